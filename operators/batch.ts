@@ -6,12 +6,12 @@ import {
   type Subscriber,
   type Subscription,
 } from 'rxjs';
-import { BatchingStage } from '../lib/batching/batching-stage.js';
-import { OpenBatch } from '../lib/batching/open-batch.js';
-import { roomFor } from '../lib/flow/inlet.js';
-import type { Item } from '../lib/flow/item.js';
-import { keyFrom, type Key } from '../lib/flow/key.js';
-import { isolated } from '../lib/flow/link.js';
+import { BatchingStage } from '../lib/strategies/batching/batching-stage.js';
+import { OpenBatch } from '../lib/strategies/batching/open-batch.js';
+import { roomFor } from '../lib/kernel/flow/inlet.js';
+import type { Item } from '../lib/kernel/flow/item.js';
+import { keyFrom, type Key } from '../lib/base/key.js';
+import { isolated } from '../lib/kernel/flow/link.js';
 import {
   callable,
   checkArgument,
@@ -21,9 +21,9 @@ import {
   oneOf,
   whole,
   type Rules,
-} from '../lib/flow/options.js';
-import { stageOperator, stageRules, type StageOptions } from '../lib/flow/stage.js';
-import type { Knobs, WaitingItems } from '../lib/flow/watch/watched.js';
+} from '../lib/base/options.js';
+import { stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
 
 export interface BatchOptions<T> extends StageOptions {
   /** The most records in a batch. 1,000 by default. */

@@ -3,12 +3,12 @@ import {
   branchingOperator,
   MOST_BRANCHES,
   type Chooser,
-} from '../lib/branching/branching-stage.js';
-import { keyFrom, placeOf, type Key } from '../lib/flow/key.js';
-import { callable, checkArgument, checkOptions, either, oneOf } from '../lib/flow/options.js';
-import { required, whole, type Rules } from '../lib/flow/options.js';
-import { stageRules, type StageOptions } from '../lib/flow/stage.js';
-import { LOOK_AHEAD } from '../lib/lanes/lines.js';
+} from '../lib/strategies/branching/branching-stage.js';
+import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
+import { callable, checkArgument, checkOptions, either, oneOf } from '../lib/base/options.js';
+import { required, whole, type Rules } from '../lib/base/options.js';
+import { stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
 
 export interface DistributeOptions<T> extends StageOptions {
   /** How many copies of the worker pipeline there are. */

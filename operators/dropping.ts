@@ -1,10 +1,10 @@
 import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
-import { current } from '../lib/flow/link.js';
-import { operate } from '../lib/flow/operate.js';
-import { callable, checkArgument, checkOptions, text } from '../lib/flow/options.js';
-import { droppingEntries, droppingExits, routeFrom } from '../lib/flow/route.js';
-import { Member } from '../lib/flow/run.js';
-import { relaySubscriber } from '../lib/flow/rxjs-internals.js';
+import { current } from '../lib/kernel/flow/link.js';
+import { operate } from '../lib/kernel/flow/operate.js';
+import { callable, checkArgument, checkOptions, text } from '../lib/base/options.js';
+import { droppingEntries, droppingExits, routeFrom } from '../lib/kernel/flow/downstream.js';
+import { Member } from '../lib/kernel/flow/run.js';
+import { relaySubscriber } from '../lib/kernel/flow/rxjs-internals.js';
 
 export interface DroppingOptions {
   /** Its name in `stats()`. */

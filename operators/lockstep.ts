@@ -1,17 +1,17 @@
 import { concatMap, isObservable, type Observable, type OperatorFunction } from 'rxjs';
-import { checkArgument, checkOptions } from '../lib/flow/options.js';
-import { isPromiseLike } from '../lib/flow/reader.js';
-import { Attempt } from '../lib/lanes/attempt.js';
-import { flattenedBy } from '../lib/lanes/carriers.js';
+import { checkArgument, checkOptions } from '../lib/base/options.js';
+import { isPromiseLike } from '../lib/kernel/flow/reader.js';
+import { Attempt } from '../lib/kernel/lanes/attempt.js';
+import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
 import {
   Continuation,
   handlerRule,
   handlerRules,
   type Handler,
   type HandlerOptions,
-} from '../lib/lanes/handler.js';
-import { laneOperator } from '../lib/lanes/lane-stage.js';
-import { laneSettings, type Strategy } from '../lib/lanes/settings.js';
+} from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { laneSettings, type Strategy } from '../lib/kernel/lanes/settings.js';
 
 type Step = Handler<unknown, unknown>;
 type Options<T> = HandlerOptions<NoInfer<T>>;

@@ -1,7 +1,7 @@
 import { mergeMap, type OperatorFunction } from 'rxjs';
-import { checkArgument, checkOptions, flag } from '../lib/flow/options.js';
-import type { Concurrency } from '../lib/lanes/adaptive.js';
-import { flattenedBy } from '../lib/lanes/carriers.js';
+import { checkArgument, checkOptions, flag } from '../lib/base/options.js';
+import type { Concurrency } from '../lib/kernel/lanes/adaptive.js';
+import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
 import {
   concurrencyRule,
   DEFAULT_CONCURRENCY,
@@ -9,9 +9,9 @@ import {
   handlerRules,
   type Handler,
   type HandlerOptions,
-} from '../lib/lanes/handler.js';
-import { laneOperator } from '../lib/lanes/lane-stage.js';
-import { laneSettings } from '../lib/lanes/settings.js';
+} from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { laneSettings } from '../lib/kernel/lanes/settings.js';
 
 export interface ParallelOptions<T> extends HandlerOptions<T> {
   /** How many handlers may run at once. 16 by default. */

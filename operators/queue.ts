@@ -4,11 +4,11 @@ import {
   type Subscriber,
   type Subscription,
 } from 'rxjs';
-import { OverflowError, TimeoutError } from '../lib/flow/errors.js';
-import { Fifo } from '../lib/flow/fifo.js';
-import { roomFor } from '../lib/flow/inlet.js';
-import type { Held, Item } from '../lib/flow/item.js';
-import { onErrorRule, type OnError } from '../lib/flow/on-error.js';
+import { OverflowError, TimeoutError } from '../lib/base/errors.js';
+import { Fifo } from '../lib/base/fifo.js';
+import { roomFor } from '../lib/kernel/flow/inlet.js';
+import type { Held, Item } from '../lib/kernel/flow/item.js';
+import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import {
   callable,
   checkArgument,
@@ -18,10 +18,10 @@ import {
   whole,
   type Rule,
   type Rules,
-} from '../lib/flow/options.js';
-import { Stage, stageOperator, stageRules, type StageOptions } from '../lib/flow/stage.js';
-import type { Knobs, WaitingItems } from '../lib/flow/watch/watched.js';
-import { RankedItems } from '../lib/queueing/ranked-items.js';
+} from '../lib/base/options.js';
+import { Stage, stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
+import { RankedItems } from '../lib/strategies/queueing/ranked-items.js';
 
 export interface QueueOptions<T> extends StageOptions {
   /** How many items the queue holds. 1,000 by default. */

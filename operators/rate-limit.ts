@@ -1,19 +1,19 @@
 import type { MonoTypeOperatorFunction, Subscriber } from 'rxjs';
-import { Fifo } from '../lib/flow/fifo.js';
-import { roomFor } from '../lib/flow/inlet.js';
-import type { Held, Item } from '../lib/flow/item.js';
-import { checkOptions } from '../lib/flow/options.js';
+import { Fifo } from '../lib/base/fifo.js';
+import { roomFor } from '../lib/kernel/flow/inlet.js';
+import type { Held, Item } from '../lib/kernel/flow/item.js';
+import { checkOptions } from '../lib/base/options.js';
 import {
   Stage,
   stageOperator,
   stageRules,
   type StageOptions,
   type StageSettings,
-} from '../lib/flow/stage.js';
-import type { Observation } from '../lib/flow/watch/meter.js';
-import type { Knobs, WaitingItems } from '../lib/flow/watch/watched.js';
-import { KeyedLine, LOOK_AHEAD, Unkeyed } from '../lib/lanes/lines.js';
-import { Gate, rateLimitRules, type RateLimit } from '../lib/rate/gate.js';
+} from '../lib/kernel/flow/stage.js';
+import type { Observation } from '../lib/kernel/meters/meter.js';
+import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
+import { KeyedLine, LOOK_AHEAD, Unkeyed } from '../lib/kernel/lanes/lines.js';
+import { Gate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
 
 export interface RateLimitOptions<T> extends RateLimit<T>, StageOptions {}
 

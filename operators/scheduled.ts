@@ -1,14 +1,14 @@
 import { concatMap, EMPTY, type OperatorFunction } from 'rxjs';
-import type { Key } from '../lib/flow/key.js';
-import { callable, checkArgument, checkOptions } from '../lib/flow/options.js';
-import { stageOperator } from '../lib/flow/stage.js';
-import { flattenedBy } from '../lib/lanes/carriers.js';
-import { handlerRule, handlerRules, type HandlerOptions } from '../lib/lanes/handler.js';
-import { laneSettings } from '../lib/lanes/settings.js';
-import type { PartHandler } from '../lib/scheduler/parts.js';
-import { ScheduledStage } from '../lib/scheduler/scheduled-stage.js';
-import { Scheduler, type PartitionScheduler } from '../lib/scheduler/scheduler.js';
-import { pipelineRules, schedulerRule, type PipelineSettings } from '../lib/scheduler/settings.js';
+import type { Key } from '../lib/base/key.js';
+import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
+import { stageOperator } from '../lib/kernel/flow/stage.js';
+import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
+import { handlerRule, handlerRules, type HandlerOptions } from '../lib/kernel/lanes/handler.js';
+import { laneSettings } from '../lib/kernel/lanes/settings.js';
+import type { PartHandler } from '../lib/strategies/scheduler/parts.js';
+import { ScheduledStage } from '../lib/strategies/scheduler/scheduled-stage.js';
+import { Scheduler, type PartitionScheduler } from '../lib/strategies/scheduler/scheduler.js';
+import { pipelineRules, schedulerRule, type PipelineSettings } from '../lib/strategies/scheduler/settings.js';
 
 export interface ScheduledOptions<T> extends HandlerOptions<readonly T[]>, PipelineSettings {
   /** The partition of the source that a record came from. Without it a batch is cut evenly. */

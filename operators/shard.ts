@@ -1,9 +1,9 @@
 import type { OperatorFunction } from 'rxjs';
-import { keyFrom, placeOf, type Key } from '../lib/flow/key.js';
-import { checkArgument, checkOptions, flag } from '../lib/flow/options.js';
-import { stageOperator } from '../lib/flow/stage.js';
-import { mostOf, type Concurrency } from '../lib/lanes/adaptive.js';
-import { groupedByLane } from '../lib/lanes/carriers.js';
+import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
+import { checkArgument, checkOptions, flag } from '../lib/base/options.js';
+import { stageOperator } from '../lib/kernel/flow/stage.js';
+import { mostOf, type Concurrency } from '../lib/kernel/lanes/adaptive.js';
+import { groupedByLane } from '../lib/kernel/lanes/carriers.js';
 import {
   concurrencyRule,
   DEFAULT_CONCURRENCY,
@@ -11,13 +11,13 @@ import {
   handlerRules,
   type Handler,
   type HandlerOptions,
-} from '../lib/lanes/handler.js';
-import { laneOperator } from '../lib/lanes/lane-stage.js';
-import { laneSettings } from '../lib/lanes/settings.js';
-import { KeyedLine, LOOK_AHEAD } from '../lib/lanes/lines.js';
-import type { StatefulHandler } from '../lib/state/stateful-lane.js';
-import { StatefulStage } from '../lib/state/stateful-stage.js';
-import { storeRule, type StateStore } from '../lib/state/store.js';
+} from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { laneSettings } from '../lib/kernel/lanes/settings.js';
+import { KeyedLine, LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
+import type { StatefulHandler } from '../lib/strategies/state/stateful-lane.js';
+import { StatefulStage } from '../lib/strategies/state/stateful-stage.js';
+import { storeRule, type StateStore } from '../lib/strategies/state/store.js';
 
 export interface ShardOptions<T> extends HandlerOptions<T> {
   /** How many keys may be handled at once. 16 by default. */

@@ -1,9 +1,9 @@
 import type { OperatorFunction } from 'rxjs';
-import { callable, checkArgument, checkOptions, flag, oneOf, whole } from '../lib/flow/options.js';
-import type { Rule, Rules } from '../lib/flow/options.js';
-import { handlerRules } from '../lib/lanes/handler.js';
-import type { WorkerModule } from '../lib/pool/module.js';
-import { poolOperator, type PoolStageOptions } from '../lib/pool/pool-stage.js';
+import { callable, checkArgument, checkOptions, flag, oneOf, whole } from '../lib/base/options.js';
+import type { Rule, Rules } from '../lib/base/options.js';
+import { handlerRules } from '../lib/kernel/lanes/handler.js';
+import type { WorkerModule } from '../lib/strategies/pool/module.js';
+import { poolOperator, type PoolStageOptions } from '../lib/strategies/pool/pool-stage.js';
 
 export interface WorkersOptions<T, Data = unknown> extends PoolStageOptions<T> {
   /** `'thread'` by default. */
@@ -61,7 +61,7 @@ export function workers<T, R>(
   const { name = 'workers', kind = 'thread', count, key, data, timeoutMs } = options;
   const url = typeof moduleUrl === 'string' ? moduleUrl : moduleUrl.href;
   return poolOperator(options, async (host) => {
-    const { createPool } = await import('../lib/pool/pool.js');
+    const { createPool } = await import('../lib/strategies/pool/pool.js');
     return createPool({ name, url, kind, count, data, timeoutMs, isKeyed: !!key }, host);
   });
 }

@@ -1,7 +1,7 @@
 import { Observable, Subject, takeUntil } from 'rxjs';
 import { eachValueFrom } from 'rxjs-for-await';
-import { checkArgument, checkOptions } from '../lib/flow/options.js';
-import { pipelineRule, run, runRules, type RunOptions } from '../lib/flow/start.js';
+import { checkArgument, checkOptions } from '../lib/base/options.js';
+import { pipelineRule, run, runRules, type RunOptions } from '../lib/kernel/flow/start.js';
 import { sequential } from '../operators/sequential.js';
 
 export type IterateOptions = Pick<RunOptions, 'name' | 'signal'>;

@@ -1,10 +1,10 @@
 import type { JetStreamClient, JetStreamPublishOptions } from '@nats-io/jetstream';
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toJson } from '../lib/connectors/json.js';
-import { outageRetry } from '../lib/connectors/outage.js';
-import { connectorSink, recordsOf, sinkRules } from '../lib/connectors/sink.js';
-import type { RecordOf, SinkOptions } from '../lib/connectors/sink.js';
-import { PartialWriteError, SluiceError } from '../lib/flow/errors.js';
+import { toJson } from '../lib/io/json/to-json.js';
+import { outageRetry } from '../lib/base/outage.js';
+import { connectorSink, recordsOf, sinkRules } from '../lib/io/connector/sink.js';
+import type { RecordOf, SinkOptions } from '../lib/io/connector/sink.js';
+import { PartialWriteError, SluiceError } from '../lib/base/errors.js';
 import {
   callable,
   checkArgument,
@@ -12,9 +12,9 @@ import {
   either,
   having,
   required,
-} from '../lib/flow/options.js';
-import { text, type Rule, type Rules } from '../lib/flow/options.js';
-import { isMessageAtFault, isNamed, mayPass } from '../lib/nats/errors.js';
+} from '../lib/base/options.js';
+import { text, type Rule, type Rules } from '../lib/base/options.js';
+import { isMessageAtFault, isNamed, mayPass } from '../lib/systems/nats/errors.js';
 
 export interface ToJetStreamOptions<Batch> extends SinkOptions<Batch> {
   /** Where each record is published. A stream must take that subject. */

@@ -1,12 +1,12 @@
-import { storedLetter } from '../lib/connectors/dead-letter.js';
-import { outageRetry, retrying } from '../lib/connectors/outage.js';
-import { TimeoutError } from '../lib/flow/errors.js';
-import type { DeadLetter } from '../lib/flow/on-error.js';
-import { checkArgument, checkOptions, group, milliseconds, text } from '../lib/flow/options.js';
-import { retryRules, type RetryOptions } from '../lib/lanes/retry.js';
-import { checkClient, type RedisClient } from '../lib/redis/client.js';
-import { isReply, mayPass } from '../lib/redis/errors.js';
-import { withDeadline } from '../lib/time/deadline.js';
+import { storedLetter } from '../lib/io/connector/dead-letter.js';
+import { outageRetry, retrying } from '../lib/base/outage.js';
+import { TimeoutError } from '../lib/base/errors.js';
+import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
+import { checkArgument, checkOptions, group, milliseconds, text } from '../lib/base/options.js';
+import { retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
+import { isReply, mayPass } from '../lib/systems/redis/errors.js';
+import { withDeadline } from '../lib/base/deadline.js';
 
 export interface DeadLetterStreamOptions {
   /** How an outage is ridden out. For about half a minute by default. */

@@ -1,13 +1,13 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toJson } from '../lib/connectors/json.js';
-import { sinkRules, type RecordOf, type SinkOptions } from '../lib/connectors/sink.js';
-import { OptionError } from '../lib/flow/errors.js';
-import { keyFrom, placeOf } from '../lib/flow/key.js';
-import { callable, checkArgument, checkOptions, describe } from '../lib/flow/options.js';
-import { text, whole, type Rules } from '../lib/flow/options.js';
-import { checkClient, type RedisClient } from '../lib/redis/client.js';
-import type { RedisArgument } from '../lib/redis/commands.js';
-import { commandSink } from '../lib/redis/sink.js';
+import { toJson } from '../lib/io/json/to-json.js';
+import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
+import { OptionError } from '../lib/base/errors.js';
+import { keyFrom, placeOf } from '../lib/base/key.js';
+import { callable, checkArgument, checkOptions, describe } from '../lib/base/options.js';
+import { text, whole, type Rules } from '../lib/base/options.js';
+import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
+import type { RedisArgument } from '../lib/systems/redis/commands.js';
+import { commandSink } from '../lib/systems/redis/sink.js';
 
 export interface ToRedisStreamOptions<Batch> extends SinkOptions<Batch> {
   /** The fields of a record's entry. By default there is one, `data`, with the record as JSON. */

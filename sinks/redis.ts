@@ -1,9 +1,9 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { sinkRules, type RecordOf, type SinkOptions } from '../lib/connectors/sink.js';
-import { callable, checkArgument, checkOptions } from '../lib/flow/options.js';
-import { checkClient, type RedisClient } from '../lib/redis/client.js';
-import type { RedisCommand } from '../lib/redis/commands.js';
-import { commandSink } from '../lib/redis/sink.js';
+import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
+import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
+import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
+import type { RedisCommand } from '../lib/systems/redis/commands.js';
+import { commandSink } from '../lib/systems/redis/sink.js';
 
 /**
  * Sends the commands that `commandsFor` makes of each record: one, several or none. A batch goes as

@@ -1,8 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { connectorSink, sinkRules, type SinkOptions } from '../lib/connectors/sink.js';
-import { callable, checkArgument, checkOptions } from '../lib/flow/options.js';
-import { handlerRule, type HandlerContext } from '../lib/lanes/handler.js';
-import type { SinkHooks } from '../lib/lanes/sink-stage.js';
+import { connectorSink, sinkRules, type SinkOptions } from '../lib/io/connector/sink.js';
+import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
+import { handlerRule, type HandlerContext } from '../lib/kernel/lanes/handler.js';
+import type { SinkHooks } from '../lib/kernel/lanes/sink-stage.js';
 
 export interface CustomSinkOptions<Batch> extends SinkOptions<Batch>, SinkHooks {}
 

@@ -1,18 +1,18 @@
 import { sql, type Kysely } from 'kysely';
-import { storedLetter, type StoredLetter } from '../lib/connectors/dead-letter.js';
-import { outageRetry, retrying } from '../lib/connectors/outage.js';
-import { TimeoutError } from '../lib/flow/errors.js';
-import type { DeadLetter } from '../lib/flow/on-error.js';
-import { checkOptions, group, milliseconds } from '../lib/flow/options.js';
-import { retryRules, type RetryOptions } from '../lib/lanes/retry.js';
-import { checkDestination } from '../lib/sql/arguments.js';
-import type { AnyDatabase } from '../lib/sql/dialect.js';
-import { namesOf } from '../lib/sql/names.js';
-import { openOwnTable } from '../lib/sql/own-table.js';
-import { dialects, Store } from '../lib/sql/store.js';
-import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/sql/system.js';
-import { storable } from '../lib/text/storable.js';
-import { withDeadline } from '../lib/time/deadline.js';
+import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter.js';
+import { outageRetry, retrying } from '../lib/base/outage.js';
+import { TimeoutError } from '../lib/base/errors.js';
+import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
+import { checkOptions, group, milliseconds } from '../lib/base/options.js';
+import { retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { checkDestination } from '../lib/systems/sql/arguments.js';
+import type { AnyDatabase } from '../lib/systems/sql/dialect.js';
+import { namesOf } from '../lib/systems/sql/names.js';
+import { openOwnTable } from '../lib/systems/sql/own-table.js';
+import { dialects, Store } from '../lib/systems/sql/store.js';
+import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
+import { storable } from '../lib/base/storable.js';
+import { withDeadline } from '../lib/base/deadline.js';
 
 export interface DeadLetterTableOptions {
   /** How an outage is ridden out. For about half a minute by default. */

@@ -1,17 +1,17 @@
 import type { Insertable, Kysely } from 'kysely';
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { outageRetry } from '../lib/connectors/outage.js';
-import { connectorSink, recordsOf, sinkRules } from '../lib/connectors/sink.js';
-import type { RecordOf, SinkOptions } from '../lib/connectors/sink.js';
-import { OptionError } from '../lib/flow/errors.js';
-import { callable, checkOptions, text, type Rule } from '../lib/flow/options.js';
-import { checkDestination } from '../lib/sql/arguments.js';
-import { changeReader, type SqlOperation } from '../lib/sql/changes.js';
-import type { Target } from '../lib/sql/dialect.js';
-import { RowError } from '../lib/sql/errors.js';
-import { namesOf, onlyRenames } from '../lib/sql/names.js';
-import { dialects, Store } from '../lib/sql/store.js';
-import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/sql/system.js';
+import { outageRetry } from '../lib/base/outage.js';
+import { connectorSink, recordsOf, sinkRules } from '../lib/io/connector/sink.js';
+import type { RecordOf, SinkOptions } from '../lib/io/connector/sink.js';
+import { OptionError } from '../lib/base/errors.js';
+import { callable, checkOptions, text, type Rule } from '../lib/base/options.js';
+import { checkDestination } from '../lib/systems/sql/arguments.js';
+import { changeReader, type SqlOperation } from '../lib/systems/sql/changes.js';
+import type { Target } from '../lib/systems/sql/dialect.js';
+import { RowError } from '../lib/systems/sql/errors.js';
+import { namesOf, onlyRenames } from '../lib/systems/sql/names.js';
+import { dialects, Store } from '../lib/systems/sql/store.js';
+import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
 
 // A database without types takes any table, column and row.
 type NameIn<T> = unknown extends T ? string : keyof T & string;

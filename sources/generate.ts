@@ -7,7 +7,7 @@ import {
   oneOf,
   text,
   whole,
-} from '../lib/flow/options.js';
+} from '../lib/base/options.js';
 import { pull } from './pull.js';
 
 export interface GenerateOptions {

@@ -7,9 +7,9 @@ import {
   whole,
   type Rule,
   type Rules,
-} from '../lib/flow/options.js';
-import { isIterable, type SourceInput } from '../lib/flow/reader.js';
-import { createSource, type SourceOptions } from '../lib/flow/source.js';
+} from '../lib/base/options.js';
+import { isIterable, type SourceInput } from '../lib/kernel/flow/reader.js';
+import { createSource, type SourceOptions } from '../lib/kernel/flow/source.js';
 
 export type PullOptions<T> = SourceOptions<T>;
 

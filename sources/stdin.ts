@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { checkArgument, oneOf } from '../lib/flow/options.js';
+import { checkArgument, oneOf } from '../lib/base/options.js';
 import type { CsvRecord, ReadCsvOptions } from './csv/options.js';
 import { csvSource } from './csv/read-csv.js';
 import { jsonLinesSource, type ReadJsonLinesOptions } from './json-lines/read-json-lines.js';

@@ -8,7 +8,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { sql } from 'kysely';
 import { openSqlite } from 'rx-sluice/sql';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { frameWhere, post } from './lib/monitor/support.js';
+import { frameWhere, post } from './lib/apps/monitor/support.js';
 import { tempDir, tempFile } from './support/temp-dir.js';
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));

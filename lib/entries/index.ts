@@ -24,7 +24,7 @@ export { discard } from '../../sinks/discard.js';
 export { iterate, type IterateOptions } from '../../sinks/iterate.js';
 export { sink, type CustomSinkOptions } from '../../sinks/sink.js';
 
-export { run, start, type DrainOptions, type RunHandle, type RunOptions } from '../flow/start.js';
+export { run, start, type DrainOptions, type RunHandle, type RunOptions } from '../kernel/flow/start.js';
 export {
   AbortError,
   DrainTimeoutError,
@@ -34,32 +34,32 @@ export {
   ReceiptError,
   SluiceError,
   TimeoutError,
-} from '../flow/errors.js';
+} from '../base/errors.js';
 
-export { findCapacity, type FindCapacityOptions } from '../capacity/find-capacity.js';
-export type { Capacity } from '../capacity/sweep.js';
-export type { CapacityPoint } from '../capacity/trial.js';
+export { findCapacity, type FindCapacityOptions } from '../apps/capacity/find-capacity.js';
+export type { Capacity } from '../apps/capacity/sweep.js';
+export type { CapacityPoint } from '../apps/capacity/trial.js';
 
-export { StateError } from '../state/format.js';
-export { memoryState, type MemoryStateOptions } from '../state/memory.js';
-export type { StateContext, StatefulHandler } from '../state/stateful-lane.js';
-export type { ExpiringStateOptions, StateStore } from '../state/store.js';
-export { WorkerError } from '../pool/worker-error.js';
-export { LimiterError } from '../rate/shared-permits.js';
+export { StateError } from '../strategies/state/format.js';
+export { memoryState, type MemoryStateOptions } from '../strategies/state/memory.js';
+export type { StateContext, StatefulHandler } from '../strategies/state/stateful-lane.js';
+export type { ExpiringStateOptions, StateStore } from '../strategies/state/store.js';
+export { WorkerError } from '../strategies/pool/worker-error.js';
+export { LimiterError } from '../strategies/rate/shared-permits.js';
 
-export { PoolFullError } from '../scheduler/pipeline.js';
-export { createScheduler, type PartitionScheduler } from '../scheduler/scheduler.js';
-export type { PartContext, PartHandler } from '../scheduler/parts.js';
-export type { PipelineSettings, PoolOptions, SchedulerOptions } from '../scheduler/settings.js';
-export type { PoolStats, ScheduledBatchStats, SchedulerStats } from '../scheduler/stats.js';
-export type { Obstacle } from '../scheduler/turns.js';
+export { PoolFullError } from '../strategies/scheduler/pipeline.js';
+export { createScheduler, type PartitionScheduler } from '../strategies/scheduler/scheduler.js';
+export type { PartContext, PartHandler } from '../strategies/scheduler/parts.js';
+export type { PipelineSettings, PoolOptions, SchedulerOptions } from '../strategies/scheduler/settings.js';
+export type { PoolStats, ScheduledBatchStats, SchedulerStats } from '../strategies/scheduler/stats.js';
+export type { Obstacle } from '../strategies/scheduler/turns.js';
 
-export type { BatchSourceOptions, StreamSourceOptions } from '../batching/rechunk.js';
-export type { RecordOf, SinkOptions } from '../connectors/sink.js';
-export type { Key } from '../flow/key.js';
-export type { DeadLetter, OnError } from '../flow/on-error.js';
-export type { AnyIterable, SourceInput } from '../flow/reader.js';
-export type { StageOptions } from '../flow/stage.js';
+export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/rechunk.js';
+export type { RecordOf, SinkOptions } from '../io/connector/sink.js';
+export type { Key } from '../base/key.js';
+export type { DeadLetter, OnError } from '../kernel/flow/on-error.js';
+export type { AnyIterable, SourceInput } from '../kernel/flow/reader.js';
+export type { StageOptions } from '../kernel/flow/stage.js';
 export type {
   Diagnosis,
   Latency,
@@ -67,16 +67,16 @@ export type {
   RunStats,
   StageStats,
   Tuning,
-} from '../flow/stats.js';
-export type { StageQueue } from '../flow/watch/controls.js';
+} from '../kernel/meters/stats.js';
+export type { StageQueue } from '../kernel/flow/controls.js';
 export {
   adaptive,
   type Adaptive,
   type AdaptiveOptions,
   type Concurrency,
-} from '../lanes/adaptive.js';
-export type { Handler, HandlerContext, HandlerOptions } from '../lanes/handler.js';
-export type { RetryOptions } from '../lanes/retry.js';
-export type { WorkerContext, WorkerModule } from '../pool/module.js';
-export type { RateLimit } from '../rate/gate.js';
-export type { RedisScripting } from '../rate/ledger.js';
+} from '../kernel/lanes/adaptive.js';
+export type { Handler, HandlerContext, HandlerOptions } from '../kernel/lanes/handler.js';
+export type { RetryOptions } from '../base/retry.js';
+export type { WorkerContext, WorkerModule } from '../strategies/pool/module.js';
+export type { RateLimit } from '../strategies/rate/gate.js';
+export type { RedisScripting } from '../strategies/rate/ledger.js';

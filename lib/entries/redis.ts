@@ -7,10 +7,10 @@ export { deadLetterStream, type DeadLetterStreamOptions } from '../../sinks/redi
 export { toRedisStream, type ToRedisStreamOptions } from '../../sinks/redis-stream.js';
 export { toRedis } from '../../sinks/redis.js';
 
-export type { RedisClient } from '../redis/client.js';
-export type { RedisArgument, RedisCommand } from '../redis/commands.js';
-export { EntryError, RedisConnectionError } from '../redis/errors.js';
-export { redisState } from '../state/redis.js';
+export type { RedisClient } from '../systems/redis/client.js';
+export type { RedisArgument, RedisCommand } from '../systems/redis/commands.js';
+export { EntryError, RedisConnectionError } from '../systems/redis/errors.js';
+export { redisState } from '../systems/redis/state.js';
 
-export type { BrokerOptions } from '../workflow/brokers/options.js';
-export { redisBroker } from '../workflow/brokers/redis.js';
+export type { BrokerOptions } from '../apps/workflow/brokers/options.js';
+export { redisBroker } from '../apps/workflow/brokers/redis.js';

@@ -1,4 +1,4 @@
-import { toJson } from '../../lib/connectors/json.js';
+import { toJson } from '../../lib/io/json/to-json.js';
 
 /** Spreadsheets pass over leading space, and some take the full-width signs too. */
 const FORMULA = /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/;

@@ -1,7 +1,7 @@
 import Papa from 'papaparse';
-import { LINE_FEED, type Ending } from '../../lib/files/mend.js';
-import { readFile } from '../../lib/files/read-file.js';
-import { MAX_RECORD_BYTES } from '../../lib/files/record-size.js';
+import { LINE_FEED, type Ending } from '../../lib/io/files/mend.js';
+import { readFile } from '../../lib/io/files/read-file.js';
+import { MAX_RECORD_BYTES } from '../../lib/io/files/record-size.js';
 
 const QUOTE = 34;
 const RETURN = 13;

@@ -1,8 +1,8 @@
 import { STATUS_CODES } from 'node:http';
-import { HttpError, type HttpOutcome } from '../../lib/http/http-error.js';
-import { retryAfterMs, summaryOf } from '../../lib/http/outcome.js';
-import { send, type Outgoing } from '../../lib/http/send.js';
-import { placeOf } from '../../lib/http/url.js';
+import { HttpError, type HttpOutcome } from '../../lib/io/http/http-error.js';
+import { retryAfterMs, summaryOf } from '../../lib/io/http/outcome.js';
+import { send, type Outgoing } from '../../lib/io/http/send.js';
+import { placeOf } from '../../lib/io/http/url.js';
 import type { HttpResponse } from './options.js';
 
 const MOST_RESPONSE_BYTES = 10 * 2 ** 20;

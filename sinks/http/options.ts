@@ -1,7 +1,7 @@
-import { sinkRules, type SinkOptions } from '../../lib/connectors/sink.js';
-import { callable, either, milliseconds, oneOf } from '../../lib/flow/options.js';
-import type { Rule, Rules } from '../../lib/flow/options.js';
-import type { HttpOutcome } from '../../lib/http/http-error.js';
+import { sinkRules, type SinkOptions } from '../../lib/io/connector/sink.js';
+import { callable, either, milliseconds, oneOf } from '../../lib/base/options.js';
+import type { Rule, Rules } from '../../lib/base/options.js';
+import type { HttpOutcome } from '../../lib/io/http/http-error.js';
 
 /** Fixed, or made from the item for each attempt. */
 export type PerItem<Item, Value> = Value | ((item: Item) => Value | PromiseLike<Value>);

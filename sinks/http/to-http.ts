@@ -1,11 +1,11 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { outageRetry } from '../../lib/connectors/outage.js';
-import { connectorSink, recordsOf } from '../../lib/connectors/sink.js';
-import { messageOf, OptionError } from '../../lib/flow/errors.js';
-import { checkOptions, describe } from '../../lib/flow/options.js';
-import { HttpError, type HttpOutcome } from '../../lib/http/http-error.js';
-import { defaultOutcome, mayPass } from '../../lib/http/outcome.js';
-import type { HandlerContext } from '../../lib/lanes/handler.js';
+import { outageRetry } from '../../lib/base/outage.js';
+import { connectorSink, recordsOf } from '../../lib/io/connector/sink.js';
+import { messageOf, OptionError } from '../../lib/base/errors.js';
+import { checkOptions, describe } from '../../lib/base/options.js';
+import { HttpError, type HttpOutcome } from '../../lib/io/http/http-error.js';
+import { defaultOutcome, mayPass } from '../../lib/io/http/outcome.js';
+import type { HandlerContext } from '../../lib/kernel/lanes/handler.js';
 import { deliver } from './deliver.js';
 import { rules, type PerItem, type ToHttpOptions } from './options.js';
 import { checkedHeaders, checkedUrl, requestFor } from './request.js';

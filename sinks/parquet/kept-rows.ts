@@ -1,6 +1,6 @@
 import { open, stat } from 'node:fs/promises';
 import type { SchemaElement } from 'hyparquet';
-import { FileError } from '../../lib/files/file-error.js';
+import { FileError } from '../../lib/io/files/file-error.js';
 import { chooseColumns } from '../../sources/parquet/columns.js';
 import { readFooter } from '../../sources/parquet/footer.js';
 import { groupReader, MOST_GROUP_BYTES, readFailure } from '../../sources/parquet/row-groups.js';

@@ -1,4 +1,4 @@
-import { MEGABYTE } from '../../lib/files/record-size.js';
+import { MEGABYTE } from '../../lib/io/files/record-size.js';
 import type { Encoder } from './encoder.js';
 import type { Place, Places } from './places.js';
 import type { Columns } from './types.js';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { draftFor } from '../../lib/files/draft.js';
-import { cannotWrite, FileError } from '../../lib/files/file-error.js';
-import { FileOutput } from '../../lib/files/file-output.js';
-import type { OutputStream } from '../../lib/files/output.js';
-import { StreamOutput } from '../../lib/files/stream-output.js';
+import { draftFor } from '../../lib/io/files/draft.js';
+import { cannotWrite, FileError } from '../../lib/io/files/file-error.js';
+import { FileOutput } from '../../lib/io/files/file-output.js';
+import type { OutputStream } from '../../lib/io/files/output.js';
+import { StreamOutput } from '../../lib/io/files/stream-output.js';
 
 /** Where one file's bytes go. */
 export interface Place {

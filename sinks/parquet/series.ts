@@ -1,5 +1,5 @@
 import { AsyncSubject, asyncScheduler, lastValueFrom, type Subscription } from 'rxjs';
-import { AbortError } from '../../lib/flow/errors.js';
+import { AbortError } from '../../lib/base/errors.js';
 import type { KeptRows } from './kept-rows.js';
 import { OpenFile } from './open-file.js';
 import type { Places } from './places.js';

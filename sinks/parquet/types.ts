@@ -1,7 +1,7 @@
-import { toJson } from '../../lib/connectors/json.js';
-import { fieldsOf, rowMaker } from '../../lib/files/columns.js';
-import { SluiceError } from '../../lib/flow/errors.js';
-import { describe } from '../../lib/flow/options.js';
+import { toJson } from '../../lib/io/json/to-json.js';
+import { fieldsOf, rowMaker } from '../../lib/io/files/columns.js';
+import { SluiceError } from '../../lib/base/errors.js';
+import { describe } from '../../lib/base/options.js';
 
 /** What a column holds. Any column may also hold `null`. */
 export type ParquetType =

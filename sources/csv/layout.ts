@@ -1,5 +1,5 @@
-import { FileError } from '../../lib/files/file-error.js';
-import { describe } from '../../lib/flow/options.js';
+import { FileError } from '../../lib/io/files/file-error.js';
+import { describe } from '../../lib/base/options.js';
 import type { CsvSettings } from './options.js';
 import { isBlank, RowSplitter, type Row } from './row-splitter.js';
 

@@ -1,8 +1,8 @@
 import type { Observable } from 'rxjs';
-import { decode } from '../../lib/files/decode.js';
-import { FileError } from '../../lib/files/file-error.js';
-import { fileSource, type FileInput, type Pass } from '../../lib/files/file-source.js';
-import { tooLarge } from '../../lib/files/record-size.js';
+import { decode } from '../../lib/io/files/decode.js';
+import { FileError } from '../../lib/io/files/file-error.js';
+import { fileSource, type FileInput, type Pass } from '../../lib/io/files/file-source.js';
+import { tooLarge } from '../../lib/io/files/record-size.js';
 import { Header } from './header.js';
 import { LayoutFinder } from './layout.js';
 import { csvSettings, type CsvSettings } from './options.js';

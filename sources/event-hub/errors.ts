@@ -1,4 +1,4 @@
-import { messageOf, SluiceError } from '../../lib/flow/errors.js';
+import { messageOf, SluiceError } from '../../lib/base/errors.js';
 
 /** The SDK's code for a partition that another consumer took. */
 export const STOLEN = 'ReceiverDisconnectedError';

@@ -1,4 +1,4 @@
-import { Checkpoint } from '../../lib/connectors/checkpoint.js';
+import { Checkpoint } from '../../lib/io/connector/checkpoint.js';
 
 export interface Position {
   readonly sequenceNumber: number;

@@ -1,9 +1,9 @@
 import type { EventHubConsumerClient, PartitionContext } from '@azure/event-hubs';
 import type { ReceivedEventData, SubscriptionEventHandlers } from '@azure/event-hubs';
-import { retrying } from '../../lib/connectors/outage.js';
-import { Fifo } from '../../lib/flow/fifo.js';
-import { retryDelay, type RetryOptions } from '../../lib/lanes/retry.js';
-import { sleep } from '../../lib/time/sleep.js';
+import { retrying } from '../../lib/base/outage.js';
+import { Fifo } from '../../lib/base/fifo.js';
+import { retryDelay, type RetryOptions } from '../../lib/base/retry.js';
+import { sleep } from '../../lib/base/clock.js';
 import { failure, isStolen, STOLEN } from './errors.js';
 import { Lease, type Position } from './lease.js';
 import { guardLink } from './sdk-internals.js';

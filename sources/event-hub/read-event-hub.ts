@@ -1,10 +1,10 @@
 import type { EventHubConsumerClient, Subscription } from '@azure/event-hubs';
 import type { Observable } from 'rxjs';
-import type { Delivery } from '../../lib/batching/rechunk.js';
-import { outageRetry, retrying } from '../../lib/connectors/outage.js';
-import { decoder } from '../../lib/connectors/decode.js';
-import { connectorSource, type Feed, type SourceContext } from '../../lib/connectors/source.js';
-import { checkArgument, checkOptions, having } from '../../lib/flow/options.js';
+import type { Delivery } from '../../lib/io/connector/rechunk.js';
+import { outageRetry, retrying } from '../../lib/base/outage.js';
+import { decoder } from '../../lib/io/connector/decode.js';
+import { connectorSource, type Feed, type SourceContext } from '../../lib/io/connector/source.js';
+import { checkArgument, checkOptions, having } from '../../lib/base/options.js';
 import { failure, mayPass } from './errors.js';
 import { placeOf, plainEvent, type HubEvent } from './event.js';
 import type { Lease } from './lease.js';

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { bearerOf } from '../../lib/http/bearer.js';
-import { Refusal, sendRefusal } from '../../lib/http/reply.js';
+import { bearerOf } from '../../lib/io/http/bearer.js';
+import { Refusal, sendRefusal } from '../../lib/io/http/reply.js';
 import { UNAVAILABLE, type Inbox } from './inbox.js';
 import type { Settings } from './options.js';
 

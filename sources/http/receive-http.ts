@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
-import { connectorSource, type Feed, type SourceContext } from '../../lib/connectors/source.js';
-import { listen, type Listener } from '../../lib/http/listen.js';
+import { connectorSource, type Feed, type SourceContext } from '../../lib/io/connector/source.js';
+import { listen, type Listener } from '../../lib/io/http/listen.js';
 import { handlerFor, type RequestHandler } from './handler.js';
 import { Inbox, type Post } from './inbox.js';
 import { settingsOf, type ReceiveHttpOptions, type Settings } from './options.js';

@@ -1,7 +1,7 @@
-import { decode } from '../../lib/files/decode.js';
-import { FileError } from '../../lib/files/file-error.js';
-import type { Pass } from '../../lib/files/file-source.js';
-import { tooLarge } from '../../lib/files/record-size.js';
+import { decode } from '../../lib/io/files/decode.js';
+import { FileError } from '../../lib/io/files/file-error.js';
+import type { Pass } from '../../lib/io/files/file-source.js';
+import { tooLarge } from '../../lib/io/files/record-size.js';
 
 /** Gives runs of whole lines, without their line ends. A last line needs none. */
 export async function* linesOf(

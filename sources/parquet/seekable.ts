@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { open, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Pass } from '../../lib/files/file-source.js';
-import { isZipped } from '../../lib/files/read-file.js';
+import type { Pass } from '../../lib/io/files/file-source.js';
+import { isZipped } from '../../lib/io/files/read-file.js';
 import { demand } from './problem.js';
 
 /** Parquet keeps its index at the end, so what can only be read from the start is copied first. */

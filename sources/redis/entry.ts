@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { describe } from '../../lib/flow/options.js';
-import type { EntryError } from '../../lib/redis/errors.js';
+import { describe } from '../../lib/base/options.js';
+import type { EntryError } from '../../lib/systems/redis/errors.js';
 
 /** An entry of a stream, as it was read. */
 export interface StreamEntry {

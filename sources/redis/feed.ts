@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { outageRetry, retrying } from '../../lib/connectors/outage.js';
-import type { Feed, SourceContext } from '../../lib/connectors/source.js';
-import { SluiceError } from '../../lib/flow/errors.js';
-import { describe } from '../../lib/flow/options.js';
-import type { RedisClient } from '../../lib/redis/client.js';
-import { isReply, mayPass } from '../../lib/redis/errors.js';
+import { outageRetry, retrying } from '../../lib/base/outage.js';
+import type { Feed, SourceContext } from '../../lib/io/connector/source.js';
+import { SluiceError } from '../../lib/base/errors.js';
+import { describe } from '../../lib/base/options.js';
+import type { RedisClient } from '../../lib/systems/redis/client.js';
+import { isReply, mayPass } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import { Fetcher } from './fetcher.js';
 import { Group } from './group.js';

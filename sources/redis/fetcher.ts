@@ -1,4 +1,4 @@
-import { isMissingGroup } from '../../lib/redis/errors.js';
+import { isMissingGroup } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import type { Group } from './group.js';
 import type { Holdings } from './holdings.js';

@@ -1,6 +1,6 @@
-import type { RedisClient } from '../../lib/redis/client.js';
-import { Connection } from '../../lib/redis/connection.js';
-import { isExistingGroup } from '../../lib/redis/errors.js';
+import type { RedisClient } from '../../lib/systems/redis/client.js';
+import { Connection } from '../../lib/systems/redis/connection.js';
+import { isExistingGroup } from '../../lib/systems/redis/errors.js';
 import { pageFrom, type Page, type RawEntry } from './entry.js';
 
 interface GroupSettings {

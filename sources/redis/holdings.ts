@@ -1,4 +1,4 @@
-import { mayPass } from '../../lib/redis/errors.js';
+import { mayPass } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import type { Group } from './group.js';
 

@@ -1,8 +1,8 @@
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/batching/rechunk.js';
-import { onErrorRule, type OnError } from '../../lib/flow/on-error.js';
-import { callable, either, flag, group, milliseconds, required } from '../../lib/flow/options.js';
-import { text, whole, type Rule, type Rules } from '../../lib/flow/options.js';
-import { retryRules, type RetryOptions } from '../../lib/lanes/retry.js';
+import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
+import { callable, either, flag, group, milliseconds, required } from '../../lib/base/options.js';
+import { text, whole, type Rule, type Rules } from '../../lib/base/options.js';
+import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import type { StreamEntry } from './entry.js';
 
 export interface ReadRedisStreamOptions extends StreamSourceOptions {

@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
-import { connectorSource } from '../../lib/connectors/source.js';
-import { checkOptions } from '../../lib/flow/options.js';
-import { checkClient, type RedisClient } from '../../lib/redis/client.js';
+import { connectorSource } from '../../lib/io/connector/source.js';
+import { checkOptions } from '../../lib/base/options.js';
+import { checkClient, type RedisClient } from '../../lib/systems/redis/client.js';
 import type { StreamEntry } from './entry.js';
 import { openFeed } from './feed.js';
 import { rules, type DecodeOption, type ReadRedisStreamOptions } from './options.js';

@@ -1,8 +1,8 @@
-import { decoder, type Decoding } from '../../lib/connectors/decode.js';
-import type { SourceContext } from '../../lib/connectors/source.js';
-import { describe } from '../../lib/flow/options.js';
-import { EntryError } from '../../lib/redis/errors.js';
-import { warn } from '../../lib/text/warn.js';
+import { decoder, type Decoding } from '../../lib/io/connector/decode.js';
+import type { SourceContext } from '../../lib/io/connector/source.js';
+import { describe } from '../../lib/base/options.js';
+import { EntryError } from '../../lib/systems/redis/errors.js';
+import { warn } from '../../lib/base/warn.js';
 import type { Page, StreamEntry } from './entry.js';
 
 const placeOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;

@@ -1,9 +1,9 @@
 import { sql, type QueryExecutorProvider } from 'kysely';
-import { checkArgument, checkOptions, text, type Rule } from '../../lib/flow/options.js';
-import { readOrCreate } from '../../lib/sql/own-table.js';
-import { ask } from '../../lib/sql/reading/lease.js';
-import { checkDatabase } from '../../lib/sql/reading/query.js';
-import { systemOf } from '../../lib/sql/system.js';
+import { checkArgument, checkOptions, text, type Rule } from '../../lib/base/options.js';
+import { readOrCreate } from '../../lib/systems/sql/own-table.js';
+import { ask } from '../../lib/systems/sql/reading/lease.js';
+import { checkDatabase } from '../../lib/systems/sql/reading/query.js';
+import { systemOf } from '../../lib/systems/sql/system.js';
 
 /** Keeps one checkpoint, which is a line of JSON. Calls never overlap. */
 export interface CheckpointStore {

@@ -1,4 +1,4 @@
-export type { SqlQuery } from '../../lib/sql/reading/query.js';
+export type { SqlQuery } from '../../lib/systems/sql/reading/query.js';
 export { checkpointTable } from './checkpoint-table.js';
 export type { CheckpointStore, CheckpointTableOptions } from './checkpoint-table.js';
 export type { IncrementalOptions, ReadSqlOptions } from './options.js';

@@ -1,9 +1,9 @@
 import type { CompiledQuery } from 'kysely';
-import { outageRetry, retrying } from '../../lib/connectors/outage.js';
-import { Cursor, type CursorSettings } from '../../lib/sql/reading/cursor.js';
-import { NoAnswerError } from '../../lib/sql/reading/lease.js';
-import type { Database, SqlQuery } from '../../lib/sql/reading/query.js';
-import { mayPass, SILENCE_MS } from '../../lib/sql/system.js';
+import { outageRetry, retrying } from '../../lib/base/outage.js';
+import { Cursor, type CursorSettings } from '../../lib/systems/sql/reading/cursor.js';
+import { NoAnswerError } from '../../lib/systems/sql/reading/lease.js';
+import type { Database, SqlQuery } from '../../lib/systems/sql/reading/query.js';
+import { mayPass, SILENCE_MS } from '../../lib/systems/sql/system.js';
 import type { ReadSqlOptions } from './options.js';
 
 export interface Page<Row> {

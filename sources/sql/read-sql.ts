@@ -1,9 +1,9 @@
 import type { QueryExecutorProvider } from 'kysely';
 import type { Observable } from 'rxjs';
-import { connectorSource } from '../../lib/connectors/source.js';
-import { checkArgument, checkOptions } from '../../lib/flow/options.js';
-import { checkDatabase, queryRule, type SqlQuery } from '../../lib/sql/reading/query.js';
-import { systemOf } from '../../lib/sql/system.js';
+import { connectorSource } from '../../lib/io/connector/source.js';
+import { checkArgument, checkOptions } from '../../lib/base/options.js';
+import { checkDatabase, queryRule, type SqlQuery } from '../../lib/systems/sql/reading/query.js';
+import { systemOf } from '../../lib/systems/sql/system.js';
 import { checkpointTable } from './checkpoint-table.js';
 import { readIncrementally } from './incremental.js';
 import { readSqlRules, type ReadSqlOptions } from './options.js';

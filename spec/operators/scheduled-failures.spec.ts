@@ -1,7 +1,7 @@
 import { createScheduler, pull, scheduled, start, TimeoutError } from 'rx-sluice';
 import { finalize, identity, NEVER } from 'rxjs';
 import { beforeEach, expect, it, vi } from 'vitest';
-import { expectIdle } from '../lib/scheduler/pipelines.js';
+import { expectIdle } from '../lib/strategies/scheduler/pipelines.js';
 import { after, never, stageOf, tracked } from '../support/flow.js';
 import { elapse, play, startFor, valuesOf } from '../support/virtual-time.js';
 

@@ -1,7 +1,7 @@
 import { createScheduler, pull, scheduled, sequential, start } from 'rx-sluice';
 import { EMPTY, identity, merge, of } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { expectIdle, needing } from '../lib/scheduler/pipelines.js';
+import { expectIdle, needing } from '../lib/strategies/scheduler/pipelines.js';
 import { after, fullestWindow, marbles, never, stageOf } from '../support/flow.js';
 import { taking, throwing, tracked, upTo } from '../support/flow.js';
 import { elapse, play, startFor, valuesOf } from '../support/virtual-time.js';

@@ -1,6 +1,6 @@
 import { pull, shard } from 'rx-sluice';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { placeOf } from '../../lib/flow/key.js';
+import { placeOf } from '../../lib/base/key.js';
 import { after, marbles, never, sorted, stageOf, taking, tracked, upTo } from '../support/flow.js';
 import { play, startFor, valuesOf } from '../support/virtual-time.js';
 

@@ -1,11 +1,11 @@
-import { digits } from '../../../lib/flow/options.js';
+import { digits } from '../../../lib/base/options.js';
 import {
   MOST_BYTES,
   MOST_CHARACTERS,
   MOST_DEPTH,
   MOST_TOKENS,
   MOST_VALUES,
-} from '../../../lib/documents/limits.js';
+} from '../../../lib/config/documents/limits.js';
 
 /** What no schema says: where files lie, and how their text is read. */
 export const filesSection = `## Files

@@ -1,13 +1,13 @@
 import type { ZodType } from 'zod';
-import type { Block } from '../../../lib/job/block.js';
-import { connectionSchema } from '../../../lib/job/connections/schema.js';
+import type { Block } from '../../../lib/apps/job/block.js';
+import { connectionSchema } from '../../../lib/apps/job/connections/schema.js';
 import {
   jobSchema,
   kindsAt,
   stepSchema,
   strayStepOptions,
   useSchema,
-} from '../../../lib/job/files/job-schema.js';
+} from '../../../lib/apps/job/files/job-schema.js';
 import { isShape, propertiesOf, shapeOf, typesOf, type Shape } from './shape.js';
 
 const DRAFT = 'http://json-schema.org/draft-07/schema#';

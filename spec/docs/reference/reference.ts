@@ -1,8 +1,8 @@
-import type { Block } from '../../../lib/job/block.js';
-import { UNSUPPORTED_CONNECTION_TYPES } from '../../../lib/job/connections/schema.js';
-import { expressionSchema } from '../../../lib/job/expressions/schema.js';
-import { usableConnectionSchema } from '../../../lib/job/files/connection-types.js';
-import { jobSchema, stepSchema } from '../../../lib/job/files/job-schema.js';
+import type { Block } from '../../../lib/apps/job/block.js';
+import { UNSUPPORTED_CONNECTION_TYPES } from '../../../lib/apps/job/connections/schema.js';
+import { expressionSchema } from '../../../lib/config/expressions/schema.js';
+import { usableConnectionSchema } from '../../../lib/apps/job/files/connection-types.js';
+import { jobSchema, stepSchema } from '../../../lib/apps/job/files/job-schema.js';
 import { filesSection } from './files-section.js';
 import { shapeOf, typesOf } from './shape.js';
 import { tableOf } from './table.js';
@@ -19,7 +19,7 @@ export function reference(blocks: readonly Block[]): string {
   }));
   const link = ({ name }: Block): string => `[\`${name}\`](#${name.replaceAll('.', '')})`;
   const parts = [
-    '<!-- Made by `npm run reference` from the schemas in lib/job/. -->',
+    '<!-- Made by `npm run reference` from the schemas in lib/apps/job/. -->',
     '# Job reference',
     kinds.map(({ heading, members }) => `- ${heading}: ${members.map(link).join(', ')}`).join('\n'),
     filesSection,

@@ -1,4 +1,4 @@
-import { digits } from '../../../lib/flow/options.js';
+import { digits } from '../../../lib/base/options.js';
 import { choicesOf, isShape, propertiesOf, type Shape } from './shape.js';
 
 const KINDS: Partial<Record<string, string>> = {

@@ -1,6 +1,6 @@
 import { shapeOf, type Shape } from './shape.js';
-import { LONGEST_NAME, MOST_VERTICES } from '../../../lib/workflow/definition/limits.js';
-import { workflowSchema } from '../../../lib/workflow/definition/schema.js';
+import { LONGEST_NAME, MOST_VERTICES } from '../../../lib/apps/workflow/definition/limits.js';
+import { workflowSchema } from '../../../lib/apps/workflow/definition/schema.js';
 
 /** For editors. It knows the form of a definition, and nothing of its graph. */
 export function workflowJsonSchema(): Shape {

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { filters } from '../../../lib/job/expressions/jinja/filters.js';
-import { methods } from '../../../lib/job/expressions/jinja/methods.js';
-import { tests } from '../../../lib/job/expressions/jinja/tests.js';
-import { extraFunctions } from '../../../lib/job/expressions/jmespath/extra-functions.js';
-import { standardFunctions } from '../../../lib/job/expressions/jmespath/standard-functions.js';
+import { filters } from '../../../lib/config/expressions/jinja/filters.js';
+import { methods } from '../../../lib/config/expressions/jinja/methods.js';
+import { tests } from '../../../lib/config/expressions/jinja/tests.js';
+import { extraFunctions } from '../../../lib/config/expressions/jmespath/extra-functions.js';
+import { standardFunctions } from '../../../lib/config/expressions/jmespath/standard-functions.js';
 import { asBytes, counts, mutated, oneOf } from './bytes.js';
 
 /** Every expression is tried on this. */

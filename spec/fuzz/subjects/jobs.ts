@@ -2,8 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'safe-stable-stringify';
 import { loadJob } from '../../../lib/entries/job.js';
-import { compileExpression } from '../../../lib/job/expressions/compile.js';
-import { compileTemplate } from '../../../lib/job/expressions/jinja/compile.js';
+import { compileExpression } from '../../../lib/config/expressions/compile.js';
+import { compileTemplate } from '../../../lib/config/expressions/jinja/compile.js';
 
 const dir = process.env.FUZZ_DIR;
 const ignore = () => undefined;

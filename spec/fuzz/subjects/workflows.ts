@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { planOf } from '../../../lib/workflow/definition/plan-of.js';
+import { planOf } from '../../../lib/apps/workflow/definition/plan-of.js';
 
 /** Whether what is stored of a definition reads back the same, as a restart needs it to. */
 export function define({ bytes }) {

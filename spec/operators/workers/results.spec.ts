@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { iterate, OptionError, start, workers } from 'rx-sluice';
 import { NEVER, startWith } from 'rxjs';
 import { describe, expect, test, vi } from 'vitest';
-import { placeOf } from '../../../lib/flow/key.js';
+import { placeOf } from '../../../lib/base/key.js';
 import { sorted, tracked, upTo } from '../../support/flow.js';
 import { tempDir, tempFile } from '../../support/temp-dir.js';
 import { idsOf, inline, KINDS, records, STEP, through } from './support.js';

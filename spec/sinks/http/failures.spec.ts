@@ -3,7 +3,7 @@ import { TimeoutError } from 'rx-sluice';
 import { HttpError, toHttp } from 'rx-sluice/http';
 import { asyncScheduler } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { noAnswer, retryAfterMs } from '../../../lib/http/outcome.js';
+import { noAnswer, retryAfterMs } from '../../../lib/io/http/outcome.js';
 import { upTo } from '../../support/flow.js';
 import { endpoint, failureOf, send } from './endpoint.js';
 

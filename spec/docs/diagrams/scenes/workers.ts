@@ -1,10 +1,10 @@
 // Threads cannot run on fake timers. So the real stage, pool and worker loop all run in this
 // thread, and only the launching of a worker is replaced.
-import { cursorInMemory } from '../../../../lib/pool/cursor.js';
-import type { Launch } from '../../../../lib/pool/launch.js';
-import { poolOperator } from '../../../../lib/pool/pool-stage.js';
-import { Pool } from '../../../../lib/pool/pool.js';
-import { Server } from '../../../../lib/pool/serve.js';
+import { cursorInMemory } from '../../../../lib/strategies/pool/cursor.js';
+import type { Launch } from '../../../../lib/strategies/pool/launch.js';
+import { poolOperator } from '../../../../lib/strategies/pool/pool-stage.js';
+import { Pool } from '../../../../lib/strategies/pool/pool.js';
+import { Server } from '../../../../lib/strategies/pool/serve.js';
 import { arrivals, type Scene } from '../recorder.js';
 
 const launchHere =

@@ -1,0 +1,40 @@
+import { toJson } from '../../../io/json/to-json.js';
+import { messageOf } from '../../../base/errors.js';
+import type { StepPreview } from '../../job/run/preview.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command.js';
+import { ExitCode } from '../exit.js';
+import { loadJobs } from '../load-jobs.js';
+import { painter, printable } from '../terminal/text.js';
+
+function describe({ label, records, rejected, isSkipped }: StepPreview): string {
+  const paint = painter(process.stdout);
+  const title = paint('bold', printable(label));
+  if (isSkipped) return `${title} ${paint('dim', '(not run, since it writes)')}\n`;
+  const lines = [
+    ...records.map((record) => printable(toJson(record))),
+    ...rejected.flatMap(({ value, error }) => [
+      `${paint('red', 'rejected')} ${printable(toJson(value ?? null))}`,
+      `  ${paint('dim', printable(messageOf(error)))}`,
+    ]),
+  ];
+  if (lines.length === 0) lines.push(paint('dim', 'no records'));
+  return `${[title, ...lines].join('\n  ')}\n`;
+}
+
+export const preview: Subcommand = {
+  declare: (program) =>
+    program
+      .command('preview')
+      .description('show the first records after each step, writing and acknowledging nothing')
+      .argument('<job>', 'a name, or the path of a YAML file')
+      .addOption(dirOption())
+      .option('--count <n>', 'the most records to show for each step', wholeNumber(1000), 5),
+
+  async perform(command, log) {
+    const { dir, count } = command.opts<{ dir: string; count: number }>();
+    for (const job of await loadJobs(command.args, dir, log)) {
+      process.stdout.write((await job.preview({ count })).map(describe).join('\n'));
+    }
+    return ExitCode.done;
+  },
+};

@@ -1,0 +1,80 @@
+import { LONGEST_DELAY_MS } from '../../../base/options.js';
+import { readJob } from '../../job/files/read-job.js';
+import { checkSideBySide } from '../../job/run/side-by-side.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command.js';
+import { ExitCode, reportError, UsageError } from '../exit.js';
+import { loadJobs } from '../load-jobs.js';
+import { startMonitoring, withMonitorFlags, type MonitorFlags } from '../running/monitoring.js';
+import { onStopSignals } from '../running/signals.js';
+import { schedulerFor, withSchedulerFlags, type SchedulerFlags } from '../running/scheduling.js';
+import { Task } from '../running/task.js';
+import { watch } from '../running/watch.js';
+
+interface RunFlags extends SchedulerFlags, MonitorFlags {
+  readonly dir: string;
+  readonly drainTimeoutMs?: number;
+}
+
+const DAY_MS = 86_400_000;
+
+export const run: Subcommand = {
+  declare: (program) =>
+    withMonitorFlags(
+      withSchedulerFlags(
+        program
+          .command('run')
+          .description('run jobs, side by side if there are several')
+          .argument('<job...>', 'names, or paths of YAML files')
+          .addOption(dirOption())
+          .option(
+            '--drain-timeout-ms <ms>',
+            'abort a drain that takes longer',
+            wholeNumber(DAY_MS),
+          ),
+      ),
+    ),
+
+  async perform(command, log) {
+    // A slow step may need minutes for what it has read, and a second signal can always end that.
+    const { dir, drainTimeoutMs = LONGEST_DELAY_MS, ...rest } = command.opts<RunFlags>();
+    const { monitor, monitorPort, monitorHost, exporterPort, ...flags } = rest;
+    const jobs = await loadJobs(command.args, dir, log);
+    const repeated = jobs.find((job, at) => jobs.findIndex(({ file }) => file === job.file) < at);
+    if (repeated) throw new UsageError(`The job ${repeated.name} is given twice.`);
+    if (jobs.length > 1) await checkSideBySide(command.args.map((name) => readJob(name, { dir })));
+    const schedulerOf = schedulerFor(jobs, flags);
+    const monitoring = await startMonitoring(
+      { monitor, monitorPort, monitorHost, exporterPort },
+      jobs.map(schedulerOf).find(Boolean),
+      log,
+    );
+
+    const tasks = jobs.map((job) => new Task(job));
+    const drainAll = (): void => {
+      for (const task of tasks) task.drain();
+    };
+    onStopSignals(log, drainAll, () => {
+      for (const task of tasks) task.abort();
+    });
+
+    const summarize = watch(tasks, log);
+    const codes = await Promise.all(
+      tasks.map(async (task) => {
+        const { job } = task;
+        log.debug(`Starting ${job.name} from ${job.file}`);
+        try {
+          await task.run({ drainTimeoutMs, scheduler: schedulerOf(job) }, monitoring.add);
+          return ExitCode.done;
+        } catch (error) {
+          const code = reportError(log, error, `${job.name}: `);
+          // A mistake that shows only at the start would have kept every job from starting.
+          if (code === ExitCode.misused) drainAll();
+          return code;
+        }
+      }),
+    );
+    summarize();
+    await monitoring.close();
+    return Math.max(...codes) as ExitCode;
+  },
+};

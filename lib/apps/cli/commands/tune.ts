@@ -1,0 +1,86 @@
+import type { Capacity } from '../../capacity/sweep.js';
+import type { CapacityPoint } from '../../capacity/trial.js';
+import { messageOf, OptionError } from '../../../base/errors.js';
+import { MOST_CONCURRENCY } from '../../../base/options.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command.js';
+import { ExitCode, UsageError } from '../exit.js';
+import { loadJobs } from '../load-jobs.js';
+import { grouped, painter, printable } from '../terminal/text.js';
+
+interface Flags {
+  readonly dir: string;
+  readonly step: string;
+  readonly write?: boolean;
+  readonly max: number;
+  readonly trialMs: number;
+}
+
+const BAR = 24;
+/** A step that is quicker than this waits for nothing. */
+const INSTANT_MS = 0.05;
+const HEADINGS = ['concurrency', 'records/s', 'mean ms', 'p99 ms', 'errors'];
+
+const ENDINGS: Record<Capacity['stoppedBy'], string> = {
+  flat: 'The rate has flattened.',
+  errors: 'Errors rose at a higher concurrency.',
+  max: 'The rate was still rising at --max.',
+};
+
+const figure = (value: number | undefined): string => {
+  if (value === undefined) return '-';
+  return value < 100 ? value.toFixed(1) : grouped(value);
+};
+
+const columns = (cells: string[]): string => cells.map((cell) => cell.padStart(11)).join(' ');
+
+function advise(step: string, { curve, best, stoppedBy }: Capacity): string {
+  if ((curve[0]?.latencyMs?.p50 ?? Infinity) < INSTANT_MS) {
+    return `The step ${step} only computes, and is faster on whole batches. Give it no concurrency.`;
+  }
+  return `${ENDINGS[stoppedBy]} Give the step ${step}:\n  concurrency: ${best.concurrency}`;
+}
+
+function describe(step: string, capacity: Capacity): string {
+  const { curve, best } = capacity;
+  const paint = painter(process.stdout);
+  const top = Math.max(...curve.map(({ rate }) => rate));
+  const rows = curve.map((point) => {
+    const { concurrency, rate, latencyMs, errors } = point;
+    const figures = [rate, latencyMs?.mean, latencyMs?.p99].map(figure);
+    const cells = columns([String(concurrency), ...figures, `${figure(100 * errors)}%`]);
+    const row = `${cells}  ${'█'.repeat(Math.round((BAR * rate) / top))}`.trimEnd();
+    return point === best ? paint('green', `${row} best`) : row;
+  });
+  const advice = paint('bold', advise(printable(step), capacity));
+  return `${[paint('dim', columns(HEADINGS)), ...rows, '', advice].join('\n')}\n`;
+}
+
+export const tune: Subcommand = {
+  declare: (program) =>
+    program
+      .command('tune')
+      .description("find a step's best concurrency, acknowledging nothing")
+      .argument('<job>', 'a name, or the path of a YAML file')
+      .requiredOption('--step <id>', "the step's id, or else what it uses")
+      .addOption(dirOption())
+      .option('--write', 'run a step that writes: it writes the same records many times')
+      .option('--max <n>', 'the highest concurrency to try', wholeNumber(MOST_CONCURRENCY), 256)
+      .option('--trial-ms <ms>', 'how long to try each concurrency', wholeNumber(3_600_000), 500),
+
+  async perform(command, log) {
+    const { dir, step, write, max, trialMs } = command.opts<Flags>();
+    const onPoint = ({ concurrency, rate, errors, lastError }: CapacityPoint): void => {
+      log.info(`${step}: ${figure(rate)} records a second at a concurrency of ${concurrency}.`);
+      if (errors > 0) log.warn(`${step}: some failed, the last with: ${messageOf(lastError)}`);
+    };
+    for (const job of await loadJobs(command.args, dir, log)) {
+      const capacity = await job
+        .findCapacity(step, { write, max, trialMs, onPoint })
+        .catch((error: unknown) => {
+          throw error instanceof OptionError ? new UsageError(error.message) : error;
+        });
+      process.stdout.write(describe(step, capacity));
+    }
+    return ExitCode.done;
+  },
+};

@@ -1,0 +1,56 @@
+import { availableParallelism } from 'node:os';
+import { InvalidArgumentError, type Command } from 'commander';
+import { readJob } from '../../job/files/read-job.js';
+import type { Job } from '../../job/job.js';
+import { createScheduler, type PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
+import type { PoolOptions } from '../../../strategies/scheduler/settings.js';
+import { wholeNumber } from '../command.js';
+
+type Pools = Readonly<Record<string, PoolOptions>>;
+
+export interface SchedulerFlags {
+  readonly partitions?: number;
+  readonly maxConcurrent?: number;
+  readonly maxConcurrentBatchPartitions?: number;
+  readonly pool?: Pools;
+}
+
+const slots = wholeNumber(10_000);
+
+function addPool(text: string, pools: Pools | undefined): Pools {
+  const [, name, size] = /^(.+)=(.*)$/.exec(text) ?? [];
+  if (name === undefined || size === undefined) {
+    throw new InvalidArgumentError('It takes a name and a size, as in reports=2.');
+  }
+  return { ...pools, [name]: { maxConcurrency: slots(size) } };
+}
+
+export const withSchedulerFlags = (command: Command): Command =>
+  command
+    .optionsGroup('Scheduler:')
+    .option('--partitions <n>', 'the slots that the jobs share', slots)
+    .option('--max-concurrent <n>', 'the most jobs that run a batch at once', slots)
+    .option('--max-concurrent-batch-partitions <n>', 'the most slots in use at once', slots)
+    .option('--pool <name=n>', 'a pool in which n jobs run a batch at once; repeatable', addPool);
+
+/** Makes one scheduler, if any is needed. A flag puts every job on it, and else only those that ask. */
+export function schedulerFor(
+  jobs: readonly Job[],
+  flags: SchedulerFlags,
+): (job: Job) => PartitionScheduler | undefined {
+  const members = jobs.filter((job) => job.asksForScheduler || Object.keys(flags).length > 0);
+  if (members.length === 0) return () => undefined;
+
+  const { pool: pools = {}, ...caps } = flags;
+  const wishes = members.map(({ file }) => {
+    const { options, errorAt } = readJob(file);
+    const { pool, max_partitions_per_batch: wish = 1 } = options;
+    if (pool !== undefined && !Object.hasOwn(pools, pool)) {
+      throw errorAt(['pool'], `The pool '${pool}' has no size. Run the job with --pool ${pool}=N.`);
+    }
+    return wish;
+  });
+  const partitions = Math.max(availableParallelism(), ...wishes);
+  const scheduler = createScheduler({ partitions, ...caps, pools });
+  return (job) => (members.includes(job) ? scheduler : undefined);
+}

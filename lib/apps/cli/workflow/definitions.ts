@@ -1,0 +1,54 @@
+import { messageOf } from '../../../base/errors.js';
+import { JobFileError, type Mistake } from '../../job/files/job-file-error.js';
+import { MOST_DEFINITION_BYTES } from '../../workflow/definition/limits.js';
+import { planOf } from '../../workflow/definition/plan-of.js';
+import type { WorkflowDefinition } from '../../workflow/definition/definition.js';
+import { ExitCode } from '../exit.js';
+import type { Logger } from '../logger.js';
+import { clientFor, type ClientFlags } from './client.js';
+import { print, printJson } from './print.js';
+import { readText } from './read-text.js';
+
+/** Reads every file, or throws one error with the mistakes of them all. */
+export async function readDefinitions(files: readonly string[]): Promise<WorkflowDefinition[]> {
+  const found = new Map<string, { file: string; definition: WorkflowDefinition }>();
+  const mistakes: Mistake[] = [];
+  for (const file of new Set(files)) {
+    try {
+      const { definition } = planOf(await readText(file, MOST_DEFINITION_BYTES));
+      // Each start of the service would make two new versions.
+      const twin = found.get(definition.name);
+      if (twin) throw new Error(`The workflow '${definition.name}' is in ${twin.file} too.`);
+      found.set(definition.name, { file, definition });
+    } catch (error) {
+      for (const line of messageOf(error).split('\n')) mistakes.push(mistakeOf(file, line));
+    }
+  }
+  if (mistakes.length > 0) throw new JobFileError(mistakes);
+  return [...found.values()].map(({ definition }) => definition);
+}
+
+function mistakeOf(file: string, text: string): Mistake {
+  const [, line, column, problem] = /^Line (\d+), column (\d+): (.*)$/s.exec(text) ?? [];
+  if (problem === undefined) return { file, problem: text };
+  return { file, line: Number(line), column: Number(column), problem };
+}
+
+export async function validate(
+  files: readonly string[],
+  _: unknown,
+  log: Logger,
+): Promise<ExitCode> {
+  for (const { name } of await readDefinitions(files)) log.info(`${name} is valid.`);
+  return ExitCode.done;
+}
+
+export async function register(files: readonly string[], flags: ClientFlags): Promise<ExitCode> {
+  const client = clientFor(flags);
+  for (const definition of await readDefinitions(files)) {
+    const workflow = await client.register(definition);
+    if (flags.json) printJson(workflow);
+    else print(`${workflow.name} is at version ${workflow.version}, with the id ${workflow.id}`);
+  }
+  return ExitCode.done;
+}

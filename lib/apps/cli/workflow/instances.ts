@@ -1,0 +1,115 @@
+import { messageOf } from '../../../base/errors.js';
+import { describe } from '../../../base/options.js';
+import type { InstanceQuery, WorkflowApi } from '../../workflow/api.js';
+import { parsePayload } from '../../workflow/http/requests.js';
+import type { Instance, WorkflowJob } from '../../workflow/views.js';
+import { ExitCode, UsageError } from '../exit.js';
+import type { Logger } from '../logger.js';
+import { clientFor, type ClientFlags } from './client.js';
+import { print, printInstance, printInstances, printFailedJobs, printJson } from './print.js';
+import { readText } from './read-text.js';
+
+interface WaitFlags extends ClientFlags {
+  readonly wait?: boolean;
+  readonly results?: string;
+}
+
+interface StartFlags extends WaitFlags {
+  readonly input?: string;
+  readonly inputFile?: string;
+  readonly idempotencyKey?: string;
+}
+
+type Args = readonly string[];
+
+/** The service has its own limit, which is lower. */
+const MOST_INPUT_BYTES = 256_000_000;
+const FAILED_JOBS_SHOWN = 5;
+
+export async function start([name = '']: Args, flags: StartFlags, log: Logger): Promise<ExitCode> {
+  const client = clientFor(flags);
+  const { idempotencyKey, results } = flags;
+  const input = await inputOf(flags);
+  if (results !== undefined) checkVertex(results, (await client.workflow(name)).definition);
+  const instance = await client.start(name, input, { idempotencyKey });
+  if (flags.wait) log.info(`Started ${instance.id}. It goes on if this command is stopped.`);
+  if (flags.wait || flags.json) return conclude(client, instance, flags, log);
+  print(instance.id);
+  return ExitCode.done;
+}
+
+export async function status(
+  [id]: Args,
+  flags: WaitFlags & InstanceQuery,
+  log: Logger,
+): Promise<ExitCode> {
+  const client = clientFor(flags);
+  const { workflow, status, limit } = flags;
+  if (id !== undefined) {
+    if ((workflow ?? status ?? limit) === undefined) {
+      return conclude(client, await client.status(id), flags, log);
+    }
+    throw new UsageError(
+      '--workflow, --status and --limit are for the list. Give no id with them.',
+    );
+  }
+  if (flags.wait) throw new UsageError('Give the id of the instance to wait for.');
+  const { items } = await client.instances({ workflow, status, limit: limit ?? 20 });
+  if (flags.json) items.forEach(printJson);
+  else printInstances(items);
+  return ExitCode.done;
+}
+
+const change =
+  (action: 'cancel' | 'retry') =>
+  async ([id = '']: Args, flags: WaitFlags, log: Logger): Promise<ExitCode> => {
+    const client = clientFor(flags);
+    if (flags.results !== undefined) checkVertex(flags.results, await client.status(id));
+    return conclude(client, await client[action](id), flags, log);
+  };
+
+export const cancel = change('cancel');
+export const retry = change('retry');
+
+async function inputOf({ input, inputFile }: StartFlags): Promise<unknown> {
+  const text = inputFile === undefined ? input : await readText(inputFile, MOST_INPUT_BYTES);
+  try {
+    return text === undefined ? null : parsePayload(text);
+  } catch (error) {
+    if (inputFile !== undefined) throw new UsageError(`--input-file: ${messageOf(error)}`);
+    const hint = /^\s*[[{"]/.test(text ?? '') ? '' : ` Text has its own quotes: '"like this"'.`;
+    throw new UsageError(`--input: ${messageOf(error)}${hint}`);
+  }
+}
+
+/** Before anything is changed, and not after hours of waiting. */
+function checkVertex(name: string, { vertices }: { readonly vertices: object }): void {
+  if (Object.hasOwn(vertices, name)) return;
+  const known = Object.keys(vertices).join(', ');
+  throw new UsageError(`--results: there is no vertex ${describe(name)}. There are: ${known}.`);
+}
+
+async function failedJobs(client: WorkflowApi, id: string): Promise<WorkflowJob[]> {
+  const { items } = await client.jobs(id, { status: 'failed', limit: FAILED_JOBS_SHOWN });
+  return Promise.all(items.map((job) => client.job(job.id)));
+}
+
+/** Waits if asked to, and prints the instance or its results. */
+async function conclude(
+  client: WorkflowApi,
+  known: Instance,
+  { wait, results, json }: WaitFlags,
+  log: Logger,
+): Promise<ExitCode> {
+  if (results !== undefined) checkVertex(results, known);
+  const instance = wait && known.status === 'running' ? await client.wait(known.id) : known;
+  const { id, status, error } = instance;
+  if (results === undefined && json) printJson(instance);
+  else if (results === undefined) {
+    printInstance(instance);
+    if (status === 'failed') printFailedJobs(await failedJobs(client, id));
+  } else if (status === 'succeeded') (await client.results(id, results)).forEach(printJson);
+  else log.critical(status === 'failed' ? `${id} failed: ${error ?? ''}` : `${id} was cancelled.`);
+  if (!wait || status === 'succeeded') return ExitCode.done;
+  return status === 'cancelled' ? ExitCode.cancelled : ExitCode.failed;
+}

@@ -1,0 +1,64 @@
+import { constants } from 'node:fs';
+import { access, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { cannotRead, cannotWrite } from '../../../../io/files/file-error.js';
+import type { BlockContext } from '../../context.js';
+
+type Use = 'read' | 'append' | 'replace';
+
+interface Rival {
+  readonly owner: string;
+  readonly use: Use;
+}
+
+const A_FOLDER = { code: 'EISDIR' };
+
+/** Gives a file's path, unless another block uses it in a way that would lose records. */
+export async function claimFile(file: string, use: Use, context: BlockContext): Promise<string> {
+  const path = resolve(context.job.dataDir, file);
+  const stats = await stat(path, { bigint: true }).catch(() => undefined);
+  if (stats && !stats.isFile()) return path;
+
+  // A link is another name for the same file.
+  const identity = stats ? `${stats.dev}:${stats.ino}` : path;
+  const other = await claim(`file ${identity}`, use, context);
+  if (!other || (other.use === use && use !== 'replace')) return path;
+  const clash = `${other.owner} ${other.use === 'read' ? 'reads' : 'writes'} this file too`;
+  return context.refuse(['file'], `${clash}. Write to another one.`);
+}
+
+/** Gives the block that was first to claim `what`, if that is another. */
+export async function claim(
+  what: string,
+  use: Use,
+  context: BlockContext,
+): Promise<Rival | undefined> {
+  const { label, job } = context;
+  const mine = { label, job, use };
+  const first = await context.resource(
+    what,
+    () => mine,
+    () => undefined,
+  );
+  if (first === mine) return undefined;
+  const owner = first.job === job ? first.label : `The job ${first.job.name}`;
+  return { owner, use: first.use };
+}
+
+export async function checkReadable(path: string): Promise<void> {
+  try {
+    await access(path, constants.R_OK);
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
+  if ((await stat(path)).isDirectory()) throw cannotRead(path, A_FOLDER);
+}
+
+/** Leaves the file as it is. */
+export async function checkWritable(path: string): Promise<void> {
+  const stats = await stat(path).catch(() => undefined);
+  if (stats?.isDirectory()) throw cannotWrite(path, A_FOLDER);
+  await access(stats ? path : dirname(path), constants.W_OK).catch((error: unknown) => {
+    throw cannotWrite(path, error);
+  });
+}

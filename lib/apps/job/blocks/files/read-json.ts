@@ -1,0 +1,44 @@
+import { randomUUID } from 'node:crypto';
+import { isatty } from 'node:tty';
+import { readJsonLines } from '../../../../../sources/json-lines/read-json-lines.js';
+import type { SourcePlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
+import { messageIds } from '../shared/message-ids.js';
+import { asRecord } from '../shared/as-record.js';
+import { claim } from './claim.js';
+import { planReader, reworded, textSettings } from './reader.js';
+import type { FileOptions, TextOptions } from './reader.js';
+
+interface StdinOptions extends TextOptions {
+  readonly batch_size: number;
+  readonly flush_ms: number | null;
+}
+
+const LINES = { decode: asRecord, splitArrays: true };
+
+export function planFile(
+  options: FileOptions & TextOptions,
+  context: BlockContext,
+): Promise<SourcePlan> {
+  const settings = { ...LINES, ...textSettings(options, context) };
+  return planReader(options, context, (path, common) =>
+    readJsonLines(path, { ...settings, ...common }),
+  );
+}
+
+export async function planStdin(options: StdinOptions, context: BlockContext): Promise<SourcePlan> {
+  const other = await claim('stdin', 'read', context);
+  if (other) context.refuse([], `${other.owner} reads standard input too, and only one can.`);
+  const { batch_size: batchSize, flush_ms: flushMs } = options;
+  const settings = { ...LINES, ...textSettings(options, context), batchSize, flushMs };
+  return {
+    open() {
+      if (isatty(0)) context.log.info('Type a JSON object on each line. Ctrl+D ends the input.');
+    },
+    read: reworded((reading) =>
+      readJsonLines(() => process.stdin, { ...settings, ...reading }).pipe(
+        messageIds(context, randomUUID),
+      ),
+    ),
+  };
+}

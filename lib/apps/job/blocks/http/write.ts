@@ -1,0 +1,70 @@
+import type { HttpResponse } from '../../../../../sinks/http/options.js';
+import { toHttp } from '../../../../../sinks/http/to-http.js';
+import { Rejection, type JobRecord, type WriterPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
+import { writeAs } from '../shared/write-as.js';
+import type { WriteOptions } from './options.js';
+import { compileRequests, type Request } from './request.js';
+
+interface Exchange extends Request {
+  /** With the response in it, once that has come. */
+  record: JobRecord;
+}
+
+const only = (batch: Exchange[]): Exchange => batch[0] as Exchange;
+
+export async function planWrite(options: WriteOptions, context: BlockContext): Promise<WriterPlan> {
+  const connection = context.connection(options.connection, 'http');
+  const { method, output, timeout = connection.timeout } = options;
+  checkBody(options, context);
+  const requests = await compileRequests(options, connection, context);
+
+  function exchangeOf(record: JobRecord): Exchange | Rejection {
+    try {
+      return { ...requests.of(record), record };
+    } catch (error) {
+      return new Rejection(error);
+    }
+  }
+
+  return {
+    writesSingly: true,
+    write: (settings) =>
+      writeAs<Exchange>(
+        settings,
+        (records) => records.map(exchangeOf),
+        (common) =>
+          toHttp<Exchange[]>(requests.fixedUrl ?? ((batch) => only(batch).url), {
+            ...common,
+            timeoutMs: common.timeoutMs ?? Math.ceil(timeout * 1000),
+            method,
+            headers: (batch) => only(batch).headers,
+            body: method === 'GET' ? null : (batch) => only(batch).body,
+            onResponse: output && keeperOf(output),
+          }),
+        (_, { record }) => record,
+      ),
+  };
+}
+
+/** As in DataYoga, a form without `payload` is empty, which few who leave it out expect. */
+function checkBody({ method, format, payload }: WriteOptions, context: BlockContext): void {
+  if (payload || format === 'json' || method === 'GET' || method === 'DELETE') return;
+  const problem = 'has no payload, so its requests have no body. Give one, or set format: json.';
+  if (context.purpose === 'dead-letter')
+    context.refuse([], `The letters would be lost: http.write ${problem}`);
+  context.log.warn(`${context.label} ${problem}`);
+}
+
+function keeperOf(output: NonNullable<WriteOptions['output']>) {
+  const [status, headers, body] = [output.status_code, output.headers, output.body].map((path) =>
+    path === undefined ? undefined : fieldPath(path),
+  );
+  return (response: HttpResponse, batch: Exchange[]): void => {
+    let { record } = only(batch);
+    record = status?.set(record, response.status) ?? record;
+    record = headers?.set(record, Object.fromEntries(response.headers)) ?? record;
+    only(batch).record = body?.set(record, response.body) ?? record;
+  };
+}

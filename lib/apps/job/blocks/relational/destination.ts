@@ -1,0 +1,140 @@
+import { sql } from 'kysely';
+import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
+import { sequential } from '../../../../../operators/sequential.js';
+import { toSql } from '../../../../../sinks/sql.js';
+import { outageRetry, retrying } from '../../../../base/outage.js';
+import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
+import { describe } from '../../../../base/options.js';
+import type { SqlOperation } from '../../../../systems/sql/changes.js';
+import { RowError } from '../../../../systems/sql/errors.js';
+import { dialects } from '../../../../systems/sql/store.js';
+import { mayPassOrIsLate, SILENCE_MS } from '../../../../systems/sql/system.js';
+import { transact } from '../../../../systems/sql/transact.js';
+import { Rejection, type JobRecord } from '../../block.js';
+import type { BlockContext } from '../../context.js';
+import { ownField } from '../../../../config/records/values.js';
+import { writeAs } from '../shared/write-as.js';
+import { createTable } from './create-table.js';
+import { History } from './history.js';
+import { pairsOf, type WriteOptions } from './options.js';
+import { Replacement } from './replace.js';
+import { cellReader, Rows } from './rows.js';
+import { columnNamed, RETRY, type Columns, type NamedTable } from './table.js';
+
+type Batches = MonoTypeOperatorFunction<JobRecord[]>;
+type Settings = SinkOptions<JobRecord[]>;
+
+/** A record as the sink takes it. */
+interface Change {
+  readonly row: JobRecord;
+  readonly operation: SqlOperation;
+}
+
+const OPERATIONS = new Map<unknown, SqlOperation>([
+  ['c', 'create'],
+  ['u', 'update'],
+  ['d', 'delete'],
+]);
+
+/** The table of a `relational.write`, and the sink for its load strategy. */
+export class Destination {
+  readonly #replacement: Replacement | undefined;
+  /** Undefined until the table exists. */
+  #rows: Rows | undefined;
+  #history: History | undefined;
+
+  constructor(
+    private readonly table: NamedTable,
+    private readonly options: WriteOptions,
+    private readonly context: BlockContext,
+  ) {
+    if (options.load_strategy === 'REPLACE') this.#replacement = new Replacement(table, context);
+  }
+
+  async open(): Promise<void> {
+    const columns = this.options.create_table
+      ? await this.table.columns()
+      : await this.table.existingColumns(this.context, ' Make it, or set create_table: true.');
+    if (columns) await this.#adopt(columns);
+  }
+
+  sink(settings: Settings): Batches {
+    const name = `${this.context.label} (table)`;
+    return pipe(
+      this.#rows ? identity : sequential(this.#createAtFirst, { name, prefetch: 1 }),
+      writeAs(
+        settings,
+        (records) => records.map(this.#changeOf),
+        (forChanges) =>
+          this.#history ? this.#toHistory(this.#history, forChanges) : this.#toTable(forChanges),
+      ),
+    );
+  }
+
+  async replace(signal: AbortSignal): Promise<void> {
+    if (this.#rows) await this.#replacement?.commit([...this.#rows.used], signal);
+  }
+
+  async #adopt(columns: Columns): Promise<void> {
+    const { table, options, context } = this;
+    const rows = new Rows(options, columns, table.system, context);
+    await this.#replacement?.open();
+    if (options.load_strategy === 'TYPE2') {
+      const closing = (options.inactive_record_mapping ?? []).map(({ source, target }, at) => ({
+        column: columnNamed(target, columns, context, ['inactive_record_mapping', at, 'target']),
+        value: sql.raw(`(${source})`),
+      }));
+      const isActive = sql.raw(`(${options.active_record_indicator ?? ''})`);
+      const values = sql.join(closing.map(({ value }) => value));
+      await table.ask(sql`select ${values} from ${table.id} where ${isActive} limit 0`);
+      this.#history = new History(table, rows, { isActive, closing });
+    }
+    this.#rows = rows;
+  }
+
+  readonly #createAtFirst = async (records: JobRecord[], { signal }: { signal: AbortSignal }) => {
+    if (this.#rows || records.length === 0) return records;
+    const cells = records.flatMap(cellReader(this.options));
+    const keys = pairsOf(this.options.keys).map(([column]) => column);
+    await this.#adopt(await retrying(() => createTable(this.table, cells, keys), RETRY, signal));
+    return records;
+  };
+
+  readonly #changeOf = (record: JobRecord): Change | Rejection => {
+    const { opcode_field: field } = this.options;
+    const opcode = field === undefined ? 'c' : ownField(record, field);
+    const operation = OPERATIONS.get(opcode);
+    try {
+      if (!operation) throw new RowError(`its opcode is ${describe(opcode)}, and not c, u or d.`);
+      return { row: (this.#rows as Rows).of(record), operation };
+    } catch (error) {
+      return new Rejection(error);
+    }
+  };
+
+  #toTable(settings: SinkOptions<Change[]>): MonoTypeOperatorFunction<Change[]> {
+    const { opcode_field: opcode, load_strategy: strategy, version_column } = this.options;
+    const { inSchema, name } = this.#replacement?.staging ?? this.table;
+    const keys = this.#rows?.keys ?? pairsOf(this.options.keys).map(([column]) => column);
+    return toSql(inSchema, name, {
+      ...settings,
+      row: (change) => change.row,
+      operation: opcode === undefined ? undefined : (change) => change.operation,
+      upsertOn: opcode !== undefined || strategy === 'UPSERT' ? keys : undefined,
+      versionColumn: this.#rows?.version ?? version_column,
+    });
+  }
+
+  #toHistory(history: History, settings: SinkOptions<Change[]>) {
+    const { db, system } = this.table;
+    const retry = outageRetry(settings.retry, mayPassOrIsLate);
+    const { timeoutMs = SILENCE_MS } = settings;
+    return connectorSink<Change[]>('TYPE2', { ...settings, timeoutMs, retry }, () => ({
+      write(changes, { signal }) {
+        const rows = changes.map(({ row }) => row);
+        return transact(db, signal, (trx) => history.apply(trx, rows, signal));
+      },
+      isOutage: (error) => !(error instanceof RowError || dialects[system].blamesRow(error)),
+    }));
+  }
+}

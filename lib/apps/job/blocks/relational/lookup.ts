@@ -1,0 +1,113 @@
+import { sql, type CompiledQuery } from 'kysely';
+import { retrying } from '../../../../base/outage.js';
+import { describe } from '../../../../base/options.js';
+import type { AnyDatabase, Dialect } from '../../../../systems/sql/dialect.js';
+import { RowError } from '../../../../systems/sql/errors.js';
+import { ask } from '../../../../systems/sql/reading/lease.js';
+import { dialects } from '../../../../systems/sql/store.js';
+import { mayPass, systemOf } from '../../../../systems/sql/system.js';
+import { convertAll } from '../../../../systems/sql/values.js';
+import { Rejection, type JobRecord, type Outcome, type TransformPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
+import { messageOf } from '../../../../base/errors.js';
+import { databaseOf } from './database.js';
+import { withIncoming, type Incoming } from './incoming.js';
+import { MOST_MATCHES, pairsOf, type LookupOptions } from './options.js';
+import { DEADLINES, NamedTable, RETRY, type Sql } from './table.js';
+
+export function planLookup(options: LookupOptions, context: BlockContext): TransformPlan {
+  check(options, context);
+  const connect = databaseOf(options.connection, context);
+  const fields = pairsOf(options.fields).map(([path]) => fieldPath(path));
+  let db: AnyDatabase;
+  let dialect: Dialect;
+  let query: CompiledQuery<JobRecord>;
+
+  async function open(): Promise<void> {
+    db = await connect();
+    dialect = dialects[systemOf(db)];
+    const table = options.table && new NamedTable(db, options.table, options.schema);
+    if (table) await table.existingColumns(context);
+    const from = table ? table.id : sql`(${withIncoming(options.query ?? '')})`;
+    const most = options.multiple_match_policy === 'all' ? MOST_MATCHES + 1 : 1;
+    query = selectFrom(from, options, most).compile(db);
+    const trial = selectFrom(from, options, 0).compile(db);
+    const parameters = trial.parameters.map(() => null);
+    await ask(db, { ...trial, parameters }, DEADLINES).catch((error: unknown) => {
+      if (mayPass(error)) throw error;
+      context.refuse([], `The database refuses this lookup: ${messageOf(error)}`);
+    });
+  }
+
+  function operandsOf(record: JobRecord): unknown[] {
+    const incoming = query.parameters as readonly Incoming[];
+    const values = incoming.map((field) => field.valueIn(record));
+    const placeOf = (at: number): string => `The field ${describe(incoming[at]?.keys.join('.'))}`;
+    return convertAll(values, dialect.toOperand, placeOf);
+  }
+
+  function joined(record: JobRecord, row: JobRecord = {}): JobRecord {
+    if (fields.length === 0) return { ...record, ...row };
+    return fields.reduce((made, field, at) => field.set(made, row[`f${at}`] ?? null), record);
+  }
+
+  function outcomeOf(record: JobRecord, rows: readonly JobRecord[]): Outcome {
+    try {
+      if (rows.length > MOST_MATCHES) throw new RowError(`over ${MOST_MATCHES} rows match it.`);
+      return rows.length === 0 ? joined(record) : rows.map((row) => joined(record, row));
+    } catch (error) {
+      return new Rejection(error);
+    }
+  }
+
+  return {
+    callsOut: true,
+    open,
+    async transform(records, { signal }) {
+      const known = new Map<string, JobRecord[]>();
+      const outcomes: Outcome[] = [];
+      for (const record of records) {
+        try {
+          const parameters = operandsOf(record);
+          const key = JSON.stringify(parameters, tagBigints);
+          const send = () => ask<JobRecord>(db, { ...query, parameters }, { ...DEADLINES, signal });
+          const rows = known.get(key) ?? (await retrying(send, RETRY, signal));
+          known.set(key, rows);
+          outcomes.push(outcomeOf(record, rows));
+        } catch (error) {
+          if (!(error instanceof RowError || dialect.blamesRow(error))) throw error;
+          outcomes.push(new Rejection(error));
+        }
+      }
+      return outcomes;
+    },
+  };
+}
+
+const tagBigints = (_key: string, value: unknown): unknown =>
+  typeof value === 'bigint' ? { bigint: String(value) } : value;
+
+function check(options: LookupOptions, { refuse }: BlockContext): void {
+  const { table, query, condition, schema } = options;
+  if (!table === !query) refuse(query ? ['query'] : [], 'Give either table or query.');
+  if (table && !condition) refuse([], 'A lookup in a table needs a condition.');
+  if (query && schema) refuse(['schema'], 'schema goes with table. Name it within the query.');
+  if (options.multiple_match_policy === 'last' && options.order_by.length === 0) {
+    refuse(['multiple_match_policy'], 'last needs order_by.');
+  }
+}
+
+function selectFrom(from: Sql, options: LookupOptions, most: number) {
+  const column = (name: string): Sql => sql`lookup.${sql.id(name)}`;
+  const list = pairsOf(options.fields).map(
+    ([, name], at) => sql`${column(name)} as ${sql.id(`f${at}`)}`,
+  );
+  const order = options.order_by.map((item) => {
+    const descends = / desc$/i.test(item) !== (options.multiple_match_policy === 'last');
+    return sql`${column(item.replace(/ +(asc|desc)$/i, ''))} ${descends ? sql`desc` : sql`asc`}`;
+  });
+  return sql<JobRecord>`select ${list.length > 0 ? sql.join(list) : sql`*`} from ${from} as lookup
+    where (${withIncoming(options.condition ?? 'true')})
+    ${order.length > 0 ? sql`order by ${sql.join(order)}` : sql``} limit ${sql.lit(most)}`;
+}

@@ -1,0 +1,121 @@
+import * as z from 'zod';
+import { LONGEST_DELAY_MS, MOST_ITEMS } from '../../../../base/options.js';
+import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
+
+export const DEFAULT_FILE = 'sluice.db';
+export const MOST_MATCHES = 10_000;
+
+const text = z.string().min(1);
+const milliseconds = z.int().max(LONGEST_DELAY_MS);
+const onePair = z
+  .record(z.string(), text)
+  .refine((pair) => Object.keys(pair).length === 1, 'takes one name in each item');
+const namesOrPairs = z.array(z.union([text, onePair])).max(2000);
+
+const place = {
+  connection: z
+    .string()
+    .optional()
+    .describe(
+      `A \`postgresql\`, \`mysql\` or \`sqlite\` connection. By default, \`${DEFAULT_FILE}\` in the data folder.`,
+    ),
+  schema: text.optional().describe("The table's schema. By default, the connection's."),
+  table: text.describe("The table's name, as the database spells it."),
+};
+
+export const readSchema = z.strictObject({
+  ...place,
+  columns: namesOrPairs
+    .optional()
+    .describe('What to read, each a name or `field: column`. By default, every column.'),
+  fetch_size: z.int().min(1).max(MOST_ITEMS).default(10_000).describe('Rows fetched at once.'),
+  incremental: z
+    .strictObject({
+      column: text.describe('A column that is read, whose values rise. Index it.'),
+      checkpoint: text
+        .optional()
+        .describe("Its name in `rx_sluice_checkpoints`. By default, the job's and the table's."),
+      follow: z.boolean().default(false).describe('Keeps looking for new rows until stopped.'),
+      poll_ms: milliseconds.min(1).default(1000).describe('The wait between two looks.'),
+      lag_ms: milliseconds
+        .min(0)
+        .default(0)
+        .describe('How long a value waits for transactions below it to commit.'),
+    })
+    .optional()
+    .describe('Reads only what is new since the last run.'),
+  batch_size: batchSizeSchema,
+  flush_ms: flushMsSchema,
+});
+
+export const writeSchema = z.strictObject({
+  ...place,
+  load_strategy: z
+    .enum(['APPEND', 'REPLACE', 'UPSERT', 'TYPE2'])
+    .optional()
+    .describe('How records meet the stored rows. `APPEND`, unless there is an `opcode_field`.'),
+  opcode_field: text
+    .optional()
+    .describe('The field that says what to do: `c` and `u` upsert, and `d` deletes.'),
+  keys: namesOrPairs
+    .optional()
+    .describe('The columns that identify a row, each a name or `column: path`.'),
+  mapping: namesOrPairs
+    .optional()
+    .describe(
+      'The other columns, likewise. By default, each field goes to the column of its name.',
+    ),
+  foreach: z
+    .string()
+    .regex(/^[^:]+:.+$/s, 'takes the form name: expression')
+    .optional()
+    .describe('As in `line: lines[]`: a copy of the record for each element, under that name.'),
+  version_column: text
+    .optional()
+    .describe('A column that rises with each change. A record older than its row is ignored.'),
+  active_record_indicator: text
+    .optional()
+    .describe("For `TYPE2`, the SQL condition that a key's current row meets."),
+  inactive_record_mapping: z
+    .array(
+      z.strictObject({
+        source: text.describe('An SQL expression.'),
+        target: text.describe('The column that gets it.'),
+      }),
+    )
+    .optional()
+    .describe('For `TYPE2`, what closes a row.'),
+  create_table: z
+    .boolean()
+    .default(false)
+    .describe('Makes a missing table, with types from the first batch and `keys` as its key.'),
+});
+
+export const lookupSchema = z.strictObject({
+  ...place,
+  table: place.table.optional(),
+  query: text.optional().describe('A select, in place of `table`. It may use `incoming.FIELD`.'),
+  condition: text
+    .optional()
+    .describe('An SQL condition on `lookup.COLUMN` and `incoming.FIELD`, whose value is bound.'),
+  order_by: z
+    .array(text)
+    .default([])
+    .describe('Columns that order the matches. Each may end in ` desc`.'),
+  fields: namesOrPairs
+    .optional()
+    .describe('What to add, each a name or `path: column`. By default, every column.'),
+  multiple_match_policy: z
+    .enum(['first', 'last', 'all'])
+    .default('first')
+    .describe(`Which match counts. \`all\` gives a record for each, up to ${MOST_MATCHES}.`),
+});
+
+type NamesOrPairs = z.infer<typeof namesOrPairs>;
+export type ReadOptions = z.infer<typeof readSchema>;
+export type WriteOptions = z.infer<typeof writeSchema>;
+export type LookupOptions = z.infer<typeof lookupSchema>;
+
+/** Each item as what it sets, and where that comes from. */
+export const pairsOf = (items: NamesOrPairs = []): [target: string, source: string][] =>
+  items.flatMap((item) => (typeof item === 'string' ? [[item, item]] : Object.entries(item)));

@@ -1,0 +1,31 @@
+import { identity, map, type MonoTypeOperatorFunction } from 'rxjs';
+import type { JobRecord } from '../../block.js';
+import type { BlockContext } from '../../context.js';
+import { MESSAGE_ID } from '../../../../config/records/internal.js';
+
+/** Gives ids that count from `'0'`. */
+export function rowCounter(): () => string {
+  let row = 0;
+  return () => String(row++);
+}
+
+/** Sets the id of a record that a source has just made, if the job has a use for it. */
+export function withMessageId(record: JobRecord, id: unknown, { job }: BlockContext): JobRecord {
+  if (job.usesMessageIds) record[MESSAGE_ID] = id;
+  return record;
+}
+
+/** The same for a source's batches. */
+export function messageIds(
+  context: BlockContext,
+  nextId: () => unknown,
+): MonoTypeOperatorFunction<JobRecord[]> {
+  if (!context.job.usesMessageIds) return identity;
+  return map((records) => records.map((record) => withMessageId(record, nextId(), context)));
+}
+
+/** The record itself if it has no id, and else a copy. */
+export function withoutMessageId(record: JobRecord): JobRecord {
+  if (record[MESSAGE_ID] === undefined) return record;
+  return Object.fromEntries(Object.entries(record).filter(([key]) => key !== MESSAGE_ID));
+}

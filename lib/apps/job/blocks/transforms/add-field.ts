@@ -1,0 +1,45 @@
+import { defineBlock, Rejection, type JobRecord } from '../../block.js';
+import { compileExpression, type Expression } from '../../../../config/expressions/compile.js';
+import { expressionSchema } from '../../../../config/expressions/schema.js';
+import { fieldPath, type FieldPath } from '../../../../config/records/field-path.js';
+import { entriesOf, oneOrMany, pathSchema } from './entries.js';
+
+const shape = { field: pathSchema('The field to set.'), ...expressionSchema.shape };
+
+type Outcomes = readonly (JobRecord | Rejection)[];
+
+export const addField = defineBlock({
+  name: 'add_field',
+  kind: 'transform',
+  summary: 'Sets fields to the values of expressions. Later entries see the earlier results.',
+  options: oneOrMany(shape),
+  async plan(options, context) {
+    const additions: ((outcomes: Outcomes) => Outcomes)[] = [];
+    for (const entry of entriesOf(shape, options, context)) {
+      const expression = await compileExpression(entry, context, [...entry.path, 'expression']);
+      additions.push(adding(fieldPath(entry.field), expression));
+    }
+    return {
+      transform: (records) => additions.reduce<Outcomes>((outcomes, add) => add(outcomes), records),
+    };
+  },
+});
+
+const isKept = (outcome: JobRecord | Rejection): outcome is JobRecord =>
+  !(outcome instanceof Rejection);
+
+function adding(field: FieldPath, expression: Expression): (outcomes: Outcomes) => Outcomes {
+  return (outcomes) => {
+    const values = expression.all(outcomes.filter(isKept));
+    let next = 0;
+    return outcomes.map((outcome) => {
+      if (!isKept(outcome)) return outcome;
+      const value = values[next++];
+      try {
+        return value instanceof Rejection ? value : field.set(outcome, value);
+      } catch (error) {
+        return new Rejection(error);
+      }
+    });
+  };
+}

@@ -1,0 +1,27 @@
+import { defineBlock, eachRecord, type JobRecord } from '../../block.js';
+import { fieldPath, type FieldPath } from '../../../../config/records/field-path.js';
+import { entriesOf, oneOrMany, pathSchema } from './entries.js';
+
+const shape = {
+  from_field: pathSchema('The field to move. If it is missing, nothing happens.'),
+  to_field: pathSchema('Where it goes, in the place of any value there.'),
+};
+
+export const renameField = defineBlock({
+  name: 'rename_field',
+  kind: 'transform',
+  summary: 'Moves values from one field to another.',
+  options: oneOrMany(shape),
+  plan(options, context) {
+    const moves = entriesOf(shape, options, context).map((entry) => ({
+      from: fieldPath(entry.from_field),
+      to: fieldPath(entry.to_field),
+    }));
+    return { transform: eachRecord((record) => moves.reduce(move, record)) };
+  },
+});
+
+function move(record: JobRecord, { from, to }: Record<'from' | 'to', FieldPath>): JobRecord {
+  const value = from.get(record);
+  return value === undefined ? record : to.set(from.remove(record), value);
+}

@@ -1,0 +1,28 @@
+import * as z from 'zod';
+import { defineBlock, eachRecord } from '../../block.js';
+import { add } from '../../../../config/expressions/python/numbers.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
+import { pathSchema } from './entries.js';
+
+export const sequence = defineBlock({
+  name: 'sequence',
+  kind: 'transform',
+  summary: 'Numbers the records in the order in which they come. Each run starts anew.',
+  options: z.strictObject({
+    field: pathSchema('The field for the number.'),
+    start: z.number().default(1).describe("The first record's number."),
+    increment: z.number().default(1).describe('What is added for each record.'),
+  }),
+  plan({ field, start, increment }) {
+    const path = fieldPath(field);
+    let next: number | bigint = start;
+    return {
+      isSingle: true,
+      transform: eachRecord((record) => {
+        const numbered = path.set(record, next);
+        next = add(next, increment);
+        return numbered;
+      }),
+    };
+  },
+});

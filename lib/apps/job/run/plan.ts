@@ -1,0 +1,120 @@
+import type { Key } from '../../../base/key.js';
+import { toJson } from '../../../io/json/to-json.js';
+import type { JobRecord, SourcePlan, TransformPlan, WriterPlan } from '../block.js';
+import type { BlockContext, Path } from '../context.js';
+import type { BlockUse, JobDefinition, StepUse } from '../definition.js';
+import type { Log } from '../../../base/log.js';
+import { blockContext } from './block-context.js';
+import { checkStep } from './conflicts.js';
+import { messageOf } from '../../../base/errors.js';
+import { StepError } from './errors.js';
+import { Resources } from './resources.js';
+
+export interface Labelled<Plan> {
+  readonly label: string;
+  readonly plan: Plan;
+}
+
+export interface PlannedStep extends Labelled<TransformPlan | WriterPlan> {
+  readonly use: StepUse;
+  readonly keyOf: ((record: JobRecord) => Key) | undefined;
+}
+
+/** A job's blocks, made ready for one run. */
+export class JobPlan {
+  input!: Labelled<SourcePlan>;
+  readonly steps: PlannedStep[] = [];
+  deadLetter: Labelled<WriterPlan> | undefined;
+  readonly #resources: Resources;
+  readonly #labels = new Set<string>();
+
+  private constructor(
+    readonly definition: JobDefinition,
+    readonly log: Log,
+    resources: Resources,
+  ) {
+    this.#resources = resources;
+  }
+
+  static async of(
+    definition: JobDefinition,
+    purpose: 'run' | 'preview',
+    log: Log,
+    resources = new Resources(),
+  ): Promise<JobPlan> {
+    const job = new JobPlan(definition, log, resources);
+    try {
+      await job.#planAll(purpose);
+      return job;
+    } catch (error) {
+      await job.close();
+      throw error;
+    }
+  }
+
+  /** The input goes first, so that one which is missing leaves the writers' files as they are. */
+  async open(blocks: readonly Labelled<{ open?: () => unknown }>[]): Promise<void> {
+    for (const { label, plan } of [this.input, ...blocks]) {
+      try {
+        await plan.open?.();
+      } catch (error) {
+        throw error instanceof Error && error.name === 'JobFileError'
+          ? error
+          : new StepError(label, error);
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#resources.close((error) => {
+      this.log.warn(`A connection could not be closed: ${messageOf(error)}`);
+    });
+  }
+
+  async #planAll(purpose: 'run' | 'preview'): Promise<void> {
+    const { input, steps, deadLetter } = this.definition;
+    this.input = await this.#plan(input, input.block.name, purpose);
+    for (const use of steps) {
+      const { label, plan } = await this.#plan(use, use.step.id ?? use.block.name, purpose);
+      checkStep(this.definition, use, plan);
+      if (this.input.plan.resumes && 'write' in plan && plan.overwrites) {
+        const problem = `This would wipe records of an earlier run that ${this.input.label} will not give again.`;
+        throw this.definition.errorAt([...use.path, 'with'], `${problem} ${plan.overwrites}`);
+      }
+      this.steps.push({ label, plan, use, keyOf: await this.#keyOf(use, label) });
+    }
+    if (deadLetter) this.deadLetter = await this.#plan(deadLetter, 'dead_letter', 'dead-letter');
+  }
+
+  async #plan<Use extends BlockUse>(
+    { block, options, path }: Use,
+    name: string,
+    purpose: BlockContext['purpose'],
+  ): Promise<Labelled<Awaited<ReturnType<Use['block']['plan']>>>> {
+    let label = name;
+    for (let nth = 2; this.#labels.has(label); nth++) label = `${name}#${nth}`;
+    this.#labels.add(label);
+    const plan = await block.plan(options, this.#context(label, purpose, [...path, 'with']));
+    return { label, plan: plan as Awaited<ReturnType<Use['block']['plan']>> };
+  }
+
+  async #keyOf({ step, path }: StepUse, label: string): Promise<PlannedStep['keyOf']> {
+    if (!step.shard_by) return undefined;
+    const { compileExpression } = await import('../../../config/expressions/compile.js');
+    const context = this.#context(label, 'run', path);
+    const expression = await compileExpression(step.shard_by, context, ['shard_by', 'expression']);
+    return (record) => {
+      const key = expression.one(record);
+      return typeof key === 'object' && key !== null ? toJson(key) : (key as Key);
+    };
+  }
+
+  #context(label: string, purpose: BlockContext['purpose'], base: Path): BlockContext {
+    const { facts, errorAt } = this.definition;
+    const refuse = (path: Path, problem: string): never => {
+      throw errorAt([...base, ...path], problem);
+    };
+    const { log } = this;
+    return blockContext({ job: facts, label, purpose, log, refuse, resource: this.#resources.get });
+  }
+}

@@ -1,0 +1,93 @@
+import { NEVER } from 'rxjs';
+import { parallel } from '../../../../operators/parallel.js';
+import { start } from '../../../kernel/flow/start.js';
+import type { JobRecord, Transform } from '../block.js';
+import { applying, type Sorted } from './outcomes.js';
+import type { JobPlan, PlannedStep } from './plan.js';
+
+export interface PreviewOptions {
+  /** The most records to show after each step. 5 by default. */
+  readonly count?: number;
+  /** Stops the wait for input. */
+  readonly signal?: AbortSignal;
+}
+
+/** The first records after the input or a step. */
+export interface StepPreview {
+  readonly label: string;
+  readonly records: JobRecord[];
+  readonly rejected: Sorted['rejected'];
+  /** The step would write, so the records passed it by. */
+  readonly isSkipped: boolean;
+}
+
+/** How long the batches after the first are waited for. */
+const GATHER_MS = 500;
+
+/** What a preview may call of a step. */
+export const transformOf = ({ plan }: PlannedStep): Transform | undefined =>
+  'transform' in plan && !plan.writes ? plan.transform : undefined;
+
+/** Takes the input's first batch through the steps, until the last has `count` records to show. */
+export async function previewJob(job: JobPlan, options: PreviewOptions): Promise<StepPreview[]> {
+  const { count = 5, signal = new AbortController().signal } = options;
+  const view = (label: string, isSkipped: boolean): StepPreview => ({
+    label,
+    records: [],
+    rejected: [],
+    isSkipped,
+  });
+  const input = view(job.input.label, false);
+  const steps = job.steps.map((step) => ({ step, shown: view(step.label, !transformOf(step)) }));
+  const last = steps.at(-1)?.shown ?? input;
+  const show = (
+    shown: StepPreview,
+    { records, rejected }: Omit<Sorted, 'filtered'>,
+  ): JobRecord[] => {
+    shown.records.push(...records.slice(0, count - shown.records.length));
+    shown.rejected.push(...rejected.slice(0, count - shown.rejected.length));
+    return records;
+  };
+
+  await job.open(job.steps.filter(transformOf));
+  const [batch = []] = await firstBatches(job, 1, signal, (rejected) =>
+    show(input, { records: [], rejected: [rejected] }),
+  );
+  for (let at = 0; at < batch.length && last.records.length < count; at += count) {
+    let records = show(input, { records: batch.slice(at, at + count), rejected: [] });
+    for (const { step, shown } of steps) {
+      const transform = transformOf(step) ?? ((same: readonly JobRecord[]) => same);
+      records = show(shown, await applying(step.label, transform)(records, { signal }));
+    }
+  }
+  return [input, ...steps.map(({ shown }) => shown)];
+}
+
+/** Up to `most` batches. They are never finished, so they are never acknowledged. */
+export async function firstBatches(
+  { input }: JobPlan,
+  most: number,
+  signal: AbortSignal,
+  onRejected: (rejected: Sorted['rejected'][number]) => unknown,
+): Promise<JobRecord[][]> {
+  const enough = new AbortController();
+  const first: JobRecord[][] = [];
+  let timer: NodeJS.Timeout | undefined;
+  const source = input.plan.read({
+    name: input.label,
+    onError: ({ value, error }) => Promise.resolve(void onRejected({ value, error })),
+  });
+  const stop = enough.abort.bind(enough, undefined);
+  const keep = (batch: JobRecord[]): typeof NEVER => {
+    if (first.push(batch) === most) stop();
+    else timer ??= setTimeout(stop, GATHER_MS);
+    return NEVER;
+  };
+  const hold = parallel(keep, { concurrency: most, prefetch: 2 });
+  const { done } = start(source.pipe(hold), { signal: AbortSignal.any([signal, enough.signal]) });
+  await done.catch((error: unknown) => {
+    clearTimeout(timer);
+    if (!enough.signal.aborted) throw error;
+  });
+  return first;
+}

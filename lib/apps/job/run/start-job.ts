@@ -1,0 +1,93 @@
+import { identity, pipe, type Observable } from 'rxjs';
+import { OptionError } from '../../../base/errors.js';
+import { launch, type RunHandle, type RunOptions } from '../../../kernel/flow/start.js';
+import { createScheduler, type PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
+import { asksForScheduler, checkTurnTaking } from './conflicts.js';
+import type { JobPlan } from './plan.js';
+import { counting, type Batches } from './step-parts.js';
+import { Step } from './step.js';
+import { letterKeeper, Tally, type StepCounts } from './tally.js';
+import { gateFor, inTurns } from './turns.js';
+
+export interface JobRunOptions extends Omit<RunOptions, 'name'> {
+  /** Each batch of the input waits for its slots. Without one, the job has slots to itself. */
+  readonly scheduler?: PartitionScheduler;
+}
+
+/** How far a run of a job has come. */
+export interface JobProgress {
+  /** How many records the input has given. */
+  readonly read: number;
+  /** How much of the input is read, from 0 to 1, if that can be known. */
+  readonly fraction: number | undefined;
+  /** The input, and then each step. */
+  readonly steps: readonly StepCounts[];
+}
+
+/** A running job. Its `done` also waits until the job's connections are closed. */
+export interface JobRun extends RunHandle {
+  readonly progress: () => JobProgress;
+}
+
+export async function startJob(job: JobPlan, options: JobRunOptions): Promise<JobRun> {
+  const { scheduler, ...runOptions } = options;
+  const { deadLetter, input, steps } = job;
+  let keeper: ReturnType<typeof letterKeeper> | undefined;
+  const keep: typeof keeper =
+    deadLetter && ((letter) => (keeper ??= letterKeeper(deadLetter))(letter));
+  const inputTally = new Tally(input.label, job, keep);
+  const tallied = steps.map((step) => ({ step, tally: new Tally(step.label, job, keep) }));
+
+  const work = workOf(
+    job,
+    tallied.map(({ step, tally }) => new Step(step, tally, job)),
+    scheduler,
+  );
+  await job.open(deadLetter ? [...steps, deadLetter] : steps);
+  const records = input.plan.read({ name: input.label, onError: inputTally.reject });
+  const count = counting<Record<string, unknown>>((read) => (inputTally.emitted += read));
+  const { name } = job.definition.facts;
+  const handle = launch(work(records.pipe(count)), { ...runOptions, name }, { isJob: true });
+
+  const done = handle.done.finally(() => job.close());
+  return {
+    ...handle,
+    done,
+    drain(drainOptions) {
+      handle.drain(drainOptions).catch(() => undefined);
+      return done;
+    },
+    abort(reason) {
+      done.catch(() => undefined);
+      handle.abort(reason);
+    },
+    progress() {
+      inputTally.received = inputTally.emitted + inputTally.rejected;
+      const counts = [inputTally, ...tallied.map(({ tally }) => tally)].map((one) => one.counts());
+      return { read: inputTally.emitted, fraction: input.plan.progress?.(), steps: counts };
+    },
+  };
+}
+
+type Work = (input: Observable<Record<string, unknown>[]>) => Observable<unknown>;
+
+function workOf(job: JobPlan, steps: readonly Step[], given: PartitionScheduler | undefined): Work {
+  const { definition } = job;
+  const { mode, max_partitions_per_batch: partitions = 1 } = definition.options;
+  const all = steps.reduce<Batches>((before, step, at) => {
+    const followsSingles = mode !== 'lockstep' && (steps[at - 1]?.isSingly ?? false);
+    return pipe(before, step.operator(followsSingles));
+  }, identity);
+
+  const scheduler =
+    given ?? (asksForScheduler(definition) ? createScheduler({ partitions }) : undefined);
+  const gate = gateFor(definition, scheduler);
+  if (!gate) return all;
+  for (const { use, plan } of job.steps) checkTurnTaking(definition, use, plan);
+  try {
+    return inTurns(gate, all);
+  } catch (error) {
+    // The pool is the one option that only the scheduler can check.
+    throw error instanceof OptionError ? definition.errorAt(['pool'], error.message) : error;
+  }
+}

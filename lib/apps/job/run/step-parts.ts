@@ -1,0 +1,40 @@
+// What a step is built of, whether it runs in the job's thread or in workers.
+import { map, pipe, type MonoTypeOperatorFunction, type OperatorFunction } from 'rxjs';
+import { unbatch } from '../../../../operators/unbatch.js';
+import type { HandlerOptions } from '../../../kernel/lanes/handler.js';
+import type { JobRecord } from '../block.js';
+import type { StepOptions } from '../step-schema.js';
+
+export type Batches = MonoTypeOperatorFunction<JobRecord[]>;
+
+export type Attempts = Pick<HandlerOptions<unknown>, 'rateLimit' | 'retry' | 'timeoutMs'>;
+
+export const attemptsOf = ({ rate_limit: rate, retry, timeout_ms }: StepOptions): Attempts => ({
+  rateLimit: rate && { limit: rate.limit, perMs: rate.per_ms },
+  retry: retry && {
+    attempts: retry.attempts,
+    delayMs: retry.delay_ms,
+    maxDelayMs: retry.max_delay_ms,
+  },
+  timeoutMs: timeout_ms,
+});
+
+/** Names a helping stage after its step. */
+export const partOf = (label: string, part: string): { name: string } => ({
+  name: `${label} (${part})`,
+});
+
+/** Makes a batch of each record. */
+export const singly = (label: string): Batches =>
+  pipe(
+    // Such a step is slow, and a drain has to finish whatever waits here.
+    unbatch({ ...partOf(label, 'split'), prefetch: 1 }),
+    map((record) => [record]),
+  );
+
+export function counting<T>(add: (records: number) => void): OperatorFunction<T[], T[]> {
+  return map((records) => {
+    add(records.length);
+    return records;
+  });
+}

@@ -1,0 +1,69 @@
+import { PassThrough } from 'node:stream';
+import { map, merge, pipe, tap, type OperatorFunction } from 'rxjs';
+import { lockstep } from '../../../../operators/lockstep.js';
+import { scheduled } from '../../../../operators/scheduled.js';
+import { unbatch } from '../../../../operators/unbatch.js';
+import { pull } from '../../../../sources/pull.js';
+import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
+import type { JobRecord } from '../block.js';
+import type { JobDefinition } from '../definition.js';
+import type { Batches } from './step-parts.js';
+
+/** Resolves once the records have passed every step. */
+type Submit = (records: readonly JobRecord[]) => Promise<void>;
+type Gate = (submit: Submit) => OperatorFunction<JobRecord[], unknown>;
+
+interface Turn {
+  readonly records: JobRecord[];
+  readonly finish: () => void;
+}
+
+/** What lets a job's input into its steps, if it is in lockstep or on a scheduler. */
+export function gateFor(
+  job: JobDefinition,
+  scheduler: PartitionScheduler | undefined,
+): Gate | undefined {
+  const { mode, max_partitions_per_batch: parts = 1, pool } = job.options;
+  const isLockstep = mode === 'lockstep';
+  const oneByOne: Gate = (submit) =>
+    pipe(
+      unbatch({ name: 'lockstep (split)' }),
+      lockstep((record) => submit([record])),
+    );
+  if (!scheduler) return isLockstep ? oneByOne : undefined;
+
+  const options = { name: job.facts.name, maxPartitionsPerBatch: isLockstep ? 1 : parts, pool };
+  return (submit) => {
+    const submitEach: Submit = async (records) => {
+      for (const record of records) await submit([record]);
+    };
+    return scheduled(scheduler, isLockstep ? submitEach : submit, options);
+  };
+}
+
+/**
+ * Lets a gate's handler call the steps as if they were a function. They stay subscribed all along,
+ * since a writer that was subscribed for each call would open its file or connection each time.
+ */
+export function inTurns(gate: Gate, steps: Batches): OperatorFunction<JobRecord[], unknown> {
+  const turns = new PassThrough({ objectMode: true });
+  const admit = gate(
+    (records) => new Promise((finish) => turns.write({ records: records as JobRecord[], finish })),
+  );
+  const admitted = pull<Turn>(turns, {
+    name: 'turns',
+    ack: ({ finish }) => {
+      finish();
+    },
+    // A drain stops the input. What the gate still holds must come through here.
+    onDrain: () => undefined,
+  });
+  return (input) =>
+    merge(
+      input.pipe(admit, tap({ complete: () => turns.end() })),
+      admitted.pipe(
+        map(({ records }) => records),
+        steps,
+      ),
+    );
+}

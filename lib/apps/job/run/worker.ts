@@ -1,0 +1,95 @@
+// What `workers` runs for a step with `threads` or `processes`: the step's block, planned anew.
+import { Console } from 'node:console';
+import { map, of } from 'rxjs';
+import { storedLetter } from '../../../io/connector/dead-letter.js';
+import { run } from '../../../kernel/flow/start.js';
+import type { JobRecord, TransformPlan, WriterPlan } from '../block.js';
+import { builtInBlocks } from '../blocks/index.js';
+import type { JobFacts } from '../context.js';
+import { quietLog, type Log } from '../../../base/log.js';
+import { blockContext } from './block-context.js';
+import { messageOf } from '../../../base/errors.js';
+import { StepError } from './errors.js';
+import { applying, unlessRejected, type BatchStep, type Sorted } from './outcomes.js';
+import { Resources } from './resources.js';
+import type { Attempts } from './step-parts.js';
+
+export interface WorkerData {
+  readonly job: JobFacts;
+  readonly label: string;
+  readonly block: string;
+  readonly options: unknown;
+  /** For a writer's sink. */
+  readonly attempts?: Attempts;
+}
+
+/** Warnings travel with results, so that they go to the job's own log. */
+export type WorkerResult = Sorted & { readonly warnings: readonly string[] };
+
+// Stdout is for data, whatever a user's module prints.
+globalThis.console = new Console(process.stderr);
+
+const warnings: string[] = [];
+const log: Log = { ...quietLog, warn: (message) => void warnings.push(message) };
+const resources = new Resources();
+// A worker is stopped from outside, so nothing fires this.
+const { signal } = new AbortController();
+let handle: (value: JobRecord | JobRecord[]) => Promise<Sorted>;
+
+export async function setup({ job, label, block, options, attempts }: WorkerData): Promise<void> {
+  const refuse = (_path: unknown, problem: string): never => {
+    throw new StepError(label, problem);
+  };
+  const context = blockContext({
+    job,
+    label,
+    purpose: 'run',
+    log,
+    refuse,
+    resource: resources.get,
+  });
+  const found = builtInBlocks.find(({ name }) => name === block);
+  const plan = (await found?.plan(options, context)) as TransformPlan | WriterPlan;
+  await plan.open?.();
+  // The job has heard these from its own copy of the block.
+  warnings.length = 0;
+  if ('write' in plan) {
+    const write = writing(label, plan, attempts);
+    handle = (batch) => write(batch as JobRecord[], { signal });
+  } else {
+    const apply = applying(label, plan.transform);
+    handle = async (record) => unlessRejected(await apply([record as JobRecord], { signal }));
+  }
+}
+
+/** A writer is given a batch, and a transform a record. */
+export default async (value: JobRecord | JobRecord[]): Promise<WorkerResult> => ({
+  ...(await handle(value)),
+  warnings: warnings.splice(0),
+});
+
+export const teardown = (): Promise<void> =>
+  resources.close((error) => {
+    quietLog.warn(messageOf(error));
+  });
+
+function writing(label: string, plan: WriterPlan, attempts?: Attempts): BatchStep {
+  return async (batch) => {
+    const written: JobRecord[][] = [];
+    const rejected: Sorted['rejected'] = [];
+    const write = plan.write({
+      ...attempts,
+      name: label,
+      onError(letter) {
+        // A clone of an error would lose its name and code.
+        const { errorName: name, errorMessage: message, errorCode: code } = storedLetter(letter);
+        rejected.push({ value: letter.value, error: { name, message, code } });
+      },
+    });
+    const keep = map((records: JobRecord[]) => written.push(records));
+    await run(of(batch).pipe(write, keep)).catch((error: unknown) => {
+      throw new StepError(label, error);
+    });
+    return { records: written.flat(), filtered: 0, rejected };
+  };
+}

@@ -1,0 +1,79 @@
+import { checkOptions, having, type Rules } from '../../base/options.js';
+import type { Routes } from '../../io/http/routes.js';
+import { serveSite, siteRules, type SiteOptions } from '../../io/http/site.js';
+import type { PartitionScheduler } from '../../strategies/scheduler/scheduler.js';
+import { schedulerRule } from '../../strategies/scheduler/settings.js';
+import { apiRoutes, type ServedWorkflows } from '../workflow/http/api-routes.js';
+import { assetRoutes } from './assets.js';
+import { Board, type Runs } from './board.js';
+import { controlRoutes } from './controls.js';
+import { Events } from './events.js';
+import type { Frame } from './frame.js';
+import { metricsRoutes } from './metrics/prometheus.js';
+
+export interface MonitorOptions extends SiteOptions {
+  /** Its slots are shown too. */
+  readonly scheduler?: PartitionScheduler;
+  /** What `createWorkflowService` gave. Its workflows are shown too. */
+  readonly workflows?: ServedWorkflows;
+}
+
+/** A server that watches runs. It keeps the process alive until it is closed. */
+export interface Monitor {
+  /** Where to point a browser, or Prometheus. It never holds the token. */
+  readonly url: string;
+  /** Watches more runs. Of those that have ended, the latest 20 are kept. */
+  readonly add: (runs: Runs) => void;
+  /** Sends open pages the last figures, and frees the port. The runs go on. */
+  readonly close: () => Promise<void>;
+}
+
+export const serviceRule = having('what createWorkflowService() gives', 'as', 'workflows');
+
+const rules: Rules<MonitorOptions> = {
+  ...siteRules,
+  scheduler: schedulerRule,
+  workflows: serviceRule,
+};
+
+/** Serves a page that shows runs and can tune, pause and drain them, and `/metrics`. */
+export async function serveMonitor(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
+  checkOptions('serveMonitor', options, rules);
+  return openMonitor('serveMonitor', runs, options);
+}
+
+/** The monitor's site, with any `routes` beside its own. The options have been checked. */
+export async function openMonitor(
+  owner: string,
+  runs: Runs,
+  options: MonitorOptions,
+  { routes, workflowsCome }: { routes?: Routes; workflowsCome?: Frame['workflows'] } = {},
+): Promise<Monitor> {
+  const { scheduler, workflows } = options;
+  const board = new Board(owner, runs, scheduler, workflows);
+  const events = new Events(board, workflowsCome);
+  const { address, close } = await serveSite(owner, options, {
+    ...(await assetRoutes()),
+    ...metricsRoutes(board),
+    ...controlRoutes(board, events),
+    '/events': events.route,
+    ...(workflows && apiRoutes(workflows)),
+    ...routes,
+  });
+  return {
+    url: `${address.url}/`,
+    add: board.add,
+    close() {
+      events.close();
+      return close();
+    },
+  };
+}
+
+/** Serves `/metrics` for Prometheus, and nothing that could change a run. */
+export async function serveMetrics(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
+  checkOptions('serveMetrics', options, rules);
+  const board = new Board('serveMetrics', runs, options.scheduler, options.workflows);
+  const { address, close } = await serveSite('serveMetrics', options, metricsRoutes(board));
+  return { url: `${address.url}/metrics`, add: board.add, close };
+}

@@ -1,0 +1,90 @@
+import { messageOf, SluiceError } from '../../base/errors.js';
+import { checkArgument } from '../../base/options.js';
+import { Trial, type Timing } from './trial.js';
+
+const RULES = [
+  'bounded',
+  'exact concurrency',
+  'no silent drop',
+  'order',
+  'at least once',
+  'drain',
+  'abort',
+  'fair',
+  'cold',
+] as const;
+
+type RuleName = (typeof RULES)[number];
+
+/** One test of one rule. */
+export interface ContractCheck {
+  /** Such as `rule 4 (order): keeps the order that it promises`. */
+  readonly name: string;
+  /** The rule's number in the contract, from 1 to 9. */
+  readonly rule: number;
+  /** Rejects with a `ContractError` if the subject breaks the rule. */
+  readonly run: () => Promise<void>;
+}
+
+/** A check that failed, and the rule of the contract that it stands for. */
+export interface Violation {
+  readonly rule: number;
+  /** The name of the check that failed. */
+  readonly name: string;
+  /** What went wrong. */
+  readonly cause: unknown;
+}
+
+/** An operator, source or sink breaks the contract. */
+export class ContractError extends SluiceError {
+  override name = 'ContractError';
+
+  constructor(readonly violations: readonly Violation[]) {
+    const lines = violations.map(({ name, cause }) => `${name}\n  ${messageOf(cause)}`);
+    super(lines.join('\n'), { cause: violations[0]?.cause });
+  }
+}
+
+/** A check, before it has a subject. */
+export interface Case<Subject> {
+  readonly rule: RuleName;
+  readonly claim: string;
+  readonly appliesTo?: (subject: Subject) => boolean;
+  readonly test: (trial: Trial, subject: Subject) => Promise<void> | void;
+}
+
+export function checksOf<Subject extends Timing>(
+  subject: Subject,
+  cases: readonly Case<Subject>[],
+): ContractCheck[] {
+  return cases
+    .filter(({ appliesTo }) => appliesTo?.(subject) ?? true)
+    .map(({ rule: ruleName, claim, test }) => {
+      const rule = RULES.indexOf(ruleName) + 1;
+      const name = `rule ${rule} (${ruleName}): ${claim}`;
+      const run = (): Promise<void> =>
+        Trial.conduct((trial) => test(trial, subject), subject).catch((cause: unknown) => {
+          throw new ContractError([{ rule, name, cause }]);
+        });
+      return { name, rule, run };
+    })
+    .sort((a, b) => a.rule - b.rule);
+}
+
+/** Runs the checks one after another, and rejects with a `ContractError` that lists all that fail. */
+export async function verifyContract(checks: readonly ContractCheck[]): Promise<void> {
+  checkArgument('verifyContract', 'checks', checks, {
+    takes: 'a non-empty array of checks',
+    accepts: (value) => Array.isArray(value) && value.length > 0,
+  });
+  const violations: Violation[] = [];
+  for (const { name, rule, run } of checks) {
+    try {
+      await run();
+    } catch (cause) {
+      if (cause instanceof ContractError) violations.push(...cause.violations);
+      else violations.push({ rule, name, cause });
+    }
+  }
+  if (violations.length > 0) throw new ContractError(violations);
+}

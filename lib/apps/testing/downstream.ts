@@ -1,0 +1,71 @@
+import { map, type Observable } from 'rxjs';
+import { sequential } from '../../../operators/sequential.js';
+import type { RunHandle } from '../../kernel/flow/start.js';
+import { Latch } from './latch.js';
+import { recordsIn, type TestItem, type TestRecord } from './records.js';
+import type { Trial } from './trial.js';
+
+/** The stage that a check puts after its subject. It can stall, and keeps what it has seen. */
+export class Downstream {
+  readonly latch = new Latch();
+  /** What the subject has emitted. */
+  readonly arrived: TestRecord[] = [];
+  /** What this stage is done with. */
+  readonly finished: TestRecord[] = [];
+  /** Called as each item leaves the subject. */
+  onArrival: () => void = () => undefined;
+  /** The stage stalls, once, when it has finished this many records. */
+  stallAt = Infinity;
+  #largestItem = 0;
+  #isWaiting = false;
+  readonly #trial: Trial;
+
+  constructor(trial: Trial) {
+    this.#trial = trial;
+  }
+
+  start(subject: Observable<TestItem>): RunHandle {
+    const note = (item: TestItem): readonly TestRecord[] => this.#note(recordsIn(item));
+    const finish = sequential(this.#finish, { name: 'the check', prefetch: 1 });
+    return this.#trial.start(subject.pipe(map(note), finish));
+  }
+
+  /** The most records that this stage holds: two items, if they are no larger than `limit`. */
+  holds(limit: number): number {
+    return 2 * Math.min(this.#largestItem, Math.max(limit, 1));
+  }
+
+  stalled(run: RunHandle): Promise<void> {
+    return this.#trial.until('records to come out', () => this.#isWaiting, run);
+  }
+
+  #note(records: readonly TestRecord[]): readonly TestRecord[] {
+    for (const record of records) {
+      const { id } = Object(record) as { id?: unknown };
+      this.#trial.demand(Number.isInteger(id), 'A value came out that is no record with its id.');
+      this.arrived.push(record);
+    }
+    this.#largestItem = Math.max(this.#largestItem, records.length);
+    this.onArrival();
+    this.#trial.notify();
+    return records;
+  }
+
+  readonly #finish = (records: readonly TestRecord[]): Promise<void> | undefined => {
+    const finish = (): undefined => {
+      for (const record of records) this.finished.push(record);
+      this.#trial.notify();
+    };
+    if (this.finished.length >= this.stallAt) {
+      this.stallAt = Infinity;
+      this.latch.close();
+    }
+    if (!this.latch.opened) {
+      finish();
+      return undefined;
+    }
+    this.#isWaiting = true;
+    this.#trial.notify();
+    return this.latch.opened.then(finish);
+  };
+}

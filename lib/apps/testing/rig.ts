@@ -1,0 +1,131 @@
+import type { Observable, OperatorFunction } from 'rxjs';
+import { flag, whole, type Rules } from '../../base/options.js';
+import type { RunHandle } from '../../kernel/flow/start.js';
+import { Downstream } from './downstream.js';
+import { demandExactly, makeRecords, type TestItem, type TestRecord } from './records.js';
+import { subjectRules, type Subject } from './subject.js';
+import type { Trial } from './trial.js';
+import { Upstream, type UpstreamSettings } from './upstream.js';
+import { Workload, type Work } from './workload.js';
+
+/** What is said of an operator or a sink under test. */
+export interface StageSubject extends Subject {
+  /** The most calls of `work` at once. Leave it out if the subject never calls `work`. */
+  readonly concurrency?: number;
+  /** It calls `work` again after a failure. */
+  readonly retries?: boolean;
+  /** It takes batches, of this many records. */
+  readonly batchSize?: number;
+}
+
+export const stageSubjectRules: Rules<StageSubject> = {
+  ...subjectRules,
+  concurrency: whole(1),
+  retries: flag,
+  batchSize: whole(1, 100),
+};
+
+/** What only an operator may do to its records. */
+export interface Treatment {
+  /** The records that it passes on, if it is a filter. */
+  readonly keeps?: (record: TestRecord) => boolean;
+  /** How often it passes on each record. 1 by default. */
+  readonly copies?: number;
+  /** It acknowledges each record as it passes it on, as `acknowledge()` does. */
+  readonly acknowledges?: boolean;
+}
+
+interface Opened {
+  readonly operator: OperatorFunction<never, TestItem>;
+  readonly stored?: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
+  readonly close?: () => unknown;
+}
+
+/** An operator or a sink, as the checks that they share see it. */
+export interface Stage extends StageSubject, Treatment {
+  readonly open: (work: Work) => PromiseLike<Opened> | Opened;
+}
+
+export const callsWork = ({ concurrency }: Stage): boolean => concurrency !== undefined;
+
+/** A fresh operator or sink, between a source and a stage that the check controls. */
+export class Rig {
+  readonly close: () => Promise<unknown>;
+  readonly #trial: Trial;
+  readonly #stage: Stage;
+  readonly #opened: Opened;
+
+  private constructor(
+    trial: Trial,
+    stage: Stage,
+    opened: Opened,
+    readonly workload: Workload,
+    readonly downstream = new Downstream(trial),
+  ) {
+    this.#trial = trial;
+    this.#stage = stage;
+    this.#opened = opened;
+    this.close = trial.onEnd(() => opened.close?.());
+  }
+
+  static async open(trial: Trial, stage: Stage): Promise<Rig> {
+    const workload = new Workload(trial);
+    const opened = await trial.wait('the set-up', stage.open(workload.work));
+    return new Rig(trial, stage, opened, workload);
+  }
+
+  /** So many items that the subject cannot hold half of them. The number is odd, to cut a batch. */
+  get plenty(): number {
+    return 2 * Math.ceil((this.#stage.holds + 50) / (this.#stage.batchSize ?? 1)) + 1;
+  }
+
+  items(count = this.plenty, firstId = 0): TestItem[] {
+    const { batchSize } = this.#stage;
+    if (batchSize === undefined) return makeRecords(count, firstId);
+    return Array.from({ length: count }, (_, nth) =>
+      makeRecords(batchSize, firstId + nth * batchSize),
+    );
+  }
+
+  upstream(settings?: UpstreamSettings, items = this.items()): Upstream {
+    return new Upstream(this.#trial, items, settings);
+  }
+
+  start(source: Observable<TestItem>, downstream = this.downstream): RunHandle {
+    return downstream.start(this.#opened.operator(source as Observable<never>));
+  }
+
+  /** Starts a run, and lets the subject fill up behind a stage that stalls after `finished` records. */
+  async startAndStall(upstream: Upstream, finished: number): Promise<RunHandle> {
+    this.downstream.stallAt = finished;
+    const run = this.start(upstream.source);
+    await this.downstream.stalled(run);
+    await this.#trial.quiet(() => upstream.read.length);
+    return run;
+  }
+
+  async finish(run: RunHandle): Promise<void> {
+    await this.#trial.wait('the run to end', run.done);
+  }
+
+  kept(records: readonly TestRecord[]): readonly TestRecord[] {
+    return records.filter((record) => this.#stage.keeps?.(record) ?? true);
+  }
+
+  /** What a sink has stored. An operator gives `undefined`. */
+  async stored(): Promise<readonly TestRecord[] | undefined> {
+    return this.#opened.stored?.();
+  }
+
+  demandPassedOn(input: readonly TestRecord[], downstream = this.downstream): void {
+    const { copies } = this.#stage;
+    demandExactly(this.#trial, 'passed on', downstream.finished, this.kept(input), copies);
+  }
+
+  /** Demands that the input was passed on and, by a sink, stored. */
+  async demandDelivered(input: readonly TestRecord[]): Promise<void> {
+    this.demandPassedOn(input);
+    const stored = await this.#trial.wait('stored()', this.stored());
+    if (stored) demandExactly(this.#trial, 'stored', stored, input);
+  }
+}

@@ -1,0 +1,143 @@
+import type { Observable } from 'rxjs';
+import type { RunHandle } from '../../kernel/flow/start.js';
+import { Downstream } from './downstream.js';
+import { demandNone, idsOf, makeRecords, type TestItem, type TestRecord } from './records.js';
+import type { Subject } from './subject.js';
+import type { Trial } from './trial.js';
+
+/** A source, and a system that holds the check's records for it. */
+export interface SourceFixture {
+  /** Emits the records, singly or in batches. */
+  readonly source: Observable<TestItem>;
+  /** The ids that the system takes as acknowledged. Needed if the subject `acknowledges`. */
+  readonly acknowledged?: () => PromiseLike<Iterable<number>> | Iterable<number>;
+  /** How many records the system has handed over. Without it, only those emitted are counted. */
+  readonly fetched?: () => PromiseLike<number> | number;
+  /**
+   * For a source that has to listen before records can be sent. Called after each subscription, to
+   * send those not yet acknowledged. The signal fires when the run is drained or ends.
+   */
+  readonly feed?: (signal: AbortSignal) => unknown;
+  /** Undoes `open`. Called once, however the check ends. */
+  readonly close?: () => unknown;
+}
+
+/** A source under test. */
+export interface SourceSubject extends Subject {
+  /** Called for each check, with the records that the source is to give. */
+  readonly open: (records: readonly TestRecord[]) => PromiseLike<SourceFixture> | SourceFixture;
+  /** The most records in a batch, if it emits batches. */
+  readonly batchSize?: number;
+  /** After its records it waits for more, so the checks end it with a drain. */
+  readonly endless?: boolean;
+  /** It acknowledges records. A second subscription then need not give those again. */
+  readonly acknowledges?: boolean;
+  /** It can be read only once, as stdin can, and refuses a second subscription. */
+  readonly oneShot?: boolean;
+}
+
+/** A fresh source, before a stage that the check controls. */
+export class SourceRig {
+  readonly close: () => Promise<unknown>;
+  /** That of the latest subscription. */
+  downstream: Downstream;
+  readonly #trial: Trial;
+  readonly #subject: SourceSubject;
+  #feeding = new AbortController();
+
+  private constructor(
+    trial: Trial,
+    subject: SourceSubject,
+    readonly records: readonly TestRecord[],
+    readonly fixture: SourceFixture,
+  ) {
+    this.#trial = trial;
+    this.#subject = subject;
+    this.downstream = new Downstream(trial);
+    this.close = trial.onEnd(() => fixture.close?.());
+  }
+
+  /** By default, with so many records that the source cannot hold half, and a last batch is short. */
+  static async open(trial: Trial, subject: SourceSubject, count?: number): Promise<SourceRig> {
+    const { holds, batchSize = 1 } = subject;
+    const batches = 2 * Math.ceil((holds + 50) / batchSize) + 6;
+    const records = makeRecords(count ?? batches * batchSize + 1);
+    const fixture = await trial.wait('the set-up', subject.open(records));
+    return new SourceRig(trial, subject, records, fixture);
+  }
+
+  start(): RunHandle {
+    const run = this.downstream.start(this.fixture.source);
+    const feeding = (this.#feeding = new AbortController());
+    const stop = (): void => {
+      feeding.abort();
+    };
+    run.done.then(stop, stop);
+    Promise.resolve()
+      .then(() => this.fixture.feed?.(feeding.signal))
+      .catch((error: unknown) => {
+        // A sender is turned away once the run is stopping.
+        if (run.stats().state === 'running') this.#trial.fail(error);
+      });
+    return run;
+  }
+
+  /** Starts a run, and lets the source fill up behind a stage that stalls after its first item. */
+  async startAndStall(): Promise<RunHandle> {
+    this.downstream.stallAt = 1;
+    const run = this.start();
+    await this.downstream.stalled(run);
+    await this.#trial.quiet(() => this.fetched());
+    return run;
+  }
+
+  /** Waits for the run's end. An endless source is drained once it has given what is `expected`. */
+  async finish(run: RunHandle, expected = this.records): Promise<void> {
+    if (this.#subject.endless) {
+      const missing = new Set(idsOf(expected));
+      const { finished } = this.downstream;
+      let seen = 0;
+      const hasAll = (): boolean => {
+        for (const { id } of finished.slice(seen)) missing.delete(id);
+        seen = finished.length;
+        return missing.size === 0;
+      };
+      await this.#trial.until('every record to come out', hasAll, run);
+      await this.drain(run);
+    }
+    await this.#trial.wait('the run to end', run.done);
+  }
+
+  async drain(run: RunHandle): Promise<void> {
+    const drained = run.drain();
+    this.#feeding.abort();
+    this.downstream.latch.open();
+    await this.#trial.wait('the drain to end', drained);
+  }
+
+  async abort(run: RunHandle): Promise<void> {
+    run.abort();
+    await this.#trial.failureOf(run);
+  }
+
+  async fetched(): Promise<number> {
+    return (await this.fixture.fetched?.()) ?? this.downstream.arrived.length;
+  }
+
+  async acknowledged(): Promise<Set<number>> {
+    if (!this.#subject.acknowledges) return new Set();
+    if (!this.fixture.acknowledged) throw new Error('open() must give acknowledged().');
+    return new Set(await this.#trial.wait('acknowledged()', this.fixture.acknowledged()));
+  }
+
+  /** Demands that the system takes only finished records as acknowledged and, if `all`, each. */
+  async demandAcknowledged(which: 'some' | 'all'): Promise<void> {
+    if (!this.#subject.acknowledges) return;
+    const acknowledged = await this.acknowledged();
+    const finished = new Set(idsOf(this.downstream.finished));
+    const early = [...acknowledged].filter((id) => !finished.has(id));
+    const missed = [...finished].filter((id) => which === 'all' && !acknowledged.has(id));
+    demandNone(this.#trial, early, 'were acknowledged before they were finished');
+    demandNone(this.#trial, missed, 'were finished, but not acknowledged');
+  }
+}

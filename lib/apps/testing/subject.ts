@@ -1,0 +1,44 @@
+import { group, milliseconds, oneOf, required, whole, type Rules } from '../../base/options.js';
+import type { Case } from './check.js';
+import type { Order } from './records.js';
+import type { Timing } from './trial.js';
+
+/** What is said of every operator, source and sink under test. */
+export interface Subject extends Timing {
+  /** The most records that it holds, with the options that it is made with. */
+  readonly holds: number;
+  /** The order that it keeps. `'all'` by default. */
+  readonly order?: Order;
+  /** By the name of an option, a function that makes the subject with a bad value for it. */
+  readonly badOptions?: Readonly<Record<string, () => unknown>>;
+}
+
+export const subjectRules: Rules<Subject> = {
+  holds: required(whole(0, 100_000)),
+  order: oneOf('all', 'key', 'none'),
+  badOptions: {
+    takes: 'an object of functions',
+    accepts: (value) =>
+      group({}).accepts(value) &&
+      Object.values(value as object).every((make) => typeof make === 'function'),
+  },
+  timeoutMs: milliseconds(),
+  quietMs: milliseconds(),
+};
+
+export const badOptionsCase: Case<Subject> = {
+  rule: 'cold',
+  claim: 'refuses bad options when it is made',
+  appliesTo: ({ badOptions }) => badOptions !== undefined,
+  test(trial, { badOptions = {} }) {
+    for (const [option, make] of Object.entries(badOptions)) {
+      try {
+        make();
+        trial.demand(false, `A bad ${option} was accepted.`);
+      } catch (error) {
+        const isNamed = error instanceof Error && error.message.includes(option);
+        trial.demand(isNamed, `The error does not name ${option}: ${String(error)}`);
+      }
+    }
+  },
+};

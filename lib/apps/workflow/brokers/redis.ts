@@ -1,0 +1,126 @@
+import { defer, finalize } from 'rxjs';
+import { toRedisStream } from '../../../../sinks/redis-stream.js';
+import { toRedis } from '../../../../sinks/redis.js';
+import { readRedisStream } from '../../../../sources/redis/read-redis-stream.js';
+import { outageRetry, retrying } from '../../../base/outage.js';
+import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
+import { EntryError, isReply, mayPass } from '../../../systems/redis/errors.js';
+import { warn } from '../../../base/warn.js';
+import type { WorkflowBroker } from '../messages.js';
+import { brokerOn } from './broker.js';
+import { brokerSettings, type BrokerOptions } from './options.js';
+import { MOST_REPORTS, MOST_SET_ASIDE, SERVICES, UNDELAYED, UNUSED_INBOX_MS } from './transport.js';
+import type { Address, Message } from './transport.js';
+
+const GROUP = 'sluice';
+
+/** The default of `proto-max-bulk-len` is 512 MiB, which is a little more than a string holds. */
+const LARGEST_MESSAGE = 500_000_000;
+
+const TIDY_MS = 1000;
+
+const OPEN = `redis.pcall('XGROUP', 'CREATE', KEYS[1], '${GROUP}', 0, 'MKSTREAM')
+redis.call('XLEN', KEYS[1])
+redis.call('PEXPIRE', KEYS[1], ${UNUSED_INBOX_MS})`;
+
+// Removes the entries before the oldest unfinished one, and idle consumers that hold nothing.
+// A live consumer comes back with its next read. ARGV[1] is an inbox's new time to live.
+const TIDY = `local function fields(list)
+  local named = {}
+  for at = 1, #list, 2 do named[list[at]] = list[at + 1] end
+  return named
+end
+local key = KEYS[1]
+if redis.call('EXISTS', key) == 0 then return end
+if ARGV[1] then redis.call('PEXPIRE', key, ARGV[1]) end
+for _, found in ipairs(redis.call('XINFO', 'GROUPS', key)) do
+  local group = fields(found)
+  if group.name == '${GROUP}' then
+    local oldest = redis.call('XPENDING', key, group.name)[2]
+    redis.call('XTRIM', key, 'MINID', oldest or group['last-delivered-id'])
+    if not oldest then redis.call('XDEL', key, group['last-delivered-id']) end
+    for _, listed in ipairs(redis.call('XINFO', 'CONSUMERS', key, group.name)) do
+      local consumer = fields(listed)
+      if consumer.pending == 0 and consumer.idle > ${TIDY_MS} then
+        redis.call('XGROUP', 'DELCONSUMER', key, group.name, consumer.name)
+      end
+    end
+  end
+end`;
+
+/** Links services and workers through Redis Streams. The caller keeps owning `redis`. */
+export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): WorkflowBroker {
+  checkClient('redisBroker', redis);
+  const { name, claimAfterMs, retry } = brokerSettings('redisBroker', options, mayPass);
+  const prefix = `sluice:workflow:${name}`;
+  const aside = `${prefix}:unreadable`;
+  const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
+
+  return brokerOn('redisBroker', {
+    system: 'Redis',
+    asidePlace: `the stream ${aside}`,
+    largestMessage: () => LARGEST_MESSAGE,
+    async open(worker) {
+      const open = () => redis.call('eval', OPEN, 1, keyOf(worker));
+      await retrying(open, outageRetry(options.retry, mayPass));
+    },
+    async remove(worker) {
+      await redis.call('unlink', keyOf(worker));
+    },
+    read: (address, { name, decode, onUnreadable }) =>
+      defer(() => {
+        const stream = keyOf(address);
+        const stopTidying = keepTidy(redis, stream, address === SERVICES ? [] : [UNUSED_INBOX_MS]);
+        return readRedisStream(redis, {
+          ...{ ...UNDELAYED, name, stream, group: GROUP, claimAfterMs, retry },
+          decode: ({ fields }) => decode(fields.data ?? ''),
+          async onError({ value: { fields }, error }) {
+            // Another reader has finished it meanwhile, or it was among the oldest of too many.
+            if (error instanceof EntryError && error.code === 'TRIMMED') return;
+            await onUnreadable(fields.data ?? JSON.stringify(fields), error);
+          },
+        }).pipe(finalize(stopTidying));
+      }),
+    toServices: (name) =>
+      toRedisStream<Message[]>(redis, keyOf(SERVICES), {
+        ...{ name, retry, maxLength: MOST_REPORTS },
+        fields: ({ data }) => ({ data }),
+      }),
+    toWorkers: (name) =>
+      toRedis<Message[]>(
+        redis,
+        ({ to, data }) => [
+          ['XADD', keyOf(to), '*', 'data', data],
+          ['PEXPIRE', keyOf(to), UNUSED_INBOX_MS],
+        ],
+        { name, retry },
+      ),
+    setAside: (data) => redis.call('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
+  });
+}
+
+/** Redis keeps an entry that is acknowledged. This removes those, until its result is called. */
+function keepTidy(redis: RedisClient, key: string, expiry: readonly number[]): () => void {
+  let isBusy = false;
+  let hasWarned = false;
+
+  async function tidy(): Promise<void> {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await redis.call('eval', TIDY, 1, key, ...expiry);
+    } catch (error) {
+      if (isReply(error) && !mayPass(error) && !hasWarned) {
+        hasWarned = true;
+        warn(`redisBroker: finished messages cannot be removed from ${key}: ${error.message}`);
+      }
+    }
+    isBusy = false;
+  }
+
+  const timer = setInterval(() => void tidy(), TIDY_MS);
+  return () => {
+    clearInterval(timer);
+    void tidy();
+  };
+}

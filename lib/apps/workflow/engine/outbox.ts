@@ -1,0 +1,138 @@
+import { sql } from 'kysely';
+import { defer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
+import { sink } from '../../../../sinks/sink.js';
+import type { AddressedOrder } from '../messages.js';
+import { isAmong } from '../store/session.js';
+import { outbox, type LetterRow } from '../store/tables.js';
+import { Mailbox } from '../worker/mailbox.js';
+import type { Round } from './round.js';
+
+/** For one address. More letters wait in the table. */
+const MOST_HELD = 5000;
+
+/** A claim lasts this many beats, and each beat renews it. */
+const CLAIM_BEATS = 5;
+
+interface Route {
+  mailbox: Mailbox<object>;
+  /** The ids of the letters that are being delivered, by their bodies. */
+  readonly held: Map<object, number>;
+}
+
+/**
+ * Letters are stored with the change that caused them, and deleted once they are delivered. A service
+ * claims those that it delivers, and any other takes them over when the claim runs out.
+ */
+export class Outbox {
+  readonly #routes = new Map<string, Route>();
+  readonly #delivered = new Set<number>();
+  readonly #toOwnWorker: (order: AddressedOrder) => void;
+
+  constructor(toOwnWorker: (order: AddressedOrder) => void) {
+    this.#toOwnWorker = toOwnWorker;
+  }
+
+  /** Whether a round would have letters to delete. */
+  get hasDelivered(): boolean {
+    return this.#delivered.size > 0;
+  }
+
+  /** The pipeline that delivers the letters for `address`. */
+  deliver<Body extends object>(
+    address: string,
+    send: MonoTypeOperatorFunction<readonly Body[]>,
+  ): Observable<unknown> {
+    const held = new Map<object, number>();
+    const tickOff = (bodies: readonly Body[]): void => {
+      for (const id of bodies.flatMap((body) => held.get(body) ?? [])) this.#delivered.add(id);
+    };
+    return defer(() => {
+      const mailbox = new Mailbox<object>('outbox');
+      this.#routes.set(address, { mailbox, held });
+      const bodies$ = mailbox.batches$ as Observable<readonly Body[]>;
+      return bodies$.pipe(send, sink(tickOff, { name: 'delivered' }));
+    });
+  }
+
+  /** Stores the round's letters and claims others. Gives what to do once that is committed. */
+  async exchange(round: Round): Promise<() => void> {
+    const { ownWorker } = round.settings;
+    const delivered = [...this.#delivered];
+    await outbox.remove(round.session, 'id', delivered);
+    // A worker inside this service cannot outlive it, so what is for that one is not stored.
+    const direct = round.letters.filter(({ address }) => address === ownWorker);
+    const claimed = [...(await this.#claimOld(round)), ...(await this.#storeNew(round))];
+
+    return () => {
+      for (const id of delivered) this.#delivered.delete(id);
+      for (const { body } of direct) this.#toOwnWorker(body as AddressedOrder);
+      for (const letter of claimed) this.#hand(letter);
+    };
+  }
+
+  async renewClaims(round: Round): Promise<void> {
+    await this.#claim(round, this.#heldIds(), this.#claimEnd(round));
+  }
+
+  /** From now on, letters are left for other services. */
+  stopClaiming(): void {
+    this.#routes.clear();
+  }
+
+  async #storeNew(round: Round): Promise<LetterRow[]> {
+    const rooms = new Map([...this.#routes.keys()].map((to) => [to, this.#roomAt(to)]));
+    const rows = round.letters
+      .filter(({ address }) => address !== round.settings.ownWorker)
+      .map(({ address, body }) => {
+        const room = rooms.get(address) ?? 0;
+        rooms.set(address, room - 1);
+        const claimedUntil = room > 0 ? this.#claimEnd(round) : 0;
+        return { id: round.nextId(), address, claimedUntil, body: JSON.stringify(body) };
+      });
+    await outbox.insert(round.session, rows);
+    return rows.filter(({ claimedUntil }) => claimedUntil > 0);
+  }
+
+  async #claimOld(round: Round): Promise<LetterRow[]> {
+    const open = [...this.#routes.keys()].filter((address) => this.#roomAt(address) > 0);
+    if (open.length === 0) return [];
+    const free = await outbox.select(
+      round.session,
+      sql`where ${isAmong(round.session, 'address', open)} and claimed_until <= ${round.now}
+        order by id limit ${MOST_HELD}`,
+    );
+    if (free.length === 0) return [];
+    const ids = free.map(({ id }) => id);
+    await this.#claim(round, ids, this.#claimEnd(round));
+    const own = new Set([...this.#heldIds(), ...this.#delivered]);
+    return free.filter(({ id }) => !own.has(id));
+  }
+
+  async #claim({ session }: Round, ids: readonly number[], until: number): Promise<void> {
+    if (ids.length === 0) return;
+    await session.run(
+      sql`update ${outbox.name} set claimed_until = ${until} where ${isAmong(session, 'id', ids)}`,
+    );
+  }
+
+  #hand({ id, address, body: text }: LetterRow): void {
+    const route = this.#routes.get(address);
+    if (!route) return;
+    const body = JSON.parse(text) as object;
+    route.held.set(body, id);
+    // This also comes when the pipeline fails. The claim then runs out, and the letter goes again.
+    void route.mailbox.put(body).then(() => route.held.delete(body));
+  }
+
+  #roomAt(address: string): number {
+    return MOST_HELD - (this.#routes.get(address)?.held.size ?? MOST_HELD);
+  }
+
+  #heldIds(): number[] {
+    return [...this.#routes.values()].flatMap(({ held }) => [...held.values()]);
+  }
+
+  #claimEnd({ now, settings }: Round): number {
+    return now + Math.ceil(CLAIM_BEATS * settings.beatMs);
+  }
+}

@@ -1,0 +1,145 @@
+import { distinctUntilChanged, map, type Observable } from 'rxjs';
+import { sink } from '../../../../sinks/sink.js';
+import { LONGEST_DELAY_MS } from '../../../base/options.js';
+import { start, type RunHandle } from '../../../kernel/flow/start.js';
+import { deliverAlerts } from '../alerts.js';
+import { runKubernetes } from '../kubernetes/run-kubernetes.js';
+import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../messages.js';
+import { runSchedules } from '../schedules.js';
+import type { WorkflowServiceOptions } from '../service-options.js';
+import type { Store } from '../store/store.js';
+import type { MetaRow } from '../store/tables.js';
+import { Mailbox } from '../worker/mailbox.js';
+import { startWorker, type WorkflowWorker } from '../worker/start-worker.js';
+import { clusterWorkOn } from './cluster.js';
+import { closedError, Engine } from './engine.js';
+import { takeAlive, takeOwnBeat } from './liveness.js';
+import { Outbox } from './outbox.js';
+import { brokerPipelines, toEngine } from './pipelines.js';
+import { ALERTS } from './post.js';
+import { apiFor, type Backend } from './requests.js';
+import type { Settings } from './settings.js';
+import { upkeep } from './upkeep.js';
+import { Waits } from './waits.js';
+
+/** How long each step of closing may wait for a database, a broker or a webhook. */
+const FAREWELL_MS = 5000;
+
+/** A running service: its engine, the pipelines around it, and their order of closing. */
+export class Runtime implements Backend {
+  readonly engine: Engine;
+  readonly waits: Waits;
+  readonly cluster: ClusterWork;
+  /** Resolves when it is time to close. */
+  readonly ending: Promise<void>;
+  readonly #options: WorkflowServiceOptions;
+  readonly #orders = new Mailbox<Order>('orders');
+  readonly #toOwnWorker = ({ order }: AddressedOrder): void => void this.#orders.put(order);
+  readonly #outbox = new Outbox(this.#toOwnWorker);
+  readonly #inward: RunHandle[] = [];
+  readonly #outward: RunHandle[] = [];
+  #worker: WorkflowWorker | undefined;
+  #failure: { readonly error: unknown } | undefined;
+  end!: () => void;
+
+  constructor(store: Store, meta: MetaRow, settings: Settings, options: WorkflowServiceOptions) {
+    this.#options = options;
+    this.engine = new Engine(store, this.#outbox, settings, meta);
+    this.waits = new Waits(this.engine);
+    this.cluster = clusterWorkOn(this.engine, meta);
+    this.ending = new Promise((resolve) => (this.end = resolve));
+    this.engine.commits$.subscribe(({ round }) => {
+      this.waits.wake(round.ended);
+      // A broker also lets an inbox expire, so this may fail.
+      for (const id of round.departed) options.broker?.forget(id).catch(() => undefined);
+    });
+  }
+
+  get onlyOffer(): Backend['onlyOffer'] {
+    return this.engine.settings.hasBroker ? undefined : this.#worker?.offer;
+  }
+
+  get runs(): readonly RunHandle[] {
+    return [...this.#inward, ...this.#outward, ...(this.#worker?.runs ?? [])];
+  }
+
+  async open(): Promise<void> {
+    const [engine, outbox] = [this.engine, this.#outbox];
+    const { broker, kubernetes, onAlert, alertWebhook } = this.#options;
+    const reconciler = kubernetes && (await runKubernetes(kubernetes, this.cluster));
+    await this.#startWorker();
+    if (onAlert ?? alertWebhook) {
+      this.#run(this.#outward, 'alerts', outbox.deliver(ALERTS, deliverAlerts(this.#options)));
+    }
+    this.#run(this.#inward, 'upkeep', upkeep(engine, outbox, this.waits));
+    if (broker) {
+      const { reports, orders, ticks } = brokerPipelines(broker, engine, outbox);
+      this.#run(this.#outward, 'orders', orders);
+      this.#run(this.#inward, 'reports', reports);
+      this.#run(this.#inward, 'ticks', ticks);
+    }
+    await engine.advance(async (round) => {
+      await takeOwnBeat(round);
+      if (!this.#worker) return;
+      const { id: worker, offer } = this.#worker;
+      const beat = { worker, offer, beat: 0, holding: [], isClosing: false };
+      await takeAlive(round, { kind: 'alive', ...beat });
+    });
+    const registrations$ = engine.commits$.pipe(
+      map(({ round }) => round.registrations),
+      distinctUntilChanged(),
+      map(() => undefined),
+    );
+    this.#run(this.#inward, 'schedules', runSchedules(apiFor(this, 'schedule'), registrations$));
+    if (reconciler) this.#run(this.#inward, 'kubernetes', reconciler);
+  }
+
+  /** Throws what ended the service, if that was a failure. What it cannot finish, the next does. */
+  async close(): Promise<void> {
+    const { engine } = this;
+    const drain = (runs: readonly RunHandle[]) =>
+      runs.map((run) => run.drain({ timeoutMs: FAREWELL_MS }));
+    engine.isClosing = true;
+    if (this.#failure) this.waits.failAll(this.#failure.error);
+    const deadline = setTimeout(
+      () => void engine.stop(),
+      Math.min(FAREWELL_MS + (this.#options.graceMs ?? FAREWELL_MS), LONGEST_DELAY_MS),
+    );
+    await Promise.allSettled([...drain(this.#inward), this.#worker?.close()]);
+    this.#outbox.stopClaiming();
+    await Promise.allSettled(drain(this.#outward));
+    await engine.advance().catch(() => undefined);
+    await engine.stop();
+    clearTimeout(deadline);
+    this.waits.failAll(closedError());
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  async #startWorker(): Promise<void> {
+    const { ownWorker, beatMs } = this.engine.settings;
+    if (ownWorker === undefined) return;
+    const link: WorkerLink = {
+      ordersFor: () => Promise.resolve(this.#orders.batches$),
+      toServices: () => toEngine(this.engine),
+    };
+    this.#worker = await startWorker(link, { ...this.#options, beatMs }, ownWorker);
+    this.#worker.done.then(this.end, this.#fail);
+    // Another service leaves its stop orders for this one's worker in the outbox.
+    const pass = sink<readonly AddressedOrder[]>((orders) => {
+      orders.forEach(this.#toOwnWorker);
+    });
+    this.#run(this.#outward, 'stops', this.#outbox.deliver(ownWorker, pass));
+  }
+
+  #run(runs: RunHandle[], name: string, pipeline: Observable<unknown>): void {
+    const run = start(pipeline, { name: `workflow ${name}` });
+    // A service with a pipeline missing would stall, so draining one closes all.
+    run.done.then(this.end, this.#fail);
+    runs.push(run);
+  }
+
+  readonly #fail = (error: unknown): void => {
+    if (!this.engine.isClosing) this.#failure ??= { error };
+    this.end();
+  };
+}

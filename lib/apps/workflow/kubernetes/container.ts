@@ -1,0 +1,116 @@
+// The client that runs in a Job's container.
+import { exhaustMap, interval } from 'rxjs';
+import { retrying } from '../../../base/outage.js';
+import { messageOf, SluiceError } from '../../../base/errors.js';
+import { describe } from '../../../base/options.js';
+import { HttpError } from '../../../io/http/http-error.js';
+import { mayPass } from '../../../io/http/outcome.js';
+import { exchange } from '../http/exchange.js';
+import type { AttemptReport, Outcome, RunOrder } from '../messages.js';
+import { loadActors } from '../worker/load-actors.js';
+import { runAttempt } from '../worker/run-attempt.js';
+import { GONE, PROTOCOL_VERSION } from './protocol.js';
+
+const CHECK_EVERY_MS = 2000;
+/** Long enough for a join's input. */
+const TIMEOUT_MS = 120_000;
+const BACKOFF = { delayMs: 100, maxDelayMs: 4000 };
+/** About 5 minutes, since a wrong URL looks like an outage. */
+const TRIES_FOR_ORDER = 100;
+/** About an hour, since there is work to lose. */
+const TRIES_FOR_REPORT = 1200;
+
+export interface ContainerOptions {
+  readonly url: string;
+  readonly key: string;
+  /** A module. */
+  readonly actors?: string;
+  readonly jobsDir?: string;
+  /** Stops the attempt. Nothing more is reported, since only the cluster knows why. */
+  readonly signal: AbortSignal;
+  readonly warn: (message: string) => void;
+}
+
+/** `'dismissed'`: the attempt was ended without this container, as by a cancel. */
+export type ContainerEnd = Outcome | { readonly status: 'dismissed' };
+
+/** A proxy answers 404 while the service behind it is away. */
+const isAway = (error: unknown): boolean =>
+  mayPass(error) || (error instanceof HttpError && error.status === 404);
+
+class Container {
+  readonly #options: ContainerOptions;
+  readonly #dismissal = new AbortController();
+  readonly #signal: AbortSignal;
+
+  constructor(options: ContainerOptions) {
+    this.#options = options;
+    this.#signal = AbortSignal.any([options.signal, this.#dismissal.signal]);
+  }
+
+  async run(): Promise<ContainerEnd> {
+    try {
+      return await this.#attempt(await this.#order());
+    } catch (error) {
+      if (this.#dismissal.signal.aborted) return { status: 'dismissed' };
+      if (this.#signal.aborted) return { status: 'stopped' };
+      throw error;
+    }
+  }
+
+  async #order(): Promise<RunOrder> {
+    const answer = await this.#persist('/order', TRIES_FOR_ORDER);
+    const { version, order } = answer as { version?: unknown; order: RunOrder };
+    if (version === PROTOCOL_VERSION) return order;
+    throw new SluiceError(
+      `The service speaks version ${describe(version)}, and this image version ` +
+        `${PROTOCOL_VERSION}. Build the image with the service's release of rx-sluice.`,
+    );
+  }
+
+  async #attempt(order: RunOrder): Promise<Outcome> {
+    const { actors: module, jobsDir } = this.#options;
+    const checks = interval(CHECK_EVERY_MS)
+      .pipe(exhaustMap(() => this.#send('').catch((error: unknown) => error)))
+      .subscribe(this.#dismissIfGone);
+    let end: Outcome = { status: 'stopped' };
+    const report = async ({ first, events, outcome }: AttemptReport): Promise<void> => {
+      // A check that came after the outcome would take this attempt's own end for a dismissal.
+      if (outcome) checks.unsubscribe();
+      await this.#persist('/reports', TRIES_FOR_REPORT, JSON.stringify({ first, events, outcome }));
+      if (outcome) end = outcome;
+    };
+    try {
+      const isNeeded = module !== undefined && order.actor !== undefined;
+      const actors = isNeeded ? await loadActors(module) : undefined;
+      await runAttempt(order, { actors, jobsDir, signal: this.#signal, report });
+      return end;
+    } finally {
+      checks.unsubscribe();
+    }
+  }
+
+  #persist(path: string, attempts: number, body?: string): Promise<unknown> {
+    const when = (error: unknown, attempt: number): boolean => {
+      this.#dismissIfGone(error);
+      if (!isAway(error)) return false;
+      if (attempt === 1) this.#options.warn(`${messageOf(error)} Trying again.`);
+      return true;
+    };
+    return retrying(() => this.#send(path, body), { ...BACKOFF, attempts, when }, this.#signal);
+  }
+
+  #send(path: string, body?: string): Promise<unknown> {
+    const { url, key: token } = this.#options;
+    const signal = this.#signal;
+    return exchange({ url: new URL(url + path), token, body, timeoutMs: TIMEOUT_MS, signal });
+  }
+
+  readonly #dismissIfGone = (answer: unknown): void => {
+    if (answer instanceof HttpError && answer.status === GONE) this.#dismissal.abort();
+  };
+}
+
+/** Fetches one attempt's order, runs it and reports. Rejects if the service cannot be told. */
+export const runContainer = (options: ContainerOptions): Promise<ContainerEnd> =>
+  new Container(options).run();

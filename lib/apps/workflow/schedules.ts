@@ -1,0 +1,101 @@
+import { createHash } from 'node:crypto';
+import { BehaviorSubject, defer, merge, switchMap, timer, type Observable } from 'rxjs';
+import { queue } from '../../../operators/queue.js';
+import { sequential } from '../../../operators/sequential.js';
+import { untilDrain } from '../../../operators/until-drain.js';
+import { messageOf } from '../../base/errors.js';
+import { warn } from '../../base/warn.js';
+import type { WorkflowApi } from './api.js';
+import { timesOf } from './definition/cron.js';
+import type { ScheduleDefinition } from './definition/definition.js';
+import { WorkflowError } from './errors.js';
+import type { Workflow } from './views.js';
+
+/** The longest sleep. It bounds how late another service's registration, or a clock's jump, is seen. */
+const POLL_MS = 5000;
+
+/** One schedule of one version, and the time from which it has something to start. */
+interface Alarm {
+  readonly workflow: Workflow;
+  readonly schedule: ScheduleDefinition;
+  nextAt: number;
+}
+
+/**
+ * Starts the instances that the latest versions' schedules ask for, until the run drains. Every
+ * service does so, and the idempotency key leaves one instance for each time. Of the times that
+ * were missed, only the latest starts.
+ */
+export function runSchedules(
+  api: Pick<WorkflowApi, 'workflows' | 'start'>,
+  changes$: Observable<void>,
+): Observable<unknown> {
+  return defer(() => {
+    const sleepMs$ = new BehaviorSubject(0);
+    let alarmsByVersion = new Map<string, Alarm[]>();
+
+    async function startWhatIsDue(): Promise<number> {
+      const known = alarmsByVersion;
+      const latest = await api.workflows();
+      alarmsByVersion = new Map(latest.map((one) => [one.id, known.get(one.id) ?? alarmsOf(one)]));
+      let wakeAt = Date.now() + POLL_MS;
+      for (const alarm of [...alarmsByVersion.values()].flat()) {
+        if (alarm.nextAt > Date.now() || (await ring(alarm, api))) {
+          wakeAt = Math.min(wakeAt, alarm.nextAt);
+        }
+      }
+      return wakeAt - Date.now();
+    }
+
+    async function wake(): Promise<void> {
+      const sleepMs = await startWhatIsDue().catch((error: unknown) => {
+        warn(`The schedules could not be read: ${messageOf(error)}`);
+        return POLL_MS;
+      });
+      sleepMs$.next(Math.max(0, sleepMs));
+    }
+
+    return merge(changes$, sleepMs$.pipe(switchMap((ms) => timer(ms)))).pipe(
+      untilDrain(),
+      queue({ name: 'wake-ups', capacity: 1, overflow: 'drop-oldest' }),
+      sequential(wake, { name: 'schedules', prefetch: 1 }),
+    );
+  });
+}
+
+function alarmsOf(workflow: Workflow): Alarm[] {
+  const registeredAt = new Date(workflow.registeredAt);
+  return (workflow.definition.schedules ?? []).map((schedule) => ({
+    workflow,
+    schedule,
+    nextAt: timeAfter(schedule, registeredAt),
+  }));
+}
+
+const timeAfter = (schedule: ScheduleDefinition, after: Date): number =>
+  timesOf(schedule).nextRun(after)?.getTime() ?? Infinity;
+
+/** Starts the latest time that is due. False if that is to be tried again. */
+async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>): Promise<boolean> {
+  const { workflow, schedule } = alarm;
+  const [due = new Date(alarm.nextAt)] = timesOf(schedule).previousRuns(
+    1,
+    new Date(Date.now() + 1),
+  );
+  try {
+    await api.start(workflow.id, schedule.input, { idempotencyKey: keyOf(schedule, due) });
+  } catch (error) {
+    const which = `'${workflow.name}' for ${due.toISOString()}`;
+    warn(`The schedule could not start ${which}: ${messageOf(error)}`);
+    // A refusal would only come again.
+    if (!(error instanceof WorkflowError)) return false;
+  }
+  alarm.nextAt = timeAfter(schedule, due);
+  return true;
+}
+
+/** It names no version, so that a registration just as a time falls due starts no second one. */
+function keyOf({ cron, timeZone, input }: ScheduleDefinition, due: Date): string {
+  const hash = createHash('sha256').update(JSON.stringify([cron, timeZone, input]));
+  return `schedule:${due.toISOString()}:${hash.digest('hex').slice(0, 16)}`;
+}

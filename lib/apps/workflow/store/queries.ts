@@ -1,0 +1,97 @@
+import { sql } from 'kysely';
+import { digits } from '../../../base/options.js';
+import { WorkflowError } from '../errors.js';
+import type { Json } from '../json.js';
+import type { Offer } from '../messages.js';
+import type { Instance, JobStatus, WorkerSummary, WorkflowJob, WorkflowSummary } from '../views.js';
+import { checkVertex, findInstance, notFound, verticesOf } from './find.js';
+import { byPath, parseJobId } from './ids.js';
+import { readInput } from './inputs.js';
+import type { Session } from './session.js';
+import { ALL_INSTANCES, attempts, counts, jobs, versions, workers } from './tables.js';
+import { timeOf, toInstanceSummary, toJobSummary, toWorkflow } from './views.js';
+
+const parse = (text: string | null): Json => JSON.parse(text ?? 'null') as Json;
+
+export async function viewWorkflows(session: Session): Promise<WorkflowSummary[]> {
+  const latest = await versions.select(
+    session,
+    sql`where (name, version) in (select name, max(version) from ${versions.name} group by name)`,
+  );
+  const totalOf = await totalsIn(session, ALL_INSTANCES);
+  return latest
+    .sort((a, b) => byPath(a.name, b.name))
+    .map((row) => {
+      const { running, succeeded, failed, cancelled } = totalOf(row.name);
+      const started = running + succeeded + failed + cancelled;
+      return { ...toWorkflow(row), counts: { started, running, succeeded, failed, cancelled } };
+    });
+}
+
+export async function viewInstance(session: Session, id: string): Promise<Instance> {
+  const row = await findInstance(session, id);
+  const input = await readInput(session, { id: row.rootId, joinIndex: null });
+  const totalOf = await totalsIn(session, id);
+  const names = await verticesOf(session, row);
+  const vertices = Object.fromEntries(names.map((name) => [name, totalOf(name)]));
+  return { ...toInstanceSummary(row), input, vertices };
+}
+
+export async function viewJob(session: Session, jobId: string): Promise<WorkflowJob> {
+  const { id = 0, instanceId } = parseJobId(jobId) ?? {};
+  const [row] = await jobs.select(session, sql`where id = ${id}`);
+  if (!row || row.instanceId !== instanceId) throw notFound('job', jobId);
+  const { result, stack } = row;
+  return {
+    ...toJobSummary(row),
+    input: await readInput(session, row),
+    result: parse(result),
+    stack,
+  };
+}
+
+/** They are held in memory together, as a join's input is, and so have its limit. */
+export async function viewResults(
+  session: Session,
+  id: string,
+  vertex: string,
+  maxJoinBytes: number,
+): Promise<Json[]> {
+  await checkVertex(session, await findInstance(session, id), vertex);
+  const succeeded = sql`where instance_id = ${id} and vertex = ${vertex} and status = 'succeeded'`;
+  const [size] = await session.run<{ bytes: unknown }>(
+    sql`select sum(octet_length(result)) as bytes from ${jobs.name} ${succeeded}`,
+  );
+  if (Number(size?.bytes) > maxJoinBytes) {
+    const problem = `The results of '${vertex}' are over maxJoinBytes (${digits(maxJoinBytes)}).`;
+    throw new WorkflowError('too-large', `${problem} Read them one by one, with jobs and job.`);
+  }
+  const rows = await jobs.select(session, succeeded, ['path', 'result']);
+  return rows.sort((a, b) => byPath(a.path, b.path)).map(({ result }) => parse(result));
+}
+
+export async function viewWorkers(session: Session): Promise<WorkerSummary[]> {
+  const rows = await workers.select(session, sql`where state in ('alive', 'closing') order by id`);
+  const loads = await session.run<{ worker: string; total: unknown }>(
+    sql`select worker, count(*) as total from ${attempts.name} group by worker`,
+  );
+  const running = new Map(loads.map(({ worker, total }) => [worker, Number(total)]));
+  return rows.map(({ id, offer, seenAt }) => ({
+    id,
+    offer: JSON.parse(offer) as Offer,
+    running: running.get(id) ?? 0,
+    seenAt: timeOf(seenAt),
+  }));
+}
+
+async function totalsIn(
+  session: Session,
+  scope: string,
+): Promise<(name: string) => Record<JobStatus, number>> {
+  const none = { waiting: 0, queued: 0, running: 0, succeeded: 0, failed: 0, cancelled: 0 };
+  const byName = new Map<string, Record<JobStatus, number>>();
+  for (const { name, status, total } of await counts.select(session, sql`where scope = ${scope}`)) {
+    byName.set(name, { ...none, ...byName.get(name), [status]: total });
+  }
+  return (name) => byName.get(name) ?? { ...none };
+}

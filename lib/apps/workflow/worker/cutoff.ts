@@ -1,0 +1,76 @@
+import { AbortError, TimeoutError } from '../../../base/errors.js';
+import type { Assignment, Outcome } from '../messages.js';
+
+export const DEFAULT_GRACE_MS = 2000;
+
+export interface CutoffOptions {
+  /** Stops the attempt. */
+  readonly signal: AbortSignal;
+  /** How long work that was cut off has to wind up. */
+  readonly graceMs?: number;
+}
+
+/** Ends an attempt early: at its timeout, on a stop, or for a refusal. The first cause counts. */
+export class Cutoff {
+  readonly #controller = new AbortController();
+  readonly #assignment: Assignment;
+  readonly #options: CutoffOptions;
+  #outcome: Outcome | undefined;
+  /** For the timeout, and after a cut for the grace. */
+  #timer: NodeJS.Timeout | undefined;
+  #giveUp: ((outcome: Outcome) => void) | undefined;
+
+  constructor(assignment: Assignment, options: CutoffOptions) {
+    this.#assignment = assignment;
+    this.#options = options;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get isOver(): boolean {
+    return this.#outcome !== undefined;
+  }
+
+  /** The outcome of `work`, which must not reject, or that of a cut that came before it. */
+  async guard(work: () => Promise<Outcome>): Promise<Outcome> {
+    const { signal } = this.#options;
+    if (signal.aborted) return (this.#outcome = { status: 'stopped' });
+    const { timeoutMs } = this.#assignment;
+    if (timeoutMs !== undefined) this.#timer = setTimeout(this.#timeOut, timeoutMs);
+    signal.addEventListener('abort', this.#stop);
+    const outcome = await new Promise<Outcome>((resolve) => {
+      this.#giveUp = resolve;
+      void work().then(resolve);
+    });
+    clearTimeout(this.#timer);
+    signal.removeEventListener('abort', this.#stop);
+    return (this.#outcome ??= outcome);
+  }
+
+  /** Settles the outcome, and fires the signal. */
+  cut(outcome: Outcome, reason: unknown): void {
+    if (this.#outcome) return;
+    this.settle(outcome);
+    this.#controller.abort(reason);
+  }
+
+  /** Fixes the outcome, and waits for the work no longer than the grace. */
+  settle(outcome: Outcome): void {
+    if (this.#outcome) return;
+    this.#outcome = outcome;
+    clearTimeout(this.#timer);
+    const { graceMs = DEFAULT_GRACE_MS } = this.#options;
+    this.#timer = setTimeout(() => this.#giveUp?.(outcome), graceMs);
+  }
+
+  readonly #stop = (): void => {
+    this.cut({ status: 'stopped' }, new AbortError('The attempt was stopped.'));
+  };
+
+  readonly #timeOut = (): void => {
+    const error = `The attempt took over its timeoutMs of ${String(this.#assignment.timeoutMs)} ms.`;
+    this.cut({ status: 'failed', error }, new TimeoutError(error));
+  };
+}

@@ -1,0 +1,33 @@
+import { inspect } from 'node:util';
+import { storable } from '../../../base/storable.js';
+import type { Outcome } from '../messages.js';
+
+const LONGEST_MESSAGE = 2000;
+const LONGEST_STACK = 8000;
+
+type Failure = Extract<Outcome, { status: 'failed' }>;
+
+/** Whatever was thrown, as text that a message and a database can hold. */
+export function failureOf(thrown: unknown): Failure {
+  const [message, stack] = wordsOf(thrown);
+  const failure = { status: 'failed', error: storable(message, LONGEST_MESSAGE) } as const;
+  return stack === undefined ? failure : { ...failure, stack: storable(stack, LONGEST_STACK) };
+}
+
+/** For what another attempt would run into as well. */
+export const finalFailureOf = (thrown: unknown): Failure => ({
+  ...failureOf(thrown),
+  isFinal: true,
+});
+
+function wordsOf(thrown: unknown): [message: string, stack?: string] {
+  try {
+    const { message, code, name, stack } = Object(thrown) as Record<string, unknown>;
+    const words = [thrown, message, code, name].find(isText) ?? inspect(thrown, { depth: 1 });
+    return isText(stack) ? [words, stack] : [words];
+  } catch {
+    return ['The actor threw something that cannot be read.'];
+  }
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';

@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import { describe } from '../../../base/options.js';
+import { loadJob } from '../../job/job.js';
+import type { JobProgress } from '../../job/run/start-job.js';
+import { WorkflowError } from '../errors.js';
+import type { Json } from '../json.js';
+
+interface JobFileOptions {
+  readonly jobsDir: string | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** Runs a job file to its end, with `input` for its `${input:…}`, and gives its counts. */
+export async function runJobFile(
+  name: string,
+  input: Json,
+  { jobsDir, signal }: JobFileOptions,
+): Promise<Pick<JobProgress, 'read' | 'steps'>> {
+  if (jobsDir === undefined) {
+    throw new WorkflowError(
+      'not-found',
+      `There is no jobsDir here, for the job ${describe(name)}.`,
+    );
+  }
+  checkIsName(name, jobsDir);
+  const job = await loadJob(name, { dir: jobsDir, input });
+  signal.throwIfAborted();
+  const run = await job.start({ signal });
+  await run.done;
+  const { read, steps } = run.progress();
+  return { read, steps };
+}
+
+/** `loadJob` also takes a path, by which a definition could run any file on the machine. */
+function checkIsName(name: string, jobsDir: string): void {
+  if (!/[/\\\0]|\.ya?ml$/i.test(name)) return;
+  const takes = `a name, as 'a.b' for ${join(jobsDir, 'jobs', 'a', 'b.dy.yaml')}`;
+  throw new WorkflowError('invalid', `job takes ${takes}, but got ${describe(name)}.`);
+}

@@ -1,0 +1,154 @@
+import { interval, Subscription, timer, type Observable } from 'rxjs';
+import { parallel } from '../../../../operators/parallel.js';
+import { unbatch } from '../../../../operators/unbatch.js';
+import { sink } from '../../../../sinks/sink.js';
+import { TimeoutError } from '../../../base/errors.js';
+import { checkOptions, milliseconds } from '../../../base/options.js';
+import { start, type RunHandle } from '../../../kernel/flow/start.js';
+import type { Offer, Order, Report, RunOrder, WorkerLink } from '../messages.js';
+import { Holdings, type Execute } from './holdings.js';
+import { Mailbox } from './mailbox.js';
+import type { AttemptOptions } from './run-attempt.js';
+
+/** How long a closing worker tries to hand over its last reports. */
+const FAREWELL_MS = 10_000;
+
+export interface CloseWorkerOptions {
+  /** How long running jobs have to finish, before they are stopped and given back. 0 by default. */
+  readonly timeoutMs?: number;
+}
+
+/** A running worker, which does a service's jobs. */
+export interface WorkflowWorker {
+  readonly id: string;
+  readonly offer: Offer;
+  /** Its pipelines, for `serveMonitor`. */
+  readonly runs: readonly RunHandle[];
+  /** Resolves once it has closed. Rejects if it has lost its way to the services for good. */
+  readonly done: Promise<void>;
+  /** Returns `done`. A second call can shorten the wait of the first. */
+  readonly close: (options?: CloseWorkerOptions) => Promise<void>;
+}
+
+export interface WorkerSettings {
+  readonly id: string;
+  readonly offer: Offer;
+  readonly beatMs: number;
+  readonly graceMs: number;
+  readonly orders$: Observable<readonly Order[]>;
+  readonly toServices: ReturnType<WorkerLink['toServices']>;
+  readonly execute: (order: RunOrder, options: AttemptOptions) => Promise<void>;
+}
+
+/** Three pipelines, so that neither an order nor a beat ever waits for a slot. */
+export class Worker implements WorkflowWorker {
+  readonly id: string;
+  readonly offer: Offer;
+  readonly runs: readonly [orders: RunHandle, attempts: RunHandle, reports: RunHandle];
+  readonly done: Promise<void>;
+  readonly #settings: WorkerSettings;
+  readonly #waiting = new Mailbox<RunOrder>('waiting');
+  readonly #reports = new Mailbox<Report>('reports');
+  readonly #report = (report: Report): Promise<void> => this.#reports.put(report);
+  readonly #holdings = new Holdings(this.#report);
+  readonly #timers = new Subscription();
+  readonly #beats: Subscription;
+  #beat = 0;
+  #isBeatUnsent = false;
+  #beginClosing!: () => void;
+  #failure: { readonly error: unknown } | undefined;
+
+  constructor(settings: WorkerSettings) {
+    const { id, offer, orders$, toServices, beatMs } = settings;
+    this.id = id;
+    this.offer = offer;
+    this.#settings = settings;
+    this.done = new Promise<void>((resolve) => (this.#beginClosing = resolve)).then(this.#leave);
+    const attempts$ = this.#waiting.batches$.pipe(
+      unbatch(),
+      parallel((order) => this.#holdings.run(order, this.#execute), {
+        name: 'execute',
+        concurrency: offer.concurrency,
+      }),
+    );
+    this.runs = [
+      start(orders$.pipe(sink(this.#take, { name: 'take' })), { name: 'worker orders' }),
+      start(attempts$, { name: 'worker attempts' }),
+      start(this.#reports.batches$.pipe(toServices), { name: 'worker reports' }),
+    ];
+    for (const { done } of this.runs) done.then(() => void this.close(), this.#fail);
+    this.#sendBeat();
+    this.#beats = interval(beatMs).subscribe(() => {
+      if (!this.#isBeatUnsent) this.#sendBeat();
+    });
+  }
+
+  readonly close = (options: CloseWorkerOptions = {}): Promise<void> => {
+    checkOptions('worker.close', options, { timeoutMs: milliseconds(0) });
+    const { timeoutMs = 0 } = options;
+    this.#beginClosing();
+    if (timeoutMs === 0) this.#stopAttempts();
+    else this.#timers.add(timer(timeoutMs).subscribe(this.#stopAttempts));
+    return this.done;
+  };
+
+  readonly #take = (orders: readonly Order[]): void => {
+    for (const order of orders) if (this.#holdings.take(order)) void this.#waiting.put(order);
+  };
+
+  readonly #execute: Execute = (order, signal) =>
+    this.#settings.execute(order, { signal, report: this.#report });
+
+  #sendBeat(): void {
+    const { id: worker, offer } = this;
+    const [holding, { isClosing }] = [this.#holdings.list(), this.#holdings];
+    this.#isBeatUnsent = true;
+    void this.#report({
+      kind: 'alive',
+      worker,
+      beat: ++this.#beat,
+      offer,
+      holding,
+      isClosing,
+    }).then(() => (this.#isBeatUnsent = false));
+  }
+
+  readonly #stopAttempts = (): void => {
+    // The services hear that it is closing before they get jobs back, or they would return them.
+    this.#announceClosing();
+    this.#holdings.stopAll();
+    const giveUp = (): void => {
+      const problem = `could not reach the services within ${FAREWELL_MS} ms as it closed`;
+      const error = new TimeoutError(`Worker ${this.id} ${problem}. Its jobs will run again.`);
+      for (const run of this.runs) run.abort(error);
+    };
+    const farewell = (): void => {
+      this.#timers.add(timer(FAREWELL_MS).subscribe(giveUp));
+    };
+    this.#timers.add(timer(this.#settings.graceMs).subscribe(farewell));
+  };
+
+  #announceClosing(): void {
+    if (this.#holdings.isClosing) return;
+    this.#holdings.isClosing = true;
+    this.#sendBeat();
+  }
+
+  readonly #leave = async (): Promise<void> => {
+    const [orders, attempts, reports] = this.runs;
+    for (const run of this.runs) run.resume();
+    this.#announceClosing();
+    await this.#holdings.giveBack();
+    await Promise.allSettled([orders.drain(), attempts.drain()]);
+    this.#beats.unsubscribe();
+    void this.#report({ kind: 'gone', worker: this.id });
+    await reports.drain().catch(this.#fail);
+    this.#timers.unsubscribe();
+    if (this.#failure) throw this.#failure.error;
+  };
+
+  readonly #fail = (error: unknown): void => {
+    this.#failure ??= { error };
+    void this.close();
+  };
+}

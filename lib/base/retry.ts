@@ -1,0 +1,43 @@
+import { PartialWriteError } from './errors.js';
+import { callable, LONGEST_DELAY_MS, milliseconds, whole, type Rules } from './options.js';
+
+export interface RetryOptions {
+  /** How many attempts in all, counting the first. 3 by default. */
+  readonly attempts?: number;
+  /** The wait after the first failure. It doubles after each further one. 100 by default. */
+  readonly delayMs?: number;
+  /** The longest wait. 30,000 by default. */
+  readonly maxDelayMs?: number;
+  /** Says whether an error is worth another attempt. All are, by default. */
+  readonly when?: (error: unknown, attempt: number) => boolean;
+}
+
+export const retryRules: Rules<RetryOptions> = {
+  attempts: whole(1),
+  delayMs: milliseconds(0),
+  maxDelayMs: milliseconds(0),
+  when: callable,
+};
+
+/** About half a minute in all, which is enough for a restart or a failover. */
+export const OUTAGE_RETRY = { attempts: 14, delayMs: 100, maxDelayMs: 5000 } as const;
+
+/** How long to wait after `attempt` has failed, or `undefined` to give up. */
+export function retryDelay(
+  options: RetryOptions,
+  error: unknown,
+  attempt: number,
+): number | undefined {
+  const { attempts = 3, delayMs = 100, when } = options;
+  const { maxDelayMs = Math.max(delayMs, 30_000) } = options;
+  if (attempt >= attempts || error instanceof PartialWriteError) return undefined;
+  if (when && !when(error, attempt)) return undefined;
+  const ceiling = Math.min(maxDelayMs, delayMs * 2 ** Math.min(attempt - 1, 32));
+  // Jitter keeps records that failed together from all coming back together.
+  return Math.ceil(Math.max(ceiling * (0.5 + Math.random() / 2), delayAskedBy(error)));
+}
+
+function delayAskedBy(error: unknown): number {
+  const asked = (error as { retryAfterMs?: unknown } | null | undefined)?.retryAfterMs;
+  return typeof asked === 'number' && asked > 0 ? Math.min(asked, LONGEST_DELAY_MS) : 0;
+}

@@ -1,0 +1,29 @@
+import type { BlockContext, Path } from '../../apps/job/context.js';
+import { messageOf } from '../../base/errors.js';
+import type { Expression } from './expression.js';
+import { checkSource, LONGEST_EXPRESSION } from './limits.js';
+import type { ExpressionSource } from './schema.js';
+
+export type { Expression } from './expression.js';
+export { isTruthy } from './python/compare.js';
+
+const languages = {
+  jmespath: { name: 'JMESPath', load: () => import('./jmespath/compile.js') },
+  sql: { name: 'SQL', load: () => import('./sql/compile.js') },
+};
+
+/** Loads only the language that is used. A mistake in the expression is refused at `path`. */
+export async function compileExpression(
+  { expression, language }: ExpressionSource,
+  context: BlockContext,
+  path: Path,
+): Promise<Expression> {
+  const { name, load } = languages[language];
+  const { compile } = await load();
+  try {
+    checkSource(expression, LONGEST_EXPRESSION);
+    return compile(expression);
+  } catch (error) {
+    return context.refuse(path, `This is not a valid ${name} expression. ${messageOf(error)}`);
+  }
+}

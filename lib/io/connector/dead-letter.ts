@@ -1,0 +1,41 @@
+import { inspect } from 'node:util';
+import { messageOf } from '../../base/errors.js';
+import type { DeadLetter } from '../../kernel/flow/on-error.js';
+import { toJson } from '../json/to-json.js';
+
+/** A dead letter as a file, table or stream keeps it. Change `version` with any other field. */
+export interface StoredLetter {
+  readonly version: 1;
+  /** ISO 8601, in UTC. */
+  readonly failedAt: string;
+  readonly stage: string;
+  readonly attempts: number;
+  readonly errorName: string;
+  readonly errorCode: string | null;
+  readonly errorMessage: string;
+  /** The record as JSON. One that JSON cannot hold is described in a JSON string. */
+  readonly value: string;
+}
+
+/** An error's other fields are left out, since clients put requests and credentials there. */
+export function storedLetter({ value, error, stage, attempts }: DeadLetter<unknown>): StoredLetter {
+  const { name, code } = (error ?? {}) as Record<string, unknown>;
+  return {
+    version: 1,
+    failedAt: new Date().toISOString(),
+    stage,
+    attempts,
+    errorName: typeof name === 'string' ? name : 'Error',
+    errorCode: typeof code === 'string' || typeof code === 'number' ? String(code) : null,
+    errorMessage: messageOf(error),
+    value: jsonOrDescription(value),
+  };
+}
+
+function jsonOrDescription(value: unknown): string {
+  try {
+    return toJson(value);
+  } catch {
+    return toJson(inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null }));
+  }
+}

@@ -1,0 +1,33 @@
+import { messageOf, SluiceError } from '../../base/errors.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
+import { isPromiseLike } from '../../kernel/flow/reader.js';
+import type { SourceContext } from './source.js';
+
+export interface Decoding<Message> {
+  readonly decode?: (message: Message) => unknown;
+  readonly onError?: OnError<Message>;
+}
+
+/** Gives what makes records of a broker's messages. One that `decode` fails on meets `onError`. */
+export function decoder<Message>(
+  { name, reject }: SourceContext,
+  { decode, onError = 'fail' }: Decoding<Message>,
+  placeOf: (message: Message) => string,
+): (messages: readonly Message[]) => Promise<readonly unknown[]> {
+  return async (messages) => {
+    if (!decode) return messages;
+    const records = [];
+    for (const message of messages) {
+      try {
+        const record = decode(message);
+        records.push(isPromiseLike(record) ? await record : record);
+      } catch (cause) {
+        // A dead letter has the message beside the error. A failed run has only the error.
+        const told = `${name}: ${placeOf(message)} cannot be decoded: ${messageOf(cause)}`;
+        const error = onError === 'fail' ? new SluiceError(told, { cause }) : cause;
+        await reject(message, error, onError);
+      }
+    }
+    return records;
+  };
+}

@@ -1,0 +1,93 @@
+import { mergeMap, type MonoTypeOperatorFunction } from 'rxjs';
+import type { Key } from '../../base/key.js';
+import { callable, flag, type Rules } from '../../base/options.js';
+import { stageOperator } from '../../kernel/flow/stage.js';
+import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
+import { flattenedBy } from '../../kernel/lanes/carriers.js';
+import { concurrencyRule, handlerRules } from '../../kernel/lanes/handler.js';
+import type { Handler, HandlerContext, HandlerOptions } from '../../kernel/lanes/handler.js';
+import { laneSettings } from '../../kernel/lanes/settings.js';
+import { SinkStage, type SinkHooks } from '../../kernel/lanes/sink-stage.js';
+
+/** The records of a batch. A sink that is given single values treats each as a record. */
+export type RecordOf<Batch> = Batch extends readonly (infer Record)[] ? Record : Batch;
+
+/** What every sink takes. `rateLimit`, `retry` and `timeoutMs` apply to writes. */
+export interface SinkOptions<Batch> extends HandlerOptions<Batch, RecordOf<Batch>> {
+  /** How many writes may run at once. 1 by default. */
+  readonly concurrency?: Concurrency;
+  /** Concurrent writes are passed on in the order of their batches. */
+  readonly ordered?: boolean;
+  /** Keeps each key's order among concurrent writes, by splitting batches between the lanes. */
+  readonly key?: (record: RecordOf<Batch>) => Key;
+}
+
+export const sinkRules: Rules<SinkOptions<never>> = {
+  ...handlerRules,
+  concurrency: concurrencyRule,
+  ordered: flag,
+  key: callable,
+};
+
+/** One subscription's dealings with a system. */
+interface Destination<Batch> extends SinkHooks {
+  readonly write: (batch: Batch, context: HandlerContext) => unknown;
+  /** It can take only one write at a time, as a file can. */
+  readonly isSerial?: boolean;
+}
+
+export function recordsOf<Batch>(batch: Batch): readonly RecordOf<Batch>[] {
+  return (Array.isArray(batch) ? batch : [batch]) as RecordOf<Batch>[];
+}
+
+/** What a sink is given for one subscription. */
+interface SinkContext {
+  /** In `close`, tells an error or an abort from a plain unsubscription, as by `take`. */
+  readonly hasFailed: () => boolean;
+  /**
+   * A write that starts frees room, which sets the stages before it to work. This puts that off until
+   * the function that it gives is called, so that they work while the system does, and not before.
+   */
+  readonly holdInput: () => () => void;
+}
+
+class ConnectorStage<Batch> extends SinkStage<Batch> {
+  hasErred = false;
+
+  override error(error: unknown): void {
+    this.hasErred = true;
+    super.error(error);
+  }
+}
+
+/** A sink without option checks. `open` is called for each subscription, and does no I/O itself. */
+export function connectorSink<Batch>(
+  kind: string,
+  options: SinkOptions<Batch>,
+  open: (context: SinkContext) => Destination<Batch>,
+): MonoTypeOperatorFunction<Batch> {
+  const { concurrency = 1, ordered, key } = options;
+  const settings = laneSettings<Batch, Batch>(kind, (batch) => batch, options, {
+    concurrency,
+    isOrdered: ordered,
+    isPinned: key !== undefined,
+    carrier: () => flattenedBy(mergeMap),
+  });
+  const keyOf =
+    mostOf(concurrency) > 1 ? (key as ((record: unknown) => Key) | undefined) : undefined;
+  return stageOperator((subscriber) => {
+    const hasFailed = (): boolean =>
+      stage.hasErred ||
+      stage.outlet.member.run.isAborted ||
+      (settings.policy.onError === 'fail' && stage.counters.failed > 0);
+    const holdInput = (): (() => void) => stage.inlet.reserve();
+    const { write, isSerial, ...hooks } = open({ hasFailed, holdInput });
+    const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };
+    const stage = new ConnectorStage(
+      subscriber,
+      { ...settings, policy, isTunable: !isSerial },
+      { ...hooks, keyOf },
+    );
+    return stage;
+  });
+}

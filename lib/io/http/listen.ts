@@ -1,0 +1,79 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener } from 'node:http';
+import { isIPv6, type AddressInfo } from 'node:net';
+import { SluiceError } from '../../base/errors.js';
+import { text, whole } from '../../base/options.js';
+import { BODY_TIMEOUT_MS } from './read-body.js';
+
+/** How long a closing server lets a client that is still sending take its answer. */
+const CLOSE_GRACE_MS = 250;
+
+const HEADERS_TIMEOUT_MS = 60_000;
+/** Longer than the minute for which load balancers keep an idle connection, and may send on it. */
+const KEEP_ALIVE_MS = 75_000;
+
+interface ListenOptions {
+  readonly port: number;
+  readonly host?: string;
+  readonly bodyTimeoutMs?: number;
+}
+
+export const listenRules = { port: whole(0, 65_535), host: text };
+
+/** Where a server listens. */
+export interface HttpAddress {
+  readonly host: string;
+  readonly port: number;
+  readonly url: string;
+}
+
+export interface Listener {
+  readonly address: HttpAddress;
+  /** Frees the port at once, and resolves when every connection is closed. Safe to repeat. */
+  readonly close: () => Promise<void>;
+}
+
+const cures: Partial<Record<string, string>> = {
+  EADDRINUSE: 'the port is in use. Choose another, or 0 for any free one',
+  EACCES: 'this process may not use that port. Choose one above 1023',
+  EADDRNOTAVAIL: 'this machine has no such address',
+};
+
+/** Starts a server, on loopback unless `host` says otherwise. `owner` is named in errors. */
+export async function listen(
+  owner: string,
+  { port, host = '127.0.0.1', bodyTimeoutMs = BODY_TIMEOUT_MS }: ListenOptions,
+  onRequest: RequestListener,
+): Promise<Listener> {
+  const timeouts = {
+    headersTimeout: HEADERS_TIMEOUT_MS,
+    // Node's own five minutes would cut short a body that was given longer.
+    requestTimeout: HEADERS_TIMEOUT_MS + Math.ceil(bodyTimeoutMs),
+    keepAliveTimeout: KEEP_ALIVE_MS,
+  };
+  const server = createServer(timeouts, onRequest);
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (cause) {
+    const { code = '', message } = cause as NodeJS.ErrnoException;
+    const reason = cures[code] ?? message;
+    throw new SluiceError(`${owner}: cannot listen on ${host}:${port}: ${reason}.`, { cause });
+  }
+  // A connection that could not be accepted is its client's to try again, and no reason to crash.
+  server.on('error', () => undefined);
+
+  const close = async (): Promise<void> => {
+    const grace = setTimeout(server.closeAllConnections.bind(server), CLOSE_GRACE_MS);
+    await new Promise((resolve) => server.close(resolve));
+    clearTimeout(grace);
+  };
+  let closing: Promise<void> | undefined;
+  return {
+    address: addressOf(server.address() as AddressInfo),
+    close: () => (closing ??= close()),
+  };
+}
+
+function addressOf({ address: host, port }: AddressInfo): HttpAddress {
+  return { host, port, url: `http://${isIPv6(host) ? `[${host}]` : host}:${port}` };
+}

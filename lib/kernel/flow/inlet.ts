@@ -1,0 +1,231 @@
+import type { Observable, Observer, Subscriber, Unsubscribable } from 'rxjs';
+import { OverflowError } from '../../base/errors.js';
+import { Fifo } from '../../base/fifo.js';
+import { Item } from './item.js';
+import { current, isolated, within, type Link, type Receiver, type Sender } from './link.js';
+import { MOST_ITEMS } from '../../base/options.js';
+import type { Receipt } from './receipt.js';
+import type { BranchScope, Member } from './run.js';
+import { plainSubscriber } from './rxjs-internals.js';
+import { soon } from '../../base/soon.js';
+import { Counters } from '../meters/stats.js';
+
+const MOST_PUSHED_ITEMS = 10_000;
+
+/** The owner of an inlet. It calls `free` as each item leaves its queue. */
+export interface Consumer<T> {
+  accept(item: Item<T>): void;
+  /** Asked first while the queue is empty. A value that it takes needs no room, and no `free`. */
+  takeAtOnce?(value: T, receipt: Receipt | undefined): boolean;
+  error(error: unknown): void;
+  complete(): void;
+}
+
+/** How much an inlet takes before it pauses its producers. */
+export interface Room {
+  readonly capacity: number;
+  /** An array weighs its length, but within these. Anything else weighs 1. */
+  readonly heaviest: number;
+  readonly lightest?: number;
+  /** A source reads again only at this load, since pausing it for each record is slow. */
+  readonly refillAt?: number;
+}
+
+/** Room for `prefetch` items if given, or else for `records` records or a few batches. */
+export function roomFor(prefetch: number | undefined, records = 16, batches = 2): Room {
+  if (prefetch !== undefined) return { capacity: prefetch, heaviest: 1 };
+  return { capacity: records, heaviest: Math.ceil(records / batches) };
+}
+
+export interface InletSettings {
+  readonly member: Member;
+  readonly room: Room;
+  readonly outlet?: Sender;
+  /** It takes a stage's input, what a handler returned, a branch's results, or a run's. */
+  readonly role: 'stage' | 'inner' | 'branch' | 'end';
+  readonly branch?: BranchScope;
+}
+
+const canPause = (link: Link | undefined): link is Link => link !== undefined && !link.isFeedback;
+
+/** A stage's subscription to what is upstream. It claims receipts, and pauses producers when full. */
+export class Inlet<T> implements Observer<T>, Receiver<T> {
+  readonly member: Member;
+  readonly outlets = new Set<Sender>();
+  readonly branch: BranchScope | undefined;
+  /** The producers that have had this as their nearest inlet, and how many of them were sinks. */
+  readonly feeders = { all: 0, sinks: 0 };
+  readonly isInner: boolean;
+  readonly isEnd: boolean;
+  readonly counters: Counters;
+  readonly #consumer: Consumer<T>;
+  readonly #capacity: number;
+  readonly #heaviest: number;
+  readonly #lightest: number;
+  readonly #refillAt: number;
+  readonly #subscriber: Subscriber<T> = plainSubscriber(this);
+  readonly #paused = new Fifo<Link>();
+  #size = 0;
+  #load = 0;
+  /** The load at which a paused sender may go on. */
+  #resumeAt = -1;
+  #isSubscribing = false;
+  /** What is left of the items that came during `subscribe`. They do not count as pushed. */
+  #backlog = 0;
+
+  constructor(consumer: Consumer<T>, { member, room, outlet, role, branch }: InletSettings) {
+    this.#consumer = consumer;
+    this.#capacity = room.capacity;
+    this.#heaviest = room.heaviest;
+    this.#lightest = room.lightest ?? 1;
+    this.#refillAt = room.refillAt ?? room.capacity - 1;
+    this.member = member;
+    if (outlet) this.outlets.add(outlet);
+    this.branch = branch;
+    this.isInner = role === 'inner';
+    this.isEnd = role === 'end';
+    this.counters = this.isInner || branch ? new Counters() : member.counters;
+  }
+
+  get fill(): number {
+    return this.#load / this.#capacity;
+  }
+
+  open(upstream: Observable<T>): void {
+    this.#isSubscribing = true;
+    // The sender stays current: `mergeMap((x) => of(x).pipe(stage))` brings its value this way.
+    within(current.sender, this, () => upstream.subscribe(this.#subscriber));
+    this.#isSubscribing = false;
+    this.#backlog = this.#size;
+  }
+
+  close(): void {
+    this.#subscriber.unsubscribe();
+    if (this.#paused.size === 0) return;
+    // Not at once: a teardown that is under way may be about to stop these senders too.
+    soon(() => {
+      this.#resumeSenders();
+    });
+  }
+
+  whenClosed(teardown: Unsubscribable): void {
+    this.#subscriber.add(teardown);
+  }
+
+  next(value: T): void {
+    const { sender, anchor, isPushing } = current;
+    current.sender = current.anchor = undefined;
+    try {
+      if (sender) {
+        sender.handOver(this, value);
+      } else {
+        current.isPushing ||= !this.#isSubscribing;
+        this.accept(value, this.#timingReceipt(), undefined);
+      }
+    } finally {
+      current.sender = sender;
+      current.anchor = anchor;
+      current.isPushing = isPushing;
+    }
+  }
+
+  error(error: unknown): void {
+    isolated(() => {
+      this.close();
+      this.#consumer.error(error);
+    });
+  }
+
+  complete(): void {
+    isolated(() => {
+      this.close();
+      this.#consumer.complete();
+    });
+  }
+
+  accept(value: T, receipt: Receipt | undefined, link: Link | undefined): void {
+    if (this.#load >= this.#capacity && this.#overflows(canPause(link))) {
+      receipt?.abandon();
+      return;
+    }
+    this.counters.received++;
+    if (this.#size > 0 || this.#consumer.takeAtOnce?.(value, receipt) !== true) {
+      this.#consumer.accept(this.admit(value, receipt));
+    }
+    if (this.#load >= this.#capacity && canPause(link)) this.#pause(link);
+  }
+
+  /** Makes an item that takes up room until it is freed. */
+  admit(value: T, receipt: Receipt | undefined): Item<T> {
+    const weight = Array.isArray(value)
+      ? Math.min(Math.max(value.length, this.#lightest), this.#heaviest)
+      : 1;
+    this.#load += weight;
+    this.#size++;
+    this.counters.queued++;
+    return new Item(value, receipt, weight);
+  }
+
+  free(item: Item<T>): void {
+    this.#load -= item.weight;
+    this.counters.queued--;
+    if (--this.#size < this.#backlog) this.#backlog--;
+    this.#resumeIfLow();
+  }
+
+  /** Takes up the room of one batch, until the function that it gives is first called. */
+  reserve(): () => void {
+    let weight = this.#heaviest;
+    this.#load += weight;
+    return () => {
+      this.#load -= weight;
+      weight = 0;
+      this.#resumeIfLow();
+    };
+  }
+
+  #resumeIfLow(): void {
+    if (this.#load <= this.#resumeAt && !this.#subscriber.closed) this.#resumeSenders();
+  }
+
+  /** The values of a stock source are timed from the first stage that they reach. */
+  #timingReceipt(): Receipt | undefined {
+    const { member } = this;
+    const isFirst = this.feeders.all === 0 && this.counters === member.counters && member.drains;
+    return isFirst ? member.run.watch.follow(undefined) : undefined;
+  }
+
+  #pause(link: Link): void {
+    if (link.isPaused || this.#subscriber.closed) return;
+    const resumeAt = link.sender.isSource ? this.#refillAt : this.#capacity - 1;
+    this.#resumeAt = Math.max(this.#resumeAt, resumeAt);
+    link.isPaused = true;
+    link.sender.pause();
+    this.#paused.push(link);
+  }
+
+  // One at a time and in turn, so that many producers neither overfill the inlet nor starve.
+  #resumeSenders(): void {
+    while (this.#load < this.#capacity || this.#subscriber.closed) {
+      const link = this.#paused.shift();
+      if (this.#paused.size === 0) this.#resumeAt = -1;
+      if (link === undefined) return;
+      link.isPaused = false;
+      link.sender.resume();
+    }
+  }
+
+  #overflows(isPausable: boolean): boolean {
+    const isBurst = isPausable || this.#isSubscribing;
+    const limit = isBurst ? MOST_ITEMS : MOST_PUSHED_ITEMS;
+    if (this.#size - (isBurst ? 0 : this.#backlog) < limit) return false;
+    this.member.run.fail(
+      new OverflowError(
+        `${this.member.name ?? 'A stage'} holds ${limit.toLocaleString('en')} items from a source ` +
+          'that cannot be paused. Read the source with pull(), or put a queue() first, with a ' +
+          'larger capacity or an overflow that drops.',
+      ),
+    );
+    return true;
+  }
+}

@@ -1,0 +1,184 @@
+import { Counters, type Tuning } from '../meters/stats.js';
+import { Turn } from './turn.js';
+import { Meter } from '../meters/meter.js';
+import type { NamedPlace, Place } from '../meters/place.js';
+import { Watch } from './watch.js';
+import type { Watched } from '../meters/watched.js';
+
+const UNWATCHED = new Meter(() => false);
+
+/** Where a new member joins a run: the inlet that it feeds. */
+export interface Anchor {
+  readonly member: Member;
+  /** The inlet takes what a handler returned. */
+  readonly isInner: boolean;
+  /** The inlet takes the results of this branch. */
+  readonly branch?: BranchScope | undefined;
+}
+
+/** A sub-pipeline of a stage, and the members in it at any depth. */
+export interface BranchScope {
+  readonly label: number;
+  readonly members: Set<Member>;
+}
+
+/** What a run asks of a source or stage. */
+export interface MemberHooks {
+  drain?(): void;
+  abort?(): void;
+  /** The member's `isPaused` has changed. */
+  onPauseChanged?(): void;
+  /** The run has failed, and a subscriber that it does not own may need to hear of it. */
+  report?(error: unknown): void;
+  unfinished?(): number;
+}
+
+/** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
+export class Run {
+  readonly turn = new Turn();
+  readonly watch = new Watch();
+  readonly members = new Set<Member>();
+  isPaused = false;
+  isDraining = false;
+  isAborted = false;
+  /** Set while a handle watches the run. */
+  onFailure: ((error: unknown) => void) | undefined;
+  readonly #closing = new Set<Member>();
+  readonly #whenClosed: (() => void)[] = [];
+
+  setPaused(isPaused: boolean): void {
+    if (isPaused === this.isPaused) return;
+    this.isPaused = isPaused;
+    for (const member of [...this.members]) member.hooks.onPauseChanged?.();
+  }
+
+  drain(): void {
+    this.isDraining = true;
+    for (const member of [...this.members]) if (member.drains) member.hooks.drain?.();
+    this.setPaused(false);
+  }
+
+  abort(): void {
+    this.isAborted = true;
+    for (const member of [...this.members]) member.hooks.abort?.();
+  }
+
+  /** Ends the run from the side, so that no `catchError` sees the error. */
+  fail(error: unknown): void {
+    const members = [...this.members];
+    this.onFailure?.(error);
+    for (const member of members) member.hooks.report?.(error);
+    this.abort();
+  }
+
+  get unfinished(): number {
+    let count = 0;
+    for (const member of this.members) if (member.drains) count += member.hooks.unfinished?.() ?? 0;
+    return count;
+  }
+
+  /** Makes the end of the run wait until `member` has left. */
+  awaitClosing(member: Member): void {
+    this.#closing.add(member);
+  }
+
+  whenClosed(callback: () => void): void {
+    if (this.#closing.size === 0) callback();
+    else this.#whenClosed.push(callback);
+  }
+
+  remove(member: Member): void {
+    this.members.delete(member);
+    if (this.members.size === 0) this.turn.dispose();
+    if (this.#closing.delete(member) && this.#closing.size === 0) {
+      for (const callback of this.#whenClosed.splice(0)) callback();
+    }
+  }
+
+  /**
+   * Takes over a run that nobody watches, once its values turn up at `anchor`: a source that was
+   * resubscribed behind `share`, or whose first subscriber has left.
+   */
+  adopt(orphan: Run, anchor: Anchor): void {
+    const members = new Set(orphan.members);
+    for (const member of members) {
+      const isClosing = orphan.#closing.has(member);
+      member.leave();
+      member.join(member.anchor && members.has(member.anchor.member) ? member.anchor : anchor);
+      if (isClosing) this.awaitClosing(member);
+    }
+    if (this.isDraining) this.drain();
+  }
+}
+
+/** One subscription of a source or stage, as its run sees it. */
+export class Member {
+  readonly counters = new Counters();
+  run!: Run;
+  anchor: Anchor | undefined;
+  /** False inside what a handler returned, which a drain lets run to its end. */
+  drains = true;
+  meter = UNWATCHED;
+  readonly watched: Watched;
+  #place!: Place;
+  #own: NamedPlace | undefined;
+  #branches: readonly BranchScope[] = [];
+
+  /** A member without a name does not show in `stats()`. One without an anchor begins a run. */
+  constructor(
+    readonly name: string | undefined,
+    anchor: Anchor | undefined,
+    readonly hooks: MemberHooks = {},
+    watched: Omit<Watched, 'counters'> = { kind: 'stage', hooks: {} },
+  ) {
+    this.watched = { ...watched, counters: this.counters };
+    this.join(anchor);
+  }
+
+  get isDraining(): boolean {
+    return this.drains && this.run.isDraining;
+  }
+
+  get isPaused(): boolean {
+    return this.drains && this.run.isPaused;
+  }
+
+  /** What `tune` has set for the stages of this name and place. */
+  get tuned(): Tuning {
+    return this.#own?.row.tuned ?? {};
+  }
+
+  /** Counts a record that was given up on. */
+  noteFailure(error: unknown): void {
+    this.counters.failed++;
+    if (this.#own) this.run.watch.noteError(this.#own, error);
+  }
+
+  join(anchor: Anchor | undefined): void {
+    this.anchor = anchor;
+    this.run = anchor ? anchor.member.run : new Run();
+    this.drains = !anchor || (anchor.member.drains && !anchor.isInner);
+    const { root, sampler } = this.run.watch;
+    this.#place = anchor ? anchor.member.#place : root;
+    if (anchor?.branch) this.#place = this.#place.branch(anchor.branch.label);
+    this.#branches = anchor ? anchor.member.#branches : [];
+    if (anchor?.branch) this.#branches = [...this.#branches, anchor.branch];
+    for (const { members } of this.#branches) members.add(this);
+    if (this.name !== undefined) {
+      this.#own = this.#place.feeder(this.name, anchor?.isInner ?? false, sampler.addRow);
+      this.#own.row.add(this.watched);
+      this.#place = this.#own;
+      this.meter = this.#own.row.meter;
+    } else if (this.watched.kind === 'source' && anchor) {
+      // A connector's reading shows in the row of its re-chunker.
+      this.meter = anchor.member.meter;
+    }
+    this.run.members.add(this);
+  }
+
+  leave(): void {
+    this.#own?.row.retire(this.watched);
+    for (const { members } of this.#branches) members.delete(this);
+    this.run.remove(this);
+  }
+}

@@ -1,0 +1,246 @@
+import { Observable, type Subscriber } from 'rxjs';
+import { OptionError } from '../../base/errors.js';
+import { Producer, type ProducerOwner } from './producer.js';
+import { isPromiseLike, Reader, type SourceInput } from './reader.js';
+import { Receipt } from './receipt.js';
+import { soon } from '../../base/soon.js';
+import { lagGauge } from '../meters/lag.js';
+import type { Observation } from '../meters/meter.js';
+
+export interface SourceOptions<T> {
+  /** Its name in `stats()` and in errors. */
+  readonly name?: string;
+  /** Called once for each item whose work is done. The run awaits it, and fails if it fails. */
+  readonly ack?: (item: T) => unknown;
+  /** Called once for each item that will never be acknowledged, as after a failure. Needs `ack`. */
+  readonly nack?: (item: T) => unknown;
+  /** Reading pauses while this many calls of `ack` are under way. 1,000 by default. */
+  readonly maxPendingAcks?: number;
+  /**
+   * For an input that must hand over what it has already fetched. A drain then calls this and reads
+   * on until the input ends. Without it, a drain stops reading at once.
+   */
+  readonly onDrain?: () => unknown;
+  /** How many records the system has yet to deliver. Asked once a second while stats are read. */
+  readonly lag?: () => PromiseLike<number | undefined> | number | undefined;
+  /** Called once, after the last acknowledgement or on abort, and awaited. */
+  readonly close?: () => unknown;
+}
+
+/** One subscription of a source: it reads while there is room, and closes after the last `ack`. */
+class Source<T> implements ProducerOwner {
+  readonly outlet: Producer<T>;
+  readonly #options: SourceOptions<T> & { readonly maxPendingAcks: number };
+  readonly #reader = new Reader<T>();
+  #state: 'open' | 'ended' | 'closed' = 'open';
+  #isLooping = false;
+  #isReading = false;
+  #isDraining = false;
+  #isPaused: boolean;
+  /** If the read under way is timed, how many reads it stands for. */
+  #weight = 0;
+  #readAt = 0;
+  readonly #lag: (() => number | undefined) | undefined;
+  #unsettled = 0;
+  #pendingAcks = 0;
+
+  constructor(subscriber: Subscriber<T>, options: SourceOptions<T>) {
+    const { name, ack, nack, maxPendingAcks = 1000, onDrain, close } = options;
+    // A literal has one shape for all sources, which keeps the loop fast. A spread has not.
+    this.#options = { name, ack, nack, maxPendingAcks, onDrain, close };
+    this.outlet = new Producer(subscriber, this, { name, kind: 'source' });
+    this.#isPaused = this.outlet.member.isPaused;
+    this.#lag = options.lag && lagGauge(options.lag);
+  }
+
+  open(input: SourceInput<T>): void {
+    try {
+      this.#reader.open(this.#options.name ?? 'pull', input);
+    } catch (error) {
+      // `retry()` would repeat a mistake in the program for ever.
+      if (error instanceof OptionError) this.#fail(error);
+      this.outlet.error(error);
+      return;
+    }
+    // Not within `subscribe`, so that every branch of a `share` is there for the first item.
+    this.outlet.pause();
+    // A drained source under `repeat()` emits nothing, and would otherwise spin on microtasks.
+    if (this.outlet.member.isDraining) this.outlet.yieldIfDue();
+    soon(() => {
+      this.outlet.resume();
+    });
+  }
+
+  wake(): void {
+    if (this.#isLooping) return;
+    if (this.outlet.member.isDraining && this.outlet.hasRoom) this.drain();
+    this.#isLooping = true;
+    try {
+      while (this.#mayRead()) this.#read();
+    } catch (error) {
+      this.outlet.error(error);
+    }
+    this.#isLooping = false;
+  }
+
+  drain(): void {
+    if (this.#state !== 'open' || this.#isDraining) return;
+    this.#isDraining = true;
+    const { onDrain } = this.#options;
+    if (onDrain) this.#attempt(onDrain, () => undefined);
+    // A drain asked for by a handler must let the item being sent reach every branch first.
+    else if (this.#isLooping) soon(this.#complete);
+    else this.#complete();
+  }
+
+  stop(): void {
+    if (this.#state === 'open') {
+      this.#state = 'ended';
+      this.outlet.member.run.awaitClosing(this.outlet.member);
+    }
+    this.#closeIfSettled();
+  }
+
+  abort(): void {
+    this.#closeIfSettled();
+  }
+
+  unfinished(): number {
+    return this.#pendingAcks;
+  }
+
+  onPauseChanged(): void {
+    this.#isPaused = this.outlet.member.isPaused;
+    this.wake();
+  }
+
+  observe(): Observation {
+    if (this.#state !== 'open') return { slots: 1 };
+    return this.outlet.isBlocked ? { slots: 1, blocked: 1 } : { slots: 1, busy: 1 };
+  }
+
+  detail(): { lag: number | undefined } {
+    return { lag: this.#state === 'open' ? this.#lag?.() : undefined };
+  }
+
+  #mayRead(): boolean {
+    if (this.#isPaused || this.#isReading || this.#state !== 'open') return false;
+    if (this.#isDraining && !this.#options.onDrain) return false;
+    return this.outlet.hasRoom && this.#pendingAcks < this.#options.maxPendingAcks;
+  }
+
+  #read(): void {
+    this.#weight = this.outlet.member.meter.sample();
+    const result = this.#weight > 0 ? this.#readTimed() : this.#reader.read();
+    if (isPromiseLike(result)) {
+      this.#isReading = true;
+      result.then(this.#onRead, this.#onReadError);
+    } else {
+      this.#take(result);
+    }
+  }
+
+  #readTimed(): ReturnType<Reader<T>['read']> {
+    this.#readAt = performance.now();
+    const result = this.#reader.read();
+    this.outlet.member.meter.noteCall(this.#readAt, this.#weight);
+    return result;
+  }
+
+  #timed(receipt: Receipt | undefined): Receipt | undefined {
+    const { meter, drains, run } = this.outlet.member;
+    meter.charge('cpu');
+    meter.current.latency.add(performance.now() - this.#readAt, this.#weight);
+    return drains ? run.watch.follow(receipt, this.#weight) : receipt;
+  }
+
+  readonly #onRead = (result: IteratorResult<T>): void => {
+    this.#isReading = false;
+    if (this.#state !== 'open') return;
+    this.#isLooping = true;
+    this.#take(result);
+    this.#isLooping = false;
+    this.wake();
+  };
+
+  readonly #onReadError = (error: unknown): void => {
+    this.#isReading = false;
+    if (this.#state === 'open') this.outlet.error(error);
+  };
+
+  #take(result: IteratorResult<T>): void {
+    if (result.done) {
+      this.#complete();
+    } else {
+      this.outlet.member.counters.received++;
+      const receipt = this.#options.ack === undefined ? undefined : this.#receiptFor(result.value);
+      this.outlet.emit(result.value, this.#weight > 0 ? this.#timed(receipt) : receipt);
+    }
+  }
+
+  readonly #complete = (): void => {
+    if (this.#state !== 'open') return;
+    this.stop();
+    this.outlet.complete();
+  };
+
+  #receiptFor(item: T): Receipt {
+    const { ack, nack } = this.#options;
+    this.#unsettled++;
+    return new Receipt((finished) => {
+      this.#unsettled--;
+      this.#pendingAcks++;
+      this.#attempt(() => (finished ? ack?.(item) : nack?.(item)), this.#onAcked);
+    });
+  }
+
+  readonly #onAcked = (): void => {
+    this.#pendingAcks--;
+    if (this.#state === 'open') this.wake();
+    else this.#closeIfSettled();
+  };
+
+  #closeIfSettled(): void {
+    const { member } = this.outlet;
+    if (this.#state !== 'ended' || this.#unsettled > 0) return;
+    if (this.#pendingAcks > 0 && !member.run.isAborted) return;
+    this.#state = 'closed';
+    const leave = (): void => {
+      member.leave();
+    };
+    this.#attempt(
+      () => this.#reader.close(this.#isReading),
+      () => {
+        this.#attempt(() => this.#options.close?.(), leave);
+      },
+    );
+  }
+
+  /** Calls `then` when `action` is over, at once unless it is asynchronous. A failure fails the run. */
+  #attempt(action: () => unknown, then: () => void): void {
+    try {
+      const result = action();
+      if (isPromiseLike(result)) {
+        void Promise.resolve(result).catch(this.#fail).then(then);
+        return;
+      }
+    } catch (error) {
+      this.#fail(error);
+    }
+    then();
+  }
+
+  readonly #fail = (error: unknown): void => {
+    this.outlet.member.run.fail(error);
+  };
+}
+
+/** A source without option checks. With no `name`, it does not show in `stats()`. */
+export function createSource<T>(input: SourceInput<T>, options: SourceOptions<T>): Observable<T> {
+  return new Observable<T>((subscriber) => {
+    if (subscriber.closed) return;
+    const source = new Source(subscriber, options);
+    subscriber.add(source.outlet.stop);
+    source.open(input);
+  });
+}

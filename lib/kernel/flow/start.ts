@@ -1,0 +1,265 @@
+import { asyncScheduler, noop, concat, defer, fromEvent, interval, isObservable, map } from 'rxjs';
+import { ReplaySubject, startWith, Subscription, takeUntil, type Observable } from 'rxjs';
+import { AbortError, DrainTimeoutError } from '../../base/errors.js';
+import { Inlet, roomFor } from './inlet.js';
+import { isolated } from './link.js';
+import {
+  checkArgument,
+  checkOptions,
+  LONGEST_DELAY_MS,
+  milliseconds,
+  text,
+  type Rule,
+} from '../../base/options.js';
+import type { Rules } from '../../base/options.js';
+import { Member } from './run.js';
+import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
+import { queueOf, tune, type StageQueue } from './controls.js';
+import { diagnose } from '../../strategies/advice/diagnose.js';
+
+/** How long a failed or aborted run waits for its sources and sinks to close. */
+const CLOSING_GRACE_MS = 5000;
+const STATS_EVERY_MS = 500;
+
+export interface RunOptions {
+  /** Its name in `stats()` and in the monitor. */
+  readonly name?: string;
+  /** Aborts the run. */
+  readonly signal?: AbortSignal;
+  /** How long a drain may take before the run is aborted. 30,000 by default. */
+  readonly drainTimeoutMs?: number;
+}
+
+export interface DrainOptions {
+  /** Overrides the run's `drainTimeoutMs`. */
+  readonly timeoutMs?: number;
+}
+
+/** A pipeline that `start` has started. */
+export interface RunHandle {
+  /** The final stats, once all is acknowledged and closed. Rejects on failure or abort. */
+  readonly done: Promise<RunStats>;
+  /** Stops reading and finishes what was read. Returns `done`. */
+  readonly drain: (options?: DrainOptions) => Promise<RunStats>;
+  /** Stops at once, leaving unfinished records unacknowledged. `done` rejects with `reason`. */
+  readonly abort: (reason?: unknown) => void;
+  /** The figures of the run and of each stage, as they are now. */
+  readonly stats: () => RunStats;
+  /** The stats at once, then twice a second, and the final ones. It never fails. */
+  readonly stats$: Observable<RunStats>;
+  /** Which stage holds the run back, why, and what to change. */
+  readonly diagnose: () => Diagnosis;
+  /** Changes a stage's settings, losing nothing. Its `settings` in the stats say which it has. */
+  readonly tune: (stageName: string, settings: Tuning) => void;
+  /** Sources stop reading and stages start no handler, until `resume` or `drain`. */
+  readonly pause: () => void;
+  readonly resume: () => void;
+  /** Shows and changes what waits in a stage. */
+  readonly queue: <T = unknown>(stageName: string) => StageQueue<T>;
+}
+
+export const pipelineRule: Rule = { takes: 'an Observable', accepts: isObservable };
+
+export const runRules: Rules<RunOptions> = {
+  name: text,
+  signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
+  drainTimeoutMs: milliseconds(0),
+};
+
+/** The end of a pipeline: it releases receipts, and settles `done`. */
+class Supervisor {
+  readonly done: Promise<RunStats>;
+  readonly #options: RunOptions;
+  readonly #isJob: boolean;
+  readonly #member = new Member(undefined, undefined);
+  readonly #run = this.#member.run;
+  readonly #timers = new Subscription();
+  readonly #startedAt = asyncScheduler.now();
+  readonly #final = new ReplaySubject<RunStats>(1);
+  #finalStats: RunStats | undefined;
+  /** A paused run shows nothing but the pause. */
+  #beforePause: RunStats | undefined;
+  #keepAlive: Subscription | undefined;
+  #state: RunStats['state'] = 'running';
+  #resolve!: (stats: RunStats) => void;
+  #reject!: (error: unknown) => void;
+
+  readonly #inlet: Inlet<unknown> = new Inlet(
+    {
+      takeAtOnce: (_value, receipt) => {
+        receipt?.release();
+        return true;
+      },
+      accept: noop, // Nothing ever has to wait here.
+      error: (error) => {
+        this.#halt('failed', error);
+      },
+      complete: () => {
+        this.#run.whenClosed(this.#succeed);
+      },
+    },
+    { member: this.#member, room: roomFor(1), role: 'end' },
+  );
+
+  constructor(pipeline: Observable<unknown>, options: RunOptions, isJob: boolean) {
+    this.#options = options;
+    this.#isJob = isJob;
+    this.done = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+    this.#run.onFailure = (error) => {
+      this.#halt('failed', error);
+    };
+    this.#run.watch.sampler.isOn = true;
+    const { signal } = options;
+    if (signal) {
+      const abort = (): void => {
+        this.abort(signal.reason);
+      };
+      if (signal.aborted) abort();
+      else this.#timers.add(fromEvent(signal, 'abort').subscribe(abort));
+    }
+    isolated(() => {
+      if (this.#isLive) this.#inlet.open(pipeline);
+    });
+  }
+
+  readonly drain = (options: DrainOptions = {}): Promise<RunStats> => {
+    checkOptions('drain', options, { timeoutMs: milliseconds(0) });
+    if (!this.#isLive || this.#state === 'draining') return this.done;
+    this.#keepAlive?.unsubscribe();
+    this.#state = 'draining';
+    const timeoutMs = options.timeoutMs ?? this.#options.drainTimeoutMs ?? 30_000;
+    const expire = (): void => {
+      this.#halt('aborted', new DrainTimeoutError(timeoutMs, this.#run.unfinished));
+    };
+    this.#timers.add(asyncScheduler.schedule(expire, timeoutMs));
+    isolated(() => {
+      this.#run.drain();
+    });
+    return this.done;
+  };
+
+  readonly abort = (reason: unknown = new AbortError('The run was aborted.')): void => {
+    // Whoever aborts knows how the run ended, and need not await it.
+    if (this.#isLive) this.done.catch(() => undefined);
+    this.#halt('aborted', reason);
+  };
+
+  readonly stats = (): RunStats => this.#finalStats ?? this.#snapshot();
+
+  readonly stats$ = defer(() => {
+    const live = interval(STATS_EVERY_MS).pipe(
+      startWith(0),
+      map(this.stats),
+      takeUntil(this.#final),
+    );
+    return concat(live, this.#final);
+  });
+
+  readonly diagnose = (): Diagnosis => {
+    const earlier = this.#state === 'paused' ? this.#beforePause : undefined;
+    const found = diagnose(earlier ?? this.stats(), this.#run.watch, this.#isJob);
+    return earlier ? { ...found, advice: `Before the pause: ${found.advice}` } : found;
+  };
+
+  readonly tune = (stageName: string, settings: Tuning): void => {
+    tune(this.#run.watch, stageName, settings);
+  };
+
+  readonly queue = <T>(stageName: string): StageQueue<T> => queueOf(this.#run.watch, stageName);
+
+  readonly pause = (): void => {
+    if (this.#state !== 'running') return;
+    this.#beforePause = this.#snapshot();
+    // A paused run has nothing under way that would keep the process alive.
+    this.#timers.add((this.#keepAlive = interval(LONGEST_DELAY_MS).subscribe()));
+    this.#switchTo('paused');
+  };
+
+  readonly resume = (): void => {
+    if (this.#state !== 'paused') return;
+    this.#keepAlive?.unsubscribe();
+    this.#switchTo('running');
+  };
+
+  #switchTo(state: 'paused' | 'running'): void {
+    const { sampler } = this.#run.watch;
+    this.#state = state;
+    sampler.beginAnew();
+    isolated(() => {
+      this.#run.setPaused(state === 'paused');
+    });
+    sampler.wake();
+  }
+
+  #snapshot(): RunStats {
+    return {
+      name: this.#options.name ?? 'run',
+      state: this.#state,
+      elapsedMs: asyncScheduler.now() - this.#startedAt,
+      ...this.#run.watch.figures(!this.#isLive),
+    };
+  }
+
+  get #isLive(): boolean {
+    return this.#state === 'running' || this.#state === 'paused' || this.#state === 'draining';
+  }
+
+  readonly #succeed = (): void => {
+    if (!this.#isLive) return;
+    this.#state = 'done';
+    this.#end();
+    this.#resolve(this.stats());
+  };
+
+  #halt(state: 'failed' | 'aborted', error: unknown): void {
+    if (!this.#isLive) return;
+    this.#state = state;
+    isolated(() => {
+      this.#inlet.close();
+      this.#run.abort();
+    });
+    const reject = (): void => {
+      this.#end();
+      this.#reject(error);
+    };
+    this.#timers.add(asyncScheduler.schedule(reject, CLOSING_GRACE_MS));
+    this.#run.whenClosed(reject);
+  }
+
+  #end(): void {
+    if (this.#finalStats) return;
+    this.#run.watch.sampler.stop();
+    this.#finalStats = this.#snapshot();
+    this.#timers.unsubscribe();
+    this.#run.onFailure = undefined;
+    this.#member.leave();
+    this.#final.next(this.#finalStats);
+    this.#final.complete();
+  }
+}
+
+/** Subscribes to a pipeline, and gives a handle to watch, drain or abort it. */
+export function start(pipeline: Observable<unknown>, options: RunOptions = {}): RunHandle {
+  return launch(pipeline, options, { isJob: false });
+}
+
+/** `start` for this package's own use. A job's advice names the options of its file. */
+export function launch(
+  pipeline: Observable<unknown>,
+  options: RunOptions,
+  { isJob }: { readonly isJob: boolean },
+): RunHandle {
+  checkArgument('start', 'pipeline', pipeline, pipelineRule);
+  checkOptions('start', options, runRules);
+  const { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue } =
+    new Supervisor(pipeline, options, isJob);
+  return { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue };
+}
+
+/** Runs a pipeline to its end, and gives the final stats. */
+export function run(pipeline: Observable<unknown>, options?: RunOptions): Promise<RunStats> {
+  return start(pipeline, options).done;
+}

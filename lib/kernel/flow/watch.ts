@@ -1,0 +1,62 @@
+import { asyncScheduler } from 'rxjs';
+import { messageOf } from '../../base/errors.js';
+import { Receipt } from './receipt.js';
+import type { RecentError, RunStats } from '../meters/stats.js';
+import { Place, type NamedPlace } from '../meters/place.js';
+import { Sampler } from '../meters/sampler.js';
+
+const RECENT_ERRORS = 20;
+const LONGEST_MESSAGE = 500;
+
+/** What is measured of one run. */
+export class Watch {
+  readonly root = new Place();
+  readonly sampler = new Sampler();
+  /** The `stages` of each snapshot that was taken just after a change. */
+  readonly unsettled = new WeakSet<RunStats['stages']>();
+  /** When each timed item that is unfinished was read, oldest first. */
+  readonly #unfinished = new Set<{ readonly readAt: number }>();
+  readonly #errors: (Omit<RecentError, 'stage'> & { readonly place: NamedPlace })[] = [];
+
+  /** Times an item from now until it is finished. Without a receipt, it gets one just for this. */
+  follow(receipt: Receipt | undefined, weight = this.sampler.meter.sample()): Receipt | undefined {
+    const { meter } = this.sampler;
+    if (weight === 0) return receipt;
+    const item = { readAt: performance.now() };
+    this.#unfinished.add(item);
+    const settle = (finished: boolean): void => {
+      this.#unfinished.delete(item);
+      if (finished) meter.current.latency.add(performance.now() - item.readAt, weight);
+      if (finished) receipt?.release();
+      else receipt?.abandon();
+    };
+    return new Receipt(settle, receipt === undefined);
+  }
+
+  noteError(place: NamedPlace, error: unknown): void {
+    const message = messageOf(error).slice(0, LONGEST_MESSAGE);
+    this.#errors.push({ place, at: asyncScheduler.now(), message });
+    if (this.#errors.length > RECENT_ERRORS) this.#errors.shift();
+  }
+
+  figures(isWhole: boolean): Omit<RunStats, 'name' | 'state' | 'elapsedMs'> {
+    this.sampler.look();
+    const [first] = this.#unfinished;
+    let oldestMs = first ? performance.now() - first.readAt : 0;
+    const stages = this.root.list().map(({ name, row, inputs, within }) => {
+      const { figures, heldSince } = row.figures(isWhole);
+      // An item that is stuck may be one that was not timed.
+      oldestMs = Math.max(oldestMs, asyncScheduler.now() - heldSince);
+      return { name, inputs, within, ...figures };
+    });
+    if (!isWhole && this.sampler.hasJustChanged) this.unsettled.add(stages);
+    const span = this.sampler.meter.span(isWhole);
+    return {
+      latencyMs: span.latency.summary(),
+      oldestMs,
+      eventLoop: span.shareOf('cpu'),
+      errors: this.#errors.map(({ place, ...error }) => ({ stage: place.label, ...error })),
+      stages,
+    };
+  }
+}

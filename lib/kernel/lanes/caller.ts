@@ -1,0 +1,264 @@
+import { asyncScheduler, isObservable, type Observable, type Subscription } from 'rxjs';
+import { AbortError, TimeoutError } from '../../base/errors.js';
+import { Inlet, roomFor } from '../flow/inlet.js';
+import type { Item } from '../flow/item.js';
+import type { Producer } from '../flow/producer.js';
+import { isPromiseLike } from '../flow/reader.js';
+import type { Meter } from '../meters/meter.js';
+import type { Gate } from '../../strategies/rate/gate.js';
+import { LimiterError } from '../../strategies/rate/shared-permits.js';
+import { Attempt } from './attempt.js';
+import { Continuation, type Handler } from './handler.js';
+import { retryDelay, type RetryOptions } from '../../base/retry.js';
+
+/** Something that each attempt must wait for before its rate limit is charged and its clock starts. */
+export interface Admission {
+  /** If this says no, `retry` is called once it would say yes. To throw is to fail the attempt. */
+  enter(retry: () => void): boolean;
+  /** The attempt was let in, but has to wait for its rate limit. It will enter again. */
+  standAside(): void;
+}
+
+/** How a stage calls its handler. */
+export interface CallPolicy<T, R> {
+  readonly name: string;
+  readonly handler: Handler<T, R>;
+  readonly admission?: Admission;
+  readonly gate: Gate<T> | undefined;
+  readonly timeoutMs: number | undefined;
+  readonly retry: RetryOptions | undefined;
+}
+
+/** What can come of a call. */
+export interface Outcomes<R> {
+  returned(result: R): void;
+  /** The handler returned an Observable, which gave a value. Free it from `inlet` once it is used. */
+  emitted(item: Item<R>, inlet: Inlet<R>): void;
+  completed(): void;
+  gaveUp(error: unknown, attempts: number): void;
+  /** An attempt that was timed has ended. */
+  attempted?(ms: number, hasFailed: boolean): void;
+}
+
+interface Listeners {
+  readonly onResult: (result: unknown) => void;
+  readonly onError: (error: unknown) => void;
+}
+
+/** Calls a handler for one value at a time, under its rate limit, timeout and retries. */
+export class Caller<T, R> {
+  /** It waits for its rate limit. */
+  isLimited = false;
+  readonly #policy: CallPolicy<T, R>;
+  readonly #outcomes: Outcomes<R>;
+  readonly #outlet: Producer<R>;
+  readonly #meter: Meter;
+  /** An attempt has to wait for something, or to be timed out. */
+  readonly #isGuarded: boolean;
+  #value: T | undefined = undefined;
+  #mayRetry = true;
+  #attempts = 0;
+  /** If the attempt is timed, how many attempts it stands for. */
+  #weight = 0;
+  #beganAt = 0;
+  /** The latest attempt. Unguarded calls share it until it is spent. */
+  #attempt: Attempt;
+  #isUnderWay = false;
+  #timer: Subscription | undefined = undefined;
+  #inner: Inlet<R> | undefined = undefined;
+  /** Shared by all attempts, and replaced when one is cancelled so that its result is ignored. */
+  #listeners: Listeners = this.#listen();
+
+  constructor(policy: CallPolicy<T, R>, outcomes: Outcomes<R>, outlet: Producer<R>, lane: number) {
+    this.#policy = policy;
+    this.#outcomes = outcomes;
+    this.#outlet = outlet;
+    this.#meter = outlet.member.meter;
+    this.#isGuarded = (policy.admission ?? policy.gate ?? policy.timeoutMs) !== undefined;
+    this.#attempt = new Attempt(1, lane);
+  }
+
+  call(value: T, mayRetry = true): void {
+    this.#value = value;
+    this.#mayRetry = mayRetry;
+    if (this.#isGuarded || this.#attempt.isSpent || this.#outlet.isStopped) {
+      this.#attempts = 0;
+      this.#begin();
+    } else {
+      this.#attempts = 1;
+      this.#invoke();
+    }
+  }
+
+  cancel(): void {
+    this.#policy.gate?.withdraw(this.#beginLater);
+    this.#timer?.unsubscribe();
+    if (this.#isUnderWay) this.#interrupt(new AbortError(`${this.#policy.name} was stopped.`));
+  }
+
+  readonly #beginLater = this.#begin.bind(this);
+
+  #begin(): void {
+    const { admission, gate, timeoutMs } = this.#policy;
+    if (this.#outlet.isStopped || (admission && !this.#enters(admission))) return;
+    if (gate && !this.#passes(gate)) return;
+    this.#countAttempt();
+    this.#invoke();
+    if (timeoutMs !== undefined) this.#watchClock(timeoutMs);
+  }
+
+  #invoke(): void {
+    const { handler } = this.#policy;
+    const listeners = this.#listeners;
+    this.#isUnderWay = true;
+    let result: unknown;
+    try {
+      const weight = this.#meter.sample();
+      result =
+        weight > 0 ? this.#timed(weight, this.#attempt) : handler(this.#value as T, this.#attempt);
+    } catch (error) {
+      listeners.onError(error);
+      return;
+    }
+    if (result instanceof Promise) {
+      result.then(listeners.onResult, listeners.onError);
+    } else if (isPromiseLike(result)) {
+      Promise.resolve(result).then(listeners.onResult, listeners.onError);
+    } else {
+      listeners.onResult(isObservable(result) ? new Continuation(result) : result);
+    }
+  }
+
+  #timed(weight: number, attempt: Attempt): unknown {
+    this.#weight = weight;
+    this.#meter.charge('cpuBefore');
+    this.#beganAt = performance.now();
+    try {
+      return this.#policy.handler(this.#value as T, attempt);
+    } finally {
+      this.#meter.noteCall(this.#beganAt, weight);
+    }
+  }
+
+  #noteTime(hasFailed: boolean): void {
+    const ms = performance.now() - this.#beganAt;
+    this.#outlet.member.run.watch.sampler.wake();
+    this.#meter.charge('cpu');
+    this.#meter.current.latency.add(ms, this.#weight);
+    this.#weight = 0;
+    this.#outcomes.attempted?.(ms, hasFailed);
+  }
+
+  #countAttempt(): void {
+    const isRetry = ++this.#attempts > 1;
+    if (isRetry) this.#outlet.member.counters.retried++;
+    this.#attempt = new Attempt(this.#attempts, this.#attempt.lane);
+    this.#attempt.isSpent = isRetry;
+  }
+
+  #enters(admission: Admission): boolean {
+    try {
+      return admission.enter(this.#beginLater);
+    } catch (error) {
+      this.#countAttempt();
+      this.#fail(error);
+      return false;
+    }
+  }
+
+  #passes(gate: Gate<T>): boolean {
+    try {
+      this.isLimited = !gate.pass(this.#value as T, this.#beginLater);
+      if (!this.isLimited) return true;
+      this.#policy.admission?.standAside();
+    } catch (error) {
+      if (error instanceof LimiterError) this.#outlet.error(error);
+      else this.#outcomes.gaveUp(error, this.#attempts);
+    }
+    return false;
+  }
+
+  #watchClock(timeoutMs: number): void {
+    if (!this.#isUnderWay || this.#timer) return;
+    this.#timer = asyncScheduler.schedule(() => {
+      const error = new TimeoutError(`${this.#policy.name}: an attempt took over ${timeoutMs} ms.`);
+      this.#interrupt(error);
+      this.#fail(error);
+    }, timeoutMs);
+  }
+
+  #listen(): Listeners {
+    const listeners: Listeners = {
+      onResult: (result) => {
+        if (this.#listeners !== listeners) return;
+        if (typeof result === 'object' && result instanceof Continuation) {
+          this.#follow(result.results as Observable<R>);
+        } else {
+          if (this.#weight > 0) this.#noteTime(false);
+          this.#endAttempt();
+          this.#outcomes.returned(result as R);
+        }
+      },
+      onError: (error) => {
+        if (this.#listeners === listeners) this.#fail(error);
+      },
+    };
+    return listeners;
+  }
+
+  #follow(results: Observable<R>): void {
+    const outlet = this.#outlet;
+    const inner: Inlet<R> = new Inlet(
+      {
+        accept: (item) => {
+          this.#outcomes.emitted(item, inner);
+        },
+        error: this.#listeners.onError,
+        complete: () => {
+          if (this.#weight > 0) this.#noteTime(false);
+          this.#endAttempt();
+          this.#outcomes.completed();
+        },
+      },
+      { member: outlet.member, outlet, room: roomFor(1), role: 'inner' },
+    );
+    this.#inner = inner;
+    inner.open(results);
+  }
+
+  #fail(error: unknown): void {
+    if (this.#weight > 0) this.#noteTime(true);
+    this.#endAttempt();
+    const { retry } = this.#policy;
+    let delay: number | undefined;
+    try {
+      if (retry && this.#mayRetry) delay = retryDelay(retry, error, this.#attempts);
+    } catch (errorOfWhen) {
+      this.#outlet.error(errorOfWhen);
+      return;
+    }
+    if (delay === undefined) {
+      this.#outcomes.gaveUp(error, this.#attempts);
+    } else {
+      this.#timer = asyncScheduler.schedule(() => {
+        this.#endAttempt();
+        this.#begin();
+      }, delay);
+    }
+  }
+
+  #interrupt(reason: Error): void {
+    this.#listeners = this.#listen();
+    this.#attempt.cancel(reason);
+    this.#inner?.close();
+    this.#endAttempt();
+  }
+
+  #endAttempt(): void {
+    this.#isUnderWay = false;
+    this.#inner = undefined;
+    if (this.#timer === undefined) return;
+    this.#timer.unsubscribe();
+    this.#timer = undefined;
+  }
+}

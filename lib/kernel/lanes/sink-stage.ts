@@ -1,0 +1,113 @@
+import type { Subscriber } from 'rxjs';
+import type { Item } from '../flow/item.js';
+import { keyFrom, placeOf, type Key } from '../../base/key.js';
+import { Member } from '../flow/run.js';
+import { mostOf } from './adaptive.js';
+import type { Lane } from './lane.js';
+import { LaneStage } from './lane-stage.js';
+import type { LaneStageSettings } from './settings.js';
+import { KeyedLine } from './lines.js';
+import { WriteLane, type WriteHooks } from './write-lane.js';
+
+/** What the maker of a sink may add to its `write`. */
+export interface SinkHooks extends WriteHooks {
+  /** Called once and awaited: after the last write, or with `false` when the sink is cut short. */
+  readonly close?: (isComplete: boolean) => unknown;
+}
+
+interface SinkSettings extends SinkHooks {
+  readonly keyOf: ((record: unknown) => Key) | undefined;
+}
+
+/** A stage whose handler writes. With a key, each record goes to the lane that its key hashes to. */
+export class SinkStage<T> extends LaneStage<T, T> {
+  readonly #sink: SinkSettings;
+  readonly #placeOf: ((record: unknown) => number) | undefined;
+  #isClosed = false;
+
+  constructor(subscriber: Subscriber<T>, settings: LaneStageSettings<T, T>, sink: SinkSettings) {
+    const { keyOf } = sink;
+    const { policy } = settings;
+    const concurrency = mostOf(settings.concurrency);
+    const place =
+      keyOf && ((record: unknown) => placeOf(keyFrom(policy.name, keyOf(record)), concurrency));
+    const line =
+      place && (() => new KeyedLine((part: T) => place(Array.isArray(part) ? part[0] : part)));
+    const keysOf = keyOf && ((batch: T) => (Array.isArray(batch) ? batch : [batch]).map(keyOf));
+    // Small batches take as much room as large ones, so that records gather upstream meanwhile.
+    const { capacity, heaviest } = settings.room;
+    const room = { capacity, heaviest, lightest: heaviest };
+    super(subscriber, { ...settings, room, kind: 'sink', keysOf, line });
+    this.#sink = sink;
+    this.#placeOf = place;
+  }
+
+  protected override makeLane(index: number): Lane<T, T> {
+    return new WriteLane(this.policy, this, index, this.#sink);
+  }
+
+  protected override enqueue(item: Item<T>): void {
+    if (!this.#placeOf || !Array.isArray(item.value)) {
+      super.enqueue(item);
+      return;
+    }
+    for (const part of split(item.value, this.#placeOf)) {
+      super.enqueue(this.inlet.admit(part as T, item.receipt?.claim()));
+    }
+    item.receipt?.release();
+    this.inlet.free(item);
+  }
+
+  protected override finish(): void {
+    this.#close(true, () => {
+      super.finish();
+    });
+  }
+
+  protected override cancel(): void {
+    super.cancel();
+    this.#close(false, () => undefined);
+  }
+
+  #close(isComplete: boolean, then: () => void): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    const { close } = this.#sink;
+    if (!close) {
+      then();
+      return;
+    }
+    // The stage may leave the run before this is over, so the closing is a member of its own.
+    const closing = new Member(undefined, this.inlet);
+    closing.run.awaitClosing(closing);
+    void Promise.resolve(isComplete)
+      .then(close)
+      .catch((error: unknown) => {
+        closing.run.fail(error);
+      })
+      .then(() => {
+        closing.leave();
+        then();
+      });
+  }
+}
+
+/** A record whose key fails goes into a part of its own, where it fails alone. */
+function split(
+  records: readonly unknown[],
+  place: (record: unknown) => number,
+): Iterable<unknown[]> {
+  const parts = new Map<unknown, unknown[]>();
+  for (const record of records) {
+    let lane: unknown;
+    try {
+      lane = place(record);
+    } catch {
+      lane = Symbol();
+    }
+    const part = parts.get(lane);
+    if (part) part.push(record);
+    else parts.set(lane, [record]);
+  }
+  return parts.values();
+}

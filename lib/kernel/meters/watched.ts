@@ -1,0 +1,44 @@
+import type { Held } from '../flow/item.js';
+import type { Counters, StageStats, Tuning } from './stats.js';
+import type { Observation } from './meter.js';
+
+/** One setting that `tune` can change. */
+export interface Knob {
+  readonly value: number;
+  /** The highest value, if it is lower than the option's own limit, and why. */
+  readonly most?: { readonly value: number; readonly because: string };
+  /** For a rate limit, the most attempts that it allows in a second, if that is one number. */
+  readonly perSecond?: number;
+  readonly set: (value: number) => void;
+}
+
+export type Knobs = { readonly [Name in keyof Tuning]?: Knob };
+
+/** The items that wait in one subscription of a stage. */
+export interface WaitingItems {
+  readonly items: readonly Held[];
+  readonly drop: (items: ReadonlySet<Held>) => void;
+  /** Missing where the stage promises an order. */
+  readonly sort?: (compare: (a: Held, b: Held) => number) => void;
+}
+
+/** Why a stage's slots are not simply its `concurrency`, which changes what would add to them. */
+export type Nature = 'pinned' | 'adaptive' | 'workers' | 'copies' | 'scheduled';
+
+/** What a source or stage lets its run's handle see and change. */
+export interface WatchHooks {
+  /** Called at each tick of the sampler. */
+  observe?(): Observation;
+  /** Called for a snapshot. `heldSince` is when the item that has had a slot longest took it. */
+  detail?(): Partial<Pick<StageStats, 'fill' | 'lag'>> & { readonly heldSince?: number };
+  hotKey?(): StageStats['hotKey'];
+  nature?(): Nature | undefined;
+  knobs?(): Knobs;
+  waiting?(): WaitingItems | undefined;
+}
+
+export interface Watched {
+  readonly kind: StageStats['kind'];
+  readonly counters: Counters;
+  readonly hooks: WatchHooks;
+}

@@ -1,0 +1,130 @@
+import { LONGEST_DELAY_MS } from '../../base/options.js';
+
+/** Asking for permits one by one would be slow, so they come in blocks. */
+const MOST_BLOCKS = 50;
+const SHORTEST_BLOCK_MS = 10;
+
+/** At most `limit` permits in every window of `perMs`. */
+export interface Window {
+  readonly limit: number;
+  readonly perMs: number;
+}
+
+/** Where a limiter's permits come from. */
+export interface Permits {
+  available(): number;
+  spend(cost: number): void;
+  /** Sets about making `cost` available, unless that is under way. */
+  request(cost: number): void;
+  /** The window's limit has changed. */
+  retune(): void;
+  /** Nobody waits any more. */
+  cancel?(): void;
+  /** Lets others have what is not used yet. */
+  giveBack?(): void;
+}
+
+/** What `Permits` tells its limiter. */
+export interface PermitEvents {
+  /** More permits are available, or it is time to request again. */
+  readonly changed: () => void;
+  /** Nothing is held that a new limiter would not know of. */
+  readonly idle: () => void;
+  readonly failed: (error: Error) => void;
+}
+
+/** Sizes of blocks. They differ by one at most, so that a round of them adds up to the limit. */
+export function blockSizes(window: Window): () => number {
+  let asked = 0;
+  return () => {
+    const { limit, perMs } = window;
+    const blocks = Math.min(limit, MOST_BLOCKS, Math.ceil(perMs / SHORTEST_BLOCK_MS));
+    return Math.floor((limit + (asked++ % blocks)) / blocks);
+  };
+}
+
+/** Hands out permits, first come, first served. */
+export class Limiter {
+  readonly #permits: Permits;
+  readonly #waiting = new Map<() => void, number>();
+  #isServing = false;
+  #failure: Error | undefined;
+  #keepAlive: NodeJS.Timeout | undefined;
+
+  constructor(makePermits: (events: PermitEvents) => Permits, onIdle: () => void) {
+    this.#permits = makePermits({
+      changed: this.#serve,
+      idle: () => {
+        if (this.#waiting.size === 0) onIdle();
+      },
+      failed: (error) => {
+        this.#failure = error;
+        this.#serve();
+        this.#failure = undefined;
+      },
+    });
+  }
+
+  /** Spends `cost` permits if it can. If not, `retry` is called when it is this caller's turn. */
+  take(cost: number, retry: () => void): boolean {
+    if (this.#failure) throw this.#failure;
+    if ((this.#isServing || this.#waiting.size === 0) && cost <= this.#permits.available()) {
+      this.#isServing = false;
+      this.#permits.spend(cost);
+      return true;
+    }
+    this.#waiting.set(retry, cost);
+    this.#askForMore();
+    return false;
+  }
+
+  /** Those who wait are called, since what they cost may now be more than the limit. */
+  retune(): void {
+    this.#permits.retune();
+    const waiting = [...this.#waiting.keys()];
+    this.#waiting.clear();
+    for (const retry of waiting) retry();
+    this.#askForMore();
+  }
+
+  withdraw(retry: () => void): void {
+    this.#waiting.delete(retry);
+    if (this.#waiting.size === 0) this.#askForMore();
+    // Not at once: the teardown under way may be about to withdraw the next caller too.
+    queueMicrotask(this.#serve);
+  }
+
+  giveBack(): void {
+    this.#permits.giveBack?.();
+  }
+
+  readonly #serve = (): void => {
+    for (const [retry, cost] of this.#waiting) {
+      if (!this.#failure && cost > this.#permits.available()) break;
+      this.#waiting.delete(retry);
+      this.#isServing = true;
+      retry();
+      this.#isServing = false;
+    }
+    this.#askForMore();
+  };
+
+  #askForMore(): void {
+    const [cost] = this.#waiting.values();
+    if (cost === undefined) {
+      clearInterval(this.#keepAlive);
+      this.#keepAlive = undefined;
+      this.#permits.cancel?.();
+      return;
+    }
+    this.#keepAlive ??= setInterval(() => undefined, LONGEST_DELAY_MS);
+    if (cost > this.#permits.available()) this.#permits.request(cost);
+  }
+}
+
+/** A timer that a finished run does not sit out. Browsers have no `unref`. */
+export function backgroundTimer(action: () => void, ms: number): ReturnType<typeof setTimeout> {
+  const timer = setTimeout(action, ms);
+  (timer as Partial<NodeJS.Timeout>).unref?.();
+  return timer;
+}

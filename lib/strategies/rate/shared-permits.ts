@@ -1,0 +1,124 @@
+import { messageOf, SluiceError } from '../../base/errors.js';
+import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
+import { mayPassOnClient } from '../../systems/redis/errors.js';
+import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
+import { backgroundTimer, blockSizes } from './limiter.js';
+import type { PermitEvents, Permits, Window } from './limiter.js';
+
+/** No record is at fault, so this fails the run whatever `onError` says. */
+export class LimiterError extends SluiceError {
+  override name = 'LimiterError';
+}
+
+/**
+ * The permits that one process has borrowed from a limit on Redis. Bottleneck's own Redis mode would
+ * need a second connection, trust each process's clock, and keep the process alive for a window.
+ */
+export class SharedPermits implements Permits {
+  readonly #owner: string;
+  readonly #ledger: Ledger;
+  readonly #events: PermitEvents;
+  readonly #nextBlock: () => number;
+  /** Permits that are not used in this time go back to the other processes. */
+  readonly #keepMs: number;
+  #loan: Loan | undefined;
+  #used = 0;
+  #usableUntil = 0;
+  #isAsking = false;
+  #failures = 0;
+  #settling: NodeJS.Timeout | undefined;
+  #pause: NodeJS.Timeout | undefined;
+
+  constructor(owner: string, ledger: Ledger, window: Window, events: PermitEvents) {
+    this.#owner = owner;
+    this.#ledger = ledger;
+    this.#events = events;
+    this.#nextBlock = blockSizes(window);
+    this.#keepMs = Math.min(window.perMs / 20, LOAN_MS / 2);
+  }
+
+  available(): number {
+    if (!this.#loan || performance.now() >= this.#usableUntil) return 0;
+    return this.#loan.permits - this.#used;
+  }
+
+  spend(cost: number): void {
+    this.#used += cost;
+    // The window starts once the caller has used the permit, not before.
+    if (this.available() <= 0) queueMicrotask(this.#settleAndRest);
+  }
+
+  request(cost: number): void {
+    if (this.#isAsking || this.#pause) return;
+    this.#isAsking = true;
+    this.#borrow(cost).then(this.#onReply, this.#onError);
+  }
+
+  retune(): void {
+    this.#usableUntil = 0;
+    clearTimeout(this.#pause);
+    this.#pause = undefined;
+  }
+
+  cancel(): void {
+    clearTimeout(this.#pause);
+    this.#pause = undefined;
+    if (!this.#loan && !this.#isAsking) this.#events.idle();
+  }
+
+  giveBack(): void {
+    if (this.#loan) this.#settleAndRest();
+  }
+
+  async #borrow(cost: number): Promise<Loan | number> {
+    await Promise.resolve(); // A permit that was just spent must be used before it is settled.
+    this.#settle();
+    this.#usableUntil = performance.now() + LOAN_MS;
+    return this.#ledger.borrow(cost, this.#nextBlock());
+  }
+
+  readonly #onReply = (reply: Loan | number): void => {
+    this.#isAsking = false;
+    this.#failures = 0;
+    if (typeof reply === 'number') {
+      this.#wait(reply);
+    } else {
+      this.#loan = reply;
+      this.#settling = backgroundTimer(this.#settleAndRest, this.#keepMs);
+    }
+    this.#events.changed();
+  };
+
+  readonly #onError = (cause: unknown): void => {
+    this.#isAsking = false;
+    const delay = retryDelay({ ...OUTAGE_RETRY, when: mayPassOnClient }, cause, ++this.#failures);
+    if (delay === undefined) {
+      this.#failures = 0;
+      const message = `${this.#owner}: the rate limit on Redis cannot be had: ${messageOf(cause)}`;
+      this.#events.failed(new LimiterError(message));
+    } else {
+      this.#wait(delay);
+      this.#events.changed();
+    }
+  };
+
+  #wait(ms: number): void {
+    this.#pause = setTimeout(() => {
+      this.#pause = undefined;
+      this.#events.changed();
+    }, ms);
+  }
+
+  readonly #settleAndRest = (): void => {
+    this.#settle();
+    this.#events.changed();
+  };
+
+  #settle(): void {
+    clearTimeout(this.#settling);
+    // If this fails, the whole loan counts until it runs out, which is safe.
+    if (this.#loan) this.#ledger.settle(this.#loan, this.#used).catch(() => undefined);
+    this.#loan = undefined;
+    this.#used = 0;
+  }
+}

@@ -1,0 +1,56 @@
+import { SluiceError } from '../../base/errors.js';
+
+/** Redis cannot be reached, dropped the connection or did not answer in time. */
+export class RedisConnectionError extends SluiceError {
+  override name = 'RedisConnectionError';
+}
+
+/** An entry of a stream cannot become a record. */
+export class EntryError extends SluiceError {
+  override name = 'EntryError';
+
+  readonly code: 'TRIMMED' | 'NOT_UTF8' | 'REPEATED_FIELD';
+
+  constructor(code: EntryError['code'], message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Whether Redis itself answered with this error. */
+export const isReply = (error: unknown): error is Error =>
+  error instanceof Error && error.name === 'ReplyError';
+
+/** A code leads its reply, except where a transaction or a script of Redis 6 passes it on. */
+function repliesWith(...codes: readonly string[]): (error: unknown) => boolean {
+  const lead = '(EXECABORT .*? because of: |ERR Error running script .*? -)?';
+  const pattern = new RegExp(`^${lead}(${codes.join('|')})\\b`);
+  return (error) => isReply(error) && pattern.test(error.message);
+}
+
+export const isMissingGroup = repliesWith('NOGROUP');
+
+export const isExistingGroup = repliesWith('BUSYGROUP');
+
+const isUnavailable = repliesWith(
+  ...['LOADING', 'READONLY', 'OOM', 'BUSY', 'MISCONF', 'MASTERDOWN', 'NOREPLICAS', 'UNBLOCKED'],
+  ...['TRYAGAIN', 'CLUSTERDOWN', 'ERR max number of clients'],
+);
+
+const isSetUpWrongly = repliesWith(
+  ...['NOAUTH', 'WRONGPASS', 'NOPERM', 'DENIED', 'NOSCRIPT', 'MOVED', 'ASK', 'CROSSSLOT'],
+  ...['ERR unknown (sub)?command', 'ERR Function not found', 'ERR Error compiling script'],
+  // What a script says of a command that is unknown or forbidden. Each version has its own words.
+  'ERR .*?(command called from( Lua)? script|ACL failure in script|user executing the script)',
+);
+
+/** Whether waiting may cure an error. */
+export const mayPass = (error: unknown): boolean =>
+  error instanceof RedisConnectionError || isUnavailable(error) || isMissingGroup(error);
+
+/** The same for the caller's own client, whose every error but a reply is a lost connection. */
+export const mayPassOnClient = (error: unknown): boolean => !isReply(error) || mayPass(error);
+
+/** Whether the server or the program is at fault, so that any other record would fail too. */
+export const isOutage = (error: unknown): boolean =>
+  error instanceof RedisConnectionError || isUnavailable(error) || isSetUpWrongly(error);

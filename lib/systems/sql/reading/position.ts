@@ -1,0 +1,77 @@
+import { sql, type RawBuilder } from 'kysely';
+import { describe } from '../../../base/options.js';
+import { DatabaseError } from '../errors.js';
+import type { System } from '../system.js';
+
+/** A column's value as the database spells it, since a JavaScript number or `Date` would round it. */
+export interface Mark {
+  readonly type: 'number' | 'text' | 'hex';
+  readonly value: string;
+}
+
+/** Every row up to and including the mark is read. `ties` of them had that very value. */
+export interface Position extends Mark {
+  readonly ties: number;
+}
+
+const SHAPES = { number: /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i, text: /^/, hex: /^([\da-f]{2})*$/i };
+
+/** For each system, SQL that spells a value as `type:value`, or gives null if that would round it. */
+export const spellings: Record<System, (value: RawBuilder<unknown>) => RawBuilder<string>> = {
+  // A parameter takes on the column's type. JSON spells times the same in every session.
+  postgres: (value) => sql<string>`'text:' || (to_json(${value}) #>> '{}')`,
+  // Numbers and times have no character set, and unlike bytes they yield to any collation.
+  mysql: (value) => sql<string>`case
+    when charset(${value}) <> 'binary' then concat('text:', cast(${value} as char))
+    when coercibility(${value}) <= 3 then concat('hex:', cast(hex(${value}) as char))
+    when ${value} = concat(${value}) then concat('number:', cast(${value} as char)) end`,
+  sqlite: (value) => sql<string>`case typeof(${value})
+    when 'text' then 'text:' || ${value}
+    when 'blob' then 'hex:' || hex(${value})
+    else 'number:' || quote(${value}) end`,
+};
+
+export function markOf(spelling: string): Mark {
+  const colon = spelling.indexOf(':');
+  const type = spelling.slice(0, colon) as Mark['type'];
+  const value = spelling.slice(colon + 1);
+  // MySQL's times come as numbers, and go back as text.
+  return { type: SHAPES[type].test(value) ? type : 'text', value };
+}
+
+/** A number is written out, since MySQL may compare a quoted one as a float. */
+export function operandOf({ type, value }: Mark): RawBuilder<unknown> {
+  if (type === 'number') return sql.raw(value);
+  return sql.val(type === 'hex' ? Buffer.from(value, 'hex') : value);
+}
+
+export function toCheckpoint(column: string, { type, value, ties }: Position): string {
+  return JSON.stringify({ version: 1, column, type, value, ties });
+}
+
+export function fromCheckpoint(owner: string, column: string, checkpoint: string): Position {
+  const refusal = (reason: string) =>
+    new DatabaseError(
+      `${owner}: the checkpoint ${reason}. Use another, or delete it to read anew.`,
+    );
+  const { version, column: savedColumn, type, value, ties } = fieldsOf(checkpoint);
+  if (version !== 1 && version !== undefined) {
+    throw refusal(`has version ${describe(version)}, and this release reads only version 1`);
+  }
+  const shape = Object.entries(SHAPES).find(([name]) => name === type)?.[1];
+  if (!version || typeof value !== 'string' || !shape?.test(value) || !Number.isInteger(ties)) {
+    throw refusal('is damaged, or was not written by readSql');
+  }
+  if (savedColumn !== column) {
+    throw refusal(`is for the column ${describe(savedColumn)}, not ${describe(column)}`);
+  }
+  return { type, value, ties } as Position;
+}
+
+function fieldsOf(json: string): Record<string, unknown> {
+  try {
+    return { ...(JSON.parse(json) as object) };
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,99 @@
+import { sql, type CompiledQuery, type RawBuilder } from 'kysely';
+import { describe } from '../../../base/options.js';
+import { RowError } from '../errors.js';
+import { systemOf } from '../system.js';
+import { ask, type Deadlines } from './lease.js';
+import { markOf, operandOf, spellings, type Mark, type Position } from './position.js';
+import type { Database, SqlQuery } from './query.js';
+
+/** A stretch of rows that ends with the last row of some value, and the position after it. */
+interface Window<Row> {
+  readonly query: CompiledQuery<Row>;
+  readonly end: Position;
+}
+
+/** Cuts a query's rows into windows. Every comparison is the database's, under its own collation. */
+export class RisingColumn<Row> {
+  readonly #db: Database;
+  readonly #deadlines: Deadlines;
+  readonly #name: string;
+  readonly #column: RawBuilder<unknown>;
+  readonly #source: RawBuilder<unknown>;
+
+  constructor(db: Database, query: SqlQuery<Row>, column: string, deadlines: Deadlines) {
+    this.#db = db;
+    this.#deadlines = deadlines;
+    this.#name = column;
+    // Qualified, since SQLite takes an unknown name in quotes for a string.
+    this.#column = sql.id('source', column);
+    const subquery = query.toOperationNode().kind === 'RawNode' ? sql`(${query}\n)` : query;
+    this.#source = sql`${subquery} as ${sql.id('source')}`;
+  }
+
+  async hasNulls(): Promise<boolean> {
+    const nulls = sql`select 1 from ${this.#source} where ${this.#column} is null limit 1`;
+    return (await this.#ask(nulls)).length > 0;
+  }
+
+  /** The highest value, if it is above `start`. */
+  highest(start: Mark | undefined): Promise<Mark | undefined> {
+    return this.#lastOf(this.#is('>', start), sql`desc limit 1`);
+  }
+
+  /** The next `size` rows up to `ceiling`, and all that tie with the last. Nothing if none is new. */
+  async window(
+    start: Position | undefined,
+    ceiling: Mark | undefined,
+    size: number,
+  ): Promise<Window<Row> | undefined> {
+    const range = sql`${this.#is('>', start)} and ${this.#is('<=', ceiling)}`;
+    const next = ceiling && (await this.#lastOf(range, sql`limit ${sql.lit(size)}`));
+    if (next && next.type === start?.type && next.value === start.value) throw this.#inexact();
+    const end = next ?? start;
+    if (!end) return undefined;
+    // Counted after the end is chosen and before the rows are read, so no tie slips in between.
+    const ties = await this.#count(end);
+    const tiesAtStart = start && (next ? await this.#count(start) : ties);
+    const hasNewTies = tiesAtStart !== start?.ties;
+    if (!next && !hasNewTies) return undefined;
+    const rows = sql<Row>`select * from ${this.#source}
+      where ${this.#is(hasNewTies ? '>=' : '>', start)} and ${this.#is('<=', end)}
+      order by ${this.#column}`;
+    return { query: rows.compile(this.#db), end: { ...end, ties } };
+  }
+
+  #inexact(): RowError {
+    return new RowError(
+      `The rising column ${describe(this.#name)} has values that its text does not give back, as ` +
+        'a float has. Use a whole number, a decimal, a time or text.',
+    );
+  }
+
+  #is(operator: '>' | '>=' | '<=' | '=', mark: Mark | undefined): RawBuilder<unknown> {
+    if (!mark) return sql`${this.#column} is not null`;
+    return sql`${this.#column} ${sql.raw(operator)} ${operandOf(mark)}`;
+  }
+
+  async #lastOf(where: RawBuilder<unknown>, limit: RawBuilder<unknown>): Promise<Mark | undefined> {
+    const spelling = spellings[systemOf(this.#db)](sql`top.v`);
+    const [row] = await this.#ask(sql<{ mark: string | null }>`select ${spelling} as mark from (
+      select v from (
+        select ${this.#column} as v from ${this.#source} where ${where}
+        order by ${this.#column} ${limit}
+      ) as stretch order by v desc limit 1
+    ) as top`);
+    if (row?.mark === null) throw this.#inexact();
+    return row && markOf(row.mark);
+  }
+
+  async #count(mark: Mark): Promise<number> {
+    const [row] = await this.#ask(
+      sql<{ n: unknown }>`select count(*) as n from ${this.#source} where ${this.#is('=', mark)}`,
+    );
+    return Number(row?.n);
+  }
+
+  #ask<Answer>(query: RawBuilder<Answer>): Promise<Answer[]> {
+    return ask(this.#db, query.compile(this.#db), this.#deadlines);
+  }
+}

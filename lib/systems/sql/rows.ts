@@ -1,0 +1,89 @@
+import { describe } from '../../base/options.js';
+import { RowError } from './errors.js';
+
+/** One or more rows that have the same columns, and are all stored or all deleted. */
+export interface RowGroup {
+  readonly columns: readonly string[];
+  /** The values of the first row, then those of the second, and so on. */
+  readonly values: unknown[];
+  readonly isDelete?: boolean;
+}
+
+/**
+ * Makes a group of one row. A column that the row leaves out, or has as `undefined`, is not in it,
+ * and so keeps its default or its stored value.
+ */
+export function readRow(table: string, row: unknown): RowGroup {
+  if (!isRow(row)) {
+    throw new RowError(`A row for ${describe(table)} must be an object, not ${describe(row)}.`);
+  }
+  let columns = Object.keys(row);
+  let values = Object.values(row);
+  if (values.includes(undefined)) {
+    columns = columns.filter((column) => row[column] !== undefined);
+    values = values.filter((value) => value !== undefined);
+  }
+  if (columns.length === 0) throw new RowError(`A row for ${describe(table)} has no columns.`);
+  return { columns, values };
+}
+
+/** The values of these columns in a group of one row. */
+export function pick({ columns, values }: RowGroup, wanted: readonly string[]): unknown[] {
+  return wanted.map((column) => values[columns.indexOf(column)]);
+}
+
+/** Joins neighbours that are alike, in their order. */
+export function joinAlike(rows: readonly RowGroup[]): RowGroup[] {
+  const groups: RowGroup[] = [];
+  let group: RowGroup | undefined;
+  for (const row of rows) {
+    if (!group || !areAlike(group, row)) groups.push((group = { ...row, values: [] }));
+    for (const value of row.values) group.values.push(value);
+  }
+  return groups;
+}
+
+export function splitRows(group: RowGroup): RowGroup[] {
+  const width = group.columns.length;
+  return Array.from({ length: group.values.length / width }, (_, row) => ({
+    ...group,
+    values: group.values.slice(row * width, (row + 1) * width),
+  }));
+}
+
+export function areAlike(one: RowGroup, other: RowGroup): boolean {
+  return (
+    one.isDelete === other.isDelete &&
+    one.columns.length === other.columns.length &&
+    one.columns.every((name, index) => name === other.columns[index])
+  );
+}
+
+/** Cuts a group into statements of at most `most.values` values and `most.size`, or of one row. */
+export function* statementsOf(
+  { columns, values }: RowGroup,
+  most: { readonly values: number; readonly size: number },
+): Generator<RowGroup> {
+  const width = columns.length;
+  let [start, size] = [0, 0];
+  for (let at = 0; at < values.length; at += width) {
+    let rowSize = 0;
+    for (let index = at; index < at + width; index++) rowSize += sizeOf(values[index]);
+    if (at > start && (size + rowSize > most.size || at + width - start > most.values)) {
+      yield { columns, values: values.slice(start, at) };
+      [start, size] = [at, 0];
+    }
+    size += rowSize;
+  }
+  yield { columns, values: start === 0 ? values : values.slice(start) };
+}
+
+/** Roughly, in characters or bytes. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string' || value instanceof Uint8Array) return 4 + value.length;
+  return Array.isArray(value) ? value.reduce<number>((sum, one) => sum + sizeOf(one), 4) : 24;
+}
+
+function isRow(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

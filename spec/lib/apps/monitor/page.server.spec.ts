@@ -1,0 +1,179 @@
+// The page that is built in dist/, in real Chromium.
+import {
+  broadcast,
+  createScheduler,
+  discard,
+  generate,
+  pull,
+  scheduled,
+  sequential,
+} from 'rx-sluice';
+import { concatWith, NEVER } from 'rxjs';
+import { expect, it, onTestFinished } from 'vitest';
+import { button, pressByKeyboard, shows, soon, tabTo, useBrowser } from '../../../support/browser.js';
+import { serve } from '../../../support/http.js';
+import { monitored, slowRun, started } from './support.js';
+
+const open = useBrowser();
+
+it('shows the bottleneck, raises its concurrency, and shows the rate rise', async () => {
+  const handle = slowRun();
+  const { url } = await monitored(handle);
+  const page = await open('about:blank');
+  const [requests, complaints] = [[], []];
+  page.on('request', (request) => requests.push(request.url()));
+  page.on('console', (message) => complaints.push(message.text()));
+  await page.goto(url);
+
+  await shows(page, 'The bottleneck is slow: every slot is busy');
+  const slow = button(page, /^slow Bottleneck/);
+  await soon(() => slow.innerText()).toMatch(/2 of 2 slots\s+(9\d|100)% busy/);
+  await soon(() => button(page, /^quick/).innerText()).toMatch(/(9\d|100)% blocked/);
+  await soon(() => slow.locator('.level').evaluate(({ style }) => style.width)).toBe('100%');
+  const rate = async () => parseFloat(await button(page, /^slow/).locator('.rate').innerText());
+  // Two slots of 50 ms cannot pass more than 40 a second.
+  expect(await rate()).toBeLessThan(50);
+
+  await button(page, /^Set concurrency to \d+$/).click();
+  await soon(() => handle.stats().stages[2].concurrency).toBeGreaterThan(2);
+  await soon(rate).toBeGreaterThan(60);
+  const charted = page.locator('.u-value').nth(1);
+  await soon(async () => parseFloat(await charted.innerText())).toBeGreaterThan(60);
+
+  expect(requests.filter((each) => !each.startsWith(url))).toEqual([]);
+  expect(complaints).toEqual([]);
+  // It has no workflows.
+  expect(await page.getByText(/workflow/i).count()).toBe(0);
+  expect(requests.filter((each) => each.includes('/api/'))).toEqual([]);
+});
+
+it('can be tuned, paused and drained by keyboard, and says when all has ended', async () => {
+  const handle = slowRun();
+  const monitor = await monitored(handle);
+  const page = await open(monitor.url);
+  page.on('dialog', (dialog) => dialog.accept());
+  const press = (name) => pressByKeyboard(button(page, name));
+
+  await press(/^quick/);
+  await tabTo(page.getByLabel('concurrency'));
+  await page.keyboard.type('999999\n');
+  await shows(page, 'concurrency takes a whole number');
+  await page.keyboard.press('Control+A');
+  await page.keyboard.type('3\n');
+  await soon(() => handle.stats().stages[1].concurrency).toBe(3);
+
+  await press('Pause');
+  await shows(page, 'The run is paused');
+  await press('Resume');
+  await soon(() => handle.stats().state).toBe('running');
+  await press('Drain');
+  await shows(page, 'ended: done');
+  expect(await button(page, 'Pause').isDisabled()).toBe(true);
+  await monitor.close();
+  await shows(page, 'The monitor has closed');
+});
+
+it('shows names and errors as text', async () => {
+  const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
+  const refuse = (record) => Promise.reject(new Error(`Bad record ${record}`));
+  const stage = sequential(refuse, { name: markup, onError: 'skip' });
+  const page = await open((await monitored(started(pull([markup]).pipe(stage), markup))).url);
+  await shows(page, `Bad record ${markup}`);
+  expect(await page.locator('h1').innerText()).toBe(markup);
+  expect(await page.locator('main img').count()).toBe(0);
+});
+
+it("draws branches side by side, each run under its tab, and the scheduler's slots", async () => {
+  const scheduler = createScheduler({ partitions: 1 });
+  const hold = (name) =>
+    started(pull([[1]]).pipe(scheduled(scheduler, () => NEVER, { name })), name);
+  const branches = ['left', '__proto__'].map((name) => discard({ name }));
+  const forked = started(
+    generate((n) => n, { count: 3 }).pipe(concatWith(NEVER), broadcast(branches)),
+  );
+  const monitor = await monitored([forked, hold('first')], { scheduler });
+  const page = await open(monitor.url);
+
+  const [fork, left, right] = await Promise.all(
+    [/^broadcast/, /^left/, /^__proto__/].map((name) => button(page, name).boundingBox()),
+  );
+  expect(left.y).toBe(right.y);
+  expect(left.y).toBeGreaterThan(fork.y + fork.height);
+  expect(Math.abs(left.x - right.x)).toBeGreaterThan(left.width);
+
+  monitor.add(hold('second'));
+  await page.getByRole('navigation').getByText('second').click();
+  await page.getByRole('heading', { name: 'second', level: 1 }).waitFor();
+  await shows(page, 'Scheduler: 1 of 1 slots taken');
+  await page.getByRole('row', { name: /^second 1 waits/ }).waitFor();
+});
+
+it('says that the connection is lost, and finds a restarted program', async () => {
+  const handle = { ...slowRun('before') };
+  const monitor = await monitored(handle);
+  const page = await open(monitor.url);
+  await shows(page, 'Live');
+  // The server cuts a stream whose figures it cannot take.
+  handle.stats = undefined;
+  await shows(page, 'The connection is lost');
+  expect(await button(page, 'Pause').isDisabled()).toBe(true);
+
+  await monitor.close();
+  await monitored(slowRun('after'), { port: Number(new URL(monitor.url).port) });
+  await shows(page, 'Live');
+  await soon(() => page.locator('h1').allInnerTexts()).toEqual(['after']);
+});
+
+it('asks for the token, and then works', async () => {
+  const page = await open((await monitored(slowRun(), { token: 'sesame' })).url);
+  await shows(page, 'This monitor needs its token.');
+  await page.keyboard.type('barley\n');
+  await shows(page, 'That token is wrong.');
+  await page.getByLabel('Token').fill('sesame');
+  await page.keyboard.press('Enter');
+  await button(page, 'Pause').click();
+  await shows(page, 'The run is paused');
+});
+
+it("keeps another site's page from reading, changing or framing it", async () => {
+  const handle = slowRun();
+  const { url } = await monitored(handle);
+  const site = await serve((_, response) => {
+    response.setHeader('content-type', 'text/html').end(`<iframe src="${url}"></iframe>`);
+  });
+  onTestFinished(site.close);
+  const page = await open(site.url);
+  const outcomes = await page.evaluate(async (url) => {
+    const order = { method: 'POST', body: '{"run":1}' };
+    const tries = await Promise.allSettled([
+      fetch(`${url}events`),
+      fetch(`${url}metrics`),
+      fetch(`${url}drain`, { ...order, headers: { 'content-type': 'application/json' } }),
+      fetch(`${url}drain`, { ...order, mode: 'no-cors' }),
+    ]);
+    return tries.map(({ status }) => status);
+  }, url);
+  expect(outcomes).toEqual(Array(4).fill('rejected'));
+  expect(handle.stats().state).toBe('running');
+  expect(page.frames()[1].url()).not.toBe(url);
+});
+
+it.each(['light', 'dark'])('has readable colours in %s', async (colorScheme) => {
+  const page = await open((await monitored([])).url, { colorScheme });
+  await shows(page, 'No run has started yet.');
+  async function luminance(name) {
+    const hex = await page.evaluate(
+      `getComputedStyle(document.body).getPropertyValue('--${name}')`,
+    );
+    const digits = hex.slice(1).match(hex.length === 4 ? /./g : /../g);
+    const [r, g, b] = digits.map((each) => (parseInt(each.padEnd(2, each), 16) / 255) ** 2.2);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  }
+  expect((await luminance('page')) > 0.5).toBe(colorScheme === 'light');
+  for (const ink of ['text', 'muted', 'alarm', 'good', 'warn', 'busy']) {
+    for (const paper of ['page', 'card', 'alarm-wash']) {
+      const ratio = (await luminance(ink)) / (await luminance(paper));
+      expect(Math.max(ratio, 1 / ratio), `${ink} on ${paper}`).toBeGreaterThan(4.5);
+    }
+  }
+});

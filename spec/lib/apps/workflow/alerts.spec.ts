@@ -1,0 +1,82 @@
+import { json } from 'node:stream/consumers';
+import { pull, run } from 'rx-sluice';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { checkOptions } from '../../../../lib/base/options.js';
+import { alertRules, deliverAlerts } from '../../../../lib/apps/workflow/alerts.js';
+import { serve } from '../../../support/http.js';
+
+const alerts = ['1', '2'].map((id) => ({ id, type: 'failed', workflow: 'flow', instanceId: id }));
+
+/** Answers with each of `statuses`, and from then on with the last. */
+async function webhook(...statuses) {
+  const posted = [];
+  const { url, close } = await serve(async (request, response) => {
+    posted.push(await json(request));
+    response.writeHead(statuses[posted.length - 1] ?? statuses.at(-1)).end();
+  });
+  onTestFinished(close);
+  return { posted, origin: url, alertWebhook: `${url}/hooks/SECRET?key=SECRET` };
+}
+
+async function deliver(options, batch = alerts) {
+  const warn = vi.spyOn(process, 'emitWarning').mockReturnValue();
+  const ack = vi.fn();
+  await run(pull([batch], { ack }).pipe(deliverAlerts(options)));
+  expect(ack).toHaveBeenCalledOnce();
+  return warn.mock.calls.map(([message]) => message);
+}
+
+test('each alert goes to the callback and, through an outage, to the webhook', async () => {
+  const { posted, alertWebhook } = await webhook(503, 204);
+  const onAlert = vi.fn();
+  expect(await deliver({ onAlert, alertWebhook })).toEqual([]);
+  expect(onAlert.mock.calls).toEqual(alerts.map((alert) => [alert]));
+  expect(posted).toHaveLength(3);
+  expect(posted.slice(1)).toEqual(expect.arrayContaining(alerts));
+});
+
+test('with neither, alerts are only acknowledged', async () => {
+  expect(await deliver({})).toEqual([]);
+});
+
+test('a callback that throws costs neither the webhook nor the next alert', async () => {
+  const { posted, alertWebhook } = await webhook(204);
+  const onAlert = vi.fn().mockRejectedValueOnce(new Error('no pager'));
+  expect(await deliver({ onAlert, alertWebhook })).toEqual([
+    "onAlert failed (no pager), so it missed the 'failed' alert for instance 1 of 'flow'.",
+  ]);
+  expect([onAlert.mock.calls.length, posted.length]).toEqual([2, 2]);
+});
+
+test.each([400, 404])('a webhook that answers %i is logged by its origin only', async (status) => {
+  const { origin, alertWebhook } = await webhook(status);
+  const onAlert = vi.fn();
+  const warnings = await deliver({ onAlert, alertWebhook });
+  const warning = expect.stringContaining(`The webhook at ${origin} answered ${status},`);
+  expect(warnings).toEqual([warning, warning]);
+  expect(warnings.join()).not.toContain('SECRET');
+  expect(onAlert).toHaveBeenCalledTimes(2);
+});
+
+test('a dead webhook is given up, and the callback does not wait for that', async () => {
+  const { url, close } = await serve((request) => request.socket.destroy());
+  onTestFinished(close);
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  const onAlert = vi.fn();
+  let warnings;
+  void deliver({ onAlert, alertWebhook: `${url}/SECRET` }).then((all) => (warnings = all));
+  await vi.advanceTimersByTimeAsync(50);
+  expect(onAlert).toHaveBeenCalledTimes(2);
+  while (!warnings) await vi.advanceTimersByTimeAsync(500);
+  const warning = expect.stringContaining(`The webhook at ${url} did not answer,`);
+  expect(warnings).toEqual([warning, warning]);
+});
+
+test.each(['hooks.example/SECRET', 'https://me:SECRET@hooks.example/'])(
+  'the webhook %s is refused without being quoted',
+  (alertWebhook) => {
+    expect(() => checkOptions('service', { alertWebhook }, alertRules)).toThrow(
+      /^service: alertWebhook takes an http.* but got a string\.$/,
+    );
+  },
+);
