@@ -1,17 +1,12 @@
 import {
-  asyncScheduler,
   isObservable,
   type Observable,
   type OperatorFunction,
   type Subscriber,
   type Subscription,
 } from 'rxjs';
-import { BatchingStage } from '../lib/strategies/batching/batching-stage.js';
-import { OpenBatch } from '../lib/strategies/batching/open-batch.js';
-import { roomFor } from '../lib/kernel/flow/inlet.js';
-import type { Item } from '../lib/kernel/flow/item.js';
+import { wallTime } from '../lib/base/clock.js';
 import { keyFrom, type Key } from '../lib/base/key.js';
-import { isolated } from '../lib/kernel/flow/link.js';
 import {
   callable,
   checkArgument,
@@ -22,8 +17,13 @@ import {
   whole,
   type Rules,
 } from '../lib/base/options.js';
+import { roomFor } from '../lib/kernel/flow/inlet.js';
+import type { Item } from '../lib/kernel/flow/item.js';
+import { isolated } from '../lib/kernel/flow/link.js';
 import { stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
+import { BatchingStage } from '../lib/strategies/batching/batching-stage.js';
+import { OpenBatch } from '../lib/strategies/batching/open-batch.js';
 
 export interface BatchOptions<T> extends StageOptions {
   /** The most records in a batch. 1,000 by default. */
@@ -75,7 +75,7 @@ export function batch<T>(options: BatchOptions<T> = {}): OperatorFunction<T, T[]
 class BatchStage<T> extends BatchingStage<T, T, T> {
   readonly #name: string;
   readonly #options: BatchOptions<T>;
-  readonly #startedAt = asyncScheduler.now();
+  readonly #startedAt = wallTime();
   #size: number;
   readonly #requests: Subscription | undefined;
 
@@ -143,7 +143,7 @@ class BatchStage<T> extends BatchingStage<T, T, T> {
   #waitMs(): number | undefined {
     const { everyMs, maxWaitMs = everyMs === undefined ? 1000 : null } = this.#options;
     if (everyMs === undefined) return maxWaitMs ?? undefined;
-    const untilBeat = everyMs - (Math.abs(asyncScheduler.now() - this.#startedAt) % everyMs);
+    const untilBeat = everyMs - (Math.abs(wallTime() - this.#startedAt) % everyMs);
     return Math.min(untilBeat, maxWaitMs ?? Infinity);
   }
 

@@ -1,7 +1,7 @@
 import type { OperatorFunction } from 'rxjs';
-import { branchesRule, branchingOperator } from '../lib/strategies/branching/branching-stage.js';
 import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
 import { stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import { branchesRule, branchingOperator } from '../lib/strategies/branching/branching-stage.js';
 
 /** Lets TypeScript find `T` outside a `pipe()`, which the mapped type alone does not. */
 type Takers<T> = readonly OperatorFunction<T, never>[];

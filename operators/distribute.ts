@@ -1,14 +1,22 @@
 import type { OperatorFunction } from 'rxjs';
+import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
+import {
+  callable,
+  checkArgument,
+  checkOptions,
+  either,
+  oneOf,
+  required,
+  whole,
+  type Rules,
+} from '../lib/base/options.js';
+import { stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
 import {
   branchingOperator,
   MOST_BRANCHES,
   type Chooser,
 } from '../lib/strategies/branching/branching-stage.js';
-import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
-import { callable, checkArgument, checkOptions, either, oneOf } from '../lib/base/options.js';
-import { required, whole, type Rules } from '../lib/base/options.js';
-import { stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
-import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
 
 export interface DistributeOptions<T> extends StageOptions {
   /** How many copies of the worker pipeline there are. */

@@ -1,8 +1,8 @@
 import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import { callable, checkArgument, checkOptions, text } from '../lib/base/options.js';
+import { downstreamOf, droppingEntries, droppingExits } from '../lib/kernel/flow/downstream.js';
 import { current } from '../lib/kernel/flow/link.js';
 import { operate } from '../lib/kernel/flow/operate.js';
-import { callable, checkArgument, checkOptions, text } from '../lib/base/options.js';
-import { droppingEntries, droppingExits, routeFrom } from '../lib/kernel/flow/downstream.js';
 import { Member } from '../lib/kernel/flow/run.js';
 import { relaySubscriber } from '../lib/kernel/flow/rxjs-internals.js';
 
@@ -26,7 +26,7 @@ export function dropping<T, R>(
   const { name = 'dropping' } = options;
   return (upstream) =>
     new Observable<R>((downstream) => {
-      const member = new Member(name, routeFrom(downstream).anchor);
+      const member = new Member(name, downstreamOf(downstream).anchor);
       const { counters } = member;
       downstream.add(() => {
         member.leave();

@@ -3,15 +3,15 @@ import { checkArgument, checkOptions } from '../lib/base/options.js';
 import { isPromiseLike } from '../lib/kernel/flow/reader.js';
 import { Attempt } from '../lib/kernel/lanes/attempt.js';
 import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
+import { Continuation, type Handler } from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import type { Strategy } from '../lib/kernel/lanes/settings.js';
+import { laneSettings } from '../lib/strategies/handlers/lane-settings.js';
 import {
-  Continuation,
   handlerRule,
   handlerRules,
-  type Handler,
   type HandlerOptions,
-} from '../lib/kernel/lanes/handler.js';
-import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
-import { laneSettings, type Strategy } from '../lib/kernel/lanes/settings.js';
+} from '../lib/strategies/handlers/options.js';
 
 type Step = Handler<unknown, unknown>;
 type Options<T> = HandlerOptions<NoInfer<T>>;

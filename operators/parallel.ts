@@ -2,16 +2,16 @@ import { mergeMap, type OperatorFunction } from 'rxjs';
 import { checkArgument, checkOptions, flag } from '../lib/base/options.js';
 import type { Concurrency } from '../lib/kernel/lanes/adaptive.js';
 import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
+import type { Handler } from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { laneSettings } from '../lib/strategies/handlers/lane-settings.js';
 import {
   concurrencyRule,
   DEFAULT_CONCURRENCY,
   handlerRule,
   handlerRules,
-  type Handler,
   type HandlerOptions,
-} from '../lib/kernel/lanes/handler.js';
-import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
-import { laneSettings } from '../lib/kernel/lanes/settings.js';
+} from '../lib/strategies/handlers/options.js';
 
 export interface ParallelOptions<T> extends HandlerOptions<T> {
   /** How many handlers may run at once. 16 by default. */

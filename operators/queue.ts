@@ -6,9 +6,6 @@ import {
 } from 'rxjs';
 import { OverflowError, TimeoutError } from '../lib/base/errors.js';
 import { Fifo } from '../lib/base/fifo.js';
-import { roomFor } from '../lib/kernel/flow/inlet.js';
-import type { Held, Item } from '../lib/kernel/flow/item.js';
-import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import {
   callable,
   checkArgument,
@@ -19,6 +16,9 @@ import {
   type Rule,
   type Rules,
 } from '../lib/base/options.js';
+import { roomFor } from '../lib/kernel/flow/inlet.js';
+import type { Held, Item } from '../lib/kernel/flow/item.js';
+import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import { Stage, stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
 import { RankedItems } from '../lib/strategies/queueing/ranked-items.js';

@@ -1,8 +1,8 @@
 import type { MonoTypeOperatorFunction, Subscriber } from 'rxjs';
 import { Fifo } from '../lib/base/fifo.js';
+import { checkOptions } from '../lib/base/options.js';
 import { roomFor } from '../lib/kernel/flow/inlet.js';
 import type { Held, Item } from '../lib/kernel/flow/item.js';
-import { checkOptions } from '../lib/base/options.js';
 import {
   Stage,
   stageOperator,
@@ -10,10 +10,10 @@ import {
   type StageOptions,
   type StageSettings,
 } from '../lib/kernel/flow/stage.js';
+import { KeyedLine, LOOK_AHEAD, Unkeyed } from '../lib/kernel/lanes/lines.js';
 import type { Observation } from '../lib/kernel/meters/meter.js';
 import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
-import { KeyedLine, LOOK_AHEAD, Unkeyed } from '../lib/kernel/lanes/lines.js';
-import { Gate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
+import { RateGate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
 
 export interface RateLimitOptions<T> extends RateLimit<T>, StageOptions {}
 
@@ -27,13 +27,13 @@ export interface RateLimitOptions<T> extends RateLimit<T>, StageOptions {}
 export function rateLimit<T>(options: RateLimitOptions<T>): MonoTypeOperatorFunction<T> {
   checkOptions('rateLimit', options, { ...stageRules, ...rateLimitRules });
   const { name = 'rateLimit', prefetch, key } = options;
-  const gate = new Gate(name, options);
+  const gate = new RateGate(name, options);
   const settings = { name, room: roomFor(prefetch, key && LOOK_AHEAD) };
   return stageOperator((subscriber) => new RateLimitStage(subscriber, settings, gate));
 }
 
 class RateLimitStage<T> extends Stage<T, T> {
-  readonly #gate: Gate<T>;
+  readonly #gate: RateGate<T>;
   readonly #line: KeyedLine<T>;
   /** The first item of each key that is at its limit, by the function that the gate will call. */
   readonly #stalled = new Map<() => void, Item<T>>();
@@ -41,7 +41,7 @@ class RateLimitStage<T> extends Stage<T, T> {
   readonly #called = new Fifo<Item<T>>();
   #retry = this.#makeRetry();
 
-  constructor(subscriber: Subscriber<T>, settings: StageSettings, gate: Gate<T>) {
+  constructor(subscriber: Subscriber<T>, settings: StageSettings, gate: RateGate<T>) {
     super(subscriber, settings);
     this.#gate = gate;
     this.#line = new KeyedLine((value) => gate.keyOf(value));

@@ -1,9 +1,9 @@
 import type { OperatorFunction } from 'rxjs';
-import { branchesRule, branchingOperator } from '../lib/strategies/branching/branching-stage.js';
 import { SluiceError } from '../lib/base/errors.js';
 import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
 import { stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
+import { branchesRule, branchingOperator } from '../lib/strategies/branching/branching-stage.js';
 
 /** A predicate, and the operator for the values that it matches. */
 export type RouteCase<T, R> = readonly [(value: T) => unknown, OperatorFunction<T, R>];

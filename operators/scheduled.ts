@@ -3,12 +3,20 @@ import type { Key } from '../lib/base/key.js';
 import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
 import { stageOperator } from '../lib/kernel/flow/stage.js';
 import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
-import { handlerRule, handlerRules, type HandlerOptions } from '../lib/kernel/lanes/handler.js';
-import { laneSettings } from '../lib/kernel/lanes/settings.js';
+import { laneSettings } from '../lib/strategies/handlers/lane-settings.js';
+import {
+  handlerRule,
+  handlerRules,
+  type HandlerOptions,
+} from '../lib/strategies/handlers/options.js';
 import type { PartHandler } from '../lib/strategies/scheduler/parts.js';
 import { ScheduledStage } from '../lib/strategies/scheduler/scheduled-stage.js';
 import { Scheduler, type PartitionScheduler } from '../lib/strategies/scheduler/scheduler.js';
-import { pipelineRules, schedulerRule, type PipelineSettings } from '../lib/strategies/scheduler/settings.js';
+import {
+  pipelineRules,
+  schedulerRule,
+  type PipelineSettings,
+} from '../lib/strategies/scheduler/settings.js';
 
 export interface ScheduledOptions<T> extends HandlerOptions<readonly T[]>, PipelineSettings {
   /** The partition of the source that a record came from. Without it a batch is cut evenly. */

@@ -1,14 +1,14 @@
 import { concatMap, type OperatorFunction } from 'rxjs';
 import { checkArgument, checkOptions } from '../lib/base/options.js';
 import { flattenedBy } from '../lib/kernel/lanes/carriers.js';
+import type { Handler } from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { laneSettings } from '../lib/strategies/handlers/lane-settings.js';
 import {
   handlerRule,
   handlerRules,
-  type Handler,
   type HandlerOptions,
-} from '../lib/kernel/lanes/handler.js';
-import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
-import { laneSettings } from '../lib/kernel/lanes/settings.js';
+} from '../lib/strategies/handlers/options.js';
 
 /**
  * Handles one value at a time, in order. Several in a pipe overlap, like an assembly line.

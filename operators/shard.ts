@@ -4,17 +4,17 @@ import { checkArgument, checkOptions, flag } from '../lib/base/options.js';
 import { stageOperator } from '../lib/kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../lib/kernel/lanes/adaptive.js';
 import { groupedByLane } from '../lib/kernel/lanes/carriers.js';
+import type { Handler } from '../lib/kernel/lanes/handler.js';
+import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
+import { KeyedLine, LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
+import { laneSettings } from '../lib/strategies/handlers/lane-settings.js';
 import {
   concurrencyRule,
   DEFAULT_CONCURRENCY,
   handlerRule,
   handlerRules,
-  type Handler,
   type HandlerOptions,
-} from '../lib/kernel/lanes/handler.js';
-import { laneOperator } from '../lib/kernel/lanes/lane-stage.js';
-import { laneSettings } from '../lib/kernel/lanes/settings.js';
-import { KeyedLine, LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
+} from '../lib/strategies/handlers/options.js';
 import type { StatefulHandler } from '../lib/strategies/state/stateful-lane.js';
 import { StatefulStage } from '../lib/strategies/state/stateful-stage.js';
 import { storeRule, type StateStore } from '../lib/strategies/state/store.js';

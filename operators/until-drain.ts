@@ -1,5 +1,5 @@
 import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
-import { routeFrom } from '../lib/kernel/flow/downstream.js';
+import { downstreamOf } from '../lib/kernel/flow/downstream.js';
 import { Member } from '../lib/kernel/flow/run.js';
 
 /**
@@ -12,7 +12,7 @@ export function untilDrain<T>(): MonoTypeOperatorFunction<T> {
       const drain = (): void => {
         subscriber.complete();
       };
-      const member = new Member(undefined, routeFrom(subscriber).anchor, { drain });
+      const member = new Member(undefined, downstreamOf(subscriber).anchor, { drain });
       subscriber.add(() => {
         member.leave();
       });

@@ -1,7 +1,15 @@
 import type { OperatorFunction } from 'rxjs';
-import { callable, checkArgument, checkOptions, flag, oneOf, whole } from '../lib/base/options.js';
-import type { Rule, Rules } from '../lib/base/options.js';
-import { handlerRules } from '../lib/kernel/lanes/handler.js';
+import {
+  callable,
+  checkArgument,
+  checkOptions,
+  flag,
+  oneOf,
+  whole,
+  type Rule,
+  type Rules,
+} from '../lib/base/options.js';
+import { handlerRules } from '../lib/strategies/handlers/options.js';
 import type { WorkerModule } from '../lib/strategies/pool/module.js';
 import { poolOperator, type PoolStageOptions } from '../lib/strategies/pool/pool-stage.js';
 

@@ -1,9 +1,9 @@
+import { checkArgument } from '../lib/base/options.js';
 import { storedLetter } from '../lib/io/connector/dead-letter.js';
 import { FileOutput } from '../lib/io/files/file-output.js';
 import { mend } from '../lib/io/files/mend.js';
 import { pathOf, pathRule } from '../lib/io/files/output.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
-import { checkArgument } from '../lib/base/options.js';
 
 /**
  * Makes an `onError` function that appends each dead letter to a file, as a line of JSON.

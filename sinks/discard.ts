@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { connectorSink, sinkRules, type SinkOptions } from '../lib/io/connector/sink.js';
 import { checkOptions } from '../lib/base/options.js';
+import { connectorSink, sinkRules, type SinkOptions } from '../lib/io/connector/sink.js';
 
 /** A sink that stores nothing, for trials and for pipelines whose handlers do all the work. */
 export function discard<T>(options: SinkOptions<T> = {}): MonoTypeOperatorFunction<T> {

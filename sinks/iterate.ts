@@ -1,8 +1,9 @@
 import { Observable, Subject, takeUntil } from 'rxjs';
 import { eachValueFrom } from 'rxjs-for-await';
 import { checkArgument, checkOptions } from '../lib/base/options.js';
-import { pipelineRule, run, runRules, type RunOptions } from '../lib/kernel/flow/start.js';
+import { pipelineRule, runRules, type RunOptions } from '../lib/kernel/flow/start.js';
 import { sequential } from '../operators/sequential.js';
+import { run } from './run.js';
 
 export type IterateOptions = Pick<RunOptions, 'name' | 'signal'>;
 

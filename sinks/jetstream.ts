@@ -1,9 +1,5 @@
 import type { JetStreamClient, JetStreamPublishOptions } from '@nats-io/jetstream';
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toJson } from '../lib/io/json/to-json.js';
-import { outageRetry } from '../lib/base/outage.js';
-import { connectorSink, recordsOf, sinkRules } from '../lib/io/connector/sink.js';
-import type { RecordOf, SinkOptions } from '../lib/io/connector/sink.js';
 import { PartialWriteError, SluiceError } from '../lib/base/errors.js';
 import {
   callable,
@@ -12,9 +8,20 @@ import {
   either,
   having,
   required,
+  text,
+  type Rule,
+  type Rules,
 } from '../lib/base/options.js';
-import { text, type Rule, type Rules } from '../lib/base/options.js';
-import { isMessageAtFault, isNamed, mayPass } from '../lib/systems/nats/errors.js';
+import { outageRetry } from '../lib/base/retry.js';
+import {
+  connectorSink,
+  recordsOf,
+  sinkRules,
+  type RecordOf,
+  type SinkOptions,
+} from '../lib/io/connector/sink.js';
+import { toJson } from '../lib/io/json/to-json.js';
+import { isMessageAtFault, isNamed, isTransient } from '../lib/systems/nats/errors.js';
 
 export interface ToJetStreamOptions<Batch> extends SinkOptions<Batch> {
   /** Where each record is published. A stream must take that subject. */
@@ -124,7 +131,7 @@ export function toJetStream<Batch>(
     if (rejected.size > 0) throw new PartialWriteError(rejected);
   }
 
-  const retry = outageRetry(options.retry, mayPass);
+  const retry = outageRetry(options.retry, isTransient);
   // `write` names every record that is at fault, so any other failure is none of theirs.
   return connectorSink('toJetStream', { ...options, retry }, () => ({
     write,

@@ -1,12 +1,11 @@
-import { storedLetter } from '../lib/io/connector/dead-letter.js';
-import { outageRetry, retrying } from '../lib/base/outage.js';
-import { TimeoutError } from '../lib/base/errors.js';
-import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
-import { checkArgument, checkOptions, group, milliseconds, text } from '../lib/base/options.js';
-import { retryRules, type RetryOptions } from '../lib/base/retry.js';
-import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
-import { isReply, mayPass } from '../lib/systems/redis/errors.js';
 import { withDeadline } from '../lib/base/deadline.js';
+import { TimeoutError } from '../lib/base/errors.js';
+import { checkArgument, checkOptions, group, milliseconds, text } from '../lib/base/options.js';
+import { outageRetry, retrying, retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { storedLetter } from '../lib/io/connector/dead-letter.js';
+import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
+import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
+import { isReply, isTransient } from '../lib/systems/redis/errors.js';
 
 export interface DeadLetterStreamOptions {
   /** How an outage is ridden out. For about half a minute by default. */
@@ -32,7 +31,7 @@ export function deadLetterStream(
   });
   const { timeoutMs = 30_000 } = options;
   const retry = outageRetry(options.retry, (error) =>
-    isReply(error) ? mayPass(error) : redis.status !== 'end',
+    isReply(error) ? isTransient(error) : redis.status !== 'end',
   );
   const late = () => new TimeoutError(`deadLetterStream: an attempt took over ${timeoutMs} ms.`);
 

@@ -1,10 +1,17 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toJson } from '../lib/io/json/to-json.js';
-import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
 import { OptionError } from '../lib/base/errors.js';
 import { keyFrom, placeOf } from '../lib/base/key.js';
-import { callable, checkArgument, checkOptions, describe } from '../lib/base/options.js';
-import { text, whole, type Rules } from '../lib/base/options.js';
+import {
+  callable,
+  checkArgument,
+  checkOptions,
+  describe,
+  text,
+  whole,
+  type Rules,
+} from '../lib/base/options.js';
+import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
+import { toJson } from '../lib/io/json/to-json.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import type { RedisArgument } from '../lib/systems/redis/commands.js';
 import { commandSink } from '../lib/systems/redis/sink.js';

@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
 import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
+import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import type { RedisCommand } from '../lib/systems/redis/commands.js';
 import { commandSink } from '../lib/systems/redis/sink.js';

@@ -1,8 +1,9 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { connectorSink, sinkRules, type SinkOptions } from '../lib/io/connector/sink.js';
 import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
-import { handlerRule, type HandlerContext } from '../lib/kernel/lanes/handler.js';
+import { connectorSink, sinkRules, type SinkOptions } from '../lib/io/connector/sink.js';
+import type { HandlerContext } from '../lib/kernel/lanes/handler.js';
 import type { SinkHooks } from '../lib/kernel/lanes/sink-stage.js';
+import { handlerRule } from '../lib/strategies/handlers/options.js';
 
 export interface CustomSinkOptions<Batch> extends SinkOptions<Batch>, SinkHooks {}
 

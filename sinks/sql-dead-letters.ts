@@ -1,18 +1,17 @@
 import { sql, type Kysely } from 'kysely';
-import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter.js';
-import { outageRetry, retrying } from '../lib/base/outage.js';
+import { withDeadline } from '../lib/base/deadline.js';
 import { TimeoutError } from '../lib/base/errors.js';
-import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkOptions, group, milliseconds } from '../lib/base/options.js';
-import { retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { outageRetry, retrying, retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { storable } from '../lib/base/storable.js';
+import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter.js';
+import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkDestination } from '../lib/systems/sql/arguments.js';
 import type { AnyDatabase } from '../lib/systems/sql/dialect.js';
 import { namesOf } from '../lib/systems/sql/names.js';
 import { openOwnTable } from '../lib/systems/sql/own-table.js';
 import { dialects, Store } from '../lib/systems/sql/store.js';
-import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
-import { storable } from '../lib/base/storable.js';
-import { withDeadline } from '../lib/base/deadline.js';
+import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
 
 export interface DeadLetterTableOptions {
   /** How an outage is ridden out. For about half a minute by default. */
@@ -47,7 +46,7 @@ export function deadLetterTable<DB>(
   checkOptions('deadLetterTable', options, { retry: group(retryRules), timeoutMs: milliseconds() });
   const { timeoutMs = SILENCE_MS } = options;
   const dialect = dialects[systemOf(db, 'deadLetterTable')];
-  const retry = outageRetry(options.retry, mayPassOrIsLate);
+  const retry = outageRetry(options.retry, isTransientOrLate);
   const store = new Store(target, dialect);
   const fields = Object.keys(COLUMNS) as (keyof StoredLetter)[];
   const columns = Object.values(COLUMNS);

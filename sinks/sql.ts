@@ -1,17 +1,22 @@
 import type { Insertable, Kysely } from 'kysely';
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { outageRetry } from '../lib/base/outage.js';
-import { connectorSink, recordsOf, sinkRules } from '../lib/io/connector/sink.js';
-import type { RecordOf, SinkOptions } from '../lib/io/connector/sink.js';
 import { OptionError } from '../lib/base/errors.js';
 import { callable, checkOptions, text, type Rule } from '../lib/base/options.js';
+import { outageRetry } from '../lib/base/retry.js';
+import {
+  connectorSink,
+  recordsOf,
+  sinkRules,
+  type RecordOf,
+  type SinkOptions,
+} from '../lib/io/connector/sink.js';
 import { checkDestination } from '../lib/systems/sql/arguments.js';
 import { changeReader, type SqlOperation } from '../lib/systems/sql/changes.js';
 import type { Target } from '../lib/systems/sql/dialect.js';
 import { RowError } from '../lib/systems/sql/errors.js';
 import { namesOf, onlyRenames } from '../lib/systems/sql/names.js';
 import { dialects, Store } from '../lib/systems/sql/store.js';
-import { mayPassOrIsLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
+import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
 
 // A database without types takes any table, column and row.
 type NameIn<T> = unknown extends T ? string : keyof T & string;
@@ -85,16 +90,12 @@ export function toSql<Batch>(
   const dialect = dialects[systemOf(database, 'toSql')];
   const tombstoneTable = checkChanges(target, options);
   const changeOf = changeReader(target, options);
-  const retry = outageRetry(options.retry, mayPassOrIsLate);
+  const retry = outageRetry(options.retry, isTransientOrLate);
 
-  return connectorSink<Batch>('toSql', { ...options, timeoutMs, retry }, ({ holdInput }) => {
+  return connectorSink<Batch>('toSql', { ...options, timeoutMs, retry }, () => {
     const store = new Store(target, dialect, tombstoneTable);
     return {
-      write(batch, { signal }) {
-        const changes = recordsOf(batch).map(changeOf);
-        const release = holdInput();
-        return store.apply(changes, signal, release).finally(release);
-      },
+      write: (batch, { signal }) => store.apply(recordsOf(batch).map(changeOf), signal),
       isOutage: (error) => !(error instanceof RowError || dialect.blamesRow(error)),
     };
   });

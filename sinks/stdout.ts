@@ -1,8 +1,8 @@
 import { catchError, EMPTY, pipe, type MonoTypeOperatorFunction } from 'rxjs';
+import { checkOptions } from '../lib/base/options.js';
 import { codeBehind, type FileError } from '../lib/io/files/file-error.js';
 import type { FileSinkOptions } from '../lib/io/files/text-sink.js';
-import { checkOptions } from '../lib/base/options.js';
-import { handlerRules } from '../lib/kernel/lanes/handler.js';
+import { handlerRules } from '../lib/strategies/handlers/options.js';
 import { toJsonLines } from './json-lines.js';
 
 export type ToStdoutOptions<Batch> = Omit<FileSinkOptions<Batch>, 'append'>;

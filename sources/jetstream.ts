@@ -1,11 +1,6 @@
 import type { Consumer, ConsumerConfig, JsMsg } from '@nats-io/jetstream';
 import type { Observable } from 'rxjs';
-import { streamSourceRules } from '../lib/io/connector/rechunk.js';
-import type { Delivery, StreamSourceOptions } from '../lib/io/connector/rechunk.js';
-import { decoder } from '../lib/io/connector/decode.js';
-import { connectorSource, type Feed, type SourceContext } from '../lib/io/connector/source.js';
 import { OptionError } from '../lib/base/errors.js';
-import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import {
   callable,
   checkArgument,
@@ -13,9 +8,19 @@ import {
   flag,
   group,
   having,
+  milliseconds,
+  whole,
+  type Rules,
 } from '../lib/base/options.js';
-import { milliseconds, whole, type Rules } from '../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { decoder } from '../lib/io/connector/decode.js';
+import {
+  streamSourceRules,
+  type Delivery,
+  type StreamSourceOptions,
+} from '../lib/io/connector/rechunk.js';
+import { connectorSource, type Feed, type SourceContext } from '../lib/io/connector/source.js';
+import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import { callsTo } from '../lib/systems/nats/consumer-calls.js';
 import { acknowledge, HeldMessages } from '../lib/systems/nats/held-messages.js';
 import { placeOf, plainMessage, type JetStreamMessage } from '../lib/systems/nats/message.js';

@@ -1,3 +1,4 @@
+import { after } from './clock.js';
 import { TimeoutError } from './errors.js';
 
 interface Deadline {
@@ -29,8 +30,7 @@ export async function withDeadline<R>(
   const expire = (): void => {
     giveUp(late?.() ?? new TimeoutError(`No answer came in ${String(timeoutMs)} ms.`));
   };
-  const timer = timeoutMs === null ? undefined : setTimeout(expire, timeoutMs);
-  if (isBackground) timer?.unref();
+  const timer = timeoutMs === null ? undefined : after(timeoutMs, expire, { isBackground });
   for (const signal of signals) signal?.addEventListener('abort', follow);
   try {
     return await new Promise<R>((resolve, fail) => {
@@ -38,7 +38,7 @@ export async function withDeadline<R>(
       work(over.signal).then(resolve, fail);
     });
   } finally {
-    clearTimeout(timer);
+    timer?.unsubscribe();
     for (const signal of signals) signal?.removeEventListener('abort', follow);
   }
 }

@@ -1,3 +1,4 @@
+import { sleep } from './clock.js';
 import { PartialWriteError } from './errors.js';
 import { callable, LONGEST_DELAY_MS, milliseconds, whole, type Rules } from './options.js';
 
@@ -40,4 +41,32 @@ export function retryDelay(
 function delayAskedBy(error: unknown): number {
   const asked = (error as { retryAfterMs?: unknown } | null | undefined)?.retryAfterMs;
   return typeof asked === 'number' && asked > 0 ? Math.min(asked, LONGEST_DELAY_MS) : 0;
+}
+
+/** How a connector rides out an outage unless told otherwise. Only what `isTransient` is retried. */
+export function outageRetry(
+  given: RetryOptions | undefined,
+  isTransient: (error: unknown) => boolean,
+): RetryOptions {
+  const { attempts = OUTAGE_RETRY.attempts, delayMs = OUTAGE_RETRY.delayMs } = given ?? {};
+  const { maxDelayMs = Math.max(delayMs, OUTAGE_RETRY.maxDelayMs), when = isTransient } =
+    given ?? {};
+  return { attempts, delayMs, maxDelayMs, when };
+}
+
+/** Retries a call that no stage makes, such as a source's read or acknowledgement, until `signal` fires. */
+export async function retrying<R>(
+  action: (attempt: number) => PromiseLike<R>,
+  retry: RetryOptions,
+  signal?: AbortSignal,
+): Promise<R> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await action(attempt);
+    } catch (error) {
+      const delay = signal?.aborted ? undefined : retryDelay(retry, error, attempt);
+      if (delay === undefined) throw error;
+      await sleep(delay, signal);
+    }
+  }
 }

@@ -24,7 +24,8 @@ export { discard } from '../../sinks/discard.js';
 export { iterate, type IterateOptions } from '../../sinks/iterate.js';
 export { sink, type CustomSinkOptions } from '../../sinks/sink.js';
 
-export { run, start, type DrainOptions, type RunHandle, type RunOptions } from '../kernel/flow/start.js';
+export { type DrainOptions, type RunHandle, type RunOptions } from '../kernel/flow/start.js';
+export { run, start } from '../../sinks/run.js';
 export {
   AbortError,
   DrainTimeoutError,
@@ -50,8 +51,16 @@ export { LimiterError } from '../strategies/rate/shared-permits.js';
 export { PoolFullError } from '../strategies/scheduler/pipeline.js';
 export { createScheduler, type PartitionScheduler } from '../strategies/scheduler/scheduler.js';
 export type { PartContext, PartHandler } from '../strategies/scheduler/parts.js';
-export type { PipelineSettings, PoolOptions, SchedulerOptions } from '../strategies/scheduler/settings.js';
-export type { PoolStats, ScheduledBatchStats, SchedulerStats } from '../strategies/scheduler/stats.js';
+export type {
+  PipelineSettings,
+  PoolOptions,
+  SchedulerOptions,
+} from '../strategies/scheduler/settings.js';
+export type {
+  PoolStats,
+  ScheduledBatchStats,
+  SchedulerStats,
+} from '../strategies/scheduler/stats.js';
 export type { Obstacle } from '../strategies/scheduler/turns.js';
 
 export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/rechunk.js';
@@ -75,7 +84,8 @@ export {
   type AdaptiveOptions,
   type Concurrency,
 } from '../kernel/lanes/adaptive.js';
-export type { Handler, HandlerContext, HandlerOptions } from '../kernel/lanes/handler.js';
+export type { Handler, HandlerContext } from '../kernel/lanes/handler.js';
+export type { HandlerOptions } from '../strategies/handlers/options.js';
 export type { RetryOptions } from '../base/retry.js';
 export type { WorkerContext, WorkerModule } from '../strategies/pool/module.js';
 export type { RateLimit } from '../strategies/rate/gate.js';

@@ -4,6 +4,9 @@ export { serveMetrics, serveMonitor } from '../apps/monitor/serve.js';
 
 export type { Tokens } from '../io/http/bearer.js';
 export type { Runs } from '../apps/monitor/board.js';
-export type { MetricsObserver, ObserveMetricsOptions } from '../apps/monitor/metrics/open-telemetry.js';
+export type {
+  MetricsObserver,
+  ObserveMetricsOptions,
+} from '../apps/monitor/metrics/open-telemetry.js';
 export type { Monitor, MonitorOptions } from '../apps/monitor/serve.js';
 export type { ServedWorkflows } from '../apps/workflow/http/api-routes.js';

@@ -1,10 +1,10 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
+import { SluiceError } from '../../lib/base/errors.js';
+import { checkOptions, flag, oneOf, type Rules } from '../../lib/base/options.js';
 import { columnsRule, fieldsOf, rowMaker } from '../../lib/io/files/columns.js';
 import { FileError } from '../../lib/io/files/file-error.js';
 import { placeOf, type FileTarget, type Output } from '../../lib/io/files/output.js';
 import { fileSinkRules, textSink, type FileSinkOptions } from '../../lib/io/files/text-sink.js';
-import { SluiceError } from '../../lib/base/errors.js';
-import { checkOptions, flag, oneOf, type Rules } from '../../lib/base/options.js';
 import { defused, DELIMITERS, quoted, textOf } from './cells.js';
 import { csvEnding, headerOf } from './existing.js';
 

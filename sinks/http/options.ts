@@ -1,6 +1,12 @@
+import {
+  callable,
+  either,
+  milliseconds,
+  oneOf,
+  type Rule,
+  type Rules,
+} from '../../lib/base/options.js';
 import { sinkRules, type SinkOptions } from '../../lib/io/connector/sink.js';
-import { callable, either, milliseconds, oneOf } from '../../lib/base/options.js';
-import type { Rule, Rules } from '../../lib/base/options.js';
 import type { HttpOutcome } from '../../lib/io/http/http-error.js';
 
 /** Fixed, or made from the item for each attempt. */

@@ -1,9 +1,9 @@
-import { toJson } from '../../lib/io/json/to-json.js';
-import { recordsOf } from '../../lib/io/connector/sink.js';
 import { OptionError } from '../../lib/base/errors.js';
 import { checkArgument } from '../../lib/base/options.js';
+import { recordsOf } from '../../lib/io/connector/sink.js';
 import type { Outgoing } from '../../lib/io/http/send.js';
 import { urlRule } from '../../lib/io/http/url.js';
+import { toJson } from '../../lib/io/json/to-json.js';
 import { headersRule, methodRule, type PerItem, type ToHttpOptions } from './options.js';
 
 /** `fetch` ignores the first of these, and fails or hangs on the others. */

@@ -1,10 +1,10 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { outageRetry } from '../../lib/base/outage.js';
-import { connectorSink, recordsOf } from '../../lib/io/connector/sink.js';
 import { messageOf, OptionError } from '../../lib/base/errors.js';
 import { checkOptions, describe } from '../../lib/base/options.js';
+import { outageRetry } from '../../lib/base/retry.js';
+import { connectorSink, recordsOf } from '../../lib/io/connector/sink.js';
 import { HttpError, type HttpOutcome } from '../../lib/io/http/http-error.js';
-import { defaultOutcome, mayPass } from '../../lib/io/http/outcome.js';
+import { defaultOutcome, isTransient } from '../../lib/io/http/outcome.js';
 import type { HandlerContext } from '../../lib/kernel/lanes/handler.js';
 import { deliver } from './deliver.js';
 import { rules, type PerItem, type ToHttpOptions } from './options.js';
@@ -13,7 +13,7 @@ import { checkedHeaders, checkedUrl, requestFor } from './request.js';
 const OUTCOMES: readonly unknown[] = ['written', 'rejected', 'retry', 'fail'];
 
 const isOutage = (error: unknown): boolean =>
-  mayPass(error) || (error instanceof HttpError && error.outcome === 'fail');
+  isTransient(error) || (error instanceof HttpError && error.outcome === 'fail');
 
 /**
  * Sends one request for each item, and passes the item on once the server has answered 2xx. A batch
@@ -52,6 +52,6 @@ export function toHttp<Item>(
     const response = await deliver(await requestFor(name, item, url, options), policy, signal);
     await onResponse?.(response, item);
   };
-  const retry = outageRetry(options.retry, mayPass);
+  const retry = outageRetry(options.retry, isTransient);
   return connectorSink('toHttp', { ...options, timeoutMs, retry }, () => ({ write, isOutage }));
 }

@@ -1,4 +1,5 @@
-import { AsyncSubject, asyncScheduler, lastValueFrom, type Subscription } from 'rxjs';
+import { asyncScheduler, AsyncSubject, lastValueFrom, type Subscription } from 'rxjs';
+import { wallTime } from '../../lib/base/clock.js';
 import { AbortError } from '../../lib/base/errors.js';
 import type { KeptRows } from './kept-rows.js';
 import { OpenFile } from './open-file.js';
@@ -67,9 +68,9 @@ export class Series {
     const { rowGroupSize = 10_000, rollMs, keptRows } = this.#settings;
     const file = (this.#file = await OpenFile.in(this.#places, columns, rowGroupSize));
     this.#finished = new AsyncSubject();
-    const begunAt = asyncScheduler.now();
+    const begunAt = wallTime();
     for await (const rows of (await keptRows?.())?.groups(columns) ?? []) await file.add(rows);
-    const leastMs = keptRows ? WRITING_TO_COPYING * (asyncScheduler.now() - begunAt) : 0;
+    const leastMs = keptRows ? WRITING_TO_COPYING * (wallTime() - begunAt) : 0;
     if (rollMs === undefined) return file;
     this.#timer = asyncScheduler.schedule(
       () => {

@@ -1,11 +1,18 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
+import { OptionError } from '../../lib/base/errors.js';
+import {
+  checkOptions,
+  flag,
+  group,
+  milliseconds,
+  oneOf,
+  whole,
+  type Rules,
+} from '../../lib/base/options.js';
 import { connectorSink, recordsOf, type RecordOf } from '../../lib/io/connector/sink.js';
 import { FileError } from '../../lib/io/files/file-error.js';
 import { placeOf, type FileTarget } from '../../lib/io/files/output.js';
-import { OptionError } from '../../lib/base/errors.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
-import { checkOptions, flag, group, milliseconds, oneOf, whole } from '../../lib/base/options.js';
-import type { Rules } from '../../lib/base/options.js';
 import { stageRules, type StageOptions } from '../../lib/kernel/flow/stage.js';
 import { FilePlaces, samePlace, StreamPlace, type Places } from './places.js';
 import { Series, type SeriesSettings } from './series.js';

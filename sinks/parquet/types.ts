@@ -1,7 +1,7 @@
-import { toJson } from '../../lib/io/json/to-json.js';
-import { fieldsOf, rowMaker } from '../../lib/io/files/columns.js';
 import { SluiceError } from '../../lib/base/errors.js';
 import { describe } from '../../lib/base/options.js';
+import { fieldsOf, rowMaker } from '../../lib/io/files/columns.js';
+import { toJson } from '../../lib/io/json/to-json.js';
 
 /** What a column holds. Any column may also hold `null`. */
 export type ParquetType =

@@ -1,6 +1,6 @@
+import { describe } from '../../lib/base/options.js';
 import { blankRecord } from '../../lib/io/files/columns.js';
 import { FileError } from '../../lib/io/files/file-error.js';
-import { describe } from '../../lib/base/options.js';
 import { filledWidth } from './layout.js';
 import type { CsvRecord, CsvSettings } from './options.js';
 import type { Row } from './row-splitter.js';

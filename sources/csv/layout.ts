@@ -1,5 +1,5 @@
-import { FileError } from '../../lib/io/files/file-error.js';
 import { describe } from '../../lib/base/options.js';
+import { FileError } from '../../lib/io/files/file-error.js';
 import type { CsvSettings } from './options.js';
 import { isBlank, RowSplitter, type Row } from './row-splitter.js';
 

@@ -1,10 +1,3 @@
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
-import type { BadRow } from '../../lib/io/files/bad-row.js';
-import { columnsRule } from '../../lib/io/files/columns.js';
-import { encodingRule } from '../../lib/io/files/decode.js';
-import type { ProgressOptions } from '../../lib/io/files/file-source.js';
-import { MAX_RECORD_BYTES, recordBytesRule } from '../../lib/io/files/record-size.js';
-import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
 import {
   callable,
   checkArgument,
@@ -16,6 +9,13 @@ import {
   type Rule,
   type Rules,
 } from '../../lib/base/options.js';
+import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import type { BadRow } from '../../lib/io/files/bad-row.js';
+import { columnsRule } from '../../lib/io/files/columns.js';
+import { encodingRule } from '../../lib/io/files/decode.js';
+import type { ProgressOptions } from '../../lib/io/files/file-source.js';
+import { MAX_RECORD_BYTES, recordBytesRule } from '../../lib/io/files/record-size.js';
+import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
 
 /** A row's cells, by the names of their columns. */
 export type CsvRecord<Column extends string = string> = Record<Column, string>;

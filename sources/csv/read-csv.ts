@@ -5,8 +5,13 @@ import { fileSource, type FileInput, type Pass } from '../../lib/io/files/file-s
 import { tooLarge } from '../../lib/io/files/record-size.js';
 import { Header } from './header.js';
 import { LayoutFinder } from './layout.js';
-import { csvSettings, type CsvSettings } from './options.js';
-import type { CsvRecord, NullPadding, ReadCsvOptions } from './options.js';
+import {
+  csvSettings,
+  type CsvRecord,
+  type CsvSettings,
+  type NullPadding,
+  type ReadCsvOptions,
+} from './options.js';
 import type { Row } from './row-splitter.js';
 
 /** Of the records that are made at one go. Padding makes short rows far larger than their text. */

@@ -11,7 +11,7 @@ export const isStolen = (error: unknown): boolean =>
   (lastOf(error) as { code?: unknown } | undefined)?.code === STOLEN;
 
 /** Whether an error of the hub or of the checkpoint store may be gone at the next attempt. */
-export function mayPass(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   const { retryable, code, statusCode } = (error ?? {}) as Record<string, unknown>;
   if (typeof retryable === 'boolean') return retryable && code !== 'UnauthorizedError';
   if (error instanceof AggregateError || error instanceof TypeError) return false;

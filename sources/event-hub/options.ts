@@ -1,9 +1,17 @@
 import type { EventHubConsumerClient, EventPosition, SubscribeOptions } from '@azure/event-hubs';
+import {
+  callable,
+  either,
+  flag,
+  group,
+  milliseconds,
+  oneOf,
+  whole,
+  type Rules,
+} from '../../lib/base/options.js';
+import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
-import { callable, either, flag, group, milliseconds, oneOf } from '../../lib/base/options.js';
-import { whole, type Rules } from '../../lib/base/options.js';
-import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import type { HubEvent } from './event.js';
 
 export interface ReadEventHubOptions<T = HubEvent> extends StreamSourceOptions {

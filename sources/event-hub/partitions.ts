@@ -1,9 +1,12 @@
-import type { EventHubConsumerClient, PartitionContext } from '@azure/event-hubs';
-import type { ReceivedEventData, SubscriptionEventHandlers } from '@azure/event-hubs';
-import { retrying } from '../../lib/base/outage.js';
+import type {
+  EventHubConsumerClient,
+  PartitionContext,
+  ReceivedEventData,
+  SubscriptionEventHandlers,
+} from '@azure/event-hubs';
+import { sleep, steadyTime } from '../../lib/base/clock.js';
 import { Fifo } from '../../lib/base/fifo.js';
-import { retryDelay, type RetryOptions } from '../../lib/base/retry.js';
-import { sleep } from '../../lib/base/clock.js';
+import { retryDelay, retrying, type RetryOptions } from '../../lib/base/retry.js';
 import { failure, isStolen, STOLEN } from './errors.js';
 import { Lease, type Position } from './lease.js';
 import { guardLink } from './sdk-internals.js';
@@ -114,7 +117,7 @@ export class Partitions {
       this.#leaseOf(context).revoke();
       return;
     }
-    const at = performance.now();
+    const at = steadyTime();
     const last = this.#outages.get(partitionId);
     const failures = last && at - last.at < OUTAGE_GAP_MS ? last.failures + 1 : 1;
     this.#outages.set(partitionId, { failures, at });

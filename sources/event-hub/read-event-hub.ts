@@ -1,11 +1,11 @@
 import type { EventHubConsumerClient, Subscription } from '@azure/event-hubs';
 import type { Observable } from 'rxjs';
-import type { Delivery } from '../../lib/io/connector/rechunk.js';
-import { outageRetry, retrying } from '../../lib/base/outage.js';
-import { decoder } from '../../lib/io/connector/decode.js';
-import { connectorSource, type Feed, type SourceContext } from '../../lib/io/connector/source.js';
 import { checkArgument, checkOptions, having } from '../../lib/base/options.js';
-import { failure, mayPass } from './errors.js';
+import { outageRetry, retrying } from '../../lib/base/retry.js';
+import { decoder } from '../../lib/io/connector/decode.js';
+import type { Delivery } from '../../lib/io/connector/rechunk.js';
+import { connectorSource, type Feed, type SourceContext } from '../../lib/io/connector/source.js';
+import { failure, isTransient } from './errors.js';
 import { placeOf, plainEvent, type HubEvent } from './event.js';
 import type { Lease } from './lease.js';
 import { rules, subscribeOptions, type ReadEventHubOptions } from './options.js';
@@ -48,7 +48,7 @@ function openFeed(
   const { batchSize = 1000 } = options;
   const { name } = context;
   const recordsOf = decoder(context, options, placeOf);
-  const retry = outageRetry(options.retry, mayPass);
+  const retry = outageRetry(options.retry, isTransient);
   // Even if its events come one by one, a partition must be able to fill a batch.
   const mostBehind = Math.max(10_000, 2 * batchSize);
   const partitions = new Partitions(client, { name, retry, mostBehind });

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { messageOf, SluiceError } from '../../lib/base/errors.js';
 import { describe } from '../../lib/base/options.js';
-import { isPromiseLike } from '../../lib/kernel/flow/reader.js';
 import { parseJson, textOf } from '../../lib/io/http/parse-json.js';
 import { Refusal } from '../../lib/io/http/reply.js';
+import { isPromiseLike } from '../../lib/kernel/flow/reader.js';
 import type { ReceiveHttpOptions } from './options.js';
 
 /** An error costs far more memory and time than the two bytes that may cause it. */

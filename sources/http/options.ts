@@ -1,13 +1,21 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { OptionError } from '../../lib/base/errors.js';
+import {
+  callable,
+  checkOptions,
+  either,
+  milliseconds,
+  oneOf,
+  required,
+  whole,
+  type Rules,
+} from '../../lib/base/options.js';
 import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { MEGABYTE } from '../../lib/io/files/record-size.js';
-import { OptionError } from '../../lib/base/errors.js';
-import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
-import { callable, checkOptions, either, milliseconds, oneOf } from '../../lib/base/options.js';
-import { required, whole, type Rules } from '../../lib/base/options.js';
 import { accessRules, tokensOf, type AccessOptions } from '../../lib/io/http/bearer.js';
 import { listenRules, type HttpAddress } from '../../lib/io/http/listen.js';
 import { BODY_TIMEOUT_MS } from '../../lib/io/http/read-body.js';
+import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
 
 export interface ReceiveHttpOptions<T = Record<string, unknown>>
   extends StreamSourceOptions, AccessOptions {

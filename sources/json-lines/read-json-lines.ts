@@ -1,15 +1,19 @@
 import type { Observable } from 'rxjs';
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { messageOf } from '../../lib/base/errors.js';
+import { callable, checkOptions, flag, type Rules } from '../../lib/base/options.js';
+import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import type { BadRow } from '../../lib/io/files/bad-row.js';
 import { encodingRule } from '../../lib/io/files/decode.js';
 import { FileError } from '../../lib/io/files/file-error.js';
-import { fileSource, type FileInput, type Pass } from '../../lib/io/files/file-source.js';
-import type { ProgressOptions } from '../../lib/io/files/file-source.js';
-import { parseJson } from '../../lib/io/json/parse-json.js';
+import {
+  fileSource,
+  type FileInput,
+  type Pass,
+  type ProgressOptions,
+} from '../../lib/io/files/file-source.js';
 import { MAX_RECORD_BYTES, recordBytesRule } from '../../lib/io/files/record-size.js';
+import { parseJson } from '../../lib/io/json/parse-json.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
-import { callable, checkOptions, flag, type Rules } from '../../lib/base/options.js';
 import { isPromiseLike } from '../../lib/kernel/flow/reader.js';
 import { linesOf } from './lines.js';
 

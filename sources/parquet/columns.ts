@@ -1,6 +1,6 @@
 import type { SchemaTree } from 'hyparquet';
-import { toJson } from '../../lib/io/json/to-json.js';
 import { describe } from '../../lib/base/options.js';
+import { toJson } from '../../lib/io/json/to-json.js';
 import { markOf, takeOverLeaf, type Convert } from './leaves.js';
 import type { ReadParquetOptions } from './options.js';
 import { demand, problemIn } from './problem.js';

@@ -1,7 +1,7 @@
 import type { ParquetParsers, SchemaElement } from 'hyparquet';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
-import { parseJson } from '../../lib/io/json/parse-json.js';
 import { messageOf } from '../../lib/base/errors.js';
+import { parseJson } from '../../lib/io/json/parse-json.js';
 import { demand, isWithin, Problem } from './problem.js';
 
 export type Convert = (value: unknown) => unknown;

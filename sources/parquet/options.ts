@@ -1,7 +1,7 @@
+import { callable, flag, whole, type Rules } from '../../lib/base/options.js';
 import { batchSourceRules, type BatchSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { columnsRule } from '../../lib/io/files/columns.js';
 import type { ProgressOptions } from '../../lib/io/files/file-source.js';
-import { callable, flag, whole, type Rules } from '../../lib/base/options.js';
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
-import { fileSource, type FileInput } from '../../lib/io/files/file-source.js';
 import { checkOptions } from '../../lib/base/options.js';
+import { fileSource, type FileInput } from '../../lib/io/files/file-source.js';
 import { rules, type ParquetRecord, type ReadParquetOptions } from './options.js';
 
 /**

@@ -1,10 +1,10 @@
 import type { FileHandle } from 'node:fs/promises';
 import type { RowGroup } from 'hyparquet';
+import { describe } from '../../lib/base/options.js';
 import { blankRecord } from '../../lib/io/files/columns.js';
 import { cannotRead, FileError } from '../../lib/io/files/file-error.js';
 import type { Pass } from '../../lib/io/files/file-source.js';
 import { MEGABYTE } from '../../lib/io/files/record-size.js';
-import { describe } from '../../lib/base/options.js';
 import { declaredBytes, valuesOf } from './chunks.js';
 import { chooseColumns, type Column } from './columns.js';
 import { readFooter } from './footer.js';

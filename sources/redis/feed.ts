@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { outageRetry, retrying } from '../../lib/base/outage.js';
-import type { Feed, SourceContext } from '../../lib/io/connector/source.js';
 import { SluiceError } from '../../lib/base/errors.js';
 import { describe } from '../../lib/base/options.js';
+import { outageRetry, retrying } from '../../lib/base/retry.js';
+import type { Feed, SourceContext } from '../../lib/io/connector/source.js';
 import type { RedisClient } from '../../lib/systems/redis/client.js';
-import { isReply, mayPass } from '../../lib/systems/redis/errors.js';
+import { isReply, isTransient } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import { Fetcher } from './fetcher.js';
 import { Group } from './group.js';
@@ -31,7 +31,7 @@ export function openFeed(
   const { batchSize = 1000, fetchSize = Math.min(batchSize, MOST_FETCHED) } = options;
   const claimAfterMs = Math.ceil(options.claimAfterMs ?? 30_000);
   const streams = [options.stream].flat();
-  const retry = outageRetry(options.retry, mayPass);
+  const retry = outageRetry(options.retry, isTransient);
 
   const settings = { group: options.group, consumer, fetchSize, claimAfterMs, timeoutMs };
   const group = new Group(redis, settings);

@@ -1,3 +1,4 @@
+import { steadyTime } from '../../lib/base/clock.js';
 import { isMissingGroup } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import type { Group } from './group.js';
@@ -28,7 +29,7 @@ export class Fetcher {
   readonly #settings: FetchSettings;
   #ownPass: Pass;
   #claimPass: Pass;
-  #claimedAt = performance.now();
+  #claimedAt = steadyTime();
   /** In a snapshot, the last id of each stream that is not yet read to there. */
   #ends: Map<string, string> | undefined;
   #hasFailed = false;
@@ -77,7 +78,7 @@ export class Fetcher {
     if (own) return this.#readOwn(...own);
     const [claim] = this.#claimPass;
     if (claim) return this.#claim(...claim);
-    if (performance.now() - this.#claimedAt > claimAfterMs / 2) this.#claimPass = this.#newPass();
+    if (steadyTime() - this.#claimedAt > claimAfterMs / 2) this.#claimPass = this.#newPass();
     return this.#ends ? this.#readUpTo(this.#ends) : this.#group.read(streams, '>', BLOCK_MS);
   }
 
@@ -94,7 +95,7 @@ export class Fetcher {
     const ids = abandoned.filter((id) => !held.has(id));
     const pages = ids.length > 0 ? [await this.#group.claim(stream, ids)] : [];
     advance(this.#claimPass, stream, abandoned.at(-1));
-    this.#claimedAt = performance.now();
+    this.#claimedAt = steadyTime();
     return pages;
   }
 

@@ -1,4 +1,4 @@
-import { mayPass } from '../../lib/systems/redis/errors.js';
+import { isTransient } from '../../lib/systems/redis/errors.js';
 import type { Page } from './entry.js';
 import type { Group } from './group.js';
 
@@ -50,7 +50,7 @@ export class Holdings {
     this.#isTouching = true;
     const touches = [...this.#held].map(({ stream, ids }) => this.#group.touch(stream, ids));
     for (const result of await Promise.allSettled(touches)) {
-      if (result.status === 'fulfilled' || mayPass(result.reason)) continue;
+      if (result.status === 'fulfilled' || isTransient(result.reason)) continue;
       this.#failure = result.reason as Error;
     }
     this.#isTouching = false;

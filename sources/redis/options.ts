@@ -1,8 +1,18 @@
+import {
+  callable,
+  either,
+  flag,
+  group,
+  milliseconds,
+  required,
+  text,
+  whole,
+  type Rule,
+  type Rules,
+} from '../../lib/base/options.js';
+import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
-import { callable, either, flag, group, milliseconds, required } from '../../lib/base/options.js';
-import { text, whole, type Rule, type Rules } from '../../lib/base/options.js';
-import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import type { StreamEntry } from './entry.js';
 
 export interface ReadRedisStreamOptions extends StreamSourceOptions {

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
-import { connectorSource } from '../../lib/io/connector/source.js';
 import { checkOptions } from '../../lib/base/options.js';
+import { connectorSource } from '../../lib/io/connector/source.js';
 import { checkClient, type RedisClient } from '../../lib/systems/redis/client.js';
 import type { StreamEntry } from './entry.js';
 import { openFeed } from './feed.js';

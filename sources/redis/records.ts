@@ -1,8 +1,8 @@
+import { describe } from '../../lib/base/options.js';
+import { warn } from '../../lib/base/warn.js';
 import { decoder, type Decoding } from '../../lib/io/connector/decode.js';
 import type { SourceContext } from '../../lib/io/connector/source.js';
-import { describe } from '../../lib/base/options.js';
 import { EntryError } from '../../lib/systems/redis/errors.js';
-import { warn } from '../../lib/base/warn.js';
 import type { Page, StreamEntry } from './entry.js';
 
 const placeOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;

@@ -1,11 +1,15 @@
-import { Checkpoint } from '../../lib/io/connector/checkpoint.js';
+import { sleep } from '../../lib/base/clock.js';
 import { describe } from '../../lib/base/options.js';
+import { Checkpoint } from '../../lib/io/connector/checkpoint.js';
 import { RowError } from '../../lib/systems/sql/errors.js';
 import type { Cursor } from '../../lib/systems/sql/reading/cursor.js';
-import { fromCheckpoint, toCheckpoint } from '../../lib/systems/sql/reading/position.js';
-import type { Mark, Position } from '../../lib/systems/sql/reading/position.js';
+import {
+  fromCheckpoint,
+  toCheckpoint,
+  type Mark,
+  type Position,
+} from '../../lib/systems/sql/reading/position.js';
 import { RisingColumn } from '../../lib/systems/sql/reading/rising-column.js';
-import { sleep } from '../../lib/base/clock.js';
 import type { CheckpointStore } from './checkpoint-table.js';
 import type { IncrementalOptions } from './options.js';
 import type { Page, Pass } from './pass.js';

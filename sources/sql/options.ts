@@ -1,7 +1,17 @@
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
-import { either, flag, group, having, milliseconds, oneOf } from '../../lib/base/options.js';
-import { required, text, whole, type Rules } from '../../lib/base/options.js';
+import {
+  either,
+  flag,
+  group,
+  having,
+  milliseconds,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rules,
+} from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
+import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { checkpointNameRule, type CheckpointStore } from './checkpoint-table.js';
 
 export interface IncrementalOptions<Row> {

@@ -1,9 +1,9 @@
 import type { CompiledQuery } from 'kysely';
-import { outageRetry, retrying } from '../../lib/base/outage.js';
+import { outageRetry, retrying } from '../../lib/base/retry.js';
 import { Cursor, type CursorSettings } from '../../lib/systems/sql/reading/cursor.js';
 import { NoAnswerError } from '../../lib/systems/sql/reading/lease.js';
 import type { Database, SqlQuery } from '../../lib/systems/sql/reading/query.js';
-import { mayPass, SILENCE_MS } from '../../lib/systems/sql/system.js';
+import { isTransient, SILENCE_MS } from '../../lib/systems/sql/system.js';
 import type { ReadSqlOptions } from './options.js';
 
 export interface Page<Row> {
@@ -30,7 +30,7 @@ export class Pass<Row> {
       // A transaction does not outlive its connection.
       if (db.isTransaction) return false;
       // A window's queries are short, so silence there is an outage and not a slow query.
-      return error instanceof NoAnswerError ? incremental !== undefined : mayPass(error);
+      return error instanceof NoAnswerError ? incremental !== undefined : isTransient(error);
     });
     this.retrying = (action) => retrying(action, retry, signal);
   }

@@ -1,7 +1,7 @@
 import type { QueryExecutorProvider } from 'kysely';
 import type { Observable } from 'rxjs';
-import { connectorSource } from '../../lib/io/connector/source.js';
 import { checkArgument, checkOptions } from '../../lib/base/options.js';
+import { connectorSource } from '../../lib/io/connector/source.js';
 import { checkDatabase, queryRule, type SqlQuery } from '../../lib/systems/sql/reading/query.js';
 import { systemOf } from '../../lib/systems/sql/system.js';
 import { checkpointTable } from './checkpoint-table.js';

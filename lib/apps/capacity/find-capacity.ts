@@ -1,6 +1,7 @@
 import { parallel } from '../../../operators/parallel.js';
 import { checkArgument, checkOptions, milliseconds, type Rule } from '../../base/options.js';
-import { handlerRule, type Handler } from '../../kernel/lanes/handler.js';
+import type { Handler } from '../../kernel/lanes/handler.js';
+import { handlerRule } from '../../strategies/handlers/options.js';
 import { sweep, sweepRules, type Capacity, type SweepOptions } from './sweep.js';
 
 export const TRIAL_TIMEOUT_MS = 10_000;

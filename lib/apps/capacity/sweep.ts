@@ -1,6 +1,6 @@
 import { callable, milliseconds, type Rules } from '../../base/options.js';
 import { runRules } from '../../kernel/flow/start.js';
-import { slotsRule } from '../../kernel/lanes/handler.js';
+import { slotsRule } from '../../strategies/handlers/options.js';
 import { Bench, type CapacityPoint, type Specimen } from './trial.js';
 
 /** Twice the slots must raise the rate by this factor, or the curve has flattened. */

@@ -1,8 +1,9 @@
 import { takeWhile, type OperatorFunction } from 'rxjs';
 import { discard } from '../../../sinks/discard.js';
+import { start } from '../../../sinks/run.js';
 import { generate } from '../../../sources/generate.js';
+import { steadyTime } from '../../base/clock.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
-import { start } from '../../kernel/flow/start.js';
 import type { Latency } from '../../kernel/meters/stats.js';
 
 /** Slow work gets this many items for each slot, however long they take. */
@@ -62,9 +63,9 @@ export class Bench<T> {
     const { name, stage, sample, sizeOf = () => 1 } = this.specimen;
     const seen = { items: 0, records: 0, failed: 0, lastError: undefined as unknown };
     const isOverloaded = (): boolean => concurrency > 1 && this.#areTooMany(seen);
-    const startedAt = performance.now();
+    const startedAt = steadyTime();
     const isOver = (): boolean => {
-      const elapsedMs = performance.now() - startedAt;
+      const elapsedMs = steadyTime() - startedAt;
       if (seen.items < FEWEST_TURNS * concurrency || elapsedMs < ms) return false;
       const mayBeUnlucky = concurrency === 1 && seen.failed >= seen.records / 2;
       const mostItems = Math.min(sample.length, PATIENCE.items);
@@ -103,7 +104,7 @@ export class Bench<T> {
     }
     const point = {
       concurrency,
-      rate: (1000 * (records - failed)) / (performance.now() - startedAt),
+      rate: (1000 * (records - failed)) / (steadyTime() - startedAt),
       latencyMs: stages.find((row) => row.name === name)?.latencyMs,
       errors: failed / records,
       lastError,

@@ -1,16 +1,9 @@
 import type { MonoTypeOperatorFunction, Observable } from 'rxjs';
 import type { ZodType } from 'zod';
+import { Rejection, type JobRecord } from '../../config/records/record.js';
 import type { SinkOptions } from '../../io/connector/sink.js';
 import type { DeadLetter } from '../../kernel/flow/on-error.js';
 import type { BlockContext } from './context.js';
-
-/** What passes between a job's steps. */
-export type JobRecord = Record<string, unknown>;
-
-/** Stands in the place of a record that is bad. */
-export class Rejection {
-  constructor(readonly error: unknown) {}
-}
 
 /** What a step makes of a record: one, several, `undefined` to filter it out, or a rejection. */
 export type Outcome = JobRecord | readonly JobRecord[] | undefined | Rejection;

@@ -1,8 +1,6 @@
-import type { ConnectionSettings } from './connections/schema.js';
 import type { Log } from '../../base/log.js';
-
-/** Keys and indexes that lead to a place in a job file. */
-export type Path = readonly (string | number)[];
+import type { Path } from '../../config/documents/tree.js';
+import type { ConnectionSettings } from './connections/schema.js';
 
 type Connection<Type> = Extract<ConnectionSettings, { type: Type }>;
 

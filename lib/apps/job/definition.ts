@@ -1,5 +1,6 @@
+import type { Path } from '../../config/documents/tree.js';
 import type { Block, BlockKind } from './block.js';
-import type { JobFacts, Path } from './context.js';
+import type { JobFacts } from './context.js';
 import type { JobOptions, StepOptions } from './step-schema.js';
 
 /** A block where a job uses it. */

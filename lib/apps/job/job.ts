@@ -1,15 +1,16 @@
-import { sweepRules, type Capacity } from '../capacity/sweep.js';
+import { quietLog, type Log } from '../../base/log.js';
 import { checkArgument, checkOptions, flag, having, text, whole } from '../../base/options.js';
 import { runRules } from '../../kernel/flow/start.js';
 import { schedulerRule } from '../../strategies/scheduler/settings.js';
+import { sweepRules, type Capacity } from '../capacity/sweep.js';
 import type { Block } from './block.js';
 import { readJob } from './files/read-job.js';
-import { quietLog, withoutRepeats, type Log } from '../../base/log.js';
 import { asksForScheduler } from './run/conflicts.js';
 import { JobPlan } from './run/plan.js';
 import { previewJob, type PreviewOptions, type StepPreview } from './run/preview.js';
 import { startJob, type JobRun, type JobRunOptions } from './run/start-job.js';
 import { stepCapacity, type StepCapacityOptions } from './run/step-capacity.js';
+import { withoutRepeats } from './run/without-repeats.js';
 
 export interface LoadJobOptions {
   /** The project in which a job's name is looked up. The working directory by default. */

@@ -1,10 +1,10 @@
 import { OptionError } from '../../base/errors.js';
-import type { RunHandle } from '../../kernel/flow/start.js';
-import type { Tuning } from '../../kernel/meters/stats.js';
 import { parseJson, textOf } from '../../io/http/parse-json.js';
 import { demandType, readBody } from '../../io/http/read-body.js';
 import { Refusal, sendJson } from '../../io/http/reply.js';
 import type { Route, Routes } from '../../io/http/routes.js';
+import type { RunHandle } from '../../kernel/flow/start.js';
+import type { Tuning } from '../../kernel/meters/stats.js';
 import type { Board } from './board.js';
 import type { Events } from './events.js';
 import { hasEnded } from './frame.js';

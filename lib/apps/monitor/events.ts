@@ -1,6 +1,5 @@
 import type { Writable } from 'node:stream';
 import {
-  asyncScheduler,
   filter,
   fromEvent,
   interval,
@@ -13,6 +12,7 @@ import {
   takeUntil,
 } from 'rxjs';
 import { latestValueFrom } from 'rxjs-for-await';
+import { wallTime } from '../../base/clock.js';
 import { Refusal } from '../../io/http/reply.js';
 import type { Route } from '../../io/http/routes.js';
 import type { SchedulerStats } from '../../strategies/scheduler/stats.js';
@@ -31,7 +31,7 @@ export class Events {
   readonly #workflowsCome: Frame['workflows'];
   readonly #changed = new Subject<void>();
   readonly #closed = new ReplaySubject<void>(1);
-  readonly #ticks = interval(EVERY_MS).pipe(filter(() => asyncScheduler.now() >= this.#restsUntil));
+  readonly #ticks = interval(EVERY_MS).pipe(filter(() => wallTime() >= this.#restsUntil));
   readonly #lines = merge(this.#ticks, this.#changed).pipe(
     map(() => this.#line(false)),
     share(),
@@ -75,7 +75,7 @@ export class Events {
 
   /** Tuning starts the measuring anew, and the figures of its first moments are noise. */
   rest(): void {
-    this.#restsUntil = asyncScheduler.now() + REST_MS;
+    this.#restsUntil = wallTime() + REST_MS;
   }
 
   close(): void {

@@ -1,3 +1,4 @@
+import { steadyTime } from '../../base/clock.js';
 import type { Trial } from './trial.js';
 
 /** How many items may pass, at a millisecond each, before a timer has had its turn. */
@@ -20,7 +21,7 @@ export function watchTimers(trial: Trial): () => void {
       ++items <= MOST_ITEMS_IN_A_TURN,
       `${MOST_ITEMS_IN_A_TURN} items came out while a timer that was due could not fire.`,
     );
-    for (const end = performance.now() + 1; performance.now() < end;);
+    for (const end = steadyTime() + 1; steadyTime() < end;);
   };
 }
 

@@ -1,7 +1,8 @@
 import type { Observable } from 'rxjs';
-import { LONGEST_DELAY_MS } from '../../base/options.js';
-import { start, type RunHandle } from '../../kernel/flow/start.js';
+import { start } from '../../../sinks/run.js';
 import { sleep } from '../../base/clock.js';
+import { LONGEST_DELAY_MS } from '../../base/options.js';
+import type { RunHandle } from '../../kernel/flow/start.js';
 
 const DEFAULT_TIMEOUT_MS = 20_000;
 const DEADLINE_TICKS = 20;

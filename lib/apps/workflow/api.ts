@@ -1,8 +1,18 @@
 import type { WorkflowDefinition } from './definition/definition.js';
 import type { Json } from './json.js';
-import type { AuditEntry, Instance, InstanceStatus, InstanceSummary, JobStatus } from './views.js';
-import type { JobSummary, Page, WorkerSummary, Workflow, WorkflowJob } from './views.js';
-import type { WorkflowSummary } from './views.js';
+import type {
+  AuditEntry,
+  Instance,
+  InstanceStatus,
+  InstanceSummary,
+  JobStatus,
+  JobSummary,
+  Page,
+  WorkerSummary,
+  Workflow,
+  WorkflowJob,
+  WorkflowSummary,
+} from './views.js';
 
 export interface StartOptions {
   /** A second start of the workflow with this key gives the first one's instance. */

@@ -3,6 +3,7 @@ import { BehaviorSubject, defer, merge, switchMap, timer, type Observable } from
 import { queue } from '../../../operators/queue.js';
 import { sequential } from '../../../operators/sequential.js';
 import { untilDrain } from '../../../operators/until-drain.js';
+import { wallTime } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { warn } from '../../base/warn.js';
 import type { WorkflowApi } from './api.js';
@@ -38,13 +39,13 @@ export function runSchedules(
       const known = alarmsByVersion;
       const latest = await api.workflows();
       alarmsByVersion = new Map(latest.map((one) => [one.id, known.get(one.id) ?? alarmsOf(one)]));
-      let wakeAt = Date.now() + POLL_MS;
+      let wakeAt = wallTime() + POLL_MS;
       for (const alarm of [...alarmsByVersion.values()].flat()) {
-        if (alarm.nextAt > Date.now() || (await ring(alarm, api))) {
+        if (alarm.nextAt > wallTime() || (await ring(alarm, api))) {
           wakeAt = Math.min(wakeAt, alarm.nextAt);
         }
       }
-      return wakeAt - Date.now();
+      return wakeAt - wallTime();
     }
 
     async function wake(): Promise<void> {
@@ -80,7 +81,7 @@ async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>): Promise<bool
   const { workflow, schedule } = alarm;
   const [due = new Date(alarm.nextAt)] = timesOf(schedule).previousRuns(
     1,
-    new Date(Date.now() + 1),
+    new Date(wallTime() + 1),
   );
   try {
     await api.start(workflow.id, schedule.input, { idempotencyKey: keyOf(schedule, due) });

@@ -1,7 +1,15 @@
 import type { Kysely } from 'kysely';
 import { OptionError } from '../../base/errors.js';
-import { checkOptions, having, milliseconds, required, text, whole } from '../../base/options.js';
-import type { Rule, Rules } from '../../base/options.js';
+import {
+  checkOptions,
+  having,
+  milliseconds,
+  required,
+  text,
+  whole,
+  type Rule,
+  type Rules,
+} from '../../base/options.js';
 import { alertRules, type AlertOptions } from './alerts.js';
 import type { Settings } from './engine/settings.js';
 import { kubernetesRule, type KubernetesOptions } from './kubernetes/options.js';

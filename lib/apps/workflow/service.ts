@@ -1,5 +1,5 @@
-import { retrying } from '../../base/outage.js';
 import { checkArgument } from '../../base/options.js';
+import { retrying } from '../../base/retry.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { AnyDatabase } from '../../systems/sql/dialect.js';
 import { openSqlite } from '../../systems/sql/embedded/open-sqlite.js';

@@ -85,3 +85,6 @@ export const childOf = (tree: Tree | undefined, key: string | number): Tree | un
 
 export const keysOf = (tree: Tree | undefined): string[] =>
   tree && 'children' in tree ? [...tree.children.keys()] : [];
+
+/** Keys and indexes that lead to a place in a document. */
+export type Path = readonly (string | number)[];

@@ -1,5 +1,5 @@
-import type { BlockContext, Path } from '../../apps/job/context.js';
 import { messageOf } from '../../base/errors.js';
+import type { Path } from '../documents/tree.js';
 import type { Expression } from './expression.js';
 import { checkSource, LONGEST_EXPRESSION } from './limits.js';
 import type { ExpressionSource } from './schema.js';
@@ -15,7 +15,7 @@ const languages = {
 /** Loads only the language that is used. A mistake in the expression is refused at `path`. */
 export async function compileExpression(
   { expression, language }: ExpressionSource,
-  context: BlockContext,
+  context: { readonly refuse: (path: Path, problem: string) => never },
   path: Path,
 ): Promise<Expression> {
   const { name, load } = languages[language];

@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../apps/job/block.js';
+import type { JobRecord } from '../records/record.js';
 
 export interface Expression {
   /** Throws if the record makes it fail. For many records, `all` is faster. */

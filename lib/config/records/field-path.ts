@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../apps/job/block.js';
+import type { JobRecord } from './record.js';
 import { isRecord, kindOf, ownField } from './values.js';
 
 /** A place in a record. `set` and `remove` give copies, and leave the record as it was. */

@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../apps/job/block.js';
+import type { JobRecord } from './record.js';
 
 export const MESSAGE_ID = '__$$msg_id';
 const OPCODE = '__$$opcode';

@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../apps/job/block.js';
+import type { JobRecord } from './record.js';
 
 /** Whether `value` is an object with fields, which an array, a Date or a Buffer is not. */
 export function isRecord(value: unknown): value is JobRecord {

@@ -1,6 +1,4 @@
 import type { Subscriber } from 'rxjs';
-import { roomFor } from '../../kernel/flow/inlet.js';
-import type { Item } from '../../kernel/flow/item.js';
 import {
   either,
   LONGEST_DELAY_MS,
@@ -10,6 +8,8 @@ import {
   whole,
   type Rules,
 } from '../../base/options.js';
+import { roomFor } from '../../kernel/flow/inlet.js';
+import type { Item } from '../../kernel/flow/item.js';
 import type { Observation } from '../../kernel/meters/meter.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { BatchingStage } from '../../strategies/batching/batching-stage.js';

@@ -4,10 +4,14 @@ import { callable, flag, type Rules } from '../../base/options.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';
-import { concurrencyRule, handlerRules } from '../../kernel/lanes/handler.js';
-import type { Handler, HandlerContext, HandlerOptions } from '../../kernel/lanes/handler.js';
-import { laneSettings } from '../../kernel/lanes/settings.js';
+import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
 import { SinkStage, type SinkHooks } from '../../kernel/lanes/sink-stage.js';
+import { laneSettings } from '../../strategies/handlers/lane-settings.js';
+import {
+  concurrencyRule,
+  handlerRules,
+  type HandlerOptions,
+} from '../../strategies/handlers/options.js';
 
 /** The records of a batch. A sink that is given single values treats each as a record. */
 export type RecordOf<Batch> = Batch extends readonly (infer Record)[] ? Record : Batch;
@@ -44,11 +48,6 @@ export function recordsOf<Batch>(batch: Batch): readonly RecordOf<Batch>[] {
 interface SinkContext {
   /** In `close`, tells an error or an abort from a plain unsubscription, as by `take`. */
   readonly hasFailed: () => boolean;
-  /**
-   * A write that starts frees room, which sets the stages before it to work. This puts that off until
-   * the function that it gives is called, so that they work while the system does, and not before.
-   */
-  readonly holdInput: () => () => void;
 }
 
 class ConnectorStage<Batch> extends SinkStage<Batch> {
@@ -80,8 +79,7 @@ export function connectorSink<Batch>(
       stage.hasErred ||
       stage.outlet.member.run.isAborted ||
       (settings.policy.onError === 'fail' && stage.counters.failed > 0);
-    const holdInput = (): (() => void) => stage.inlet.reserve();
-    const { write, isSerial, ...hooks } = open({ hasFailed, holdInput });
+    const { write, isSerial, ...hooks } = open({ hasFailed });
     const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };
     const stage = new ConnectorStage(
       subscriber,

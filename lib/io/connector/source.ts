@@ -1,14 +1,17 @@
 import { defer, type Observable } from 'rxjs';
-import { RechunkStage, type Delivery, type StreamSourceOptions } from './rechunk.js';
+import type { Log } from '../../base/log.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
 import { createSource, type SourceOptions } from '../../kernel/flow/source.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { lagGauge } from '../../kernel/meters/lag.js';
+import { RechunkStage, type Delivery, type StreamSourceOptions } from './rechunk.js';
 
 /** What a connector is given for one subscription. */
 export interface SourceContext {
   /** The source's name, for errors. */
   readonly name: string;
+  /** The run's. */
+  readonly log: Log;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
   readonly reject: <V>(value: V, error: unknown, onError: OnError<V> | undefined) => Promise<void>;
 }
@@ -36,7 +39,7 @@ export function connectorSource<D extends Delivery<unknown>>(
       if (onError !== 'skip') await onError({ value, error, stage: name, attempts: 1 });
     };
     const deliveries = defer(() => {
-      const { read, lag, ...hooks } = open({ name, reject });
+      const { read, lag, ...hooks } = open({ name, reject, log: stage.outlet.member.run.log });
       stage.lag = lag && lagGauge(lag);
       return createSource(read, hooks);
     });

@@ -1,6 +1,5 @@
-import type { SourceContext } from '../connector/source.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
-import { warn } from '../../base/warn.js';
+import type { SourceContext } from '../connector/source.js';
 import type { FileError } from './file-error.js';
 
 /** A row that could not be made into a record, as `onError` gets it. */
@@ -18,6 +17,6 @@ export function divert(
   context: SourceContext,
   ...[row, error, onError]: Parameters<Divert>
 ): Promise<void> {
-  if (onError === 'skip') warn(`Skipped ${error.message}`);
+  if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
   return context.reject(row, error, onError);
 }

@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import type { Observable } from 'rxjs';
-import type { Delivery, StreamSourceOptions } from '../connector/rechunk.js';
-import { connectorSource } from '../connector/source.js';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, describe, type Rule } from '../../base/options.js';
 import { isIterable, Reader, type SourceInput } from '../../kernel/flow/reader.js';
+import type { Delivery, StreamSourceOptions } from '../connector/rechunk.js';
+import { connectorSource } from '../connector/source.js';
 import { divert, type Divert } from './bad-row.js';
 import { readFile } from './read-file.js';
 

@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
 import { flag, type Rules } from '../../base/options.js';
-import { handlerRules, type HandlerOptions } from '../../kernel/lanes/handler.js';
+import { handlerRules, type HandlerOptions } from '../../strategies/handlers/options.js';
+import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
 import { FileError } from './file-error.js';
 import { FileOutput } from './file-output.js';
 import { mend, type Ending } from './mend.js';

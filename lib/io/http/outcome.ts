@@ -1,4 +1,5 @@
 // What an answer, or the lack of one, means for every request that this package sends.
+import { wallTime } from '../../base/clock.js';
 import { messageOf, TimeoutError } from '../../base/errors.js';
 import { HttpError, type HttpOutcome } from './http-error.js';
 import { locationOf, placeOf } from './url.js';
@@ -23,7 +24,7 @@ const FETCH_REFUSALS = new Map([
 export const isTlsFault = (code: unknown): boolean => TLS_FAULT.test(String(code));
 
 /** Whether the same request may work later. */
-export const mayPass = (error: unknown): boolean =>
+export const isTransient = (error: unknown): boolean =>
   error instanceof TimeoutError || (error instanceof HttpError && error.outcome === 'retry');
 
 /** No connection was made, so the request had no effect. */
@@ -43,7 +44,7 @@ export function retryAfterMs(headers: Headers, mostMs = MAX_RETRY_AFTER_MS): num
   // One of HTTP's date formats names no zone, and would be read as local time.
   const ms = /^\d+(\.\d+)?$/.test(value)
     ? Number(value) * 1000
-    : Date.parse(value.endsWith('GMT') ? value : `${value} GMT`) - Date.now();
+    : Date.parse(value.endsWith('GMT') ? value : `${value} GMT`) - wallTime();
   return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), mostMs);
 }
 

@@ -1,6 +1,4 @@
 import { OptionError } from '../../base/errors.js';
-import type { Held } from './item.js';
-import { isolated } from './link.js';
 import {
   callable,
   checkArgument,
@@ -10,11 +8,12 @@ import {
   whole,
   type Rules,
 } from '../../base/options.js';
-import { isPromiseLike } from './reader.js';
-import type { Tuning } from '../meters/stats.js';
 import type { StatsRow } from '../meters/stats-row.js';
+import type { Tuning } from '../meters/stats.js';
+import type { Waiting, WaitingItems, Watched } from '../meters/watched.js';
+import { isolated } from './link.js';
+import { isPromiseLike } from './reader.js';
 import type { Watch } from './watch.js';
-import type { WaitingItems, Watched } from '../meters/watched.js';
 
 /** The items that wait in a stage. Those that have a slot already are not among them. */
 export interface StageQueue<T> {
@@ -94,7 +93,7 @@ export function queueOf<T>(watch: Watch, stageName: string): StageQueue<T> {
         `queue: the items in ${stageName} cannot be reached. Put a queue() ${side} it.`,
       );
     });
-  const valueOf = ({ value }: Held): T => value as T;
+  const valueOf = ({ value }: Waiting): T => value as T;
   lines();
 
   return {

@@ -5,7 +5,7 @@ import type { Anchor } from './run.js';
 import { chainFrom, interceptsCompletion } from './rxjs-internals.js';
 
 /** What lies between a producer and the next stage, as far as can be seen when it subscribes. */
-export interface Route<T> {
+export interface Downstream<T> {
   /** The nearest inlet. There is none behind `share`, `new Observable` or a bare `subscribe`. */
   readonly inlet: Inlet<T> | undefined;
   /** Where to join the run. */
@@ -26,7 +26,7 @@ export interface Route<T> {
 export const droppingEntries = new WeakMap<Subscriber<never>, Anchor>();
 export const droppingExits = new WeakSet<Subscriber<never>>();
 
-export function routeFrom<T>(subscriber: Subscriber<T>): Route<T> {
+export function downstreamOf<T>(subscriber: Subscriber<T>): Downstream<T> {
   const { chain, end } = chainFrom(subscriber);
   const inlet = end instanceof Inlet ? (end as Inlet<T>) : undefined;
   let mayHold = inlet === undefined;

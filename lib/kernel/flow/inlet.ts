@@ -1,14 +1,14 @@
 import type { Observable, Observer, Subscriber, Unsubscribable } from 'rxjs';
+import { soon } from '../../base/clock.js';
 import { OverflowError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
+import { MOST_ITEMS } from '../../base/options.js';
+import { Counters } from '../meters/stats.js';
 import { Item } from './item.js';
 import { current, isolated, within, type Link, type Receiver, type Sender } from './link.js';
-import { MOST_ITEMS } from '../../base/options.js';
 import type { Receipt } from './receipt.js';
 import type { BranchScope, Member } from './run.js';
 import { plainSubscriber } from './rxjs-internals.js';
-import { soon } from '../../base/soon.js';
-import { Counters } from '../meters/stats.js';
 
 const MOST_PUSHED_ITEMS = 10_000;
 
@@ -170,21 +170,6 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
     this.#load -= item.weight;
     this.counters.queued--;
     if (--this.#size < this.#backlog) this.#backlog--;
-    this.#resumeIfLow();
-  }
-
-  /** Takes up the room of one batch, until the function that it gives is first called. */
-  reserve(): () => void {
-    let weight = this.#heaviest;
-    this.#load += weight;
-    return () => {
-      this.#load -= weight;
-      weight = 0;
-      this.#resumeIfLow();
-    };
-  }
-
-  #resumeIfLow(): void {
     if (this.#load <= this.#resumeAt && !this.#subscriber.closed) this.#resumeSenders();
   }
 

@@ -1,5 +1,8 @@
 import { Subscription, type Subscriber } from 'rxjs';
+import type { Counters, StageStats } from '../meters/stats.js';
+import type { WatchHooks } from '../meters/watched.js';
 import { unclaimedRecord, warnOfPileUp } from './diagnostics.js';
+import { downstreamOf, type Downstream } from './downstream.js';
 import type { Inlet } from './inlet.js';
 import {
   current,
@@ -11,10 +14,7 @@ import {
   type Sender,
 } from './link.js';
 import type { Receipt } from './receipt.js';
-import { routeFrom, type Route } from './downstream.js';
 import { Member, type MemberHooks } from './run.js';
-import type { Counters, StageStats } from '../meters/stats.js';
-import type { WatchHooks } from '../meters/watched.js';
 
 const PILE_UP = 10_000;
 
@@ -41,7 +41,7 @@ export class Producer<T> implements Sender {
   readonly links = new Map<Receiver<never>, Link>();
   readonly #subscriber: Subscriber<T>;
   readonly #owner: ProducerOwner;
-  readonly #route: Route<T>;
+  readonly #downstream: Downstream<T>;
   readonly #nearest: Link | undefined;
   readonly #adjacent: Inlet<T> | undefined;
   #stepsToLook: number;
@@ -58,13 +58,13 @@ export class Producer<T> implements Sender {
   #hasEscaped = false;
 
   constructor(subscriber: Subscriber<T>, owner: ProducerOwner, settings: ProducerSettings) {
-    const route = routeFrom(subscriber);
+    const downstream = downstreamOf(subscriber);
     this.#subscriber = subscriber;
     this.#owner = owner;
-    this.#route = route;
+    this.#downstream = downstream;
     const { name, kind = 'stage' } = settings;
     this.isSource = kind === 'source';
-    if (route.inlet) route.inlet.feeders.all++;
+    if (downstream.inlet) downstream.inlet.feeders.all++;
     if (kind === 'sink') this.markAsSink();
     const hooks: MemberHooks = {
       drain: () => owner.drain?.(),
@@ -72,14 +72,14 @@ export class Producer<T> implements Sender {
       onPauseChanged: () => owner.onPauseChanged?.(),
       unfinished: () => owner.unfinished?.() ?? 0,
       report: (error) => {
-        if (!route.inlet) route.last.error(error);
+        if (!downstream.inlet) downstream.last.error(error);
       },
     };
-    this.member = new Member(name, route.anchor, hooks, { kind, hooks: owner });
+    this.member = new Member(name, downstream.anchor, hooks, { kind, hooks: owner });
     this.#counters = this.member.counters;
     this.#stepsToLook = this.member.run.turn.stride;
-    this.#adjacent = route.isDirect ? route.inlet : undefined;
-    this.#nearest = route.inlet && this.#linkTo(route.inlet);
+    this.#adjacent = downstream.isDirect ? downstream.inlet : undefined;
+    this.#nearest = downstream.inlet && this.#linkTo(downstream.inlet);
   }
 
   get hasRoom(): boolean {
@@ -97,7 +97,7 @@ export class Producer<T> implements Sender {
   }
 
   markAsSink(): void {
-    const { inlet } = this.#route;
+    const { inlet } = this.#downstream;
     this.#isLastSink = inlet?.isEnd ?? true;
     if (inlet) inlet.feeders.sinks++;
   }
@@ -127,7 +127,7 @@ export class Producer<T> implements Sender {
     const { meter } = this.member;
     // While the profiler is on, each value sent is a lap.
     this.#stepsToLook = meter.profiler.isOn ? 1 : turn.stride;
-    const next = this.#route.inlet?.member;
+    const next = this.#downstream.inlet?.member;
     if (next?.name === undefined || this.#adjacent) meter.charge('cpu');
     else next.meter.charge('cpuBefore');
     if (!isOver || current.isPushing) return;
@@ -144,7 +144,7 @@ export class Producer<T> implements Sender {
       });
     };
     // With no run handle to wait for the last acknowledgements, the completion does.
-    if (this.#route.isLast && this.#arrivals === 0) this.member.run.whenClosed(complete);
+    if (this.#downstream.isLast && this.#arrivals === 0) this.member.run.whenClosed(complete);
     else complete();
   }
 
@@ -179,7 +179,7 @@ export class Producer<T> implements Sender {
     const receipt = this.#subscriber.closed ? undefined : this.#receipt?.claim();
     if (!this.#subscriber.closed) this.#arrivals++;
     const { run } = this.member;
-    if (run !== inlet.member.run && !run.onFailure && !this.#route.inlet) {
+    if (run !== inlet.member.run && !run.onFailure && !this.#downstream.inlet) {
       inlet.member.run.adopt(run, inlet);
     }
     inlet.accept(value, receipt, this.links.get(inlet) ?? this.#linkTo(inlet));
@@ -207,7 +207,7 @@ export class Producer<T> implements Sender {
   }
 
   #settle(receipt: Receipt | undefined, hasArrived: boolean): void {
-    const { mayHold, maySplit, inlet } = this.#route;
+    const { mayHold, maySplit, inlet } = this.#downstream;
     if (this.#isLastSink) {
       receipt?.release();
     } else if (this.#subscriber.closed) {
@@ -228,7 +228,7 @@ export class Producer<T> implements Sender {
   }
 
   #watchForPileUp(): void {
-    const { inlet } = this.#route;
+    const { inlet } = this.#downstream;
     if (this.#hasWarned || !inlet) return;
     const { received } = inlet.counters;
     const missing = this.member.counters.emitted - received;

@@ -1,9 +1,10 @@
-import { Counters, type Tuning } from '../meters/stats.js';
-import { Turn } from './turn.js';
+import { warningLog, type Log } from '../../base/log.js';
 import { Meter } from '../meters/meter.js';
 import type { NamedPlace, Place } from '../meters/place.js';
-import { Watch } from './watch.js';
+import { Counters, type Tuning } from '../meters/stats.js';
 import type { Watched } from '../meters/watched.js';
+import { Turn } from './turn.js';
+import { Watch } from './watch.js';
 
 const UNWATCHED = new Meter(() => false);
 
@@ -38,6 +39,7 @@ export class Run {
   readonly turn = new Turn();
   readonly watch = new Watch();
   readonly members = new Set<Member>();
+  log: Log = warningLog;
   isPaused = false;
   isDraining = false;
   isAborted = false;

@@ -1,11 +1,11 @@
 import { Observable, type Subscriber } from 'rxjs';
+import { soon, steadyTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
+import { lagGauge } from '../meters/lag.js';
+import type { Observation } from '../meters/meter.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import { Receipt } from './receipt.js';
-import { soon } from '../../base/soon.js';
-import { lagGauge } from '../meters/lag.js';
-import type { Observation } from '../meters/meter.js';
 
 export interface SourceOptions<T> {
   /** Its name in `stats()` and in errors. */
@@ -141,7 +141,7 @@ class Source<T> implements ProducerOwner {
   }
 
   #readTimed(): ReturnType<Reader<T>['read']> {
-    this.#readAt = performance.now();
+    this.#readAt = steadyTime();
     const result = this.#reader.read();
     this.outlet.member.meter.noteCall(this.#readAt, this.#weight);
     return result;
@@ -150,7 +150,7 @@ class Source<T> implements ProducerOwner {
   #timed(receipt: Receipt | undefined): Receipt | undefined {
     const { meter, drains, run } = this.outlet.member;
     meter.charge('cpu');
-    meter.current.latency.add(performance.now() - this.#readAt, this.#weight);
+    meter.current.latency.add(steadyTime() - this.#readAt, this.#weight);
     return drains ? run.watch.follow(receipt, this.#weight) : receipt;
   }
 

@@ -1,12 +1,12 @@
 import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import { text, whole, type Rules } from '../../base/options.js';
+import type { Observation } from '../meters/meter.js';
+import type { Counters } from '../meters/stats.js';
+import type { WaitingItems, WatchHooks } from '../meters/watched.js';
+import { applyTuning } from './controls.js';
 import { Inlet, type Consumer, type Room } from './inlet.js';
 import type { Held, Item } from './item.js';
-import { text, whole, type Rules } from '../../base/options.js';
 import { Producer, type ProducerOwner, type ProducerSettings } from './producer.js';
-import type { Counters } from '../meters/stats.js';
-import { applyTuning } from './controls.js';
-import type { Observation } from '../meters/meter.js';
-import type { WaitingItems, WatchHooks } from '../meters/watched.js';
 
 /** What every stage takes. */
 export interface StageOptions {
@@ -138,7 +138,7 @@ export abstract class Stage<T, R> implements Consumer<T>, ProducerOwner {
   }
 
   protected waitingIn(line: OpenLine<T>): WaitingItems {
-    const drop = (items: ReadonlySet<Held>): void => {
+    const drop = (items: ReadonlySet<unknown>): void => {
       const dropped = [...line].filter((item) => items.has(item));
       line.remove(items);
       this.counters.dropped += dropped.length;

@@ -1,8 +1,21 @@
-import { asyncScheduler, noop, concat, defer, fromEvent, interval, isObservable, map } from 'rxjs';
-import { ReplaySubject, startWith, Subscription, takeUntil, type Observable } from 'rxjs';
+import {
+  asyncScheduler,
+  concat,
+  defer,
+  fromEvent,
+  interval,
+  isObservable,
+  map,
+  noop,
+  ReplaySubject,
+  startWith,
+  Subscription,
+  takeUntil,
+  type Observable,
+} from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { AbortError, DrainTimeoutError } from '../../base/errors.js';
-import { Inlet, roomFor } from './inlet.js';
-import { isolated } from './link.js';
+import { logRule, type Log } from '../../base/log.js';
 import {
   checkArgument,
   checkOptions,
@@ -10,12 +23,14 @@ import {
   milliseconds,
   text,
   type Rule,
+  type Rules,
 } from '../../base/options.js';
-import type { Rules } from '../../base/options.js';
-import { Member } from './run.js';
 import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
-import { diagnose } from '../../strategies/advice/diagnose.js';
+import { Inlet, roomFor } from './inlet.js';
+import { isolated } from './link.js';
+import { Member } from './run.js';
+import type { Watch } from './watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
 const CLOSING_GRACE_MS = 5000;
@@ -28,6 +43,8 @@ export interface RunOptions {
   readonly signal?: AbortSignal;
   /** How long a drain may take before the run is aborted. 30,000 by default. */
   readonly drainTimeoutMs?: number;
+  /** Told of trouble that fails nothing, such as a skipped row. By default that is a process warning. */
+  readonly log?: Log;
 }
 
 export interface DrainOptions {
@@ -58,23 +75,27 @@ export interface RunHandle {
   readonly queue: <T = unknown>(stageName: string) => StageQueue<T>;
 }
 
+/** Makes a diagnosis of a snapshot. That of a paused run is the last one before its pause. */
+export type Adviser = (stats: RunStats, watch: Watch, isPaused: boolean) => Diagnosis;
+
 export const pipelineRule: Rule = { takes: 'an Observable', accepts: isObservable };
 
 export const runRules: Rules<RunOptions> = {
   name: text,
   signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
   drainTimeoutMs: milliseconds(0),
+  log: logRule,
 };
 
 /** The end of a pipeline: it releases receipts, and settles `done`. */
 class Supervisor {
   readonly done: Promise<RunStats>;
   readonly #options: RunOptions;
-  readonly #isJob: boolean;
+  readonly #adviser: Adviser;
   readonly #member = new Member(undefined, undefined);
   readonly #run = this.#member.run;
   readonly #timers = new Subscription();
-  readonly #startedAt = asyncScheduler.now();
+  readonly #startedAt = wallTime();
   readonly #final = new ReplaySubject<RunStats>(1);
   #finalStats: RunStats | undefined;
   /** A paused run shows nothing but the pause. */
@@ -101,9 +122,10 @@ class Supervisor {
     { member: this.#member, room: roomFor(1), role: 'end' },
   );
 
-  constructor(pipeline: Observable<unknown>, options: RunOptions, isJob: boolean) {
+  constructor(pipeline: Observable<unknown>, options: RunOptions, adviser: Adviser) {
     this.#options = options;
-    this.#isJob = isJob;
+    this.#adviser = adviser;
+    if (options.log) this.#run.log = options.log;
     this.done = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -160,8 +182,7 @@ class Supervisor {
 
   readonly diagnose = (): Diagnosis => {
     const earlier = this.#state === 'paused' ? this.#beforePause : undefined;
-    const found = diagnose(earlier ?? this.stats(), this.#run.watch, this.#isJob);
-    return earlier ? { ...found, advice: `Before the pause: ${found.advice}` } : found;
+    return this.#adviser(earlier ?? this.stats(), this.#run.watch, earlier !== undefined);
   };
 
   readonly tune = (stageName: string, settings: Tuning): void => {
@@ -198,7 +219,7 @@ class Supervisor {
     return {
       name: this.#options.name ?? 'run',
       state: this.#state,
-      elapsedMs: asyncScheduler.now() - this.#startedAt,
+      elapsedMs: wallTime() - this.#startedAt,
       ...this.#run.watch.figures(!this.#isLive),
     };
   }
@@ -241,25 +262,15 @@ class Supervisor {
   }
 }
 
-/** Subscribes to a pipeline, and gives a handle to watch, drain or abort it. */
-export function start(pipeline: Observable<unknown>, options: RunOptions = {}): RunHandle {
-  return launch(pipeline, options, { isJob: false });
-}
-
-/** `start` for this package's own use. A job's advice names the options of its file. */
+/** Subscribes to a pipeline, and gives its handle. */
 export function launch(
   pipeline: Observable<unknown>,
   options: RunOptions,
-  { isJob }: { readonly isJob: boolean },
+  adviser: Adviser,
 ): RunHandle {
   checkArgument('start', 'pipeline', pipeline, pipelineRule);
   checkOptions('start', options, runRules);
   const { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue } =
-    new Supervisor(pipeline, options, isJob);
+    new Supervisor(pipeline, options, adviser);
   return { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue };
-}
-
-/** Runs a pipeline to its end, and gives the final stats. */
-export function run(pipeline: Observable<unknown>, options?: RunOptions): Promise<RunStats> {
-  return start(pipeline, options).done;
 }

@@ -1,4 +1,5 @@
 import { asyncScheduler, type Subscription } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 
 // Sources stop first. The stages then usually run dry, which is cheaper than stopping them full.
 const SOURCE_TURN_MS = 8;
@@ -21,7 +22,7 @@ export class Turn {
   #waiting: (() => void)[] = [];
 
   isOver(forSource: boolean): boolean {
-    const now = asyncScheduler.now();
+    const now = wallTime();
     const isQuick = now === this.#lookedAt;
     this.stride = isQuick ? Math.min(2 * this.stride, LONGEST_STRIDE) : Math.ceil(this.stride / 8);
     this.#lookedAt = now;
@@ -41,7 +42,7 @@ export class Turn {
   }
 
   #begin(): void {
-    this.#beganAt = asyncScheduler.now();
+    this.#beganAt = wallTime();
     this.#timer = asyncScheduler.schedule(() => {
       const waiting = this.#waiting;
       this.#waiting = [];

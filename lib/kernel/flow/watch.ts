@@ -1,9 +1,9 @@
-import { asyncScheduler } from 'rxjs';
+import { steadyTime, wallTime } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
-import { Receipt } from './receipt.js';
-import type { RecentError, RunStats } from '../meters/stats.js';
 import { Place, type NamedPlace } from '../meters/place.js';
 import { Sampler } from '../meters/sampler.js';
+import type { RecentError, RunStats } from '../meters/stats.js';
+import { Receipt } from './receipt.js';
 
 const RECENT_ERRORS = 20;
 const LONGEST_MESSAGE = 500;
@@ -22,11 +22,11 @@ export class Watch {
   follow(receipt: Receipt | undefined, weight = this.sampler.meter.sample()): Receipt | undefined {
     const { meter } = this.sampler;
     if (weight === 0) return receipt;
-    const item = { readAt: performance.now() };
+    const item = { readAt: steadyTime() };
     this.#unfinished.add(item);
     const settle = (finished: boolean): void => {
       this.#unfinished.delete(item);
-      if (finished) meter.current.latency.add(performance.now() - item.readAt, weight);
+      if (finished) meter.current.latency.add(steadyTime() - item.readAt, weight);
       if (finished) receipt?.release();
       else receipt?.abandon();
     };
@@ -35,18 +35,18 @@ export class Watch {
 
   noteError(place: NamedPlace, error: unknown): void {
     const message = messageOf(error).slice(0, LONGEST_MESSAGE);
-    this.#errors.push({ place, at: asyncScheduler.now(), message });
+    this.#errors.push({ place, at: wallTime(), message });
     if (this.#errors.length > RECENT_ERRORS) this.#errors.shift();
   }
 
   figures(isWhole: boolean): Omit<RunStats, 'name' | 'state' | 'elapsedMs'> {
     this.sampler.look();
     const [first] = this.#unfinished;
-    let oldestMs = first ? performance.now() - first.readAt : 0;
+    let oldestMs = first ? steadyTime() - first.readAt : 0;
     const stages = this.root.list().map(({ name, row, inputs, within }) => {
       const { figures, heldSince } = row.figures(isWhole);
       // An item that is stuck may be one that was not timed.
-      oldestMs = Math.max(oldestMs, asyncScheduler.now() - heldSince);
+      oldestMs = Math.max(oldestMs, wallTime() - heldSince);
       return { name, inputs, within, ...figures };
     });
     if (!isWhole && this.sampler.hasJustChanged) this.unsettled.add(stages);

@@ -1,5 +1,5 @@
 import { OptionError } from '../../base/errors.js';
-import { checkOptions, required, MOST_CONCURRENCY, whole } from '../../base/options.js';
+import { checkOptions, MOST_CONCURRENCY, required, whole } from '../../base/options.js';
 
 export interface AdaptiveOptions {
   /** The least, and where it starts. 1 by default. */

@@ -1,15 +1,15 @@
 import { asyncScheduler, isObservable, type Observable, type Subscription } from 'rxjs';
+import { steadyTime } from '../../base/clock.js';
 import { AbortError, TimeoutError } from '../../base/errors.js';
+import { retryDelay, type RetryOptions } from '../../base/retry.js';
 import { Inlet, roomFor } from '../flow/inlet.js';
 import type { Item } from '../flow/item.js';
 import type { Producer } from '../flow/producer.js';
 import { isPromiseLike } from '../flow/reader.js';
 import type { Meter } from '../meters/meter.js';
-import type { Gate } from '../../strategies/rate/gate.js';
-import { LimiterError } from '../../strategies/rate/shared-permits.js';
 import { Attempt } from './attempt.js';
+import type { Gate } from './gate.js';
 import { Continuation, type Handler } from './handler.js';
-import { retryDelay, type RetryOptions } from '../../base/retry.js';
 
 /** Something that each attempt must wait for before its rate limit is charged and its clock starts. */
 export interface Admission {
@@ -132,7 +132,7 @@ export class Caller<T, R> {
   #timed(weight: number, attempt: Attempt): unknown {
     this.#weight = weight;
     this.#meter.charge('cpuBefore');
-    this.#beganAt = performance.now();
+    this.#beganAt = steadyTime();
     try {
       return this.#policy.handler(this.#value as T, attempt);
     } finally {
@@ -141,7 +141,7 @@ export class Caller<T, R> {
   }
 
   #noteTime(hasFailed: boolean): void {
-    const ms = performance.now() - this.#beganAt;
+    const ms = steadyTime() - this.#beganAt;
     this.#outlet.member.run.watch.sampler.wake();
     this.#meter.charge('cpu');
     this.#meter.current.latency.add(ms, this.#weight);
@@ -172,7 +172,7 @@ export class Caller<T, R> {
       if (!this.isLimited) return true;
       this.#policy.admission?.standAside();
     } catch (error) {
-      if (error instanceof LimiterError) this.#outlet.error(error);
+      if (gate.isOutage(error)) this.#outlet.error(error);
       else this.#outcomes.gaveUp(error, this.#attempts);
     }
     return false;

@@ -1,5 +1,11 @@
-import { groupBy, mergeMap, Observable, Subject } from 'rxjs';
-import type { OperatorFunction, Subscriber } from 'rxjs';
+import {
+  groupBy,
+  mergeMap,
+  Observable,
+  Subject,
+  type OperatorFunction,
+  type Subscriber,
+} from 'rxjs';
 import type { Held, Item } from '../flow/item.js';
 import type { Lane } from './lane.js';
 

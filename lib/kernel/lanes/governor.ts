@@ -1,3 +1,4 @@
+import { steadyTime } from '../../base/clock.js';
 import { Round } from './round.js';
 
 /** The slope is 0 where added slots cost a record no time, and 1 where they only queue. */
@@ -39,13 +40,13 @@ export class Governor {
   constructor(min: number, max: number) {
     this.#min = min;
     this.#max = max;
-    this.#round = new Round(min, performance.now(), 0);
+    this.#round = new Round(min, steadyTime(), 0);
   }
 
   /** Called as each attempt ends, with the slots that are taken. Gives the concurrency. */
   attempted(ms: number, hasFailed: boolean, active: number): number {
     const round = this.#round;
-    const now = performance.now();
+    const now = steadyTime();
     round.add(ms, hasFailed, active, now);
     if (hasFailed ? this.#isRefused(round) : this.#isOver(round)) {
       const wanted = hasFailed ? this.#retreat(round) : this.#advance(round);

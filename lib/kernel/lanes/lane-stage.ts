@@ -1,11 +1,12 @@
-import { asyncScheduler, type OperatorFunction, type Subscriber } from 'rxjs';
+import type { OperatorFunction, Subscriber } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { Item, type Held } from '../flow/item.js';
 import type { Receipt } from '../flow/receipt.js';
 import { endlessSubscriber } from '../flow/rxjs-internals.js';
 import { Stage, stageOperator, type OpenLine } from '../flow/stage.js';
-import type { StageStats } from '../meters/stats.js';
 import type { Observation } from '../meters/meter.js';
+import type { StageStats } from '../meters/stats.js';
 import type { Knobs, Nature, WaitingItems } from '../meters/watched.js';
 import type { Carrier } from './carriers.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
@@ -86,7 +87,7 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
   override observe(): Observation {
     const { active, concurrency, queued } = this.counters;
     const slots = Math.max(active, concurrency);
-    const now = asyncScheduler.now();
+    const now = wallTime();
     let [working, limited] = [0, 0];
     for (const lane of this.#lanes) {
       if (lane.heldSince(now) === Infinity || lane.canDeliver) continue;
@@ -99,7 +100,7 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
   }
 
   override detail(): { fill: number; heldSince: number } {
-    const now = asyncScheduler.now();
+    const now = wallTime();
     const heldSince = this.#lanes.reduce(
       (first, lane) => Math.min(first, lane.heldSince(now)),
       Infinity,

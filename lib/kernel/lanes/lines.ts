@@ -1,6 +1,6 @@
 import { Fifo } from '../../base/fifo.js';
-import type { Item } from '../flow/item.js';
 import type { Key } from '../../base/key.js';
+import type { Item } from '../flow/item.js';
 import type { StageStats } from '../meters/stats.js';
 
 /** How many records a keyed stage holds by default, to see past a busy key. */

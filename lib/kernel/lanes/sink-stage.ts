@@ -1,12 +1,12 @@
 import type { Subscriber } from 'rxjs';
-import type { Item } from '../flow/item.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
+import type { Item } from '../flow/item.js';
 import { Member } from '../flow/run.js';
 import { mostOf } from './adaptive.js';
-import type { Lane } from './lane.js';
 import { LaneStage } from './lane-stage.js';
-import type { LaneStageSettings } from './settings.js';
+import type { Lane } from './lane.js';
 import { KeyedLine } from './lines.js';
+import type { LaneStageSettings } from './settings.js';
 import { WriteLane, type WriteHooks } from './write-lane.js';
 
 /** What the maker of a sink may add to its `write`. */

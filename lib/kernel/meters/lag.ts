@@ -1,4 +1,4 @@
-import { asyncScheduler } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 
 const FRESH_FOR_MS = 1000;
 
@@ -9,7 +9,7 @@ export function lagGauge(
   let lag: number | undefined;
   let askAt = 0;
   return () => {
-    if (asyncScheduler.now() < askAt) return lag;
+    if (wallTime() < askAt) return lag;
     askAt = Infinity;
     // A figure that cannot be had is no reason to fail a run.
     void Promise.resolve()
@@ -17,7 +17,7 @@ export function lagGauge(
       .catch(() => undefined)
       .then((answer) => {
         lag = answer;
-        askAt = asyncScheduler.now() + FRESH_FOR_MS;
+        askAt = wallTime() + FRESH_FOR_MS;
       });
     return lag;
   };

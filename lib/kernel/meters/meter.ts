@@ -1,3 +1,4 @@
+import { steadyTime } from '../../base/clock.js';
 import { Histogram } from './histogram.js';
 import { Profiler } from './profiler.js';
 
@@ -84,7 +85,7 @@ export class Meter {
 
   /** Counts a timed call that has just returned. */
   noteCall(beganAt: number, weight: number): void {
-    this.current.cpu += (performance.now() - beganAt) * weight;
+    this.current.cpu += (steadyTime() - beganAt) * weight;
     this.profiler.lap();
   }
 

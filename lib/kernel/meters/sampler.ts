@@ -1,4 +1,5 @@
 import { asyncScheduler, type Subscription } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { Meter, SETTLING_MS } from './meter.js';
 import { loopTimes, Profiler } from './profiler.js';
 import { StatsRow } from './stats-row.js';
@@ -18,7 +19,7 @@ export class Sampler {
   /** What the profiler has yet to review. */
   #lately = { ms: 0, activeMs: 0, moves: 0 };
   #timer: Subscription | undefined;
-  #lookedAt = asyncScheduler.now();
+  #lookedAt = wallTime();
   #turnedOverAt = this.#lookedAt;
   #changedAt = -Infinity;
   #loop = loopTimes();
@@ -71,7 +72,7 @@ export class Sampler {
 
   #account(): void {
     if (!this.isOn) return;
-    const now = asyncScheduler.now();
+    const now = wallTime();
     const ms = Math.max(now - this.#lookedAt, 0);
     this.#lookedAt = now;
     // After a long sleep, only its end is recent.

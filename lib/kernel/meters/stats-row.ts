@@ -1,5 +1,5 @@
-import { Counters, GAUGES, TOTALS, type StageStats, type Tuning } from './stats.js';
 import { SHARES, Span, type Meter } from './meter.js';
+import { Counters, GAUGES, TOTALS, type StageStats, type Tuning } from './stats.js';
 import type { Knobs, Nature, Watched } from './watched.js';
 
 type Figures = Omit<StageStats, 'name' | 'inputs' | 'within'>;

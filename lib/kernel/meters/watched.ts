@@ -1,6 +1,5 @@
-import type { Held } from '../flow/item.js';
-import type { Counters, StageStats, Tuning } from './stats.js';
 import type { Observation } from './meter.js';
+import type { Counters, StageStats, Tuning } from './stats.js';
 
 /** One setting that `tune` can change. */
 export interface Knob {
@@ -14,12 +13,16 @@ export interface Knob {
 
 export type Knobs = { readonly [Name in keyof Tuning]?: Knob };
 
+export interface Waiting {
+  readonly value: unknown;
+}
+
 /** The items that wait in one subscription of a stage. */
 export interface WaitingItems {
-  readonly items: readonly Held[];
-  readonly drop: (items: ReadonlySet<Held>) => void;
+  readonly items: readonly Waiting[];
+  readonly drop: (items: ReadonlySet<Waiting>) => void;
   /** Missing where the stage promises an order. */
-  readonly sort?: (compare: (a: Held, b: Held) => number) => void;
+  readonly sort?: (compare: (a: Waiting, b: Waiting) => number) => void;
 }
 
 /** Why a stage's slots are not simply its `concurrency`, which changes what would add to them. */

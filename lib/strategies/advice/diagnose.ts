@@ -1,8 +1,10 @@
+import type { Adviser } from '../../kernel/flow/start.js';
+import type { Watch } from '../../kernel/flow/watch.js';
+import { SETTLING_MS } from '../../kernel/meters/meter.js';
 import type { Diagnosis, RunStats } from '../../kernel/meters/stats.js';
 import { forEventLoop, forHotKey, forRateLimit, forSaturated, forSource } from './advice.js';
 import { bottleneckOf } from './bottleneck.js';
-import { SETTLING_MS } from '../../kernel/meters/meter.js';
-import type { Watch } from '../../kernel/flow/watch.js';
+import type { Terms } from './terms.js';
 
 const TOO_SOON = 'The run has only just been changed, so it is too soon for advice.';
 const MIXED =
@@ -15,8 +17,15 @@ const ADVISERS = {
   'event-loop': forEventLoop,
 };
 
-/** Names the stage that holds a run back, from a snapshot of it. */
-export function diagnose(stats: RunStats, watch: Watch, isJob: boolean): Diagnosis {
+/** Names the stage that holds a run back, and says what to change in these terms. */
+export const adviserIn =
+  (terms: Terms): Adviser =>
+  (stats, watch, isPaused) => {
+    const found = diagnose(stats, watch, terms);
+    return isPaused ? { ...found, advice: `Before the pause: ${found.advice}` } : found;
+  };
+
+function diagnose(stats: RunStats, watch: Watch, terms: Terms): Diagnosis {
   const { cause, stage } = bottleneckOf(stats);
   const name = stage?.name ?? 'source';
   // A value worked out from the old shares and the new settings would repeat the step just made.
@@ -29,8 +38,8 @@ export function diagnose(stats: RunStats, watch: Watch, isJob: boolean): Diagnos
   const allowances = new Map(rows.map((listed) => [listed.name, listed.row.mostPerSecond]));
   const { advice, settings, ...details } =
     stage && cause !== 'source'
-      ? ADVISERS[cause]({ stage, stats, nature, allowances, isJob })
-      : forSource(stage, isJob);
+      ? ADVISERS[cause]({ stage, stats, nature, allowances, terms })
+      : forSource(stage, terms);
   const caveat = isLive && stats.elapsedMs < SETTLING_MS ? ' The run has only just begun.' : '';
   return {
     stage: name,

@@ -7,6 +7,7 @@ import {
   take,
   type Subscriber,
 } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { Receipt } from '../../kernel/flow/receipt.js';
 
 export interface BatchLimits {
@@ -50,7 +51,7 @@ export class OpenBatch<T> {
     // The records of one delivery share a receipt, and one claim is enough for all of them.
     if (receipt && receipt === this.#receipts.at(-1)) receipt.release();
     else if (receipt) this.#receipts.push(receipt);
-    if (this.#idleMs !== undefined) this.#lastAddedAt = asyncScheduler.now();
+    if (this.#idleMs !== undefined) this.#lastAddedAt = wallTime();
     this.#input?.next(element);
   }
 
@@ -66,7 +67,7 @@ export class OpenBatch<T> {
   // One timer that looks at the clock is cheaper than a new timer for each element.
   #watchForQuiet(idleMs: number, delay: number): void {
     const look = (): void => {
-      const left = this.#lastAddedAt + idleMs - asyncScheduler.now();
+      const left = this.#lastAddedAt + idleMs - wallTime();
       timer.unsubscribe();
       if (left > 0 && left <= idleMs) this.#watchForQuiet(idleMs, left);
       else this.close();

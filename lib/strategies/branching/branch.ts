@@ -1,11 +1,11 @@
 import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import { soon } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { Inlet, roomFor } from '../../kernel/flow/inlet.js';
 import type { Item } from '../../kernel/flow/item.js';
 import { operate } from '../../kernel/flow/operate.js';
 import { Producer } from '../../kernel/flow/producer.js';
 import type { Member } from '../../kernel/flow/run.js';
-import { soon } from '../../base/soon.js';
 import type { Stage } from '../../kernel/flow/stage.js';
 
 /** The stage that a branch belongs to. */

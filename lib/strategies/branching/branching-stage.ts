@@ -1,14 +1,14 @@
 import type { Observable, OperatorFunction, Subscriber } from 'rxjs';
 import { SluiceError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
-import { roomFor, type Inlet } from '../../kernel/flow/inlet.js';
-import type { Held, Item } from '../../kernel/flow/item.js';
 import type { Key } from '../../base/key.js';
 import type { Rule } from '../../base/options.js';
+import { roomFor, type Inlet } from '../../kernel/flow/inlet.js';
+import type { Held, Item } from '../../kernel/flow/item.js';
 import { Stage, stageOperator } from '../../kernel/flow/stage.js';
-import type { StageStats } from '../../kernel/meters/stats.js';
-import type { Observation } from '../../kernel/meters/meter.js';
 import { commonestKey } from '../../kernel/lanes/lines.js';
+import type { Observation } from '../../kernel/meters/meter.js';
+import type { StageStats } from '../../kernel/meters/stats.js';
 import { Branch, type Parcel, type Trunk } from './branch.js';
 
 export const MOST_BRANCHES = 1000;

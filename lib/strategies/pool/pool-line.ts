@@ -1,6 +1,6 @@
 import { Fifo } from '../../base/fifo.js';
-import type { Item } from '../../kernel/flow/item.js';
 import { placeOf, type Key } from '../../base/key.js';
+import type { Item } from '../../kernel/flow/item.js';
 import { Unkeyed, type Line } from '../../kernel/lanes/lines.js';
 import type { Backlog } from './backlog.js';
 

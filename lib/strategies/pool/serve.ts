@@ -3,8 +3,15 @@ import type { Key } from '../../base/key.js';
 import { FINISHED, type Cursor } from './cursor.js';
 import type { WorkerModule } from './module.js';
 import { packError } from './packed-error.js';
-import { now } from './protocol.js';
-import type { Order, Outcome, Pack, Phase, Report, Start } from './protocol.js';
+import {
+  now,
+  type Order,
+  type Outcome,
+  type Pack,
+  type Phase,
+  type Report,
+  type Start,
+} from './protocol.js';
 import { snapshotOf } from './snapshot.js';
 
 /** What a worker has around it. */

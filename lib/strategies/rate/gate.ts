@@ -7,13 +7,15 @@ import {
   required,
   text,
   whole,
+  type Rule,
+  type Rules,
 } from '../../base/options.js';
-import type { Rule, Rules } from '../../base/options.js';
+import type { Gate } from '../../kernel/lanes/gate.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { Ledger, type RedisScripting } from './ledger.js';
 import { Limiter, type PermitEvents, type Permits } from './limiter.js';
 import { LocalPermits } from './local-permits.js';
-import { SharedPermits } from './shared-permits.js';
+import { LimiterError, SharedPermits } from './shared-permits.js';
 
 /** At most `limit` in every window of `perMs`. */
 export interface RateLimit<T> {
@@ -46,7 +48,7 @@ const costRule = (limit: number): Rule => ({
 });
 
 /** A rate limit. It belongs to an operator, so every subscription draws on the same permits. */
-export class Gate<T> {
+export class RateGate<T> implements Gate<T> {
   readonly #owner: string;
   readonly #settings: RateLimit<T>;
   readonly #window: { limit: number; readonly perMs: number };
@@ -90,6 +92,10 @@ export class Gate<T> {
     if (limiter.take(cost, retry)) return true;
     this.#waiting.set(retry, limiter);
     return false;
+  }
+
+  isOutage(error: unknown): boolean {
+    return error instanceof LimiterError;
   }
 
   withdraw(retry: () => void): void {

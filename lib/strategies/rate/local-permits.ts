@@ -1,6 +1,11 @@
 import Bottleneck from 'bottleneck';
-import { backgroundTimer, blockSizes } from './limiter.js';
-import type { PermitEvents, Permits, Window } from './limiter.js';
+import {
+  backgroundTimer,
+  blockSizes,
+  type PermitEvents,
+  type Permits,
+  type Window,
+} from './limiter.js';
 
 interface Lease {
   readonly weight: number;

@@ -1,9 +1,15 @@
+import { steadyTime } from '../../base/clock.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
-import { mayPassOnClient } from '../../systems/redis/errors.js';
+import { isTransientOnClient } from '../../systems/redis/errors.js';
 import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
-import { backgroundTimer, blockSizes } from './limiter.js';
-import type { PermitEvents, Permits, Window } from './limiter.js';
+import {
+  backgroundTimer,
+  blockSizes,
+  type PermitEvents,
+  type Permits,
+  type Window,
+} from './limiter.js';
 
 /** No record is at fault, so this fails the run whatever `onError` says. */
 export class LimiterError extends SluiceError {
@@ -38,7 +44,7 @@ export class SharedPermits implements Permits {
   }
 
   available(): number {
-    if (!this.#loan || performance.now() >= this.#usableUntil) return 0;
+    if (!this.#loan || steadyTime() >= this.#usableUntil) return 0;
     return this.#loan.permits - this.#used;
   }
 
@@ -73,7 +79,7 @@ export class SharedPermits implements Permits {
   async #borrow(cost: number): Promise<Loan | number> {
     await Promise.resolve(); // A permit that was just spent must be used before it is settled.
     this.#settle();
-    this.#usableUntil = performance.now() + LOAN_MS;
+    this.#usableUntil = steadyTime() + LOAN_MS;
     return this.#ledger.borrow(cost, this.#nextBlock());
   }
 
@@ -91,7 +97,11 @@ export class SharedPermits implements Permits {
 
   readonly #onError = (cause: unknown): void => {
     this.#isAsking = false;
-    const delay = retryDelay({ ...OUTAGE_RETRY, when: mayPassOnClient }, cause, ++this.#failures);
+    const delay = retryDelay(
+      { ...OUTAGE_RETRY, when: isTransientOnClient },
+      cause,
+      ++this.#failures,
+    );
     if (delay === undefined) {
       this.#failures = 0;
       const message = `${this.#owner}: the rate limit on Redis cannot be had: ${messageOf(cause)}`;

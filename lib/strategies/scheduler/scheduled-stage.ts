@@ -1,8 +1,8 @@
 import type { Subscriber } from 'rxjs';
 import { Item } from '../../kernel/flow/item.js';
 import { Receipt } from '../../kernel/flow/receipt.js';
-import { Lane } from '../../kernel/lanes/lane.js';
 import { LaneStage } from '../../kernel/lanes/lane-stage.js';
+import { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';
 import { BatchWork, type WorkSettings } from './batch-work.js';
 

@@ -1,8 +1,13 @@
 import { OptionError } from '../../base/errors.js';
 import { checkOptions, describe, digits } from '../../base/options.js';
 import { Pipeline } from './pipeline.js';
-import { pipelineRules, schedulerRules, update } from './settings.js';
-import type { PipelineSettings, SchedulerOptions } from './settings.js';
+import {
+  pipelineRules,
+  schedulerRules,
+  update,
+  type PipelineSettings,
+  type SchedulerOptions,
+} from './settings.js';
 import { Slots } from './slots.js';
 import { statsOf, type SchedulerStats } from './stats.js';
 

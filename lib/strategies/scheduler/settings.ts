@@ -1,6 +1,15 @@
-import { either, group, having, oneOf, required, text, whole } from '../../base/options.js';
-import type { Rule, Rules } from '../../base/options.js';
-import { slotsRule } from '../../kernel/lanes/handler.js';
+import {
+  either,
+  group,
+  having,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rule,
+  type Rules,
+} from '../../base/options.js';
+import { slotsRule } from '../handlers/options.js';
 
 /** Holds back the pipelines that name it. `null` is no cap, as is the default. */
 export interface PoolOptions {

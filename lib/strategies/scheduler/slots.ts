@@ -1,7 +1,6 @@
-import { asyncScheduler } from 'rxjs';
+import { soon, wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { isolated } from '../../kernel/flow/link.js';
-import { soon } from '../../base/soon.js';
 import { PoolFullError, type Pipeline } from './pipeline.js';
 import { Load, nextTurn, type Caps, type Pool } from './turns.js';
 
@@ -21,7 +20,7 @@ export class Slots {
   ask(pipeline: Pipeline, parts: number, onTurn: () => void): boolean {
     pipeline.ticket = ++this.#tickets;
     pipeline.parts = parts;
-    pipeline.since = asyncScheduler.now();
+    pipeline.since = wallTime();
     this.waiting.add(pipeline);
     this.handOut();
     if (pipeline.slots > 0) return true;
@@ -69,7 +68,7 @@ export class Slots {
       if (!pipeline) return;
       pipeline.heldPool = pipeline.pool;
       pipeline.slots = this.load.widthOf(pipeline);
-      pipeline.since = asyncScheduler.now();
+      pipeline.since = wallTime();
       this.waiting.delete(pipeline);
       this.running.add(pipeline);
       this.load.add(pipeline);

@@ -1,4 +1,4 @@
-import { asyncScheduler } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import type { Pipeline } from './pipeline.js';
 import type { Slots } from './slots.js';
 import type { Obstacle } from './turns.js';
@@ -44,7 +44,7 @@ export function statsOf(slots: Slots): SchedulerStats {
     name: pipeline.name,
     pool: pipeline.pool,
     partitions: load.widthOf(pipeline),
-    forMs: asyncScheduler.now() - pipeline.since,
+    forMs: wallTime() - pipeline.since,
   });
   return {
     ...slots.caps,

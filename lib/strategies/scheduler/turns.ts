@@ -78,11 +78,11 @@ export function nextTurn(
   load: Load,
 ): Pipeline | undefined {
   if (load.isFull) return undefined;
-  let mayPass: ((pipeline: Pipeline) => boolean) | undefined;
+  let isTransient: ((pipeline: Pipeline) => boolean) | undefined;
   for (const pipeline of waiting) {
     const obstacle = load.obstacleTo(pipeline);
-    if (obstacle === 'partitions') mayPass ??= passingRule(pipeline, [...running], load);
-    else if (!obstacle && (mayPass?.(pipeline) ?? true)) return pipeline;
+    if (obstacle === 'partitions') isTransient ??= passingRule(pipeline, [...running], load);
+    else if (!obstacle && (isTransient?.(pipeline) ?? true)) return pipeline;
   }
   return undefined;
 }

@@ -1,9 +1,14 @@
 import { LRUCache } from 'lru-cache';
-import { asyncScheduler } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { checkOptions, MOST_ITEMS, whole } from '../../base/options.js';
-import { everySoOften, ttlRule } from './store.js';
-import type { ExpiringStateOptions, StateAccess, StateStore } from './store.js';
+import {
+  everySoOften,
+  ttlRule,
+  type ExpiringStateOptions,
+  type StateAccess,
+  type StateStore,
+} from './store.js';
 
 export interface MemoryStateOptions extends ExpiringStateOptions {
   /** Past this many keys, the one that has been idle longest is forgotten. 10 million at most. */
@@ -27,7 +32,7 @@ function openMemory({ maxKeys = MOST_ITEMS, ttlMs }: MemoryStateOptions): StateA
     ttl: ttlMs,
     ttlResolution: 0,
     // It takes a time of 0 for none, which is where a virtual clock starts.
-    perf: { now: () => asyncScheduler.now() + 1 },
+    perf: { now: () => wallTime() + 1 },
   });
   const isSweepDue = everySoOften(ttlMs);
   return {

@@ -1,10 +1,10 @@
 import { asyncScheduler, type Subscription } from 'rxjs';
-import type { Item } from '../../kernel/flow/item.js';
 import type { Key } from '../../base/key.js';
+import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
+import type { Item } from '../../kernel/flow/item.js';
 import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
 import { Lane, type LaneHost, type LanePolicy } from '../../kernel/lanes/lane.js';
 import { Unkeyed } from '../../kernel/lanes/lines.js';
-import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
 import { decodeState, encodeKey, encodeState } from './format.js';
 import type { StateAccess, Stored } from './store.js';
 
@@ -128,7 +128,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
     };
     const onError = (error: unknown): void => {
       if (outlet.isStopped) return;
-      const when = this.#settings.access.mayPass ?? (() => false);
+      const when = this.#settings.access.isTransient ?? (() => false);
       const delay = retryDelay({ ...OUTAGE_RETRY, when }, error, attempt);
       const again = (): void => {
         this.#ask(question, then, attempt + 1);

@@ -1,6 +1,6 @@
 import type { Subscriber } from 'rxjs';
-import type { Lane } from '../../kernel/lanes/lane.js';
 import { LaneStage } from '../../kernel/lanes/lane-stage.js';
+import type { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';
 import { StatefulLane, type StateSettings } from './stateful-lane.js';
 

@@ -1,4 +1,4 @@
-import { asyncScheduler } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
 import { having, text, whole, type Rule } from '../../base/options.js';
 
 /** Text, or nothing for a key that has no state. */
@@ -11,7 +11,7 @@ export interface StateAccess {
   /** State expires, so it is saved even when it is unchanged. */
   readonly expires: boolean;
   /** Whether an error is an outage that is worth retrying. */
-  readonly mayPass?: (error: unknown) => boolean;
+  readonly isTransient?: (error: unknown) => boolean;
 }
 
 /** Where `shard` keeps a value of type `S` for each key. */
@@ -41,8 +41,8 @@ export const stateNameRule: Rule = {
 export function everySoOften(ms: number | undefined): () => boolean {
   let dueAt = 0;
   return () => {
-    if (ms === undefined || asyncScheduler.now() < dueAt) return false;
-    dueAt = asyncScheduler.now() + ms;
+    if (ms === undefined || wallTime() < dueAt) return false;
+    dueAt = wallTime() + ms;
     return true;
   };
 }

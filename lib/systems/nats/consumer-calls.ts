@@ -1,14 +1,13 @@
 import type { Consumer } from '@nats-io/jetstream';
-import { outageRetry, retrying } from '../../base/outage.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
-import type { RetryOptions } from '../../base/retry.js';
-import { isNamed, mayPass } from './errors.js';
+import { outageRetry, retrying, type RetryOptions } from '../../base/retry.js';
+import { isNamed, isTransient } from './errors.js';
 
 /** Makes a call that needs the consumer, riding out an outage until `signal` fires. */
 export type Call = <R>(action: () => Promise<R>, signal: AbortSignal) => Promise<R>;
 
 export function callsTo(consumer: Consumer, name: string, given: RetryOptions | undefined): Call {
-  const retry = outageRetry(given, mayPass);
+  const retry = outageRetry(given, isTransient);
   return async (action, signal) => {
     const attemptCall = async (attempt: number) => {
       // Pulls and acknowledgements get no answer from a deleted consumer, just as in an outage.

@@ -28,7 +28,7 @@ export const isMessageAtFault = (error: unknown): boolean =>
   MESSAGE_FAULTS.has(answerIn(error)?.code ?? 0);
 
 /** Whether the same call may work later. */
-export function mayPass(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   if (!(error instanceof Error) || isNamed(error.cause, 'PermissionViolationError')) return false;
   const answer = answerIn(error);
   if (answer)

@@ -1,11 +1,12 @@
 import type { ConsumerConfig, JsMsg } from '@nats-io/jetstream';
+import { steadyTime } from '../../base/clock.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 
 const NANOS_PER_MS = 1e6;
 
 /** The messages that the server awaits an answer for, wherever they are in the pipeline. */
 export class HeldMessages {
-  /** Until when each one's deadline is extended, by `performance.now()`. */
+  /** Until when each one's deadline is extended, by `steadyTime()`. */
   readonly #until = new Map<JsMsg, number>();
   readonly #maxExtendMs: number;
   #timer: NodeJS.Timeout | undefined;
@@ -25,7 +26,7 @@ export class HeldMessages {
   }
 
   add(message: JsMsg): void {
-    this.#until.set(message, performance.now() + this.#maxExtendMs);
+    this.#until.set(message, steadyTime() + this.#maxExtendMs);
   }
 
   finish(message: JsMsg): void {
@@ -43,7 +44,7 @@ export class HeldMessages {
   }
 
   readonly #extend = (): void => {
-    const now = performance.now();
+    const now = steadyTime();
     for (const [message, until] of this.#until) {
       if (now < until) message.working();
       else this.#until.delete(message);

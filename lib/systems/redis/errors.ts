@@ -45,11 +45,12 @@ const isSetUpWrongly = repliesWith(
 );
 
 /** Whether waiting may cure an error. */
-export const mayPass = (error: unknown): boolean =>
+export const isTransient = (error: unknown): boolean =>
   error instanceof RedisConnectionError || isUnavailable(error) || isMissingGroup(error);
 
 /** The same for the caller's own client, whose every error but a reply is a lost connection. */
-export const mayPassOnClient = (error: unknown): boolean => !isReply(error) || mayPass(error);
+export const isTransientOnClient = (error: unknown): boolean =>
+  !isReply(error) || isTransient(error);
 
 /** Whether the server or the program is at fault, so that any other record would fail too. */
 export const isOutage = (error: unknown): boolean =>

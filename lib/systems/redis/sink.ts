@@ -1,11 +1,16 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { outageRetry } from '../../base/outage.js';
-import { connectorSink, recordsOf, type RecordOf, type SinkOptions } from '../../io/connector/sink.js';
 import { PartialWriteError } from '../../base/errors.js';
+import { outageRetry } from '../../base/retry.js';
+import {
+  connectorSink,
+  recordsOf,
+  type RecordOf,
+  type SinkOptions,
+} from '../../io/connector/sink.js';
 import type { RedisClient } from './client.js';
 import { commandsFrom } from './commands.js';
 import { Connection } from './connection.js';
-import { isReply, mayPass, RedisConnectionError } from './errors.js';
+import { isReply, isTransient, RedisConnectionError } from './errors.js';
 import { transact, type Step } from './transact.js';
 
 /** A sink of each record's commands, without option checks. */
@@ -36,7 +41,7 @@ export function commandSink<Batch>(
     throw new PartialWriteError(new Map([...rejected].sort(([a], [b]) => a - b)));
   }
 
-  return connectorSink(kind, { ...others, retry: outageRetry(options.retry, mayPass) }, () => {
+  return connectorSink(kind, { ...others, retry: outageRetry(options.retry, isTransient) }, () => {
     const connection = new Connection(redis, timeoutMs);
     return {
       write: (batch) => write(connection, batch),

@@ -1,8 +1,12 @@
 import { checkArgument, checkOptions } from '../../base/options.js';
+import {
+  stateNameRule,
+  ttlRule,
+  type ExpiringStateOptions,
+  type StateStore,
+} from '../../strategies/state/store.js';
 import { checkClient, type RedisClient } from '../redis/client.js';
-import { mayPassOnClient } from '../redis/errors.js';
-import { stateNameRule, ttlRule } from '../../strategies/state/store.js';
-import type { ExpiringStateOptions, StateStore } from '../../strategies/state/store.js';
+import { isTransientOnClient } from '../redis/errors.js';
 
 /** Keeps the state called `name` in Redis, one string for each key. The caller keeps owning `redis`. */
 export function redisState<S>(
@@ -18,7 +22,7 @@ export function redisState<S>(
   return {
     open: () => ({
       expires: expiry.length > 0,
-      mayPass: mayPassOnClient,
+      isTransient: isTransientOnClient,
       load: async (key) => ((await redis.call('get', prefix + key)) as string | null) ?? undefined,
       save: async (key, state) =>
         state === undefined

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { AnyDatabase, TableNames } from './dialect.js';
 import { DatabaseError } from './errors.js';
-import { mayPass } from './system.js';
+import { isTransient } from './system.js';
 import { transact } from './transact.js';
 
 /** A table whose format is ours. Each row has that format's version in the first of `names.columns`. */
@@ -23,7 +23,7 @@ export async function readOrCreate<R>(
   signal?: AbortSignal,
 ): Promise<R> {
   const unlessPassing = (error: unknown): unknown => {
-    if (mayPass(error) || signal?.aborted) throw error;
+    if (isTransient(error) || signal?.aborted) throw error;
     return error;
   };
   try {

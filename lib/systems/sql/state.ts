@@ -1,19 +1,27 @@
 import { sql, type Kysely } from 'kysely';
+import { wallTime } from '../../base/clock.js';
+import { withDeadline } from '../../base/deadline.js';
 import { TimeoutError } from '../../base/errors.js';
 import { checkArgument, checkOptions, text } from '../../base/options.js';
+import { coalesce } from '../../strategies/state/coalesce.js';
+import { LONGEST_KEY } from '../../strategies/state/format.js';
+import {
+  everySoOften,
+  LONGEST_NAME,
+  stateNameRule,
+  ttlRule,
+  type ExpiringStateOptions,
+  type StateStore,
+  type Stored,
+} from '../../strategies/state/store.js';
 import { checkDestination } from '../sql/arguments.js';
 import type { AnyDatabase } from '../sql/dialect.js';
 import { namesOf } from '../sql/names.js';
 import { openOwnTable } from '../sql/own-table.js';
 import type { RowGroup } from '../sql/rows.js';
 import { dialects, Store } from '../sql/store.js';
-import { mayPassOrIsLate, systemOf } from '../sql/system.js';
+import { isTransientOrLate, systemOf } from '../sql/system.js';
 import { transact } from '../sql/transact.js';
-import { withDeadline } from '../../base/deadline.js';
-import { coalesce } from '../../strategies/state/coalesce.js';
-import { LONGEST_KEY } from '../../strategies/state/format.js';
-import { everySoOften, LONGEST_NAME, stateNameRule, ttlRule } from '../../strategies/state/store.js';
-import type { ExpiringStateOptions, StateStore, Stored } from '../../strategies/state/store.js';
 
 export interface SqlStateOptions extends ExpiringStateOptions {
   /** `'rx_sluice_state'` by default. It is created if it is missing. */
@@ -48,7 +56,7 @@ export function sqlState<S>(
   return {
     open: () => ({
       expires: ttlMs !== undefined,
-      mayPass: mayPassOrIsLate,
+      isTransient: isTransientOrLate,
       load: async (key) => (await ask({ key })).get(key),
       save: (key, state) => ask({ key, state }),
     }),
@@ -93,7 +101,7 @@ class StateTable {
     const { name, ttlMs } = this;
     if (state === undefined)
       return { columns: ['name', 'key'], values: [name, key], isDelete: true };
-    const expires = ttlMs === undefined ? NEVER : Date.now() + ttlMs;
+    const expires = ttlMs === undefined ? NEVER : wallTime() + ttlMs;
     return { columns: COLUMNS, values: [FORMAT, name, key, state, expires] };
   };
 
@@ -103,7 +111,7 @@ class StateTable {
       await trx
         .deleteFrom(table)
         .where('name', '=', name)
-        .where('expires', '<=', Date.now())
+        .where('expires', '<=', wallTime())
         .execute();
     }
     for (let start = 0; start < keys.length; start += KEYS_IN_A_QUERY) {
@@ -112,7 +120,7 @@ class StateTable {
         .select(['key', 'state'])
         .where('name', '=', name)
         .where('key', 'in', keys.slice(start, start + KEYS_IN_A_QUERY))
-        .where('expires', '>', Date.now())
+        .where('expires', '>', wallTime())
         .execute();
       for (const { key, state } of rows) states.set(String(key), String(state));
     }

@@ -30,19 +30,14 @@ export class Store {
     if (tombstoneTable) this.#tombstones = new Tombstones(target, tombstoneTable, dialect);
   }
 
-  /** `onSent` is called once the transaction's first statement is on its way. */
-  async apply(
-    changes: readonly RowGroup[],
-    signal: AbortSignal,
-    onSent?: () => void,
-  ): Promise<void> {
+  async apply(changes: readonly RowGroup[], signal: AbortSignal): Promise<void> {
     if (changes.length === 0) return;
     await this.#tombstones?.open(signal);
     if (this.#dialect.hasOneWriter || !this.#target.upsertOn) {
-      return this.#commit(changes, joinAlike, signal, onSent);
+      return this.#commit(changes, joinAlike, signal);
     }
     try {
-      await this.#commit(changes, inKeyOrder, signal, onSent);
+      await this.#commit(changes, inKeyOrder, signal);
     } catch (error) {
       // A row may need an earlier one with a later key: its parent, or one that frees a unique value.
       if (changes.length === 1 || !this.#dialect.blamesOrder(error)) throw error;
@@ -50,16 +45,10 @@ export class Store {
     }
   }
 
-  #commit(
-    changes: readonly RowGroup[],
-    arrange: Arrange,
-    signal: AbortSignal,
-    onSent?: () => void,
-  ): Promise<void> {
+  #commit(changes: readonly RowGroup[], arrange: Arrange, signal: AbortSignal): Promise<void> {
     const tombstones = this.#tombstones;
     const groups = arrange(changes, this.#target);
     const work = async (trx: AnyDatabase): Promise<void> => {
-      if (onSent) setImmediate(onSent);
       await tombstones?.lock(trx, changes, arrange, signal);
       for (const group of groups) await this.#write(trx, group, signal);
       await tombstones?.unlock(trx, changes);

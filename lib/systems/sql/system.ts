@@ -75,9 +75,9 @@ export const spoilsConnection = (error: unknown): boolean =>
   isOf(DISCONNECTION, error) || isFromPooler(error);
 
 /** Whether trying again may help: a lost connection, a restart, a deadlock or a lock timeout. */
-export const mayPass = (error: unknown): boolean =>
+export const isTransient = (error: unknown): boolean =>
   spoilsConnection(error) || isOf(CONTENTION, error);
 
 /** A write that ran out of time is rolled back, and goes again. */
-export const mayPassOrIsLate = (error: unknown): boolean =>
-  mayPass(error) || error instanceof TimeoutError || isOf(LATENESS, error);
+export const isTransientOrLate = (error: unknown): boolean =>
+  isTransient(error) || error instanceof TimeoutError || isOf(LATENESS, error);

@@ -2,7 +2,7 @@ import type { IsolationLevel } from 'kysely';
 import { messageOf } from '../../base/errors.js';
 import type { AnyDatabase } from './dialect.js';
 import { DatabaseError } from './errors.js';
-import { mayPass, spoilsConnection } from './system.js';
+import { isTransient, spoilsConnection } from './system.js';
 import { wireOf } from './wire.js';
 
 const CONNECTION_WAIT_MS = 30_000;
@@ -84,7 +84,7 @@ async function guarded(
 
 /** A wrong setting at login has the same code as a wrong value in a row. */
 function refusedConnection(cause: unknown): unknown {
-  if (cause instanceof DatabaseError || mayPass(cause)) return cause;
+  if (cause instanceof DatabaseError || isTransient(cause)) return cause;
   return new DatabaseError(`Cannot connect to the database: ${messageOf(cause)}`, { cause });
 }
 

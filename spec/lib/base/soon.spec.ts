@@ -1,7 +1,7 @@
 import { broadcast, createScheduler, parallel, pull, scheduled, sequential } from 'rx-sluice';
 import * as rx from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { soon } from '../../../lib/base/soon.js';
+import { soon } from '../../../lib/base/clock.js';
 import { marbles, taking, upTo } from '../../support/flow.js';
 
 it('does its work once, in a microtask, and leaves no timer', async () => {

@@ -1,5 +1,5 @@
-import { toJson } from '../../../io/json/to-json.js';
 import { messageOf } from '../../../base/errors.js';
+import { toJson } from '../../../io/json/to-json.js';
 import type { StepPreview } from '../../job/run/preview.js';
 import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode } from '../exit.js';

@@ -5,8 +5,8 @@ import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode, reportError, UsageError } from '../exit.js';
 import { loadJobs } from '../load-jobs.js';
 import { startMonitoring, withMonitorFlags, type MonitorFlags } from '../running/monitoring.js';
-import { onStopSignals } from '../running/signals.js';
 import { schedulerFor, withSchedulerFlags, type SchedulerFlags } from '../running/scheduling.js';
+import { onStopSignals } from '../running/signals.js';
 import { Task } from '../running/task.js';
 import { watch } from '../running/watch.js';
 

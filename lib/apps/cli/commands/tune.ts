@@ -1,7 +1,7 @@
-import type { Capacity } from '../../capacity/sweep.js';
-import type { CapacityPoint } from '../../capacity/trial.js';
 import { messageOf, OptionError } from '../../../base/errors.js';
 import { MOST_CONCURRENCY } from '../../../base/options.js';
+import type { Capacity } from '../../capacity/sweep.js';
+import type { CapacityPoint } from '../../capacity/trial.js';
 import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode, UsageError } from '../exit.js';
 import { loadJobs } from '../load-jobs.js';

@@ -1,9 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { InvalidArgumentError, type Command } from 'commander';
+import {
+  createScheduler,
+  type PartitionScheduler,
+} from '../../../strategies/scheduler/scheduler.js';
+import type { PoolOptions } from '../../../strategies/scheduler/settings.js';
 import { readJob } from '../../job/files/read-job.js';
 import type { Job } from '../../job/job.js';
-import { createScheduler, type PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import type { PoolOptions } from '../../../strategies/scheduler/settings.js';
 import { wholeNumber } from '../command.js';
 
 type Pools = Readonly<Record<string, PoolOptions>>;

@@ -1,3 +1,4 @@
+import { wallTime } from '../../../base/clock.js';
 import type { StepCounts } from '../../job/run/tally.js';
 import { duration, grouped, printable, type Paint, type Style } from './text.js';
 
@@ -54,7 +55,7 @@ export function summaryOf(view: JobView): string[] {
 /** A heading, a bar while a file is being read, and a row for each step. */
 export function tableOf(view: JobView, width: number, paint: Paint): string[] {
   const look: { style: Style; mark?: string } = LOOKS[view.state];
-  const mark = look.mark ?? SPINNER.charAt(Math.floor(Date.now() / 100) % SPINNER.length);
+  const mark = look.mark ?? SPINNER.charAt(Math.floor(wallTime() / 100) % SPINNER.length);
   const name = paint('bold', printable(view.name));
   const heading = `${paint(look.style, mark)} ${name} ${paint(look.style, view.state)}`;
   if (view.steps.length === 0) return [heading];

@@ -2,8 +2,8 @@ import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base
 import { HttpError } from '../../../io/http/http-error.js';
 import { Refusal } from '../../../io/http/reply.js';
 import { WorkflowError } from '../../workflow/errors.js';
-import { TOKEN } from './variables.js';
 import { NoAnswerError, UsageError } from '../exit.js';
+import { TOKEN } from './variables.js';
 
 const OWNER = /^(createWorkflow\w+|serveWorkflows|\w+Broker): /;
 

@@ -6,7 +6,7 @@ import type { Instance, WorkflowJob } from '../../workflow/views.js';
 import { ExitCode, UsageError } from '../exit.js';
 import type { Logger } from '../logger.js';
 import { clientFor, type ClientFlags } from './client.js';
-import { print, printInstance, printInstances, printFailedJobs, printJson } from './print.js';
+import { print, printFailedJobs, printInstance, printInstances, printJson } from './print.js';
 import { readText } from './read-text.js';
 
 interface WaitFlags extends ClientFlags {

@@ -1,3 +1,4 @@
+import { wallTime } from '../../../base/clock.js';
 import type { Instance, InstanceSummary, JobStatus, WorkflowJob } from '../../workflow/views.js';
 import { duration, grouped, printable } from '../terminal/text.js';
 
@@ -22,7 +23,7 @@ function printTable(head: readonly string[], rows: readonly (readonly string[])[
 }
 
 const timeOf = ({ startedAt, endedAt }: InstanceSummary): string =>
-  duration(Math.max(0, (endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(startedAt)));
+  duration(Math.max(0, (endedAt ? Date.parse(endedAt) : wallTime()) - Date.parse(startedAt)));
 
 export function printInstance(instance: Instance): void {
   const { id, workflow, version, status, error, vertices } = instance;

@@ -5,13 +5,13 @@ import { serveWorkflows } from '../../workflow/http/serve.js';
 import type { KubernetesOptions } from '../../workflow/kubernetes/options.js';
 import type { WorkflowLimits } from '../../workflow/limits.js';
 import { createWorkflowService } from '../../workflow/service.js';
-import { TOKEN, TOKENS } from './variables.js';
 import { ExitCode, UsageError } from '../exit.js';
 import type { Logger } from '../logger.js';
 import { onStopSignals } from '../running/signals.js';
 import { tokenInEnvironment } from './client.js';
 import { openBroker, openDatabase } from './connections.js';
 import { readDefinitions } from './definitions.js';
+import { TOKEN, TOKENS } from './variables.js';
 import { workerOptionsOf, type WorkerFlags } from './worker.js';
 
 interface ServeFlags extends WorkerFlags, Partial<WorkflowLimits> {

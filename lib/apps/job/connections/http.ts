@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
-import { baseUrlRule } from '../../../io/http/url.js';
 import { expressionSchema } from '../../../config/expressions/schema.js';
+import { baseUrlRule } from '../../../io/http/url.js';
 
 /** Values by name, each fixed or made from the record. */
 export const httpValuesSchema = z.record(

@@ -1,9 +1,15 @@
 import type { core, ZodType } from 'zod';
 import { describe } from '../../../base/options.js';
-import type { Path } from '../context.js';
-import { isMap, isWorded, problemOf, strayKeys, withKnownKeys } from '../../../config/documents/explain.js';
+import {
+  isMap,
+  isWorded,
+  problemOf,
+  strayKeys,
+  withKnownKeys,
+} from '../../../config/documents/explain.js';
 import { readSubstituted } from '../../../config/documents/scalars.js';
 import { closest, suggest } from '../../../config/documents/suggest.js';
+import type { Path } from '../../../config/documents/tree.js';
 import type { Values } from './values.js';
 
 type Issue = core.$ZodIssue;

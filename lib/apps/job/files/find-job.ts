@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { suggest } from '../../../config/documents/suggest.js';
 import type { JobFacts } from '../context.js';
 import { JobFileError } from './job-file-error.js';
-import { suggest } from '../../../config/documents/suggest.js';
 
 export const CONNECTIONS_FILE = 'connections.dy.yaml';
 const SUFFIX = '.dy.yaml';

@@ -1,5 +1,5 @@
 // A job file is trusted, and its input may come from anyone who can start a workflow.
-import type { Path } from '../context.js';
+import type { Path } from '../../../config/documents/tree.js';
 import { Unresolved } from './placeholders.js';
 
 /** Options that hold code or choose what runs. So does an `expression` at any depth. */

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Path } from '../context.js';
+import type { Path } from '../../../config/documents/tree.js';
 import { readText } from './read-text.js';
 
 /** Why a `${…}` has no value. It never holds a value itself. */

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import { describe } from '../../../base/options.js';
+import { isMap } from '../../../config/documents/explain.js';
+import { keysOf, type Path } from '../../../config/documents/tree.js';
 import { UNSUPPORTED_CONNECTION_TYPES, type ConnectionSettings } from '../connections/schema.js';
-import type { Path } from '../context.js';
 import { check } from './check.js';
 import { usableConnectionSchema } from './connection-types.js';
-import { isMap } from '../../../config/documents/explain.js';
 import { JobFileError, type Mistake } from './job-file-error.js';
-import { keysOf } from '../../../config/documents/tree.js';
 import { Values } from './values.js';
 import { YamlFile } from './yaml-file.js';
 

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
+import { isMap } from '../../../config/documents/explain.js';
+import type { Path } from '../../../config/documents/tree.js';
+import { MESSAGE_ID } from '../../../config/records/internal.js';
 import type { Block } from '../block.js';
 import { builtInBlocks } from '../blocks/index.js';
-import type { Path } from '../context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../definition.js';
-import { MESSAGE_ID } from '../../../config/records/internal.js';
 import { jobOptionsSchema, stepOptionsSchema } from '../step-schema.js';
 import { check } from './check.js';
-import { isMap } from '../../../config/documents/explain.js';
 import { CONNECTIONS_FILE, findJob } from './find-job.js';
 import { JobFileError, type Mistake } from './job-file-error.js';
 import { jobSchema, type kindsAt } from './job-schema.js';

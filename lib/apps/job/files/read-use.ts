@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { describe } from '../../../base/options.js';
+import { isMap } from '../../../config/documents/explain.js';
+import { closest, suggest } from '../../../config/documents/suggest.js';
+import type { Path } from '../../../config/documents/tree.js';
 import type { Block } from '../block.js';
-import type { Path } from '../context.js';
 import type { BlockUse } from '../definition.js';
 import { jobOptionsSchema, stepOptionsSchema, type StepOptions } from '../step-schema.js';
 import { check } from './check.js';
-import { isMap } from '../../../config/documents/explain.js';
 import { kindsAt, stepSchema, strayStepOptions, useSchema } from './job-schema.js';
-import { closest, suggest } from '../../../config/documents/suggest.js';
 import type { Values } from './values.js';
 
 type Role = keyof typeof kindsAt;

@@ -1,7 +1,4 @@
 import { dirname } from 'node:path';
-import type { Path } from '../context.js';
-import { checkStaysData, endsInQuotes } from './input-guard.js';
-import { JobFileError, MOST_SHOWN, type Mistake } from './job-file-error.js';
 import {
   MOST_CHARACTERS,
   MOST_DEPTH,
@@ -9,6 +6,10 @@ import {
   TOO_DEEP,
   TOO_MUCH,
 } from '../../../config/documents/limits.js';
+import { suggest } from '../../../config/documents/suggest.js';
+import { keysOf, type Path, type Tree } from '../../../config/documents/tree.js';
+import { checkStaysData, endsInQuotes } from './input-guard.js';
+import { JobFileError, MOST_SHOWN, type Mistake } from './job-file-error.js';
 import {
   asLookup,
   asReference,
@@ -19,8 +20,6 @@ import {
   Unresolved,
 } from './placeholders.js';
 import { redact } from './redact.js';
-import { suggest } from '../../../config/documents/suggest.js';
-import { keysOf, type Tree } from '../../../config/documents/tree.js';
 import type { YamlFile } from './yaml-file.js';
 
 const idOf = (path: Path): string => JSON.stringify(path.map(String));

@@ -1,9 +1,8 @@
 import { LineCounter } from 'yaml';
-import type { Path } from '../context.js';
-import { JobFileError, type Mistake } from './job-file-error.js';
 import { parseYaml, type Flaw } from '../../../config/documents/parse-yaml.js';
+import { childOf, toTree, type Path, type Tree } from '../../../config/documents/tree.js';
+import { JobFileError, type Mistake } from './job-file-error.js';
 import { readText } from './read-text.js';
-import { childOf, toTree, type Tree } from '../../../config/documents/tree.js';
 
 /** A parsed file that can turn a path into a line and a column. */
 export class YamlFile {

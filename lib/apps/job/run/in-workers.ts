@@ -4,7 +4,7 @@ import { sequential } from '../../../../operators/sequential.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { workers } from '../../../../operators/workers.js';
 import { placeOf, type Key } from '../../../base/key.js';
-import type { JobRecord } from '../block.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import type { Sorted } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
 import { attemptsOf, partOf, singly, type Batches } from './step-parts.js';

@@ -1,4 +1,5 @@
-import { Rejection, type JobRecord, type Outcome, type Transform } from '../block.js';
+import { Rejection, type JobRecord } from '../../../config/records/record.js';
+import type { Outcome, Transform } from '../block.js';
 import { StepError } from './errors.js';
 
 /** What a step made of a batch. */

@@ -1,12 +1,14 @@
+import { messageOf } from '../../../base/errors.js';
 import type { Key } from '../../../base/key.js';
-import { toJson } from '../../../io/json/to-json.js';
-import type { JobRecord, SourcePlan, TransformPlan, WriterPlan } from '../block.js';
-import type { BlockContext, Path } from '../context.js';
-import type { BlockUse, JobDefinition, StepUse } from '../definition.js';
 import type { Log } from '../../../base/log.js';
+import type { Path } from '../../../config/documents/tree.js';
+import type { JobRecord } from '../../../config/records/record.js';
+import { toJson } from '../../../io/json/to-json.js';
+import type { SourcePlan, TransformPlan, WriterPlan } from '../block.js';
+import type { BlockContext } from '../context.js';
+import type { BlockUse, JobDefinition, StepUse } from '../definition.js';
 import { blockContext } from './block-context.js';
 import { checkStep } from './conflicts.js';
-import { messageOf } from '../../../base/errors.js';
 import { StepError } from './errors.js';
 import { Resources } from './resources.js';
 

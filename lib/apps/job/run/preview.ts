@@ -1,7 +1,8 @@
 import { NEVER } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
-import { start } from '../../../kernel/flow/start.js';
-import type { JobRecord, Transform } from '../block.js';
+import { start } from '../../../../sinks/run.js';
+import type { JobRecord } from '../../../config/records/record.js';
+import type { Transform } from '../block.js';
 import { applying, type Sorted } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
 

@@ -1,15 +1,20 @@
 import { identity, pipe, type Observable } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
 import { launch, type RunHandle, type RunOptions } from '../../../kernel/flow/start.js';
-import { createScheduler, type PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
+import { adviserIn } from '../../../strategies/advice/diagnose.js';
+import {
+  createScheduler,
+  type PartitionScheduler,
+} from '../../../strategies/scheduler/scheduler.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
 import { counting, type Batches } from './step-parts.js';
 import { Step } from './step.js';
 import { letterKeeper, Tally, type StepCounts } from './tally.js';
+import { JOB_TERMS } from './terms.js';
 import { gateFor, inTurns } from './turns.js';
 
-export interface JobRunOptions extends Omit<RunOptions, 'name'> {
+export interface JobRunOptions extends Omit<RunOptions, 'name' | 'log'> {
   /** Each batch of the input waits for its slots. Without one, the job has slots to itself. */
   readonly scheduler?: PartitionScheduler;
 }
@@ -47,7 +52,11 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const records = input.plan.read({ name: input.label, onError: inputTally.reject });
   const count = counting<Record<string, unknown>>((read) => (inputTally.emitted += read));
   const { name } = job.definition.facts;
-  const handle = launch(work(records.pipe(count)), { ...runOptions, name }, { isJob: true });
+  const handle = launch(
+    work(records.pipe(count)),
+    { ...runOptions, name, log: job.log },
+    adviserIn(JOB_TERMS),
+  );
 
   const done = handle.done.finally(() => job.close());
   return {

@@ -1,12 +1,12 @@
 import { identity, pipe, type OperatorFunction } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { rateLimit } from '../../../../operators/rate-limit.js';
+import { OptionError } from '../../../base/errors.js';
+import { describe } from '../../../base/options.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import { TRIAL_TIMEOUT_MS } from '../../capacity/find-capacity.js';
 import { sweep, type Capacity, type SweepOptions } from '../../capacity/sweep.js';
 import type { TrialSettings } from '../../capacity/trial.js';
-import { OptionError } from '../../../base/errors.js';
-import { describe } from '../../../base/options.js';
-import type { JobRecord } from '../block.js';
 import { StepError } from './errors.js';
 import { applying, unlessRejected } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';

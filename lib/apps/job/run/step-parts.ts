@@ -1,8 +1,8 @@
 // What a step is built of, whether it runs in the job's thread or in workers.
 import { map, pipe, type MonoTypeOperatorFunction, type OperatorFunction } from 'rxjs';
 import { unbatch } from '../../../../operators/unbatch.js';
-import type { HandlerOptions } from '../../../kernel/lanes/handler.js';
-import type { JobRecord } from '../block.js';
+import type { JobRecord } from '../../../config/records/record.js';
+import type { HandlerOptions } from '../../../strategies/handlers/options.js';
 import type { StepOptions } from '../step-schema.js';
 
 export type Batches = MonoTypeOperatorFunction<JobRecord[]>;

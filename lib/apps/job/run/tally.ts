@@ -1,9 +1,10 @@
 import { of } from 'rxjs';
+import { run } from '../../../../sinks/run.js';
+import { messageOf, TimeoutError } from '../../../base/errors.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
-import { run } from '../../../kernel/flow/start.js';
-import type { JobRecord, TransformPlan, WriterPlan } from '../block.js';
-import { messageOf, TimeoutError } from '../../../base/errors.js';
+import type { TransformPlan, WriterPlan } from '../block.js';
 import { isStepError, StepError } from './errors.js';
 import type { Sorted } from './outcomes.js';
 import type { JobPlan, Labelled } from './plan.js';

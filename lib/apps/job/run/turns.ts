@@ -4,8 +4,8 @@ import { lockstep } from '../../../../operators/lockstep.js';
 import { scheduled } from '../../../../operators/scheduled.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { pull } from '../../../../sources/pull.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import type { JobRecord } from '../block.js';
 import type { JobDefinition } from '../definition.js';
 import type { Batches } from './step-parts.js';
 

@@ -1,14 +1,15 @@
 // What `workers` runs for a step with `threads` or `processes`: the step's block, planned anew.
 import { Console } from 'node:console';
 import { map, of } from 'rxjs';
+import { run } from '../../../../sinks/run.js';
+import { messageOf } from '../../../base/errors.js';
+import { quietLog, type Log } from '../../../base/log.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
-import { run } from '../../../kernel/flow/start.js';
-import type { JobRecord, TransformPlan, WriterPlan } from '../block.js';
+import type { TransformPlan, WriterPlan } from '../block.js';
 import { builtInBlocks } from '../blocks/index.js';
 import type { JobFacts } from '../context.js';
-import { quietLog, type Log } from '../../../base/log.js';
 import { blockContext } from './block-context.js';
-import { messageOf } from '../../../base/errors.js';
 import { StepError } from './errors.js';
 import { applying, unlessRejected, type BatchStep, type Sorted } from './outcomes.js';
 import { Resources } from './resources.js';

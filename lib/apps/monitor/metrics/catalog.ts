@@ -1,10 +1,10 @@
 // Every metric, for Prometheus and OpenTelemetry alike.
+import { withDeadline } from '../../../base/deadline.js';
 import { TimeoutError } from '../../../base/errors.js';
 import type { Diagnosis, Latency, RunStats, StageStats } from '../../../kernel/meters/stats.js';
+import type { PoolStats, SchedulerStats } from '../../../strategies/scheduler/stats.js';
 import type { JobProgress } from '../../job/run/start-job.js';
 import type { StepCounts } from '../../job/run/tally.js';
-import type { PoolStats, SchedulerStats } from '../../../strategies/scheduler/stats.js';
-import { withDeadline } from '../../../base/deadline.js';
 import type { InstanceStatus, WorkflowSummary } from '../../workflow/views.js';
 import { frameOf, type Board } from '../board.js';
 import type { RunFrame } from '../frame.js';

@@ -1,23 +1,34 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { toJetStream } from '../../../../sinks/jetstream.js';
 import { readJetStream } from '../../../../sources/jetstream.js';
-import { outageRetry, retrying } from '../../../base/outage.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
-import { mayPass } from '../../../systems/nats/errors.js';
+import { outageRetry, retrying } from '../../../base/retry.js';
+import { isTransient } from '../../../systems/nats/errors.js';
 import type { WorkflowBroker } from '../messages.js';
 import { brokerOn } from './broker.js';
-import { isMissing, LastingStream } from './lasting-stream.js';
-import type { ConsumerSettings, StreamSettings } from './lasting-stream.js';
+import {
+  isMissing,
+  LastingStream,
+  type ConsumerSettings,
+  type StreamSettings,
+} from './lasting-stream.js';
 import { brokerSettings, type BrokerOptions } from './options.js';
-import { MOST_REPORTS, MOST_SET_ASIDE, SERVICES, UNDELAYED, UNUSED_INBOX_MS } from './transport.js';
-import type { Address, Message } from './transport.js';
+import {
+  MOST_REPORTS,
+  MOST_SET_ASIDE,
+  SERVICES,
+  UNDELAYED,
+  UNUSED_INBOX_MS,
+  type Address,
+  type Message,
+} from './transport.js';
 
 const NANOS_PER_MS = 1e6;
 const DEFAULT_MAX_PAYLOAD = 1024 * 1024;
 
 /** An open pull fails when it finds its consumer missing, and the next attempt makes that again. */
-const mayMend = (error: unknown): boolean => mayPass(error) || isMissing(error);
+const mayMend = (error: unknown): boolean => isTransient(error) || isMissing(error);
 
 const connectionRule = having('a NATS connection, from await connect(options)', 'request');
 

@@ -1,8 +1,13 @@
-import { outageRetry } from '../../../base/outage.js';
 import { messageOf } from '../../../base/errors.js';
-import { checkOptions, group, milliseconds, MOST_ITEMS } from '../../../base/options.js';
-import type { Rule, Rules } from '../../../base/options.js';
-import { retryRules, type RetryOptions } from '../../../base/retry.js';
+import {
+  checkOptions,
+  group,
+  milliseconds,
+  MOST_ITEMS,
+  type Rule,
+  type Rules,
+} from '../../../base/options.js';
+import { outageRetry, retryRules, type RetryOptions } from '../../../base/retry.js';
 import { warn } from '../../../base/warn.js';
 
 export interface BrokerOptions {
@@ -32,11 +37,11 @@ const WARNING_ATTEMPT = 8;
 export function brokerSettings(
   owner: string,
   options: BrokerOptions,
-  mayPass: (error: unknown) => boolean,
+  isTransient: (error: unknown) => boolean,
 ): Required<BrokerOptions> {
   checkOptions(owner, options, rules);
   const { name = 'workflows', claimAfterMs = 3000 } = options;
-  const { attempts = MOST_ITEMS, maxDelayMs = 1000, when = mayPass } = options.retry ?? {};
+  const { attempts = MOST_ITEMS, maxDelayMs = 1000, when = isTransient } = options.retry ?? {};
 
   function tryAgain(error: unknown, attempt: number): boolean {
     if (!when(error, attempt)) return false;
@@ -44,6 +49,9 @@ export function brokerSettings(
     return true;
   }
 
-  const retry = outageRetry({ ...options.retry, attempts, maxDelayMs, when: tryAgain }, mayPass);
+  const retry = outageRetry(
+    { ...options.retry, attempts, maxDelayMs, when: tryAgain },
+    isTransient,
+  );
   return { name, claimAfterMs: Math.ceil(claimAfterMs), retry };
 }

@@ -2,15 +2,22 @@ import { defer, finalize } from 'rxjs';
 import { toRedisStream } from '../../../../sinks/redis-stream.js';
 import { toRedis } from '../../../../sinks/redis.js';
 import { readRedisStream } from '../../../../sources/redis/read-redis-stream.js';
-import { outageRetry, retrying } from '../../../base/outage.js';
-import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
-import { EntryError, isReply, mayPass } from '../../../systems/redis/errors.js';
+import { outageRetry, retrying } from '../../../base/retry.js';
 import { warn } from '../../../base/warn.js';
+import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
+import { EntryError, isReply, isTransient } from '../../../systems/redis/errors.js';
 import type { WorkflowBroker } from '../messages.js';
 import { brokerOn } from './broker.js';
 import { brokerSettings, type BrokerOptions } from './options.js';
-import { MOST_REPORTS, MOST_SET_ASIDE, SERVICES, UNDELAYED, UNUSED_INBOX_MS } from './transport.js';
-import type { Address, Message } from './transport.js';
+import {
+  MOST_REPORTS,
+  MOST_SET_ASIDE,
+  SERVICES,
+  UNDELAYED,
+  UNUSED_INBOX_MS,
+  type Address,
+  type Message,
+} from './transport.js';
 
 const GROUP = 'sluice';
 
@@ -51,7 +58,7 @@ end`;
 /** Links services and workers through Redis Streams. The caller keeps owning `redis`. */
 export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): WorkflowBroker {
   checkClient('redisBroker', redis);
-  const { name, claimAfterMs, retry } = brokerSettings('redisBroker', options, mayPass);
+  const { name, claimAfterMs, retry } = brokerSettings('redisBroker', options, isTransient);
   const prefix = `sluice:workflow:${name}`;
   const aside = `${prefix}:unreadable`;
   const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
@@ -62,7 +69,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
     largestMessage: () => LARGEST_MESSAGE,
     async open(worker) {
       const open = () => redis.call('eval', OPEN, 1, keyOf(worker));
-      await retrying(open, outageRetry(options.retry, mayPass));
+      await retrying(open, outageRetry(options.retry, isTransient));
     },
     async remove(worker) {
       await redis.call('unlink', keyOf(worker));
@@ -110,7 +117,7 @@ function keepTidy(redis: RedisClient, key: string, expiry: readonly number[]): (
     try {
       await redis.call('eval', TIDY, 1, key, ...expiry);
     } catch (error) {
-      if (isReply(error) && !mayPass(error) && !hasWarned) {
+      if (isReply(error) && !isTransient(error) && !hasWarned) {
         hasWarned = true;
         warn(`redisBroker: finished messages cannot be removed from ${key}: ${error.message}`);
       }

@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Subject } from 'rxjs';
-import { outageRetry, retrying } from '../../../base/outage.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
-import type { RetryOptions } from '../../../base/retry.js';
+import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import { warn } from '../../../base/warn.js';
 import type { Report } from '../messages.js';
 import type { Session } from '../store/session.js';

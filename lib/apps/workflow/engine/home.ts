@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { wallTime } from '../../../base/clock.js';
 import { codeOf } from '../../../systems/sql/errors.js';
 
 /** The process of a worker inside a service. */
@@ -14,7 +15,7 @@ const SAME_BIRTH_MS = 250;
 const here: Home = {
   host: hostname(),
   pid: process.pid,
-  bornAt: Math.round(Date.now() - 1000 * process.uptime()),
+  bornAt: Math.round(wallTime() - 1000 * process.uptime()),
 };
 
 export const OWN_HOME = JSON.stringify(here);

@@ -1,9 +1,9 @@
+import { sql } from 'kysely';
 import { planOf } from '../definition/plan-of.js';
 import type { Plan, PlannedVertex } from '../definition/plan.js';
 import { parseLane } from '../store/ids.js';
 import { isAmong, type Session } from '../store/session.js';
 import { versions } from '../store/tables.js';
-import { sql } from 'kysely';
 
 /** The plans of the versions in use. A version never changes, so each is read once. */
 export class Plans {

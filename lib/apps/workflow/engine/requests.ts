@@ -1,8 +1,23 @@
 import { OptionError } from '../../../base/errors.js';
-import { checkArgument, checkOptions, flag, oneOf, text, whole } from '../../../base/options.js';
-import type { Rule, Rules } from '../../../base/options.js';
-import type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../api.js';
-import type { StartOptions, WaitOptions, WorkflowApi } from '../api.js';
+import {
+  checkArgument,
+  checkOptions,
+  flag,
+  oneOf,
+  text,
+  whole,
+  type Rule,
+  type Rules,
+} from '../../../base/options.js';
+import type {
+  AuditQuery,
+  InstanceQuery,
+  JobQuery,
+  PageQuery,
+  StartOptions,
+  WaitOptions,
+  WorkflowApi,
+} from '../api.js';
 import { planOf } from '../definition/plan-of.js';
 import { WorkflowError } from '../errors.js';
 import type { Offer } from '../messages.js';

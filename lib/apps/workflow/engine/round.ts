@@ -1,11 +1,21 @@
 import { sql } from 'kysely';
+import { wallTime } from '../../../base/clock.js';
 import type { PlannedVertex } from '../definition/plan.js';
 import type { AddressedOrder } from '../messages.js';
 import type { JoinEntry } from '../store/inputs.js';
 import { storable, type Session } from '../store/session.js';
 import * as tables from '../store/tables.js';
-import type { AttemptRow, AuditRow, CountRow, InstanceRow, JobRow } from '../store/tables.js';
-import type { InputRow, MetaRow, QueueRow, WorkerRow } from '../store/tables.js';
+import type {
+  AttemptRow,
+  AuditRow,
+  CountRow,
+  InputRow,
+  InstanceRow,
+  JobRow,
+  MetaRow,
+  QueueRow,
+  WorkerRow,
+} from '../store/tables.js';
 import { Tracked } from '../store/tracked.js';
 import type { Alert, JobStatus } from '../views.js';
 import type { Plans } from './plans.js';
@@ -25,7 +35,7 @@ export interface Subject {
 
 /** One transaction of the engine. It changes rows in memory, and writes each table's together. */
 export class Round {
-  readonly now = Date.now();
+  readonly now = wallTime();
   readonly jobs: Tracked<JobRow>;
   readonly instances: Tracked<InstanceRow>;
   readonly attempts: Tracked<AttemptRow>;

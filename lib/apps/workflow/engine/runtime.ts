@@ -1,7 +1,8 @@
 import { distinctUntilChanged, map, type Observable } from 'rxjs';
+import { start } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
-import { start, type RunHandle } from '../../../kernel/flow/start.js';
+import type { RunHandle } from '../../../kernel/flow/start.js';
 import { deliverAlerts } from '../alerts.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
 import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../messages.js';

@@ -2,6 +2,7 @@ import { interval, map, merge, NEVER, switchMap, tap, timer, type Observable } f
 import { queue } from '../../../../operators/queue.js';
 import { sequential } from '../../../../operators/sequential.js';
 import { untilDrain } from '../../../../operators/until-drain.js';
+import { wallTime } from '../../../base/clock.js';
 import { readMeta } from '../store/migrate.js';
 import type { Engine } from './engine.js';
 import { takeOwnBeat } from './liveness.js';
@@ -32,7 +33,7 @@ export function upkeep(engine: Engine, outbox: Outbox, waits: Waits): Observable
   const deadlines$ = engine.commits$.pipe(
     tap(({ followsOthers }) => (due.look ||= followsOthers)),
     // A busy instance puts off its deadline in each round, and a beat will come long before.
-    map(({ wakeAt }) => wakeAt - Date.now()),
+    map(({ wakeAt }) => wakeAt - wallTime()),
     switchMap((ms) => (ms > beatMs ? NEVER : timer(ms))),
     tap(() => (due.deadline = true)),
   );

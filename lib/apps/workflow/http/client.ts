@@ -1,7 +1,7 @@
 import { checkOptions, group, required, whole, type Rules } from '../../../base/options.js';
+import { retryRules } from '../../../base/retry.js';
 import { tokenRule } from '../../../io/http/bearer.js';
 import { baseUrlRule } from '../../../io/http/url.js';
-import { retryRules } from '../../../base/retry.js';
 import type { WorkflowApi } from '../api.js';
 import { toPayload } from '../payload.js';
 import { remoteApi, type WorkflowClientOptions } from './remote-api.js';

@@ -1,11 +1,11 @@
 // One request and its answer. This also runs in the monitor's page, so it uses nothing of Node.
+import { withDeadline } from '../../../base/deadline.js';
 import { TimeoutError } from '../../../base/errors.js';
+import { redact } from '../../../base/redact.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { defaultOutcome, retryAfterMs, summaryOf } from '../../../io/http/outcome.js';
 import { send } from '../../../io/http/send.js';
 import { placeOf } from '../../../io/http/url.js';
-import { redact } from '../../../base/redact.js';
-import { withDeadline } from '../../../base/deadline.js';
 import { WorkflowError } from '../errors.js';
 import { STATUS_OF_CODE, type ErrorBody } from './protocol.js';
 

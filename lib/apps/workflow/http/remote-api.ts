@@ -1,8 +1,7 @@
 // The client's core. This also runs in the monitor's page, so it uses nothing of Node.
-import { outageRetry, retrying } from '../../../base/outage.js';
 import { describe } from '../../../base/options.js';
-import { mayPass, wasNotSent } from '../../../io/http/outcome.js';
-import type { RetryOptions } from '../../../base/retry.js';
+import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
+import { isTransient, wasNotSent } from '../../../io/http/outcome.js';
 import type { WorkflowApi } from '../api.js';
 import { WorkflowError } from '../errors.js';
 import type { Instance } from '../views.js';
@@ -46,7 +45,7 @@ export function remoteApi(
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     const request = { url, token, body, signal, timeoutMs: timeoutMs + heldMs };
-    const retry = outageRetry({ ...options.retry, ...sending.retry }, mayPass);
+    const retry = outageRetry({ ...options.retry, ...sending.retry }, isTransient);
     return (await retrying(() => exchange(request), retry, signal)) as Answer;
   }
 

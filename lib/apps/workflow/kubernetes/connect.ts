@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf, OptionError } from '../../../base/errors.js';
-import { describe } from '../../../base/options.js';
 import { importPeer } from '../../../base/import-peer.js';
+import { describe } from '../../../base/options.js';
 import { Cluster } from './cluster.js';
 import type { KubernetesOptions } from './options.js';
 

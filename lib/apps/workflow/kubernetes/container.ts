@@ -1,10 +1,10 @@
 // The client that runs in a Job's container.
 import { exhaustMap, interval } from 'rxjs';
-import { retrying } from '../../../base/outage.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
+import { retrying } from '../../../base/retry.js';
 import { HttpError } from '../../../io/http/http-error.js';
-import { mayPass } from '../../../io/http/outcome.js';
+import { isTransient } from '../../../io/http/outcome.js';
 import { exchange } from '../http/exchange.js';
 import type { AttemptReport, Outcome, RunOrder } from '../messages.js';
 import { loadActors } from '../worker/load-actors.js';
@@ -36,7 +36,7 @@ export type ContainerEnd = Outcome | { readonly status: 'dismissed' };
 
 /** A proxy answers 404 while the service behind it is away. */
 const isAway = (error: unknown): boolean =>
-  mayPass(error) || (error instanceof HttpError && error.status === 404);
+  isTransient(error) || (error instanceof HttpError && error.status === 404);
 
 class Container {
   readonly #options: ContainerOptions;

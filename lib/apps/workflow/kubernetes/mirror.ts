@@ -1,5 +1,19 @@
-import { catchError, defer, EMPTY, expand, last, map, of, repeat } from 'rxjs';
-import { startWith, switchMap, takeUntil, tap, timer, type Observable } from 'rxjs';
+import {
+  catchError,
+  defer,
+  EMPTY,
+  expand,
+  last,
+  map,
+  of,
+  repeat,
+  startWith,
+  switchMap,
+  takeUntil,
+  tap,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { retryDelay } from '../../../base/retry.js';
 import { request } from './request.js';
 

@@ -1,5 +1,13 @@
-import { callable, either, flag, group, required, text } from '../../../base/options.js';
-import type { Rule, Rules } from '../../../base/options.js';
+import {
+  callable,
+  either,
+  flag,
+  group,
+  required,
+  text,
+  type Rule,
+  type Rules,
+} from '../../../base/options.js';
 import { baseUrlRule } from '../../../io/http/url.js';
 
 /** Each part of a manifest may have any field that Kubernetes knows. */

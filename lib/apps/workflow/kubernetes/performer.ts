@@ -1,7 +1,8 @@
+import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
-import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { redact } from '../../../base/redact.js';
+import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import type { Assignment, ClusterWork, Outcome } from '../messages.js';
 import { failureOf } from '../worker/failure.js';
 import { hasStatus, isOverQuota } from './api-error.js';
@@ -60,7 +61,7 @@ export class Performer {
   ): Promise<Outcome | undefined> {
     const { cluster } = this.#parts;
     const job = await cluster.job(name, signal);
-    return verdictOn(job, job ? await cluster.podsOf(name, signal) : [], Date.now(), refusals);
+    return verdictOn(job, job ? await cluster.podsOf(name, signal) : [], wallTime(), refusals);
   }
 
   async #create(
@@ -69,7 +70,7 @@ export class Performer {
     { signal, attempt }: Context,
   ): Promise<Outcome | undefined> {
     const { options, work, cluster, planner } = this.#parts;
-    if (Date.now() < this.#overQuotaUntil) return undefined;
+    if (wallTime() < this.#overQuotaUntil) return undefined;
     const { serviceUrl: given, adjustJob } = options;
     const serviceUrl = typeof given === 'function' ? given() : given;
     if (serviceUrl === undefined) return undefined;
@@ -89,7 +90,7 @@ export class Performer {
       return undefined;
     } catch (error) {
       if (!isOverQuota(error)) return refusalIn(error, attempt);
-      this.#overQuotaUntil = Date.now() + QUOTA_WAIT_MS;
+      this.#overQuotaUntil = wallTime() + QUOTA_WAIT_MS;
       return undefined;
     }
   }

@@ -1,4 +1,5 @@
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
+import { wallTime } from '../../../base/clock.js';
 import type { Assignment, ClusterWork } from '../messages.js';
 import { ATTEMPT_LABEL, jobNameOf } from './manifest.js';
 import { hasEnded, hasExited, verdictOn, wasDismissed } from './verdict.js';
@@ -67,7 +68,7 @@ export class Planner {
     this.#running = new Map(running.map((one) => [jobNameOf(this.#work.ownerId, one), one]));
     for (const name of this.#launched) if (!this.isRunning(name)) this.#launched.delete(name);
 
-    const now = Date.now();
+    const now = wallTime();
     const steps: Step[] = [];
     const leftoverSince = new Map<string, number>();
     for (const [name, job] of jobs) {

@@ -1,8 +1,16 @@
 /// <reference lib="es2024.string" />
 import type { IncomingMessage } from 'node:http';
 import { OptionError } from '../../../base/errors.js';
-import { checkArgument, flag, group, oneOf, required, text, whole } from '../../../base/options.js';
-import type { Rule } from '../../../base/options.js';
+import {
+  checkArgument,
+  flag,
+  group,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rule,
+} from '../../../base/options.js';
 import { textOf } from '../../../io/http/parse-json.js';
 import { demandType, readBody } from '../../../io/http/read-body.js';
 import { Refusal } from '../../../io/http/reply.js';

@@ -1,6 +1,18 @@
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
-import { audit, combineLatest, defer, finalize, firstValueFrom, interval, merge } from 'rxjs';
-import { ReplaySubject, startWith, takeUntil, timer, type Observable } from 'rxjs';
+import {
+  audit,
+  combineLatest,
+  defer,
+  finalize,
+  firstValueFrom,
+  interval,
+  merge,
+  ReplaySubject,
+  startWith,
+  takeUntil,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { queue } from '../../../../operators/queue.js';
 import { sequential } from '../../../../operators/sequential.js';

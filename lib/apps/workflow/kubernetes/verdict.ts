@@ -1,6 +1,12 @@
 // What a Job and its pods say of an attempt whose container has not reported.
-import type { CoreV1Event, V1ContainerStatus, V1Job } from '@kubernetes/client-node';
-import type { V1ContainerStateTerminated, V1JobCondition, V1Pod } from '@kubernetes/client-node';
+import type {
+  CoreV1Event,
+  V1ContainerStateTerminated,
+  V1ContainerStatus,
+  V1Job,
+  V1JobCondition,
+  V1Pod,
+} from '@kubernetes/client-node';
 import type { Outcome } from '../messages.js';
 import { OVER_QUOTA } from './api-error.js';
 import { DISMISSED_EXIT_CODE } from './protocol.js';

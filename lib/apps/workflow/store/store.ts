@@ -3,7 +3,7 @@ import { OptionError, TimeoutError } from '../../../base/errors.js';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import type { AnyDatabase } from '../../../systems/sql/dialect.js';
 import { DatabaseError } from '../../../systems/sql/errors.js';
-import { mayPassOrIsLate, systemOf } from '../../../systems/sql/system.js';
+import { isTransientOrLate, systemOf } from '../../../systems/sql/system.js';
 import { transact } from '../../../systems/sql/transact.js';
 import { migrate, readMeta } from './migrate.js';
 import type { Session, Sql } from './session.js';
@@ -16,7 +16,7 @@ const SILENCE_IN_PATIENCES = 4;
 
 /** Whether trying again may help. That includes a wait for the caller's own use of the instance. */
 export const isOutage = (error: unknown): boolean =>
-  mayPassOrIsLate(error) ||
+  isTransientOrLate(error) ||
   (error instanceof DatabaseError &&
     /^(The database is locked|No database connection came free)/.test(error.message));
 

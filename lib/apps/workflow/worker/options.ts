@@ -1,5 +1,5 @@
 import { group, milliseconds, text, type Rule, type Rules } from '../../../base/options.js';
-import { slotsRule } from '../../../kernel/lanes/handler.js';
+import { slotsRule } from '../../../strategies/handlers/options.js';
 import type { Actors } from '../actor.js';
 import { resourcesRule } from '../definition/amounts.js';
 import type { Resources } from '../definition/definition.js';

@@ -1,10 +1,11 @@
 import { interval, Subscription, timer, type Observable } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { unbatch } from '../../../../operators/unbatch.js';
+import { start } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
 import { TimeoutError } from '../../../base/errors.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
-import { start, type RunHandle } from '../../../kernel/flow/start.js';
+import type { RunHandle } from '../../../kernel/flow/start.js';
 import type { Offer, Order, Report, RunOrder, WorkerLink } from '../messages.js';
 import { Holdings, type Execute } from './holdings.js';
 import { Mailbox } from './mailbox.js';

@@ -1,6 +1,6 @@
 import { describe } from '../../../base/options.js';
-import type { JobRecord } from '../../../apps/job/block.js';
 import { suggest } from '../../documents/suggest.js';
+import type { JobRecord } from '../../records/record.js';
 
 /** A filter, test or method. Its subject is the first argument of `run`. */
 export interface Callable {

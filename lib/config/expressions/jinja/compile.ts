@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../../apps/job/block.js';
+import type { JobRecord } from '../../records/record.js';
 import { withBudget } from '../budget.js';
 import { checkDepth, checkLength, checkSource, LONGEST_TEMPLATE } from '../limits.js';
 import { buildExpression, type Evaluate } from './expressions.js';

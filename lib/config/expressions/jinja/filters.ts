@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../../apps/job/block.js';
+import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord } from '../../records/values.js';
 import { spendOn } from '../budget.js';
 import { isInteger, narrow, parseNumber, toFixed } from '../python/numbers.js';

@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../../apps/job/block.js';
+import type { JobRecord } from '../../records/record.js';
 import { isList, isRecord, ownField } from '../../records/values.js';
 import { spendOn, spendOnMatches } from '../budget.js';
 import {

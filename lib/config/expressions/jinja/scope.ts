@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../../apps/job/block.js';
+import type { JobRecord } from '../../records/record.js';
 import { ownField } from '../../records/values.js';
 
 const MOST_STEPS = 1_000_000;

@@ -1,5 +1,5 @@
-import { Rejection, type JobRecord } from '../../../apps/job/block.js';
 import { suggest } from '../../documents/suggest.js';
+import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, ownField } from '../../records/values.js';
 import { spendOn, spendOnWhole, withBudget } from '../budget.js';
 import type { Expression } from '../expression.js';

@@ -1,7 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { parseJson } from '../../../io/json/parse-json.js';
+import { wallTime } from '../../../base/clock.js';
 import { describe } from '../../../base/options.js';
-import type { JobRecord } from '../../../apps/job/block.js';
+import { parseJson } from '../../../io/json/parse-json.js';
+import type { JobRecord } from '../../records/record.js';
 import { isRecord, ownField } from '../../records/values.js';
 import { spend } from '../budget.js';
 import { areEqual, dateAsText, isTruthy } from '../python/compare.js';
@@ -48,7 +49,7 @@ function toMilliseconds(time: string | number | bigint): number {
 
 const timeDelta = (unitMs: number): JmesFunction => ({
   takes: ['string|number'],
-  run: (time: string | number) => Math.floor((Date.now() - toMilliseconds(time)) / unitMs),
+  run: (time: string | number) => Math.floor((wallTime() - toMilliseconds(time)) / unitMs),
 });
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });

@@ -1,6 +1,6 @@
 import { compile as parseTree } from '@jmespath-community/jmespath';
-import { parseJson } from '../../../io/json/parse-json.js';
 import { messageOf } from '../../../base/errors.js';
+import { parseJson } from '../../../io/json/parse-json.js';
 import { checkDepth } from '../limits.js';
 
 export type Node = ReturnType<typeof parseTree>;

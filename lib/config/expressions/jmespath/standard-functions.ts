@@ -1,4 +1,4 @@
-import type { JobRecord } from '../../../apps/job/block.js';
+import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
 import { areEqual, compare, dateAsText } from '../python/compare.js';
 import { add, parseNumber } from '../python/numbers.js';

@@ -1,8 +1,8 @@
-import { toSqlite, type SqliteValue } from '../../../systems/sql/sqlite/values.js';
-import { Rejection, type JobRecord } from '../../../apps/job/block.js';
-import { fieldPath } from '../../records/field-path.js';
-import { isList, isRecord, kindOf, ownField } from '../../records/values.js';
 import { messageOf } from '../../../base/errors.js';
+import { toSqlite, type SqliteValue } from '../../../systems/sql/sqlite/values.js';
+import { fieldPath } from '../../records/field-path.js';
+import { Rejection, type JobRecord } from '../../records/record.js';
+import { isList, isRecord, kindOf, ownField } from '../../records/values.js';
 import type { Expression } from '../expression.js';
 import { Evaluator } from './evaluator.js';
 import { translate } from './translate.js';

@@ -1,7 +1,7 @@
 import Database from 'libsql';
-import type { SqliteValue } from '../../../systems/sql/sqlite/values.js';
-import { Rejection } from '../../../apps/job/block.js';
 import { messageOf } from '../../../base/errors.js';
+import type { SqliteValue } from '../../../systems/sql/sqlite/values.js';
+import { Rejection } from '../../records/record.js';
 import { checkLength, LONGEST_VALUE } from '../limits.js';
 import { narrow } from '../python/numbers.js';
 

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Database from 'libsql';
+import { steadyTime } from '../../../base/clock.js';
 import { codeOf, DatabaseError } from '../errors.js';
 
 export const IN_MEMORY = ':memory:';
@@ -11,7 +12,7 @@ const PAUSE_MS = 5;
 export function prepareFile(path: string, busyTimeoutMs: number): void {
   const database = openFile(path, busyTimeoutMs);
   try {
-    switchToLog(database, performance.now() + busyTimeoutMs);
+    switchToLog(database, steadyTime() + busyTimeoutMs);
   } catch (error) {
     // A file that cannot be written can still be read.
     if (!codeOf(error).startsWith('SQLITE_READONLY')) throw cannotOpen(path, error);
@@ -27,7 +28,7 @@ function switchToLog(database: Database.Database, deadline: number): void {
       database.exec('pragma journal_mode = wal');
       return;
     } catch (error) {
-      if (!codeOf(error).startsWith('SQLITE_BUSY') || performance.now() >= deadline) throw error;
+      if (!codeOf(error).startsWith('SQLITE_BUSY') || steadyTime() >= deadline) throw error;
     }
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
   }

@@ -1,5 +1,5 @@
 import { CompiledQuery, SelectQueryNode, type DatabaseConnection, type QueryResult } from 'kysely';
-import { sleep } from '../../../base/clock.js';
+import { sleep, steadyTime } from '../../../base/clock.js';
 import { codeOf, DatabaseError } from '../errors.js';
 import { Connection } from './connection.js';
 import { IN_MEMORY } from './file.js';
@@ -114,13 +114,13 @@ export class Session implements DatabaseConnection {
 
   /** Waits for another connection's lock while the event loop runs, since it may be in this process. */
   async #whenFree<T>(work: () => T): Promise<T> {
-    const deadline = performance.now() + this.#shared.busyTimeoutMs;
+    const deadline = steadyTime() + this.#shared.busyTimeoutMs;
     for (let pauseMs = 1; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
       try {
         return work();
       } catch (error) {
         const isBusy = /^SQLITE_BUSY(_RECOVERY)?$/.test(codeOf(error));
-        if (!isBusy || performance.now() >= deadline) throw error;
+        if (!isBusy || steadyTime() >= deadline) throw error;
       }
       await sleep(pauseMs);
     }

@@ -1,4 +1,4 @@
-import { convertAll, validDate, wellFormed, toExactJson } from '../values.js';
+import { convertAll, toExactJson, validDate, wellFormed } from '../values.js';
 
 /** All that may be bound. libsql aborts the process when it is given anything else. */
 export type SqliteValue = null | bigint | number | string | Uint8Array;

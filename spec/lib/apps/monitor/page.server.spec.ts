@@ -10,7 +10,14 @@ import {
 } from 'rx-sluice';
 import { concatWith, NEVER } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
-import { button, pressByKeyboard, shows, soon, tabTo, useBrowser } from '../../../support/browser.js';
+import {
+  button,
+  pressByKeyboard,
+  shows,
+  soon,
+  tabTo,
+  useBrowser,
+} from '../../../support/browser.js';
 import { serve } from '../../../support/http.js';
 import { monitored, slowRun, started } from './support.js';
 

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { Rejection } from '../../../../lib/apps/job/block.js';
+import { Rejection } from '../../../../lib/config/records/record.js';
 import { compile } from '../../../../lib/config/expressions/jmespath/compile.js';
 
 const record = {

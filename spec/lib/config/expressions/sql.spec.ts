@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Rejection } from '../../../../lib/apps/job/block.js';
+import { Rejection } from '../../../../lib/config/records/record.js';
 import { compile } from '../../../../lib/config/expressions/sql/compile.js';
 
 const record = {

@@ -62,7 +62,7 @@ describe('shard with state', () => {
   it('retries a store that is down without calling the handler again, then fails the run', async () => {
     vi.useFakeTimers();
     const save = vi.fn(async () => throwing(new Error('down'))());
-    const state = { open: () => ({ load: () => undefined, save, mayPass: () => true }) };
+    const state = { open: () => ({ load: () => undefined, save, isTransient: () => true }) };
     const [{ source, log }, handler] = [tracked(1), vi.fn(count)];
     await expect(
       play(source.pipe(shard(String, handler, { state, onError: 'skip' }))),

@@ -1,8 +1,11 @@
 import { Option } from 'commander';
-import { serviceUrlRule } from '../../../workflow/kubernetes/options.js';
-import { DISMISSED_EXIT_CODE } from '../../../workflow/kubernetes/protocol.js';
-import { KEY_VARIABLE, URL_VARIABLE } from '../../../workflow/kubernetes/protocol.js';
 import type { Rule } from '../../../../base/options.js';
+import { serviceUrlRule } from '../../../workflow/kubernetes/options.js';
+import {
+  DISMISSED_EXIT_CODE,
+  KEY_VARIABLE,
+  URL_VARIABLE,
+} from '../../../workflow/kubernetes/protocol.js';
 import type { Subcommand } from '../../command.js';
 import { ExitCode, UsageError } from '../../exit.js';
 

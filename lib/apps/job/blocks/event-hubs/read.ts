@@ -4,8 +4,8 @@ import { readEventHub } from '../../../../../sources/event-hub/read-event-hub.js
 import { importPeer } from '../../../../base/import-peer.js';
 import type { SourcePlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { withMessageId } from '../shared/message-ids.js';
 import { asRecord, readable, recordIn } from '../shared/as-record.js';
+import { withMessageId } from '../shared/message-ids.js';
 import { openCheckpointStore } from './checkpoint-store.js';
 import type { ReadOptions } from './options.js';
 

@@ -3,11 +3,16 @@ import { isatty } from 'node:tty';
 import { readJsonLines } from '../../../../../sources/json-lines/read-json-lines.js';
 import type { SourcePlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { messageIds } from '../shared/message-ids.js';
 import { asRecord } from '../shared/as-record.js';
+import { messageIds } from '../shared/message-ids.js';
 import { claim } from './claim.js';
-import { planReader, reworded, textSettings } from './reader.js';
-import type { FileOptions, TextOptions } from './reader.js';
+import {
+  planReader,
+  reworded,
+  textSettings,
+  type FileOptions,
+  type TextOptions,
+} from './reader.js';
 
 interface StdinOptions extends TextOptions {
   readonly batch_size: number;

@@ -1,6 +1,7 @@
 import { catchError, type Observable } from 'rxjs';
+import type { JobRecord } from '../../../../config/records/record.js';
 import type { DeadLetter } from '../../../../kernel/flow/on-error.js';
-import type { JobRecord, SourcePlan } from '../../block.js';
+import type { SourcePlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
 import { messageIds, rowCounter } from '../shared/message-ids.js';
 import { checkReadable, claimFile } from './claim.js';

@@ -1,6 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
+import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSinkOptions } from '../../../../io/files/text-sink.js';
-import type { JobRecord, WriterPlan } from '../../block.js';
+import type { WriterPlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { writeAs } from '../shared/write-as.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { MEGABYTE } from '../../../../io/files/record-size.js';
 import { httpValuesSchema, secondsSchema } from '../../connections/http.js';
-import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
 
 export const receiverSchema = z.strictObject({

@@ -1,11 +1,12 @@
 import { checkedHeaders } from '../../../../../sinks/http/request.js';
-import { toJson } from '../../../../io/json/to-json.js';
 import { messageOf } from '../../../../base/errors.js';
-import type { JobRecord } from '../../block.js';
-import type { HttpConnection, HttpValues } from '../../connections/http.js';
-import type { BlockContext, Path } from '../../context.js';
+import type { Path } from '../../../../config/documents/tree.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { ExpressionSource } from '../../../../config/expressions/schema.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { toJson } from '../../../../io/json/to-json.js';
+import type { HttpConnection, HttpValues } from '../../connections/http.js';
+import type { BlockContext } from '../../context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { formOf, headersOf, pathOf, type Entries } from './encode.js';
 import type { WriteOptions } from './options.js';

@@ -1,8 +1,9 @@
 import type { HttpResponse } from '../../../../../sinks/http/options.js';
 import { toHttp } from '../../../../../sinks/http/to-http.js';
-import { Rejection, type JobRecord, type WriterPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
+import type { WriterPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 import { writeAs } from '../shared/write-as.js';
 import type { WriteOptions } from './options.js';
 import { compileRequests, type Request } from './request.js';

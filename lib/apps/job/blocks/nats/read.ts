@@ -1,11 +1,12 @@
 import type { Consumer, JetStreamManager } from '@nats-io/jetstream';
 import { readJetStream } from '../../../../../sources/jetstream.js';
 import { pull } from '../../../../../sources/pull.js';
+import type { JobRecord } from '../../../../config/records/record.js';
 import { isNamed } from '../../../../systems/nats/errors.js';
-import type { JobRecord, SourcePlan } from '../../block.js';
+import type { SourcePlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { withMessageId } from '../shared/message-ids.js';
 import { readable, recordIn } from '../shared/as-record.js';
+import { withMessageId } from '../shared/message-ids.js';
 import { jetStreamOf } from './client.js';
 import type { ReadOptions } from './options.js';
 

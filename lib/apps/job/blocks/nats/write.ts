@@ -1,11 +1,12 @@
 import type { JetStreamClient } from '@nats-io/jetstream';
 import { defer } from 'rxjs';
 import { toJetStream } from '../../../../../sinks/jetstream.js';
-import { toJson } from '../../../../io/json/to-json.js';
-import type { JobRecord, WriterPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { ExpressionSource } from '../../../../config/expressions/schema.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { toJson } from '../../../../io/json/to-json.js';
+import type { WriterPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { jetStreamOf } from './client.js';
 import type { WriteOptions } from './options.js';

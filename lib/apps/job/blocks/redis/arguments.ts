@@ -1,6 +1,6 @@
 import { SluiceError } from '../../../../base/errors.js';
-import type { RedisArgument } from '../../../../systems/redis/commands.js';
 import { isNumber, kindOf } from '../../../../config/records/values.js';
+import type { RedisArgument } from '../../../../systems/redis/commands.js';
 
 /** `what` names the value in the error for one that Redis has no form for. */
 export function argumentOf(value: unknown, what: string): RedisArgument {

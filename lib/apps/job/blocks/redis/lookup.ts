@@ -1,18 +1,23 @@
 import type { Redis } from 'ioredis';
-import { outageRetry, retrying } from '../../../../base/outage.js';
 import { messageOf } from '../../../../base/errors.js';
-import { commandsFrom, type RedisArgument } from '../../../../systems/redis/commands.js';
-import { isOutage, isReply, mayPass } from '../../../../systems/redis/errors.js';
-import { eachRecord, Rejection, type JobRecord, type TransformPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
-import { compileExpression, isTruthy, type Expression } from '../../../../config/expressions/compile.js';
+import { outageRetry, retrying } from '../../../../base/retry.js';
+import {
+  compileExpression,
+  isTruthy,
+  type Expression,
+} from '../../../../config/expressions/compile.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
+import { commandsFrom, type RedisArgument } from '../../../../systems/redis/commands.js';
+import { isOutage, isReply, isTransient } from '../../../../systems/redis/errors.js';
+import { eachRecord, type TransformPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 import { argumentOf } from './arguments.js';
 import { redisOf, type RedisServer } from './client.js';
 import type { LookupOptions } from './options.js';
 import { onlyReads, shapeReply } from './replies.js';
 
-const RETRY = outageRetry(undefined, mayPass);
+const RETRY = outageRetry(undefined, isTransient);
 
 export async function planLookup(
   options: LookupOptions,

@@ -3,13 +3,14 @@ import type { Redis } from 'ioredis';
 import { pull } from '../../../../../sources/pull.js';
 import { pageFrom, type StreamEntry } from '../../../../../sources/redis/entry.js';
 import { readRedisStream } from '../../../../../sources/redis/read-redis-stream.js';
-import { parseJson } from '../../../../io/json/parse-json.js';
 import { SluiceError } from '../../../../base/errors.js';
 import { describe } from '../../../../base/options.js';
-import type { JobRecord, SourcePlan } from '../../block.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { parseJson } from '../../../../io/json/parse-json.js';
+import type { SourcePlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { withMessageId } from '../shared/message-ids.js';
 import { asRecord } from '../shared/as-record.js';
+import { withMessageId } from '../shared/message-ids.js';
 import { redisOf, type RedisServer } from './client.js';
 import type { ReadOptions } from './options.js';
 

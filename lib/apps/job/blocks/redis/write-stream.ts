@@ -1,10 +1,11 @@
 import { deadLetterStream } from '../../../../../sinks/redis-dead-letter.js';
 import { toRedisStream } from '../../../../../sinks/redis-stream.js';
-import { toJson } from '../../../../io/json/to-json.js';
 import type { Key } from '../../../../base/key.js';
-import type { JobRecord, WriterPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { toJson } from '../../../../io/json/to-json.js';
+import type { WriterPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { redisOf, type RedisServer } from './client.js';
 import type { WriteStreamOptions } from './options.js';

@@ -1,11 +1,12 @@
 import { toRedis } from '../../../../../sinks/redis.js';
-import { toJson } from '../../../../io/json/to-json.js';
 import { describe } from '../../../../base/options.js';
-import type { RedisArgument, RedisCommand } from '../../../../systems/redis/commands.js';
-import type { JobRecord, WriterPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import { isInternal } from '../../../../config/records/internal.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { toJson } from '../../../../io/json/to-json.js';
+import type { RedisArgument, RedisCommand } from '../../../../systems/redis/commands.js';
+import type { WriterPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 import { argumentOf } from './arguments.js';
 import { redisOf, type RedisServer } from './client.js';
 import type { WriteOptions } from './options.js';

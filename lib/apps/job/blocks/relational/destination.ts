@@ -2,17 +2,17 @@ import { sql } from 'kysely';
 import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { sequential } from '../../../../../operators/sequential.js';
 import { toSql } from '../../../../../sinks/sql.js';
-import { outageRetry, retrying } from '../../../../base/outage.js';
-import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
 import { describe } from '../../../../base/options.js';
+import { outageRetry, retrying } from '../../../../base/retry.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
+import { ownField } from '../../../../config/records/values.js';
+import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
 import type { SqlOperation } from '../../../../systems/sql/changes.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import { dialects } from '../../../../systems/sql/store.js';
-import { mayPassOrIsLate, SILENCE_MS } from '../../../../systems/sql/system.js';
+import { isTransientOrLate, SILENCE_MS } from '../../../../systems/sql/system.js';
 import { transact } from '../../../../systems/sql/transact.js';
-import { Rejection, type JobRecord } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { ownField } from '../../../../config/records/values.js';
 import { writeAs } from '../shared/write-as.js';
 import { createTable } from './create-table.js';
 import { History } from './history.js';
@@ -127,7 +127,7 @@ export class Destination {
 
   #toHistory(history: History, settings: SinkOptions<Change[]>) {
     const { db, system } = this.table;
-    const retry = outageRetry(settings.retry, mayPassOrIsLate);
+    const retry = outageRetry(settings.retry, isTransientOrLate);
     const { timeoutMs = SILENCE_MS } = settings;
     return connectorSink<Change[]>('TYPE2', { ...settings, timeoutMs, retry }, () => ({
       write(changes, { signal }) {

@@ -1,8 +1,8 @@
 import { SluiceError } from '../../../../base/errors.js';
-import { Rejection, type JobRecord } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isList, kindOf } from '../../../../config/records/values.js';
+import type { BlockContext } from '../../context.js';
 
 /** Gives what makes a record's copies, one for each element. */
 export async function compileForeach(

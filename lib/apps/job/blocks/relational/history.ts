@@ -1,12 +1,12 @@
 import { sql } from 'kysely';
 import { describe } from '../../../../base/options.js';
+import type { JobRecord } from '../../../../config/records/record.js';
 import type { AnyDatabase, Dialect, Writer } from '../../../../systems/sql/dialect.js';
 import { DatabaseError, RowError } from '../../../../systems/sql/errors.js';
 import { placeIn } from '../../../../systems/sql/names.js';
 import { joinAlike, readRow } from '../../../../systems/sql/rows.js';
 import { dialects } from '../../../../systems/sql/store.js';
 import { convertAll } from '../../../../systems/sql/values.js';
-import type { JobRecord } from '../../block.js';
 import type { Rows } from './rows.js';
 import type { NamedTable, Sql } from './table.js';
 

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { JobRecord } from '../../block.js';
+import type { JobRecord } from '../../../../config/records/record.js';
 import { ownField } from '../../../../config/records/values.js';
 import type { Sql } from './table.js';
 

@@ -1,16 +1,17 @@
 import { sql, type CompiledQuery } from 'kysely';
-import { retrying } from '../../../../base/outage.js';
+import { messageOf } from '../../../../base/errors.js';
 import { describe } from '../../../../base/options.js';
+import { retrying } from '../../../../base/retry.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import type { AnyDatabase, Dialect } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import { ask } from '../../../../systems/sql/reading/lease.js';
 import { dialects } from '../../../../systems/sql/store.js';
-import { mayPass, systemOf } from '../../../../systems/sql/system.js';
+import { isTransient, systemOf } from '../../../../systems/sql/system.js';
 import { convertAll } from '../../../../systems/sql/values.js';
-import { Rejection, type JobRecord, type Outcome, type TransformPlan } from '../../block.js';
+import type { Outcome, TransformPlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
-import { fieldPath } from '../../../../config/records/field-path.js';
-import { messageOf } from '../../../../base/errors.js';
 import { databaseOf } from './database.js';
 import { withIncoming, type Incoming } from './incoming.js';
 import { MOST_MATCHES, pairsOf, type LookupOptions } from './options.js';
@@ -35,7 +36,7 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
     const trial = selectFrom(from, options, 0).compile(db);
     const parameters = trial.parameters.map(() => null);
     await ask(db, { ...trial, parameters }, DEADLINES).catch((error: unknown) => {
-      if (mayPass(error)) throw error;
+      if (isTransient(error)) throw error;
       context.refuse([], `The database refuses this lookup: ${messageOf(error)}`);
     });
   }

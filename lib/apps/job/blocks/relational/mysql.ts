@@ -1,12 +1,18 @@
 import { connect, isIP } from 'node:net';
 import { MysqlDialect } from 'kysely';
 import type { SslOptions, TypeCast } from 'mysql2';
-import { parseJson } from '../../../../io/json/parse-json.js';
 import { SluiceError } from '../../../../base/errors.js';
 import { importPeer } from '../../../../base/import-peer.js';
+import { parseJson } from '../../../../io/json/parse-json.js';
 import { readPem } from '../shared/connecting.js';
-import { ANY, isoTime, MOST_CONNECTIONS, wholeNumber } from './driver.js';
-import type { Driver, DriverSetup } from './driver.js';
+import {
+  ANY,
+  isoTime,
+  MOST_CONNECTIONS,
+  wholeNumber,
+  type Driver,
+  type DriverSetup,
+} from './driver.js';
 
 const FLAG = /^(true|false)$/i;
 const isOn = (flag: string | undefined): boolean => flag?.toLowerCase() === 'true';

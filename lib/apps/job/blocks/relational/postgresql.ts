@@ -2,11 +2,17 @@ import { Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import { PostgresDialect } from 'kysely';
 import type Pg from 'pg';
-import { parseJson } from '../../../../io/json/parse-json.js';
 import { importPeer } from '../../../../base/import-peer.js';
+import { parseJson } from '../../../../io/json/parse-json.js';
 import { readPem } from '../shared/connecting.js';
-import { ANY, isoTime, MOST_CONNECTIONS, wholeNumber } from './driver.js';
-import type { Driver, DriverSetup } from './driver.js';
+import {
+  ANY,
+  isoTime,
+  MOST_CONNECTIONS,
+  wholeNumber,
+  type Driver,
+  type DriverSetup,
+} from './driver.js';
 
 type Parse = (text: string) => unknown;
 

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
-import { retrying } from '../../../../base/outage.js';
-import { connectorSink } from '../../../../io/connector/sink.js';
 import { describe } from '../../../../base/options.js';
-import { routeFrom } from '../../../../kernel/flow/downstream.js';
+import { retrying } from '../../../../base/retry.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { connectorSink } from '../../../../io/connector/sink.js';
+import { downstreamOf } from '../../../../kernel/flow/downstream.js';
 import { DatabaseError } from '../../../../systems/sql/errors.js';
 import { checkTable } from '../../../../systems/sql/mysql/table.js';
 import { listOf } from '../../../../systems/sql/names.js';
 import { transact } from '../../../../systems/sql/transact.js';
-import type { JobRecord } from '../../block.js';
 import type { BlockContext } from '../../context.js';
 import { StepError } from '../../run/errors.js';
 import { NamedTable, RETRY, type Sql } from './table.js';
@@ -75,7 +75,7 @@ export function afterWholeInput(
 ): MonoTypeOperatorFunction<JobRecord[]> {
   return (upstream) =>
     new Observable<JobRecord[]>((subscriber) => {
-      const { anchor } = routeFrom(subscriber);
+      const { anchor } = downstreamOf(subscriber);
       const stop = new AbortController();
       subscriber.add(() => {
         stop.abort();

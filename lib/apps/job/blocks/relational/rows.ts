@@ -1,12 +1,12 @@
-import { toJson } from '../../../../io/json/to-json.js';
 import { describe } from '../../../../base/options.js';
-import { RowError } from '../../../../systems/sql/errors.js';
-import type { System } from '../../../../systems/sql/system.js';
-import type { JobRecord } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { isInternal } from '../../../../config/records/internal.js';
+import type { JobRecord } from '../../../../config/records/record.js';
 import { isRecord } from '../../../../config/records/values.js';
+import { toJson } from '../../../../io/json/to-json.js';
+import { RowError } from '../../../../systems/sql/errors.js';
+import type { System } from '../../../../systems/sql/system.js';
+import type { BlockContext } from '../../context.js';
 import { pairsOf, type WriteOptions } from './options.js';
 import { columnNamed, JSON_TEXT, type Columns } from './table.js';
 

@@ -1,12 +1,13 @@
 import { sql, type RawBuilder } from 'kysely';
-import { outageRetry } from '../../../../base/outage.js';
 import { describe } from '../../../../base/options.js';
+import { outageRetry } from '../../../../base/retry.js';
+import { suggest } from '../../../../config/documents/suggest.js';
+import type { Path } from '../../../../config/documents/tree.js';
 import type { AnyDatabase } from '../../../../systems/sql/dialect.js';
 import { codeOf } from '../../../../systems/sql/errors.js';
 import { ask, NoAnswerError, type Deadlines } from '../../../../systems/sql/reading/lease.js';
-import { mayPass, systemOf, type System } from '../../../../systems/sql/system.js';
-import type { BlockContext, Path } from '../../context.js';
-import { suggest } from '../../../../config/documents/suggest.js';
+import { isTransient, systemOf, type System } from '../../../../systems/sql/system.js';
+import type { BlockContext } from '../../context.js';
 
 export type Sql = RawBuilder<unknown>;
 
@@ -18,7 +19,7 @@ export const JSON_TEXT = 'json text';
 
 export const RETRY = outageRetry(
   undefined,
-  (error) => mayPass(error) || error instanceof NoAnswerError,
+  (error) => isTransient(error) || error instanceof NoAnswerError,
 );
 
 export const DEADLINES = { timeoutMs: 60_000, closeTimeoutMs: 2000 };

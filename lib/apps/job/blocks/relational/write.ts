@@ -1,9 +1,10 @@
 import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { sequential } from '../../../../../operators/sequential.js';
 import { deadLetterTable } from '../../../../../sinks/sql-dead-letters.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import type { SinkOptions } from '../../../../io/connector/sink.js';
 import type { DeadLetter } from '../../../../kernel/flow/on-error.js';
-import { Rejection, type JobRecord, type WriterPlan } from '../../block.js';
+import type { WriterPlan } from '../../block.js';
 import type { BlockContext } from '../../context.js';
 import { databaseOf } from './database.js';
 import { Destination } from './destination.js';

@@ -1,7 +1,7 @@
-import { parseJson } from '../../../../io/json/parse-json.js';
 import { SluiceError } from '../../../../base/errors.js';
 import { describe, isObject } from '../../../../base/options.js';
-import type { JobRecord } from '../../block.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { parseJson } from '../../../../io/json/parse-json.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 

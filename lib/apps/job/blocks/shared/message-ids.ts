@@ -1,7 +1,7 @@
 import { identity, map, type MonoTypeOperatorFunction } from 'rxjs';
-import type { JobRecord } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { MESSAGE_ID } from '../../../../config/records/internal.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import type { BlockContext } from '../../context.js';
 
 /** Gives ids that count from `'0'`. */
 export function rowCounter(): () => string {

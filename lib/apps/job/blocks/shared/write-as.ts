@@ -1,7 +1,7 @@
 import { map, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { sequential } from '../../../../../operators/sequential.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import type { SinkOptions } from '../../../../io/connector/sink.js';
-import { Rejection, type JobRecord } from '../../block.js';
 
 /** Sinks pass over symbols, and a `WeakMap` would cost far more for each record. */
 const RECORD = Symbol('record');

@@ -1,6 +1,7 @@
-import { defineBlock, Rejection } from '../../block.js';
 import { compileExpression, isTruthy } from '../../../../config/expressions/compile.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
+import { Rejection } from '../../../../config/records/record.js';
+import { defineBlock } from '../../block.js';
 
 export const filter = defineBlock({
   name: 'filter',

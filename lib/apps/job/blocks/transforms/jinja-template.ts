@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { defineBlock, eachRecord } from '../../block.js';
-import { fieldPath } from '../../../../config/records/field-path.js';
 import { messageOf } from '../../../../base/errors.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
+import { defineBlock, eachRecord } from '../../block.js';
 import { pathSchema } from './entries.js';
 
 export const jinjaTemplate = defineBlock({

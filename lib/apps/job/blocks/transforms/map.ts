@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { messageOf } from '../../../../base/errors.js';
-import { defineBlock, Rejection, type JobRecord } from '../../block.js';
-import type { BlockContext, Path } from '../../context.js';
+import type { Path } from '../../../../config/documents/tree.js';
 import { compileExpression, type Expression } from '../../../../config/expressions/compile.js';
 import { languageSchema, type ExpressionSource } from '../../../../config/expressions/schema.js';
 import { inheritInternal } from '../../../../config/records/internal.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isRecord, kindOf } from '../../../../config/records/values.js';
+import { defineBlock } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 
 type Language = ExpressionSource['language'];
 

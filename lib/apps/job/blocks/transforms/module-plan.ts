@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { messageOf } from '../../../../base/errors.js';
 import { importModule } from '../../../../base/import-module.js';
-import { Rejection, type JobRecord, type Outcome, type TransformPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
 import { suggest } from '../../../../config/documents/suggest.js';
 import { inheritInternal } from '../../../../config/records/internal.js';
+import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isList, isRecord, kindOf } from '../../../../config/records/values.js';
-import { messageOf } from '../../../../base/errors.js';
+import type { Outcome, TransformPlan } from '../../block.js';
+import type { BlockContext } from '../../context.js';
 
 interface ModuleOptions {
   readonly path: string;

@@ -1,5 +1,6 @@
-import { defineBlock, eachRecord, type JobRecord } from '../../block.js';
 import { fieldPath, type FieldPath } from '../../../../config/records/field-path.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { defineBlock, eachRecord } from '../../block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
 
 const shape = {

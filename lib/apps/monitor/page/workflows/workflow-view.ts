@@ -6,11 +6,11 @@ import { Dag } from './dag.js';
 import { instanceList } from './instance-list.js';
 import { countsOf } from './overview.js';
 import { remark } from './parts.js';
+import type { Place } from './place.js';
 import { startForm } from './start-form.js';
 import { Table } from './table.js';
 import { ValueView } from './value-view.js';
 import { drawAll, type Draw, type Session, type View } from './view.js';
-import type { Place } from './place.js';
 
 /** The latest version of a workflow, and the instances of all its versions. */
 export class WorkflowView implements View {

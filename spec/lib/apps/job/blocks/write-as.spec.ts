@@ -1,6 +1,6 @@
 import { pull, run, sink } from 'rx-sluice';
 import { describe, expect, test } from 'vitest';
-import { Rejection } from '../../../../../lib/apps/job/block.js';
+import { Rejection } from '../../../../../lib/config/records/record.js';
 import { writeAs } from '../../../../../lib/apps/job/blocks/shared/write-as.js';
 
 describe('writeAs', () => {

@@ -9,7 +9,7 @@ import { tempDir } from '../../../../support/temp-dir.js';
 import { orderOf, serve, workOf } from './work.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
-const SLUICE = pathOf('../../../../dist/bin/sluice.js');
+const SLUICE = pathOf('../../../../../dist/bin/sluice.js');
 
 async function run(work, options = {}) {
   const { url, key } = await serve(work);

@@ -93,7 +93,10 @@ test('a process that will not exit is killed, and its result counts', async () =
 });
 
 test('it dies with a worker that is killed, even while it spins', async () => {
-  const built = new URL('../../../../../dist/lib/apps/workflow/worker/subprocess.js', import.meta.url);
+  const built = new URL(
+    '../../../../../dist/lib/apps/workflow/worker/subprocess.js',
+    import.meta.url,
+  );
   const code = `
     import { runInSubprocess } from '${built}';
     await runInSubprocess(${JSON.stringify(apart('spin'))}, {

@@ -1,0 +1,28 @@
+import { roomFor } from '../../kernel/flow/inlet.js';
+import { mostOf } from '../../kernel/lanes/adaptive.js';
+import type { Handler } from '../../kernel/lanes/handler.js';
+import type { LaneStageSettings, Strategy } from '../../kernel/lanes/settings.js';
+import { RateGate } from '../rate/gate.js';
+import type { HandlerOptions } from './options.js';
+
+/** The settings of an operator with a handler. Make them once, since they hold its rate limit. */
+export function laneSettings<T, R>(
+  kind: string,
+  handler: Handler<T, R>,
+  options: HandlerOptions<T, never>,
+  strategy: Strategy<T, R>,
+): LaneStageSettings<T, R> {
+  const { name = kind, prefetch, rateLimit, retry, timeoutMs, onError = 'fail' } = options;
+  const { lookAhead = 16 } = strategy;
+  const concurrency = mostOf(strategy.concurrency);
+  const gate = rateLimit && new RateGate(name, rateLimit);
+  const room = roomFor(prefetch, Math.max(lookAhead, 2 * concurrency), Math.max(2, concurrency));
+  // A keyed stage needs all its room, to see past a busy key.
+  const mayRunLow = prefetch === undefined && !strategy.line;
+  return {
+    ...strategy,
+    name,
+    room: mayRunLow ? { ...room, refillAt: room.capacity / 2 } : room,
+    policy: { name, handler, gate, retry, timeoutMs, onError },
+  };
+}

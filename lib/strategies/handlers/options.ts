@@ -1,0 +1,43 @@
+import {
+  callable,
+  group,
+  milliseconds,
+  MOST_CONCURRENCY,
+  required,
+  whole,
+  type Rule,
+  type Rules,
+} from '../../base/options.js';
+import { retryRules, type RetryOptions } from '../../base/retry.js';
+import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import { stageRules, type StageOptions } from '../../kernel/flow/stage.js';
+import { Adaptive } from '../../kernel/lanes/adaptive.js';
+import { rateLimitRules, type RateLimit } from '../rate/gate.js';
+
+/** What every stage with a handler takes. `Failed` is what `onError` gets. */
+export interface HandlerOptions<T, Failed = T> extends StageOptions {
+  /** Ends an attempt that takes longer, with a `TimeoutError`. */
+  readonly timeoutMs?: number;
+  /** Charged as each attempt starts, retries too. */
+  readonly rateLimit?: RateLimit<T>;
+  /** Tries a failed attempt again. Off by default. */
+  readonly retry?: RetryOptions;
+  /** `'fail'` by default. */
+  readonly onError?: OnError<Failed>;
+}
+
+export const handlerRules: Rules<HandlerOptions<never>> = {
+  ...stageRules,
+  timeoutMs: milliseconds(),
+  rateLimit: group(rateLimitRules),
+  retry: group(retryRules),
+  onError: onErrorRule,
+};
+
+export const handlerRule: Rule = required(callable);
+export const slotsRule: Rule = whole(1, MOST_CONCURRENCY);
+export const concurrencyRule: Rule = {
+  takes: slotsRule.takes,
+  accepts: (value) => value instanceof Adaptive || slotsRule.accepts(value),
+};
+export const DEFAULT_CONCURRENCY = 16;

@@ -1,0 +1,15 @@
+import type { Observable } from 'rxjs';
+import { launch, type RunHandle, type RunOptions } from '../lib/kernel/flow/start.js';
+import type { RunStats } from '../lib/kernel/meters/stats.js';
+import { adviserIn } from '../lib/strategies/advice/diagnose.js';
+import { LIBRARY_TERMS } from '../lib/strategies/advice/terms.js';
+
+/** Subscribes to a pipeline, and gives a handle to watch, drain or abort it. */
+export function start(pipeline: Observable<unknown>, options: RunOptions = {}): RunHandle {
+  return launch(pipeline, options, adviserIn(LIBRARY_TERMS));
+}
+
+/** Runs a pipeline to its end, and gives the final stats. */
+export function run(pipeline: Observable<unknown>, options?: RunOptions): Promise<RunStats> {
+  return start(pipeline, options).done;
+}
