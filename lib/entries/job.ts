@@ -1,15 +1,15 @@
 // Loading and running YAML job files, and writing blocks for them.
-export { defineBlock, eachRecord } from '../apps/job/block.js';
+export { defineBlock, eachRecord } from '../apps/job/model/block.js';
 export { Rejection } from '../config/records/record.js';
-export { JobFileError, type Mistake } from '../apps/job/files/job-file-error.js';
+export { JobFileError, type Mistake } from '../apps/job/loading/job-file-error.js';
 export { loadJob, type Job, type LoadJobOptions } from '../apps/job/job.js';
-export { StepError } from '../apps/job/run/errors.js';
+export { StepError } from '../apps/job/model/errors.js';
 
-export type { Block, BlockKind, Outcome, Transform } from '../apps/job/block.js';
+export type { Block, BlockKind, Outcome, Transform } from '../apps/job/model/block.js';
 export type { JobRecord } from '../config/records/record.js';
-export type { SourcePlan, TransformPlan, WriterPlan } from '../apps/job/block.js';
+export type { SourcePlan, TransformPlan, WriterPlan } from '../apps/job/model/block.js';
 export type { ConnectionSettings } from '../apps/job/connections/schema.js';
-export type { BlockContext, JobFacts } from '../apps/job/context.js';
+export type { BlockContext, JobFacts } from '../apps/job/model/context.js';
 export type { Path } from '../config/documents/tree.js';
 export type { Log, LogLevel } from '../base/log.js';
 export type { PreviewOptions, StepPreview } from '../apps/job/run/preview.js';

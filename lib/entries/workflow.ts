@@ -2,12 +2,12 @@
 export { defineWorkflow } from '../apps/workflow/definition/define-workflow.js';
 export { createWorkflowService } from '../apps/workflow/service.js';
 export type { WorkflowService, WorkflowServiceOptions } from '../apps/workflow/service.js';
-export { WorkflowError, type WorkflowErrorCode } from '../apps/workflow/errors.js';
+export { WorkflowError, type WorkflowErrorCode } from '../apps/workflow/model/errors.js';
 
-export type { Actor, ActorContext, Actors } from '../apps/workflow/actor.js';
+export type { Actor, ActorContext, Actors } from '../apps/workflow/model/actor.js';
 export type { AlertOptions } from '../apps/workflow/alerts.js';
-export type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../apps/workflow/api.js';
-export type { StartOptions, WaitOptions, WorkflowApi } from '../apps/workflow/api.js';
+export type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../apps/workflow/model/api.js';
+export type { StartOptions, WaitOptions, WorkflowApi } from '../apps/workflow/model/api.js';
 export type {
   TypedTrigger,
   TypedVertex,
@@ -20,11 +20,11 @@ export type {
   TriggerDefinition,
   VertexDefinition,
   WorkflowDefinition,
-} from '../apps/workflow/definition/definition.js';
-export type { Amounts } from '../apps/workflow/definition/plan.js';
-export type { Json } from '../apps/workflow/json.js';
-export type { WorkflowLimits } from '../apps/workflow/limits.js';
-export type { Offer, WorkflowBroker } from '../apps/workflow/messages.js';
+} from '../apps/workflow/model/definition.js';
+export type { Amounts } from '../apps/workflow/model/plan.js';
+export type { Json } from '../apps/workflow/model/json.js';
+export type { WorkflowLimits } from '../apps/workflow/model/limits.js';
+export type { Offer, WorkflowBroker } from '../apps/workflow/model/messages.js';
 export type {
   Alert,
   AuditEntry,
@@ -38,7 +38,7 @@ export type {
   Workflow,
   WorkflowJob,
   WorkflowSummary,
-} from '../apps/workflow/views.js';
+} from '../apps/workflow/model/views.js';
 
 export { createWorkflowClient } from '../apps/workflow/http/client.js';
 export { HttpError } from '../io/http/http-error.js';

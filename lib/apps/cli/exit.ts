@@ -1,5 +1,5 @@
 import { DrainTimeoutError, messageOf } from '../../base/errors.js';
-import { JobFileError } from '../job/files/job-file-error.js';
+import { JobFileError } from '../job/index.js';
 import type { Logger } from './logger.js';
 
 /** The last two are of workflows alone. */

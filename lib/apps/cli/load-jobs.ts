@@ -1,6 +1,5 @@
 import { messageOf } from '../../base/errors.js';
-import { JobFileError, type Mistake } from '../job/files/job-file-error.js';
-import { loadJob, type Job } from '../job/job.js';
+import { JobFileError, loadJob, type Job, type Mistake } from '../job/index.js';
 import type { Logger } from './logger.js';
 
 /** Loads every job, or throws one `JobFileError` with the mistakes of them all. */

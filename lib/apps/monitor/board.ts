@@ -2,8 +2,8 @@ import { OptionError } from '../../base/errors.js';
 import { checkArgument, having, type Rule } from '../../base/options.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { PartitionScheduler } from '../../strategies/scheduler/scheduler.js';
-import type { JobRun } from '../job/run/start-job.js';
-import type { WorkflowApi } from '../workflow/api.js';
+import type { JobRun } from '../job/index.js';
+import type { WorkflowApi } from '../workflow/model/api.js';
 import { hasEnded, type RunFrame } from './frame.js';
 
 /** A process that starts runs for ever must not keep them all. */

@@ -8,7 +8,7 @@ import { callable, type Rules } from '../../base/options.js';
 import { warn } from '../../base/warn.js';
 import { HttpError } from '../../io/http/http-error.js';
 import { urlRule } from '../../io/http/url.js';
-import type { Alert } from './views.js';
+import type { Alert } from './model/views.js';
 
 export interface AlertOptions {
   /** Called when an instance fails or is stuck. What it throws is a process warning. */

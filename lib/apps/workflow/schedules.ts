@@ -6,11 +6,11 @@ import { untilDrain } from '../../../operators/until-drain.js';
 import { wallTime } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { warn } from '../../base/warn.js';
-import type { WorkflowApi } from './api.js';
 import { timesOf } from './definition/cron.js';
-import type { ScheduleDefinition } from './definition/definition.js';
-import { WorkflowError } from './errors.js';
-import type { Workflow } from './views.js';
+import type { WorkflowApi } from './model/api.js';
+import type { ScheduleDefinition } from './model/definition.js';
+import { WorkflowError } from './model/errors.js';
+import type { Workflow } from './model/views.js';
 
 /** The longest sleep. It bounds how late another service's registration, or a clock's jump, is seen. */
 const POLL_MS = 5000;

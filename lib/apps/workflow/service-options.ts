@@ -13,8 +13,8 @@ import {
 import { alertRules, type AlertOptions } from './alerts.js';
 import type { Settings } from './engine/settings.js';
 import { kubernetesRule, type KubernetesOptions } from './kubernetes/options.js';
-import { DEFAULT_LIMITS, type WorkflowLimits } from './limits.js';
-import type { WorkflowBroker } from './messages.js';
+import { DEFAULT_LIMITS, type WorkflowLimits } from './model/limits.js';
+import type { WorkflowBroker } from './model/messages.js';
 import { randomId } from './store/ids.js';
 import { newWorkerId, workerRules, type WorkerOptions } from './worker/start-worker.js';
 

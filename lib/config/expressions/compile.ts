@@ -1,10 +1,10 @@
 import { messageOf } from '../../base/errors.js';
 import type { Path } from '../documents/tree.js';
-import type { Expression } from './expression.js';
-import { checkSource, LONGEST_EXPRESSION } from './limits.js';
 import type { ExpressionSource } from './schema.js';
+import type { Expression } from './shared/expression.js';
+import { checkSource, LONGEST_EXPRESSION } from './shared/limits.js';
 
-export type { Expression } from './expression.js';
+export type { Expression } from './shared/expression.js';
 export { isTruthy } from './python/compare.js';
 
 const languages = {

@@ -1,5 +1,5 @@
 import type { ZodType } from 'zod';
-import type { Block } from '../../../lib/apps/job/block.js';
+import type { Block } from '../../../lib/apps/job/model/block.js';
 import { connectionSchema } from '../../../lib/apps/job/connections/schema.js';
 import {
   jobSchema,
@@ -7,7 +7,7 @@ import {
   stepSchema,
   strayStepOptions,
   useSchema,
-} from '../../../lib/apps/job/files/job-schema.js';
+} from '../../../lib/apps/job/loading/job-schema.js';
 import { isShape, propertiesOf, shapeOf, typesOf, type Shape } from './shape.js';
 
 const DRAFT = 'http://json-schema.org/draft-07/schema#';

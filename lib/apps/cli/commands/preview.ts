@@ -1,6 +1,6 @@
 import { messageOf } from '../../../base/errors.js';
 import { toJson } from '../../../io/json/to-json.js';
-import type { StepPreview } from '../../job/run/preview.js';
+import type { StepPreview } from '../../job/index.js';
 import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode } from '../exit.js';
 import { loadJobs } from '../load-jobs.js';

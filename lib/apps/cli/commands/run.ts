@@ -1,6 +1,5 @@
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
-import { readJob } from '../../job/files/read-job.js';
-import { checkSideBySide } from '../../job/run/side-by-side.js';
+import { checkSideBySide, readJob } from '../../job/index.js';
 import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode, reportError, UsageError } from '../exit.js';
 import { loadJobs } from '../load-jobs.js';

@@ -1,7 +1,6 @@
 import { messageOf, OptionError } from '../../../base/errors.js';
 import { MOST_CONCURRENCY } from '../../../base/options.js';
-import type { Capacity } from '../../capacity/sweep.js';
-import type { CapacityPoint } from '../../capacity/trial.js';
+import type { Capacity, CapacityPoint } from '../../capacity/index.js';
 import { dirOption, wholeNumber, type Subcommand } from '../command.js';
 import { ExitCode, UsageError } from '../exit.js';
 import { loadJobs } from '../load-jobs.js';

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import { messageOf } from '../../../base/errors.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import type { JobRun } from '../../job/run/start-job.js';
-import type { Monitor } from '../../monitor/serve.js';
+import type { JobRun } from '../../job/index.js';
+import type { Monitor } from '../../monitor/index.js';
 import { tokenIn, wholeNumber } from '../command.js';
 import { UsageError } from '../exit.js';
 import type { Logger } from '../logger.js';

@@ -5,8 +5,7 @@ import {
   type PartitionScheduler,
 } from '../../../strategies/scheduler/scheduler.js';
 import type { PoolOptions } from '../../../strategies/scheduler/settings.js';
-import { readJob } from '../../job/files/read-job.js';
-import type { Job } from '../../job/job.js';
+import { readJob, type Job } from '../../job/index.js';
 import { wholeNumber } from '../command.js';
 
 type Pools = Readonly<Record<string, PoolOptions>>;

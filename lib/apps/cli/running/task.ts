@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import type { Job } from '../../job/job.js';
-import type { JobRun, JobRunOptions } from '../../job/run/start-job.js';
+import type { Job, JobRun, JobRunOptions } from '../../job/index.js';
 import type { JobView, TaskState } from '../terminal/job-view.js';
 
 /** One run of a job, which can be stopped and looked at even while it connects. */

@@ -1,5 +1,5 @@
 import { wallTime } from '../../../base/clock.js';
-import type { StepCounts } from '../../job/run/tally.js';
+import type { StepCounts } from '../../job/index.js';
 import { duration, grouped, printable, type Paint, type Style } from './text.js';
 
 const LOOKS = {

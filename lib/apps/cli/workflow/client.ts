@@ -1,7 +1,7 @@
 import { checkArgument } from '../../../base/options.js';
 import { tokenRule } from '../../../io/http/bearer.js';
-import type { WorkflowApi } from '../../workflow/api.js';
 import { createWorkflowClient } from '../../workflow/http/client.js';
+import type { WorkflowApi } from '../../workflow/model/api.js';
 import { tokenIn } from '../command.js';
 import { TOKEN } from './variables.js';
 

@@ -2,7 +2,7 @@
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { importPeer } from '../../../base/import-peer.js';
-import type { WorkflowBroker } from '../../workflow/messages.js';
+import type { WorkflowBroker } from '../../workflow/model/messages.js';
 import { UsageError } from '../exit.js';
 
 interface Opened<Thing> {

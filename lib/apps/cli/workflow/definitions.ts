@@ -1,8 +1,8 @@
 import { messageOf } from '../../../base/errors.js';
-import { JobFileError, type Mistake } from '../../job/files/job-file-error.js';
-import type { WorkflowDefinition } from '../../workflow/definition/definition.js';
+import { JobFileError, type Mistake } from '../../job/index.js';
 import { MOST_DEFINITION_BYTES } from '../../workflow/definition/limits.js';
 import { planOf } from '../../workflow/definition/plan-of.js';
+import type { WorkflowDefinition } from '../../workflow/model/definition.js';
 import { ExitCode } from '../exit.js';
 import type { Logger } from '../logger.js';
 import { clientFor, type ClientFlags } from './client.js';

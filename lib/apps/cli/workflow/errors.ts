@@ -1,7 +1,7 @@
 import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base/errors.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { Refusal } from '../../../io/http/reply.js';
-import { WorkflowError } from '../../workflow/errors.js';
+import { WorkflowError } from '../../workflow/model/errors.js';
 import { NoAnswerError, UsageError } from '../exit.js';
 import { TOKEN } from './variables.js';
 

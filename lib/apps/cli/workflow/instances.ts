@@ -1,8 +1,8 @@
 import { messageOf } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
-import type { InstanceQuery, WorkflowApi } from '../../workflow/api.js';
 import { parsePayload } from '../../workflow/http/requests.js';
-import type { Instance, WorkflowJob } from '../../workflow/views.js';
+import type { InstanceQuery, WorkflowApi } from '../../workflow/model/api.js';
+import type { Instance, WorkflowJob } from '../../workflow/model/views.js';
 import { ExitCode, UsageError } from '../exit.js';
 import type { Logger } from '../logger.js';
 import { clientFor, type ClientFlags } from './client.js';

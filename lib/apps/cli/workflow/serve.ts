@@ -3,7 +3,7 @@ import { tokensRule } from '../../../io/http/bearer.js';
 import { isLoopback, type SiteOptions } from '../../../io/http/site.js';
 import { serveWorkflows } from '../../workflow/http/serve.js';
 import type { KubernetesOptions } from '../../workflow/kubernetes/options.js';
-import type { WorkflowLimits } from '../../workflow/limits.js';
+import type { WorkflowLimits } from '../../workflow/model/limits.js';
 import { createWorkflowService } from '../../workflow/service.js';
 import { ExitCode, UsageError } from '../exit.js';
 import type { Logger } from '../logger.js';

@@ -1,4 +1,4 @@
-import type { Block } from '../block.js';
+import type { Block } from '../model/block.js';
 import { readEventHubBlock } from './event-hubs/blocks.js';
 import { readCsvBlock, writeCsvBlock } from './files/csv-blocks.js';
 import {

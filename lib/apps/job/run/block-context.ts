@@ -1,5 +1,5 @@
 import { describe } from '../../../base/options.js';
-import type { BlockContext } from '../context.js';
+import type { BlockContext } from '../model/context.js';
 
 /** Completes a context with the lookup of connections. */
 export function blockContext(parts: Omit<BlockContext, 'connection'>): BlockContext {

@@ -1,7 +1,7 @@
 // Options that are each valid, but cannot work together.
-import type { TransformPlan, WriterPlan } from '../block.js';
 import { builtInBlocks } from '../blocks/index.js';
-import type { JobDefinition, StepUse } from '../definition.js';
+import type { TransformPlan, WriterPlan } from '../model/block.js';
+import type { JobDefinition, StepUse } from '../model/definition.js';
 
 export function checkStep(
   job: JobDefinition,

@@ -1,6 +1,6 @@
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
-import type { Outcome, Transform } from '../block.js';
-import { StepError } from './errors.js';
+import type { Outcome, Transform } from '../model/block.js';
+import { StepError } from '../model/errors.js';
 
 /** What a step made of a batch. */
 export interface Sorted {

@@ -4,12 +4,12 @@ import type { Log } from '../../../base/log.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
-import type { SourcePlan, TransformPlan, WriterPlan } from '../block.js';
-import type { BlockContext } from '../context.js';
-import type { BlockUse, JobDefinition, StepUse } from '../definition.js';
+import type { SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
+import type { BlockContext } from '../model/context.js';
+import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
+import { StepError } from '../model/errors.js';
 import { blockContext } from './block-context.js';
 import { checkStep } from './conflicts.js';
-import { StepError } from './errors.js';
 import { Resources } from './resources.js';
 
 export interface Labelled<Plan> {

@@ -2,7 +2,7 @@ import { NEVER } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { start } from '../../../../sinks/run.js';
 import type { JobRecord } from '../../../config/records/record.js';
-import type { Transform } from '../block.js';
+import type { Transform } from '../model/block.js';
 import { applying, type Sorted } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
 

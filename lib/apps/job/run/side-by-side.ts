@@ -1,5 +1,5 @@
 import { silentLog } from '../../../base/log.js';
-import type { JobDefinition } from '../definition.js';
+import type { JobDefinition } from '../model/definition.js';
 import { JobPlan } from './plan.js';
 import { Resources } from './resources.js';
 

@@ -4,10 +4,14 @@ import { rateLimit } from '../../../../operators/rate-limit.js';
 import { OptionError } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
 import type { JobRecord } from '../../../config/records/record.js';
-import { TRIAL_TIMEOUT_MS } from '../../capacity/find-capacity.js';
-import { sweep, type Capacity, type SweepOptions } from '../../capacity/sweep.js';
-import type { TrialSettings } from '../../capacity/trial.js';
-import { StepError } from './errors.js';
+import {
+  sweep,
+  TRIAL_TIMEOUT_MS,
+  type Capacity,
+  type SweepOptions,
+  type TrialSettings,
+} from '../../capacity/index.js';
+import { StepError } from '../model/errors.js';
 import { applying, unlessRejected } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
 import { firstBatches, transformOf } from './preview.js';

@@ -3,7 +3,7 @@ import { map, pipe, type MonoTypeOperatorFunction, type OperatorFunction } from 
 import { unbatch } from '../../../../operators/unbatch.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import type { HandlerOptions } from '../../../strategies/handlers/options.js';
-import type { StepOptions } from '../step-schema.js';
+import type { StepOptions } from '../model/step-schema.js';
 
 export type Batches = MonoTypeOperatorFunction<JobRecord[]>;
 

@@ -7,7 +7,7 @@ import { unbatch } from '../../../../operators/unbatch.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { LOOK_AHEAD } from '../../../kernel/lanes/lines.js';
 import { DEFAULT_CONCURRENCY } from '../../../strategies/handlers/options.js';
-import type { TransformPlan, WriterPlan } from '../block.js';
+import type { TransformPlan, WriterPlan } from '../model/block.js';
 import { inWorkers } from './in-workers.js';
 import { applying, unlessRejected } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';

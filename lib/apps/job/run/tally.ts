@@ -4,8 +4,8 @@ import { messageOf, TimeoutError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
-import type { TransformPlan, WriterPlan } from '../block.js';
-import { isStepError, StepError } from './errors.js';
+import type { TransformPlan, WriterPlan } from '../model/block.js';
+import { isStepError, StepError } from '../model/errors.js';
 import type { Sorted } from './outcomes.js';
 import type { JobPlan, Labelled } from './plan.js';
 

@@ -6,7 +6,7 @@ import { unbatch } from '../../../../operators/unbatch.js';
 import { pull } from '../../../../sources/pull.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import type { JobDefinition } from '../definition.js';
+import type { JobDefinition } from '../model/definition.js';
 import type { Batches } from './step-parts.js';
 
 /** Resolves once the records have passed every step. */

@@ -3,9 +3,8 @@ import { withDeadline } from '../../../base/deadline.js';
 import { TimeoutError } from '../../../base/errors.js';
 import type { Diagnosis, Latency, RunStats, StageStats } from '../../../kernel/meters/stats.js';
 import type { PoolStats, SchedulerStats } from '../../../strategies/scheduler/stats.js';
-import type { JobProgress } from '../../job/run/start-job.js';
-import type { StepCounts } from '../../job/run/tally.js';
-import type { InstanceStatus, WorkflowSummary } from '../../workflow/views.js';
+import type { JobProgress, StepCounts } from '../../job/index.js';
+import type { InstanceStatus, WorkflowSummary } from '../../workflow/model/views.js';
 import { frameOf, type Board } from '../board.js';
 import type { RunFrame } from '../frame.js';
 

@@ -1,9 +1,9 @@
+import { WorkflowSite } from '../../workflow/page/site.js';
 import type { Frame } from '../frame.js';
 import { byId, setText } from './dom.js';
 import { RunView } from './run-view.js';
 import { SchedulerView } from './scheduler-view.js';
 import { follow, tokenStore, type Connection } from './server.js';
-import { WorkflowSite } from './workflows/site.js';
 
 const WORDS: Record<Connection, readonly [badge: string, notice: string]> = {
   live: ['Live', ''],

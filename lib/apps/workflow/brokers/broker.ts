@@ -4,7 +4,7 @@ import { unbatch } from '../../../../operators/unbatch.js';
 import { messageOf } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
 import { warn } from '../../../base/warn.js';
-import type { AddressedOrder, Report, WorkflowBroker } from '../messages.js';
+import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
 import { fitReport } from './fit-report.js';
 import { groupsOf, OVERHEAD_BYTES, pack, packInPieces, unpacker } from './format.js';
 import { wordRule } from './options.js';

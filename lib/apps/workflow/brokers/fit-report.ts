@@ -1,6 +1,6 @@
 import { digits } from '../../../base/options.js';
-import { WorkflowError } from '../errors.js';
-import type { AttemptReport, Report } from '../messages.js';
+import { WorkflowError } from '../model/errors.js';
+import type { AttemptReport, Report } from '../model/messages.js';
 import { OVERHEAD_BYTES } from './format.js';
 import type { Transport } from './transport.js';
 

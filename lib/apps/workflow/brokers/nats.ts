@@ -5,7 +5,7 @@ import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
 import { isTransient } from '../../../systems/nats/errors.js';
-import type { WorkflowBroker } from '../messages.js';
+import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
 import {
   isMissing,

@@ -6,7 +6,7 @@ import { outageRetry, retrying } from '../../../base/retry.js';
 import { warn } from '../../../base/warn.js';
 import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
 import { EntryError, isReply, isTransient } from '../../../systems/redis/errors.js';
-import type { WorkflowBroker } from '../messages.js';
+import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
 import { brokerSettings, type BrokerOptions } from './options.js';
 import {

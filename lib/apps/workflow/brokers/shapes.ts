@@ -1,7 +1,7 @@
 // A report that the engine fails on would come again for ever, so its shape is checked on arrival.
 import { SluiceError } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
-import type { Order, Report } from '../messages.js';
+import type { Order, Report } from '../model/messages.js';
 import { wordRule } from './options.js';
 
 type Check = (value: unknown) => boolean;

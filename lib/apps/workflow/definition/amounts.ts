@@ -1,7 +1,7 @@
 import { describe, group, whole, type Rule } from '../../../base/options.js';
-import { WorkflowError } from '../errors.js';
-import type { Resources } from './definition.js';
-import type { Amounts } from './plan.js';
+import type { Resources } from '../model/definition.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Amounts } from '../model/plan.js';
 
 const QUANTITY = /^((?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,3})?)([A-Za-z]{0,2})$/;
 

@@ -2,7 +2,7 @@ import type { core } from 'zod';
 import { describe, digits } from '../../../base/options.js';
 import { isMap, problemOf, strayKeys, withKnownKeys } from '../../../config/documents/explain.js';
 import { closest, suggest } from '../../../config/documents/suggest.js';
-import type { WorkflowDefinition } from './definition.js';
+import type { WorkflowDefinition } from '../model/definition.js';
 import { checkGraph, type Ends, type Graph } from './graph.js';
 import { MOST_SCHEDULES, MOST_TRIGGERS, MOST_VERTICES } from './limits.js';
 import { nameAt, type Mistakes, type Path } from './mistakes.js';

@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import { messageOf } from '../../../base/errors.js';
 import type { Rule } from '../../../base/options.js';
-import type { ScheduleDefinition } from './definition.js';
+import type { ScheduleDefinition } from '../model/definition.js';
 
 const LONGEST_CRON = 1000;
 

@@ -1,5 +1,9 @@
-import type { Actors } from '../actor.js';
-import type { TriggerDefinition, VertexDefinition, WorkflowDefinition } from './definition.js';
+import type { Actors } from '../model/actor.js';
+import type {
+  TriggerDefinition,
+  VertexDefinition,
+  WorkflowDefinition,
+} from '../model/definition.js';
 import { planOf } from './plan-of.js';
 
 /** A vertex whose actor the compiler checks. */

@@ -1,5 +1,5 @@
 import { oneLine } from '../../../config/documents/one-line.js';
-import { WorkflowError } from '../errors.js';
+import { WorkflowError } from '../model/errors.js';
 
 export type Path = readonly (string | number)[];
 

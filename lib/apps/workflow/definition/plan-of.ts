@@ -1,11 +1,15 @@
 import { isMap } from '../../../config/documents/explain.js';
-import type { Json } from '../json.js';
+import type {
+  TriggerDefinition,
+  VertexDefinition,
+  WorkflowDefinition,
+} from '../model/definition.js';
+import type { Json } from '../model/json.js';
+import type { Plan, PlannedJoin, PlannedTrigger, PlannedVertex } from '../model/plan.js';
 import { amountsOf } from './amounts.js';
 import { check } from './check.js';
-import type { TriggerDefinition, VertexDefinition, WorkflowDefinition } from './definition.js';
 import { joinKey } from './graph.js';
 import type { Lineage } from './lineage.js';
-import type { Plan, PlannedJoin, PlannedTrigger, PlannedVertex } from './plan.js';
 import { readSource } from './read-source.js';
 import { compileWhen } from './when.js';
 

@@ -3,9 +3,9 @@ import { digits } from '../../../base/options.js';
 import { MOST_DEPTH, TOO_DEEP } from '../../../config/documents/limits.js';
 import { parseYaml, type Flaw } from '../../../config/documents/parse-yaml.js';
 import { childOf, toTree, type Tree } from '../../../config/documents/tree.js';
-import { WorkflowError } from '../errors.js';
-import type { Json } from '../json.js';
-import { toPayload } from '../payload.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Json } from '../model/json.js';
+import { toPayload } from '../model/payload.js';
 import { MOST_DEFINITION_BYTES } from './limits.js';
 import { Mistakes, type Path, type Place } from './mistakes.js';
 

@@ -1,8 +1,8 @@
 import { compile } from '../../../config/expressions/jmespath/compile.js';
-import { checkSource, LONGEST_EXPRESSION } from '../../../config/expressions/limits.js';
 import { isTruthy } from '../../../config/expressions/python/compare.js';
+import { checkSource, LONGEST_EXPRESSION } from '../../../config/expressions/shared/limits.js';
 import { isNumber } from '../../../config/records/values.js';
-import type { Json } from '../json.js';
+import type { Json } from '../model/json.js';
 
 /** As in a JMESPath filter: null, false and what is empty fail the test, and zero passes. */
 export function compileWhen(expression: string): (payload: Json) => boolean {

@@ -1,8 +1,8 @@
 // Gives queued jobs to the places that can start them at once, oldest first.
 import { sql } from 'kysely';
-import type { PlannedVertex } from '../definition/plan.js';
-import type { WorkflowLimits } from '../limits.js';
-import type { Assignment } from '../messages.js';
+import type { WorkflowLimits } from '../model/limits.js';
+import type { Assignment } from '../model/messages.js';
+import type { PlannedVertex } from '../model/plan.js';
 import { publicJobId } from '../store/ids.js';
 import { readInputs } from '../store/inputs.js';
 import { queue, type AttemptRow } from '../store/tables.js';

@@ -1,8 +1,8 @@
 // Takes in what attempts report. Only a job's running attempt has a row, so a repeat finds nothing.
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
-import type { Json } from '../json.js';
-import type { AttemptId, AttemptReport, RaisedEvent } from '../messages.js';
+import type { Json } from '../model/json.js';
+import type { AttemptId, AttemptReport, RaisedEvent } from '../model/messages.js';
 import { parseJobId, publicJobId } from '../store/ids.js';
 import { isAmong } from '../store/session.js';
 import { parts, type AttemptRow, type PartRow } from '../store/tables.js';

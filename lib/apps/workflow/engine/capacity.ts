@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import type { Amounts, PlannedVertex } from '../definition/plan.js';
-import type { Offer } from '../messages.js';
+import type { Offer } from '../model/messages.js';
+import type { Amounts, PlannedVertex } from '../model/plan.js';
 import { attempts, type WorkerRow } from '../store/tables.js';
 import { lackOf, offerOf, RESOURCES } from './offers.js';
 import type { Round } from './round.js';

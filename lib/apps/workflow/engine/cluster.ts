@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { sql } from 'kysely';
 import { filter, map } from 'rxjs';
-import type { AttemptId, ClusterWork } from '../messages.js';
+import type { AttemptId, ClusterWork } from '../model/messages.js';
 import { parseJobId } from '../store/ids.js';
 import { readInput } from '../store/inputs.js';
 import type { Session, Sql } from '../store/session.js';

@@ -1,7 +1,7 @@
 // What time alone brings about: the end of a retry's delay, and an instance that counts as stuck.
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
-import type { PlannedVertex } from '../definition/plan.js';
+import type { PlannedVertex } from '../model/plan.js';
 import { laneOf } from '../store/ids.js';
 import { counts, instances, queue, type CountRow, type InstanceRow } from '../store/tables.js';
 import { raiseAlert } from './instances.js';

@@ -2,8 +2,8 @@
 import { messageOf } from '../../../base/errors.js';
 import { digits } from '../../../base/options.js';
 import { retryDelay } from '../../../base/retry.js';
-import type { Json } from '../json.js';
-import type { Outcome, RaisedEvent } from '../messages.js';
+import type { Json } from '../model/json.js';
+import type { Outcome, RaisedEvent } from '../model/messages.js';
 import { readInputs } from '../store/inputs.js';
 import { storable } from '../store/session.js';
 import type { JobRow } from '../store/tables.js';

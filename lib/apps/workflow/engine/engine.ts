@@ -3,7 +3,7 @@ import { Subject } from 'rxjs';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import { warn } from '../../../base/warn.js';
-import type { Report } from '../messages.js';
+import type { Report } from '../model/messages.js';
 import type { Session } from '../store/session.js';
 import { isOutage, type Store } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { sql } from 'kysely';
-import { WorkflowError } from '../errors.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Alert, InstanceStatus } from '../model/views.js';
 import { findInstance, findVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { ALL_INSTANCES, counts, inputs, jobs, queue, type InstanceRow } from '../store/tables.js';
-import type { Alert, InstanceStatus } from '../views.js';
 import { idOf, removeAttempts } from './attempts.js';
 import { addRoot } from './lineage.js';
 import { sendAlert, sendOrder } from './post.js';

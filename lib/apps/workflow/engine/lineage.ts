@@ -1,6 +1,6 @@
 // A join's job exists from the moment its scope's job does, and counts the open jobs that it waits
 // for. Each job lists those join jobs as its gates, so its end costs the same at any fan-out.
-import type { PlannedJoin, PlannedTrigger } from '../definition/plan.js';
+import type { PlannedJoin, PlannedTrigger } from '../model/plan.js';
 import { laneOf, step } from '../store/ids.js';
 import type { InstanceRow, JobRow } from '../store/tables.js';
 import type { Round } from './round.js';

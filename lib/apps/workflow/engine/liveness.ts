@@ -1,7 +1,7 @@
 // Keeps the list of workers, and gives back the jobs of those that no longer have them.
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
-import type { AliveReport, TickReport } from '../messages.js';
+import type { AliveReport, TickReport } from '../model/messages.js';
 import { outbox, type AttemptRow, type WorkerRow } from '../store/tables.js';
 import { endAttempts, idOf, keyOf } from './attempts.js';
 import type { Ending } from './endings.js';

@@ -1,6 +1,6 @@
 import { digits } from '../../../base/options.js';
-import type { Amounts, PlannedVertex } from '../definition/plan.js';
-import type { Offer } from '../messages.js';
+import type { Offer } from '../model/messages.js';
+import type { Amounts, PlannedVertex } from '../model/plan.js';
 import type { WorkerRow } from '../store/tables.js';
 
 export const RESOURCES = ['milliCpu', 'memoryBytes', 'gpu'] as const;

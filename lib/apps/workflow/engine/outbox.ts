@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { defer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { sink } from '../../../../sinks/sink.js';
-import type { AddressedOrder } from '../messages.js';
+import type { AddressedOrder } from '../model/messages.js';
 import { isAmong } from '../store/session.js';
 import { outbox, type LetterRow } from '../store/tables.js';
 import { Mailbox } from '../worker/mailbox.js';

@@ -3,7 +3,7 @@ import { map, retry, timer, type MonoTypeOperatorFunction, type Observable } fro
 import { sink } from '../../../../sinks/sink.js';
 import { messageOf } from '../../../base/errors.js';
 import { warn } from '../../../base/warn.js';
-import type { AddressedOrder, Report, WorkflowBroker } from '../messages.js';
+import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
 import type { Engine } from './engine.js';
 import type { Outbox } from './outbox.js';
 import { BROKER } from './post.js';

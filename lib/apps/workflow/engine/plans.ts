@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { planOf } from '../definition/plan-of.js';
-import type { Plan, PlannedVertex } from '../definition/plan.js';
+import type { Plan, PlannedVertex } from '../model/plan.js';
 import { parseLane } from '../store/ids.js';
 import { isAmong, type Session } from '../store/session.js';
 import { versions } from '../store/tables.js';

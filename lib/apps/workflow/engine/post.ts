@@ -1,6 +1,6 @@
-import type { Order } from '../messages.js';
+import type { Order } from '../model/messages.js';
+import type { Alert } from '../model/views.js';
 import type { WorkerRow } from '../store/tables.js';
-import type { Alert } from '../views.js';
 import type { Round } from './round.js';
 
 // The addresses of the outbox. A worker inside a service has its id as its address.

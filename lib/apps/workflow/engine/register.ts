@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { suggest } from '../../../config/documents/suggest.js';
-import type { Plan, PlannedVertex } from '../definition/plan.js';
-import { WorkflowError } from '../errors.js';
-import type { Offer } from '../messages.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Offer } from '../model/messages.js';
+import type { Plan, PlannedVertex } from '../model/plan.js';
 import { latestVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { versions, type VersionRow } from '../store/tables.js';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../base/errors.js';
 import { asReports } from '../brokers/shapes.js';
-import type { AttemptReport, Report } from '../messages.js';
+import type { AttemptReport, Report } from '../model/messages.js';
 import { takeAttemptReports } from './attempts.js';
 import { finalFailure } from './endings.js';
 import { takeAlive, takeGone, takeTick } from './liveness.js';

@@ -9,6 +9,7 @@ import {
   type Rule,
   type Rules,
 } from '../../../base/options.js';
+import { planOf } from '../definition/plan-of.js';
 import type {
   AuditQuery,
   InstanceQuery,
@@ -17,11 +18,10 @@ import type {
   StartOptions,
   WaitOptions,
   WorkflowApi,
-} from '../api.js';
-import { planOf } from '../definition/plan-of.js';
-import { WorkflowError } from '../errors.js';
-import type { Offer } from '../messages.js';
-import { toPayload } from '../payload.js';
+} from '../model/api.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Offer } from '../model/messages.js';
+import { toPayload } from '../model/payload.js';
 import { findVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { listAudit, listInstances, listJobs } from '../store/pages.js';

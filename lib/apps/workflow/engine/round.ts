@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import { wallTime } from '../../../base/clock.js';
-import type { PlannedVertex } from '../definition/plan.js';
-import type { AddressedOrder } from '../messages.js';
+import type { AddressedOrder } from '../model/messages.js';
+import type { PlannedVertex } from '../model/plan.js';
+import type { Alert, JobStatus } from '../model/views.js';
 import type { JoinEntry } from '../store/inputs.js';
 import { storable, type Session } from '../store/session.js';
 import * as tables from '../store/tables.js';
@@ -17,7 +18,6 @@ import type {
   WorkerRow,
 } from '../store/tables.js';
 import { Tracked } from '../store/tracked.js';
-import type { Alert, JobStatus } from '../views.js';
 import type { Plans } from './plans.js';
 import { SERVICE, type Settings } from './settings.js';
 

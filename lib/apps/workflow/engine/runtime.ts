@@ -5,7 +5,7 @@ import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { deliverAlerts } from '../alerts.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
-import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../messages.js';
+import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../model/messages.js';
 import { runSchedules } from '../schedules.js';
 import type { WorkflowServiceOptions } from '../service-options.js';
 import type { Store } from '../store/store.js';

@@ -1,4 +1,4 @@
-import type { WorkflowLimits } from '../limits.js';
+import type { WorkflowLimits } from '../model/limits.js';
 
 /** What one service is, and what it can reach. */
 export interface Settings {

@@ -1,9 +1,9 @@
 import { sql } from 'kysely';
+import type { Instance } from '../model/views.js';
 import { isInstanceId } from '../store/ids.js';
 import { viewInstance } from '../store/queries.js';
 import { isAmong } from '../store/session.js';
 import { instances } from '../store/tables.js';
-import type { Instance } from '../views.js';
 import type { Engine } from './engine.js';
 
 interface Waiter {

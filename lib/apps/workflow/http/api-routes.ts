@@ -4,11 +4,11 @@ import { OptionError } from '../../../base/errors.js';
 import { checkArgument, whole } from '../../../base/options.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
-import type { StartOptions, WorkflowApi } from '../api.js';
-import type { WorkflowDefinition } from '../definition/definition.js';
-import { WorkflowError } from '../errors.js';
-import type { WorkflowLimits } from '../limits.js';
-import type { Instance } from '../views.js';
+import type { StartOptions, WorkflowApi } from '../model/api.js';
+import type { WorkflowDefinition } from '../model/definition.js';
+import { WorkflowError } from '../model/errors.js';
+import type { WorkflowLimits } from '../model/limits.js';
+import type { Instance } from '../model/views.js';
 import { STATUS_OF_CODE, WAIT_MS, type ErrorBody } from './protocol.js';
 import { definitionIn, fieldsIn, queryOf } from './requests.js';
 

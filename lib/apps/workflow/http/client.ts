@@ -2,8 +2,8 @@ import { checkOptions, group, required, whole, type Rules } from '../../../base/
 import { retryRules } from '../../../base/retry.js';
 import { tokenRule } from '../../../io/http/bearer.js';
 import { baseUrlRule } from '../../../io/http/url.js';
-import type { WorkflowApi } from '../api.js';
-import { toPayload } from '../payload.js';
+import type { WorkflowApi } from '../model/api.js';
+import { toPayload } from '../model/payload.js';
 import { remoteApi, type WorkflowClientOptions } from './remote-api.js';
 
 const DAY_MS = 86_400_000;

@@ -6,7 +6,7 @@ import { HttpError } from '../../../io/http/http-error.js';
 import { defaultOutcome, retryAfterMs, summaryOf } from '../../../io/http/outcome.js';
 import { send } from '../../../io/http/send.js';
 import { placeOf } from '../../../io/http/url.js';
-import { WorkflowError } from '../errors.js';
+import { WorkflowError } from '../model/errors.js';
 import { STATUS_OF_CODE, type ErrorBody } from './protocol.js';
 
 export interface Exchange {

@@ -1,5 +1,5 @@
 // What the server and the client agree on.
-import type { WorkflowErrorCode } from '../errors.js';
+import type { WorkflowErrorCode } from '../model/errors.js';
 
 export const STATUS_OF_CODE: Readonly<Record<WorkflowErrorCode, number>> = {
   invalid: 400,

@@ -2,9 +2,9 @@
 import { describe } from '../../../base/options.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import { isTransient, wasNotSent } from '../../../io/http/outcome.js';
-import type { WorkflowApi } from '../api.js';
-import { WorkflowError } from '../errors.js';
-import type { Instance } from '../views.js';
+import type { WorkflowApi } from '../model/api.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Instance } from '../model/views.js';
 import { exchange } from './exchange.js';
 import { WAIT_MS } from './protocol.js';
 

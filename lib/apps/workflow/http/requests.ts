@@ -3,8 +3,8 @@ import type { IncomingMessage } from 'node:http';
 import { describe } from '../../../base/options.js';
 import { parseJson, textOf } from '../../../io/http/parse-json.js';
 import { demandType, readBody } from '../../../io/http/read-body.js';
-import { WorkflowError } from '../errors.js';
-import { DEFAULT_LIMITS } from '../limits.js';
+import { WorkflowError } from '../model/errors.js';
+import { DEFAULT_LIMITS } from '../model/limits.js';
 
 /** A body may be indented and escaped, and so be larger than the payload that it holds. */
 const BODY_FACTOR = 4;

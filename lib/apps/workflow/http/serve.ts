@@ -1,8 +1,8 @@
 import { checkArgument, checkOptions } from '../../../base/options.js';
 import { siteRules, type SiteOptions } from '../../../io/http/site.js';
-import { openMonitor, serviceRule, type Monitor } from '../../monitor/serve.js';
-import { clusterWorkOf } from '../cluster-work.js';
+import { openMonitor, serviceRule, type Monitor } from '../../monitor/index.js';
 import { attemptRoutes } from '../kubernetes/attempt-routes.js';
+import { clusterWorkOf } from '../model/cluster-work.js';
 import type { WorkflowService } from '../service.js';
 
 export type ServeWorkflowsOptions = SiteOptions;

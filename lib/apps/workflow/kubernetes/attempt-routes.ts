@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { bearerOf } from '../../../io/http/bearer.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
-import type { Assignment, AttemptId, ClusterWork } from '../messages.js';
+import type { Assignment, AttemptId, ClusterWork } from '../model/messages.js';
 import { GONE, PROTOCOL_VERSION } from './protocol.js';
 import { readReport } from './read-report.js';
 

@@ -6,7 +6,7 @@ import { retrying } from '../../../base/retry.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { isTransient } from '../../../io/http/outcome.js';
 import { exchange } from '../http/exchange.js';
-import type { AttemptReport, Outcome, RunOrder } from '../messages.js';
+import type { AttemptReport, Outcome, RunOrder } from '../model/messages.js';
 import { loadActors } from '../worker/load-actors.js';
 import { runAttempt } from '../worker/run-attempt.js';
 import { GONE, PROTOCOL_VERSION } from './protocol.js';

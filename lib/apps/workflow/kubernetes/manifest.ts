@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Amounts } from '../definition/plan.js';
-import type { Assignment } from '../messages.js';
+import type { Assignment } from '../model/messages.js';
+import type { Amounts } from '../model/plan.js';
 import type { KubernetesJob, KubernetesOptions } from './options.js';
 import { attemptUrl, KEY_VARIABLE, URL_VARIABLE } from './protocol.js';
 

@@ -3,7 +3,7 @@ import { messageOf } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
 import { redact } from '../../../base/redact.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
-import type { Assignment, ClusterWork, Outcome } from '../messages.js';
+import type { Assignment, ClusterWork, Outcome } from '../model/messages.js';
 import { failureOf } from '../worker/failure.js';
 import { hasStatus, isOverQuota } from './api-error.js';
 import type { Cluster } from './cluster.js';

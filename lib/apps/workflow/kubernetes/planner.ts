@@ -1,6 +1,6 @@
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
 import { wallTime } from '../../../base/clock.js';
-import type { Assignment, ClusterWork } from '../messages.js';
+import type { Assignment, ClusterWork } from '../model/messages.js';
 import { ATTEMPT_LABEL, jobNameOf } from './manifest.js';
 import { hasEnded, hasExited, verdictOn, wasDismissed } from './verdict.js';
 

@@ -1,5 +1,5 @@
 // What a service and a container agree on.
-import type { AttemptId } from '../messages.js';
+import type { AttemptId } from '../model/messages.js';
 
 /** An image may hold another release than the service. */
 export const PROTOCOL_VERSION = 1;

@@ -14,12 +14,12 @@ import {
 import { textOf } from '../../../io/http/parse-json.js';
 import { demandType, readBody } from '../../../io/http/read-body.js';
 import { Refusal } from '../../../io/http/reply.js';
-import { WorkflowError } from '../errors.js';
 import { STATUS_OF_CODE } from '../http/protocol.js';
 import { parsePayload } from '../http/requests.js';
-import type { WorkflowLimits } from '../limits.js';
-import type { AttemptReport, Outcome, RaisedEvent } from '../messages.js';
-import { toPayload } from '../payload.js';
+import { WorkflowError } from '../model/errors.js';
+import type { WorkflowLimits } from '../model/limits.js';
+import type { AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
+import { toPayload } from '../model/payload.js';
 import { failureOf } from '../worker/failure.js';
 
 /** Beside its payloads, a report may hold an error and its stack, with every character escaped. */

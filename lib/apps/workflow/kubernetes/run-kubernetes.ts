@@ -21,7 +21,7 @@ import { untilDrain } from '../../../../operators/until-drain.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { MOST_ITEMS } from '../../../base/options.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
-import type { ClusterWork } from '../messages.js';
+import type { ClusterWork } from '../model/messages.js';
 import { hasStatus, isSetUpFault } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { connect } from './connect.js';

@@ -7,7 +7,7 @@ import type {
   V1JobCondition,
   V1Pod,
 } from '@kubernetes/client-node';
-import type { Outcome } from '../messages.js';
+import type { Outcome } from '../model/messages.js';
 import { OVER_QUOTA } from './api-error.js';
 import { DISMISSED_EXIT_CODE } from './protocol.js';
 

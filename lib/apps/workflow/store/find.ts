@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { describe } from '../../../base/options.js';
 import { suggest } from '../../../config/documents/suggest.js';
-import { WorkflowError } from '../errors.js';
+import { WorkflowError } from '../model/errors.js';
 import { storable, type Session } from './session.js';
 import { instances, versions, type InstanceRow, type VersionRow } from './tables.js';
 import { toWorkflow } from './views.js';

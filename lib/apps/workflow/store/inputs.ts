@@ -1,7 +1,7 @@
 // A join's input is never stored whole. Its row has an empty array for each vertex, and reading it
 // fills those from what was gathered, so that the largest joins are not copied.
 import { sql } from 'kysely';
-import type { Json } from '../json.js';
+import type { Json } from '../model/json.js';
 import { byPath } from './ids.js';
 import { isAmong, type Session } from './session.js';
 import { gathered, inputs, type GatheredRow, type JobRow } from './tables.js';

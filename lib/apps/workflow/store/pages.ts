@@ -1,7 +1,7 @@
 // Lists, a page at a time. A page starts at a key in an index, so a late one is as quick as the first.
 import { sql } from 'kysely';
-import type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../api.js';
-import type { AuditEntry, InstanceSummary, JobSummary, Page } from '../views.js';
+import type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../model/api.js';
+import type { AuditEntry, InstanceSummary, JobSummary, Page } from '../model/views.js';
 import { checkVertex, findInstance } from './find.js';
 import { parseJobId } from './ids.js';
 import { isAmong, storable, type Session, type Sql } from './session.js';

@@ -1,9 +1,15 @@
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
-import { WorkflowError } from '../errors.js';
-import type { Json } from '../json.js';
-import type { Offer } from '../messages.js';
-import type { Instance, JobStatus, WorkerSummary, WorkflowJob, WorkflowSummary } from '../views.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Json } from '../model/json.js';
+import type { Offer } from '../model/messages.js';
+import type {
+  Instance,
+  JobStatus,
+  WorkerSummary,
+  WorkflowJob,
+  WorkflowSummary,
+} from '../model/views.js';
 import { checkVertex, findInstance, notFound, verticesOf } from './find.js';
 import { byPath, parseJobId } from './ids.js';
 import { readInput } from './inputs.js';

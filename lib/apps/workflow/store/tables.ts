@@ -1,5 +1,5 @@
 // Times are milliseconds since 1970, flags are 0 or 1, and numbered ids come from `MetaRow.lastId`.
-import type { InstanceStatus, JobStatus } from '../views.js';
+import type { InstanceStatus, JobStatus } from '../model/views.js';
 import { Table } from './table.js';
 
 const [bigint, text] = ['bigint', 'text'] as const;

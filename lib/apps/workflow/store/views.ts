@@ -1,6 +1,6 @@
 // Rows as callers see them.
-import type { WorkflowDefinition } from '../definition/definition.js';
-import type { AuditEntry, InstanceSummary, JobSummary, Workflow } from '../views.js';
+import type { WorkflowDefinition } from '../model/definition.js';
+import type { AuditEntry, InstanceSummary, JobSummary, Workflow } from '../model/views.js';
 import { publicJobId } from './ids.js';
 import type { AuditRow, InstanceRow, JobRow, VersionRow } from './tables.js';
 

@@ -1,6 +1,6 @@
 import { OptionError } from '../../../base/errors.js';
 import { checkOptions, having, required } from '../../../base/options.js';
-import type { WorkflowBroker } from '../messages.js';
+import type { WorkflowBroker } from '../model/messages.js';
 import { workerRules, type WorkerOptions } from './options.js';
 import { startWorker } from './start-worker.js';
 import type { WorkflowWorker } from './worker.js';

@@ -1,5 +1,5 @@
 import { AbortError, TimeoutError } from '../../../base/errors.js';
-import type { Assignment, Outcome } from '../messages.js';
+import type { Assignment, Outcome } from '../model/messages.js';
 
 export const DEFAULT_GRACE_MS = 2000;
 

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { storable } from '../../../base/storable.js';
-import type { Outcome } from '../messages.js';
+import type { Outcome } from '../model/messages.js';
 
 const LONGEST_MESSAGE = 2000;
 const LONGEST_STACK = 8000;

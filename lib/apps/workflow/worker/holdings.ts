@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { AttemptId, Order, RunOrder } from '../messages.js';
+import type { AttemptId, Order, RunOrder } from '../model/messages.js';
 import type { SendReport } from './reporter.js';
 
 /** How many ended attempts are remembered, so that a repeat of their orders does nothing. */

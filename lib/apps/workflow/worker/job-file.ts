@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { describe } from '../../../base/options.js';
-import { loadJob } from '../../job/job.js';
-import type { JobProgress } from '../../job/run/start-job.js';
-import { WorkflowError } from '../errors.js';
-import type { Json } from '../json.js';
+import { loadJob, type JobProgress } from '../../job/index.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Json } from '../model/json.js';
 
 interface JobFileOptions {
   readonly jobsDir: string | undefined;

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { messageOf, OptionError } from '../../../base/errors.js';
 import { importModule } from '../../../base/import-module.js';
-import type { Actors } from '../actor.js';
+import type { Actors } from '../model/actor.js';
 
 type Exports = Readonly<Record<string, unknown>>;
 

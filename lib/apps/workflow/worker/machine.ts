@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { join } from 'node:path';
-import type { Amounts } from '../definition/plan.js';
+import type { Amounts } from '../model/plan.js';
 
 /** What this process may use: the machine, or less in a container. `root` is where Linux tells. */
 export function machineAmounts(root = '/'): Amounts {

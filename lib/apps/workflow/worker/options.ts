@@ -1,8 +1,8 @@
 import { group, milliseconds, text, type Rule, type Rules } from '../../../base/options.js';
 import { slotsRule } from '../../../strategies/handlers/options.js';
-import type { Actors } from '../actor.js';
 import { resourcesRule } from '../definition/amounts.js';
-import type { Resources } from '../definition/definition.js';
+import type { Actors } from '../model/actor.js';
+import type { Resources } from '../model/definition.js';
 
 export interface WorkerOptions {
   /** The actors by name, or the path or URL of a module with them. Subprocesses need a module. */

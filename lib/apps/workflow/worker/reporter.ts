@@ -1,5 +1,5 @@
 import { Fifo } from '../../../base/fifo.js';
-import type { Assignment, AttemptReport, Outcome, RaisedEvent } from '../messages.js';
+import type { Assignment, AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
 
 /** Keeps each of a service's transactions short, however small the events. */
 const MOST_EVENTS = 2000;

@@ -1,10 +1,10 @@
 /// <reference lib="es2024.string" />
 import { describe } from '../../../base/options.js';
-import type { Actor, ActorContext, Actors } from '../actor.js';
-import { WorkflowError } from '../errors.js';
-import type { Json } from '../json.js';
-import type { Outcome, RunOrder } from '../messages.js';
-import { toPayload } from '../payload.js';
+import type { Actor, ActorContext, Actors } from '../model/actor.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Json } from '../model/json.js';
+import type { Outcome, RunOrder } from '../model/messages.js';
+import { toPayload } from '../model/payload.js';
 import { Cutoff, type CutoffOptions } from './cutoff.js';
 import { failureOf, finalFailureOf } from './failure.js';
 import { Reporter, type SendReport } from './reporter.js';

@@ -1,7 +1,7 @@
 // Where the subprocess of an attempt begins.
 import { once } from 'node:events';
 import { dieWithParent } from '../../../base/child/lifeline.js';
-import type { AttemptReport } from '../messages.js';
+import type { AttemptReport } from '../model/messages.js';
 import { failureOf } from './failure.js';
 import { loadActors } from './load-actors.js';
 import { runAttempt } from './run-attempt.js';

@@ -1,5 +1,5 @@
 // What a worker and the subprocess of one attempt tell each other.
-import type { AttemptReport, RunOrder } from '../messages.js';
+import type { AttemptReport, RunOrder } from '../model/messages.js';
 
 export interface Task {
   readonly order: RunOrder;

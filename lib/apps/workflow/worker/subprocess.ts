@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { sendTo, spawnChild } from '../../../base/child/spawn.js';
 import { messageOf } from '../../../base/errors.js';
-import type { AttemptReport, Outcome, RunOrder } from '../messages.js';
+import type { AttemptReport, Outcome, RunOrder } from '../model/messages.js';
 import { Cutoff } from './cutoff.js';
 import { failureOf } from './failure.js';
 import type { SendReport } from './reporter.js';

@@ -1,6 +1,6 @@
 import type { JobRecord } from '../../records/record.js';
-import { withBudget } from '../budget.js';
-import { checkDepth, checkLength, checkSource, LONGEST_TEMPLATE } from '../limits.js';
+import { withBudget } from '../shared/budget.js';
+import { checkDepth, checkLength, checkSource, LONGEST_TEMPLATE } from '../shared/limits.js';
 import { buildExpression, type Evaluate } from './expressions.js';
 import { parse, type Node } from './parse.js';
 import { Scope } from './scope.js';

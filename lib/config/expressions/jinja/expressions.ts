@@ -1,6 +1,6 @@
-import { spendOnWhole } from '../budget.js';
-import { checkDepth } from '../limits.js';
 import { slice } from '../python/text.js';
+import { spendOnWhole } from '../shared/budget.js';
+import { checkDepth } from '../shared/limits.js';
 import { call, checkArguments, find, type Callables } from './callable.js';
 import { filters } from './filters.js';
 import { methods } from './methods.js';

@@ -1,6 +1,5 @@
 import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord } from '../../records/values.js';
-import { spendOn } from '../budget.js';
 import { isInteger, narrow, parseNumber, toFixed } from '../python/numbers.js';
 import { dumpJson, escapeJson } from '../python/print.js';
 import {
@@ -12,6 +11,7 @@ import {
   split,
   words,
 } from '../python/text.js';
+import { spendOn } from '../shared/budget.js';
 import { call, callable, find, type Callable, type Callables } from './callable.js';
 import { percentFormat } from './format.js';
 import { replace, strip } from './methods.js';

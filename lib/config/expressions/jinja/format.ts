@@ -1,10 +1,10 @@
 import { describe } from '../../../base/options.js';
 import { isNumber, isRecord } from '../../records/values.js';
-import { spendOnMatches } from '../budget.js';
-import { checkLength } from '../limits.js';
 import { toFixed } from '../python/numbers.js';
 import { repr } from '../python/print.js';
 import { codePoints, sliceText } from '../python/text.js';
+import { spendOnMatches } from '../shared/budget.js';
+import { checkLength } from '../shared/limits.js';
 import { lookUp, plain, repeat, toNumber, toText } from './values.js';
 
 /** `align` is `<`, `>`, `^`, or `=` to pad after the sign. */

@@ -1,6 +1,5 @@
 import type { JobRecord } from '../../records/record.js';
 import { isList, isRecord, ownField } from '../../records/values.js';
-import { spendOn, spendOnMatches } from '../budget.js';
 import {
   capitalize,
   characters as charactersOf,
@@ -10,6 +9,7 @@ import {
   split,
   words,
 } from '../python/text.js';
+import { spendOn, spendOnMatches } from '../shared/budget.js';
 import { callable, type Callable, type Callables } from './callable.js';
 import { braceFormat, pad } from './format.js';
 import { kind, plain, toInteger, toList, toText } from './values.js';

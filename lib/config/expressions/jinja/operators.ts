@@ -1,7 +1,7 @@
 import { isList } from '../../records/values.js';
-import { spend } from '../budget.js';
 import { isInteger, narrow } from '../python/numbers.js';
 import { join } from '../python/text.js';
+import { spend } from '../shared/budget.js';
 import { percentFormat } from './format.js';
 import { contains, isSame, order, repeat, toFloat, toInteger, toNumber, toText } from './values.js';
 

@@ -1,7 +1,7 @@
 import lexer from 'nunjucks/src/lexer.js';
 import nunjucks, { type Node } from 'nunjucks/src/parser.js';
-import { checkDepth } from '../limits.js';
 import { parseNumber } from '../python/numbers.js';
+import { checkDepth } from '../shared/limits.js';
 import { toFloat } from './values.js';
 
 export type { Node };

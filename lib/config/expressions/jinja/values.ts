@@ -1,9 +1,9 @@
 import { isList, isNumber, isRecord, kindOf, ownField } from '../../records/values.js';
-import { spendOn } from '../budget.js';
 import { areEqual, compare, dateAsText, isTruthy } from '../python/compare.js';
 import { isInteger, WholeFloat } from '../python/numbers.js';
 import { print } from '../python/print.js';
 import { characters, checkCopy, codePoints } from '../python/text.js';
+import { spendOn } from '../shared/budget.js';
 
 // In a template, `undefined` is Jinja's undefined value, and `null` is None.
 

@@ -1,11 +1,11 @@
 import { suggest } from '../../documents/suggest.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, ownField } from '../../records/values.js';
-import { spendOn, spendOnWhole, withBudget } from '../budget.js';
-import type { Expression } from '../expression.js';
-import { checkDepth, checkSource, LONGEST_EXPRESSION } from '../limits.js';
 import { isTruthy } from '../python/compare.js';
 import { slice } from '../python/text.js';
+import { spendOn, spendOnWhole, withBudget } from '../shared/budget.js';
+import type { Expression } from '../shared/expression.js';
+import { checkDepth, checkSource, LONGEST_EXPRESSION } from '../shared/limits.js';
 import { comparators } from './comparators.js';
 import { extraFunctions } from './extra-functions.js';
 import { parse, readLiteral, type Node } from './parse.js';

@@ -4,11 +4,11 @@ import { describe } from '../../../base/options.js';
 import { parseJson } from '../../../io/json/parse-json.js';
 import type { JobRecord } from '../../records/record.js';
 import { isRecord, ownField } from '../../records/values.js';
-import { spend } from '../budget.js';
 import { areEqual, dateAsText, isTruthy } from '../python/compare.js';
 import { dumpJson, print } from '../python/print.js';
 import { substitution } from '../python/regex.js';
 import { capitalize, join, sliceText, split, words } from '../python/text.js';
+import { spend } from '../shared/budget.js';
 import type { Evaluate, JmesFunction, JmesFunctions } from './signature.js';
 
 const SIZES = [224, 256, 384, 512];

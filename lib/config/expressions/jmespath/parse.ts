@@ -1,7 +1,7 @@
 import { compile as parseTree } from '@jmespath-community/jmespath';
 import { messageOf } from '../../../base/errors.js';
 import { parseJson } from '../../../io/json/parse-json.js';
-import { checkDepth } from '../limits.js';
+import { checkDepth } from '../shared/limits.js';
 
 export type Node = ReturnType<typeof parseTree>;
 

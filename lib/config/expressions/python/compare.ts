@@ -1,5 +1,5 @@
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
-import { spend, spendOn } from '../budget.js';
+import { spend, spendOn } from '../shared/budget.js';
 
 /** False for null, false, zero, and an empty string, array or object. */
 export function isTruthy(value: unknown): boolean {

@@ -1,5 +1,5 @@
 import { isList, isRecord, kindOf } from '../../records/values.js';
-import { spendOn } from '../budget.js';
+import { spendOn } from '../shared/budget.js';
 import { compare, dateAsText } from './compare.js';
 import { isInteger, printFloat, WholeFloat } from './numbers.js';
 import { join, replaceEach } from './text.js';

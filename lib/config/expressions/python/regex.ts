@@ -1,6 +1,6 @@
 import { messageOf } from '../../../base/errors.js';
-import { spend } from '../budget.js';
-import { checkLength, LONGEST_VALUE } from '../limits.js';
+import { spend } from '../shared/budget.js';
+import { checkLength, LONGEST_VALUE } from '../shared/limits.js';
 
 const WORD = '\\p{L}\\p{N}_';
 const IN_WORD = `[${WORD}]`;

@@ -1,5 +1,5 @@
-import { MOST_STEPS, spend, spendOn, spendOnMatches } from '../budget.js';
-import { checkLength } from '../limits.js';
+import { MOST_STEPS, spend, spendOn, spendOnMatches } from '../shared/budget.js';
+import { checkLength } from '../shared/limits.js';
 
 const SURROGATE = /[\ud800-\udfff]/;
 

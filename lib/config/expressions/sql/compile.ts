@@ -3,7 +3,7 @@ import { toSqlite, type SqliteValue } from '../../../systems/sql/sqlite/values.j
 import { fieldPath } from '../../records/field-path.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isRecord, kindOf, ownField } from '../../records/values.js';
-import type { Expression } from '../expression.js';
+import type { Expression } from '../shared/expression.js';
 import { Evaluator } from './evaluator.js';
 import { translate } from './translate.js';
 

@@ -2,8 +2,8 @@ import Database from 'libsql';
 import { messageOf } from '../../../base/errors.js';
 import type { SqliteValue } from '../../../systems/sql/sqlite/values.js';
 import { Rejection } from '../../records/record.js';
-import { checkLength, LONGEST_VALUE } from '../limits.js';
 import { narrow } from '../python/numbers.js';
+import { checkLength, LONGEST_VALUE } from '../shared/limits.js';
 
 /** How many rows a statement takes. A batch is cut into these, and a failed piece into smaller. */
 const SIZES = [256, 64, 16, 4, 1];

@@ -1,5 +1,5 @@
 import { suggest } from '../../documents/suggest.js';
-import { checkDepth } from '../limits.js';
+import { checkDepth } from '../shared/limits.js';
 
 const setOf = (words: string): Set<string> => new Set(words.trim().split(/\s+/));
 

@@ -1,4 +1,4 @@
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { readSchema } from './options.js';
 
 export const readEventHubBlock = defineBlock({

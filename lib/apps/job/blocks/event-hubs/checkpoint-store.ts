@@ -1,7 +1,7 @@
 import type { CheckpointStore } from '@azure/event-hubs';
 import { SluiceError } from '../../../../base/errors.js';
 import { importPeer } from '../../../../base/import-peer.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 const PEERS = ['@azure/storage-blob', '@azure/eventhubs-checkpointstore-blob'];
 

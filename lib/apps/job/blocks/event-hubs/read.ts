@@ -2,8 +2,8 @@ import type { EventHubConsumerClient, EventHubConsumerClientOptions } from '@azu
 import type { HubEvent } from '../../../../../sources/event-hub/event.js';
 import { readEventHub } from '../../../../../sources/event-hub/read-event-hub.js';
 import { importPeer } from '../../../../base/import-peer.js';
-import type { SourcePlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { SourcePlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { asRecord, readable, recordIn } from '../shared/as-record.js';
 import { withMessageId } from '../shared/message-ids.js';
 import { openCheckpointStore } from './checkpoint-store.js';

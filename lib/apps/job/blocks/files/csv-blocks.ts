@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MOST_ITEMS } from '../../../../base/options.js';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { batchSizeSchema } from '../shared/batch-options.js';
 import { appendSchema, namesSchema, textFileSchema, textOptions } from './options.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
 import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { appendSchema, textFileSchema, textOptions } from './options.js';

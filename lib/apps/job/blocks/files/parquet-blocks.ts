@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LONGEST_DELAY_MS } from '../../../../base/options.js';
 import { MEGABYTE } from '../../../../io/files/record-size.js';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { batchSizeSchema } from '../shared/batch-options.js';
 import { fileSchema, namesSchema } from './options.js';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { isatty } from 'node:tty';
 import { readJsonLines } from '../../../../../sources/json-lines/read-json-lines.js';
-import type { SourcePlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { SourcePlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { asRecord } from '../shared/as-record.js';
 import { messageIds } from '../shared/message-ids.js';
 import { claim } from './claim.js';

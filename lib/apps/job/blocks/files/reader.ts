@@ -1,8 +1,8 @@
 import { catchError, type Observable } from 'rxjs';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { DeadLetter } from '../../../../kernel/flow/on-error.js';
-import type { SourcePlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { SourcePlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { messageIds, rowCounter } from '../shared/message-ids.js';
 import { checkReadable, claimFile } from './claim.js';
 import { inJobTerms } from './cures.js';

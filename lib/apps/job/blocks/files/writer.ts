@@ -1,8 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSinkOptions } from '../../../../io/files/text-sink.js';
-import type { WriterPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { WriterPlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { writeAs } from '../shared/write-as.js';
 import { checkWritable, claimFile } from './claim.js';

@@ -1,4 +1,4 @@
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { receiverSchema, writeSchema } from './options.js';
 

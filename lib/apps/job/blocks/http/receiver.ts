@@ -6,8 +6,8 @@ import { receiveHttp } from '../../../../../sources/http/receive-http.js';
 import { pull } from '../../../../../sources/pull.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { listen, type HttpAddress } from '../../../../io/http/listen.js';
-import type { SourcePlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { SourcePlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { messageIds, rowCounter } from '../shared/message-ids.js';
 import type { ReceiverOptions } from './options.js';
 

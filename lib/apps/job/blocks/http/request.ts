@@ -6,7 +6,7 @@ import type { ExpressionSource } from '../../../../config/expressions/schema.js'
 import type { JobRecord } from '../../../../config/records/record.js';
 import { toJson } from '../../../../io/json/to-json.js';
 import type { HttpConnection, HttpValues } from '../../connections/http.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { formOf, headersOf, pathOf, type Entries } from './encode.js';
 import type { WriteOptions } from './options.js';

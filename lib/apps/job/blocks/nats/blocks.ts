@@ -1,4 +1,4 @@
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { readSchema, writeSchema } from './options.js';
 
 const NEEDS = 'It needs `@nats-io/transport-node` and `@nats-io/jetstream`.';

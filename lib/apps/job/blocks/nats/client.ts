@@ -4,7 +4,7 @@ import type { JetStreamClient } from '@nats-io/jetstream';
 import { messageOf, SluiceError } from '../../../../base/errors.js';
 import { importPeer } from '../../../../base/import-peer.js';
 import type { NatsSettings } from '../../connections/nats.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 const PEERS = '@nats-io/transport-node @nats-io/jetstream';
 

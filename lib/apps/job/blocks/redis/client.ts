@@ -4,7 +4,7 @@ import { messageOf } from '../../../../base/errors.js';
 import { importPeer } from '../../../../base/import-peer.js';
 import { Connection } from '../../../../systems/redis/connection.js';
 import type { RedisSettings } from '../../connections/redis.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import { cannotConnect, readPem } from '../shared/connecting.js';
 
 /** A server that has answered. The job's blocks share one for each connection's name. */

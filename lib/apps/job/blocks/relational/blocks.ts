@@ -1,4 +1,4 @@
-import { defineBlock, type Block } from '../../block.js';
+import { defineBlock, type Block } from '../../model/block.js';
 import { lookupSchema, readSchema, writeSchema } from './options.js';
 
 export const relationalBlocks: readonly Block[] = [

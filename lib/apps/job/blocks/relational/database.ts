@@ -7,7 +7,7 @@ import { describe } from '../../../../base/options.js';
 import type { AnyDatabase } from '../../../../systems/sql/dialect.js';
 import { DatabaseError } from '../../../../systems/sql/errors.js';
 import type { SqlServerSettings } from '../../connections/sql.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import { cannotConnect } from '../shared/connecting.js';
 import { mysql } from './mysql.js';
 import { DEFAULT_FILE } from './options.js';

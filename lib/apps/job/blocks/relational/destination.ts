@@ -12,7 +12,7 @@ import { RowError } from '../../../../systems/sql/errors.js';
 import { dialects } from '../../../../systems/sql/store.js';
 import { isTransientOrLate, SILENCE_MS } from '../../../../systems/sql/system.js';
 import { transact } from '../../../../systems/sql/transact.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
 import { createTable } from './create-table.js';
 import { History } from './history.js';

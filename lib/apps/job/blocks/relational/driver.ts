@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import type { Dialect } from 'kysely';
 import type { SqlServerSettings } from '../../connections/sql.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 export const MOST_CONNECTIONS = 32;
 

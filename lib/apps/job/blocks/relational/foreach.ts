@@ -2,7 +2,7 @@ import { SluiceError } from '../../../../base/errors.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isList, kindOf } from '../../../../config/records/values.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 /** Gives what makes a record's copies, one for each element. */
 export async function compileForeach(

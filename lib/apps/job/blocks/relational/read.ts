@@ -4,8 +4,8 @@ import { checkpointTable } from '../../../../../sources/sql/checkpoint-table.js'
 import { readSql } from '../../../../../sources/sql/read-sql.js';
 import { describe } from '../../../../base/options.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import type { SourcePlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { SourcePlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 import { messageIds } from '../shared/message-ids.js';
 import { databaseOf } from './database.js';
 import { pairsOf, type ReadOptions } from './options.js';

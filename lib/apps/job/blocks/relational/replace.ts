@@ -10,8 +10,8 @@ import { DatabaseError } from '../../../../systems/sql/errors.js';
 import { checkTable } from '../../../../systems/sql/mysql/table.js';
 import { listOf } from '../../../../systems/sql/names.js';
 import { transact } from '../../../../systems/sql/transact.js';
-import type { BlockContext } from '../../context.js';
-import { StepError } from '../../run/errors.js';
+import type { BlockContext } from '../../model/context.js';
+import { StepError } from '../../model/errors.js';
 import { NamedTable, RETRY, type Sql } from './table.js';
 
 const SQLITE_HEAD = /^create table\s+("(""|[^"])*"|`(``|[^`])*`|'(''|[^'])*'|\[[^\]]*\]|[^\s(]+)/i;

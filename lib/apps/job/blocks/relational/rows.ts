@@ -6,7 +6,7 @@ import { isRecord } from '../../../../config/records/values.js';
 import { toJson } from '../../../../io/json/to-json.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import type { System } from '../../../../systems/sql/system.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import { pairsOf, type WriteOptions } from './options.js';
 import { columnNamed, JSON_TEXT, type Columns } from './table.js';
 

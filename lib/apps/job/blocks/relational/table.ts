@@ -7,7 +7,7 @@ import type { AnyDatabase } from '../../../../systems/sql/dialect.js';
 import { codeOf } from '../../../../systems/sql/errors.js';
 import { ask, NoAnswerError, type Deadlines } from '../../../../systems/sql/reading/lease.js';
 import { isTransient, systemOf, type System } from '../../../../systems/sql/system.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 export type Sql = RawBuilder<unknown>;
 

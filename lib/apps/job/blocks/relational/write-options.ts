@@ -1,4 +1,4 @@
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 import type { WriteOptions } from './options.js';
 
 const FOR_TYPE2 = ['active_record_indicator', 'inactive_record_mapping'] as const;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf, SluiceError } from '../../../../base/errors.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 /** A certificate or a key, by its path from the project's folder. */
 export const readPem = (path: string | undefined, { job }: BlockContext): Buffer | undefined =>

@@ -1,7 +1,7 @@
 import { identity, map, type MonoTypeOperatorFunction } from 'rxjs';
 import { MESSAGE_ID } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 /** Gives ids that count from `'0'`. */
 export function rowCounter(): () => string {

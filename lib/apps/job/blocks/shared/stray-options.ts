@@ -1,4 +1,4 @@
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 /** For the two blocks in which DataYoga lets unknown options pass. */
 export function warnOfStrayOptions(options: object, known: object, context: BlockContext): void {

@@ -2,7 +2,7 @@ import { compileExpression, type Expression } from '../../../../config/expressio
 import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { fieldPath, type FieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
 
 const shape = { field: pathSchema('The field to set.'), ...expressionSchema.shape };

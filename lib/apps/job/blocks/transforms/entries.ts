@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Path } from '../../../../config/documents/tree.js';
-import type { BlockContext } from '../../context.js';
+import type { BlockContext } from '../../model/context.js';
 
 export const pathSchema = (meaning: string): z.ZodString =>
   z.string().min(1).max(1000).describe(`${meaning} Dots lead into objects, and \`\\.\` is a dot.`);

@@ -1,7 +1,7 @@
 import { compileExpression, isTruthy } from '../../../../config/expressions/compile.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { Rejection } from '../../../../config/records/record.js';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 
 export const filter = defineBlock({
   name: 'filter',

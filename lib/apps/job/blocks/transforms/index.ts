@@ -1,4 +1,4 @@
-import type { Block } from '../../block.js';
+import type { Block } from '../../model/block.js';
 import { addField } from './add-field.js';
 import { filter } from './filter.js';
 import { jinjaTemplate } from './jinja-template.js';

@@ -6,8 +6,8 @@ import { languageSchema, type ExpressionSource } from '../../../../config/expres
 import { inheritInternal } from '../../../../config/records/internal.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isRecord, kindOf } from '../../../../config/records/values.js';
-import { defineBlock } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import { defineBlock } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 
 type Language = ExpressionSource['language'];
 

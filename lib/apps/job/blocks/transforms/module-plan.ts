@@ -7,8 +7,8 @@ import { suggest } from '../../../../config/documents/suggest.js';
 import { inheritInternal } from '../../../../config/records/internal.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { isList, isRecord, kindOf } from '../../../../config/records/values.js';
-import type { Outcome, TransformPlan } from '../../block.js';
-import type { BlockContext } from '../../context.js';
+import type { Outcome, TransformPlan } from '../../model/block.js';
+import type { BlockContext } from '../../model/context.js';
 
 interface ModuleOptions {
   readonly path: string;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineBlock } from '../../block.js';
+import { defineBlock } from '../../model/block.js';
 
 const options = z.strictObject({
   path: z.string().min(1).describe("The module's file, from the project's folder."),

@@ -1,5 +1,5 @@
 import { fieldPath } from '../../../../config/records/field-path.js';
-import { defineBlock, eachRecord } from '../../block.js';
+import { defineBlock, eachRecord } from '../../model/block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
 
 const shape = { field: pathSchema('The field to remove.') };

@@ -1,6 +1,6 @@
 import { fieldPath, type FieldPath } from '../../../../config/records/field-path.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import { defineBlock, eachRecord } from '../../block.js';
+import { defineBlock, eachRecord } from '../../model/block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
 
 const shape = {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { add } from '../../../../config/expressions/python/numbers.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
-import { defineBlock, eachRecord } from '../../block.js';
+import { defineBlock, eachRecord } from '../../model/block.js';
 import { pathSchema } from './entries.js';
 
 export const sequence = defineBlock({

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { builtInBlocks } from '../../../../../lib/apps/job/blocks/index.js';
 import { read } from '../../../../docs/manual.js';
-import { mistakesOf, START, withOptions } from '../files/read.js';
+import { mistakesOf, START, withOptions } from '../loading/read.js';
 
 function validator(name) {
   const ajv = new Ajv({ strictTypes: false, validateFormats: false });

@@ -1,4 +1,4 @@
-import { DEFAULT_LIMITS } from '../../../../../lib/apps/workflow/limits.js';
+import { DEFAULT_LIMITS } from '../../../../../lib/apps/workflow/model/limits.js';
 
 const amounts = { milliCpu: 0, memoryBytes: 0, gpu: 0 };
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { clusterWorkOf } from '../../../../../lib/apps/workflow/cluster-work.js';
+import { clusterWorkOf } from '../../../../../lib/apps/workflow/model/cluster-work.js';
 import { actionsOf, begin, fanOut, OFFER, reportOn, scriptedBroker } from './support.js';
 import { serviceOn, single, success, until } from './support.js';
 

@@ -2,7 +2,7 @@
 import { pull, sink } from 'rx-sluice';
 import { EventEmitter, on, once } from 'node:events';
 import { onTestFinished } from 'vitest';
-import { DEFAULT_LIMITS } from '../../../../../lib/apps/workflow/limits.js';
+import { DEFAULT_LIMITS } from '../../../../../lib/apps/workflow/model/limits.js';
 import { startWorker } from '../../../../../lib/apps/workflow/worker/start-worker.js';
 
 export const ACTORS = new URL('fixtures/actors.js', import.meta.url);

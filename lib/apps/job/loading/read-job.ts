@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import { OptionError } from '../../../base/errors.js';
+import { isMap } from '../../../config/documents/explain.js';
+import type { Path } from '../../../config/documents/tree.js';
+import { MESSAGE_ID } from '../../../config/records/internal.js';
+import { builtInBlocks } from '../blocks/index.js';
+import type { Block } from '../model/block.js';
+import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
+import { jobOptionsSchema, stepOptionsSchema } from '../model/step-schema.js';
+import { check } from './check.js';
+import { CONNECTIONS_FILE, findJob } from './find-job.js';
+import { JobFileError, type Mistake } from './job-file-error.js';
+import { jobSchema, type kindsAt } from './job-schema.js';
+import { readConnections, type Mention } from './read-connections.js';
+import { readUse } from './read-use.js';
+import { Values } from './values.js';
+import { YamlFile } from './yaml-file.js';
+
+interface ReadOptions {
+  /** The project in which a name is looked up. By default, the working folder. */
+  readonly dir?: string | undefined;
+  /** The user's own, beside the built-in ones. */
+  readonly blocks?: readonly Block[] | undefined;
+  /** What `${input:…}` reads. */
+  readonly input?: unknown;
+}
+
+/** Finds a job and checks it and its connections. A `JobFileError` lists all their mistakes. */
+export function readJob(nameOrPath: string, options: ReadOptions = {}): JobDefinition {
+  const blocks = withBuiltIn(options.blocks ?? []);
+  const place = findJob(nameOrPath, options.dir ?? '.');
+  const values = new Values(new YamlFile(place.file, false), options.input);
+  const value = values.at([]);
+  if (!isMap(value)) {
+    const problem = "A job is a map with the keys 'input' and 'steps'.";
+    throw new JobFileError([values.mistakes[0] ?? values.yaml.mistakeAt([], problem)]);
+  }
+
+  const job = check(values, jobSchema, { path: [], value, name: 'The job', misplaced });
+  const mentions: Mention[] = [];
+  const use = (written: unknown, ...path: [keyof typeof kindsAt, ...Path]): unknown => {
+    const read = readUse(values, blocks, path, written);
+    // Options with a mistake still name their connection.
+    const given = read?.options ?? (read && isMap(written) && written.with);
+    if (isMap(given) && typeof given.connection === 'string') {
+      mentions.push({ name: given.connection, path: [...path, 'with', 'connection'] });
+    }
+    return read;
+  };
+  const input = use(value.input, 'input') as BlockUse<'source'>;
+  const listed: unknown[] = Array.isArray(value.steps) ? value.steps : [];
+  const steps = listed.map((step, index) => use(step, 'steps', index) as StepUse);
+  const deadLetter = use(value.dead_letter, 'dead_letter') as BlockUse<'writer'> | undefined;
+  const connections = readConnections(join(place.dir, CONNECTIONS_FILE), values, mentions);
+
+  const mistakes = [values.mistakes, connections.mistakes].flatMap(inOrder);
+  if (mistakes.length > 0) throw new JobFileError(mistakes);
+  const usesMessageIds = JSON.stringify([value, connections.settings]).includes(MESSAGE_ID);
+  return {
+    facts: { ...place, usesMessageIds, connections: connections.settings },
+    options: jobOptionsSchema.strip().parse(job),
+    input,
+    steps,
+    deadLetter,
+    errorAt: (path, problem) => {
+      const safe = values.redact(path, connections.values?.redact([], problem) ?? problem);
+      return new JobFileError([values.yaml.mistakeAt(path, safe)]);
+    },
+  };
+}
+
+function withBuiltIn(own: readonly Block[]): Block[] {
+  const blocks = [...builtInBlocks, ...own];
+  const names = blocks.map(({ name }) => name);
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated === undefined) return blocks;
+  throw new OptionError(`loadJob: there is already a block named '${repeated}'.`);
+}
+
+const misplaced = (key: string): string | undefined =>
+  Object.hasOwn(stepOptionsSchema.shape, key) ? "It belongs beside a step's 'uses'." : undefined;
+
+/** An alias repeats the mistakes of its anchor, so each is kept once. */
+function inOrder(mistakes: readonly Mistake[]): Mistake[] {
+  const distinct = new Map(mistakes.map((mistake) => [JSON.stringify(mistake), mistake]));
+  return [...distinct.values()].sort(
+    (a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0),
+  );
+}

@@ -1,0 +1,106 @@
+import type { MonoTypeOperatorFunction, Observable } from 'rxjs';
+import type { ZodType } from 'zod';
+import { Rejection, type JobRecord } from '../../../config/records/record.js';
+import type { SinkOptions } from '../../../io/connector/sink.js';
+import type { DeadLetter } from '../../../kernel/flow/on-error.js';
+import type { BlockContext } from './context.js';
+
+/** What a step makes of a record: one, several, `undefined` to filter it out, or a rejection. */
+export type Outcome = JobRecord | readonly JobRecord[] | undefined | Rejection;
+
+/**
+ * Gives an outcome for each record, in order, and leaves the records as they were. If it throws,
+ * no record is at fault: after the step's `retry`, that fails the job.
+ */
+export type Transform = (
+  records: readonly JobRecord[],
+  context: { readonly signal: AbortSignal },
+) => readonly Outcome[] | Promise<readonly Outcome[]>;
+
+interface Plan {
+  /** Connects and checks what it can. Every block's is awaited before any is used. */
+  readonly open?: () => unknown;
+}
+
+/** What a source block does in one run. */
+export interface SourcePlan extends Plan {
+  /** `onError` takes input that is no record, such as a bad row. */
+  readonly read: (options: {
+    readonly name: string;
+    readonly onError: (letter: DeadLetter<unknown>) => Promise<void>;
+  }) => Observable<JobRecord[]>;
+  /** It does not give again what an earlier run has finished. */
+  readonly resumes?: boolean;
+  /** How much of the input is read, from 0 to 1, if that can be known. */
+  readonly progress?: () => number | undefined;
+}
+
+/** What a transform block does in one run. */
+export interface TransformPlan extends Plan {
+  readonly transform: Transform;
+  /** It waits for another system, so a timeout is an outage and no record's fault. */
+  readonly callsOut?: boolean;
+  /** There must be only one of it, so it cannot run in threads or processes. */
+  readonly isSingle?: boolean;
+  /** It changes something outside the job, so a preview passes it by. */
+  readonly writes?: boolean;
+}
+
+/** What a writer block does in one run. */
+export interface WriterPlan extends Plan {
+  /** A sink of the step's own records: those are what it passes on, and gives to `key` and `onError`. */
+  readonly write: (options: SinkOptions<JobRecord[]>) => MonoTypeOperatorFunction<JobRecord[]>;
+  /** It is given batches of one record, so the step's options count records. */
+  readonly writesSingly?: boolean;
+  /** There must be only one of it, as for a file, so it cannot run concurrently or in workers. */
+  readonly isSingle?: boolean;
+  /** If each run replaces what the last one wrote, a sentence on how to change that. */
+  readonly overwrites?: string | false;
+  /** A batch is acknowledged only when later ones have come, so nothing may wait for that. */
+  readonly acknowledgesLate?: boolean;
+  /** Its way to keep dead letters. Without one, it writes each as a record. */
+  readonly deadLetters?: () => (letter: DeadLetter<unknown>) => Promise<void>;
+}
+
+interface Plans {
+  readonly source: SourcePlan;
+  readonly transform: TransformPlan;
+  readonly writer: WriterPlan;
+}
+
+/** `'source'`, `'transform'` or `'writer'`. */
+export type BlockKind = keyof Plans;
+
+/** What `uses` names in a job file. */
+export interface Block<Kind extends BlockKind = BlockKind, Options = unknown> {
+  readonly name: string;
+  readonly kind: Kind;
+  /** A sentence or two for the reference. */
+  readonly summary: string;
+  /** What `with` takes. Its descriptions and defaults go into the reference and the JSON Schema. */
+  readonly options: ZodType<Options>;
+  /**
+   * Makes the block ready for one run, and checks what the schema cannot, with `context.refuse`.
+   * `validate` calls it too, so it must not connect, read records or write.
+   */
+  plan(options: Options, context: BlockContext): Plans[Kind] | Promise<Plans[Kind]>;
+}
+
+/** Gives the block back, with the types of its options and its plan inferred. */
+export function defineBlock<Kind extends BlockKind, Options>(
+  block: Block<Kind, Options>,
+): Block<Kind, Options> {
+  return block;
+}
+
+/** Makes a transform of a function for one record, whose errors reject that record alone. */
+export function eachRecord(handle: (record: JobRecord) => Outcome): Transform {
+  return (records) =>
+    records.map((record) => {
+      try {
+        return handle(record);
+      } catch (error) {
+        return new Rejection(error);
+      }
+    });
+}

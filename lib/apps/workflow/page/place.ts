@@ -1,0 +1,30 @@
+import { el, set, type Child } from '../../monitor/page/dom.js';
+
+/** All that decides what is shown. It is the URL's fragment, so links and the back button work. */
+export interface Place {
+  readonly view?: string;
+  readonly workflow?: string;
+  readonly instance?: string;
+  readonly vertex?: string;
+  readonly status?: string;
+  readonly job?: string;
+  /** The page of instances or jobs. */
+  readonly after?: string;
+  /** The page of the audit trail. */
+  readonly before?: string;
+}
+
+export const here = (): Place =>
+  Object.fromEntries([...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value));
+
+export function hrefOf(place: Place): string {
+  const entries = (Object.entries(place) as [string, string][]).filter(([, value]) => value);
+  return `#${new URLSearchParams(entries).toString()}`;
+}
+
+export function goTo(place: Place): void {
+  location.hash = hrefOf(place);
+}
+
+export const link = (place: Place, ...children: readonly Child[]): HTMLAnchorElement =>
+  set(el('a', ...children), { href: hrefOf(place) });
