@@ -14,7 +14,8 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: 'unit', include: ['spec/**/!(*.server).spec.ts'] } },
+      { extends: true, test: { name: 'quick', include: ['spec/**/!(*.slow|*.server).spec.ts'] } },
+      { extends: true, test: { name: 'slow', include: ['spec/**/*.slow.spec.ts'] } },
       {
         extends: true,
         test: {
