@@ -1,11 +1,14 @@
 // Durable graphs of jobs: definitions, the service, workers, and the HTTP server and client.
 export { defineWorkflow } from '../apps/workflow/definition/define-workflow.js';
-export { createWorkflowService } from '../apps/workflow/service.js';
-export type { WorkflowService, WorkflowServiceOptions } from '../apps/workflow/service.js';
+export { createWorkflowService } from '../apps/workflow/service/create-service.js';
+export type {
+  WorkflowService,
+  WorkflowServiceOptions,
+} from '../apps/workflow/service/create-service.js';
 export { WorkflowError, type WorkflowErrorCode } from '../apps/workflow/model/errors.js';
 
 export type { Actor, ActorContext, Actors } from '../apps/workflow/model/actor.js';
-export type { AlertOptions } from '../apps/workflow/alerts.js';
+export type { AlertOptions } from '../apps/workflow/service/alerts.js';
 export type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../apps/workflow/model/api.js';
 export type { StartOptions, WaitOptions, WorkflowApi } from '../apps/workflow/model/api.js';
 export type {

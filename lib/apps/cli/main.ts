@@ -2,9 +2,9 @@
 import { Console } from 'node:console';
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { exit, ExitCode, reportError } from './exit.js';
-import { Logger } from './logger.js';
+import { exit, ExitCode, reportError } from './command/exit.js';
 import { execute } from './program.js';
+import { Logger } from './terminal/logger.js';
 
 const log = new Logger();
 

@@ -1,14 +1,14 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { Subcommand } from './command.js';
-import { init } from './commands/init.js';
-import { preview } from './commands/preview.js';
-import { run } from './commands/run.js';
-import { tune } from './commands/tune.js';
-import { validate } from './commands/validate.js';
-import { WORKFLOW_COMMANDS } from './commands/workflow/index.js';
-import { ExitCode } from './exit.js';
-import { LEVELS, type Level, type Logger } from './logger.js';
-import { packageVersion } from './manifest.js';
+import { ExitCode } from './command/exit.js';
+import { packageVersion } from './command/manifest.js';
+import type { Subcommand } from './command/subcommand.js';
+import { init } from './job/init.js';
+import { preview } from './job/preview.js';
+import { run } from './job/run.js';
+import { tune } from './job/tune.js';
+import { validate } from './job/validate.js';
+import { LEVELS, type Level, type Logger } from './terminal/logger.js';
+import { WORKFLOW_COMMANDS } from './workflow/commands.js';
 
 const SUBCOMMANDS: readonly Subcommand[] = [init, run, validate, preview, tune];
 const LEVEL_NAMES = LEVELS.join(', ').toUpperCase();

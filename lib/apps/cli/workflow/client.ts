@@ -1,8 +1,7 @@
 import { checkArgument } from '../../../base/options.js';
 import { tokenRule } from '../../../io/http/bearer.js';
-import { createWorkflowClient } from '../../workflow/http/client.js';
-import type { WorkflowApi } from '../../workflow/model/api.js';
-import { tokenIn } from '../command.js';
+import { createWorkflowClient, type WorkflowApi } from '../../workflow/index.js';
+import { tokenIn } from '../command/subcommand.js';
 import { TOKEN } from './variables.js';
 
 export interface ClientFlags {

@@ -2,8 +2,8 @@
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { importPeer } from '../../../base/import-peer.js';
-import type { WorkflowBroker } from '../../workflow/model/messages.js';
-import { UsageError } from '../exit.js';
+import { onDemand, type WorkflowBroker } from '../../workflow/index.js';
+import { UsageError } from '../command/exit.js';
 
 interface Opened<Thing> {
   readonly value: Thing;
@@ -60,7 +60,7 @@ export function openBroker(where: string, name?: string): Promise<Opened<Workflo
 async function openNats(url: URL, name?: string): Promise<Opened<WorkflowBroker>> {
   const load = () => Promise.all([import('@nats-io/transport-node'), import('@nats-io/jetstream')]);
   const [{ connect }] = await importPeer('NATS', NATS_PEERS, load);
-  const { natsBroker } = await import('../../workflow/brokers/nats.js');
+  const { natsBroker } = await onDemand.natsBroker();
   const [user, pass] = [url.username, url.password].map(decodeURIComponent);
   const connection = await connect({
     servers: url.host,
@@ -77,7 +77,7 @@ async function openNats(url: URL, name?: string): Promise<Opened<WorkflowBroker>
 
 async function openRedis(url: URL, name?: string): Promise<Opened<WorkflowBroker>> {
   const { Redis } = await importPeer('Redis', 'ioredis', () => import('ioredis'));
-  const { redisBroker } = await import('../../workflow/brokers/redis.js');
+  const { redisBroker } = await onDemand.redisBroker();
   const redis = new Redis(url.href, { lazyConnect: true, connectTimeout: CONNECT_TIMEOUT_MS });
   // `connect` says only that the connection is closed, and this event says why.
   let reason: unknown;

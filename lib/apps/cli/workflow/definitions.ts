@@ -1,10 +1,8 @@
 import { messageOf } from '../../../base/errors.js';
 import { JobFileError, type Mistake } from '../../job/index.js';
-import { MOST_DEFINITION_BYTES } from '../../workflow/definition/limits.js';
-import { planOf } from '../../workflow/definition/plan-of.js';
-import type { WorkflowDefinition } from '../../workflow/model/definition.js';
-import { ExitCode } from '../exit.js';
-import type { Logger } from '../logger.js';
+import { MOST_DEFINITION_BYTES, planOf, type WorkflowDefinition } from '../../workflow/index.js';
+import { ExitCode } from '../command/exit.js';
+import type { Logger } from '../terminal/logger.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printJson } from './print.js';
 import { readText } from './read-text.js';

@@ -1,8 +1,8 @@
 import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base/errors.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { Refusal } from '../../../io/http/reply.js';
-import { WorkflowError } from '../../workflow/model/errors.js';
-import { NoAnswerError, UsageError } from '../exit.js';
+import { WorkflowError } from '../../workflow/index.js';
+import { NoAnswerError, UsageError } from '../command/exit.js';
 import { TOKEN } from './variables.js';
 
 const OWNER = /^(createWorkflow\w+|serveWorkflows|\w+Broker): /;

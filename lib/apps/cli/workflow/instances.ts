@@ -1,10 +1,14 @@
 import { messageOf } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
-import { parsePayload } from '../../workflow/http/requests.js';
-import type { InstanceQuery, WorkflowApi } from '../../workflow/model/api.js';
-import type { Instance, WorkflowJob } from '../../workflow/model/views.js';
-import { ExitCode, UsageError } from '../exit.js';
-import type { Logger } from '../logger.js';
+import {
+  parsePayload,
+  type Instance,
+  type InstanceQuery,
+  type WorkflowApi,
+  type WorkflowJob,
+} from '../../workflow/index.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import type { Logger } from '../terminal/logger.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printFailedJobs, printInstance, printInstances, printJson } from './print.js';
 import { readText } from './read-text.js';

@@ -1,10 +1,5 @@
 import { wallTime } from '../../../base/clock.js';
-import type {
-  Instance,
-  InstanceSummary,
-  JobStatus,
-  WorkflowJob,
-} from '../../workflow/model/views.js';
+import type { Instance, InstanceSummary, JobStatus, WorkflowJob } from '../../workflow/index.js';
 import { duration, grouped, printable } from '../terminal/text.js';
 
 const STATUSES: JobStatus[] = ['waiting', 'queued', 'running', 'succeeded', 'failed', 'cancelled'];

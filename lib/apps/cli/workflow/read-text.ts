@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { messageOf } from '../../../base/errors.js';
-import { UsageError } from '../exit.js';
+import { UsageError } from '../command/exit.js';
 import { grouped } from '../terminal/text.js';
 
 /** Reads a file, or stdin for `-`, and stops as soon as it passes `maxBytes`. */

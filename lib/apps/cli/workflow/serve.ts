@@ -1,13 +1,10 @@
 import { messageOf } from '../../../base/errors.js';
 import { tokensRule } from '../../../io/http/bearer.js';
 import { isLoopback, type SiteOptions } from '../../../io/http/site.js';
-import { serveWorkflows } from '../../workflow/http/serve.js';
-import type { KubernetesOptions } from '../../workflow/kubernetes/options.js';
-import type { WorkflowLimits } from '../../workflow/model/limits.js';
-import { createWorkflowService } from '../../workflow/service.js';
-import { ExitCode, UsageError } from '../exit.js';
-import type { Logger } from '../logger.js';
-import { onStopSignals } from '../running/signals.js';
+import { onDemand, type KubernetesOptions, type WorkflowLimits } from '../../workflow/index.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import { onStopSignals } from '../command/signals.js';
+import type { Logger } from '../terminal/logger.js';
 import { tokenInEnvironment } from './client.js';
 import { openBroker, openDatabase } from './connections.js';
 import { readDefinitions } from './definitions.js';
@@ -35,6 +32,10 @@ export async function serve(
 ): Promise<ExitCode> {
   const site = siteOptionsOf(flags, log);
   const options = serviceOptionsOf(flags);
+  const [{ createWorkflowService }, { serveWorkflows }] = await Promise.all([
+    onDemand.service(),
+    onDemand.server(),
+  ]);
   const definitions = await readDefinitions(files);
   /** In the order in which they are closed. */
   const opened: { readonly close: () => unknown }[] = [];

@@ -1,8 +1,7 @@
-import { createWorkflowWorker } from '../../workflow/worker/create-worker.js';
-import type { WorkerOptions } from '../../workflow/worker/options.js';
-import { ExitCode, UsageError } from '../exit.js';
-import type { Logger } from '../logger.js';
-import { onStopSignals } from '../running/signals.js';
+import { onDemand, type WorkerOptions } from '../../workflow/index.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import { onStopSignals } from '../command/signals.js';
+import type { Logger } from '../terminal/logger.js';
 import { openBroker } from './connections.js';
 
 export interface WorkerFlags {
@@ -31,6 +30,7 @@ export async function work(
   if ((flags.actors ?? flags.jobsDir) === undefined) {
     throw new UsageError('A worker needs --actors or --jobs-dir.');
   }
+  const { createWorkflowWorker } = await onDemand.worker();
   const broker = await openBroker(flags.broker, flags.brokerName);
   try {
     const worker = await createWorkflowWorker({ ...workerOptionsOf(flags), broker: broker.value });

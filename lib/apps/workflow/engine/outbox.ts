@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
 import { defer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
 import { sink } from '../../../../sinks/sink.js';
+import { Mailbox } from '../model/mailbox.js';
 import type { AddressedOrder } from '../model/messages.js';
 import { isAmong } from '../store/session.js';
 import { outbox, type LetterRow } from '../store/tables.js';
-import { Mailbox } from '../worker/mailbox.js';
 import type { Round } from './round.js';
 
 /** For one address. More letters wait in the table. */

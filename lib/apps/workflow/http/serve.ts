@@ -1,9 +1,9 @@
 import { checkArgument, checkOptions } from '../../../base/options.js';
 import { siteRules, type SiteOptions } from '../../../io/http/site.js';
 import { openMonitor, serviceRule, type Monitor } from '../../monitor/index.js';
-import { attemptRoutes } from '../kubernetes/attempt-routes.js';
 import { clusterWorkOf } from '../model/cluster-work.js';
-import type { WorkflowService } from '../service.js';
+import type { WorkflowService } from '../service/create-service.js';
+import { attemptRoutes } from './attempt-routes.js';
 
 export type ServeWorkflowsOptions = SiteOptions;
 

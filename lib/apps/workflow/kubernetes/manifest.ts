@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
+import { attemptUrl, KEY_VARIABLE, URL_VARIABLE } from '../model/container-protocol.js';
 import type { Assignment } from '../model/messages.js';
 import type { Amounts } from '../model/plan.js';
 import type { KubernetesJob, KubernetesOptions } from './options.js';
-import { attemptUrl, KEY_VARIABLE, URL_VARIABLE } from './protocol.js';
 
 export const OWNER_LABEL = 'rx-sluice/owner';
 /** On a Job and on its pod: the Job's name. */

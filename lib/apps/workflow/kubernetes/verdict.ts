@@ -7,9 +7,9 @@ import type {
   V1JobCondition,
   V1Pod,
 } from '@kubernetes/client-node';
+import { DISMISSED_EXIT_CODE } from '../model/container-protocol.js';
 import type { Outcome } from '../model/messages.js';
 import { OVER_QUOTA } from './api-error.js';
-import { DISMISSED_EXIT_CODE } from './protocol.js';
 
 /** Why a container waits, when no wait can help. */
 const HOPELESS = /^(InvalidImageName|ErrImageNeverPull)$/;

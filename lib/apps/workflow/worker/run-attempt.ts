@@ -2,11 +2,11 @@
 import { describe } from '../../../base/options.js';
 import type { Actor, ActorContext, Actors } from '../model/actor.js';
 import { WorkflowError } from '../model/errors.js';
+import { failureOf, finalFailureOf } from '../model/failure.js';
 import type { Json } from '../model/json.js';
 import type { Outcome, RunOrder } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
 import { Cutoff, type CutoffOptions } from './cutoff.js';
-import { failureOf, finalFailureOf } from './failure.js';
 import { Reporter, type SendReport } from './reporter.js';
 
 const LONGEST_TYPE = 200;

@@ -1,8 +1,8 @@
 // Where the subprocess of an attempt begins.
 import { once } from 'node:events';
 import { dieWithParent } from '../../../base/child/lifeline.js';
+import { failureOf } from '../model/failure.js';
 import type { AttemptReport } from '../model/messages.js';
-import { failureOf } from './failure.js';
 import { loadActors } from './load-actors.js';
 import { runAttempt } from './run-attempt.js';
 import type { FromSubprocess, Task } from './subprocess-protocol.js';

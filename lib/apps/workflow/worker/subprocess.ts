@@ -1,9 +1,9 @@
 import type { ChildProcess } from 'node:child_process';
 import { sendTo, spawnChild } from '../../../base/child/spawn.js';
 import { messageOf } from '../../../base/errors.js';
+import { failureOf } from '../model/failure.js';
 import type { AttemptReport, Outcome, RunOrder } from '../model/messages.js';
 import { Cutoff } from './cutoff.js';
-import { failureOf } from './failure.js';
 import type { SendReport } from './reporter.js';
 import type { AttemptOptions } from './run-attempt.js';
 import type { FromSubprocess, Task, ToSubprocess } from './subprocess-protocol.js';

@@ -6,9 +6,9 @@ import { sink } from '../../../../sinks/sink.js';
 import { TimeoutError } from '../../../base/errors.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
+import { Mailbox } from '../model/mailbox.js';
 import type { Offer, Order, Report, RunOrder, WorkerLink } from '../model/messages.js';
 import { Holdings, type Execute } from './holdings.js';
-import { Mailbox } from './mailbox.js';
 import type { AttemptOptions } from './run-attempt.js';
 
 /** How long a closing worker tries to hand over its last reports. */

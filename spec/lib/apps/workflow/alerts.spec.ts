@@ -2,7 +2,7 @@ import { json } from 'node:stream/consumers';
 import { pull, run } from 'rx-sluice';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkOptions } from '../../../../lib/base/options.js';
-import { alertRules, deliverAlerts } from '../../../../lib/apps/workflow/alerts.js';
+import { alertRules, deliverAlerts } from '../../../../lib/apps/workflow/service/alerts.js';
 import { serve } from '../../../support/http.js';
 
 const alerts = ['1', '2'].map((id) => ({ id, type: 'failed', workflow: 'flow', instanceId: id }));

@@ -2,7 +2,7 @@ import { start } from 'rx-sluice';
 import { createWorkflowService, WorkflowError } from 'rx-sluice/workflow';
 import { firstValueFrom, NEVER, Subject } from 'rxjs';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { runSchedules } from '../../../../lib/apps/workflow/schedules.js';
+import { runSchedules } from '../../../../lib/apps/workflow/service/schedules.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

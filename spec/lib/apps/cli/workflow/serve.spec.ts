@@ -101,7 +101,9 @@ test('the other commands load no engine, worker or client of workflows', async (
       if (kind === 'import-statement' && !external) loaded.add(path);
     }
   }
-  const isLight = /kubernetes\/(options|protocol)\.ts$|variables\.ts$/;
-  const ofWorkflows = [...loaded].filter((path) => /^lib\/(cli\/)?workflow\//.test(path));
-  expect(ofWorkflows.filter((path) => !isLight.test(path))).toEqual([]);
+  const ofOtherApps = [...loaded].filter((path) => /\/(workflow|monitor)\//.test(path));
+  expect(ofOtherApps).toEqual([
+    'lib/apps/cli/workflow/commands.ts',
+    'lib/apps/cli/workflow/variables.ts',
+  ]);
 });

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, vi } from 'vitest';
 import { sink } from '../../../../../lib/entries/index.js';
 import { createWorkflowService } from '../../../../../lib/entries/workflow.js';
-import { Mailbox } from '../../../../../lib/apps/workflow/worker/mailbox.js';
+import { Mailbox } from '../../../../../lib/apps/workflow/model/mailbox.js';
 
 export async function serviceOn(database, options = {}) {
   const service = await createWorkflowService({ database, graceMs: 50, ...options });

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { attemptUrl } from '../../../../../lib/apps/workflow/kubernetes/protocol.js';
+import { attemptUrl } from '../../../../../lib/apps/workflow/model/container-protocol.js';
 import { orderOf, serve, workOf } from './work.js';
 
 async function call(url, key, body = undefined) {

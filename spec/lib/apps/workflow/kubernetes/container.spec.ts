@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test, vi } from 'vitest';
-import { runContainer } from '../../../../../lib/apps/workflow/kubernetes/container.js';
+import { runContainer } from '../../../../../lib/apps/workflow/container.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { orderOf, serve, workOf } from './work.js';
 

@@ -1,8 +1,8 @@
 import { NEVER } from 'rxjs';
 import { onTestFinished } from 'vitest';
 import { serveSite } from '../../../../../lib/io/http/site.js';
-import { attemptRoutes } from '../../../../../lib/apps/workflow/kubernetes/attempt-routes.js';
-import { attemptUrl } from '../../../../../lib/apps/workflow/kubernetes/protocol.js';
+import { attemptRoutes } from '../../../../../lib/apps/workflow/http/attempt-routes.js';
+import { attemptUrl } from '../../../../../lib/apps/workflow/model/container-protocol.js';
 
 export const orderOf = (fields = {}) => ({
   kind: 'run',

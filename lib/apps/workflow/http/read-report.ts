@@ -17,10 +17,10 @@ import { Refusal } from '../../../io/http/reply.js';
 import { STATUS_OF_CODE } from '../http/protocol.js';
 import { parsePayload } from '../http/requests.js';
 import { WorkflowError } from '../model/errors.js';
+import { failureOf } from '../model/failure.js';
 import type { WorkflowLimits } from '../model/limits.js';
 import type { AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
-import { failureOf } from '../worker/failure.js';
 
 /** Beside its payloads, a report may hold an error and its stack, with every character escaped. */
 const ENVELOPE_BYTES = 100_000;

@@ -1,10 +1,10 @@
 import { messageOf } from '../../../base/errors.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { StepPreview } from '../../job/index.js';
-import { dirOption, wholeNumber, type Subcommand } from '../command.js';
-import { ExitCode } from '../exit.js';
-import { loadJobs } from '../load-jobs.js';
+import { ExitCode } from '../command/exit.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command/subcommand.js';
 import { painter, printable } from '../terminal/text.js';
+import { loadJobs } from './load-jobs.js';
 
 function describe({ label, records, rejected, isSkipped }: StepPreview): string {
   const paint = painter(process.stdout);

@@ -3,9 +3,9 @@ import { messageOf } from '../../../base/errors.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import type { JobRun } from '../../job/index.js';
 import type { Monitor } from '../../monitor/index.js';
-import { tokenIn, wholeNumber } from '../command.js';
-import { UsageError } from '../exit.js';
-import type { Logger } from '../logger.js';
+import { UsageError } from '../command/exit.js';
+import { tokenIn, wholeNumber } from '../command/subcommand.js';
+import type { Logger } from '../terminal/logger.js';
 
 /** A flag would show the token to every user who lists the processes. */
 const TOKEN = 'SLUICE_MONITOR_TOKEN';

@@ -1,14 +1,14 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toHttp } from '../../../sinks/http/to-http.js';
-import { run } from '../../../sinks/run.js';
-import { sink } from '../../../sinks/sink.js';
-import { pull } from '../../../sources/pull.js';
-import { messageOf } from '../../base/errors.js';
-import { callable, type Rules } from '../../base/options.js';
-import { warn } from '../../base/warn.js';
-import { HttpError } from '../../io/http/http-error.js';
-import { urlRule } from '../../io/http/url.js';
-import type { Alert } from './model/views.js';
+import { toHttp } from '../../../../sinks/http/to-http.js';
+import { run } from '../../../../sinks/run.js';
+import { sink } from '../../../../sinks/sink.js';
+import { pull } from '../../../../sources/pull.js';
+import { messageOf } from '../../../base/errors.js';
+import { callable, type Rules } from '../../../base/options.js';
+import { warn } from '../../../base/warn.js';
+import { HttpError } from '../../../io/http/http-error.js';
+import { urlRule } from '../../../io/http/url.js';
+import type { Alert } from '../model/views.js';
 
 export interface AlertOptions {
   /** Called when an instance fails or is stuck. What it throws is a process warning. */

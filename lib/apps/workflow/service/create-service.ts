@@ -1,18 +1,18 @@
-import { checkArgument } from '../../base/options.js';
-import { retrying } from '../../base/retry.js';
-import type { RunHandle } from '../../kernel/flow/start.js';
-import type { AnyDatabase } from '../../systems/sql/dialect.js';
-import { openSqlite } from '../../systems/sql/embedded/open-sqlite.js';
-import { FOR_A_CALLER } from './engine/engine.js';
-import { apiFor, shortText } from './engine/requests.js';
-import { Runtime } from './engine/runtime.js';
-import { SERVICE } from './engine/settings.js';
-import type { WorkflowApi } from './model/api.js';
-import { keepClusterWork } from './model/cluster-work.js';
-import type { WorkflowLimits } from './model/limits.js';
-import { settingsOf, type WorkflowServiceOptions } from './service-options.js';
-import { storable } from './store/session.js';
-import { Store } from './store/store.js';
+import { checkArgument } from '../../../base/options.js';
+import { retrying } from '../../../base/retry.js';
+import type { RunHandle } from '../../../kernel/flow/start.js';
+import type { AnyDatabase } from '../../../systems/sql/dialect.js';
+import { openSqlite } from '../../../systems/sql/embedded/open-sqlite.js';
+import { FOR_A_CALLER } from '../engine/engine.js';
+import { apiFor, shortText } from '../engine/requests.js';
+import { SERVICE } from '../engine/settings.js';
+import type { WorkflowApi } from '../model/api.js';
+import { keepClusterWork } from '../model/cluster-work.js';
+import type { WorkflowLimits } from '../model/limits.js';
+import { storable } from '../store/session.js';
+import { Store } from '../store/store.js';
+import { settingsOf, type WorkflowServiceOptions } from './options.js';
+import { Runtime } from './runtime.js';
 
 export type { WorkflowServiceOptions };
 

@@ -6,7 +6,7 @@ import {
 } from '../../../strategies/scheduler/scheduler.js';
 import type { PoolOptions } from '../../../strategies/scheduler/settings.js';
 import { readJob, type Job } from '../../job/index.js';
-import { wholeNumber } from '../command.js';
+import { wholeNumber } from '../command/subcommand.js';
 
 type Pools = Readonly<Record<string, PoolOptions>>;
 

@@ -1,13 +1,13 @@
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import { checkSideBySide, readJob } from '../../job/index.js';
-import { dirOption, wholeNumber, type Subcommand } from '../command.js';
-import { ExitCode, reportError, UsageError } from '../exit.js';
-import { loadJobs } from '../load-jobs.js';
-import { startMonitoring, withMonitorFlags, type MonitorFlags } from '../running/monitoring.js';
-import { schedulerFor, withSchedulerFlags, type SchedulerFlags } from '../running/scheduling.js';
-import { onStopSignals } from '../running/signals.js';
-import { Task } from '../running/task.js';
-import { watch } from '../running/watch.js';
+import { ExitCode, reportError, UsageError } from '../command/exit.js';
+import { onStopSignals } from '../command/signals.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command/subcommand.js';
+import { loadJobs } from './load-jobs.js';
+import { startMonitoring, withMonitorFlags, type MonitorFlags } from './monitoring.js';
+import { schedulerFor, withSchedulerFlags, type SchedulerFlags } from './scheduling.js';
+import { watch } from './watch.js';
+import { Task } from './watched-job.js';
 
 interface RunFlags extends SchedulerFlags, MonitorFlags {
   readonly dir: string;

@@ -1,5 +1,5 @@
-import { ExitCode } from '../exit.js';
-import type { Logger } from '../logger.js';
+import type { Logger } from '../terminal/logger.js';
+import { ExitCode } from './exit.js';
 
 /** `npx` and `timeout` pass on a signal that the process has also had from its group. */
 const ECHO_MS = 50;

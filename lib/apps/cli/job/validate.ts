@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { dirOption, type Subcommand } from '../command.js';
-import { ExitCode, UsageError } from '../exit.js';
-import { loadJobs } from '../load-jobs.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import { dirOption, type Subcommand } from '../command/subcommand.js';
+import { loadJobs } from './load-jobs.js';
 
 function jobFilesOf(dir: string): string[] {
   const jobs = resolve(dir, 'jobs');

@@ -1,8 +1,8 @@
-import type { Logger } from '../logger.js';
-import { summaryOf, tableOf } from '../terminal/job-view.js';
 import { showLive } from '../terminal/live.js';
+import type { Logger } from '../terminal/logger.js';
 import { isTerminal, painter } from '../terminal/text.js';
-import type { Task } from './task.js';
+import { summaryOf, tableOf } from './job-view.js';
+import type { Task } from './watched-job.js';
 
 /** Shows progress if there is a terminal. What it returns ends that, and gives the summary. */
 export function watch(tasks: readonly Task[], log: Logger): () => void {

@@ -1,6 +1,6 @@
-import { DrainTimeoutError, messageOf } from '../../base/errors.js';
-import { JobFileError } from '../job/index.js';
-import type { Logger } from './logger.js';
+import { DrainTimeoutError, messageOf } from '../../../base/errors.js';
+import { JobFileError } from '../../job/index.js';
+import type { Logger } from '../terminal/logger.js';
 
 /** The last two are of workflows alone. */
 export const ExitCode = { done: 0, failed: 1, misused: 2, cancelled: 3, noAnswer: 4 } as const;

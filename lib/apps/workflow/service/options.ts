@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import { OptionError } from '../../base/errors.js';
+import { OptionError } from '../../../base/errors.js';
 import {
   checkOptions,
   having,
@@ -9,14 +9,14 @@ import {
   whole,
   type Rule,
   type Rules,
-} from '../../base/options.js';
+} from '../../../base/options.js';
+import type { Settings } from '../engine/settings.js';
+import { kubernetesRule, type KubernetesOptions } from '../kubernetes/options.js';
+import { DEFAULT_LIMITS, type WorkflowLimits } from '../model/limits.js';
+import type { WorkflowBroker } from '../model/messages.js';
+import { randomId } from '../store/ids.js';
+import { newWorkerId, workerRules, type WorkerOptions } from '../worker/start-worker.js';
 import { alertRules, type AlertOptions } from './alerts.js';
-import type { Settings } from './engine/settings.js';
-import { kubernetesRule, type KubernetesOptions } from './kubernetes/options.js';
-import { DEFAULT_LIMITS, type WorkflowLimits } from './model/limits.js';
-import type { WorkflowBroker } from './model/messages.js';
-import { randomId } from './store/ids.js';
-import { newWorkerId, workerRules, type WorkerOptions } from './worker/start-worker.js';
 
 export interface WorkflowServiceOptions<DB = unknown>
   extends WorkerOptions, AlertOptions, Partial<WorkflowLimits> {

@@ -1,10 +1,10 @@
 import { messageOf, OptionError } from '../../../base/errors.js';
 import { MOST_CONCURRENCY } from '../../../base/options.js';
 import type { Capacity, CapacityPoint } from '../../capacity/index.js';
-import { dirOption, wholeNumber, type Subcommand } from '../command.js';
-import { ExitCode, UsageError } from '../exit.js';
-import { loadJobs } from '../load-jobs.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import { dirOption, wholeNumber, type Subcommand } from '../command/subcommand.js';
 import { grouped, painter, printable } from '../terminal/text.js';
+import { loadJobs } from './load-jobs.js';
 
 interface Flags {
   readonly dir: string;

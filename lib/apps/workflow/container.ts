@@ -1,15 +1,15 @@
 // The client that runs in a Job's container.
 import { exhaustMap, interval } from 'rxjs';
-import { messageOf, SluiceError } from '../../../base/errors.js';
-import { describe } from '../../../base/options.js';
-import { retrying } from '../../../base/retry.js';
-import { HttpError } from '../../../io/http/http-error.js';
-import { isTransient } from '../../../io/http/outcome.js';
-import { exchange } from '../http/exchange.js';
-import type { AttemptReport, Outcome, RunOrder } from '../model/messages.js';
-import { loadActors } from '../worker/load-actors.js';
-import { runAttempt } from '../worker/run-attempt.js';
-import { GONE, PROTOCOL_VERSION } from './protocol.js';
+import { messageOf, SluiceError } from '../../base/errors.js';
+import { describe } from '../../base/options.js';
+import { retrying } from '../../base/retry.js';
+import { HttpError } from '../../io/http/http-error.js';
+import { isTransient } from '../../io/http/outcome.js';
+import { exchange } from './http/exchange.js';
+import { GONE, PROTOCOL_VERSION } from './model/container-protocol.js';
+import type { AttemptReport, Outcome, RunOrder } from './model/messages.js';
+import { loadActors } from './worker/load-actors.js';
+import { runAttempt } from './worker/run-attempt.js';
 
 const CHECK_EVERY_MS = 2000;
 /** Long enough for a join's input. */

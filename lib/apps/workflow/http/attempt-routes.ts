@@ -2,8 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import { bearerOf } from '../../../io/http/bearer.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
+import { GONE, PROTOCOL_VERSION } from '../model/container-protocol.js';
 import type { Assignment, AttemptId, ClusterWork } from '../model/messages.js';
-import { GONE, PROTOCOL_VERSION } from './protocol.js';
 import { readReport } from './read-report.js';
 
 /** How long one reading of the running attempts answers all containers. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Job, JobRun, JobRunOptions } from '../../job/index.js';
-import type { JobView, TaskState } from '../terminal/job-view.js';
+import type { JobView, TaskState } from './job-view.js';
 
 /** One run of a job, which can be stopped and looked at even while it connects. */
 export class Task {

@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import { BehaviorSubject, defer, merge, switchMap, timer, type Observable } from 'rxjs';
-import { queue } from '../../../operators/queue.js';
-import { sequential } from '../../../operators/sequential.js';
-import { untilDrain } from '../../../operators/until-drain.js';
-import { wallTime } from '../../base/clock.js';
-import { messageOf } from '../../base/errors.js';
-import { warn } from '../../base/warn.js';
-import { timesOf } from './definition/cron.js';
-import type { WorkflowApi } from './model/api.js';
-import type { ScheduleDefinition } from './model/definition.js';
-import { WorkflowError } from './model/errors.js';
-import type { Workflow } from './model/views.js';
+import { queue } from '../../../../operators/queue.js';
+import { sequential } from '../../../../operators/sequential.js';
+import { untilDrain } from '../../../../operators/until-drain.js';
+import { wallTime } from '../../../base/clock.js';
+import { messageOf } from '../../../base/errors.js';
+import { warn } from '../../../base/warn.js';
+import { timesOf } from '../definition/cron.js';
+import type { WorkflowApi } from '../model/api.js';
+import type { ScheduleDefinition } from '../model/definition.js';
+import { WorkflowError } from '../model/errors.js';
+import type { Workflow } from '../model/views.js';
 
 /** The longest sleep. It bounds how late another service's registration, or a clock's jump, is seen. */
 const POLL_MS = 5000;

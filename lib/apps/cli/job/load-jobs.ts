@@ -1,6 +1,6 @@
-import { messageOf } from '../../base/errors.js';
-import { JobFileError, loadJob, type Job, type Mistake } from '../job/index.js';
-import type { Logger } from './logger.js';
+import { messageOf } from '../../../base/errors.js';
+import { JobFileError, loadJob, type Job, type Mistake } from '../../job/index.js';
+import type { Logger } from '../terminal/logger.js';
 
 /** Loads every job, or throws one `JobFileError` with the mistakes of them all. */
 export async function loadJobs(names: readonly string[], dir: string, log: Logger): Promise<Job[]> {

@@ -1,6 +1,6 @@
 import { wallTime } from '../../../base/clock.js';
 import type { StepCounts } from '../../job/index.js';
-import { duration, grouped, printable, type Paint, type Style } from './text.js';
+import { duration, grouped, printable, type Paint, type Style } from '../terminal/text.js';
 
 const LOOKS = {
   connecting: { style: 'cyan' },

@@ -1,5 +1,5 @@
-import type { Log } from '../../base/log.js';
-import { isTerminal, painter, printable, type Style } from './terminal/text.js';
+import type { Log } from '../../../base/log.js';
+import { isTerminal, painter, printable, type Style } from './text.js';
 
 export const LEVELS = ['debug', 'info', 'warn', 'error', 'critical'] as const;
 export type Level = (typeof LEVELS)[number];

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Logger } from '../terminal/logger.js';
 import type { ExitCode } from './exit.js';
-import type { Logger } from './logger.js';
 
-/** One of `sluice`'s commands. Each has a file in commands/, and is listed in program.ts. */
+/** One of `sluice`'s commands. Each is listed in program.ts. */
 export interface Subcommand {
   /** Adds the command, with its arguments and options, and gives it back. */
   declare(program: Command): Command;

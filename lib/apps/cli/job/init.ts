@@ -1,8 +1,8 @@
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import type { Subcommand } from '../command.js';
-import { ExitCode, UsageError } from '../exit.js';
-import { packageDir } from '../manifest.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import { packageDir } from '../command/manifest.js';
+import type { Subcommand } from '../command/subcommand.js';
 
 const CONNECTIONS = `# The servers and databases that jobs use, each under a name of your choice:
 #

@@ -1,0 +1,26 @@
+// What the other apps may use. What needs a database, a driver or a server is loaded on demand,
+// so that a client starts without it.
+export { MOST_DEFINITION_BYTES } from './definition/limits.js';
+export { planOf } from './definition/plan-of.js';
+export { createWorkflowClient } from './http/client.js';
+export { parsePayload } from './http/requests.js';
+export { serviceUrlRule, type KubernetesOptions } from './kubernetes/options.js';
+export type { InstanceQuery, WorkflowApi } from './model/api.js';
+export { DISMISSED_EXIT_CODE, KEY_VARIABLE, URL_VARIABLE } from './model/container-protocol.js';
+export type { WorkflowDefinition } from './model/definition.js';
+export { WorkflowError } from './model/errors.js';
+export type { WorkflowLimits } from './model/limits.js';
+export type { WorkflowBroker } from './model/messages.js';
+export type * from './model/views.js';
+export type { WorkerOptions } from './worker/options.js';
+
+const onDemand = {
+  service: () => import('./service/create-service.js'),
+  server: () => import('./http/serve.js'),
+  worker: () => import('./worker/create-worker.js'),
+  container: () => import('./container.js'),
+  natsBroker: () => import('./brokers/nats.js'),
+  redisBroker: () => import('./brokers/redis.js'),
+};
+
+export { onDemand };
