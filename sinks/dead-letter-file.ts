@@ -1,8 +1,8 @@
 import { checkArgument } from '../lib/base/options.js';
 import { storedLetter } from '../lib/io/connector/dead-letter.js';
-import { FileOutput } from '../lib/io/files/file-output.js';
 import { mend } from '../lib/io/files/mend.js';
-import { pathOf, pathRule } from '../lib/io/files/output.js';
+import { pathOf, pathRule } from '../lib/io/locations/location.js';
+import { FileOutput } from '../lib/io/locations/path.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 
 /**

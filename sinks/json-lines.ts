@@ -1,8 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
-import { placeOf, type FileTarget } from '../lib/io/files/output.js';
 import { fileSinkRules, textSink, type FileSinkOptions } from '../lib/io/files/text-sink.js';
 import { toJson } from '../lib/io/json/to-json.js';
+import { placeOf, type FileTarget } from '../lib/io/locations/location.js';
 
 /**
  * Writes each record as a line of JSON, to a file or stream, and passes a batch on once it is

@@ -1,8 +1,8 @@
 import type { Observable } from 'rxjs';
 import { checkArgument, oneOf } from '../lib/base/options.js';
-import type { CsvRecord, ReadCsvOptions } from './csv/options.js';
-import { csvSource } from './csv/read-csv.js';
-import { jsonLinesSource, type ReadJsonLinesOptions } from './json-lines/read-json-lines.js';
+import type { CsvRecord, ReadCsvOptions } from '../lib/io/codecs/csv/options.js';
+import { csvSource } from './csv.js';
+import { jsonLinesSource, type ReadJsonLinesOptions } from './json-lines.js';
 
 type AsJsonLines<T> = ReadJsonLinesOptions<T> & { readonly format?: 'json-lines' };
 type AsCsv<Column extends string> = ReadCsvOptions<Column> & { readonly format: 'csv' };

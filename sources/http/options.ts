@@ -10,8 +10,8 @@ import {
   whole,
   type Rules,
 } from '../../lib/base/options.js';
+import { MEGABYTE } from '../../lib/io/codecs/record-size.js';
 import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
-import { MEGABYTE } from '../../lib/io/files/record-size.js';
 import { accessRules, tokensOf, type AccessOptions } from '../../lib/io/http/bearer.js';
 import { listenRules, type HttpAddress } from '../../lib/io/http/listen.js';
 import { BODY_TIMEOUT_MS } from '../../lib/io/http/read-body.js';

@@ -1,6 +1,6 @@
 import type { OnError } from '../../kernel/flow/on-error.js';
 import type { SourceContext } from '../connector/source.js';
-import type { FileError } from './file-error.js';
+import type { FileError } from '../locations/file-error.js';
 
 /** A row that could not be made into a record, as `onError` gets it. */
 export interface BadRow {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chmod, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { FileError } from './file-error.js';
+import { FileError } from '../locations/file-error.js';
 
 /** A hidden file that takes the place of another in one step, once it is whole. */
 interface Draft {

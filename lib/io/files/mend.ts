@@ -2,8 +2,8 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGunzip, createGzip } from 'node:zlib';
+import { codeBehind } from '../locations/file-error.js';
 import { draftFor } from './draft.js';
-import { codeBehind } from './file-error.js';
 import { isZipped, readFile } from './read-file.js';
 
 export const LINE_FEED = 10;

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { cannotRead } from './file-error.js';
+import { cannotRead } from '../locations/file-error.js';
 
 /** Each read is a trip to the thread pool, so it pays to fetch several chunks at a time. */
 const READ_BYTES = 512 * 1024;

@@ -2,11 +2,11 @@ import type { MonoTypeOperatorFunction } from 'rxjs';
 import { flag, type Rules } from '../../base/options.js';
 import { handlerRules, type HandlerOptions } from '../../strategies/handlers/options.js';
 import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
-import { FileError } from './file-error.js';
-import { FileOutput } from './file-output.js';
+import { FileError } from '../locations/file-error.js';
+import type { Output, OutputStream } from '../locations/location.js';
+import { FileOutput } from '../locations/path.js';
+import { StreamOutput } from '../locations/stream.js';
 import { mend, type Ending } from './mend.js';
-import type { Output, OutputStream } from './output.js';
-import { StreamOutput } from './stream-output.js';
 
 /** What a sink for a text file takes. It runs one write at a time. */
 export interface FileSinkOptions<Batch> extends HandlerOptions<Batch, RecordOf<Batch>> {

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { cannotRead, cannotWrite } from '../../../../io/files/file-error.js';
+import { cannotRead, cannotWrite } from '../../../../io/locations/file-error.js';
 import type { BlockContext } from '../../model/context.js';
 
 type Use = 'read' | 'append' | 'replace';

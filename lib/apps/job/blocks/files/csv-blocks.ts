@@ -34,7 +34,7 @@ export const readCsvBlock = defineBlock({
     batch_size: batchSizeSchema,
   }),
   async plan(options, context) {
-    const { readCsv } = await import('../../../../../sources/csv/read-csv.js');
+    const { readCsv } = await import('../../../../../sources/csv.js');
     const { planReader, textSettings } = await import('./reader.js');
     const { delimiter: given, quotechar: quote } = options;
     // Outside double quotes YAML leaves the two characters as they are, and errors spell a tab so.
@@ -76,7 +76,7 @@ export const writeCsvBlock = defineBlock({
     append: appendSchema,
   }),
   async plan(options, context) {
-    const { toCsv } = await import('../../../../../sinks/csv/to-csv.js');
+    const { toCsv } = await import('../../../../../sinks/csv.js');
     const { planTextWriter } = await import('./writer.js');
     const { columns, delimiter, escape_formulas: escapeFormulas } = options;
     return planTextWriter(options, context, (path, common) =>

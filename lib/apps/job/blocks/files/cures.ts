@@ -1,4 +1,4 @@
-import { FileError } from '../../../../io/files/file-error.js';
+import { FileError } from '../../../../io/locations/file-error.js';
 
 /** How the connectors name their options in errors, and how a job does. */
 const WORDING = [

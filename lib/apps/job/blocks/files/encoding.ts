@@ -1,4 +1,4 @@
-import { encodingRule } from '../../../../io/files/decode.js';
+import { encodingRule } from '../../../../io/codecs/text.js';
 
 /** Python's names that differ from the web's in more than punctuation. */
 const WEB_NAMES = new Map(

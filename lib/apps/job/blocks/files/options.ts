@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MAX_RECORD_BYTES, MEGABYTE } from '../../../../io/files/record-size.js';
+import { MAX_RECORD_BYTES, MEGABYTE } from '../../../../io/codecs/record-size.js';
 
 export const fileSchema = z
   .string()

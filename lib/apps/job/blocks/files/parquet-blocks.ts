@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LONGEST_DELAY_MS } from '../../../../base/options.js';
-import { MEGABYTE } from '../../../../io/files/record-size.js';
+import { MEGABYTE } from '../../../../io/codecs/record-size.js';
 import { defineBlock } from '../../model/block.js';
 import { batchSizeSchema } from '../shared/batch-options.js';
 import { fileSchema, namesSchema } from './options.js';

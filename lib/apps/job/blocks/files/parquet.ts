@@ -1,7 +1,7 @@
 import { identity, map, pipe } from 'rxjs';
 import { rateLimit } from '../../../../../operators/rate-limit.js';
-import { toParquet, type ToParquetOptions } from '../../../../../sinks/parquet/to-parquet.js';
-import { readParquet } from '../../../../../sources/parquet/read-parquet.js';
+import { toParquet, type ToParquetOptions } from '../../../../../sinks/parquet.js';
+import { readParquet } from '../../../../../sources/parquet.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { SourcePlan, WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isatty } from 'node:tty';
-import { readJsonLines } from '../../../../../sources/json-lines/read-json-lines.js';
+import { readJsonLines } from '../../../../../sources/json-lines.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { asRecord } from '../shared/as-record.js';

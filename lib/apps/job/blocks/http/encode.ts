@@ -1,6 +1,6 @@
-import { textOf } from '../../../../../sinks/csv/cells.js';
 import { SluiceError } from '../../../../base/errors.js';
 import { describe } from '../../../../base/options.js';
+import { textOf } from '../../../../io/codecs/csv/cells.js';
 
 export type Entries = readonly (readonly [name: string, value: unknown])[];
 

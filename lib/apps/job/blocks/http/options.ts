@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
-import { MEGABYTE } from '../../../../io/files/record-size.js';
+import { MEGABYTE } from '../../../../io/codecs/record-size.js';
 import { httpValuesSchema, secondsSchema } from '../../connections/http.js';
 import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
 
