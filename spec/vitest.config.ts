@@ -21,7 +21,9 @@ export default defineConfig({
         test: {
           name: 'servers',
           include: ['spec/**/*.server.spec.ts'],
-          globalSetup: ['spec/support/servers/programs.ts'],
+          // The first test or hook that needs a program waits while it is installed.
+          testTimeout: 300_000,
+          hookTimeout: 600_000,
         },
       },
     ],

@@ -12,8 +12,8 @@ const QUIET = [
 ];
 
 /** A headless Chromium that calls nobody by itself. */
-function launchBrowser() {
-  const { path, env } = program('chromium');
+async function launchBrowser() {
+  const { path, env } = await program('chromium');
   return chromium.launch({ executablePath: path, env, args: QUIET });
 }
 
@@ -21,7 +21,7 @@ function launchBrowser() {
 export function useBrowser() {
   let browser;
   beforeAll(async () => void (browser = await launchBrowser()));
-  afterAll(() => browser.close());
+  afterAll(() => browser?.close());
   return async (url, options = {}) => {
     const page = await browser.newPage(options);
     const crashes = [];

@@ -22,7 +22,7 @@ export const rounds = 5;
 
 export async function prepare() {
   const { program } = await import('../../support/servers/programs.ts');
-  const { path, env } = program('mlr');
+  const { path, env } = await program('mlr');
   const { input, dispose } = await filesOf(toCsv, [ROWS])();
   return { input: { file: input[ROWS], miller: path, libraries: env.LD_LIBRARY_PATH }, dispose };
 }

@@ -14,8 +14,8 @@ import { HOST, startServer } from './server.js';
 const HAS_BEGUN = /./;
 
 /** One key serves for TLS, and for signing the tokens of service accounts. */
-function writeCertificate(dir) {
-  const { path, env } = program('openssl');
+async function writeCertificate(dir) {
+  const { path, env } = await program('openssl');
   const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', 'key'];
   const names = ['-subj', '/CN=test', '-addext', `subjectAltName=IP:${HOST}`];
   const args = ['req', '-x509', '-out', 'cert', ...key, ...names];
@@ -87,7 +87,7 @@ function caller(server, token, agent) {
 export async function startControlPlane() {
   const dir = mkdtempSync(join(tmpdir(), 'rx-sluice-kubernetes-'));
   const adminToken = randomUUID();
-  writeCertificate(dir);
+  await writeCertificate(dir);
   writeFileSync(join(dir, 'tokens.csv'), `${adminToken},admin,1,system:masters\n`);
   const etcd = await startEtcd();
   const apiServer = await startApiServer(dir, etcd);

@@ -1,7 +1,10 @@
 import { execFile } from 'node:child_process';
-import { chownSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { chownSync, cpSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { makeOnce } from './make-once.js';
+import { HOME } from './programs.js';
 import { HOST, startServer } from './server.js';
 
 const isRoot = process.getuid() === 0;
@@ -77,28 +80,43 @@ export async function startMariaDb() {
   return Object.assign(server, { config });
 }
 
+const mySqlArgs = (dir) => [
+  '--no-defaults',
+  ...(isRoot ? ['--user=root'] : []),
+  `--datadir=${join(dir, 'data')}`,
+  '--innodb-redo-log-capacity=16M',
+  '--innodb-flush-log-at-trx-commit=2',
+  '--skip-log-bin',
+];
+
+const MYSQL_SET_UP = `create database test character set utf8mb4;
+create user test;
+grant all on *.* to test;
+`;
+
+/** MySQL takes seconds to make its data folder, so each server gets a copy of one that is kept. */
+async function copyMySqlTemplate(dir, path, options) {
+  const recipe = JSON.stringify([mySqlArgs(''), MYSQL_SET_UP, statSync(path).size]);
+  const template = join(
+    HOME,
+    `mysql-data-${createHash('sha256').update(recipe).digest('hex').slice(0, 8)}`,
+  );
+  await makeOnce(template, async (draft) => {
+    const setUp = join(draft, 'set-up.sql');
+    mkdirSync(draft);
+    writeFileSync(setUp, MYSQL_SET_UP);
+    const args = [...mySqlArgs(draft), '--initialize-insecure', `--init-file=${setUp}`];
+    await promisify(execFile)(path, args, options);
+  });
+  cpSync(template, dir, { recursive: true });
+}
+
 /** `config` is for the `mysql2` client. */
 export async function startMySql() {
-  const common = (dir) => [
-    '--no-defaults',
-    ...(isRoot ? ['--user=root'] : []),
-    `--datadir=${join(dir, 'data')}`,
-    '--innodb-redo-log-capacity=16M',
-    '--innodb-flush-log-at-trx-commit=2',
-    '--skip-log-bin',
-  ];
   const server = await startServer('mysql', {
-    async prepare(dir, path, options) {
-      const setUp = join(dir, 'set-up.sql');
-      writeFileSync(
-        setUp,
-        'create database test character set utf8mb4;\ncreate user test;\ngrant all on *.* to test;\n',
-      );
-      const args = [...common(dir), '--initialize-insecure', `--init-file=${setUp}`];
-      await promisify(execFile)(path, args, options);
-    },
+    prepare: copyMySqlTemplate,
     args: (dir, port) => [
-      ...common(dir),
+      ...mySqlArgs(dir),
       `--socket=${join(dir, 'socket')}`,
       `--bind-address=${HOST}`,
       `--port=${port}`,

@@ -1,10 +1,12 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { machine } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { makeOnce } from './make-once.js';
 
-const HOME = fileURLToPath(new URL('../../../.programs', import.meta.url));
+export const HOME = fileURLToPath(new URL('../../../.programs', import.meta.url));
 
 /**
  * The package that has each program, in conda-forge and in Debian. Some share a `folder`. One with a
@@ -23,17 +25,17 @@ const PACKAGES = {
   'kube-controller-manager': { conda: 'kubernetes-server', folder: 'kube-apiserver' },
   'kube-scheduler': { conda: 'kubernetes-server', folder: 'kube-apiserver' },
   openssl: { conda: 'openssl', debian: 'openssl' },
-  mlr: { debian: 'miller', isOnDemand: true },
+  mlr: { debian: 'miller' },
   chromium: { debian: 'chromium' },
-  'node-22': { conda: 'nodejs=22', file: 'node', isOnDemand: true },
-  'node-24': { conda: 'nodejs=24', file: 'node', isOnDemand: true },
+  'node-22': { conda: 'nodejs=22', file: 'node' },
+  'node-24': { conda: 'nodejs=24', file: 'node' },
 };
 
 const folderOf = (name) => join(HOME, PACKAGES[name].folder ?? name);
 const entriesOf = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : []);
 const PATH = process.env.PATH.split(delimiter);
 const isOnPath = (name) => PATH.some((dir) => existsSync(join(dir, name)));
-const exec = (command, args) => execFileSync(command, args, { stdio: 'pipe' });
+const exec = promisify(execFile);
 
 // Debian keeps servers off an ordinary user's PATH. Its script in usr/bin finds no unpacked Chromium.
 const programDirsUnder = (root) => [
@@ -54,57 +56,49 @@ function findProgram(name) {
 }
 
 /** Finds a program, or installs it under `.programs`, or says what to install. */
-export function program(name) {
+export async function program(name) {
+  const { conda, debian, file } = PACKAGES[name];
+  const installers = [
+    conda && isOnPath('micromamba') && ((draft) => fromCondaForge(conda, draft, folderOf(name))),
+    debian && isOnPath('apt-get') && ((draft) => fromDebian(debian, draft)),
+  ];
   const failures = [];
-  for (const install of [fromCondaForge, fromDebian]) {
+  for (const install of installers.filter(Boolean)) {
     if (findProgram(name)) break;
-    try {
-      install(PACKAGES[name], folderOf(name));
-    } catch (error) {
-      failures.push(error.message);
-    }
+    // One lock for all programs, since each installer has one cache.
+    await makeOnce(folderOf(name), install, join(HOME, 'installing.lock')).catch((error) =>
+      failures.push(error.message),
+    );
   }
   const found = findProgram(name);
   if (found) return found;
-  const { conda, debian, file } = PACKAGES[name];
-  if (file) throw new Error(`${name} needs micromamba on the PATH.\n${failures.join('\n')}`);
   const source = debian ? `Debian's package is ${debian}` : `conda-forge's package is ${conda}`;
+  const need = file ? 'micromamba on the PATH, to install it' : `it on the PATH (${source})`;
   throw new Error(
-    `The tests need ${name} on the PATH. Install it (${source}), ` +
-      `or run the tests that need no server: npm run test:unit\n${failures.join('\n')}`,
+    [`This test runs ${name}, and needs ${need}. \`npm test\` needs only Node.`, ...failures].join(
+      '\n',
+    ),
   );
 }
 
-function fromCondaForge({ conda }, target) {
-  if (!conda || !isOnPath('micromamba')) return;
-  console.error(`Installing ${conda} from conda-forge`);
-  rmSync(target, { recursive: true, force: true });
-  exec('micromamba', ['create', '-y', '-p', target, '-c', 'conda-forge', conda]);
+async function fromCondaForge(spec, draft, target) {
+  console.error(`Installing ${spec} from conda-forge`);
+  const prefixes = ['--prefix', draft, '--relocate-prefix', target];
+  await exec('micromamba', ['create', '--yes', ...prefixes, '--channel', 'conda-forge', spec]);
 }
 
 /** Unpacks the packages and installs none, so it needs no root and starts no service. */
-function fromDebian({ debian }, target) {
-  if (!debian || !isOnPath('apt-get')) return;
-  console.error(`Unpacking ${debian} from Debian`);
-  const [lists, draft] = [join(HOME, 'apt-lists'), `${target}.draft`];
-  const archives = join(draft, 'archives');
-  rmSync(draft, { recursive: true, force: true });
+async function fromDebian(name, draft) {
+  console.error(`Unpacking ${name} from Debian`);
+  const [lists, cache] = [join(HOME, 'apt-lists'), join(draft, 'apt-cache')];
+  const archives = join(cache, 'archives');
   for (const dir of [lists, archives]) mkdirSync(join(dir, 'partial'), { recursive: true });
-  const settings = [`Dir::State::Lists=${lists}`, `Dir::Cache=${draft}`, 'Debug::NoLocking=1'];
+  const settings = [`Dir::State::Lists=${lists}`, `Dir::Cache=${cache}`, 'Debug::NoLocking=1'];
   const apt = (...args) => exec('apt-get', [...settings.flatMap((one) => ['-o', one]), ...args]);
-  apt('update');
-  apt('install', '--yes', '--download-only', '--no-install-recommends', debian);
+  await apt('update');
+  await apt('install', '--yes', '--download-only', '--no-install-recommends', name);
   for (const archive of entriesOf(archives).filter((path) => path.endsWith('.deb'))) {
-    exec('dpkg-deb', ['--extract', archive, join(draft, 'root')]);
+    await exec('dpkg-deb', ['--extract', archive, draft]);
   }
-  rmSync(target, { recursive: true, force: true });
-  renameSync(join(draft, 'root'), target);
-  rmSync(draft, { recursive: true });
-}
-
-/** Vitest calls this before the tests that need servers, so that no two install at once. */
-export function setup() {
-  for (const [name, { isOnDemand }] of Object.entries(PACKAGES)) {
-    if (!isOnDemand) program(name);
-  }
+  rmSync(cache, { recursive: true });
 }

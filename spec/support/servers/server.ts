@@ -36,7 +36,7 @@ function whenReady(child, ready) {
  * would, `start()` brings it back with the same port and data, and `stop()` removes it for good.
  */
 export async function startServer(name, { args, ready, prepare, user = {}, crash = 'SIGKILL' }) {
-  const { path, env } = program(name);
+  const { path, env } = await program(name);
   const dir = mkdtempSync(join(tmpdir(), `rx-sluice-${name}-`));
   const options = { env, cwd: dir, ...user };
   await prepare?.(dir, path, options);

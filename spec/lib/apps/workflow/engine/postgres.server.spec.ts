@@ -12,7 +12,7 @@ import { single, split, until } from './support.js';
 
 let postgres;
 let schemas = 0;
-beforeAll(async () => (postgres = await startDatabase('postgres')), 60_000);
+beforeAll(async () => (postgres = await startDatabase('postgres')));
 afterAll(() => postgres.stop());
 
 /** Each test has a schema of its own, through an instance whose plugins would mangle rows. */
