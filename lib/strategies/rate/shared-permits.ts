@@ -1,15 +1,11 @@
-import { steadyTime } from '../../base/clock.js';
+import { after, steadyTime, type Timer } from '../../base/clock.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
-import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
-import { isTransientOnClient } from '../../systems/redis/errors.js';
+import { outageRetry, retryDelay } from '../../base/retry.js';
 import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
-import {
-  backgroundTimer,
-  blockSizes,
-  type PermitEvents,
-  type Permits,
-  type Window,
-} from './limiter.js';
+import { blockSizes, type PermitEvents, type Permits, type Window } from './limiter.js';
+import { isTransientOnClient } from './redis-replies.js';
+
+const RETRY = outageRetry(undefined, isTransientOnClient);
 
 /** No record is at fault, so this fails the run whatever `onError` says. */
 export class LimiterError extends SluiceError {
@@ -32,8 +28,8 @@ export class SharedPermits implements Permits {
   #usableUntil = 0;
   #isAsking = false;
   #failures = 0;
-  #settling: NodeJS.Timeout | undefined;
-  #pause: NodeJS.Timeout | undefined;
+  #settling: Timer | undefined;
+  #pause: Timer | undefined;
 
   constructor(owner: string, ledger: Ledger, window: Window, events: PermitEvents) {
     this.#owner = owner;
@@ -62,12 +58,12 @@ export class SharedPermits implements Permits {
 
   retune(): void {
     this.#usableUntil = 0;
-    clearTimeout(this.#pause);
+    this.#pause?.unsubscribe();
     this.#pause = undefined;
   }
 
   cancel(): void {
-    clearTimeout(this.#pause);
+    this.#pause?.unsubscribe();
     this.#pause = undefined;
     if (!this.#loan && !this.#isAsking) this.#events.idle();
   }
@@ -90,18 +86,14 @@ export class SharedPermits implements Permits {
       this.#wait(reply);
     } else {
       this.#loan = reply;
-      this.#settling = backgroundTimer(this.#settleAndRest, this.#keepMs);
+      this.#settling = after(this.#keepMs, this.#settleAndRest, { isBackground: true });
     }
     this.#events.changed();
   };
 
   readonly #onError = (cause: unknown): void => {
     this.#isAsking = false;
-    const delay = retryDelay(
-      { ...OUTAGE_RETRY, when: isTransientOnClient },
-      cause,
-      ++this.#failures,
-    );
+    const delay = retryDelay(RETRY, cause, ++this.#failures);
     if (delay === undefined) {
       this.#failures = 0;
       const message = `${this.#owner}: the rate limit on Redis cannot be had: ${messageOf(cause)}`;
@@ -113,10 +105,10 @@ export class SharedPermits implements Permits {
   };
 
   #wait(ms: number): void {
-    this.#pause = setTimeout(() => {
+    this.#pause = after(ms, () => {
       this.#pause = undefined;
       this.#events.changed();
-    }, ms);
+    });
   }
 
   readonly #settleAndRest = (): void => {
@@ -125,7 +117,7 @@ export class SharedPermits implements Permits {
   };
 
   #settle(): void {
-    clearTimeout(this.#settling);
+    this.#settling?.unsubscribe();
     // If this fails, the whole loan counts until it runs out, which is safe.
     if (this.#loan) this.#ledger.settle(this.#loan, this.#used).catch(() => undefined);
     this.#loan = undefined;

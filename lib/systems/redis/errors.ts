@@ -1,4 +1,7 @@
 import { SluiceError } from '../../base/errors.js';
+import { isUnavailable, repliesWith } from '../../strategies/rate/redis-replies.js';
+
+export { isReply, isTransientOnClient } from '../../strategies/rate/redis-replies.js';
 
 /** Redis cannot be reached, dropped the connection or did not answer in time. */
 export class RedisConnectionError extends SluiceError {
@@ -17,25 +20,9 @@ export class EntryError extends SluiceError {
   }
 }
 
-/** Whether Redis itself answered with this error. */
-export const isReply = (error: unknown): error is Error =>
-  error instanceof Error && error.name === 'ReplyError';
-
-/** A code leads its reply, except where a transaction or a script of Redis 6 passes it on. */
-function repliesWith(...codes: readonly string[]): (error: unknown) => boolean {
-  const lead = '(EXECABORT .*? because of: |ERR Error running script .*? -)?';
-  const pattern = new RegExp(`^${lead}(${codes.join('|')})\\b`);
-  return (error) => isReply(error) && pattern.test(error.message);
-}
-
 export const isMissingGroup = repliesWith('NOGROUP');
 
 export const isExistingGroup = repliesWith('BUSYGROUP');
-
-const isUnavailable = repliesWith(
-  ...['LOADING', 'READONLY', 'OOM', 'BUSY', 'MISCONF', 'MASTERDOWN', 'NOREPLICAS', 'UNBLOCKED'],
-  ...['TRYAGAIN', 'CLUSTERDOWN', 'ERR max number of clients'],
-);
 
 const isSetUpWrongly = repliesWith(
   ...['NOAUTH', 'WRONGPASS', 'NOPERM', 'DENIED', 'NOSCRIPT', 'MOVED', 'ASK', 'CROSSSLOT'],
@@ -47,10 +34,6 @@ const isSetUpWrongly = repliesWith(
 /** Whether waiting may cure an error. */
 export const isTransient = (error: unknown): boolean =>
   error instanceof RedisConnectionError || isUnavailable(error) || isMissingGroup(error);
-
-/** The same for the caller's own client, whose every error but a reply is a lost connection. */
-export const isTransientOnClient = (error: unknown): boolean =>
-  !isReply(error) || isTransient(error);
 
 /** Whether the server or the program is at fault, so that any other record would fail too. */
 export const isOutage = (error: unknown): boolean =>
