@@ -42,7 +42,7 @@ export interface Specimen<T> {
   readonly sizeOf?: (item: T) => number;
 }
 
-interface Trial {
+interface TrialResult {
   readonly point: CapacityPoint;
   /** More failed than the sample's own bad records explain. */
   readonly isOverloaded: boolean;
@@ -59,7 +59,7 @@ export class Bench<T> {
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  async try(concurrency: number, ms: number): Promise<Trial> {
+  async try(concurrency: number, ms: number): Promise<TrialResult> {
     const { name, stage, sample, sizeOf = () => 1 } = this.specimen;
     const seen = { items: 0, records: 0, failed: 0, lastError: undefined as unknown };
     const isOverloaded = (): boolean => concurrency > 1 && this.#areTooMany(seen);

@@ -1,6 +1,6 @@
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { checkArgument } from '../../base/options.js';
-import { Trial, type Timing } from './trial.js';
+import { CheckRun, type Timing } from './check-run.js';
 
 const RULES = [
   'bounded',
@@ -46,16 +46,16 @@ export class ContractError extends SluiceError {
 }
 
 /** A check, before it has a subject. */
-export interface Case<Subject> {
+export interface CheckCase<Tested> {
   readonly rule: RuleName;
   readonly claim: string;
-  readonly appliesTo?: (subject: Subject) => boolean;
-  readonly test: (trial: Trial, subject: Subject) => Promise<void> | void;
+  readonly appliesTo?: (subject: Tested) => boolean;
+  readonly test: (check: CheckRun, subject: Tested) => Promise<void> | void;
 }
 
-export function checksOf<Subject extends Timing>(
-  subject: Subject,
-  cases: readonly Case<Subject>[],
+export function checksOf<Tested extends Timing>(
+  subject: Tested,
+  cases: readonly CheckCase<Tested>[],
 ): ContractCheck[] {
   return cases
     .filter(({ appliesTo }) => appliesTo?.(subject) ?? true)
@@ -63,7 +63,7 @@ export function checksOf<Subject extends Timing>(
       const rule = RULES.indexOf(ruleName) + 1;
       const name = `rule ${rule} (${ruleName}): ${claim}`;
       const run = (): Promise<void> =>
-        Trial.conduct((trial) => test(trial, subject), subject).catch((cause: unknown) => {
+        CheckRun.conduct((check) => test(check, subject), subject).catch((cause: unknown) => {
           throw new ContractError([{ rule, name, cause }]);
         });
       return { name, rule, run };

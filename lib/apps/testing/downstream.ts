@@ -1,12 +1,12 @@
 import { map, type Observable } from 'rxjs';
 import { sequential } from '../../../operators/sequential.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
+import type { CheckRun } from './check-run.js';
 import { Latch } from './latch.js';
 import { recordsIn, type TestItem, type TestRecord } from './records.js';
-import type { Trial } from './trial.js';
 
 /** The stage that a check puts after its subject. It can stall, and keeps what it has seen. */
-export class Downstream {
+export class TestDownstream {
   readonly latch = new Latch();
   /** What the subject has emitted. */
   readonly arrived: TestRecord[] = [];
@@ -18,16 +18,16 @@ export class Downstream {
   stallAt = Infinity;
   #largestItem = 0;
   #isWaiting = false;
-  readonly #trial: Trial;
+  readonly #check: CheckRun;
 
-  constructor(trial: Trial) {
-    this.#trial = trial;
+  constructor(check: CheckRun) {
+    this.#check = check;
   }
 
   start(subject: Observable<TestItem>): RunHandle {
     const note = (item: TestItem): readonly TestRecord[] => this.#note(recordsIn(item));
     const finish = sequential(this.#finish, { name: 'the check', prefetch: 1 });
-    return this.#trial.start(subject.pipe(map(note), finish));
+    return this.#check.start(subject.pipe(map(note), finish));
   }
 
   /** The most records that this stage holds: two items, if they are no larger than `limit`. */
@@ -36,25 +36,25 @@ export class Downstream {
   }
 
   stalled(run: RunHandle): Promise<void> {
-    return this.#trial.until('records to come out', () => this.#isWaiting, run);
+    return this.#check.until('records to come out', () => this.#isWaiting, run);
   }
 
   #note(records: readonly TestRecord[]): readonly TestRecord[] {
     for (const record of records) {
       const { id } = Object(record) as { id?: unknown };
-      this.#trial.demand(Number.isInteger(id), 'A value came out that is no record with its id.');
+      this.#check.demand(Number.isInteger(id), 'A value came out that is no record with its id.');
       this.arrived.push(record);
     }
     this.#largestItem = Math.max(this.#largestItem, records.length);
     this.onArrival();
-    this.#trial.notify();
+    this.#check.notify();
     return records;
   }
 
   readonly #finish = (records: readonly TestRecord[]): Promise<void> | undefined => {
     const finish = (): undefined => {
       for (const record of records) this.finished.push(record);
-      this.#trial.notify();
+      this.#check.notify();
     };
     if (this.finished.length >= this.stallAt) {
       this.stallAt = Infinity;
@@ -65,7 +65,7 @@ export class Downstream {
       return undefined;
     }
     this.#isWaiting = true;
-    this.#trial.notify();
+    this.#check.notify();
     return this.latch.opened.then(finish);
   };
 }

@@ -1,154 +1,159 @@
 // How records and runs end in an operator or a sink: rules 5 to 7.
 import type { RunHandle } from '../../kernel/flow/start.js';
-import type { Case } from './check.js';
+import type { CheckRun } from './check-run.js';
+import type { CheckCase } from './check.js';
 import { demandNoLeaks } from './leaks.js';
 import { countById, demandExactly, demandNone, idsOf, type TestRecord } from './records.js';
-import { callsWork, Rig, type Stage } from './rig.js';
-import type { Trial } from './trial.js';
-import type { Upstream, UpstreamSettings } from './upstream.js';
+import { callsWork, Rig, type StageUnderTest } from './rig.js';
+import type { TestUpstream, UpstreamSettings } from './upstream.js';
 
 const plannedError = (): Error => new Error('A failure that the check planned.');
 
 /** A source with receipts, which fails the check if a record is acknowledged before it is finished. */
-function strictUpstream(trial: Trial, stage: Stage, rig: Rig, ending?: 'idle'): Upstream {
+function strictUpstream(
+  check: CheckRun,
+  stage: StageUnderTest,
+  rig: Rig,
+  ending?: 'idle',
+): TestUpstream {
   const { copies = 1, acknowledges = false } = stage;
   const done = acknowledges ? rig.downstream.arrived : rig.downstream.finished;
   const onAck: UpstreamSettings['onAck'] = (records) => {
     const counts = countById(done);
     const early = idsOf(rig.kept(records)).filter((id) => (counts.get(id) ?? 0) < copies);
-    demandNone(trial, early, 'were acknowledged before they were finished');
+    demandNone(check, early, 'were acknowledged before they were finished');
   };
   return rig.upstream({ onAck, ending });
 }
 
 async function demandDrained(
-  trial: Trial,
+  check: CheckRun,
   rig: Rig,
-  upstream: Upstream,
+  upstream: TestUpstream,
   run: RunHandle,
 ): Promise<void> {
   const read: readonly TestRecord[] = [...upstream.read];
   const drained = run.drain();
   rig.downstream.latch.open();
-  await trial.wait('the drain to end', drained);
-  demandExactly(trial, 'read', upstream.read, read);
-  demandExactly(trial, 'acknowledged', upstream.acknowledged, read);
+  await check.wait('the drain to end', drained);
+  demandExactly(check, 'read', upstream.read, read);
+  demandExactly(check, 'acknowledged', upstream.acknowledged, read);
   await rig.demandDelivered(read);
 }
 
-async function demandFailure(trial: Trial, run: RunHandle, planned: Error): Promise<void> {
-  const error = await trial.failureOf(run);
+async function demandFailure(check: CheckRun, run: RunHandle, planned: Error): Promise<void> {
+  const error = await check.failureOf(run);
   if (error !== planned && !(error instanceof Error && error.cause === planned)) throw error;
 }
 
 /** Demands that a run which has ended early has let go of everything. */
-async function demandStopped(trial: Trial, rig: Rig, upstream: Upstream): Promise<void> {
+async function demandStopped(check: CheckRun, rig: Rig, upstream: TestUpstream): Promise<void> {
   const { workload, downstream } = rig;
   const { calls } = workload;
   const isUntold = [...workload.running].some(({ signal }) => signal?.aborted === false);
-  trial.demand(!isUntold, 'The signal of a running handler did not fire.');
-  trial.demand(upstream.closes === 1, `Its source was closed ${upstream.closes} times.`);
+  check.demand(!isUntold, 'The signal of a running handler did not fire.');
+  check.demand(upstream.closes === 1, `Its source was closed ${upstream.closes} times.`);
   workload.latch.open();
   downstream.latch.open();
-  await trial.quiet(() => workload.calls);
-  trial.demand(workload.calls === calls, 'A handler started after the run had ended.');
-  await trial.wait('close()', rig.close());
+  await check.quiet(() => workload.calls);
+  check.demand(workload.calls === calls, 'A handler started after the run had ended.');
+  await check.wait('close()', rig.close());
 }
 
-const abortCase = (where: string, stall: 'workload' | 'downstream'): Case<Stage> => ({
+const abortCase = (where: string, stall: 'workload' | 'downstream'): CheckCase<StageUnderTest> => ({
   rule: 'abort',
   claim: `aborted while ${where} stalls, starts nothing new and leaves nothing behind`,
   appliesTo: (stage) => stall === 'downstream' || callsWork(stage),
-  test: (trial, stage) =>
-    demandNoLeaks(trial, async () => {
-      const rig = await Rig.open(trial, stage);
+  test: (check, stage) =>
+    demandNoLeaks(check, async () => {
+      const rig = await Rig.open(check, stage);
       const upstream = rig.upstream({ ending: 'idle' });
       rig[stall].latch.close();
       const run = rig.start(upstream.source);
       if (stall === 'downstream') await rig.downstream.stalled(run);
-      else await trial.until('a call of work', () => rig.workload.calls > 0, run);
-      await trial.quiet(() => upstream.read.length);
+      else await check.until('a call of work', () => rig.workload.calls > 0, run);
+      await check.quiet(() => upstream.read.length);
       run.abort();
-      await trial.failureOf(run);
-      await demandStopped(trial, rig, upstream);
+      await check.failureOf(run);
+      await demandStopped(check, rig, upstream);
     }),
 });
 
-export const endingCases = (): Case<Stage>[] => [
+export const endingCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'at least once',
     claim: 'acknowledges each record once, when it is finished',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
-      const upstream = strictUpstream(trial, stage, rig);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
+      const upstream = strictUpstream(check, stage, rig);
       const run = await rig.startAndStall(upstream, 5);
       rig.downstream.latch.open();
       await rig.finish(run);
-      demandExactly(trial, 'acknowledged', upstream.acknowledged, upstream.read);
+      demandExactly(check, 'acknowledged', upstream.acknowledged, upstream.read);
     },
   },
   {
     rule: 'at least once',
     claim: 'acknowledges nothing unfinished when it is aborted',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
-      const upstream = strictUpstream(trial, stage, rig, 'idle');
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
+      const upstream = strictUpstream(check, stage, rig, 'idle');
       const run = await rig.startAndStall(upstream, 5);
       run.abort();
-      await trial.failureOf(run);
-      await trial.quiet(() => upstream.acknowledged.length);
+      await check.failureOf(run);
+      await check.quiet(() => upstream.acknowledged.length);
     },
   },
   {
     rule: 'at least once',
     claim: 'fails the run when its work fails, and does not acknowledge that record',
     appliesTo: callsWork,
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
-      const upstream = strictUpstream(trial, stage, rig);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
+      const upstream = strictUpstream(check, stage, rig);
       const error = plannedError();
       let doomed: number | undefined;
       rig.workload.onCall = (id) => {
         if (rig.workload.calls === 2) doomed = id;
         return id === doomed ? error : undefined;
       };
-      await demandFailure(trial, rig.start(upstream.source), error);
-      await trial.quiet(() => upstream.acknowledged.length);
+      await demandFailure(check, rig.start(upstream.source), error);
+      await check.quiet(() => upstream.acknowledged.length);
       const wrong = idsOf(upstream.acknowledged).filter((id) => id === doomed);
-      demandNone(trial, wrong, 'failed, and were acknowledged');
+      demandNone(check, wrong, 'failed, and were acknowledged');
     },
   },
   {
     rule: 'drain',
     claim: 'drained while it is full, finishes what it has read',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
-      const upstream = strictUpstream(trial, stage, rig, 'idle');
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
+      const upstream = strictUpstream(check, stage, rig, 'idle');
       const run = await rig.startAndStall(upstream, 0);
-      await demandDrained(trial, rig, upstream, run);
+      await demandDrained(check, rig, upstream, run);
     },
   },
   {
     rule: 'drain',
     claim: 'drained while its source is idle, flushes what it holds',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
-      const upstream = strictUpstream(trial, stage, rig, 'idle');
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
+      const upstream = strictUpstream(check, stage, rig, 'idle');
       const total = rig.plenty * (stage.batchSize ?? 1);
       const run = rig.start(upstream.source);
-      await trial.until('its input to be read', () => upstream.read.length === total, run);
-      await demandDrained(trial, rig, upstream, run);
+      await check.until('its input to be read', () => upstream.read.length === total, run);
+      await demandDrained(check, rig, upstream, run);
     },
   },
   {
     rule: 'drain',
     claim: 'ends with an empty input, and leaves nothing behind',
-    test: (trial, stage) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await Rig.open(trial, stage);
+    test: (check, stage) =>
+      demandNoLeaks(check, async () => {
+        const rig = await Rig.open(check, stage);
         await rig.finish(rig.start(rig.upstream({}, []).source));
         rig.demandPassedOn([]);
-        await trial.wait('close()', rig.close());
+        await check.wait('close()', rig.close());
       }),
   },
   abortCase('its work', 'workload'),
@@ -156,13 +161,13 @@ export const endingCases = (): Case<Stage>[] => [
   {
     rule: 'abort',
     claim: 'passes on the error of its source, and leaves nothing behind',
-    test: (trial, stage) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await Rig.open(trial, stage);
+    test: (check, stage) =>
+      demandNoLeaks(check, async () => {
+        const rig = await Rig.open(check, stage);
         const error = plannedError();
         const upstream = rig.upstream({ ending: error });
-        await demandFailure(trial, rig.start(upstream.source), error);
-        await demandStopped(trial, rig, upstream);
+        await demandFailure(check, rig.start(upstream.source), error);
+        await demandStopped(check, rig, upstream);
       }),
   },
 ];

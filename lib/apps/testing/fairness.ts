@@ -1,5 +1,5 @@
 import { steadyTime } from '../../base/clock.js';
-import type { Trial } from './trial.js';
+import type { CheckRun } from './check-run.js';
 
 /** How many items may pass, at a millisecond each, before a timer has had its turn. */
 export const MOST_ITEMS_IN_A_TURN = 300;
@@ -7,17 +7,17 @@ export const MOST_ITEMS_IN_A_TURN = 300;
 const DEEPEST_STACK = 400;
 
 /** Gives a function to call for each item. It keeps the event loop busy until a timer fires. */
-export function watchTimers(trial: Trial): () => void {
+export function watchTimers(check: CheckRun): () => void {
   let timer: NodeJS.Timeout | undefined;
   let hasFired = false;
   let items = 0;
-  trial.onEnd(() => {
+  check.onEnd(() => {
     clearTimeout(timer);
   });
   return () => {
     timer ??= setTimeout(() => (hasFired = true));
     if (hasFired || items > MOST_ITEMS_IN_A_TURN) return;
-    trial.demand(
+    check.demand(
       ++items <= MOST_ITEMS_IN_A_TURN,
       `${MOST_ITEMS_IN_A_TURN} items came out while a timer that was due could not fire.`,
     );
@@ -25,10 +25,10 @@ export function watchTimers(trial: Trial): () => void {
   };
 }
 
-export function demandShallowStack(trial: Trial): void {
+export function demandShallowStack(check: CheckRun): void {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = DEEPEST_STACK;
   const depth = new Error().stack?.split('\n').length ?? 0;
   Error.stackTraceLimit = stackTraceLimit;
-  trial.demand(depth < DEEPEST_STACK, `The stack grew to over ${DEEPEST_STACK} calls.`);
+  check.demand(depth < DEEPEST_STACK, `The stack grew to over ${DEEPEST_STACK} calls.`);
 }

@@ -1,28 +1,28 @@
 // How records flow through an operator or a sink: rules 1 to 4, and 8.
 import { from, Subject } from 'rxjs';
 import { OverflowError } from '../../base/errors.js';
-import type { Case } from './check.js';
+import type { CheckCase } from './check.js';
 import { demandShallowStack, MOST_ITEMS_IN_A_TURN, watchTimers } from './fairness.js';
 import { demandOrder, recordsIn, type TestItem } from './records.js';
-import { callsWork, Rig, type Stage } from './rig.js';
+import { callsWork, Rig, type StageUnderTest } from './rig.js';
 
 /** Well past the 10,000 items that one stage queues, for a subject with several side by side. */
 const FLOOD = 200_000;
 
-export const flowCases = (): Case<Stage>[] => [
+export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'bounded',
     claim: 'stops reading while its work or the next stage stalls',
-    test: async (trial, stage) => {
+    test: async (check, stage) => {
       const { holds, batchSize = 1, copies = 1 } = stage;
-      const rig = await Rig.open(trial, stage);
+      const rig = await Rig.open(check, stage);
       const { workload, downstream } = rig;
       const upstream = rig.upstream();
       let read = 0;
       upstream.onRead = (records) => {
         const held = read - Math.ceil(downstream.finished.length / copies);
         const bound = holds + downstream.holds(Math.max(holds, batchSize));
-        trial.demand(
+        check.demand(
           held <= bound,
           `It read on with ${held} records unfinished, but holds ${holds}.`,
         );
@@ -31,10 +31,10 @@ export const flowCases = (): Case<Stage>[] => [
       workload.latch.close();
       downstream.latch.close();
       const run = rig.start(upstream.source);
-      await trial.quiet(() => read);
+      await check.quiet(() => read);
       workload.latch.open();
       await downstream.stalled(run);
-      await trial.quiet(() => read + workload.calls);
+      await check.quiet(() => read + workload.calls);
       downstream.latch.open();
       await rig.finish(run);
     },
@@ -43,25 +43,25 @@ export const flowCases = (): Case<Stage>[] => [
     rule: 'exact concurrency',
     claim: 'never runs more handlers than its concurrency',
     appliesTo: callsWork,
-    test: async (trial, stage) => {
+    test: async (check, stage) => {
       const { concurrency = 1 } = stage;
-      const rig = await Rig.open(trial, stage);
+      const rig = await Rig.open(check, stage);
       const { workload } = rig;
       workload.latch.close();
       const run = rig.start(rig.upstream().source);
-      await trial.until('a call of work', () => workload.calls > 0, run);
-      await trial.quiet(() => workload.calls);
+      await check.until('a call of work', () => workload.calls > 0, run);
+      await check.quiet(() => workload.calls);
       workload.latch.open();
       await rig.finish(run);
       const most = workload.mostAtOnce;
-      trial.demand(most <= concurrency, `${most} handlers ran at once, not ${concurrency}.`);
+      check.demand(most <= concurrency, `${most} handlers ran at once, not ${concurrency}.`);
     },
   },
   {
     rule: 'no silent drop',
     claim: 'loses and doubles nothing',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
       const items = rig.items();
       await rig.finish(rig.start(rig.upstream({}, items).source));
       await rig.demandDelivered(items.flatMap(recordsIn));
@@ -70,8 +70,8 @@ export const flowCases = (): Case<Stage>[] => [
   {
     rule: 'no silent drop',
     claim: 'loses nothing of a burst from a source that cannot be paused',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
       const items = rig.items();
       await rig.finish(rig.start(from(items)));
       await rig.demandDelivered(items.flatMap(recordsIn));
@@ -80,19 +80,19 @@ export const flowCases = (): Case<Stage>[] => [
   {
     rule: 'no silent drop',
     claim: 'fails the run when such a source floods it',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
       const flood = new Subject<TestItem>();
       rig.workload.latch.close();
       rig.downstream.latch.close();
       const run = rig.start(flood);
-      await trial.quiet(() => flood.observed);
+      await check.quiet(() => flood.observed);
       for (let nth = 0; nth < FLOOD && flood.observed; nth++) {
         for (const item of rig.items(1, nth * (stage.batchSize ?? 1))) flood.next(item);
       }
       rig.workload.latch.open();
-      trial.demand(!flood.observed, `It took ${FLOOD} items while nothing could leave.`);
-      const error = await trial.failureOf(run);
+      check.demand(!flood.observed, `It took ${FLOOD} items while nothing could leave.`);
+      const error = await check.failureOf(run);
       if (!(error instanceof OverflowError)) throw error;
     },
   },
@@ -100,9 +100,9 @@ export const flowCases = (): Case<Stage>[] => [
     rule: 'order',
     claim: 'keeps the order that it promises',
     appliesTo: ({ order }) => order !== 'none',
-    test: async (trial, stage) => {
+    test: async (check, stage) => {
       const { order = 'all', retries = false } = stage;
-      const rig = await Rig.open(trial, stage);
+      const rig = await Rig.open(check, stage);
       const failed = new Set<number>();
       rig.workload.onCall = (id) => {
         if (!retries || id % 3 !== 0 || failed.has(id) || failed.size >= 5) return undefined;
@@ -110,25 +110,25 @@ export const flowCases = (): Case<Stage>[] => [
         return new Error('A failure that the check planned, and that a retry cures.');
       };
       await rig.finish(rig.start(rig.upstream().source));
-      demandOrder(trial, rig.downstream.arrived, order);
-      demandOrder(trial, (await trial.wait('stored()', rig.stored())) ?? [], order);
+      demandOrder(check, rig.downstream.arrived, order);
+      demandOrder(check, (await check.wait('stored()', rig.stored())) ?? [], order);
     },
   },
   {
     rule: 'fair',
     claim: 'works off a long queue on a flat stack',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
       const { workload, downstream } = rig;
       let arrivals = 0;
       downstream.onArrival = () => {
-        if (++arrivals % 20 === 0) demandShallowStack(trial);
+        if (++arrivals % 20 === 0) demandShallowStack(check);
       };
       workload.isUneven = false;
       workload.latch.close();
       downstream.latch.close();
       const run = rig.start(from(rig.items(500)));
-      await trial.quiet(() => workload.calls);
+      await check.quiet(() => workload.calls);
       workload.latch.open();
       downstream.latch.open();
       await rig.finish(run);
@@ -137,10 +137,10 @@ export const flowCases = (): Case<Stage>[] => [
   {
     rule: 'fair',
     claim: 'lets timers run between instant handlers',
-    test: async (trial, stage) => {
-      const rig = await Rig.open(trial, stage);
+    test: async (check, stage) => {
+      const rig = await Rig.open(check, stage);
       rig.workload.isUneven = false;
-      rig.downstream.onArrival = watchTimers(trial);
+      rig.downstream.onArrival = watchTimers(check);
       await rig.finish(rig.start(rig.upstream({}, rig.items(2 * MOST_ITEMS_IN_A_TURN)).source));
     },
   },

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 import { setTimeout as nextTimerTurn } from 'node:timers/promises';
-import type { Trial } from './trial.js';
+import type { CheckRun } from './check-run.js';
 
 interface Resource {
   readonly type: string;
@@ -11,7 +11,7 @@ interface Resource {
  * Demands that no timer, socket, thread or process that `scenario` starts keeps the process alive.
  * They are told by their async context, so those of the test runner and other tests do not count.
  */
-export async function demandNoLeaks(trial: Trial, scenario: () => Promise<void>): Promise<void> {
+export async function demandNoLeaks(check: CheckRun, scenario: () => Promise<void>): Promise<void> {
   const context = new AsyncLocalStorage<true>();
   const resources = new Map<number, Resource>();
   const hook = createHook({
@@ -23,17 +23,17 @@ export async function demandNoLeaks(trial: Trial, scenario: () => Promise<void>)
       resources.delete(id);
     },
   }).enable();
-  trial.onEnd(() => {
+  check.onEnd(() => {
     hook.disable();
     context.disable();
   });
 
   await context.run(true, scenario);
   // No event tells of an `unref`, so this has to look again and again.
-  while (!trial.isOver) {
+  while (!check.isOver) {
     const alive = [...resources.values()].filter(({ hasRef }) => hasRef());
     if (alive.length === 0) return;
     const types = [...new Set(alive.map(({ type }) => type))].join(', ');
-    await trial.wait(`the end of what keeps the process alive: ${types}`, nextTimerTurn(1));
+    await check.wait(`the end of what keeps the process alive: ${types}`, nextTimerTurn(1));
   }
 }

@@ -1,11 +1,17 @@
 import type { OperatorFunction } from 'rxjs';
 import { callable, checkOptions, flag, required, whole, type Rules } from '../../base/options.js';
-import { checksOf, type Case, type ContractCheck } from './check.js';
-import { Downstream } from './downstream.js';
+import { checksOf, type CheckCase, type ContractCheck } from './check.js';
+import { TestDownstream } from './downstream.js';
 import { endingCases } from './ending-cases.js';
 import { flowCases } from './flow-cases.js';
 import { recordsIn, type TestItem, type TestRecord } from './records.js';
-import { Rig, stageSubjectRules, type Stage, type StageSubject, type Treatment } from './rig.js';
+import {
+  Rig,
+  stageSubjectRules,
+  type StageSubject,
+  type StageUnderTest,
+  type Treatment,
+} from './rig.js';
 import { badOptionsCase } from './subject.js';
 import type { Work } from './workload.js';
 
@@ -24,18 +30,18 @@ const rules: Rules<OperatorSubject> = {
   acknowledges: flag,
 };
 
-const coldCase: Case<Stage> = {
+const coldCase: CheckCase<StageUnderTest> = {
   rule: 'cold',
   claim: 'gives each subscription its own state',
-  test: async (trial, stage) => {
-    const rig = await Rig.open(trial, stage);
+  test: async (check, stage) => {
+    const rig = await Rig.open(check, stage);
     const items = rig.items();
     const upstream = rig.upstream({}, items);
     const aborted = await rig.startAndStall(upstream, 5);
     aborted.abort();
-    await trial.failureOf(aborted);
+    await check.failureOf(aborted);
 
-    const twins = [new Downstream(trial), new Downstream(trial)];
+    const twins = [new TestDownstream(check), new TestDownstream(check)];
     await Promise.all(
       twins.map((downstream) => rig.finish(rig.start(upstream.source, downstream))),
     );
@@ -51,6 +57,6 @@ export function operatorChecks<Input extends TestItem>(
 ): ContractCheck[];
 export function operatorChecks(subject: OperatorSubject<never>): ContractCheck[] {
   checkOptions('operatorChecks', subject, rules);
-  const stage: Stage = { ...subject, open: (work) => ({ operator: subject.make(work) }) };
+  const stage: StageUnderTest = { ...subject, open: (work) => ({ operator: subject.make(work) }) };
   return checksOf(stage, [...flowCases(), ...endingCases(), coldCase, badOptionsCase]);
 }

@@ -1,4 +1,4 @@
-import type { Trial } from './trial.js';
+import type { CheckRun } from './check-run.js';
 
 const KEYS = 7;
 
@@ -35,14 +35,14 @@ export function countById(records: readonly TestRecord[]): Map<number, number> {
 }
 
 /** Demands that there are no `ids`. `problem` says what is wrong with any that there are. */
-export function demandNone(trial: Trial, ids: readonly number[], problem: string): void {
+export function demandNone(check: CheckRun, ids: readonly number[], problem: string): void {
   const more = ids.length > 5 ? ` and ${ids.length - 5} more` : '';
-  trial.demand(ids.length === 0, `Records ${problem}: ${ids.slice(0, 5).join(', ')}${more}.`);
+  check.demand(ids.length === 0, `Records ${problem}: ${ids.slice(0, 5).join(', ')}${more}.`);
 }
 
 /** Demands that `actual` is `copies` of each expected record. `verb` is such as `stored`. */
 export function demandExactly(
-  trial: Trial,
+  check: CheckRun,
   verb: string,
   actual: readonly TestRecord[],
   expected: readonly TestRecord[],
@@ -52,23 +52,23 @@ export function demandExactly(
   const wanted = new Set(idsOf(expected));
   const lost = [...wanted].filter((id) => (counts.get(id) ?? 0) < copies);
   const extra = [...counts].filter(([id, count]) => count > (wanted.has(id) ? copies : 0));
-  demandNone(trial, lost, `were not ${verb}`);
+  demandNone(check, lost, `were not ${verb}`);
   demandNone(
-    trial,
+    check,
     extra.map(([id]) => id),
     `were ${verb} too often`,
   );
 }
 
 /** Only the first copy of each record counts. */
-export function demandOrder(trial: Trial, records: readonly TestRecord[], order: Order): void {
+export function demandOrder(check: CheckRun, records: readonly TestRecord[], order: Order): void {
   const seen = new Set<number>();
   const latest = new Map<string, number>();
   for (const { id, key } of order === 'none' ? [] : records) {
     if (seen.has(id)) continue;
     const line = order === 'key' ? key : '';
     const before = latest.get(line) ?? -1;
-    trial.demand(id > before, `Record ${id} came after record ${before}.`);
+    check.demand(id > before, `Record ${id} came after record ${before}.`);
     seen.add(id);
     latest.set(line, id);
   }

@@ -1,15 +1,15 @@
 import type { Observable, OperatorFunction } from 'rxjs';
 import { flag, whole, type Rules } from '../../base/options.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
-import { Downstream } from './downstream.js';
+import type { CheckRun } from './check-run.js';
+import { TestDownstream } from './downstream.js';
 import { demandExactly, makeRecords, type TestItem, type TestRecord } from './records.js';
-import { subjectRules, type Subject } from './subject.js';
-import type { Trial } from './trial.js';
-import { Upstream, type UpstreamSettings } from './upstream.js';
+import { subjectRules, type AnySubject } from './subject.js';
+import { TestUpstream, type UpstreamSettings } from './upstream.js';
 import { Workload, type Work } from './workload.js';
 
 /** What is said of an operator or a sink under test. */
-export interface StageSubject extends Subject {
+export interface StageSubject extends AnySubject {
   /** The most calls of `work` at once. Leave it out if the subject never calls `work`. */
   readonly concurrency?: number;
   /** It calls `work` again after a failure. */
@@ -42,36 +42,36 @@ interface Opened {
 }
 
 /** An operator or a sink, as the checks that they share see it. */
-export interface Stage extends StageSubject, Treatment {
+export interface StageUnderTest extends StageSubject, Treatment {
   readonly open: (work: Work) => PromiseLike<Opened> | Opened;
 }
 
-export const callsWork = ({ concurrency }: Stage): boolean => concurrency !== undefined;
+export const callsWork = ({ concurrency }: StageUnderTest): boolean => concurrency !== undefined;
 
 /** A fresh operator or sink, between a source and a stage that the check controls. */
 export class Rig {
   readonly close: () => Promise<unknown>;
-  readonly #trial: Trial;
-  readonly #stage: Stage;
+  readonly #check: CheckRun;
+  readonly #stage: StageUnderTest;
   readonly #opened: Opened;
 
   private constructor(
-    trial: Trial,
-    stage: Stage,
+    check: CheckRun,
+    stage: StageUnderTest,
     opened: Opened,
     readonly workload: Workload,
-    readonly downstream = new Downstream(trial),
+    readonly downstream = new TestDownstream(check),
   ) {
-    this.#trial = trial;
+    this.#check = check;
     this.#stage = stage;
     this.#opened = opened;
-    this.close = trial.onEnd(() => opened.close?.());
+    this.close = check.onEnd(() => opened.close?.());
   }
 
-  static async open(trial: Trial, stage: Stage): Promise<Rig> {
-    const workload = new Workload(trial);
-    const opened = await trial.wait('the set-up', stage.open(workload.work));
-    return new Rig(trial, stage, opened, workload);
+  static async open(check: CheckRun, stage: StageUnderTest): Promise<Rig> {
+    const workload = new Workload(check);
+    const opened = await check.wait('the set-up', stage.open(workload.work));
+    return new Rig(check, stage, opened, workload);
   }
 
   /** So many items that the subject cannot hold half of them. The number is odd, to cut a batch. */
@@ -87,8 +87,8 @@ export class Rig {
     );
   }
 
-  upstream(settings?: UpstreamSettings, items = this.items()): Upstream {
-    return new Upstream(this.#trial, items, settings);
+  upstream(settings?: UpstreamSettings, items = this.items()): TestUpstream {
+    return new TestUpstream(this.#check, items, settings);
   }
 
   start(source: Observable<TestItem>, downstream = this.downstream): RunHandle {
@@ -96,16 +96,16 @@ export class Rig {
   }
 
   /** Starts a run, and lets the subject fill up behind a stage that stalls after `finished` records. */
-  async startAndStall(upstream: Upstream, finished: number): Promise<RunHandle> {
+  async startAndStall(upstream: TestUpstream, finished: number): Promise<RunHandle> {
     this.downstream.stallAt = finished;
     const run = this.start(upstream.source);
     await this.downstream.stalled(run);
-    await this.#trial.quiet(() => upstream.read.length);
+    await this.#check.quiet(() => upstream.read.length);
     return run;
   }
 
   async finish(run: RunHandle): Promise<void> {
-    await this.#trial.wait('the run to end', run.done);
+    await this.#check.wait('the run to end', run.done);
   }
 
   kept(records: readonly TestRecord[]): readonly TestRecord[] {
@@ -119,13 +119,13 @@ export class Rig {
 
   demandPassedOn(input: readonly TestRecord[], downstream = this.downstream): void {
     const { copies } = this.#stage;
-    demandExactly(this.#trial, 'passed on', downstream.finished, this.kept(input), copies);
+    demandExactly(this.#check, 'passed on', downstream.finished, this.kept(input), copies);
   }
 
   /** Demands that the input was passed on and, by a sink, stored. */
   async demandDelivered(input: readonly TestRecord[]): Promise<void> {
     this.demandPassedOn(input);
-    const stored = await this.#trial.wait('stored()', this.stored());
-    if (stored) demandExactly(this.#trial, 'stored', stored, input);
+    const stored = await this.#check.wait('stored()', this.stored());
+    if (stored) demandExactly(this.#check, 'stored', stored, input);
   }
 }

@@ -1,11 +1,11 @@
 import type { OperatorFunction } from 'rxjs';
 import { callable, checkOptions, flag, required, type Rules } from '../../base/options.js';
-import { checksOf, type Case, type ContractCheck } from './check.js';
-import { Downstream } from './downstream.js';
+import { checksOf, type CheckCase, type ContractCheck } from './check.js';
+import { TestDownstream } from './downstream.js';
 import { endingCases } from './ending-cases.js';
 import { flowCases } from './flow-cases.js';
 import { demandNone, idsOf, type TestRecord } from './records.js';
-import { Rig, stageSubjectRules, type Stage, type StageSubject } from './rig.js';
+import { Rig, stageSubjectRules, type StageSubject, type StageUnderTest } from './rig.js';
 import { badOptionsCase } from './subject.js';
 import type { Work } from './workload.js';
 
@@ -37,38 +37,38 @@ async function unstored(rig: Rig, records: readonly TestRecord[]): Promise<numbe
   return idsOf(records).filter((id) => !stored.has(id));
 }
 
-const storedFirstCase: Case<Stage> = {
+const storedFirstCase: CheckCase<StageUnderTest> = {
   rule: 'at least once',
   claim: 'has stored each record by the time it is acknowledged',
-  test: async (trial, stage) => {
-    const rig = await Rig.open(trial, stage);
+  test: async (check, stage) => {
+    const rig = await Rig.open(check, stage);
     const onAck = async (records: readonly TestRecord[]): Promise<void> => {
-      demandNone(trial, await unstored(rig, records), 'were acknowledged before they were stored');
+      demandNone(check, await unstored(rig, records), 'were acknowledged before they were stored');
     };
     await rig.finish(rig.start(rig.upstream({ onAck }).source));
   },
 };
 
 // Not at the same time, and the first run's records may go: a file is written anew by each run.
-const coldCase: Case<Stage> = {
+const coldCase: CheckCase<StageUnderTest> = {
   rule: 'cold',
   claim: 'works again in a second subscription',
-  test: async (trial, stage) => {
-    const rig = await Rig.open(trial, stage);
+  test: async (check, stage) => {
+    const rig = await Rig.open(check, stage);
     const first = rig.upstream();
     await rig.finish(rig.start(first.source));
     const second = rig.upstream({}, rig.items(rig.plenty, first.read.length));
-    const downstream = new Downstream(trial);
+    const downstream = new TestDownstream(check);
     await rig.finish(rig.start(second.source, downstream));
     rig.demandPassedOn(second.read, downstream);
-    demandNone(trial, await unstored(rig, second.read), 'were not stored');
+    demandNone(check, await unstored(rig, second.read), 'were not stored');
   },
 };
 
 /** The checks of the contract for a sink. */
 export function sinkChecks(subject: SinkSubject): ContractCheck[] {
   checkOptions('sinkChecks', subject, rules);
-  const stage: Stage = {
+  const stage: StageUnderTest = {
     ...subject,
     batchSize: subject.batchSize ?? 10,
     async open(work) {

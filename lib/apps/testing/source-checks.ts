@@ -1,6 +1,6 @@
 import { callable, checkOptions, flag, required, whole, type Rules } from '../../base/options.js';
-import { checksOf, type Case, type ContractCheck } from './check.js';
-import { Downstream } from './downstream.js';
+import { checksOf, type CheckCase, type ContractCheck } from './check.js';
+import { TestDownstream } from './downstream.js';
 import { demandShallowStack, MOST_ITEMS_IN_A_TURN, watchTimers } from './fairness.js';
 import { demandNoLeaks } from './leaks.js';
 import { demandExactly, demandNone, demandOrder, idsOf } from './records.js';
@@ -16,46 +16,46 @@ const rules: Rules<SourceSubject> = {
   oneShot: flag,
 };
 
-const cases: readonly Case<SourceSubject>[] = [
+const cases: readonly CheckCase<SourceSubject>[] = [
   {
     rule: 'bounded',
     claim: 'stops reading while the next stage stalls',
-    test: async (trial, subject) => {
+    test: async (check, subject) => {
       const { holds, batchSize = 1 } = subject;
-      const rig = await SourceRig.open(trial, subject);
+      const rig = await SourceRig.open(check, subject);
       await rig.startAndStall();
       const { downstream } = rig;
       const held = (await rig.fetched()) - downstream.finished.length - downstream.holds(batchSize);
-      trial.demand(held <= holds, `It read ${held} records ahead, but holds ${holds}.`);
+      check.demand(held <= holds, `It read ${held} records ahead, but holds ${holds}.`);
     },
   },
   {
     rule: 'no silent drop',
     claim: 'loses and doubles nothing, through a stall',
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       const run = await rig.startAndStall();
       rig.downstream.latch.open();
       await rig.finish(run);
-      demandExactly(trial, 'emitted', rig.downstream.finished, rig.records);
+      demandExactly(check, 'emitted', rig.downstream.finished, rig.records);
     },
   },
   {
     rule: 'order',
     claim: 'keeps the order that it promises',
     appliesTo: ({ order }) => order !== 'none',
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       await rig.finish(rig.start());
-      demandOrder(trial, rig.downstream.arrived, subject.order ?? 'all');
+      demandOrder(check, rig.downstream.arrived, subject.order ?? 'all');
     },
   },
   {
     rule: 'at least once',
     claim: 'acknowledges each record, when it is finished',
     appliesTo: ({ acknowledges = false }) => acknowledges,
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       const run = await rig.startAndStall();
       await rig.demandAcknowledged('some');
       rig.downstream.latch.open();
@@ -67,78 +67,78 @@ const cases: readonly Case<SourceSubject>[] = [
     rule: 'at least once',
     claim: 'acknowledges nothing unfinished when it is aborted',
     appliesTo: ({ acknowledges = false }) => acknowledges,
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       await rig.abort(await rig.startAndStall());
-      await trial.quiet(async () => (await rig.acknowledged()).size);
+      await check.quiet(async () => (await rig.acknowledged()).size);
       await rig.demandAcknowledged('some');
     },
   },
   {
     rule: 'drain',
     claim: 'drained, stops reading, awaits its acknowledgements and leaves nothing behind',
-    test: (trial, subject) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await SourceRig.open(trial, subject);
+    test: (check, subject) =>
+      demandNoLeaks(check, async () => {
+        const rig = await SourceRig.open(check, subject);
         await rig.drain(await rig.startAndStall());
         const { arrived, finished } = rig.downstream;
-        trial.demand(arrived.length < rig.records.length, 'It read on to the end of its input.');
-        demandExactly(trial, 'finished', finished, arrived);
+        check.demand(arrived.length < rig.records.length, 'It read on to the end of its input.');
+        demandExactly(check, 'finished', finished, arrived);
         await rig.demandAcknowledged('all');
-        await trial.wait('close()', rig.close());
+        await check.wait('close()', rig.close());
       }),
   },
   {
     rule: 'abort',
     claim: 'aborted in a stall, reads no more and leaves nothing behind',
-    test: (trial, subject) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await SourceRig.open(trial, subject);
+    test: (check, subject) =>
+      demandNoLeaks(check, async () => {
+        const rig = await SourceRig.open(check, subject);
         await rig.abort(await rig.startAndStall());
-        await trial.quiet(() => rig.fetched());
+        await check.quiet(() => rig.fetched());
         const fetched = await rig.fetched();
-        trial.demand(fetched < rig.records.length, 'It read on to the end of its input.');
-        await trial.wait('close()', rig.close());
+        check.demand(fetched < rig.records.length, 'It read on to the end of its input.');
+        await check.wait('close()', rig.close());
       }),
   },
   {
     rule: 'abort',
     claim: 'aborted before its first record, leaves nothing behind',
-    test: (trial, subject) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await SourceRig.open(trial, subject);
+    test: (check, subject) =>
+      demandNoLeaks(check, async () => {
+        const rig = await SourceRig.open(check, subject);
         const run = rig.start();
         run.abort();
-        await trial.wait('the run to end', Promise.allSettled([run.done]));
-        await trial.wait('close()', rig.close());
+        await check.wait('the run to end', Promise.allSettled([run.done]));
+        await check.wait('close()', rig.close());
       }),
   },
   {
     rule: 'abort',
     claim: 'aborted while it waits for records, leaves nothing behind',
     appliesTo: ({ endless = false }) => endless,
-    test: (trial, subject) =>
-      demandNoLeaks(trial, async () => {
-        const rig = await SourceRig.open(trial, subject, subject.batchSize ?? 1);
+    test: (check, subject) =>
+      demandNoLeaks(check, async () => {
+        const rig = await SourceRig.open(check, subject, subject.batchSize ?? 1);
         const run = rig.start();
         const { finished } = rig.downstream;
-        await trial.until('records to come out', () => finished.length >= rig.records.length, run);
-        await trial.quiet(() => finished.length);
+        await check.until('records to come out', () => finished.length >= rig.records.length, run);
+        await check.quiet(() => finished.length);
         await rig.abort(run);
-        await trial.wait('close()', rig.close());
+        await check.wait('close()', rig.close());
       }),
   },
   {
     rule: 'fair',
     claim: 'keeps the stack flat, and lets timers run',
-    test: async (trial, subject) => {
+    test: async (check, subject) => {
       const count = (MOST_ITEMS_IN_A_TURN + 20) * (subject.batchSize ?? 1);
-      const rig = await SourceRig.open(trial, subject, count);
-      const keepBusy = watchTimers(trial);
+      const rig = await SourceRig.open(check, subject, count);
+      const keepBusy = watchTimers(check);
       let arrivals = 0;
       rig.downstream.onArrival = () => {
         keepBusy();
-        if (++arrivals % 20 === 0) demandShallowStack(trial);
+        if (++arrivals % 20 === 0) demandShallowStack(check);
       };
       await rig.finish(rig.start());
     },
@@ -147,28 +147,28 @@ const cases: readonly Case<SourceSubject>[] = [
     rule: 'cold',
     claim: 'gives a second subscription all that the first left unacknowledged',
     appliesTo: ({ oneShot }) => !oneShot,
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       await rig.abort(await rig.startAndStall());
       // An acknowledgement may still be on its way, so what was finished need not come again.
       const finished = new Set(subject.acknowledges ? idsOf(rig.downstream.finished) : []);
       const left = rig.records.filter(({ id }) => !finished.has(id));
-      rig.downstream = new Downstream(trial);
+      rig.downstream = new TestDownstream(check);
       await rig.finish(rig.start(), left);
       const again = new Set(idsOf(rig.downstream.finished));
       const lost = idsOf(left).filter((id) => !again.has(id));
-      demandNone(trial, lost, 'did not come again');
+      demandNone(check, lost, 'did not come again');
     },
   },
   {
     rule: 'cold',
     claim: 'refuses a second subscription',
     appliesTo: ({ oneShot = false }) => oneShot,
-    test: async (trial, subject) => {
-      const rig = await SourceRig.open(trial, subject);
+    test: async (check, subject) => {
+      const rig = await SourceRig.open(check, subject);
       await rig.abort(await rig.startAndStall());
-      rig.downstream = new Downstream(trial);
-      await trial.failureOf(rig.start());
+      rig.downstream = new TestDownstream(check);
+      await check.failureOf(rig.start());
     },
   },
   badOptionsCase,

@@ -1,9 +1,9 @@
 import type { Observable } from 'rxjs';
 import type { RunHandle } from '../../kernel/flow/start.js';
-import { Downstream } from './downstream.js';
+import type { CheckRun } from './check-run.js';
+import { TestDownstream } from './downstream.js';
 import { demandNone, idsOf, makeRecords, type TestItem, type TestRecord } from './records.js';
-import type { Subject } from './subject.js';
-import type { Trial } from './trial.js';
+import type { AnySubject } from './subject.js';
 
 /** A source, and a system that holds the check's records for it. */
 export interface SourceFixture {
@@ -23,7 +23,7 @@ export interface SourceFixture {
 }
 
 /** A source under test. */
-export interface SourceSubject extends Subject {
+export interface SourceSubject extends AnySubject {
   /** Called for each check, with the records that the source is to give. */
   readonly open: (records: readonly TestRecord[]) => PromiseLike<SourceFixture> | SourceFixture;
   /** The most records in a batch, if it emits batches. */
@@ -40,30 +40,30 @@ export interface SourceSubject extends Subject {
 export class SourceRig {
   readonly close: () => Promise<unknown>;
   /** That of the latest subscription. */
-  downstream: Downstream;
-  readonly #trial: Trial;
+  downstream: TestDownstream;
+  readonly #check: CheckRun;
   readonly #subject: SourceSubject;
   #feeding = new AbortController();
 
   private constructor(
-    trial: Trial,
+    check: CheckRun,
     subject: SourceSubject,
     readonly records: readonly TestRecord[],
     readonly fixture: SourceFixture,
   ) {
-    this.#trial = trial;
+    this.#check = check;
     this.#subject = subject;
-    this.downstream = new Downstream(trial);
-    this.close = trial.onEnd(() => fixture.close?.());
+    this.downstream = new TestDownstream(check);
+    this.close = check.onEnd(() => fixture.close?.());
   }
 
   /** By default, with so many records that the source cannot hold half, and a last batch is short. */
-  static async open(trial: Trial, subject: SourceSubject, count?: number): Promise<SourceRig> {
+  static async open(check: CheckRun, subject: SourceSubject, count?: number): Promise<SourceRig> {
     const { holds, batchSize = 1 } = subject;
     const batches = 2 * Math.ceil((holds + 50) / batchSize) + 6;
     const records = makeRecords(count ?? batches * batchSize + 1);
-    const fixture = await trial.wait('the set-up', subject.open(records));
-    return new SourceRig(trial, subject, records, fixture);
+    const fixture = await check.wait('the set-up', subject.open(records));
+    return new SourceRig(check, subject, records, fixture);
   }
 
   start(): RunHandle {
@@ -77,7 +77,7 @@ export class SourceRig {
       .then(() => this.fixture.feed?.(feeding.signal))
       .catch((error: unknown) => {
         // A sender is turned away once the run is stopping.
-        if (run.stats().state === 'running') this.#trial.fail(error);
+        if (run.stats().state === 'running') this.#check.fail(error);
       });
     return run;
   }
@@ -87,7 +87,7 @@ export class SourceRig {
     this.downstream.stallAt = 1;
     const run = this.start();
     await this.downstream.stalled(run);
-    await this.#trial.quiet(() => this.fetched());
+    await this.#check.quiet(() => this.fetched());
     return run;
   }
 
@@ -102,22 +102,22 @@ export class SourceRig {
         seen = finished.length;
         return missing.size === 0;
       };
-      await this.#trial.until('every record to come out', hasAll, run);
+      await this.#check.until('every record to come out', hasAll, run);
       await this.drain(run);
     }
-    await this.#trial.wait('the run to end', run.done);
+    await this.#check.wait('the run to end', run.done);
   }
 
   async drain(run: RunHandle): Promise<void> {
     const drained = run.drain();
     this.#feeding.abort();
     this.downstream.latch.open();
-    await this.#trial.wait('the drain to end', drained);
+    await this.#check.wait('the drain to end', drained);
   }
 
   async abort(run: RunHandle): Promise<void> {
     run.abort();
-    await this.#trial.failureOf(run);
+    await this.#check.failureOf(run);
   }
 
   async fetched(): Promise<number> {
@@ -127,7 +127,7 @@ export class SourceRig {
   async acknowledged(): Promise<Set<number>> {
     if (!this.#subject.acknowledges) return new Set();
     if (!this.fixture.acknowledged) throw new Error('open() must give acknowledged().');
-    return new Set(await this.#trial.wait('acknowledged()', this.fixture.acknowledged()));
+    return new Set(await this.#check.wait('acknowledged()', this.fixture.acknowledged()));
   }
 
   /** Demands that the system takes only finished records as acknowledged and, if `all`, each. */
@@ -137,7 +137,7 @@ export class SourceRig {
     const finished = new Set(idsOf(this.downstream.finished));
     const early = [...acknowledged].filter((id) => !finished.has(id));
     const missed = [...finished].filter((id) => which === 'all' && !acknowledged.has(id));
-    demandNone(this.#trial, early, 'were acknowledged before they were finished');
-    demandNone(this.#trial, missed, 'were finished, but not acknowledged');
+    demandNone(this.#check, early, 'were acknowledged before they were finished');
+    demandNone(this.#check, missed, 'were finished, but not acknowledged');
   }
 }

@@ -1,10 +1,10 @@
 import { group, milliseconds, oneOf, required, whole, type Rules } from '../../base/options.js';
-import type { Case } from './check.js';
+import type { Timing } from './check-run.js';
+import type { CheckCase } from './check.js';
 import type { Order } from './records.js';
-import type { Timing } from './trial.js';
 
 /** What is said of every operator, source and sink under test. */
-export interface Subject extends Timing {
+export interface AnySubject extends Timing {
   /** The most records that it holds, with the options that it is made with. */
   readonly holds: number;
   /** The order that it keeps. `'all'` by default. */
@@ -13,7 +13,7 @@ export interface Subject extends Timing {
   readonly badOptions?: Readonly<Record<string, () => unknown>>;
 }
 
-export const subjectRules: Rules<Subject> = {
+export const subjectRules: Rules<AnySubject> = {
   holds: required(whole(0, 100_000)),
   order: oneOf('all', 'key', 'none'),
   badOptions: {
@@ -26,18 +26,18 @@ export const subjectRules: Rules<Subject> = {
   quietMs: milliseconds(),
 };
 
-export const badOptionsCase: Case<Subject> = {
+export const badOptionsCase: CheckCase<AnySubject> = {
   rule: 'cold',
   claim: 'refuses bad options when it is made',
   appliesTo: ({ badOptions }) => badOptions !== undefined,
-  test(trial, { badOptions = {} }) {
+  test(check, { badOptions = {} }) {
     for (const [option, make] of Object.entries(badOptions)) {
       try {
         make();
-        trial.demand(false, `A bad ${option} was accepted.`);
+        check.demand(false, `A bad ${option} was accepted.`);
       } catch (error) {
         const isNamed = error instanceof Error && error.message.includes(option);
-        trial.demand(isNamed, `The error does not name ${option}: ${String(error)}`);
+        check.demand(isNamed, `The error does not name ${option}: ${String(error)}`);
       }
     }
   },

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { map, type Observable } from 'rxjs';
 import { pull } from '../../../sources/pull.js';
+import type { CheckRun } from './check-run.js';
 import { recordsIn, type TestItem, type TestRecord } from './records.js';
-import type { Trial } from './trial.js';
 
 export interface UpstreamSettings {
   /** Makes the source give receipts. Called as each item is acknowledged. */
@@ -12,14 +12,18 @@ export interface UpstreamSettings {
 }
 
 /** The source that a check puts before its subject. */
-export class Upstream {
+export class TestUpstream {
   readonly source: Observable<TestItem>;
   readonly read: TestRecord[] = [];
   readonly acknowledged: TestRecord[] = [];
   onRead: (records: readonly TestRecord[]) => void = () => undefined;
   closes = 0;
 
-  constructor(trial: Trial, items: readonly TestItem[], { onAck, ending }: UpstreamSettings = {}) {
+  constructor(
+    check: CheckRun,
+    items: readonly TestItem[],
+    { onAck, ending }: UpstreamSettings = {},
+  ) {
     const ack = async (item: TestItem): Promise<void> => {
       await onAck?.(recordsIn(item));
       await nextTurn();
@@ -28,7 +32,7 @@ export class Upstream {
     const note = (item: TestItem): TestItem => {
       this.read.push(...recordsIn(item));
       this.onRead(recordsIn(item));
-      trial.notify();
+      check.notify();
       return item;
     };
     const input = ending ? (signal: AbortSignal) => followedBy(items, ending, signal) : items;

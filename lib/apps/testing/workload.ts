@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { CheckRun } from './check-run.js';
 import { Latch } from './latch.js';
 import { recordsIn, type TestItem } from './records.js';
-import type { Trial } from './trial.js';
 
 /**
  * The handler that a check gives its subject. It answers with the value that it got: at once, late
@@ -23,10 +23,10 @@ export class Workload {
   mostAtOnce = 0;
   /** The calls that are under way, each with its signal. */
   readonly running = new Set<{ readonly signal: AbortSignal | undefined }>();
-  readonly #trial: Trial;
+  readonly #check: CheckRun;
 
-  constructor(trial: Trial) {
-    this.#trial = trial;
+  constructor(check: CheckRun) {
+    this.#check = check;
   }
 
   readonly work: Work = (value, context) => {
@@ -36,7 +36,7 @@ export class Workload {
     this.calls++;
     this.running.add(call);
     this.mostAtOnce = Math.max(this.mostAtOnce, this.running.size);
-    this.#trial.notify();
+    this.#check.notify();
     const end = (): typeof value => {
       this.running.delete(call);
       if (error) throw error;

@@ -10,7 +10,7 @@ export type ExitCode = (typeof ExitCode)[keyof typeof ExitCode];
 export class UsageError extends Error {}
 
 /** A workflow service could not be reached, or failed, which says nothing of any instance. */
-export class NoAnswerError extends Error {}
+export class UnreachableError extends Error {}
 
 const LATE_DRAIN =
   'The drain outlasted --drain-timeout-ms. Unfinished records are not acknowledged.';
@@ -30,7 +30,7 @@ export function reportError(log: Logger, error: unknown, prefix = ''): ExitCode 
   if (error instanceof Error && log.shows('debug')) {
     for (const line of traceOf(error)) log.debug(line);
   }
-  return error instanceof NoAnswerError ? ExitCode.noAnswer : ExitCode.failed;
+  return error instanceof UnreachableError ? ExitCode.noAnswer : ExitCode.failed;
 }
 
 /** Only stacks: a client's error may have its connection's password among its properties. */

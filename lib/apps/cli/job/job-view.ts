@@ -12,12 +12,12 @@ const LOOKS = {
   aborted: { style: 'red', mark: '✖' },
 } as const;
 
-export type TaskState = keyof typeof LOOKS;
+export type JobState = keyof typeof LOOKS;
 
 /** What is shown of a job at one moment. */
-export interface JobView {
+export interface JobSnapshot {
   readonly name: string;
-  readonly state: TaskState;
+  readonly state: JobState;
   readonly elapsedMs: number;
   readonly fraction: number | undefined;
   readonly steps: readonly StepCounts[];
@@ -35,7 +35,7 @@ const COLUMNS: readonly { title: string; key: Exclude<keyof StepCounts, 'label'>
   { title: 'rejected', key: 'rejected' },
 ];
 
-function totalsOf({ steps, elapsedMs }: JobView): string {
+function totalsOf({ steps, elapsedMs }: JobSnapshot): string {
   const read = steps[0]?.received ?? 0;
   const totals = `${grouped(read)} ${read === 1 ? 'record' : 'records'} in ${duration(elapsedMs)}`;
   if (elapsedMs < SETTLED_MS || read * 1000 < elapsedMs) return totals;
@@ -43,7 +43,7 @@ function totalsOf({ steps, elapsedMs }: JobView): string {
 }
 
 /** The lines that are logged at the end, where there is no terminal. */
-export function summaryOf(view: JobView): string[] {
+export function summaryOf(view: JobSnapshot): string[] {
   const counts = (step: StepCounts): string =>
     COLUMNS.map(({ title, key }) => `${grouped(step[key])} ${title}`).join(', ');
   return [
@@ -53,7 +53,7 @@ export function summaryOf(view: JobView): string[] {
 }
 
 /** A heading, a bar while a file is being read, and a row for each step. */
-export function tableOf(view: JobView, width: number, paint: Paint): string[] {
+export function tableOf(view: JobSnapshot, width: number, paint: Paint): string[] {
   const look: { style: Style; mark?: string } = LOOKS[view.state];
   const mark = look.mark ?? SPINNER.charAt(Math.floor(wallTime() / 100) % SPINNER.length);
   const name = paint('bold', printable(view.name));
@@ -63,7 +63,7 @@ export function tableOf(view: JobView, width: number, paint: Paint): string[] {
   return [`${heading}  ${totalsOf(view)}`, ...rows.map((row) => `  ${row}`)];
 }
 
-function barOf({ state, fraction, elapsedMs, steps }: JobView, paint: Paint): string[] {
+function barOf({ state, fraction, elapsedMs, steps }: JobSnapshot, paint: Paint): string[] {
   if (state !== 'running' || fraction === undefined) return [];
   // The input reads ahead, and a small file is all read while a slow step has hardly begun.
   const read = steps[0]?.received ?? 0;

@@ -7,7 +7,7 @@ import { loadJobs } from './load-jobs.js';
 import { startMonitoring, withMonitorFlags, type MonitorFlags } from './monitoring.js';
 import { schedulerFor, withSchedulerFlags, type SchedulerFlags } from './scheduling.js';
 import { watch } from './watch.js';
-import { Task } from './watched-job.js';
+import { WatchedJob } from './watched-job.js';
 
 interface RunFlags extends SchedulerFlags, MonitorFlags {
   readonly dir: string;
@@ -48,21 +48,21 @@ export const run: Subcommand = {
       log,
     );
 
-    const tasks = jobs.map((job) => new Task(job));
+    const watched = jobs.map((job) => new WatchedJob(job));
     const drainAll = (): void => {
-      for (const task of tasks) task.drain();
+      for (const one of watched) one.drain();
     };
     onStopSignals(log, drainAll, () => {
-      for (const task of tasks) task.abort();
+      for (const one of watched) one.abort();
     });
 
-    const summarize = watch(tasks, log);
+    const summarize = watch(watched, log);
     const codes = await Promise.all(
-      tasks.map(async (task) => {
-        const { job } = task;
+      watched.map(async (one) => {
+        const { job } = one;
         log.debug(`Starting ${job.name} from ${job.file}`);
         try {
-          await task.run({ drainTimeoutMs, scheduler: schedulerOf(job) }, monitoring.add);
+          await one.run({ drainTimeoutMs, scheduler: schedulerOf(job) }, monitoring.add);
           return ExitCode.done;
         } catch (error) {
           const code = reportError(log, error, `${job.name}: `);

@@ -2,22 +2,22 @@ import { showLive } from '../terminal/live.js';
 import type { Logger } from '../terminal/logger.js';
 import { isTerminal, painter } from '../terminal/text.js';
 import { summaryOf, tableOf } from './job-view.js';
-import type { Task } from './watched-job.js';
+import type { WatchedJob } from './watched-job.js';
 
 /** Shows progress if there is a terminal. What it returns ends that, and gives the summary. */
-export function watch(tasks: readonly Task[], log: Logger): () => void {
+export function watch(watched: readonly WatchedJob[], log: Logger): () => void {
   const { stdout, stderr } = process;
   if (!log.shows('info')) return () => undefined;
 
   const tables = (): string[] =>
-    tasks.flatMap((task) => tableOf(task.view(), stderr.columns || 80, painter(stderr)));
+    watched.flatMap((one) => tableOf(one.view(), stderr.columns || 80, painter(stderr)));
   const hide = isTerminal(stderr) ? showLive(tables) : undefined;
   let hasReaderLeft = false;
   stdout.once('error', () => (hasReaderLeft = true));
 
   return () => {
     hide?.();
-    const views = tasks.map((task) => task.view());
+    const views = watched.map((one) => one.view());
     // As in `sluice run job | head`, which should end without a word.
     if (hasReaderLeft && views.length === 1) return;
     if (hide) stderr.write(`\n${tables().join('\n')}\n`);

@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import type { Job, JobRun, JobRunOptions } from '../../job/index.js';
-import type { JobView, TaskState } from './job-view.js';
+import type { JobSnapshot, JobState } from './job-view.js';
 
 /** One run of a job, which can be stopped and looked at even while it connects. */
-export class Task {
-  #state: TaskState = 'connecting';
+export class WatchedJob {
+  #state: JobState = 'connecting';
   #run: JobRun | undefined;
   readonly #stop = new AbortController();
 
   constructor(readonly job: Job) {}
 
-  /** `onStart` gets the run, with a `drain` that this task hears of. */
+  /** `onStart` gets the run, with a `drain` that this object hears of. */
   async run(options: JobRunOptions, onStart: (run: JobRun) => void): Promise<void> {
     const { signal } = this.#stop;
     try {
@@ -50,7 +50,7 @@ export class Task {
     this.#stop.abort(new Error('Aborted. Records that were not finished are not acknowledged.'));
   }
 
-  view(): JobView {
+  view(): JobSnapshot {
     const { fraction, steps = [] } = this.#run?.progress() ?? {};
     const elapsedMs = this.#run?.stats().elapsedMs ?? 0;
     return { name: this.job.name, state: this.#state, elapsedMs, fraction, steps };

@@ -2,7 +2,7 @@ import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base
 import { HttpError } from '../../../io/http/http-error.js';
 import { Refusal } from '../../../io/http/reply.js';
 import { WorkflowError } from '../../workflow/index.js';
-import { NoAnswerError, UsageError } from '../command/exit.js';
+import { UnreachableError, UsageError } from '../command/exit.js';
 import { TOKEN } from './variables.js';
 
 const OWNER = /^(createWorkflow\w+|serveWorkflows|\w+Broker): /;
@@ -13,7 +13,7 @@ export function inCommandsWords(error: unknown): unknown {
     return new UsageError(`${error.message} Give it in ${TOKEN}.`);
   }
   if (error instanceof HttpError || error instanceof TimeoutError) {
-    return new NoAnswerError(error.message);
+    return new UnreachableError(error.message);
   }
   const isMisuse = [OptionError, WorkflowError, Refusal].some((kind) => error instanceof kind);
   if (error instanceof SluiceError) error.message = error.message.replace(OWNER, '');

@@ -17,7 +17,7 @@ type Issue = core.$ZodIssue;
 /** zod drops a key `__proto__`, so it goes through under another name. */
 const PROTO = '\0__proto__';
 
-interface Subject {
+interface Candidate {
   readonly path: Path;
   readonly value: unknown;
   /** What messages call it, such as `files.read_csv`. */
@@ -27,14 +27,14 @@ interface Subject {
 }
 
 /** What `schema` makes of a value, or `undefined` once its mistakes are reported to `values`. */
-export function check<T>(values: Values, schema: ZodType<T>, subject: Subject): T | undefined {
-  const holder = { value: renameKeys(subject.value, '__proto__', PROTO) };
+export function check<T>(values: Values, schema: ZodType<T>, candidate: Candidate): T | undefined {
+  const holder = { value: renameKeys(candidate.value, '__proto__', PROTO) };
   for (;;) {
     const result = schema.safeParse(holder.value, { error: withKnownKeys });
     if (result.success) return renameKeys(result.data, PROTO, '__proto__') as T;
     const issues = result.error.issues.flatMap(narrow);
-    if (issues.filter((issue) => convert(values, subject, holder, issue)).length > 0) continue;
-    report(values, subject, holder.value, issues);
+    if (issues.filter((issue) => convert(values, candidate, holder, issue)).length > 0) continue;
+    report(values, candidate, holder.value, issues);
     return undefined;
   }
 }
@@ -63,10 +63,10 @@ const dig = (value: unknown, path: readonly PropertyKey[]): unknown =>
   path.reduce<unknown>((inner, key) => Reflect.get(Object(inner) as object, key), value);
 
 /** Turns substituted text into a number, a boolean or null, where the schema takes no text. */
-function convert(values: Values, subject: Subject, holder: object, issue: Issue): boolean {
+function convert(values: Values, candidate: Candidate, holder: object, issue: Issue): boolean {
   const path = ['value', ...issue.path];
   const text = dig(holder, path);
-  if (typeof text !== 'string' || !values.isSubstituted([...subject.path, ...pathOf(issue)])) {
+  if (typeof text !== 'string' || !values.isSubstituted([...candidate.path, ...pathOf(issue)])) {
     return false;
   }
   const value = readSubstituted(text);
@@ -74,28 +74,29 @@ function convert(values: Values, subject: Subject, holder: object, issue: Issue)
   return Reflect.set(dig(holder, path.slice(0, -1)) as object, path.at(-1) as PropertyKey, value);
 }
 
-function report(values: Values, subject: Subject, root: unknown, issues: Issue[]): void {
+function report(values: Values, candidate: Candidate, root: unknown, issues: Issue[]): void {
   const { isSecret } = values.yaml;
-  const nameAt = (path: Path): string => [subject.name, path.join('.')].filter(Boolean).join(': ');
+  const nameAt = (path: Path): string =>
+    [candidate.name, path.join('.')].filter(Boolean).join(': ');
   /** A misspelt key is one mistake, though it also leaves a key missing. */
   const meant = new Set<string>();
 
   for (const { issue, key: name, known } of strayKeys(issues)) {
     const path = pathOf(issue);
     const key = name === PROTO ? '__proto__' : name;
-    const elsewhere = path.length === 0 && !known.includes(key) && subject.misplaced?.(key);
+    const elsewhere = path.length === 0 && !known.includes(key) && candidate.misplaced?.(key);
     const near = elsewhere ? key : closest(key, known);
     if (near !== undefined) meant.add([...path, near].join('.'));
     // A stray comma or line break can make a key of a part of a password.
     const shown = isSecret && near === undefined ? 'such key' : `key ${describe(key)}`;
     const problem = `${nameAt(path)} has no ${shown}. ${elsewhere || suggest(key, known)}`;
-    values.report([...subject.path, ...path, key], problem, 'key');
+    values.report([...candidate.path, ...path, key], problem, 'key');
   }
 
   for (const issue of issues) {
     if (issue.code === 'unrecognized_keys') continue;
     const inner = pathOf(issue);
-    const path = [...subject.path, ...inner];
+    const path = [...candidate.path, ...inner];
     const value = dig(root, issue.path);
     if (value === undefined && meant.has(inner.join('.'))) continue;
     const message = isWorded(issue) ? values.redact(path, issue.message) : issue.message;

@@ -16,7 +16,7 @@ import { readUse } from './read-use.js';
 import { Values } from './values.js';
 import { YamlFile } from './yaml-file.js';
 
-interface ReadOptions {
+interface ReadJobOptions {
   /** The project in which a name is looked up. By default, the working folder. */
   readonly dir?: string | undefined;
   /** The user's own, beside the built-in ones. */
@@ -26,7 +26,7 @@ interface ReadOptions {
 }
 
 /** Finds a job and checks it and its connections. A `JobFileError` lists all their mistakes. */
-export function readJob(nameOrPath: string, options: ReadOptions = {}): JobDefinition {
+export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDefinition {
   const blocks = withBuiltIn(options.blocks ?? []);
   const place = findJob(nameOrPath, options.dir ?? '.');
   const values = new Values(new YamlFile(place.file, false), options.input);

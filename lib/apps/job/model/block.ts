@@ -17,13 +17,13 @@ export type Transform = (
   context: { readonly signal: AbortSignal },
 ) => readonly Outcome[] | Promise<readonly Outcome[]>;
 
-interface Plan {
+interface BlockPlan {
   /** Connects and checks what it can. Every block's is awaited before any is used. */
   readonly open?: () => unknown;
 }
 
 /** What a source block does in one run. */
-export interface SourcePlan extends Plan {
+export interface SourcePlan extends BlockPlan {
   /** `onError` takes input that is no record, such as a bad row. */
   readonly read: (options: {
     readonly name: string;
@@ -36,7 +36,7 @@ export interface SourcePlan extends Plan {
 }
 
 /** What a transform block does in one run. */
-export interface TransformPlan extends Plan {
+export interface TransformPlan extends BlockPlan {
   readonly transform: Transform;
   /** It waits for another system, so a timeout is an outage and no record's fault. */
   readonly callsOut?: boolean;
@@ -47,7 +47,7 @@ export interface TransformPlan extends Plan {
 }
 
 /** What a writer block does in one run. */
-export interface WriterPlan extends Plan {
+export interface WriterPlan extends BlockPlan {
   /** A sink of the step's own records: those are what it passes on, and gives to `key` and `onError`. */
   readonly write: (options: SinkOptions<JobRecord[]>) => MonoTypeOperatorFunction<JobRecord[]>;
   /** It is given batches of one record, so the step's options count records. */
@@ -62,14 +62,14 @@ export interface WriterPlan extends Plan {
   readonly deadLetters?: () => (letter: DeadLetter<unknown>) => Promise<void>;
 }
 
-interface Plans {
+interface PlanByKind {
   readonly source: SourcePlan;
   readonly transform: TransformPlan;
   readonly writer: WriterPlan;
 }
 
 /** `'source'`, `'transform'` or `'writer'`. */
-export type BlockKind = keyof Plans;
+export type BlockKind = keyof PlanByKind;
 
 /** What `uses` names in a job file. */
 export interface Block<Kind extends BlockKind = BlockKind, Options = unknown> {
@@ -83,7 +83,7 @@ export interface Block<Kind extends BlockKind = BlockKind, Options = unknown> {
    * Makes the block ready for one run, and checks what the schema cannot, with `context.refuse`.
    * `validate` calls it too, so it must not connect, read records or write.
    */
-  plan(options: Options, context: BlockContext): Plans[Kind] | Promise<Plans[Kind]>;
+  plan(options: Options, context: BlockContext): PlanByKind[Kind] | Promise<PlanByKind[Kind]>;
 }
 
 /** Gives the block back, with the types of its options and its plan inferred. */

@@ -2,7 +2,7 @@ import type { Log } from '../../../base/log.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { ConnectionSettings } from '../connections/schema.js';
 
-type Connection<Type> = Extract<ConnectionSettings, { type: Type }>;
+type ConnectionOf<Type> = Extract<ConnectionSettings, { type: Type }>;
 
 /** What a block knows of its job. It is plain data, so that it can go to a worker. */
 export interface JobFacts {
@@ -34,7 +34,7 @@ export interface BlockContext {
   readonly connection: <Type extends ConnectionSettings['type']>(
     name: string,
     ...types: Type[]
-  ) => Connection<Type>;
+  ) => ConnectionOf<Type>;
   /** Opens a client or the like once for each `key` in the job, and closes it when the job ends. */
   readonly resource: <R>(
     key: string,

@@ -10,7 +10,7 @@ import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';
 import { blockContext } from './block-context.js';
 import { checkStep } from './conflicts.js';
-import { Resources } from './resources.js';
+import { JobResources } from './resources.js';
 
 export interface Labelled<Plan> {
   readonly label: string;
@@ -27,13 +27,13 @@ export class JobPlan {
   input!: Labelled<SourcePlan>;
   readonly steps: PlannedStep[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
-  readonly #resources: Resources;
+  readonly #resources: JobResources;
   readonly #labels = new Set<string>();
 
   private constructor(
     readonly definition: JobDefinition,
     readonly log: Log,
-    resources: Resources,
+    resources: JobResources,
   ) {
     this.#resources = resources;
   }
@@ -42,7 +42,7 @@ export class JobPlan {
     definition: JobDefinition,
     purpose: 'run' | 'preview',
     log: Log,
-    resources = new Resources(),
+    resources = new JobResources(),
   ): Promise<JobPlan> {
     const job = new JobPlan(definition, log, resources);
     try {

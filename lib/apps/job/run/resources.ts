@@ -1,5 +1,5 @@
 /** The clients that a job's blocks have opened. */
-export class Resources {
+export class JobResources {
   readonly #open = new Map<string, Promise<unknown>>();
   readonly #closers: (() => Promise<unknown>)[] = [];
 

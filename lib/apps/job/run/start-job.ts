@@ -12,7 +12,7 @@ import { counting, type Batches } from './step-parts.js';
 import { Step } from './step.js';
 import { letterKeeper, Tally, type StepCounts } from './tally.js';
 import { JOB_TERMS } from './terms.js';
-import { gateFor, inTurns } from './turns.js';
+import { admitterFor, inTurns } from './turns.js';
 
 export interface JobRunOptions extends Omit<RunOptions, 'name' | 'log'> {
   /** Each batch of the input waits for its slots. Without one, the job has slots to itself. */
@@ -90,11 +90,11 @@ function workOf(job: JobPlan, steps: readonly Step[], given: PartitionScheduler 
 
   const scheduler =
     given ?? (asksForScheduler(definition) ? createScheduler({ partitions }) : undefined);
-  const gate = gateFor(definition, scheduler);
-  if (!gate) return all;
+  const admitter = admitterFor(definition, scheduler);
+  if (!admitter) return all;
   for (const { use, plan } of job.steps) checkTurnTaking(definition, use, plan);
   try {
-    return inTurns(gate, all);
+    return inTurns(admitter, all);
   } catch (error) {
     // The pool is the one option that only the scheduler can check.
     throw error instanceof OptionError ? definition.errorAt(['pool'], error.message) : error;

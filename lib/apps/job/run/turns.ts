@@ -11,21 +11,21 @@ import type { Batches } from './step-parts.js';
 
 /** Resolves once the records have passed every step. */
 type Submit = (records: readonly JobRecord[]) => Promise<void>;
-type Gate = (submit: Submit) => OperatorFunction<JobRecord[], unknown>;
+type Admitter = (submit: Submit) => OperatorFunction<JobRecord[], unknown>;
 
-interface Turn {
+interface Submission {
   readonly records: JobRecord[];
   readonly finish: () => void;
 }
 
 /** What lets a job's input into its steps, if it is in lockstep or on a scheduler. */
-export function gateFor(
+export function admitterFor(
   job: JobDefinition,
   scheduler: PartitionScheduler | undefined,
-): Gate | undefined {
+): Admitter | undefined {
   const { mode, max_partitions_per_batch: parts = 1, pool } = job.options;
   const isLockstep = mode === 'lockstep';
-  const oneByOne: Gate = (submit) =>
+  const oneByOne: Admitter = (submit) =>
     pipe(
       unbatch({ name: 'lockstep (split)' }),
       lockstep((record) => submit([record])),
@@ -42,20 +42,23 @@ export function gateFor(
 }
 
 /**
- * Lets a gate's handler call the steps as if they were a function. They stay subscribed all along,
+ * Lets an admitter's handler call the steps as if they were a function. They stay subscribed all along,
  * since a writer that was subscribed for each call would open its file or connection each time.
  */
-export function inTurns(gate: Gate, steps: Batches): OperatorFunction<JobRecord[], unknown> {
+export function inTurns(
+  admitter: Admitter,
+  steps: Batches,
+): OperatorFunction<JobRecord[], unknown> {
   const turns = new PassThrough({ objectMode: true });
-  const admit = gate(
+  const admit = admitter(
     (records) => new Promise((finish) => turns.write({ records: records as JobRecord[], finish })),
   );
-  const admitted = pull<Turn>(turns, {
+  const admitted = pull<Submission>(turns, {
     name: 'turns',
     ack: ({ finish }) => {
       finish();
     },
-    // A drain stops the input. What the gate still holds must come through here.
+    // A drain stops the input. What the admitter still holds must come through here.
     onDrain: () => undefined,
   });
   return (input) =>

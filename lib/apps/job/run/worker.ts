@@ -12,7 +12,7 @@ import type { JobFacts } from '../model/context.js';
 import { StepError } from '../model/errors.js';
 import { blockContext } from './block-context.js';
 import { applying, unlessRejected, type BatchStep, type Sorted } from './outcomes.js';
-import { Resources } from './resources.js';
+import { JobResources } from './resources.js';
 import type { Attempts } from './step-parts.js';
 
 export interface WorkerData {
@@ -32,7 +32,7 @@ globalThis.console = new Console(process.stderr);
 
 const warnings: string[] = [];
 const log: Log = { ...quietLog, warn: (message) => void warnings.push(message) };
-const resources = new Resources();
+const resources = new JobResources();
 // A worker is stopped from outside, so nothing fires this.
 const { signal } = new AbortController();
 let handle: (value: JobRecord | JobRecord[]) => Promise<Sorted>;

@@ -5,7 +5,7 @@ import type {
   WorkflowDefinition,
 } from '../model/definition.js';
 import type { Json } from '../model/json.js';
-import type { Plan, PlannedJoin, PlannedTrigger, PlannedVertex } from '../model/plan.js';
+import type { PlannedJoin, PlannedTrigger, PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { amountsOf } from './amounts.js';
 import { check } from './check.js';
 import { joinKey } from './graph.js';
@@ -17,7 +17,7 @@ import { compileWhen } from './when.js';
  * Checks a definition, which is an object, or JSON or YAML text. Two that differ only in spelling or
  * in the order of keys have the same `JSON.stringify(plan.definition)`.
  */
-export function planOf(given: unknown): Plan {
+export function planOf(given: unknown): WorkflowPlan {
   const { definition: checked, order, lineage } = check(readSource(given));
   const definition = canonical(checked, order);
   const { triggers = [] } = definition;

@@ -1,4 +1,4 @@
-// Gives queued jobs to the places that can start them at once, oldest first.
+// Gives queued jobs to the runners that can start them at once, oldest first.
 import { sql } from 'kysely';
 import type { WorkflowLimits } from '../model/limits.js';
 import type { Assignment } from '../model/messages.js';
@@ -6,24 +6,24 @@ import type { PlannedVertex } from '../model/plan.js';
 import { publicJobId } from '../store/ids.js';
 import { readInputs } from '../store/inputs.js';
 import { queue, type AttemptRow } from '../store/tables.js';
-import { capacityOf, capKey, type Capacity, type Place } from './capacity.js';
-import type { Plans } from './plans.js';
+import type { PlanCache } from './plan-cache.js';
 import { sendOrder } from './post.js';
-import type { Round } from './round.js';
+import { capKey, fleetOf, type Fleet, type Runner } from './runners.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
-interface Lane {
+interface QueueLane {
   readonly name: string;
   readonly vertex: PlannedVertex;
   readonly capKey: string;
-  readonly places: readonly Place[];
+  readonly runners: readonly Runner[];
   /** Its oldest job found no room, so the younger ones will find none. */
   isBlocked: boolean;
 }
 
 interface Choice {
   readonly id: number;
-  readonly lane: Lane;
-  readonly place: Place;
+  readonly lane: QueueLane;
+  readonly runner: Runner;
 }
 
 /** Steps through the index from one lane to the next, however long each is. */
@@ -36,15 +36,15 @@ const OLDEST_OF_EACH_LANE = sql`with recursive lanes (lane) as (
   select lane, (select min(id) from ${queue.name} where due_at = 0 and lane = lanes.lane) as id
   from lanes where lane is not null`;
 
-export async function assignJobs(round: Round): Promise<void> {
-  const heads = await round.session.run<{ lane: string; id: unknown }>(OLDEST_OF_EACH_LANE);
+export async function assignJobs(unit: UnitOfWork): Promise<void> {
+  const heads = await unit.session.run<{ lane: string; id: unknown }>(OLDEST_OF_EACH_LANE);
   if (heads.length === 0) return;
-  await round.plans.loadLanes(round.session, heads);
-  const capacity = await capacityOf(round);
+  await unit.plans.loadLanes(unit.session, heads);
+  const fleet = await fleetOf(unit);
   const line = heads.map(({ lane: name, id }) => {
-    const { workflow, vertex } = round.plans.lane(name);
-    const places = capacity.places.filter((place) => place.canEverRun(vertex));
-    const lane = { name, vertex, places, capKey: capKey(workflow, vertex), isBlocked: false };
+    const { workflow, vertex } = unit.plans.lane(name);
+    const runners = fleet.runners.filter((runner) => runner.canEverRun(vertex));
+    const lane = { name, vertex, runners, capKey: capKey(workflow, vertex), isBlocked: false };
     return { id: Number(id), lane, isHead: true };
   });
   const oldestLast = () => line.sort((a, b) => b.id - a.id);
@@ -52,18 +52,22 @@ export async function assignJobs(round: Round): Promise<void> {
   const choices: Choice[] = [];
   for (let next = oldestLast().pop(); next; next = line.pop()) {
     const { id, lane, isHead } = next;
-    const place = admit(lane, capacity);
-    if (place) choices.push({ id, lane, place });
-    if (!place || !isHead) continue;
-    for (const job of await behind(round, next, capacity)) {
+    const runner = admit(lane, fleet);
+    if (runner) choices.push({ id, lane, runner });
+    if (!runner || !isHead) continue;
+    for (const job of await behind(unit, next, fleet)) {
       line.push({ id: job.id, lane, isHead: false });
     }
     oldestLast();
   }
-  if (choices.length > 0) await begin(round, choices);
+  if (choices.length > 0) await begin(unit, choices);
 }
 
-export function assignmentOf(plans: Plans, row: AttemptRow, limits: WorkflowLimits): Assignment {
+export function assignmentOf(
+  plans: PlanCache,
+  row: AttemptRow,
+  limits: WorkflowLimits,
+): Assignment {
   const { workflow, vertex } = plans.lane(row.lane);
   const { actor, job, image, timeoutMs } = vertex.definition;
   return {
@@ -82,69 +86,69 @@ export function assignmentOf(plans: Plans, row: AttemptRow, limits: WorkflowLimi
   };
 }
 
-function roomUnderCap({ vertex, capKey }: Lane, { held }: Capacity): number {
+function roomUnderCap({ vertex, capKey }: QueueLane, { held }: Fleet): number {
   return (vertex.definition.concurrency ?? Infinity) - (held.get(capKey) ?? 0);
 }
 
 /** The next jobs of a lane that could start, and one more, which may have to reserve. */
 async function behind(
-  round: Round,
-  { id, lane }: Omit<Choice, 'place'>,
-  capacity: Capacity,
+  unit: UnitOfWork,
+  { id, lane }: Omit<Choice, 'runner'>,
+  fleet: Fleet,
 ): Promise<{ id: number }[]> {
-  const room = lane.places.reduce((sum, place) => sum + place.roomFor(lane.vertex.needs), 0);
-  const limit = Math.min(room + 1, roomUnderCap(lane, capacity));
-  if (limit <= 0 || !lane.places.some(({ slots }) => slots > 0)) return [];
+  const room = lane.runners.reduce((sum, runner) => sum + runner.roomFor(lane.vertex.needs), 0);
+  const limit = Math.min(room + 1, roomUnderCap(lane, fleet));
+  if (limit <= 0 || !lane.runners.some(({ slots }) => slots > 0)) return [];
   const next = sql`where due_at = 0 and lane = ${lane.name} and id > ${id}`;
-  return queue.selectSmall(round.session, sql`${next} order by id limit ${limit}`);
+  return queue.selectSmall(unit.session, sql`${next} order by id limit ${limit}`);
 }
 
-function admit(lane: Lane, capacity: Capacity): Place | undefined {
-  if (lane.isBlocked || roomUnderCap(lane, capacity) <= 0) return undefined;
+function admit(lane: QueueLane, fleet: Fleet): Runner | undefined {
+  if (lane.isBlocked || roomUnderCap(lane, fleet) <= 0) return undefined;
   const { needs } = lane.vertex;
-  let best: Place | undefined;
-  for (const place of lane.places) {
-    if (place.slots > (best?.slots ?? 0) && place.roomFor(needs) > 0) best = place;
+  let best: Runner | undefined;
+  for (const runner of lane.runners) {
+    if (runner.slots > (best?.slots ?? 0) && runner.roomFor(needs) > 0) best = runner;
   }
   if (best) {
     best.take(needs);
-    capacity.held.set(lane.capKey, (capacity.held.get(lane.capKey) ?? 0) + 1);
+    fleet.held.set(lane.capKey, (fleet.held.get(lane.capKey) ?? 0) + 1);
   } else {
     lane.isBlocked = true;
     // Always on the same worker, so that younger and smaller jobs cannot keep taking what comes free.
-    lane.places[0]?.reserve(needs);
+    lane.runners[0]?.reserve(needs);
   }
   return best;
 }
 
-async function begin(round: Round, choices: readonly Choice[]): Promise<void> {
+async function begin(unit: UnitOfWork, choices: readonly Choice[]): Promise<void> {
   const ids = choices.map(({ id }) => id);
-  await round.loadJobs(ids);
+  await unit.loadJobs(ids);
   // A container fetches its own input.
-  const sent = choices.filter(({ place }) => place.worker).map(({ id }) => round.jobs.get(id));
-  const inputs = await readInputs(round.session, sent);
-  await queue.remove(round.session, 'id', ids);
-  for (const { id, lane, place } of choices) {
-    const job = round.jobs.get(id);
+  const sent = choices.filter(({ runner }) => runner.worker).map(({ id }) => unit.jobs.get(id));
+  const inputs = await readInputs(unit.session, sent);
+  await queue.remove(unit.session, 'id', ids);
+  for (const { id, lane, runner } of choices) {
+    const job = unit.jobs.get(id);
     const attempt = job.attempts + 1;
-    round.move(job, 'running', { attempts: attempt, worker: place.id, startedAt: round.now });
-    round.record('job.started', { job, by: place.id, detail: `Attempt ${attempt}` });
-    const row = round.attempts.add({
-      id: round.nextId(),
+    unit.move(job, 'running', { attempts: attempt, worker: runner.id, startedAt: unit.now });
+    unit.record('job.started', { job, by: runner.id, detail: `Attempt ${attempt}` });
+    const row = unit.attempts.add({
+      id: unit.nextId(),
       jobId: id,
       attempt,
       instanceId: job.instanceId,
       lane: lane.name,
-      worker: place.id,
+      worker: runner.id,
       isStopped: 0,
       hasParts: 0,
       eventCount: null,
       result: null,
     });
-    if (place.worker) {
+    if (runner.worker) {
       const input = inputs.get(id) ?? null;
-      const assignment = assignmentOf(round.plans, row, round.settings.limits);
-      sendOrder(round, place.worker, Object.assign(assignment, { kind: 'run' as const, input }));
-    } else round.hasChangedCluster = true;
+      const assignment = assignmentOf(unit.plans, row, unit.settings.limits);
+      sendOrder(unit, runner.worker, Object.assign(assignment, { kind: 'run' as const, input }));
+    } else unit.hasChangedCluster = true;
   }
 }

@@ -6,10 +6,10 @@ import type { AttemptId, AttemptReport, RaisedEvent } from '../model/messages.js
 import { parseJobId, publicJobId } from '../store/ids.js';
 import { isAmong } from '../store/session.js';
 import { parts, type AttemptRow, type PartRow } from '../store/tables.js';
-import { endJobs, finalFailure, type Ending } from './endings.js';
-import { loadForEnding } from './lineage.js';
-import type { Round } from './round.js';
+import { loadForEnding } from './jobs.js';
+import { endJobs, finalFailure, type FullOutcome } from './outcomes.js';
 import { KUBERNETES } from './settings.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
 /** An attempt's events take effect together, so they must fit in memory together. */
 const MOST_EVENT_BYTES = 250_000_000;
@@ -25,79 +25,83 @@ export const idOf = ({ instanceId, jobId, attempt }: AttemptRow): AttemptId => (
 export const keyOf = ({ jobId, attempt }: AttemptId): string => `${jobId} ${attempt}`;
 
 export async function takeAttemptReports(
-  round: Round,
+  unit: UnitOfWork,
   reports: readonly AttemptReport[],
 ): Promise<void> {
   if (reports.length === 0) return;
-  const rowOf = await loadAttempts(round, reports);
-  const endings = new Map<AttemptRow, Ending>();
+  const rowOf = await loadAttempts(unit, reports);
+  const outcomes = new Map<AttemptRow, FullOutcome>();
   const pieces = new Map<string, PartRow>();
   const inPieces = new Set<AttemptRow>();
 
   for (const report of reports) {
     const row = rowOf(report);
-    if (!row || endings.has(row)) continue;
-    const ending = endingOf(round, row, report);
-    if (ending) endings.set(row, ending);
+    if (!row || outcomes.has(row)) continue;
+    const full = fullOutcomeOf(unit, row, report);
+    if (full) outcomes.set(row, full);
     else if (!row.isStopped) {
       inPieces.add(row);
-      const part = keepPart(round, row, report);
+      const part = keepPart(unit, row, report);
       if (part) pieces.set(`${row.id} ${part.firstEvent} ${part.eventCount}`, part);
     }
   }
 
-  await parts.insert(round.session, [...pieces.values()], REPLACE);
-  await round.loadInstances([...inPieces].map(({ instanceId }) => instanceId));
+  await parts.insert(unit.session, [...pieces.values()], REPLACE);
+  await unit.loadInstances([...inPieces].map(({ instanceId }) => instanceId));
   for (const row of inPieces) {
-    round.noteProgress(round.instanceOf(row));
-    const ending = endings.get(row) ?? (await assemble(round, row));
-    if (ending) endings.set(row, ending);
+    unit.noteProgress(unit.instanceOf(row));
+    const full = outcomes.get(row) ?? (await assemble(unit, row));
+    if (full) outcomes.set(row, full);
   }
-  await endAttempts(round, endings);
+  await endAttempts(unit, outcomes);
 }
 
-/** Gives a way to the rows of those attempts that hold a place. */
+/** Gives a way to the rows of those attempts that hold a slot. */
 async function loadAttempts(
-  round: Round,
+  unit: UnitOfWork,
   ids: readonly AttemptId[],
 ): Promise<(id: AttemptId) => AttemptRow | undefined> {
-  const byKey = new Map(round.attempts.recalled().map((row) => [keyOf(idOf(row)), row]));
+  const byKey = new Map(unit.attempts.recalled().map((row) => [keyOf(idOf(row)), row]));
   const unknown = ids.filter((id) => !byKey.has(keyOf(id)));
   const jobIds = unknown.flatMap(({ jobId }) => parseJobId(jobId)?.id ?? []);
   if (jobIds.length > 0) {
-    const rows = await round.attempts.where(isAmong(round.session, 'job_id', jobIds));
+    const rows = await unit.attempts.where(isAmong(unit.session, 'job_id', jobIds));
     for (const row of rows) byKey.set(keyOf(idOf(row)), row);
   }
   return (id) => byKey.get(keyOf(id));
 }
 
-/** Frees the attempts' places, and ends the jobs of those that were not told to stop. */
+/** Frees the attempts' slots, and ends the jobs of those that were not told to stop. */
 export async function endAttempts(
-  round: Round,
-  endings: ReadonlyMap<AttemptRow, Ending>,
+  unit: UnitOfWork,
+  outcomes: ReadonlyMap<AttemptRow, FullOutcome>,
 ): Promise<void> {
-  const current = [...endings].filter(([row]) => !row.isStopped);
+  const current = [...outcomes].filter(([row]) => !row.isStopped);
   await loadForEnding(
-    round,
+    unit,
     current.map(([row]) => row.jobId),
   );
-  await removeAttempts(round, [...endings.keys()]);
-  await endJobs(round, new Map(current.map(([row, end]) => [round.jobs.get(row.jobId), end])));
+  await removeAttempts(unit, [...outcomes.keys()]);
+  await endJobs(unit, new Map(current.map(([row, end]) => [unit.jobs.get(row.jobId), end])));
 }
 
-export async function removeAttempts(round: Round, rows: readonly AttemptRow[]): Promise<void> {
-  for (const row of rows) round.attempts.remove(row);
-  round.hasChangedCluster ||= rows.some(({ worker }) => worker === KUBERNETES);
+export async function removeAttempts(unit: UnitOfWork, rows: readonly AttemptRow[]): Promise<void> {
+  for (const row of rows) unit.attempts.remove(row);
+  unit.hasChangedCluster ||= rows.some(({ worker }) => worker === KUBERNETES);
   const withParts = rows.filter(({ hasParts }) => hasParts).map(({ id }) => id);
-  await parts.remove(round.session, 'attemptId', withParts);
+  await parts.remove(unit.session, 'attemptId', withParts);
 }
 
 /** The attempt's end, if this one report tells it. */
-function endingOf(round: Round, row: AttemptRow, report: AttemptReport): Ending | undefined {
+function fullOutcomeOf(
+  unit: UnitOfWork,
+  row: AttemptRow,
+  report: AttemptReport,
+): FullOutcome | undefined {
   const { first, events, outcome } = report;
   if (row.isStopped) return outcome && { status: 'stopped' };
   if (outcome && outcome.status !== 'succeeded') return outcome;
-  const refusal = refusalOf(round, report);
+  const refusal = refusalOf(unit, report);
   if (refusal !== undefined) return finalFailure(refusal);
   return outcome && first === 0
     ? { status: 'succeeded', result: outcome.result, events }
@@ -105,8 +109,11 @@ function endingOf(round: Round, row: AttemptRow, report: AttemptReport): Ending 
 }
 
 /** Workers check all this as it happens. A container need not be one of ours. */
-function refusalOf(round: Round, { first, events, outcome }: AttemptReport): string | undefined {
-  const { maxFanOut, maxPayloadBytes } = round.settings.limits;
+function refusalOf(
+  unit: UnitOfWork,
+  { first, events, outcome }: AttemptReport,
+): string | undefined {
+  const { maxFanOut, maxPayloadBytes } = unit.settings.limits;
   if (first + events.length > maxFanOut) {
     return `The attempt raised more events than maxFanOut (${digits(maxFanOut)}).`;
   }
@@ -120,21 +127,24 @@ function refusalOf(round: Round, { first, events, outcome }: AttemptReport): str
     : undefined;
 }
 
-function keepPart(round: Round, row: AttemptRow, report: AttemptReport): PartRow | undefined {
+function keepPart(unit: UnitOfWork, row: AttemptRow, report: AttemptReport): PartRow | undefined {
   const { first, events, outcome } = report;
   if (outcome?.status === 'succeeded') {
     const result = JSON.stringify(outcome.result);
-    round.attempts.change(row, { eventCount: first + events.length, result });
+    unit.attempts.change(row, { eventCount: first + events.length, result });
   }
   if (events.length === 0) return undefined;
-  round.attempts.change(row, { hasParts: 1 });
+  unit.attempts.change(row, { hasParts: 1 });
   const text = JSON.stringify(events.map(({ type, payload }) => [type, payload]));
   const place = { attemptId: row.id, firstEvent: first, eventCount: events.length };
-  return { id: round.nextId(), ...place, bytes: Buffer.byteLength(text), events: text };
+  return { id: unit.nextId(), ...place, bytes: Buffer.byteLength(text), events: text };
 }
 
 /** The attempt's success, if it and all its events have come. */
-async function assemble({ session }: Round, row: AttemptRow): Promise<Ending | undefined> {
+async function assemble(
+  { session }: UnitOfWork,
+  row: AttemptRow,
+): Promise<FullOutcome | undefined> {
   const { id, eventCount, result } = row;
   if (eventCount === null || result === null) return undefined;
   const own = sql`where attempt_id = ${id} and first_event < ${eventCount}`;

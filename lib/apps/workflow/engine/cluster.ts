@@ -30,7 +30,7 @@ export function clusterWorkOn(engine: Engine, { ownerId, secret }: MetaRow): Clu
     ownerId,
     running: () => engine.read((session) => assignments(session, sql`order by id`)),
     changes$: engine.commits$.pipe(
-      filter(({ round }) => round.hasChangedCluster),
+      filter(({ unit }) => unit.hasChangedCluster),
       map(() => undefined),
     ),
     keyOf: (attempt) => createHmac('sha256', secret).update(keyOf(attempt)).digest('base64url'),

@@ -6,73 +6,77 @@ import { laneOf } from '../store/ids.js';
 import { counts, instances, queue, type CountRow, type InstanceRow } from '../store/tables.js';
 import { raiseAlert } from './instances.js';
 import { lackOf, offerOf } from './offers.js';
-import type { Round } from './round.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
 const STUCK_AT_ONCE = 500;
 const REASONS_SHOWN = 5;
 
-interface Deadlines {
+interface NextDeadlines {
   readonly dueAt: number;
   readonly stuckAt: number;
 }
 
-export async function deadlinesOf({ session }: Round): Promise<Deadlines> {
+export async function deadlinesOf({ session }: UnitOfWork): Promise<NextDeadlines> {
   const [row] = await session.run<{ due: unknown; stuck: unknown }>(sql`select
     (select min(due_at) from ${queue.name} where due_at > 0) as due,
     (select min(stuck_at) from ${instances.name} where stuck_at is not null) as stuck`);
   return { dueAt: Number(row?.due ?? Infinity), stuckAt: Number(row?.stuck ?? Infinity) };
 }
 
-export async function endDelays(round: Round): Promise<void> {
-  round.isNews = true;
-  await round.session.run(
-    sql`update ${queue.name} set due_at = 0 where due_at > 0 and due_at <= ${round.now}`,
+export async function endDelays(unit: UnitOfWork): Promise<void> {
+  unit.isNews = true;
+  await unit.session.run(
+    sql`update ${queue.name} set due_at = 0 where due_at > 0 and due_at <= ${unit.now}`,
   );
 }
 
 /** Raises one alert for each episode. The instance's next event begins a new one. */
-export async function raiseStuck(round: Round): Promise<void> {
-  await round.save();
-  const stuck = await round.instances.where(sql`stuck_at <= ${round.now} limit ${STUCK_AT_ONCE}`);
-  await round.loadInstances(stuck.map(({ id }) => id));
+export async function raiseStuck(unit: UnitOfWork): Promise<void> {
+  await unit.save();
+  const stuck = await unit.instances.where(sql`stuck_at <= ${unit.now} limit ${STUCK_AT_ONCE}`);
+  await unit.loadInstances(stuck.map(({ id }) => id));
   for (const instance of stuck) {
-    const message = await explain(round, instance);
-    round.instances.change(instance, { stuckAt: null });
-    round.record('instance.stuck', { instance, detail: message });
-    raiseAlert(round, instance, 'stuck', message);
+    const message = await explain(unit, instance);
+    unit.instances.change(instance, { stuckAt: null });
+    unit.record('instance.stuck', { instance, detail: message });
+    raiseAlert(unit, instance, 'stuck', message);
   }
 }
 
-async function explain(round: Round, instance: InstanceRow): Promise<string> {
+async function explain(unit: UnitOfWork, instance: InstanceRow): Promise<string> {
   const open = await counts.select(
-    round.session,
+    unit.session,
     sql`where scope = ${instance.id} and status in ('queued', 'running') and total > 0
       order by status, name limit ${REASONS_SHOWN}`,
   );
-  const sentences = [`Nothing has happened for ${digits(round.stuckAfterMsOf(instance))} ms.`];
-  for (const count of open) sentences.push(await reasonFor(round, instance, count));
+  const sentences = [`Nothing has happened for ${digits(unit.stuckAfterMsOf(instance))} ms.`];
+  for (const count of open) sentences.push(await reasonFor(unit, instance, count));
   return sentences.join(' ');
 }
 
-async function reasonFor(round: Round, instance: InstanceRow, count: CountRow): Promise<string> {
+async function reasonFor(
+  unit: UnitOfWork,
+  instance: InstanceRow,
+  count: CountRow,
+): Promise<string> {
   const { name, status, total } = count;
   const jobs = total === 1 ? `1 job of '${name}' is` : `${digits(total)} jobs of '${name}' are`;
   if (status === 'running') return `${jobs} still running.`;
-  const vertex = round.plans.vertex(instance.workflowId, name);
+  const vertex = unit.plans.vertex(instance.workflowId, name);
   const ready = sql`where due_at = 0 and lane = ${laneOf(instance.workflowId, name)} limit 1`;
-  const isDelayed = (await queue.select(round.session, ready)).length === 0;
-  return `${jobs} queued: ${isDelayed ? "a retry's delay is not over" : await obstacle(round, vertex)}.`;
+  const isDelayed = (await queue.select(unit.session, ready)).length === 0;
+  return `${jobs} queued: ${isDelayed ? "a retry's delay is not over" : await obstacle(unit, vertex)}.`;
 }
 
-async function obstacle(round: Round, vertex: PlannedVertex): Promise<string> {
+async function obstacle(unit: UnitOfWork, vertex: PlannedVertex): Promise<string> {
   const { concurrency } = vertex.definition;
   const orCap = concurrency === undefined ? '' : `, or the vertex's cap of ${concurrency} is met`;
   if (vertex.executor === 'kubernetes') {
-    return round.settings.hasKubernetes
+    return unit.settings.hasKubernetes
       ? `the cluster has the most Jobs that it is given${orCap}`
       : 'this service has no kubernetes option';
   }
-  const workers = await round.workers.where(sql`state = 'alive' order by id`);
+  const workers = await unit.workers.where(sql`state = 'alive' order by id`);
   const lacks = workers.map((worker) => lackOf(offerOf(worker), vertex));
   if (lacks.length === 0) return 'there is no worker';
   if (lacks.includes(undefined)) return `the workers that can run it are full${orCap}`;

@@ -12,19 +12,19 @@ import { deadlinesOf, endDelays, raiseStuck } from './deadlines.js';
 import { endInstances } from './instances.js';
 import { releaseJoins } from './joins.js';
 import type { Outbox } from './outbox.js';
-import { Plans } from './plans.js';
+import { PlanCache } from './plan-cache.js';
 import { refuseReport, takeReports } from './reports.js';
-import { Round } from './round.js';
-import type { Settings } from './settings.js';
+import type { ServiceSettings } from './settings.js';
+import { UnitOfWork } from './unit-of-work.js';
 
-type Change<Result> = (round: Round) => Promise<Result>;
+type Mutation<Result> = (unit: UnitOfWork) => Promise<Result>;
 
 /** A caller gets an error after about half a minute. The service's own work waits for good. */
 export const FOR_A_CALLER = outageRetry(undefined, isOutage);
 const FOR_GOOD = { ...FOR_A_CALLER, attempts: Infinity, maxDelayMs: 2000 };
 
 /**
- * Turns of the event loop in which the quick jobs of one round can report for the next. Without
+ * Turns of the event loop in which the quick jobs of one transaction can report for the next. Without
  * them, such jobs fall into two groups that take a commit each.
  */
 const GATHERING_TURNS = 4;
@@ -33,16 +33,16 @@ export const closedError = (): SluiceError => new SluiceError('The workflow serv
 
 /** What a commit has brought about. */
 interface Commit {
-  readonly round: Round;
+  readonly unit: UnitOfWork;
   /** Another service has written since this one last did. */
   readonly followsOthers: boolean;
-  /** When time alone will next call for a round. */
+  /** When time alone will next call for a transaction. */
   readonly wakeAt: number;
 }
 
-/** Runs rounds, one at a time: a change, and then all that follows from it. */
+/** Runs transactions, one at a time: a change, and then all that follows from it. */
 export class Engine {
-  readonly plans = new Plans();
+  readonly plans = new PlanCache();
   readonly commits$ = new Subject<Commit>();
   /** The latest that this service has seen. */
   revision: number;
@@ -53,14 +53,14 @@ export class Engine {
   readonly #stop = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
   #lastTurn: Promise<unknown> = Promise.resolve();
-  #lastRound: Round | undefined;
+  #lastUnit: UnitOfWork | undefined;
   #inbox: { readonly reports: Report[]; readonly taken: Promise<void> } | undefined;
   #lastTaken: Promise<unknown> = Promise.resolve();
 
   constructor(
     store: Store,
     outbox: Outbox,
-    readonly settings: Settings,
+    readonly settings: ServiceSettings,
     meta: MetaRow,
   ) {
     this.#store = store;
@@ -72,20 +72,20 @@ export class Engine {
     return this.#persist(() => this.#store.read(work), isOwn ? FOR_GOOD : FOR_A_CALLER);
   }
 
-  /** `answer` reads the state that the round leaves. */
+  /** `answer` reads the state that the transaction leaves. */
   request<Value, Answer>(
-    change: Change<Value>,
+    change: Mutation<Value>,
     answer: (session: Session, value: Value) => Promise<Answer> | Answer,
   ): Promise<Answer> {
     return this.#persist(() => this.#inTurn(change, answer), FOR_A_CALLER);
   }
 
-  /** A round of the service's own. */
-  advance(change: Change<unknown> = () => Promise.resolve()): Promise<void> {
+  /** A transaction of the service's own. */
+  advance(change: Mutation<unknown> = () => Promise.resolve()): Promise<void> {
     return this.#persist(() => this.#inTurn(change, () => undefined), FOR_GOOD);
   }
 
-  /** Resolves once they are committed. What comes during a round shares the next. */
+  /** Resolves once they are committed. What comes during a transaction shares the next. */
   take(reports: readonly Report[]): Promise<void> {
     if (!this.#inbox) {
       const gathered: Report[] = [];
@@ -110,12 +110,11 @@ export class Engine {
 
   async #takeOrRefuse(reports: readonly Report[]): Promise<void> {
     try {
-      await this.advance((round) => takeReports(round, reports));
+      await this.advance((unit) => takeReports(unit, reports));
     } catch (error) {
       if (this.#stop.signal.aborted) throw error;
       // If the database is at fault and not the report, this fails too, and ends the service.
-      if (reports.length <= 1)
-        return this.advance((round) => refuseReport(round, reports[0], error));
+      if (reports.length <= 1) return this.advance((unit) => refuseReport(unit, reports[0], error));
       const half = reports.length >> 1;
       await this.#takeOrRefuse(reports.slice(0, half));
       await this.#takeOrRefuse(reports.slice(half));
@@ -143,43 +142,43 @@ export class Engine {
   }
 
   #inTurn<Value, Answer>(
-    change: Change<Value>,
+    change: Mutation<Value>,
     answer: (session: Session, value: Value) => Promise<Answer> | Answer,
   ): Promise<Answer> {
     const turn = this.#lastTurn.then(async () => {
-      // SQLite never waits, so rounds in a row would keep timers and I/O from running.
+      // SQLite never waits, so transactions in a row would keep timers and I/O from running.
       await nextTurn();
       this.#stop.signal.throwIfAborted();
-      // A round that fails leaves these rows changed, so only a commit hands them on.
-      const last = this.#lastRound;
-      this.#lastRound = undefined;
+      // A transaction that fails leaves these rows changed, so only a commit hands them on.
+      const last = this.#lastUnit;
+      this.#lastUnit = undefined;
       const done = await this.#store.write(async (session, meta) => {
-        const round = new Round(session, meta, this.settings, this.plans, last);
-        const value = await change(round);
-        return { round, ...(await this.#conclude(round)), result: await answer(session, value) };
+        const unit = new UnitOfWork(session, meta, this.settings, this.plans, last);
+        const value = await change(unit);
+        return { unit, ...(await this.#conclude(unit)), result: await answer(session, value) };
       });
-      const { round, wakeAt } = done;
-      const followsOthers = round.meta.revision !== this.revision;
-      this.revision = round.revision;
-      this.#lastRound = round;
+      const { unit, wakeAt } = done;
+      const followsOthers = unit.meta.revision !== this.revision;
+      this.revision = unit.revision;
+      this.#lastUnit = unit;
       done.deliver();
-      this.commits$.next({ round, followsOthers, wakeAt });
+      this.commits$.next({ unit, followsOthers, wakeAt });
       return done.result;
     });
     this.#lastTurn = turn.catch(() => undefined);
     return turn;
   }
 
-  async #conclude(round: Round): Promise<{ deliver: () => void; wakeAt: number }> {
-    await releaseJoins(round);
-    await endInstances(round);
-    await round.saveWork();
-    const { dueAt, stuckAt } = await deadlinesOf(round);
-    if (dueAt <= round.now) await endDelays(round);
-    if (!this.isClosing) await assignJobs(round);
-    if (stuckAt <= round.now) await raiseStuck(round);
-    const deliver = await this.#outbox.exchange(round);
-    await round.finish();
-    return { deliver, wakeAt: Math.min(dueAt, stuckAt, round.soonestStuckAt) };
+  async #conclude(unit: UnitOfWork): Promise<{ deliver: () => void; wakeAt: number }> {
+    await releaseJoins(unit);
+    await endInstances(unit);
+    await unit.saveWork();
+    const { dueAt, stuckAt } = await deadlinesOf(unit);
+    if (dueAt <= unit.now) await endDelays(unit);
+    if (!this.isClosing) await assignJobs(unit);
+    if (stuckAt <= unit.now) await raiseStuck(unit);
+    const deliver = await this.#outbox.exchange(unit);
+    await unit.finish();
+    return { deliver, wakeAt: Math.min(dueAt, stuckAt, unit.soonestStuckAt) };
   }
 }

@@ -5,7 +5,7 @@ import { Mailbox } from '../model/mailbox.js';
 import type { AddressedOrder } from '../model/messages.js';
 import { isAmong } from '../store/session.js';
 import { outbox, type LetterRow } from '../store/tables.js';
-import type { Round } from './round.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
 /** For one address. More letters wait in the table. */
 const MOST_HELD = 5000;
@@ -13,7 +13,7 @@ const MOST_HELD = 5000;
 /** A claim lasts this many beats, and each beat renews it. */
 const CLAIM_BEATS = 5;
 
-interface Route {
+interface Recipient {
   mailbox: Mailbox<object>;
   /** The ids of the letters that are being delivered, by their bodies. */
   readonly held: Map<object, number>;
@@ -24,7 +24,7 @@ interface Route {
  * claims those that it delivers, and any other takes them over when the claim runs out.
  */
 export class Outbox {
-  readonly #routes = new Map<string, Route>();
+  readonly #recipients = new Map<string, Recipient>();
   readonly #delivered = new Set<number>();
   readonly #toOwnWorker: (order: AddressedOrder) => void;
 
@@ -32,7 +32,7 @@ export class Outbox {
     this.#toOwnWorker = toOwnWorker;
   }
 
-  /** Whether a round would have letters to delete. */
+  /** Whether a transaction would have letters to delete. */
   get hasDelivered(): boolean {
     return this.#delivered.size > 0;
   }
@@ -48,20 +48,20 @@ export class Outbox {
     };
     return defer(() => {
       const mailbox = new Mailbox<object>('outbox');
-      this.#routes.set(address, { mailbox, held });
+      this.#recipients.set(address, { mailbox, held });
       const bodies$ = mailbox.batches$ as Observable<readonly Body[]>;
       return bodies$.pipe(send, sink(tickOff, { name: 'delivered' }));
     });
   }
 
-  /** Stores the round's letters and claims others. Gives what to do once that is committed. */
-  async exchange(round: Round): Promise<() => void> {
-    const { ownWorker } = round.settings;
+  /** Stores the transaction's letters and claims others. Gives what to do once that is committed. */
+  async exchange(unit: UnitOfWork): Promise<() => void> {
+    const { ownWorker } = unit.settings;
     const delivered = [...this.#delivered];
-    await outbox.remove(round.session, 'id', delivered);
+    await outbox.remove(unit.session, 'id', delivered);
     // A worker inside this service cannot outlive it, so what is for that one is not stored.
-    const direct = round.letters.filter(({ address }) => address === ownWorker);
-    const claimed = [...(await this.#claimOld(round)), ...(await this.#storeNew(round))];
+    const direct = unit.letters.filter(({ address }) => address === ownWorker);
+    const claimed = [...(await this.#claimOld(unit)), ...(await this.#storeNew(unit))];
 
     return () => {
       for (const id of delivered) this.#delivered.delete(id);
@@ -70,45 +70,45 @@ export class Outbox {
     };
   }
 
-  async renewClaims(round: Round): Promise<void> {
-    await this.#claim(round, this.#heldIds(), this.#claimEnd(round));
+  async renewClaims(unit: UnitOfWork): Promise<void> {
+    await this.#claim(unit, this.#heldIds(), this.#claimEnd(unit));
   }
 
   /** From now on, letters are left for other services. */
   stopClaiming(): void {
-    this.#routes.clear();
+    this.#recipients.clear();
   }
 
-  async #storeNew(round: Round): Promise<LetterRow[]> {
-    const rooms = new Map([...this.#routes.keys()].map((to) => [to, this.#roomAt(to)]));
-    const rows = round.letters
-      .filter(({ address }) => address !== round.settings.ownWorker)
+  async #storeNew(unit: UnitOfWork): Promise<LetterRow[]> {
+    const rooms = new Map([...this.#recipients.keys()].map((to) => [to, this.#roomAt(to)]));
+    const rows = unit.letters
+      .filter(({ address }) => address !== unit.settings.ownWorker)
       .map(({ address, body }) => {
         const room = rooms.get(address) ?? 0;
         rooms.set(address, room - 1);
-        const claimedUntil = room > 0 ? this.#claimEnd(round) : 0;
-        return { id: round.nextId(), address, claimedUntil, body: JSON.stringify(body) };
+        const claimedUntil = room > 0 ? this.#claimEnd(unit) : 0;
+        return { id: unit.nextId(), address, claimedUntil, body: JSON.stringify(body) };
       });
-    await outbox.insert(round.session, rows);
+    await outbox.insert(unit.session, rows);
     return rows.filter(({ claimedUntil }) => claimedUntil > 0);
   }
 
-  async #claimOld(round: Round): Promise<LetterRow[]> {
-    const open = [...this.#routes.keys()].filter((address) => this.#roomAt(address) > 0);
+  async #claimOld(unit: UnitOfWork): Promise<LetterRow[]> {
+    const open = [...this.#recipients.keys()].filter((address) => this.#roomAt(address) > 0);
     if (open.length === 0) return [];
     const free = await outbox.select(
-      round.session,
-      sql`where ${isAmong(round.session, 'address', open)} and claimed_until <= ${round.now}
+      unit.session,
+      sql`where ${isAmong(unit.session, 'address', open)} and claimed_until <= ${unit.now}
         order by id limit ${MOST_HELD}`,
     );
     if (free.length === 0) return [];
     const ids = free.map(({ id }) => id);
-    await this.#claim(round, ids, this.#claimEnd(round));
+    await this.#claim(unit, ids, this.#claimEnd(unit));
     const own = new Set([...this.#heldIds(), ...this.#delivered]);
     return free.filter(({ id }) => !own.has(id));
   }
 
-  async #claim({ session }: Round, ids: readonly number[], until: number): Promise<void> {
+  async #claim({ session }: UnitOfWork, ids: readonly number[], until: number): Promise<void> {
     if (ids.length === 0) return;
     await session.run(
       sql`update ${outbox.name} set claimed_until = ${until} where ${isAmong(session, 'id', ids)}`,
@@ -116,23 +116,23 @@ export class Outbox {
   }
 
   #hand({ id, address, body: text }: LetterRow): void {
-    const route = this.#routes.get(address);
-    if (!route) return;
+    const recipient = this.#recipients.get(address);
+    if (!recipient) return;
     const body = JSON.parse(text) as object;
-    route.held.set(body, id);
+    recipient.held.set(body, id);
     // This also comes when the pipeline fails. The claim then runs out, and the letter goes again.
-    void route.mailbox.put(body).then(() => route.held.delete(body));
+    void recipient.mailbox.put(body).then(() => recipient.held.delete(body));
   }
 
   #roomAt(address: string): number {
-    return MOST_HELD - (this.#routes.get(address)?.held.size ?? MOST_HELD);
+    return MOST_HELD - (this.#recipients.get(address)?.held.size ?? MOST_HELD);
   }
 
   #heldIds(): number[] {
-    return [...this.#routes.values()].flatMap(({ held }) => [...held.values()]);
+    return [...this.#recipients.values()].flatMap(({ held }) => [...held.values()]);
   }
 
-  #claimEnd({ now, settings }: Round): number {
+  #claimEnd({ now, settings }: UnitOfWork): number {
     return now + Math.ceil(CLAIM_BEATS * settings.beatMs);
   }
 }

@@ -9,7 +9,7 @@ import type { Outbox } from './outbox.js';
 import { BROKER } from './post.js';
 import { pulse } from './upkeep.js';
 
-/** Batches that arrive during a round all go into the next. */
+/** Batches that arrive during a transaction all go into the next. */
 const BATCHES_IN_A_ROUND = 64;
 
 export const toEngine = (engine: Engine): MonoTypeOperatorFunction<readonly Report[]> =>

@@ -2,31 +2,39 @@ import { isDeepStrictEqual } from 'node:util';
 import { suggest } from '../../../config/documents/suggest.js';
 import { WorkflowError } from '../model/errors.js';
 import type { Offer } from '../model/messages.js';
-import type { Plan, PlannedVertex } from '../model/plan.js';
+import type { PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { latestVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { versions, type VersionRow } from '../store/tables.js';
 import { lackOf } from './offers.js';
-import type { Round } from './round.js';
-import type { Settings } from './settings.js';
+import type { ServiceSettings } from './settings.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
-export async function registerPlan(round: Round, plan: Plan, by: string): Promise<VersionRow> {
+export async function registerPlan(
+  unit: UnitOfWork,
+  plan: WorkflowPlan,
+  by: string,
+): Promise<VersionRow> {
   const { name } = plan.definition;
   const definition = JSON.stringify(plan.definition);
-  const latest = await latestVersion(round.session, name);
+  const latest = await latestVersion(unit.session, name);
   if (latest && isDeepStrictEqual(JSON.parse(latest.definition), JSON.parse(definition))) {
     return latest;
   }
   const version = (latest?.version ?? 0) + 1;
-  const row = { id: randomId(), name, version, registeredAt: round.now, definition };
-  await versions.insert(round.session, [row]);
-  round.registrations++;
-  round.record('workflow.registered', { by, workflow: name, detail: `Version ${version}` });
+  const row = { id: randomId(), name, version, registeredAt: unit.now, definition };
+  await versions.insert(unit.session, [row]);
+  unit.registrations++;
+  unit.record('workflow.registered', { by, workflow: name, detail: `Version ${version}` });
   return row;
 }
 
 /** For a service whose own worker is the only one that can come. */
-export function checkRunnable(plan: Plan, offer: Offer, { hasKubernetes }: Settings): void {
+export function checkRunnable(
+  plan: WorkflowPlan,
+  offer: Offer,
+  { hasKubernetes }: ServiceSettings,
+): void {
   const problemOf = (vertex: PlannedVertex): string | undefined => {
     if (vertex.executor === 'kubernetes') {
       return hasKubernetes ? undefined : "has no kubernetes option for the executor 'kubernetes'";

@@ -102,7 +102,7 @@ export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): Workf
       const plan = planOf(definition);
       if (onlyOffer) checkRunnable(plan, onlyOffer, engine.settings);
       return engine.request(
-        (round) => registerPlan(round, plan, by),
+        (unit) => registerPlan(unit, plan, by),
         (_, row) => toWorkflow(row),
       );
     },
@@ -115,7 +115,7 @@ export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): Workf
       check('start', { nameOrId }, options, startRules);
       const input = toPayload(value, 'The input', engine.settings.limits.maxPayloadBytes).text;
       const start = { id: randomId(), nameOrId, input, idempotencyKey: options.idempotencyKey };
-      return engine.request((round) => startInstance(round, start, by), viewInstance);
+      return engine.request((unit) => startInstance(unit, start, by), viewInstance);
     },
     async status(instanceId) {
       check('status', { instanceId });
@@ -127,11 +127,11 @@ export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): Workf
     },
     async cancel(instanceId) {
       check('cancel', { instanceId });
-      return engine.request((round) => cancelInstance(round, instanceId, by), viewInstance);
+      return engine.request((unit) => cancelInstance(unit, instanceId, by), viewInstance);
     },
     async retry(instanceId) {
       check('retry', { instanceId });
-      return engine.request((round) => retryInstance(round, instanceId, by), viewInstance);
+      return engine.request((unit) => retryInstance(unit, instanceId, by), viewInstance);
     },
     async results(instanceId, vertex) {
       check('results', { instanceId, vertex });

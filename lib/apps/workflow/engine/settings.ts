@@ -1,7 +1,7 @@
 import type { WorkflowLimits } from '../model/limits.js';
 
 /** What one service is, and what it can reach. */
-export interface Settings {
+export interface ServiceSettings {
   readonly serviceId: string;
   readonly limits: WorkflowLimits;
   readonly beatMs: number;

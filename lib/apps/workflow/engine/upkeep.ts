@@ -24,7 +24,7 @@ export function pulse(
   );
 }
 
-/** The rounds that no report or request asks for: beats, deadlines, and other services' changes. */
+/** The transactions that no report or request asks for: beats, deadlines, and other services' changes. */
 export function upkeep(engine: Engine, outbox: Outbox, waits: Waits): Observable<unknown> {
   const { beatMs } = engine.settings;
   const due = { beat: false, deadline: false, look: false };
@@ -32,7 +32,7 @@ export function upkeep(engine: Engine, outbox: Outbox, waits: Waits): Observable
   const beats$ = interval(beatMs).pipe(tap(() => (due.beat = true)));
   const deadlines$ = engine.commits$.pipe(
     tap(({ followsOthers }) => (due.look ||= followsOthers)),
-    // A busy instance puts off its deadline in each round, and a beat will come long before.
+    // A busy instance puts off its deadline in each transaction, and a beat will come long before.
     map(({ wakeAt }) => wakeAt - wallTime()),
     switchMap((ms) => (ms > beatMs ? NEVER : timer(ms))),
     tap(() => (due.deadline = true)),
@@ -42,9 +42,9 @@ export function upkeep(engine: Engine, outbox: Outbox, waits: Waits): Observable
     const { beat, deadline } = due;
     due.beat = due.deadline = false;
     if (beat) {
-      await engine.advance(async (round) => {
-        await takeOwnBeat(round);
-        await outbox.renewClaims(round);
+      await engine.advance(async (unit) => {
+        await takeOwnBeat(unit);
+        await outbox.renewClaims(unit);
       });
     } else if (deadline || outbox.hasDelivered || (await isBehind())) await engine.advance();
     if (!due.look) return;

@@ -3,14 +3,14 @@ import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
 import { Observable } from 'rxjs';
 import { apiErrorOf, hasStatus } from './api-error.js';
 import { ATTEMPT_LABEL } from './manifest.js';
-import type { Change, Collection, ListPage } from './mirror.js';
+import type { Collection, ListPage, WatchEvent } from './mirror.js';
 import type { KubernetesJob } from './options.js';
 
 const PAGE_SIZE = 500;
 /** Events have no labels, so these are of every Job in the namespace. */
 const REFUSALS = { fieldSelector: 'involvedObject.kind=Job,reason=FailedCreate' };
 
-interface Scope {
+interface ClusterScope {
   readonly namespace: string;
   /** Picks this database's Jobs and pods. */
   readonly selector: string;
@@ -18,7 +18,7 @@ interface Scope {
 
 type ListQuery = Client.CoreV1ApiListNamespacedPodRequest;
 type Selector = Pick<ListQuery, 'labelSelector' | 'fieldSelector'>;
-type Request<R> = (options: Client.ConfigurationOptions) => Promise<R>;
+type ApiCall<R> = (options: Client.ConfigurationOptions) => Promise<R>;
 
 /** All that is asked of the API server, and so all that the role in the docs must allow. */
 export class Cluster {
@@ -30,9 +30,9 @@ export class Cluster {
   readonly #batch: Client.BatchV1Api;
   readonly #core: Client.CoreV1Api;
   readonly #watcher: Client.Watch;
-  readonly #scope: Scope;
+  readonly #scope: ClusterScope;
 
-  constructor(client: typeof Client, config: Client.KubeConfig, scope: Scope) {
+  constructor(client: typeof Client, config: Client.KubeConfig, scope: ClusterScope) {
     this.#client = client;
     this.#batch = config.makeApiClient(client.BatchV1Api);
     this.#core = config.makeApiClient(client.CoreV1Api);
@@ -67,7 +67,7 @@ export class Cluster {
   /** A Job that is there already counts as made. */
   async create(job: KubernetesJob, signal: AbortSignal): Promise<void> {
     const request = { namespace: this.#scope.namespace, body: {}, fieldValidation: 'Strict' };
-    const post: Request<V1Job> = (options) => this.#batch.createNamespacedJob(request, options);
+    const post: ApiCall<V1Job> = (options) => this.#batch.createNamespacedJob(request, options);
     try {
       // The client would drop each field that it does not know, be it new or misspelt.
       await this.#send(signal, post, JSON.stringify(job));
@@ -100,7 +100,7 @@ export class Cluster {
     );
   }
 
-  async #send<R>(signal: AbortSignal, request: Request<R>, body?: string): Promise<R> {
+  async #send<R>(signal: AbortSignal, request: ApiCall<R>, body?: string): Promise<R> {
     const pass = <T>(value: T) => new this.#client.Observable(Promise.resolve(value));
     const pre = (context: Client.RequestContext) => {
       context.setSignal(signal);
@@ -114,7 +114,7 @@ export class Cluster {
     }
   }
 
-  #watch<T>(path: string, query: Record<string, string | undefined>): Observable<Change<T>> {
+  #watch<T>(path: string, query: Record<string, string | undefined>): Observable<WatchEvent<T>> {
     return new Observable((subscriber) => {
       const fail = (error: unknown): void => {
         subscriber.error(apiErrorOf(error));

@@ -25,7 +25,7 @@ interface Named {
   readonly metadata?: { readonly name?: string };
 }
 
-export interface Change<T> {
+export interface WatchEvent<T> {
   readonly object: T;
   readonly isDeleted: boolean;
 }
@@ -38,7 +38,7 @@ export interface ListPage<T> {
 /** The objects of one kind in a cluster. */
 export interface Collection<T> {
   readonly page: (after: string | undefined, signal: AbortSignal) => Promise<ListPage<T>>;
-  readonly watch: (version: string | undefined) => Observable<Change<T>>;
+  readonly watch: (version: string | undefined) => Observable<WatchEvent<T>>;
 }
 
 /** The objects by name, or why they are not known. The map changes in place. */
@@ -51,7 +51,7 @@ export const pageOf = <T>(collection: Collection<T>, after?: string): Observable
 
 function listThenWatch<T extends Named>(collection: Collection<T>): Observable<Map<string, T>> {
   const objects = new Map<string, T>();
-  const apply = ({ object, isDeleted }: Change<T>): Map<string, T> => {
+  const apply = ({ object, isDeleted }: WatchEvent<T>): Map<string, T> => {
     if (isDeleted) objects.delete(nameOf(object));
     else objects.set(nameOf(object), object);
     return objects;

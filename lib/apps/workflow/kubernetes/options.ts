@@ -15,7 +15,7 @@ type Open<Known> = Known & Record<string, unknown>;
 
 type Metadata = Open<{ labels: Record<string, string>; annotations: Record<string, string> }>;
 
-type Container = Open<{
+type JobContainer = Open<{
   name: string;
   image: string;
   command: string[];
@@ -27,7 +27,7 @@ type Container = Open<{
 export type KubernetesJob = Open<{
   metadata: Metadata;
   spec: Open<{
-    template: { metadata: Metadata; spec: Open<{ containers: [Container, ...object[]] }> };
+    template: { metadata: Metadata; spec: Open<{ containers: [JobContainer, ...object[]] }> };
   }>;
 }>;
 

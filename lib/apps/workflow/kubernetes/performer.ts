@@ -9,11 +9,11 @@ import { hasStatus, isOverQuota } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { manifestOf } from './manifest.js';
 import { serviceUrlRule, type KubernetesJob, type KubernetesOptions } from './options.js';
-import type { Inspection, Planner, Step } from './planner.js';
+import type { Action, Inspection, Planner } from './planner.js';
 import { verdictOn } from './verdict.js';
 
-/** How often one step is tried before it is left to a later pass. */
-export const STEP_ATTEMPTS = 4;
+/** How often one action is tried before it is left to a later pass. */
+export const ACTION_ATTEMPTS = 4;
 const QUOTA_WAIT_MS = 2000;
 
 type Context = Pick<HandlerContext, 'signal' | 'attempt'>;
@@ -25,7 +25,7 @@ interface Parts {
   readonly planner: Planner;
 }
 
-/** Carries out steps. Each is safe to repeat, in this service or in another. */
+/** Carries out actions. Each is safe to repeat, in this service or in another. */
 export class Performer {
   readonly #parts: Parts;
   #overQuotaUntil = 0;
@@ -34,18 +34,18 @@ export class Performer {
     this.#parts = parts;
   }
 
-  async perform(step: Step, context: Context): Promise<void> {
+  async perform(action: Action, context: Context): Promise<void> {
     const { cluster, planner, work } = this.#parts;
-    if (step.kind === 'delete') return cluster.delete(step.name, context.signal);
-    // It may have been cancelled while the step waited.
-    if (!planner.isRunning(step.name)) return;
+    if (action.kind === 'delete') return cluster.delete(action.name, context.signal);
+    // It may have been cancelled while the action waited.
+    if (!planner.isRunning(action.name)) return;
     const outcome =
-      step.kind === 'create'
-        ? await this.#create(step.name, step.assignment, context)
-        : await this.#inspect(step, context);
+      action.kind === 'create'
+        ? await this.#create(action.name, action.assignment, context)
+        : await this.#inspect(action, context);
     if (!outcome) return;
     // Kubernetes may quote a manifest or a log. If the container has reported, this does nothing.
-    const { jobId, attempt } = step.assignment;
+    const { jobId, attempt } = action.assignment;
     const key = work.keyOf({ jobId, attempt });
     const told = 'error' in outcome && {
       error: failureOf(redact(outcome.error, [key])).error,
@@ -96,11 +96,11 @@ export class Performer {
   }
 }
 
-/** Throws an error that may pass. */
+/** Throws a transient error. */
 function refusalIn(error: unknown, attempt: number): Outcome {
   const isInvalid = hasStatus(error, 400, 413, 422);
   // An API server that has just started forbids everything until it has read its roles.
-  const isForbidden = hasStatus(error, 403, 404) && attempt === STEP_ATTEMPTS;
+  const isForbidden = hasStatus(error, 403, 404) && attempt === ACTION_ATTEMPTS;
   if (!isInvalid && !isForbidden) throw error;
   const message = `Kubernetes refused its Job: ${messageOf(error)}`;
   return { status: 'failed', error: message, isFinal: isInvalid };

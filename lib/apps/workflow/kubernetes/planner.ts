@@ -7,7 +7,7 @@ import { hasEnded, hasExited, verdictOn, wasDismissed } from './verdict.js';
 /** A container that has just reported needs a moment to exit, and deleting it would lose its log. */
 const EXIT_GRACE_MS = 5000;
 
-export type Step =
+export type Action =
   | { readonly kind: 'create'; readonly name: string; readonly assignment: Assignment }
   | Inspection
   | { readonly kind: 'delete'; readonly name: string };
@@ -59,7 +59,7 @@ export class Planner {
     liveJobs: ReadonlyMap<string, V1Job>,
     pods: Iterable<V1Pod>,
     events: Iterable<CoreV1Event> = [],
-  ): Promise<Step[]> {
+  ): Promise<Action[]> {
     // The Jobs are read first. Otherwise one that another service has just made would look left over.
     const jobs = new Map(liveJobs);
     const podsOf = grouped(pods, ({ metadata }) => metadata?.labels?.[ATTEMPT_LABEL]);
@@ -69,7 +69,7 @@ export class Planner {
     for (const name of this.#launched) if (!this.isRunning(name)) this.#launched.delete(name);
 
     const now = wallTime();
-    const steps: Step[] = [];
+    const actions: Action[] = [];
     const leftoverSince = new Map<string, number>();
     for (const [name, job] of jobs) {
       if (this.isRunning(name)) {
@@ -77,7 +77,7 @@ export class Planner {
       } else if (!job.metadata?.deletionTimestamp) {
         const since = this.#leftoverSince.get(name) ?? now;
         leftoverSince.set(name, since);
-        if (mustGo(job, podsOf(name), now - since)) steps.push({ kind: 'delete', name });
+        if (mustGo(job, podsOf(name), now - since)) actions.push({ kind: 'delete', name });
       }
     }
     this.#leftoverSince = leftoverSince;
@@ -85,12 +85,12 @@ export class Planner {
     for (const [name, assignment] of this.#running) {
       const job = jobs.get(name);
       const refusals = refusalsOf(job?.metadata?.uid);
-      if (!this.#launched.has(name)) steps.push({ kind: 'create', name, assignment });
+      if (!this.#launched.has(name)) actions.push({ kind: 'create', name, assignment });
       else if (verdictOn(job, podsOf(name), now, refusals)) {
-        steps.push({ kind: 'inspect', name, assignment, refusals });
+        actions.push({ kind: 'inspect', name, assignment, refusals });
       }
     }
-    return steps;
+    return actions;
   }
 }
 

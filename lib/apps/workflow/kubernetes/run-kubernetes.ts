@@ -28,8 +28,8 @@ import { connect } from './connect.js';
 import { OWNER_LABEL, ownerLabelOf } from './manifest.js';
 import { mirror, pageOf, type Collection, type Mirrored } from './mirror.js';
 import type { KubernetesOptions } from './options.js';
-import { Performer, STEP_ATTEMPTS } from './performer.js';
-import { Planner, type Step } from './planner.js';
+import { ACTION_ATTEMPTS, Performer } from './performer.js';
+import { Planner, type Action } from './planner.js';
 import { request } from './request.js';
 
 /** Notices what no event tells of: another service's changes, and waits that have run out. */
@@ -60,9 +60,9 @@ function reconcile(
   const planner = new Planner(work);
   const performer = new Performer({ options, work, cluster, planner });
   const underWay = new Set<string>();
-  const finish = ({ value }: { value: Step }): void => void underWay.delete(value.name);
+  const finish = ({ value }: { value: Action }): void => void underWay.delete(value.name);
   const wakes = merge(work.changes$, interval(PASS_EVERY_MS)).pipe(startWith(0));
-  // A closing service drops its steps, since whichever runs next plans them again.
+  // A closing service drops its actions, since whichever runs next plans them again.
   const closing = new ReplaySubject<void>(1);
 
   async function compare([jobs, pods, refusals]: Copies) {
@@ -70,16 +70,16 @@ function reconcile(
     if (jobs instanceof Error) throw jobs;
     if (pods instanceof Error) throw pods;
     if (refusals instanceof Error) throw refusals;
-    const steps = await planner.plan(jobs, pods.values(), refusals.values());
-    const fresh = steps.filter(({ name }) => !underWay.has(name));
+    const actions = await planner.plan(jobs, pods.values(), refusals.values());
+    const fresh = actions.filter(({ name }) => !underWay.has(name));
     for (const { name } of fresh) underWay.add(name);
     return fresh;
   }
 
-  const perform = (step: Step, { attempt }: HandlerContext): Observable<void> =>
+  const perform = (action: Action, { attempt }: HandlerContext): Observable<void> =>
     request(async (signal) => {
-      await performer.perform(step, { signal, attempt });
-      finish({ value: step });
+      await performer.perform(action, { signal, attempt });
+      finish({ value: action });
     }).pipe(takeUntil(closing));
 
   return combineLatest([
@@ -96,12 +96,12 @@ function reconcile(
     queue({ name: 'changes', capacity: 1, overflow: 'drop-oldest' }),
     sequential(compare, { name: 'compare', prefetch: 1, onError: 'skip' }),
     unbatch(),
-    // It holds one step for each Job at most, and lets passes go on behind a large fan-out.
+    // It holds one action for each Job at most, and lets passes go on behind a large fan-out.
     queue({ name: 'steps', capacity: MOST_ITEMS }),
     parallel(perform, {
       name: 'perform',
       concurrency: CONCURRENCY,
-      retry: { attempts: STEP_ATTEMPTS, delayMs: 250 },
+      retry: { attempts: ACTION_ATTEMPTS, delayMs: 250 },
       onError: finish,
     }),
   );

@@ -13,7 +13,7 @@ import { OVER_QUOTA } from './api-error.js';
 
 /** Why a container waits, when no wait can help. */
 const HOPELESS = /^(InvalidImageName|ErrImageNeverPull)$/;
-/** These may pass, as when a registry is busy or a Secret comes late. */
+/** These can be transient, as when a registry is busy or a Secret comes late. */
 const DOUBTFUL =
   /^(ErrImagePull|ImagePullBackOff|ImageInspectError|RegistryUnavailable|SignatureValidationFailed|CreateContainer(Config)?Error)$/;
 const PATIENCE_MS = 60_000;

@@ -46,7 +46,7 @@ export interface PlannedVertex {
 }
 
 /** A definition that has been checked, in the shape that the engine works with. */
-export interface Plan {
+export interface WorkflowPlan {
   readonly definition: WorkflowDefinition;
   readonly root: PlannedVertex;
   readonly vertices: ReadonlyMap<string, PlannedVertex>;

@@ -26,7 +26,7 @@ export interface WorkflowService extends WorkflowApi {
   readonly limits: WorkflowLimits;
   /** Its pipelines, for `serveMonitor`. */
   readonly runs: readonly RunHandle[];
-  /** Resolves once it has closed. Rejects if it closed itself, on an error that will not pass. */
+  /** Resolves once it has closed. Rejects if it closed itself, on an error that is not transient. */
   readonly done: Promise<void>;
   /** Gives its running jobs back for the next service, and rejects pending waits. Returns `done`. */
   readonly close: () => Promise<void>;

@@ -10,7 +10,7 @@ import {
   type Rule,
   type Rules,
 } from '../../../base/options.js';
-import type { Settings } from '../engine/settings.js';
+import type { ServiceSettings } from '../engine/settings.js';
 import { kubernetesRule, type KubernetesOptions } from '../kubernetes/options.js';
 import { DEFAULT_LIMITS, type WorkflowLimits } from '../model/limits.js';
 import type { WorkflowBroker } from '../model/messages.js';
@@ -60,7 +60,7 @@ const rules: Rules<WorkflowServiceOptions> = {
   maxJoinBytes: whole(1, MOST_BYTES),
 };
 
-export function settingsOf(options: WorkflowServiceOptions): Settings {
+export function settingsOf(options: WorkflowServiceOptions): ServiceSettings {
   checkOptions('createWorkflowService', options, rules);
   const { deadAfterMs = 30_000, stuckAfterMs = 3_600_000 } = options;
   const { beatMs = Math.min(2000, Math.ceil(deadAfterMs / 5)) } = options;

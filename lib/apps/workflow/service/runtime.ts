@@ -10,7 +10,7 @@ import { Outbox } from '../engine/outbox.js';
 import { brokerPipelines, toEngine } from '../engine/pipelines.js';
 import { ALERTS } from '../engine/post.js';
 import { apiFor, type Backend } from '../engine/requests.js';
-import type { Settings } from '../engine/settings.js';
+import type { ServiceSettings } from '../engine/settings.js';
 import { upkeep } from '../engine/upkeep.js';
 import { Waits } from '../engine/waits.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
@@ -43,16 +43,21 @@ export class Runtime implements Backend {
   #failure: { readonly error: unknown } | undefined;
   end!: () => void;
 
-  constructor(store: Store, meta: MetaRow, settings: Settings, options: WorkflowServiceOptions) {
+  constructor(
+    store: Store,
+    meta: MetaRow,
+    settings: ServiceSettings,
+    options: WorkflowServiceOptions,
+  ) {
     this.#options = options;
     this.engine = new Engine(store, this.#outbox, settings, meta);
     this.waits = new Waits(this.engine);
     this.cluster = clusterWorkOn(this.engine, meta);
     this.ending = new Promise((resolve) => (this.end = resolve));
-    this.engine.commits$.subscribe(({ round }) => {
-      this.waits.wake(round.ended);
+    this.engine.commits$.subscribe(({ unit }) => {
+      this.waits.wake(unit.ended);
       // A broker also lets an inbox expire, so this may fail.
-      for (const id of round.departed) options.broker?.forget(id).catch(() => undefined);
+      for (const id of unit.departed) options.broker?.forget(id).catch(() => undefined);
     });
   }
 
@@ -79,15 +84,15 @@ export class Runtime implements Backend {
       this.#run(this.#inward, 'reports', reports);
       this.#run(this.#inward, 'ticks', ticks);
     }
-    await engine.advance(async (round) => {
-      await takeOwnBeat(round);
+    await engine.advance(async (unit) => {
+      await takeOwnBeat(unit);
       if (!this.#worker) return;
       const { id: worker, offer } = this.#worker;
       const beat = { worker, offer, beat: 0, holding: [], isClosing: false };
-      await takeAlive(round, { kind: 'alive', ...beat });
+      await takeAlive(unit, { kind: 'alive', ...beat });
     });
     const registrations$ = engine.commits$.pipe(
-      map(({ round }) => round.registrations),
+      map(({ unit }) => unit.registrations),
       distinctUntilChanged(),
       map(() => undefined),
     );

@@ -5,7 +5,7 @@ import { failureOf } from '../model/failure.js';
 import type { AttemptReport } from '../model/messages.js';
 import { loadActors } from './load-actors.js';
 import { runAttempt } from './run-attempt.js';
-import type { FromSubprocess, Task } from './subprocess-protocol.js';
+import type { FromSubprocess, SubprocessInput } from './subprocess-protocol.js';
 
 dieWithParent('group');
 
@@ -16,7 +16,7 @@ async function report(sluiceReport: AttemptReport): Promise<void> {
   await once(process, 'message');
 }
 
-const [{ order, module, jobsDir, graceMs }] = (await once(process, 'message')) as [Task];
+const [{ order, module, jobsDir, graceMs }] = (await once(process, 'message')) as [SubprocessInput];
 // An actor that waits for nothing but its signal would otherwise let the process end.
 process.channel?.ref();
 try {

@@ -1,7 +1,7 @@
 // What a worker and the subprocess of one attempt tell each other.
 import type { AttemptReport, RunOrder } from '../model/messages.js';
 
-export interface Task {
+export interface SubprocessInput {
   readonly order: RunOrder;
   /** The URL of the actors' module. */
   readonly module: string | undefined;
@@ -9,8 +9,8 @@ export interface Task {
   readonly graceMs: number | undefined;
 }
 
-/** The task, and then `'sent'` for each report that has no outcome. */
-export type ToSubprocess = Task | 'sent';
+/** The input, and then `'sent'` for each report that has no outcome. */
+export type ToSubprocess = SubprocessInput | 'sent';
 
 /** Loaders and actors may use the same channel, so ours have a name of their own. */
 export interface FromSubprocess {

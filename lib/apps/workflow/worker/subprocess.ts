@@ -6,7 +6,7 @@ import type { AttemptReport, Outcome, RunOrder } from '../model/messages.js';
 import { Cutoff } from './cutoff.js';
 import type { SendReport } from './reporter.js';
 import type { AttemptOptions } from './run-attempt.js';
-import type { FromSubprocess, Task, ToSubprocess } from './subprocess-protocol.js';
+import type { FromSubprocess, SubprocessInput, ToSubprocess } from './subprocess-protocol.js';
 
 interface SubprocessOptions extends Omit<AttemptOptions, 'actors'> {
   readonly module: string | undefined;
@@ -18,8 +18,8 @@ export async function runInSubprocess(order: RunOrder, options: SubprocessOption
   const cutoff = new Cutoff(order, options);
   const subprocess = new Subprocess(cutoff, report);
   // The timeout is kept here, where an actor that spins cannot hold it up.
-  const task = { order: { ...order, timeoutMs: undefined }, module, jobsDir, graceMs };
-  const outcome = await cutoff.guard(() => subprocess.run(task));
+  const input = { order: { ...order, timeoutMs: undefined }, module, jobsDir, graceMs };
+  const outcome = await cutoff.guard(() => subprocess.run(input));
   const { first, events } = await subprocess.end();
   const { jobId, attempt } = order;
   const rest = outcome.status === 'succeeded' ? events : [];
@@ -41,7 +41,7 @@ class Subprocess {
   }
 
   /** Resolves when the process has ended. */
-  run(task: Task): Promise<Outcome> {
+  run(input: SubprocessInput): Promise<Outcome> {
     this.#exit = new Promise<Outcome>((resolve, reject) => {
       const child = (this.#child = spawnChild('#workflow-attempt'));
       child.on('error', reject);
@@ -53,7 +53,7 @@ class Subprocess {
         resolve(this.#outcomeAfter(signal ?? `exit code ${String(code)}`));
       });
       this.#cutoff.signal.addEventListener('abort', () => child.kill('SIGTERM'));
-      this.#send(task);
+      this.#send(input);
     }).catch((error: unknown) => failureOf(`No subprocess could be started: ${messageOf(error)}`));
     return this.#exit;
   }

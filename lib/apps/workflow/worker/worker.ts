@@ -8,7 +8,7 @@ import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { Offer, Order, Report, RunOrder, WorkerLink } from '../model/messages.js';
-import { Holdings, type Execute } from './holdings.js';
+import { HeldAttempts, type Execute } from './held-attempts.js';
 import type { AttemptOptions } from './run-attempt.js';
 
 /** How long a closing worker tries to hand over its last reports. */
@@ -51,7 +51,7 @@ export class Worker implements WorkflowWorker {
   readonly #waiting = new Mailbox<RunOrder>('waiting');
   readonly #reports = new Mailbox<Report>('reports');
   readonly #report = (report: Report): Promise<void> => this.#reports.put(report);
-  readonly #holdings = new Holdings(this.#report);
+  readonly #held = new HeldAttempts(this.#report);
   readonly #timers = new Subscription();
   readonly #beats: Subscription;
   #beat = 0;
@@ -67,7 +67,7 @@ export class Worker implements WorkflowWorker {
     this.done = new Promise<void>((resolve) => (this.#beginClosing = resolve)).then(this.#leave);
     const attempts$ = this.#waiting.batches$.pipe(
       unbatch(),
-      parallel((order) => this.#holdings.run(order, this.#execute), {
+      parallel((order) => this.#held.run(order, this.#execute), {
         name: 'execute',
         concurrency: offer.concurrency,
       }),
@@ -94,7 +94,7 @@ export class Worker implements WorkflowWorker {
   };
 
   readonly #take = (orders: readonly Order[]): void => {
-    for (const order of orders) if (this.#holdings.take(order)) void this.#waiting.put(order);
+    for (const order of orders) if (this.#held.take(order)) void this.#waiting.put(order);
   };
 
   readonly #execute: Execute = (order, signal) =>
@@ -102,7 +102,7 @@ export class Worker implements WorkflowWorker {
 
   #sendBeat(): void {
     const { id: worker, offer } = this;
-    const [holding, { isClosing }] = [this.#holdings.list(), this.#holdings];
+    const [holding, { isClosing }] = [this.#held.list(), this.#held];
     this.#isBeatUnsent = true;
     void this.#report({
       kind: 'alive',
@@ -117,7 +117,7 @@ export class Worker implements WorkflowWorker {
   readonly #stopAttempts = (): void => {
     // The services hear that it is closing before they get jobs back, or they would return them.
     this.#announceClosing();
-    this.#holdings.stopAll();
+    this.#held.stopAll();
     const giveUp = (): void => {
       const problem = `could not reach the services within ${FAREWELL_MS} ms as it closed`;
       const error = new TimeoutError(`Worker ${this.id} ${problem}. Its jobs will run again.`);
@@ -130,8 +130,8 @@ export class Worker implements WorkflowWorker {
   };
 
   #announceClosing(): void {
-    if (this.#holdings.isClosing) return;
-    this.#holdings.isClosing = true;
+    if (this.#held.isClosing) return;
+    this.#held.isClosing = true;
     this.#sendBeat();
   }
 
@@ -139,7 +139,7 @@ export class Worker implements WorkflowWorker {
     const [orders, attempts, reports] = this.runs;
     for (const run of this.runs) run.resume();
     this.#announceClosing();
-    await this.#holdings.giveBack();
+    await this.#held.giveBack();
     await Promise.allSettled([orders.drain(), attempts.drain()]);
     this.#beats.unsubscribe();
     void this.#report({ kind: 'gone', worker: this.id });

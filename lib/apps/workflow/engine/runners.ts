@@ -3,14 +3,14 @@ import type { Offer } from '../model/messages.js';
 import type { Amounts, PlannedVertex } from '../model/plan.js';
 import { attempts, type WorkerRow } from '../store/tables.js';
 import { lackOf, offerOf, RESOURCES } from './offers.js';
-import type { Round } from './round.js';
 import { KUBERNETES } from './settings.js';
+import type { UnitOfWork } from './unit-of-work.js';
 
 /** The cluster does its own admission. This only keeps a large fan-out from flooding it. */
 const MOST_KUBERNETES_JOBS = 5000;
 
 /** A worker, or the cluster, and what it has left. */
-export class Place {
+export class Runner {
   readonly #left: Record<keyof Amounts, number> | undefined;
   slots: number;
 
@@ -47,34 +47,34 @@ export class Place {
   }
 }
 
-export interface Capacity {
-  readonly places: readonly Place[];
+export interface Fleet {
+  readonly runners: readonly Runner[];
   /** How many attempts each vertex has, over all versions, by `capKey`. */
   readonly held: Map<string, number>;
 }
 
 export const capKey = (workflow: string, { name }: PlannedVertex): string => `${workflow}/${name}`;
 
-/** The places that this service can give work to. */
-export async function capacityOf(round: Round): Promise<Capacity> {
-  const { ownWorker, hasBroker, hasKubernetes } = round.settings;
-  const alive = await round.workers.where(sql`state = 'alive' order by id`);
-  const places = alive
+/** The runners that this service can give work to. */
+export async function fleetOf(unit: UnitOfWork): Promise<Fleet> {
+  const { ownWorker, hasBroker, hasKubernetes } = unit.settings;
+  const alive = await unit.workers.where(sql`state = 'alive' order by id`);
+  const runners = alive
     .filter(({ id, home }) => (home === null ? hasBroker : id === ownWorker))
-    .map((worker) => new Place(worker.id, worker));
-  if (hasKubernetes) places.push(new Place(KUBERNETES));
+    .map((worker) => new Runner(worker.id, worker));
+  if (hasKubernetes) runners.push(new Runner(KUBERNETES));
 
-  const loads = await round.session.run<{ worker: string; lane: string; total: unknown }>(
+  const loads = await unit.session.run<{ worker: string; lane: string; total: unknown }>(
     sql`select worker, lane, count(*) as total from ${attempts.name} group by worker, lane`,
   );
-  await round.plans.loadLanes(round.session, loads);
-  const byId = new Map(places.map((place) => [place.id, place]));
+  await unit.plans.loadLanes(unit.session, loads);
+  const byId = new Map(runners.map((runner) => [runner.id, runner]));
   const held = new Map<string, number>();
   for (const { worker, lane, total } of loads) {
-    const { workflow, vertex } = round.plans.lane(lane);
+    const { workflow, vertex } = unit.plans.lane(lane);
     const key = capKey(workflow, vertex);
     held.set(key, (held.get(key) ?? 0) + Number(total));
     byId.get(worker)?.take(vertex.needs, Number(total));
   }
-  return { places, held };
+  return { runners, held };
 }

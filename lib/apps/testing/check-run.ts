@@ -17,7 +17,7 @@ export interface Timing {
 }
 
 /** One run of one check. It ends at the first broken demand or at its deadline, and cleans up. */
-export class Trial {
+export class CheckRun {
   readonly #cleanUps: (() => unknown)[] = [];
   readonly #conditions = new Map<() => boolean, () => void>();
   #awaited = 'the check';
@@ -27,17 +27,17 @@ export class Trial {
   private constructor(readonly quietMs: number) {}
 
   static async conduct(
-    test: (trial: Trial) => Promise<void> | void,
+    test: (check: CheckRun) => Promise<void> | void,
     { timeoutMs = DEFAULT_TIMEOUT_MS, quietMs = DEFAULT_QUIET_MS }: Timing,
   ): Promise<void> {
-    const trial = new Trial(quietMs);
+    const check = new CheckRun(quietMs);
     const errors: unknown[] = [];
     const keep = (error: unknown): unknown => errors.push(error);
-    await trial.#within(timeoutMs, () => test(trial)).catch(keep);
-    trial.#isOver = true;
-    trial.#awaited = 'the clean-up';
-    for (const cleanUp of trial.#cleanUps.reverse()) {
-      await trial.#within(timeoutMs, cleanUp).catch(keep);
+    await check.#within(timeoutMs, () => test(check)).catch(keep);
+    check.#isOver = true;
+    check.#awaited = 'the clean-up';
+    for (const cleanUp of check.#cleanUps.reverse()) {
+      await check.#within(timeoutMs, cleanUp).catch(keep);
     }
     if (errors.length > 0) throw errors[0];
   }

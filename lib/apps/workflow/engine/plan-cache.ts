@@ -1,13 +1,13 @@
 import { sql } from 'kysely';
 import { planOf } from '../definition/plan-of.js';
-import type { Plan, PlannedVertex } from '../model/plan.js';
+import type { PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { parseLane } from '../store/ids.js';
 import { isAmong, type Session } from '../store/session.js';
 import { versions } from '../store/tables.js';
 
 /** The plans of the versions in use. A version never changes, so each is read once. */
-export class Plans {
-  readonly #byId = new Map<string, Plan>();
+export class PlanCache {
+  readonly #byId = new Map<string, WorkflowPlan>();
 
   async load(session: Session, workflowIds: readonly string[]): Promise<void> {
     const unknown = [...new Set(workflowIds)].filter((id) => !this.#byId.has(id));
@@ -23,7 +23,7 @@ export class Plans {
     );
   }
 
-  get(workflowId: string): Plan {
+  get(workflowId: string): WorkflowPlan {
     const plan = this.#byId.get(workflowId);
     if (!plan) throw new Error(`The workflow tables lack version ${workflowId}.`);
     return plan;

@@ -8,7 +8,7 @@ const REMEMBERED = 50_000;
 /** It must leave no listener on `signal`. */
 export type Execute = (order: RunOrder, signal: AbortSignal) => Promise<void>;
 
-interface Holding extends AttemptId {
+interface HeldAttempt extends AttemptId {
   /** Until it starts, it has none. */
   controller?: AbortController;
   isWaiting: boolean;
@@ -17,10 +17,10 @@ interface Holding extends AttemptId {
 const keyOf = ({ jobId, attempt }: AttemptId): string => `${attempt} ${jobId}`;
 
 /** A worker's attempts, each from its first order until its last report is sent. */
-export class Holdings {
+export class HeldAttempts {
   /** From then on, each new attempt is given back. */
   isClosing = false;
-  readonly #held = new Map<string, Holding>();
+  readonly #held = new Map<string, HeldAttempt>();
   readonly #ended = new LRUCache<string, true>({ max: REMEMBERED });
   /** A signal is slow to make, so one that did not fire serves the next attempt. */
   readonly #unfired: AbortController[] = [];
@@ -41,30 +41,30 @@ export class Holdings {
     const known = this.#held.get(key);
     if (known && order.kind === 'stop') this.#stop(known);
     if (known ?? this.#ended.has(key)) return false;
-    const holding = { jobId: order.jobId, attempt: order.attempt, isWaiting: true };
-    this.#held.set(key, holding);
+    const held = { jobId: order.jobId, attempt: order.attempt, isWaiting: true };
+    this.#held.set(key, held);
     // A stop that has overtaken its run ends the attempt here, and the run is then a repeat.
-    if (order.kind === 'stop' || this.isClosing) this.#stop(holding);
-    return holding.isWaiting;
+    if (order.kind === 'stop' || this.isClosing) this.#stop(held);
+    return held.isWaiting;
   }
 
   /** Does nothing if the attempt was stopped while it waited. */
   async run(order: RunOrder, execute: Execute): Promise<void> {
-    const holding = this.#held.get(keyOf(order));
-    if (!holding?.isWaiting) return;
-    holding.isWaiting = false;
-    const controller = (holding.controller = this.#unfired.pop() ?? new AbortController());
+    const held = this.#held.get(keyOf(order));
+    if (!held?.isWaiting) return;
+    held.isWaiting = false;
+    const controller = (held.controller = this.#unfired.pop() ?? new AbortController());
     try {
       await execute(order, controller.signal);
     } finally {
       if (!controller.signal.aborted) this.#unfired.push(controller);
-      this.#release(holding);
+      this.#release(held);
     }
   }
 
   /** Gives back what has not started. Resolves when nothing is held. */
   giveBack(): Promise<void> {
-    for (const holding of this.#held.values()) if (holding.isWaiting) this.#stop(holding);
+    for (const held of this.#held.values()) if (held.isWaiting) this.#stop(held);
     return new Promise((resolve) => {
       this.#onEmpty = resolve;
       if (this.#held.size === 0) resolve();
@@ -72,24 +72,24 @@ export class Holdings {
   }
 
   stopAll(): void {
-    for (const holding of this.#held.values()) this.#stop(holding);
+    for (const held of this.#held.values()) this.#stop(held);
   }
 
-  #stop(holding: Holding): void {
-    holding.controller?.abort();
-    if (!holding.isWaiting) return;
-    holding.isWaiting = false;
-    const { jobId, attempt } = holding;
+  #stop(held: HeldAttempt): void {
+    held.controller?.abort();
+    if (!held.isWaiting) return;
+    held.isWaiting = false;
+    const { jobId, attempt } = held;
     const outcome = { status: 'stopped' } as const;
     void this.#report({ kind: 'attempt', jobId, attempt, first: 0, events: [], outcome }).then(
       () => {
-        this.#release(holding);
+        this.#release(held);
       },
     );
   }
 
-  #release(holding: Holding): void {
-    const key = keyOf(holding);
+  #release(held: HeldAttempt): void {
+    const key = keyOf(held);
     this.#held.delete(key);
     this.#ended.set(key, true);
     if (this.#held.size === 0) this.#onEmpty?.();

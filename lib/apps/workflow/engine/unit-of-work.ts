@@ -18,14 +18,14 @@ import type {
   WorkerRow,
 } from '../store/tables.js';
 import { Tracked } from '../store/tracked.js';
-import type { Plans } from './plans.js';
-import { SERVICE, type Settings } from './settings.js';
+import type { PlanCache } from './plan-cache.js';
+import { SERVICE, type ServiceSettings } from './settings.js';
 
 const ADD_UP = sql`on conflict (scope, name, status)
   do update set total = ${tables.counts.name}.total + excluded.total`;
 
 /** What an audit entry is about. */
-export interface Subject {
+export interface AuditSubject {
   readonly by?: string;
   readonly workflow?: string;
   readonly instance?: InstanceRow;
@@ -34,14 +34,14 @@ export interface Subject {
 }
 
 /** One transaction of the engine. It changes rows in memory, and writes each table's together. */
-export class Round {
+export class UnitOfWork {
   readonly now = wallTime();
   readonly jobs: Tracked<JobRow>;
   readonly instances: Tracked<InstanceRow>;
   readonly attempts: Tracked<AttemptRow>;
   readonly workers: Tracked<WorkerRow>;
 
-  // What one step of the round leaves for a later one.
+  // What one step of the transaction leaves for a later one.
   readonly enqueued: QueueRow[] = [];
   readonly gathered = new Map<number, JoinEntry[]>();
   readonly releasable = new Set<JobRow>();
@@ -63,13 +63,13 @@ export class Round {
   readonly #inputs: InputRow[] = [];
   #lastId: number;
 
-  /** `last` is this service's round before, which spares reading if no other has come between. */
+  /** `last` is this service's transaction before, which spares reading if no other has come between. */
   constructor(
     readonly session: Session,
     readonly meta: MetaRow,
-    readonly settings: Settings,
-    readonly plans: Plans,
-    last?: Round,
+    readonly settings: ServiceSettings,
+    readonly plans: PlanCache,
+    last?: UnitOfWork,
   ) {
     const earlier = last?.revision === meta.revision ? last : undefined;
     this.#lastId = meta.lastId;
@@ -138,7 +138,7 @@ export class Round {
     else this.#counts.set(key, { scope, name, status, total: change });
   }
 
-  record(action: string, subject: Subject): void {
+  record(action: string, subject: AuditSubject): void {
     const { by = SERVICE, job, detail } = subject;
     const instance = job ? this.instanceOf(job) : subject.instance;
     this.#audit.push({
