@@ -13,8 +13,9 @@ import {
 } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { AnyDatabase, TableNames, Target } from './dialect.js';
+import { isOfClass } from './kysely-internals.js';
 
-const KNOWN_PLUGINS: readonly unknown[] = [
+const KNOWN_PLUGINS: readonly { readonly name: string }[] = [
   CamelCasePlugin,
   DeduplicateJoinsPlugin,
   HandleEmptyInListsPlugin,
@@ -24,7 +25,11 @@ const KNOWN_PLUGINS: readonly unknown[] = [
 
 /** Whether the plugins of `db` change nothing in a write but its names. */
 export function onlyRenames(db: AnyDatabase): boolean {
-  return db.getExecutor().plugins.every((plugin) => KNOWN_PLUGINS.includes(plugin.constructor));
+  return db
+    .getExecutor()
+    .plugins.every((plugin) =>
+      KNOWN_PLUGINS.some((known) => plugin.constructor === known || isOfClass(plugin, known.name)),
+    );
 }
 
 export function namesOf(target: Target, columns: readonly string[] = []): TableNames {

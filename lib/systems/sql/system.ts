@@ -1,6 +1,7 @@
 import { MysqlAdapter, PostgresAdapter, SqliteAdapter, type Kysely } from 'kysely';
 import { OptionError, TimeoutError } from '../../base/errors.js';
 import { codeOf, DatabaseError, numberOf } from './errors.js';
+import { extendsClass } from './kysely-internals.js';
 
 export type System = 'sqlite' | 'postgres' | 'mysql';
 
@@ -8,9 +9,10 @@ export type System = 'sqlite' | 'postgres' | 'mysql';
 export function systemOf<DB>(db: Kysely<DB>, owner = 'rx-sluice'): System {
   const { adapter } = db.getExecutor();
   const got = adapter.constructor.name;
-  if (adapter instanceof SqliteAdapter) return 'sqlite';
-  if (adapter instanceof PostgresAdapter) return 'postgres';
-  if (adapter instanceof MysqlAdapter) return 'mysql';
+  if (adapter instanceof SqliteAdapter || extendsClass(adapter, 'SqliteAdapter')) return 'sqlite';
+  if (adapter instanceof PostgresAdapter || extendsClass(adapter, 'PostgresAdapter'))
+    return 'postgres';
+  if (adapter instanceof MysqlAdapter || extendsClass(adapter, 'MysqlAdapter')) return 'mysql';
   throw new OptionError(
     `${owner}: db takes a Kysely instance on SQLite, PostgreSQL or MySQL, but got one with ${got}.`,
   );
