@@ -8,10 +8,10 @@ import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkDestination } from '../lib/systems/sql/arguments.js';
 import type { AnyDatabase } from '../lib/systems/sql/dialect.js';
-import { namesOf } from '../lib/systems/sql/names.js';
-import { openOwnTable } from '../lib/systems/sql/own-table.js';
-import { dialects, Store } from '../lib/systems/sql/store.js';
-import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
+import { namesOf } from '../lib/systems/sql/target.js';
+import { openOwnTable } from '../lib/systems/sql/writing/own-table.js';
+import { dialects, Store } from '../lib/systems/sql/writing/batch-writer.js';
+import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/databases.js';
 
 export interface DeadLetterTableOptions {
   /** How an outage is ridden out. For about half a minute by default. */

@@ -11,12 +11,12 @@ import {
   type SinkOptions,
 } from '../lib/io/connector/sink.js';
 import { checkDestination } from '../lib/systems/sql/arguments.js';
-import { changeReader, type SqlOperation } from '../lib/systems/sql/changes.js';
+import { changeReader, type SqlOperation } from '../lib/systems/sql/writing/changes.js';
 import type { Target } from '../lib/systems/sql/dialect.js';
 import { RowError } from '../lib/systems/sql/errors.js';
-import { namesOf, onlyRenames } from '../lib/systems/sql/names.js';
-import { dialects, Store } from '../lib/systems/sql/store.js';
-import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/sql/system.js';
+import { namesOf, onlyRenames } from '../lib/systems/sql/target.js';
+import { dialects, Store } from '../lib/systems/sql/writing/batch-writer.js';
+import { isTransientOrLate, SILENCE_MS, systemOf } from '../lib/systems/databases.js';
 
 // A database without types takes any table, column and row.
 type NameIn<T> = unknown extends T ? string : keyof T & string;

@@ -5,8 +5,8 @@ export type { IncrementalOptions, ReadSqlOptions, SqlQuery } from '../../sources
 
 export { toSql, type ToSqlOptions } from '../../sinks/sql.js';
 export { deadLetterTable, type DeadLetterTableOptions } from '../../sinks/sql-dead-letters.js';
-export type { SqlOperation } from '../systems/sql/changes.js';
+export type { SqlOperation } from '../systems/sql/writing/changes.js';
 
-export { openSqlite, type OpenSqliteOptions } from '../systems/sql/embedded/open-sqlite.js';
+export { openSqlite, type OpenSqliteOptions } from '../systems/sqlite/embedded/open-sqlite.js';
 export { DatabaseError, RowError } from '../systems/sql/errors.js';
-export { sqlState, type SqlStateOptions } from '../systems/sql/state.js';
+export { sqlState, type SqlStateOptions } from '../systems/sql-state.js';

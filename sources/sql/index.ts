@@ -1,5 +1,5 @@
 export type { SqlQuery } from '../../lib/systems/sql/reading/query.js';
-export { checkpointTable } from './checkpoint-table.js';
-export type { CheckpointStore, CheckpointTableOptions } from './checkpoint-table.js';
+export { checkpointTable } from '../sql-checkpoints.js';
+export type { CheckpointStore, CheckpointTableOptions } from '../sql-checkpoints.js';
 export type { IncrementalOptions, ReadSqlOptions } from './options.js';
-export { readSql } from './read-sql.js';
+export { readSql } from '../sql.js';

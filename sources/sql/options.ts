@@ -12,7 +12,7 @@ import {
 } from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
 import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
-import { checkpointNameRule, type CheckpointStore } from './checkpoint-table.js';
+import { checkpointNameRule, type CheckpointStore } from '../sql-checkpoints.js';
 
 export interface IncrementalOptions<Row> {
   /** A selected column whose values rise, such as an id or a time of change. It should be indexed. */

@@ -1,9 +1,9 @@
 import type { CompiledQuery } from 'kysely';
 import { outageRetry, retrying } from '../../lib/base/retry.js';
 import { Cursor, type CursorSettings } from '../../lib/systems/sql/reading/cursor.js';
-import { NoAnswerError } from '../../lib/systems/sql/reading/lease.js';
+import { NoAnswerError } from '../../lib/systems/sql/connection.js';
 import type { Database, SqlQuery } from '../../lib/systems/sql/reading/query.js';
-import { isTransient, SILENCE_MS } from '../../lib/systems/sql/system.js';
+import { isTransient, SILENCE_MS } from '../../lib/systems/databases.js';
 import type { ReadSqlOptions } from './options.js';
 
 export interface Page<Row> {

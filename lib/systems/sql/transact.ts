@@ -2,7 +2,7 @@ import type { IsolationLevel } from 'kysely';
 import { messageOf } from '../../base/errors.js';
 import type { AnyDatabase } from './dialect.js';
 import { DatabaseError } from './errors.js';
-import { isTransient, spoilsConnection } from './system.js';
+import { isTransient, spoilsConnection } from '../databases.js';
 import { wireOf } from './wire.js';
 
 const CONNECTION_WAIT_MS = 30_000;

@@ -2,7 +2,7 @@ import { checkArgument } from '../../../base/options.js';
 import { retrying } from '../../../base/retry.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import type { AnyDatabase } from '../../../systems/sql/dialect.js';
-import { openSqlite } from '../../../systems/sql/embedded/open-sqlite.js';
+import { openSqlite } from '../../../systems/sqlite/embedded/open-sqlite.js';
 import { FOR_A_CALLER } from '../engine/engine.js';
 import { apiFor, shortText } from '../engine/requests.js';
 import { SERVICE } from '../engine/settings.js';

@@ -3,7 +3,7 @@ import { OptionError, TimeoutError } from '../../../base/errors.js';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import type { AnyDatabase } from '../../../systems/sql/dialect.js';
 import { DatabaseError } from '../../../systems/sql/errors.js';
-import { isTransientOrLate, systemOf } from '../../../systems/sql/system.js';
+import { isTransientOrLate, systemOf } from '../../../systems/databases.js';
 import { transact } from '../../../systems/sql/transact.js';
 import { migrate, readMeta } from './migrate.js';
 import type { Session, Sql } from './session.js';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../base/errors.js';
-import { toSqlite, type SqliteValue } from '../../../systems/sql/sqlite/values.js';
+import { toSqlite, type SqliteValue } from '../../../systems/sqlite/values.js';
 import { fieldPath } from '../../records/field-path.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isRecord, kindOf, ownField } from '../../records/values.js';

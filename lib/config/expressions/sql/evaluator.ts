@@ -1,6 +1,6 @@
 import Database from 'libsql';
 import { messageOf } from '../../../base/errors.js';
-import type { SqliteValue } from '../../../systems/sql/sqlite/values.js';
+import type { SqliteValue } from '../../../systems/sqlite/values.js';
 import { Rejection } from '../../records/record.js';
 import { narrow } from '../python/numbers.js';
 import { checkLength, LONGEST_VALUE } from '../shared/limits.js';

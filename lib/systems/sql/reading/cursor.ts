@@ -1,7 +1,7 @@
 import type { CompiledQuery } from 'kysely';
 import { DatabaseError } from '../errors.js';
-import { systemOf } from '../system.js';
-import { Lease, type Deadlines } from './lease.js';
+import { systemOf } from '../../databases.js';
+import { Lease, type Deadlines } from '../connection.js';
 import { portals, type Portal } from './portals.js';
 import type { Database } from './query.js';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { SelectQueryNode, type CompiledQuery, type QueryResult } from 'kysely';
-import type { Lease } from './lease.js';
+import type { Lease } from '../connection.js';
 
 /** One system's way to read a result in pages. */
 export interface Portal<Row> {

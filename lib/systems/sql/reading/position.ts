@@ -1,7 +1,7 @@
 import { sql, type RawBuilder } from 'kysely';
 import { describe } from '../../../base/options.js';
 import { DatabaseError } from '../errors.js';
-import type { System } from '../system.js';
+import type { System } from '../../databases.js';
 
 /** A column's value as the database spells it, since a JavaScript number or `Date` would round it. */
 export interface Mark {

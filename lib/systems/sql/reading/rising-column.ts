@@ -1,8 +1,8 @@
 import { sql, type CompiledQuery, type RawBuilder } from 'kysely';
 import { describe } from '../../../base/options.js';
 import { RowError } from '../errors.js';
-import { systemOf } from '../system.js';
-import { ask, type Deadlines } from './lease.js';
+import { systemOf } from '../../databases.js';
+import { ask, type Deadlines } from '../connection.js';
 import { markOf, operandOf, spellings, type Mark, type Position } from './position.js';
 import type { Database, SqlQuery } from './query.js';
 

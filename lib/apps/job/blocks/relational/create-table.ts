@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { describe } from '../../../../base/options.js';
 import { DatabaseError } from '../../../../systems/sql/errors.js';
-import { listOf } from '../../../../systems/sql/names.js';
-import type { System } from '../../../../systems/sql/system.js';
+import { listOf } from '../../../../systems/sql/target.js';
+import type { System } from '../../../../systems/databases.js';
 import type { Cell } from './rows.js';
 import type { Columns, NamedTable } from './table.js';
 

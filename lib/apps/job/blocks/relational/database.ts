@@ -9,9 +9,9 @@ import { DatabaseError } from '../../../../systems/sql/errors.js';
 import type { SqlServerSettings } from '../../connections/sql.js';
 import type { BlockContext } from '../../model/context.js';
 import { cannotConnect } from '../shared/connecting.js';
-import { mysql } from './mysql.js';
+import { mysql } from '../../../../systems/mysql/connect.js';
 import { DEFAULT_FILE } from './options.js';
-import { postgresql } from './postgresql.js';
+import { postgresql } from '../../../../systems/postgres/connect.js';
 
 const DRIVERS = { postgresql, mysql };
 const SECONDS = /^[1-9]\d{0,4}$/;
@@ -35,7 +35,7 @@ async function openFile(file: string, context: BlockContext, mayCreate: boolean)
   const path = resolve(context.job.dataDir, file);
   if (mayCreate) mkdirSync(dirname(path), { recursive: true });
   else if (!existsSync(path)) throw new DatabaseError(`There is no SQLite database ${path}.`);
-  const { openSqlite } = await import('../../../../systems/sql/embedded/open-sqlite.js');
+  const { openSqlite } = await import('../../../../systems/sqlite/embedded/open-sqlite.js');
   return context.resource(
     `sqlite ${path}`,
     () => openSqlite(path),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type RawBuilder } from 'kysely';
-import { checkpointTable } from '../../../../../sources/sql/checkpoint-table.js';
-import { readSql } from '../../../../../sources/sql/read-sql.js';
+import { checkpointTable } from '../../../../../sources/sql-checkpoints.js';
+import { readSql } from '../../../../../sources/sql.js';
 import { describe } from '../../../../base/options.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { SourcePlan } from '../../model/block.js';

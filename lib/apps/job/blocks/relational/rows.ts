@@ -5,7 +5,7 @@ import type { JobRecord } from '../../../../config/records/record.js';
 import { isRecord } from '../../../../config/records/values.js';
 import { toJson } from '../../../../io/json/to-json.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import type { System } from '../../../../systems/sql/system.js';
+import type { System } from '../../../../systems/databases.js';
 import type { BlockContext } from '../../model/context.js';
 import { pairsOf, type WriteOptions } from './options.js';
 import { columnNamed, JSON_TEXT, type Columns } from './table.js';

@@ -5,8 +5,8 @@ import { suggest } from '../../../../config/documents/suggest.js';
 import type { Path } from '../../../../config/documents/tree.js';
 import type { AnyDatabase } from '../../../../systems/sql/dialect.js';
 import { codeOf } from '../../../../systems/sql/errors.js';
-import { ask, NoAnswerError, type Deadlines } from '../../../../systems/sql/reading/lease.js';
-import { isTransient, systemOf, type System } from '../../../../systems/sql/system.js';
+import { ask, NoAnswerError, type Deadlines } from '../../../../systems/sql/connection.js';
+import { isTransient, systemOf, type System } from '../../../../systems/databases.js';
 import type { BlockContext } from '../../model/context.js';
 
 export type Sql = RawBuilder<unknown>;

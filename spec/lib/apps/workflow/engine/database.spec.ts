@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { openSqlite } from '../../../../../lib/entries/sql.js';
-import { Connection } from '../../../../../lib/systems/sql/embedded/connection.js';
+import { Connection } from '../../../../../lib/systems/sqlite/embedded/connection.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { dumpFor, expectToCarryOn } from './format-1/dump.js';
 import { begin, echo, fanOut, finish, heldActor, serviceOn } from './support.js';

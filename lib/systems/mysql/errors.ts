@@ -1,0 +1,55 @@
+import { describe } from '../../base/options.js';
+import type { Target } from '../sql/dialect.js';
+import { DatabaseError, numberOf, RowError } from '../sql/errors.js';
+
+const DUPLICATE_KEY = 1062;
+const SUBQUERY_HAS_TWO_ROWS = 1242;
+const MIXED_COLLATIONS = 1267;
+
+/** A duplicate key, and a missing or a still needed parent row. */
+const ORDER_NUMBERS: readonly unknown[] = [DUPLICATE_KEY, 1586, 1216, 1217, 1451, 1452];
+
+/** Where both have one of these, MySQL and MariaDB agree on its number, but not on its name. */
+export const ROW_NUMBERS: readonly unknown[] = [
+  ...ORDER_NUMBERS,
+  // A null, or no value, for a column that needs one.
+  ...[1048, 1263, 1364],
+  // A value that is out of range, too long, or not of its column's type or character set.
+  ...[1118, 1264, 1265, 1292, 1300, 1365, 1366, 1367, 1406, 1411, 1416, 1441, 1525, 1690],
+  ...[3643, 3854, 3988, 4078, 6136],
+  // JSON that cannot be stored, or a value that an index on an expression cannot take.
+  ...[3140, 3141, 3144, 3151, 3155, 3156, 3157, 3751, 3752, 3903, 3904, 3905, 3906, 3907, 3908],
+  // No partition for the row, a trigger's `signal`, and a failed check of a view or a table.
+  ...[1526, 1644, 1369, 3819, 4025],
+];
+
+/** The largest value of each integer type, signed and not. */
+const LARGEST = [7, 8, 15, 16, 23, 24, 31, 32].map((bits) => String(2 ** bits - 1));
+
+export function blamesRow(error: unknown): boolean {
+  // MariaDB says this of a given text that a column's character set lacks, and of two columns.
+  if (numberOf(error) === MIXED_COLLATIONS) return String(error).includes('COERCIBLE');
+  return ROW_NUMBERS.includes(numberOf(error));
+}
+
+export function blamesOrder(error: unknown): boolean {
+  return error instanceof RowError
+    ? numberOf(error.cause) === SUBQUERY_HAS_TWO_ROWS
+    : ORDER_NUMBERS.includes(numberOf(error));
+}
+
+/** What to throw for a failed insert of `values`, where the server's own error would mislead. */
+export function insertFailure(cause: unknown, target: Target, values: readonly unknown[]): unknown {
+  const table = describe(target.table);
+  if (target.upsertOn && numberOf(cause) === SUBQUERY_HAS_TWO_ROWS) {
+    const clash = 'has a unique value that belongs to a row with another key';
+    return new RowError(`A row for ${table} ${clash}.`, { cause });
+  }
+  // When a counter has run out, MySQL gives each new row its last value again.
+  const [, entry = ''] = /'(\d+)'.*'(?:[^']*\.)?PRIMARY'/.exec(String(cause)) ?? [];
+  const isCounted = LARGEST.includes(entry) && !values.some((value) => String(value) === entry);
+  if (numberOf(cause) !== DUPLICATE_KEY || !isCounted) return cause;
+  return new DatabaseError(`The auto_increment key of ${table} has run out, at ${entry}.`, {
+    cause,
+  });
+}

@@ -1,0 +1,93 @@
+import type { QueryResult } from 'kysely';
+import type Database from 'libsql';
+import { codeOf, DatabaseError } from '../../sql/errors.js';
+import { Recent } from '../../sql/recent.js';
+import { openFile } from './file.js';
+import { Statement, type Row } from './statement.js';
+
+/** SQLite's own wait for a lock stops the event loop, so it is short, and the session tries again. */
+const BLOCKING_WAIT_MS = 2;
+
+const LOCAL_TABLES = `select 1 from temp.sqlite_schema
+  union all select 1 from pragma_database_list where name not in ('main', 'temp')`;
+
+/** One libsql connection, and the statements that it used last. */
+export class Connection {
+  readonly #database: Database.Database;
+  readonly #statements = new Recent<Statement>(200);
+  readonly #cursors = new Set<Generator<Row, void>>();
+
+  constructor(path: string) {
+    this.#database = openFile(path, BLOCKING_WAIT_MS);
+  }
+
+  // libsql aborts the process when a closed connection is asked this.
+  get isInTransaction(): boolean {
+    return this.#database.open && this.#database.inTransaction;
+  }
+
+  /** Whether it has temporary or attached tables, which no other connection sees. */
+  get hasLocalTables(): boolean {
+    return this.execute(LOCAL_TABLES, []).rows.length > 0;
+  }
+
+  execute(sql: string, parameters: readonly unknown[]): QueryResult<Row> {
+    const statement = this.#take(sql);
+    try {
+      return statement.execute(parameters);
+    } finally {
+      this.#statements.put(sql, statement);
+    }
+  }
+
+  /** Reads rows on demand, until the result ends or the caller returns. */
+  *rows(sql: string, parameters: readonly unknown[]): Generator<Row, void> {
+    const cursor = this.#take(sql).rows(parameters);
+    this.#cursors.add(cursor);
+    try {
+      yield* cursor;
+      this.#checkOpen();
+    } finally {
+      this.#cursors.delete(cursor);
+    }
+  }
+
+  /**
+   * Moves the log into the file, so that the file can be copied alone. SQLite does that on closing,
+   * but libsql really closes only once its statements have been garbage collected.
+   */
+  checkpoint(): void {
+    if (!this.#database.open) return;
+    this.#abandonWork();
+    try {
+      this.#database.exec('pragma wal_checkpoint(truncate)');
+    } catch (error) {
+      if (!codeOf(error).startsWith('SQLITE_READONLY')) throw error;
+    }
+  }
+
+  close(): void {
+    this.#abandonWork();
+    this.#statements.clear();
+    if (this.#database.open) this.#database.close();
+  }
+
+  #abandonWork(): void {
+    for (const cursor of this.#cursors) cursor.return();
+    if (this.isInTransaction) this.#database.exec('rollback');
+  }
+
+  #take(sql: string): Statement {
+    this.#checkOpen();
+    const known = this.#statements.take(sql);
+    if (known?.isCurrent()) return known;
+    // Preparing trusts the schema as it was last read, and another process may have changed it.
+    this.#database.exec('select 1 from sqlite_schema limit 0');
+    const [encoding] = this.#database.prepare('pragma encoding').raw(true).get([]) as [string];
+    return new Statement(this.#database, sql, encoding);
+  }
+
+  #checkOpen(): void {
+    if (!this.#database.open) throw new DatabaseError('The database is closed.');
+  }
+}

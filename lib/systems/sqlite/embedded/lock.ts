@@ -1,0 +1,47 @@
+import { DatabaseError } from '../../sql/errors.js';
+
+interface Waiter {
+  readonly resolve: () => void;
+  readonly reject: (error: Error) => void;
+}
+
+/** First come, first served. Those who wait fail when one holder keeps the lock for too long. */
+export class Lock {
+  readonly #waiters: Waiter[] = [];
+  readonly #timeoutMs: number;
+  #isHeld = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(timeoutMs: number) {
+    this.#timeoutMs = timeoutMs;
+  }
+
+  async acquire(): Promise<void> {
+    if (!this.#isHeld) {
+      this.#isHeld = true;
+      return;
+    }
+    await new Promise<void>((resolve, reject) => {
+      if (this.#waiters.push({ resolve, reject }) === 1) this.#watchHolder();
+    });
+  }
+
+  release(): void {
+    clearTimeout(this.#timer);
+    const next = this.#waiters.shift();
+    this.#isHeld = next !== undefined;
+    if (this.#waiters.length > 0) this.#watchHolder();
+    next?.resolve();
+  }
+
+  // The holder may itself be waiting for one of the waiters, which would never end.
+  #watchHolder(): void {
+    this.#timer = setTimeout(() => {
+      const error = new DatabaseError(
+        `The database is locked: a transaction on this instance has held it for ${this.#timeoutMs} ms. ` +
+          'Inside a transaction, query through the transaction. Otherwise raise busyTimeoutMs.',
+      );
+      for (const { reject } of this.#waiters.splice(0)) reject(error);
+    }, this.#timeoutMs);
+  }
+}

@@ -1,0 +1,137 @@
+import type { QueryResult } from 'kysely';
+import type Database from 'libsql';
+import { describe } from '../../../base/options.js';
+import { codeOf, RowError } from '../../sql/errors.js';
+import { fromSqlite, toSqliteValues, type SqliteValue } from '../../sqlite/values.js';
+import { decodeText, textSafeSelect } from './text.js';
+
+export type Row = Record<string, unknown>;
+type Native = Database.Statement;
+
+/** A prepared statement that can be run again, with its values converted on the way in and out. */
+export class Statement {
+  readonly #database: Database.Database;
+  readonly #encoding: string;
+  readonly #hasStar: boolean;
+  readonly #native: Native;
+  readonly #columns: readonly string[];
+  /** Copying it is faster than building a row, and keeps a column named `__proto__` a column. */
+  readonly #blankRow: Row;
+  /** For a select: one with the same columns and no rows, and the columns that it had at first. */
+  readonly #probe: { readonly native: Native; readonly columns: string } | undefined;
+
+  constructor(database: Database.Database, sql: string, encoding: string) {
+    this.#database = database;
+    this.#encoding = encoding;
+    this.#hasStar = /\*(?!\))/.test(sql);
+    this.#native = database.prepare(sql);
+    this.#columns = namesOf(this.#native);
+    this.#blankRow = Object.fromEntries(this.#columns.map((column) => [column, null]));
+    if (!this.returnsRows) return;
+    const select = textSafeSelect(sql, this.#columns.length);
+    const probe = prepareIfValid(database, select.probe);
+    if (probe) {
+      this.#native = database.prepare(select.sql);
+      this.#probe = { native: probe, columns: namesOf(probe).join('\0') };
+    }
+    this.#native.raw(true).safeIntegers(true);
+  }
+
+  get returnsRows(): boolean {
+    return this.#columns.length > 0;
+  }
+
+  /** Whether this may stand for a new statement. A schema change can alter what `*` means. */
+  isCurrent(): boolean {
+    if (!this.#probe) return !this.returnsRows;
+    if (!this.#hasStar) return true;
+    this.#probe.native.get([]);
+    return namesOf(this.#probe.native).join('\0') === this.#probe.columns;
+  }
+
+  execute(parameters: readonly unknown[]): QueryResult<Row> {
+    if (this.returnsRows) return { rows: [...this.rows(parameters)] };
+    try {
+      const { changes, lastInsertRowid } = this.#native.run(bind(parameters));
+      return { rows: [], numAffectedRows: BigInt(changes), insertId: this.#exact(lastInsertRowid) };
+    } catch (error) {
+      if (codeOf(error).startsWith('SQLITE_BUSY')) this.#reset();
+      throw error;
+    }
+  }
+
+  *rows(parameters: readonly unknown[]): Generator<Row, void> {
+    const values = bind(parameters);
+    if (!this.#probe && values.some((value) => typeof value === 'string' && value.includes('\0'))) {
+      throw new RowError(
+        'Text with a NUL cannot come back through `returning`. Select it instead.',
+      );
+    }
+    let isFinished = false;
+    try {
+      for (const cells of this.#native.iterate(values)) yield this.#toRow(cells as unknown[]);
+      isFinished = true;
+    } finally {
+      if (!isFinished) this.#reset();
+    }
+  }
+
+  #toRow(cells: readonly unknown[]): Row {
+    const row = { ...this.#blankRow };
+    let index = 0;
+    for (const column of this.#columns) row[column] = this.#toValue(cells[index++], column);
+    return row;
+  }
+
+  #toValue(cell: unknown, column: string): unknown {
+    if (typeof cell !== 'string' || !this.#probe) return fromSqlite(cell);
+    try {
+      return decodeText(cell, this.#encoding);
+    } catch (cause) {
+      throw new RowError(
+        `Column ${describe(column)} holds text that is not ${this.#encoding}. Cast it to a blob.`,
+        { cause },
+      );
+    }
+  }
+
+  #exact(rowId: number | bigint): bigint {
+    if (Number.isSafeInteger(rowId)) return BigInt(rowId);
+    const lastId = this.#database.prepare('select last_insert_rowid()');
+    return (lastId.raw(true).safeIntegers(true).get([]) as [bigint])[0];
+  }
+
+  // A statement that was cut short stays active, with its locks. In libsql only `get` ends that,
+  // and it runs the statement once more, so anything but a select is kept from writing.
+  #reset(): void {
+    const mayWrite = !this.#probe && !this.#isQueryOnly();
+    if (mayWrite) this.#database.exec('pragma query_only = on');
+    try {
+      this.#native.get([]);
+    } catch {
+      // An error ends a statement too.
+    }
+    if (mayWrite) this.#database.exec('pragma query_only = off');
+  }
+
+  #isQueryOnly(): boolean {
+    return (this.#database.prepare('pragma query_only').raw(true).get([]) as [number])[0] === 1;
+  }
+}
+
+function bind(parameters: readonly unknown[]): SqliteValue[] {
+  return toSqliteValues(parameters, (index) => `Parameter ${index + 1}`);
+}
+
+function namesOf(native: Native): string[] {
+  return native.columns().map(({ name }) => name);
+}
+
+/** A pragma, or a write with `returning`, cannot stand inside a select. */
+function prepareIfValid(database: Database.Database, sql: string): Native | undefined {
+  try {
+    return database.prepare(sql);
+  } catch {
+    return undefined;
+  }
+}
