@@ -1,19 +1,10 @@
-import type { MonoTypeOperatorFunction, Subscriber } from 'rxjs';
-import { Fifo } from '../lib/base/fifo.js';
+import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
 import { roomFor } from '../lib/kernel/flow/inlet.js';
-import type { Held, Item } from '../lib/kernel/flow/item.js';
-import {
-  Stage,
-  stageOperator,
-  stageRules,
-  type StageOptions,
-  type StageSettings,
-} from '../lib/kernel/flow/stage.js';
-import { KeyedLine, LOOK_AHEAD, Unkeyed } from '../lib/kernel/lanes/lines.js';
-import type { Observation } from '../lib/kernel/meters/meter.js';
-import type { Knobs, WaitingItems } from '../lib/kernel/meters/watched.js';
+import { stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
 import { RateGate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
+import { RateLimitStage } from '../lib/strategies/rate/rate-limit-stage.js';
 
 export interface RateLimitOptions<T> extends RateLimit<T>, StageOptions {}
 
@@ -30,79 +21,4 @@ export function rateLimit<T>(options: RateLimitOptions<T>): MonoTypeOperatorFunc
   const gate = new RateGate(name, options);
   const settings = { name, room: roomFor(prefetch, key && LOOK_AHEAD) };
   return stageOperator((subscriber) => new RateLimitStage(subscriber, settings, gate));
-}
-
-class RateLimitStage<T> extends Stage<T, T> {
-  readonly #gate: RateGate<T>;
-  readonly #line: KeyedLine<T>;
-  /** The first item of each key that is at its limit, by the function that the gate will call. */
-  readonly #stalled = new Map<() => void, Item<T>>();
-  /** Items that the gate has called. They go first, while the permits are still there. */
-  readonly #called = new Fifo<Item<T>>();
-  #retry = this.#makeRetry();
-
-  constructor(subscriber: Subscriber<T>, settings: StageSettings, gate: RateGate<T>) {
-    super(subscriber, settings);
-    this.#gate = gate;
-    this.#line = new KeyedLine((value) => gate.keyOf(value));
-  }
-
-  override observe(): Observation {
-    if (this.outlet.isBlocked || this.#stalled.size === 0) return super.observe();
-    return { slots: 1, busy: 1, limited: 1 };
-  }
-
-  knobs(): Knobs {
-    return this.#gate.knobs();
-  }
-
-  waiting(): WaitingItems {
-    return this.waitingIn(this.#line);
-  }
-
-  protected enqueue(item: Item<T>): void {
-    this.#line.push(item);
-    if (item.key instanceof Unkeyed) throw item.key.error;
-  }
-
-  // A permit is taken only as its value leaves, or a stall downstream would end in a burst.
-  protected work(): void {
-    while (this.outlet.hasRoom) {
-      const item = this.#called.shift() ?? this.#line.shift();
-      if (item === undefined) return;
-      this.outlet.member.run.watch.sampler.wake();
-      this.#stalled.set(this.#retry, item);
-      if (this.#gate.pass(item.value, this.#retry)) {
-        this.#stalled.delete(this.#retry);
-        this.#line.finish(item);
-        this.outlet.emit(item.value, item.receipt);
-        this.inlet.free(item);
-      } else {
-        this.#retry = this.#makeRetry();
-      }
-    }
-  }
-
-  protected isEmpty(): boolean {
-    return this.counters.queued === 0;
-  }
-
-  protected held(): Iterable<Held> {
-    return [...this.#line, ...this.#called, ...this.#stalled.values()];
-  }
-
-  protected override cancel(): void {
-    for (const retry of this.#stalled.keys()) this.#gate.withdraw(retry);
-    this.#gate.giveBack();
-  }
-
-  #makeRetry(): () => void {
-    const retry = (): void => {
-      const item = this.#stalled.get(retry);
-      this.#stalled.delete(retry);
-      if (item) this.#called.push(item);
-      this.wake();
-    };
-    return retry;
-  }
 }

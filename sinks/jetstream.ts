@@ -1,52 +1,17 @@
-import type { JetStreamClient, JetStreamPublishOptions } from '@nats-io/jetstream';
+import type { JetStreamClient } from '@nats-io/jetstream';
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { PartialWriteError, SluiceError } from '../lib/base/errors.js';
-import {
-  callable,
-  checkArgument,
-  checkOptions,
-  either,
-  having,
-  required,
-  text,
-  type Rule,
-  type Rules,
-} from '../lib/base/options.js';
+import { checkArgument, checkOptions, having, text, type Rule } from '../lib/base/options.js';
 import { outageRetry } from '../lib/base/retry.js';
-import {
-  connectorSink,
-  recordsOf,
-  sinkRules,
-  type RecordOf,
-  type SinkOptions,
-} from '../lib/io/connector/sink.js';
+import { connectorSink, recordsOf, sinkRules, type RecordOf } from '../lib/io/connector/sink.js';
 import { toJson } from '../lib/io/json/to-json.js';
 import { isMessageAtFault, isNamed, isTransient } from '../lib/systems/nats/errors.js';
-
-export interface ToJetStreamOptions<Batch> extends SinkOptions<Batch> {
-  /** Where each record is published. A stream must take that subject. */
-  readonly subject: string | ((record: RecordOf<Batch>) => string);
-  /** The stream stores one message for each id within its `duplicate_window`. */
-  readonly messageId?: (record: RecordOf<Batch>) => string | number | bigint;
-  /** Makes a message's data. JSON by default. */
-  readonly encode?: (record: RecordOf<Batch>) => string | Uint8Array;
-  /** Gives a message's headers, made with the client's `headers()`. */
-  readonly headers?: (record: RecordOf<Batch>) => JetStreamPublishOptions['headers'] | undefined;
-}
+import { subjectRule, writeOptions, type ToJetStreamOptions } from '../lib/systems/nats/options.js';
 
 /** Publishes that await their acknowledgement at once. */
 const WINDOW = 250;
 /** Each publish times out from when it is made, so few bytes may queue before it. */
 const WINDOW_BYTES = 4 * 2 ** 20;
-
-// A longer line ends the connection. `$JS` and `$SYS` subjects are commands to the server.
-const subjectRule: Rule = {
-  takes: 'words joined by dots, in up to 2,000 bytes, with no space, wildcard, $JS or $SYS',
-  accepts: (value) =>
-    typeof value === 'string' &&
-    Buffer.byteLength(value) <= 2000 &&
-    !/\s|^\$(JS|SYS|NRG)|(^|\.)[*>]?(\.|$)/.test(value),
-};
 
 // The client trims an id, and leaves an empty one out.
 const idRule: Rule = {
@@ -64,21 +29,13 @@ const dataRule: Rule = {
 
 const clientRule = having('a JetStream client, from jetstream(connection)', 'jetstreamManager');
 
-const rules: Rules<ToJetStreamOptions<never>> = {
-  ...sinkRules,
-  subject: required(either(subjectRule, callable)),
-  messageId: callable,
-  encode: callable,
-  headers: callable,
-};
-
 /** Publishes each record in order, and passes a batch on once the stream has stored all of it. */
 export function toJetStream<Batch>(
   js: JetStreamClient,
   options: ToJetStreamOptions<NoInfer<Batch>>,
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument('toJetStream', 'client', js, clientRule);
-  checkOptions('toJetStream', options, rules);
+  checkOptions('toJetStream', options, { ...sinkRules, ...writeOptions });
   const { name = 'toJetStream', subject, messageId, encode = toJson, headers } = options;
 
   function publicationOf(record: RecordOf<Batch>) {

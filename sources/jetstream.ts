@@ -1,55 +1,16 @@
 import type { Consumer, ConsumerConfig, JsMsg } from '@nats-io/jetstream';
 import type { Observable } from 'rxjs';
+import { optionName, settingsOf, type SettingsOf } from '../lib/base/description.js';
 import { OptionError } from '../lib/base/errors.js';
-import {
-  callable,
-  checkArgument,
-  checkOptions,
-  flag,
-  group,
-  having,
-  milliseconds,
-  whole,
-  type Rules,
-} from '../lib/base/options.js';
-import { retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { checkArgument, having } from '../lib/base/options.js';
+import type { Delivery } from '../lib/io/connector/batch-source.js';
 import { decoder } from '../lib/io/connector/decode.js';
-import {
-  streamSourceRules,
-  type Delivery,
-  type StreamSourceOptions,
-} from '../lib/io/connector/rechunk.js';
 import { connectorSource, type Feed, type SourceContext } from '../lib/io/connector/source.js';
-import { onErrorRule, type OnError } from '../lib/kernel/flow/on-error.js';
 import { callsTo } from '../lib/systems/nats/consumer-calls.js';
 import { acknowledge, HeldMessages } from '../lib/systems/nats/held-messages.js';
 import { placeOf, plainMessage, type JetStreamMessage } from '../lib/systems/nats/message.js';
+import { readOptions, type ReadJetStreamOptions } from '../lib/systems/nats/options.js';
 import { Puller } from '../lib/systems/nats/puller.js';
-
-export interface ReadJetStreamOptions<T = JetStreamMessage> extends StreamSourceOptions {
-  /** Makes a record of a message. If it fails, the message goes to `onError`. */
-  readonly decode?: (message: JetStreamMessage) => T | PromiseLike<T>;
-  /** What becomes of a message that `decode` fails on. `'fail'` by default. */
-  readonly onError?: OnError<JetStreamMessage>;
-  /** The most messages in one pull, and so read ahead. `batchSize` by default, up to 1,000. */
-  readonly fetchSize?: number;
-  /** For how long a message's deadline is extended. An hour by default. */
-  readonly maxExtendMs?: number;
-  /** Takes a consumer with `max_deliver`, though the server then drops what fails that often. */
-  readonly allowMaxDeliver?: boolean;
-  /** How pulls and acknowledgements ride out an outage. 14 attempts by default. */
-  readonly retry?: RetryOptions;
-}
-
-const rules: Rules<ReadJetStreamOptions<unknown>> = {
-  ...streamSourceRules,
-  decode: callable,
-  onError: onErrorRule,
-  fetchSize: whole(1, 100_000),
-  maxExtendMs: milliseconds(0),
-  allowMaxDeliver: flag,
-  retry: group(retryRules),
-};
 
 const consumerRule = having('a pull consumer, from await js.consumers.get(stream, name)', 'fetch');
 
@@ -75,21 +36,22 @@ export function readJetStream(
   options: ReadJetStreamOptions<unknown> = {},
 ): Observable<unknown[]> {
   checkArgument('readJetStream', 'consumer', consumer, consumerRule);
-  checkOptions('readJetStream', options, rules);
-  const open = (context: SourceContext) => openFeed(consumer, options, context);
-  return connectorSource('readJetStream', options, open);
+  const settings = settingsOf('readJetStream', options, readOptions);
+  return connectorSource('readJetStream', settings, (context) =>
+    openFeed(consumer, settings, context),
+  );
 }
 
 function openFeed(
   consumer: Consumer,
-  options: ReadJetStreamOptions<unknown>,
+  options: SettingsOf<typeof readOptions, ReadJetStreamOptions<unknown>>,
   context: SourceContext,
 ): Feed<MessageDelivery> {
-  const { batchSize = 1000, fetchSize = Math.min(batchSize, 1000) } = options;
+  const { batchSize, fetchSize = Math.min(batchSize, 1000) } = options;
   const { name } = context;
   const recordsOf = decoder(context, options, placeOf);
   const call = callsTo(consumer, name, options.retry);
-  const held = new HeldMessages(options.maxExtendMs ?? 3_600_000);
+  const held = new HeldMessages(options.maxExtendMs);
   const puller = new Puller(consumer, call, held);
   const closing = new AbortController();
   let unfinished = 0;
@@ -109,7 +71,8 @@ function openFeed(
       const config = await settings();
       if (!config || puller.stopped.aborted) return;
       checkAckPolicy(name, config);
-      if (!options.allowMaxDeliver) checkMaxDeliver(name, config);
+      if (!options.allowMaxDeliver)
+        checkMaxDeliver(name, config, optionName(options, 'allowMaxDeliver'));
       held.startExtending(config);
       const [mostPulled, mostPending] = [limit(config.max_batch), limit(config.max_ack_pending)];
       const endsBatch = () => mostPending < batchSize && unfinished >= mostPending;
@@ -161,10 +124,10 @@ function checkAckPolicy(name: string, { ack_policy }: ConsumerConfig): void {
   );
 }
 
-function checkMaxDeliver(name: string, { max_deliver }: ConsumerConfig): void {
+function checkMaxDeliver(name: string, { max_deliver }: ConsumerConfig, allowing: string): void {
   if (limit(max_deliver) === Infinity) return;
   throw new OptionError(
     `${name}: the consumer's max_deliver is ${limit(max_deliver)}, so that many aborts or crashes would ` +
-      'lose its unfinished messages. Set max_deliver to -1, or pass allowMaxDeliver: true.',
+      `lose its unfinished messages. Set max_deliver to -1, or pass ${allowing}: true.`,
   );
 }

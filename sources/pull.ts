@@ -9,9 +9,12 @@ import {
   type Rules,
 } from '../lib/base/options.js';
 import { isIterable, type SourceInput } from '../lib/kernel/flow/reader.js';
-import { createSource, type SourceOptions } from '../lib/kernel/flow/source.js';
+import { createSource, type SourceHooks } from '../lib/kernel/flow/source.js';
 
-export type PullOptions<T> = SourceOptions<T>;
+export interface PullOptions<T> extends SourceHooks<T> {
+  /** Its name in `stats()` and in errors. */
+  readonly name?: string;
+}
 
 const inputRule: Rule = {
   takes: 'an iterable, an async iterable or a function that makes one',
@@ -40,5 +43,5 @@ export function pull<T>(
 ): Observable<T> {
   checkArgument('pull', 'input', input, inputRule);
   checkOptions('pull', options, rules);
-  return createSource(input, { ...options, name: options.name ?? 'pull' });
+  return createSource(options.name ?? 'pull', input, options);
 }

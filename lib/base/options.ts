@@ -1,7 +1,25 @@
 import { OptionError } from './errors.js';
 
+/** What a document may hold for a value, as JSON Schema says it. */
+export type Shape =
+  | { readonly type: 'integer' | 'number'; readonly minimum: number; readonly maximum: number }
+  | { readonly type: 'string'; readonly minLength?: number; readonly pattern?: string }
+  | {
+      readonly type: 'array';
+      readonly items: Shape;
+      readonly minItems: number;
+      readonly maxItems: number;
+    }
+  | { readonly enum: readonly unknown[] }
+  | { readonly anyOf: readonly Shape[] };
+
 /** What one option takes, in words for the error and as a check. */
-export interface Rule {
+export interface Rule<T = unknown> {
+  /** Never set. It carries the type of what the rule accepts. */
+  readonly type?: T;
+  /** Missing where a document cannot hold the value, as with a function. */
+  readonly shape?: Shape;
+  /** As in "size takes …". */
   readonly takes: string;
   readonly accepts: (value: unknown) => boolean;
   readonly required?: boolean;
@@ -30,51 +48,92 @@ export const digits = (value: number | bigint): string =>
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-export const whole = (least: number, most: number = MOST_ITEMS): Rule => ({
+/** A whole number within these, both included. */
+export const whole = (least: number, most: number = MOST_ITEMS): Rule<number> => ({
   takes: `a whole number from ${digits(least)} to ${digits(most)}`,
   accepts: (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
+  shape: { type: 'integer', minimum: least, maximum: most },
 });
 
-export const milliseconds = (least = 1): Rule => ({
+/** A delay that a timer can take. */
+export const milliseconds = (least = 1): Rule<number> => ({
   takes: `milliseconds from ${least} to ${digits(LONGEST_DELAY_MS)}`,
   accepts: (value) => typeof value === 'number' && value >= least && value <= LONGEST_DELAY_MS,
+  shape: { type: 'number', minimum: least, maximum: LONGEST_DELAY_MS },
 });
 
-export const oneOf = (...choices: readonly unknown[]): Rule => ({
+/** One of these very values. */
+export const oneOf = <const T>(...choices: readonly T[]): Rule<T> => ({
   takes: choices.map(describe).join(' or '),
-  accepts: (value) => choices.includes(value),
+  accepts: (value) => choices.includes(value as T),
+  shape: { enum: choices },
 });
 
-export const either = (...rules: readonly Rule[]): Rule => ({
+/** Text that fits a pattern, which has no flags since a JSON Schema could not hold them. */
+export const matching = (pattern: RegExp, takes: string): Rule<string> => ({
+  takes,
+  accepts: (value) => typeof value === 'string' && pattern.test(value),
+  shape: { type: 'string', pattern: pattern.source },
+});
+
+/** An array of from one to `most` items, no two the same. */
+export const distinct = <T>(
+  item: Rule<T>,
+  takes: string,
+  most = MOST_ITEMS,
+): Rule<readonly T[]> => ({
+  takes,
+  accepts: (value) =>
+    Array.isArray(value) &&
+    whole(1, most).accepts(value.length) &&
+    value.every(item.accepts) &&
+    new Set(value).size === value.length,
+  shape: item.shape && { type: 'array', items: item.shape, minItems: 1, maxItems: most },
+});
+
+/** What any of these rules takes. */
+export const either = <T extends readonly unknown[]>(
+  ...rules: { readonly [At in keyof T]: Rule<T[At]> }
+): Rule<T[number]> => ({
   takes: rules.map((rule) => rule.takes).join(', or '),
   accepts: (value) => rules.some((rule) => rule.accepts(value)),
+  shape: { anyOf: rules.flatMap((rule) => rule.shape ?? []) },
 });
 
-export const required = (rule: Rule): Rule => ({ ...rule, required: true });
+/** The same for an option that must be given. */
+export const required = <T>(rule: Rule<T>): Rule<T> & { readonly required: true } => ({
+  ...rule,
+  required: true,
+});
 
-export const group = (fields: Readonly<Record<string, Rule>>): Rule => ({
+/** An option that is itself a set of options. */
+export const group = <T = unknown>(fields: Readonly<Record<string, Rule>>): Rule<T> => ({
   takes: `an object with ${Object.keys(fields).join(', ')}`,
   accepts: isObject,
   fields,
 });
 
 /** A client, a store or the like, known by its methods. What is given by mistake is often its URL. */
-export const having = (takes: string, ...methods: readonly string[]): Rule => ({
+export const having = <T = unknown>(takes: string, ...methods: readonly string[]): Rule<T> => ({
   takes,
   accepts: (value) => methods.every((name) => callable.accepts(Reflect.get(Object(value), name))),
   isSecret: true,
 });
 
-export const flag: Rule = oneOf(true, false);
+/** `true` or `false`. */
+export const flag: Rule<boolean> = oneOf(true, false);
 
-export const callable: Rule = {
+/** Any function. */
+export const callable: Rule<(...args: never[]) => unknown> = {
   takes: 'a function',
   accepts: (value) => typeof value === 'function',
 };
 
-export const text: Rule = {
+/** Any text but the empty one. */
+export const text: Rule<string> = {
   takes: 'a non-empty string',
   accepts: (value) => typeof value === 'string' && value !== '',
+  shape: { type: 'string', minLength: 1 },
 };
 
 /** A value as an error message shows it. Objects stay closed, since they may hold secrets. */

@@ -1,6 +1,14 @@
 import { sleep } from './clock.js';
 import { PartialWriteError } from './errors.js';
-import { callable, LONGEST_DELAY_MS, milliseconds, whole, type Rules } from './options.js';
+import {
+  callable,
+  group,
+  LONGEST_DELAY_MS,
+  milliseconds,
+  whole,
+  type Rule,
+  type Rules,
+} from './options.js';
 
 export interface RetryOptions {
   /** How many attempts in all, counting the first. 3 by default. */
@@ -19,6 +27,8 @@ export const retryRules: Rules<RetryOptions> = {
   maxDelayMs: milliseconds(0),
   when: callable,
 };
+
+export const retryRule: Rule<RetryOptions> = group(retryRules);
 
 /** About half a minute in all, which is enough for a restart or a failover. */
 export const OUTAGE_RETRY = { attempts: 14, delayMs: 100, maxDelayMs: 5000 } as const;

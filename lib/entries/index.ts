@@ -1,13 +1,15 @@
 // The operators, `pull`, `sink` and the run functions. It loads no driver, and all but `workers`
 // also runs in a browser.
 export { acknowledge } from '../../operators/acknowledge.js';
-export { batch, type BatchOptions } from '../../operators/batch.js';
+export { batch } from '../../operators/batch.js';
+export { type BatchOptions } from '../strategies/batching/batch-stage.js';
 export { broadcast } from '../../operators/broadcast.js';
 export { distribute, type DistributeOptions } from '../../operators/distribute.js';
 export { dropping, type DroppingOptions } from '../../operators/dropping.js';
 export { lockstep } from '../../operators/lockstep.js';
 export { parallel, type ParallelOptions } from '../../operators/parallel.js';
-export { queue, type QueueOptions } from '../../operators/queue.js';
+export { queue } from '../../operators/queue.js';
+export { type QueueOptions } from '../strategies/queueing/queue-stage.js';
 export { rateLimit, type RateLimitOptions } from '../../operators/rate-limit.js';
 export { route, type RouteCase } from '../../operators/route.js';
 export { scheduled, type ScheduledOptions } from '../../operators/scheduled.js';
@@ -63,7 +65,7 @@ export type {
 } from '../strategies/scheduler/stats.js';
 export type { Obstacle } from '../strategies/scheduler/turns.js';
 
-export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/rechunk.js';
+export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/options.js';
 export type { RecordOf, SinkOptions } from '../io/connector/sink.js';
 export type { Key } from '../base/key.js';
 export type { DeadLetter, OnError } from '../kernel/flow/on-error.js';

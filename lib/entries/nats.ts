@@ -1,7 +1,9 @@
 // NATS JetStream: a source, a sink and a broker for workflows.
-export { toJetStream, type ToJetStreamOptions } from '../../sinks/jetstream.js';
+export { toJetStream } from '../../sinks/jetstream.js';
+export { type ToJetStreamOptions } from '../systems/nats/options.js';
 export type { JetStreamMessage } from '../systems/nats/message.js';
-export { readJetStream, type ReadJetStreamOptions } from '../../sources/jetstream.js';
+export { readJetStream } from '../../sources/jetstream.js';
+export { type ReadJetStreamOptions } from '../systems/nats/options.js';
 
 export { natsBroker } from '../apps/workflow/brokers/nats.js';
 export type { BrokerOptions } from '../apps/workflow/brokers/options.js';

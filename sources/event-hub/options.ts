@@ -10,7 +10,7 @@ import {
   type Rules,
 } from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/options.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
 import type { HubEvent } from './event.js';
 
@@ -34,7 +34,7 @@ export interface ReadEventHubOptions<T = HubEvent> extends StreamSourceOptions {
 }
 
 export const rules: Rules<ReadEventHubOptions<unknown>> = {
-  ...streamSourceRules,
+  ...streamSourceOptions,
   decode: callable,
   onError: onErrorRule,
   startPosition: either(oneOf('earliest', 'latest'), {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Fifo } from '../../lib/base/fifo.js';
-import type { Delivery } from '../../lib/io/connector/rechunk.js';
+import type { Delivery } from '../../lib/io/connector/batch-source.js';
 import { declaredBytes, readBody } from '../../lib/io/http/read-body.js';
 import { Refusal, sendJson, sendRefusal } from '../../lib/io/http/reply.js';
 import { contentsOf, type Contents } from './contents.js';

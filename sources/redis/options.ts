@@ -11,7 +11,7 @@ import {
   type Rules,
 } from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/options.js';
 import { onErrorRule, type OnError } from '../../lib/kernel/flow/on-error.js';
 import type { StreamEntry } from './entry.js';
 
@@ -54,7 +54,7 @@ const names: Rule = {
 };
 
 export const rules: Rules<ReadRedisStreamOptions & DecodeOption<unknown>> = {
-  ...streamSourceRules,
+  ...streamSourceOptions,
   stream: required(either(text, names)),
   group: required(text),
   consumer: text,

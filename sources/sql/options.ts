@@ -11,7 +11,7 @@ import {
   type Rules,
 } from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
-import { streamSourceRules, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
 import { checkpointNameRule, type CheckpointStore } from '../sql-checkpoints.js';
 
 export interface IncrementalOptions<Row> {
@@ -53,7 +53,7 @@ const incrementalRules: Rules<IncrementalOptions<never>> = {
 };
 
 export const readSqlRules: Rules<ReadSqlOptions<never>> = {
-  ...streamSourceRules,
+  ...streamSourceOptions,
   fetchSize: whole(1),
   incremental: group(incrementalRules),
   retry: group(retryRules),

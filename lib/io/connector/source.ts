@@ -1,10 +1,10 @@
-import { defer, type Observable } from 'rxjs';
+import { Observable } from 'rxjs';
 import type { Log } from '../../base/log.js';
+import { applyTuning } from '../../kernel/flow/controls.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
-import { createSource, type SourceOptions } from '../../kernel/flow/source.js';
-import { stageOperator } from '../../kernel/flow/stage.js';
-import { lagGauge } from '../../kernel/meters/lag.js';
-import { RechunkStage, type Delivery, type StreamSourceOptions } from './rechunk.js';
+import type { SourceHooks } from '../../kernel/flow/source.js';
+import { BatchSource, type Delivery } from './batch-source.js';
+import type { StreamSourceOptions } from './options.js';
 
 /** What a connector is given for one subscription. */
 export interface SourceContext {
@@ -17,7 +17,7 @@ export interface SourceContext {
 }
 
 /** One subscription's dealings with a system. The hooks are those of `pull`. */
-export interface Feed<D> extends Omit<SourceOptions<D>, 'name'> {
+export interface Feed<D> extends SourceHooks<D> {
   /** Read on demand. The signal fires when the source closes, after the last acknowledgement. */
   readonly read: (signal: AbortSignal) => AsyncIterable<D>;
 }
@@ -29,24 +29,21 @@ export function connectorSource<D extends Delivery<unknown>>(
   open: (context: SourceContext) => Feed<D>,
 ): Observable<D['records'][number][]> {
   const { name = kind } = options;
-  return defer(() => {
-    let stage: RechunkStage<D['records'][number]>;
+  return new Observable((subscriber) => {
+    if (subscriber.closed) return;
+    const source = new BatchSource<D['records'][number], D>(subscriber, name, options);
+    const { outlet } = source;
+    const { member } = outlet;
+    subscriber.add(outlet.stop);
+    applyTuning(member.watched, member.tuned);
     const reject: SourceContext['reject'] = async (value, error, onError = 'fail') => {
       // Input that was read ahead of the end comes again, and must not be dead-lettered twice.
-      if (stage.outlet.isStopped) throw error;
-      stage.outlet.member.noteFailure(error);
+      if (outlet.isStopped) throw error;
+      member.noteFailure(error);
       if (onError === 'fail') throw error;
       if (onError !== 'skip') await onError({ value, error, stage: name, attempts: 1 });
     };
-    const deliveries = defer(() => {
-      const { read, lag, ...hooks } = open({ name, reject, log: stage.outlet.member.run.log });
-      stage.lag = lag && lagGauge(lag);
-      return createSource(read, hooks);
-    });
-    return deliveries.pipe(
-      stageOperator<Delivery<unknown>, D['records'][number][]>(
-        (subscriber) => (stage = new RechunkStage(subscriber, name, options)),
-      ),
-    );
+    const feed = open({ name, reject, log: member.run.log });
+    source.open(feed.read, feed);
   });
 }

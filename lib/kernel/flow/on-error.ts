@@ -15,4 +15,5 @@ export interface DeadLetter<T> {
  */
 export type OnError<T> = 'fail' | 'skip' | ((letter: DeadLetter<T>) => unknown);
 
-export const onErrorRule: Rule = either(oneOf('fail', 'skip'), callable);
+/** The rule of an `onError`. */
+export const onErrorRule = either(oneOf('fail', 'skip'), callable) as Rule<OnError<never>>;

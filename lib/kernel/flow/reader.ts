@@ -1,4 +1,4 @@
-import { asyncScheduler } from 'rxjs';
+import { after } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 
@@ -64,7 +64,7 @@ export class Reader<T> {
     const returned = this.#iterator?.return?.();
     if (!isPromiseLike(returned)) return undefined;
     return new Promise((resolve, reject) => {
-      const grace = isReading ? asyncScheduler.schedule(resolve, READ_GRACE_MS) : undefined;
+      const grace = isReading ? after(READ_GRACE_MS, resolve) : undefined;
       Promise.resolve(returned)
         .catch((error: unknown) => {
           if (!(error instanceof Error && error.name === 'AbortError')) throw error;

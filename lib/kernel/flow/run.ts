@@ -171,9 +171,6 @@ export class Member {
       this.#own.row.add(this.watched);
       this.#place = this.#own;
       this.meter = this.#own.row.meter;
-    } else if (this.watched.kind === 'source' && anchor) {
-      // A connector's reading shows in the row of its re-chunker.
-      this.meter = anchor.member.meter;
     }
     this.run.members.add(this);
   }

@@ -7,9 +7,8 @@ import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import { Receipt } from './receipt.js';
 
-export interface SourceOptions<T> {
-  /** Its name in `stats()` and in errors. */
-  readonly name?: string;
+/** How a source deals with its system, beside reading. */
+export interface SourceHooks<T> {
   /** Called once for each item whose work is done. The run awaits it, and fails if it fails. */
   readonly ack?: (item: T) => unknown;
   /** Called once for each item that will never be acknowledged, as after a failure. Needs `ack`. */
@@ -27,12 +26,19 @@ export interface SourceOptions<T> {
   readonly close?: () => unknown;
 }
 
+// A literal has one shape for all sources, which keeps the loop fast. A spread has not.
+function withDefaults<T>({ ack, nack, maxPendingAcks = 1000, onDrain, close }: SourceHooks<T>) {
+  return { ack, nack, maxPendingAcks, onDrain, close };
+}
+
 /** One subscription of a source: it reads while there is room, and closes after the last `ack`. */
-class Source<T> implements ProducerOwner {
-  readonly outlet: Producer<T>;
-  readonly #options: SourceOptions<T> & { readonly maxPendingAcks: number };
+export class Source<T, R = T> implements ProducerOwner {
+  readonly outlet: Producer<R>;
+  readonly #name: string;
+  #options = withDefaults<T>({});
   readonly #reader = new Reader<T>();
-  #state: 'open' | 'ended' | 'closed' = 'open';
+  /** While it is flushing, it reads no more but has yet to pass on what it holds. */
+  #state: 'open' | 'flushing' | 'ended' | 'closed' = 'open';
   #isLooping = false;
   #isReading = false;
   #isDraining = false;
@@ -40,22 +46,21 @@ class Source<T> implements ProducerOwner {
   /** If the read under way is timed, how many reads it stands for. */
   #weight = 0;
   #readAt = 0;
-  readonly #lag: (() => number | undefined) | undefined;
+  #lag: (() => number | undefined) | undefined;
   #unsettled = 0;
   #pendingAcks = 0;
 
-  constructor(subscriber: Subscriber<T>, options: SourceOptions<T>) {
-    const { name, ack, nack, maxPendingAcks = 1000, onDrain, close } = options;
-    // A literal has one shape for all sources, which keeps the loop fast. A spread has not.
-    this.#options = { name, ack, nack, maxPendingAcks, onDrain, close };
+  constructor(subscriber: Subscriber<R>, name: string) {
+    this.#name = name;
     this.outlet = new Producer(subscriber, this, { name, kind: 'source' });
     this.#isPaused = this.outlet.member.isPaused;
-    this.#lag = options.lag && lagGauge(options.lag);
   }
 
-  open(input: SourceInput<T>): void {
+  open(input: SourceInput<T>, options: SourceHooks<T>): void {
+    this.#options = withDefaults(options);
+    this.#lag = options.lag && lagGauge(options.lag);
     try {
-      this.#reader.open(this.#options.name ?? 'pull', input);
+      this.#reader.open(this.#name, input);
     } catch (error) {
       // `retry()` would repeat a mistake in the program for ever.
       if (error instanceof OptionError) this.#fail(error);
@@ -75,26 +80,42 @@ class Source<T> implements ProducerOwner {
     if (this.#isLooping) return;
     if (this.outlet.member.isDraining && this.outlet.hasRoom) this.drain();
     this.#isLooping = true;
+    let isOver = false;
     try {
-      while (this.#mayRead()) this.#read();
+      for (this.passOn?.(false); this.#mayRead(); this.passOn?.(false)) this.#read();
+      isOver = this.#state === 'flushing' && (this.passOn?.(true) ?? true);
     } catch (error) {
       this.outlet.error(error);
     }
     this.#isLooping = false;
+    if (!isOver || this.#state !== 'flushing') return;
+    this.stop();
+    this.outlet.complete();
   }
+
+  /** Whether `take` may be given another item. */
+  protected get canTake(): boolean {
+    return this.outlet.hasRoom;
+  }
+
+  protected take(item: T, receipt: Receipt | undefined): void {
+    this.outlet.member.counters.received++;
+    this.outlet.emit(item as T & R, receipt);
+  }
+
+  /** For a source that holds what it takes. Emits what is due, or all, and says if nothing is left. */
+  protected passOn?(all: boolean): boolean;
 
   drain(): void {
     if (this.#state !== 'open' || this.#isDraining) return;
     this.#isDraining = true;
     const { onDrain } = this.#options;
     if (onDrain) this.#attempt(onDrain, () => undefined);
-    // A drain asked for by a handler must let the item being sent reach every branch first.
-    else if (this.#isLooping) soon(this.#complete);
-    else this.#complete();
+    else this.#endInput();
   }
 
   stop(): void {
-    if (this.#state === 'open') {
+    if (this.#state === 'open' || this.#state === 'flushing') {
       this.#state = 'ended';
       this.outlet.member.run.awaitClosing(this.outlet.member);
     }
@@ -115,7 +136,7 @@ class Source<T> implements ProducerOwner {
   }
 
   observe(): Observation {
-    if (this.#state !== 'open') return { slots: 1 };
+    if (this.outlet.isStopped) return { slots: 1 };
     return this.outlet.isBlocked ? { slots: 1, blocked: 1 } : { slots: 1, busy: 1 };
   }
 
@@ -125,8 +146,7 @@ class Source<T> implements ProducerOwner {
 
   #mayRead(): boolean {
     if (this.#isPaused || this.#isReading || this.#state !== 'open') return false;
-    if (this.#isDraining && !this.#options.onDrain) return false;
-    return this.outlet.hasRoom && this.#pendingAcks < this.#options.maxPendingAcks;
+    return this.canTake && this.#pendingAcks < this.#options.maxPendingAcks;
   }
 
   #read(): void {
@@ -170,19 +190,18 @@ class Source<T> implements ProducerOwner {
 
   #take(result: IteratorResult<T>): void {
     if (result.done) {
-      this.#complete();
+      this.#endInput();
     } else {
-      this.outlet.member.counters.received++;
       const receipt = this.#options.ack === undefined ? undefined : this.#receiptFor(result.value);
-      this.outlet.emit(result.value, this.#weight > 0 ? this.#timed(receipt) : receipt);
+      this.take(result.value, this.#weight > 0 ? this.#timed(receipt) : receipt);
     }
   }
 
-  readonly #complete = (): void => {
-    if (this.#state !== 'open') return;
-    this.stop();
-    this.outlet.complete();
-  };
+  // Within the loop, as when a handler drains, the item being sent reaches every branch first.
+  #endInput(): void {
+    this.#state = 'flushing';
+    this.wake();
+  }
 
   #receiptFor(item: T): Receipt {
     const { ack, nack } = this.#options;
@@ -235,12 +254,16 @@ class Source<T> implements ProducerOwner {
   };
 }
 
-/** A source without option checks. With no `name`, it does not show in `stats()`. */
-export function createSource<T>(input: SourceInput<T>, options: SourceOptions<T>): Observable<T> {
+/** A source without option checks. */
+export function createSource<T>(
+  name: string,
+  input: SourceInput<T>,
+  hooks: SourceHooks<T> = {},
+): Observable<T> {
   return new Observable<T>((subscriber) => {
     if (subscriber.closed) return;
-    const source = new Source(subscriber, options);
+    const source = new Source<T>(subscriber, name);
     subscriber.add(source.outlet.stop);
-    source.open(input);
+    source.open(input, hooks);
   });
 }

@@ -1,5 +1,4 @@
 import {
-  asyncScheduler,
   concat,
   defer,
   fromEvent,
@@ -13,7 +12,7 @@ import {
   takeUntil,
   type Observable,
 } from 'rxjs';
-import { wallTime } from '../../base/clock.js';
+import { after, wallTime } from '../../base/clock.js';
 import { AbortError, DrainTimeoutError } from '../../base/errors.js';
 import { logRule, type Log } from '../../base/log.js';
 import {
@@ -156,7 +155,7 @@ class Supervisor {
     const expire = (): void => {
       this.#halt('aborted', new DrainTimeoutError(timeoutMs, this.#run.unfinished));
     };
-    this.#timers.add(asyncScheduler.schedule(expire, timeoutMs));
+    this.#timers.add(after(timeoutMs, expire));
     isolated(() => {
       this.#run.drain();
     });
@@ -246,7 +245,7 @@ class Supervisor {
       this.#end();
       this.#reject(error);
     };
-    this.#timers.add(asyncScheduler.schedule(reject, CLOSING_GRACE_MS));
+    this.#timers.add(after(CLOSING_GRACE_MS, reject));
     this.#run.whenClosed(reject);
   }
 

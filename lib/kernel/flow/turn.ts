@@ -1,5 +1,4 @@
-import { asyncScheduler, type Subscription } from 'rxjs';
-import { wallTime } from '../../base/clock.js';
+import { after, wallTime, type Timer } from '../../base/clock.js';
 
 // Sources stop first. The stages then usually run dry, which is cheaper than stopping them full.
 const SOURCE_TURN_MS = 8;
@@ -18,7 +17,7 @@ export class Turn {
   stride = FIRST_STRIDE;
   #beganAt = 0;
   #lookedAt = 0;
-  #timer: Subscription | undefined;
+  #timer: Timer | undefined;
   #waiting: (() => void)[] = [];
 
   isOver(forSource: boolean): boolean {
@@ -43,7 +42,7 @@ export class Turn {
 
   #begin(): void {
     this.#beganAt = wallTime();
-    this.#timer = asyncScheduler.schedule(() => {
+    this.#timer = after(0, () => {
       const waiting = this.#waiting;
       this.#waiting = [];
       this.#timer = undefined;

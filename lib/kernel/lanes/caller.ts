@@ -1,5 +1,5 @@
-import { asyncScheduler, isObservable, type Observable, type Subscription } from 'rxjs';
-import { steadyTime } from '../../base/clock.js';
+import { isObservable, type Observable } from 'rxjs';
+import { after, steadyTime, type Timer } from '../../base/clock.js';
 import { AbortError, TimeoutError } from '../../base/errors.js';
 import { retryDelay, type RetryOptions } from '../../base/retry.js';
 import { Inlet, roomFor } from '../flow/inlet.js';
@@ -64,7 +64,7 @@ export class Caller<T, R> {
   /** The latest attempt. Unguarded calls share it until it is spent. */
   #attempt: Attempt;
   #isUnderWay = false;
-  #timer: Subscription | undefined = undefined;
+  #timer: Timer | undefined = undefined;
   #inner: Inlet<R> | undefined = undefined;
   /** Shared by all attempts, and replaced when one is cancelled so that its result is ignored. */
   #listeners: Listeners = this.#listen();
@@ -180,11 +180,11 @@ export class Caller<T, R> {
 
   #watchClock(timeoutMs: number): void {
     if (!this.#isUnderWay || this.#timer) return;
-    this.#timer = asyncScheduler.schedule(() => {
+    this.#timer = after(timeoutMs, () => {
       const error = new TimeoutError(`${this.#policy.name}: an attempt took over ${timeoutMs} ms.`);
       this.#interrupt(error);
       this.#fail(error);
-    }, timeoutMs);
+    });
   }
 
   #listen(): Listeners {
@@ -240,10 +240,10 @@ export class Caller<T, R> {
     if (delay === undefined) {
       this.#outcomes.gaveUp(error, this.#attempts);
     } else {
-      this.#timer = asyncScheduler.schedule(() => {
+      this.#timer = after(delay, () => {
         this.#endAttempt();
         this.#begin();
-      }, delay);
+      });
     }
   }
 

@@ -1,5 +1,4 @@
-import { asyncScheduler, type Subscription } from 'rxjs';
-import { wallTime } from '../../base/clock.js';
+import { after, wallTime, type Timer } from '../../base/clock.js';
 import { Meter, SETTLING_MS } from './meter.js';
 import { loopTimes, Profiler } from './profiler.js';
 import { StatsRow } from './stats-row.js';
@@ -18,7 +17,7 @@ export class Sampler {
   readonly #profiler = new Profiler();
   /** What the profiler has yet to review. */
   #lately = { ms: 0, activeMs: 0, moves: 0 };
-  #timer: Subscription | undefined;
+  #timer: Timer | undefined;
   #lookedAt = wallTime();
   #turnedOverAt = this.#lookedAt;
   #changedAt = -Infinity;
@@ -109,7 +108,7 @@ export class Sampler {
     this.#phase = (this.#phase + GOLDEN_RATIO) % 1;
     // A look costs more the more there is to look at.
     const delay = Math.ceil((2 * MEAN_TICK_MS + members / 20) * this.#phase);
-    this.#timer = asyncScheduler.schedule(this.#tick, delay);
+    this.#timer = after(delay, this.#tick);
   }
 
   readonly #tick = (): void => {

@@ -1,13 +1,5 @@
-import {
-  asyncScheduler,
-  bufferCount,
-  bufferTime,
-  Observable,
-  Subscription,
-  take,
-  type Subscriber,
-} from 'rxjs';
-import { wallTime } from '../../base/clock.js';
+import { bufferCount, bufferTime, Observable, Subscription, take, type Subscriber } from 'rxjs';
+import { after, wallTime } from '../../base/clock.js';
 import { Receipt } from '../../kernel/flow/receipt.js';
 
 export interface BatchLimits {
@@ -72,7 +64,7 @@ export class OpenBatch<T> {
       if (left > 0 && left <= idleMs) this.#watchForQuiet(idleMs, left);
       else this.close();
     };
-    const timer = asyncScheduler.schedule(look, delay);
+    const timer = after(delay, look);
     this.#subscription.add(timer);
   }
 }

@@ -1,4 +1,4 @@
-import { asyncScheduler, type Subscription } from 'rxjs';
+import { after, type Timer } from '../../base/clock.js';
 import type { Key } from '../../base/key.js';
 import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
 import type { Item } from '../../kernel/flow/item.js';
@@ -36,7 +36,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
   #stored: Stored;
   #state: StateContext<S>['state'] = { value: undefined };
   #attempts = 0;
-  #backoff: Subscription | undefined;
+  #backoff: Timer | undefined;
 
   constructor(
     policy: LanePolicy<T, R>,
@@ -134,7 +134,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
         this.#ask(question, then, attempt + 1);
       };
       if (delay === undefined) outlet.error(error);
-      else this.#backoff = asyncScheduler.schedule(again, delay);
+      else this.#backoff = after(delay, again);
     };
     const answer = question();
     if (answer instanceof Promise) answer.then(onAnswer, onError);

@@ -10,7 +10,7 @@ import {
   type Rules,
 } from '../../../base/options.js';
 import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
-import { streamSourceRules, type StreamSourceOptions } from '../../connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../connector/rechunk.js';
 import type { BadRow } from '../../files/bad-row.js';
 import type { ProgressOptions } from '../../files/file-source.js';
 import { columnsRule } from '../columns.js';
@@ -64,7 +64,7 @@ const matching = (pattern: RegExp, takes: string): Rule => ({
 });
 
 const rules: Rules<ReadCsvOptions> = {
-  ...streamSourceRules,
+  ...streamSourceOptions,
   encoding: encodingRule,
   delimiter: matching(/^[^\r\n"\uFEFF]+$/, 'text without a line end or a double quote'),
   quote: either(matching(/^\S$/, 'one visible character'), oneOf(null)),

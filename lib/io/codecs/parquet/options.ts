@@ -1,5 +1,5 @@
 import { callable, flag, whole, type Rules } from '../../../base/options.js';
-import { batchSourceRules, type BatchSourceOptions } from '../../connector/rechunk.js';
+import { batchSourceOptions, type BatchSourceOptions } from '../../connector/rechunk.js';
 import type { ProgressOptions } from '../../files/file-source.js';
 import { columnsRule } from '../columns.js';
 
@@ -17,7 +17,7 @@ export interface ReadParquetOptions<Column extends string = string>
 }
 
 export const rules: Rules<ReadParquetOptions> = {
-  ...batchSourceRules,
+  ...batchSourceOptions,
   columns: columnsRule,
   binaryAsText: flag,
   onProgress: callable,

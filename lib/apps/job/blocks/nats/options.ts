@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
-import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
+import { readOptions, subjectRule, writeOptions } from '../../../../systems/nats/options.js';
 
 const connection = z.string().describe('The name of a `nats` connection.');
 const name = z.string().regex(/^[^\s.*>/\\]+$/, 'takes a name with no space or any of . * > / \\');
@@ -19,27 +20,13 @@ export const readSchema = z.strictObject({
     .regex(/^\S+$/, 'takes a subject with no space')
     .optional()
     .describe('Reads only this subject, which may have wildcards.'),
-  allow_max_deliver: z
-    .boolean()
-    .default(false)
-    .describe(
-      'Takes a consumer with `max_deliver`, though the server drops what fails that often.',
-    ),
-  batch_size: batchSizeSchema,
-  flush_ms: flushMsSchema,
+  ...yamlFields(readOptions),
 });
 
 export const writeSchema = z.strictObject({
   connection,
-  subject: z
-    .union([
-      z.string().regex(/^[^\s.*>]+(\.[^\s.*>]+)*$/, 'takes words joined by dots, with no wildcard'),
-      expressionSchema,
-    ])
-    .describe('Where each record is published. A stream must take that subject.'),
-  message_id: expressionSchema
-    .optional()
-    .describe('The stream stores one message for each id within its duplicate window.'),
+  subject: z.union([schemaOf(subjectRule), expressionSchema]).describe(writeOptions.subject.means),
+  message_id: expressionSchema.optional().describe(writeOptions.messageId.means),
 });
 
 export type ReadOptions = z.infer<typeof readSchema>;

@@ -1,8 +1,10 @@
 import type { Consumer, JetStreamManager } from '@nats-io/jetstream';
 import { readJetStream } from '../../../../../sources/jetstream.js';
 import { pull } from '../../../../../sources/pull.js';
+import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { isNamed } from '../../../../systems/nats/errors.js';
+import { readOptions } from '../../../../systems/nats/options.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { readable, recordIn } from '../shared/as-record.js';
@@ -26,9 +28,10 @@ const letterOf = ({ sequence, subject, data }: Message) => ({
 });
 
 export function planRead(options: ReadOptions, context: BlockContext): SourcePlan {
-  const { stream_name: stream, subject, batch_size: batchSize, flush_ms: flushMs } = options;
+  const { stream_name: stream, subject } = options;
   const { consumer: durable = `sluice_${context.job.name.replace(/[\s.*>/\\]/g, '_')}` } = options;
-  const { allow_max_deliver: allowMaxDeliver } = options;
+  const settings = fromYaml(readOptions, options);
+  const { batchSize, allowMaxDeliver } = settings;
   const connect = jetStreamOf(options.connection, context);
   const isPreview = context.purpose === 'preview';
   const decode = ({ data, sequence }: Message): JobRecord =>
@@ -89,7 +92,9 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
 
   const consume: SourcePlan['read'] = ({ name, onError }) =>
     readJetStream(consumer, {
-      ...{ name, batchSize, flushMs, decode, allowMaxDeliver },
+      ...settings,
+      name,
+      decode,
       onError: (letter) => onError({ ...letter, value: letterOf(letter.value) }),
     });
 

@@ -1,0 +1,37 @@
+import { option, type OptionsOf } from '../../base/description.js';
+import { either, milliseconds, oneOf, text, whole } from '../../base/options.js';
+import { retryRule } from '../../base/retry.js';
+
+const wait = either(milliseconds(), oneOf(null));
+
+/** The options of every connector's source. */
+export const batchSourceOptions = {
+  name: option(text, 'Its name in `stats()` and in errors.', { defaultInWords: "the function's" }),
+  batchSize: option(whole(1), 'The most records in a batch.', {
+    default: 1000,
+    yaml: 'batch_size',
+  }),
+};
+
+/** Those of a source whose records may come slowly. */
+export const streamSourceOptions = {
+  ...batchSourceOptions,
+  flushMs: option(wait, 'A partial batch leaves after this much quiet; `null` is off.', {
+    default: 1000,
+    yaml: 'flush_ms',
+  }),
+  maxWaitMs: option(wait, 'A partial batch leaves at this age; `null` is off.', {
+    defaultInWords: 'five times `flushMs`',
+  }),
+};
+
+/** The `retry` of a connector. Give its value to `outageRetry`. */
+export const outageOption = option(retryRule, 'How an outage is ridden out.', {
+  defaultInWords: '14 attempts in about half a minute',
+});
+
+/** What every connector's source takes. */
+export type BatchSourceOptions = OptionsOf<typeof batchSourceOptions>;
+
+/** What a source takes if its records may come slowly. */
+export type StreamSourceOptions = OptionsOf<typeof streamSourceOptions>;

@@ -1,0 +1,165 @@
+import type { Observable, Subscriber, Subscription } from 'rxjs';
+import { wallTime } from '../../base/clock.js';
+import { Fifo } from '../../base/fifo.js';
+import { keyFrom, type Key } from '../../base/key.js';
+import { checkArgument, whole } from '../../base/options.js';
+import { roomFor } from '../../kernel/flow/inlet.js';
+import { Item, type Held } from '../../kernel/flow/item.js';
+import { isolated } from '../../kernel/flow/link.js';
+import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
+import type { Knobs, WaitingItems } from '../../kernel/meters/watched.js';
+import { OpenBatch } from './open-batch.js';
+
+export interface BatchOptions<T> extends StageOptions {
+  /** The most records in a batch. 1,000 by default. */
+  readonly size?: number;
+  /** A batch leaves this long after its first record. 1,000 unless `everyMs` is set; `null` is off. */
+  readonly maxWaitMs?: number | null;
+  /** Batches leave on a fixed beat, counted from subscription. */
+  readonly everyMs?: number;
+  /** A batch leaves this long after its latest record. */
+  readonly idleMs?: number;
+  /** The most bytes in a batch. A larger record leaves alone. */
+  readonly maxBytes?: number;
+  /** A record's bytes. By default its own length if binary, or its UTF-8 length as text or JSON. */
+  readonly sizeOf?: (record: T) => number;
+  /** Keeps one open batch for each key. */
+  readonly key?: (record: T) => Key;
+  /** With this many batches open, a new key makes the oldest leave. 1,000 by default. */
+  readonly maxKeys?: number;
+  /** All open batches leave each time this emits. */
+  readonly flushOn?: Observable<unknown>;
+}
+
+const bytesRule = whole(0, Number.MAX_SAFE_INTEGER);
+
+export class BatchStage<T> extends Stage<T, T[]> {
+  readonly #line = new Fifo<Item<T>>();
+  /** By key, oldest first. */
+  readonly #open = new Map<Key, OpenBatch<T>>();
+  #openRecords = 0;
+  readonly #closed = new Fifo<Item<T[]>>();
+  readonly #name: string;
+  readonly #options: BatchOptions<T>;
+  readonly #startedAt = wallTime();
+  #size: number;
+  readonly #requests: Subscription | undefined;
+
+  constructor(subscriber: Subscriber<T[]>, options: BatchOptions<T>) {
+    const { name = 'batch', prefetch, flushOn } = options;
+    super(subscriber, { name, room: roomFor(prefetch) });
+    this.#name = name;
+    this.#options = options;
+    this.#size = options.size ?? 1000;
+    this.#requests = flushOn?.subscribe({
+      next: () => {
+        isolated(() => {
+          this.#flush();
+        });
+      },
+      error: (error: unknown) => {
+        this.error(error);
+      },
+    });
+  }
+
+  knobs(): Knobs {
+    const set = (size: number): void => {
+      this.#size = size;
+      // An open batch has its size built in.
+      this.#flush();
+    };
+    return { size: { value: this.#size, set } };
+  }
+
+  waiting(): WaitingItems {
+    return this.waitingIn(this.#line);
+  }
+
+  override unfinished(): number {
+    return super.unfinished() + this.#openRecords;
+  }
+
+  protected enqueue(item: Item<T>): void {
+    this.#line.push(item);
+  }
+
+  // Nothing is filled while there is no room, or a slow sink would make batches time out half full.
+  protected work(): void {
+    while (this.outlet.hasRoom) {
+      const batch = this.#closed.shift();
+      if (batch) this.outlet.emit(batch.value, batch.receipt);
+      else if (this.#line.first) this.#fill(this.#line.first);
+      else if (this.hasInputEnded && this.#open.size > 0) this.#flush();
+      else return;
+    }
+  }
+
+  protected isEmpty(): boolean {
+    return !this.#line.first && !this.#closed.first && this.#open.size === 0;
+  }
+
+  protected held(): Iterable<Held> {
+    return [...this.#line, ...this.#closed];
+  }
+
+  protected override cancel(): void {
+    this.#requests?.unsubscribe();
+    for (const batch of this.#open.values()) batch.abandon();
+  }
+
+  #flush(): void {
+    for (const batch of [...this.#open.values()]) batch.close();
+  }
+
+  #fill(item: Item<T>): void {
+    const { key: keyOf, maxBytes = Infinity, maxKeys = 1000 } = this.#options;
+    const key = keyOf && keyFrom(this.#name, keyOf(item.value));
+    const bytes = maxBytes === Infinity ? 0 : this.#bytesOf(item.value);
+    let batch = this.#open.get(key);
+    if (batch && batch.weight + bytes > maxBytes) batch.close();
+    else if (!batch && this.#open.size >= maxKeys) this.#open.values().next().value?.close();
+    batch = this.#open.get(key) ?? this.#openBatch(key);
+    this.#line.shift();
+    this.#openRecords++;
+    batch.weight += bytes;
+    batch.add(item.value, item.receipt);
+    if (batch.weight >= maxBytes) batch.close();
+    this.inlet.free(item);
+  }
+
+  #openBatch(key: Key): OpenBatch<T> {
+    const [size, { idleMs }] = [this.#size, this.#options];
+    const batch = new OpenBatch<T>({ size, idleMs, waitMs: this.#waitMs() }, (records, receipt) => {
+      this.#open.delete(key);
+      this.#openRecords -= records.length;
+      this.#closed.push(new Item(records, receipt, 0));
+      this.wake();
+    });
+    this.#open.set(key, batch);
+    return batch;
+  }
+
+  #waitMs(): number | undefined {
+    const { everyMs, maxWaitMs = everyMs === undefined ? 1000 : null } = this.#options;
+    if (everyMs === undefined) return maxWaitMs ?? undefined;
+    const untilBeat = everyMs - (Math.abs(wallTime() - this.#startedAt) % everyMs);
+    return Math.min(untilBeat, maxWaitMs ?? Infinity);
+  }
+
+  #bytesOf(record: T): number {
+    const bytes = (this.#options.sizeOf ?? byteLength)(record);
+    checkArgument(this.#name, 'the size of a record', bytes, bytesRule);
+    return bytes;
+  }
+}
+
+const utf8 = new TextEncoder();
+
+function byteLength(record: unknown): number {
+  if (ArrayBuffer.isView(record) || record instanceof ArrayBuffer) return record.byteLength;
+  const bigintsAsText = (_key: string, value: unknown): unknown =>
+    typeof value === 'bigint' ? String(value) : value;
+  return utf8.encode(typeof record === 'string' ? record : JSON.stringify(record, bigintsAsText))
+    .length;
+}

@@ -1,0 +1,72 @@
+import type { JetStreamPublishOptions } from '@nats-io/jetstream';
+import { option, type OptionsOf } from '../../base/description.js';
+import {
+  callable,
+  either,
+  flag,
+  milliseconds,
+  required,
+  whole,
+  type Rule,
+} from '../../base/options.js';
+import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
+import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { JetStreamMessage } from './message.js';
+
+export const readOptions = {
+  ...streamSourceOptions,
+  decode: option(callable, 'Makes a record of a message, and may be async.'),
+  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+    default: 'fail',
+  }),
+  fetchSize: option(whole(1, 100_000), 'The most messages in one pull, and so read ahead.', {
+    defaultInWords: '`batchSize`, up to 1,000',
+  }),
+  maxExtendMs: option(milliseconds(0), "For how long a message's deadline is extended.", {
+    default: 3_600_000,
+  }),
+  allowMaxDeliver: option(
+    flag,
+    'Takes a consumer with `max_deliver`, though the server then drops what fails that often.',
+    { default: false, yaml: 'allow_max_deliver' },
+  ),
+  retry: outageOption,
+};
+
+export interface ReadJetStreamOptions<T = JetStreamMessage> extends OptionsOf<typeof readOptions> {
+  readonly decode?: (message: JetStreamMessage) => T | PromiseLike<T>;
+  readonly onError?: OnError<JetStreamMessage>;
+}
+
+// A longer line ends the connection. `$JS` and `$SYS` subjects are commands to the server.
+export const subjectRule: Rule<string> = {
+  takes: 'words joined by dots, in up to 2,000 bytes, with no space, wildcard, $JS or $SYS',
+  accepts: (value) =>
+    typeof value === 'string' &&
+    Buffer.byteLength(value) <= 2000 &&
+    !/\s|^\$(JS|SYS|NRG)|(^|\.)[*>]?(\.|$)/.test(value),
+  shape: { type: 'string' },
+};
+
+export const writeOptions = {
+  subject: option(
+    required(either(subjectRule, callable)),
+    'Where each record is published. A stream must take that subject.',
+  ),
+  messageId: option(
+    callable,
+    'The stream stores one message for each id within its `duplicate_window`.',
+  ),
+  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
+  headers: option(callable, "Gives a message's headers, made with the client's `headers()`."),
+  retry: outageOption,
+};
+
+export interface ToJetStreamOptions<Batch>
+  extends SinkOptions<Batch>, OptionsOf<typeof writeOptions> {
+  readonly subject: string | ((record: RecordOf<Batch>) => string);
+  readonly messageId?: (record: RecordOf<Batch>) => string | number | bigint;
+  readonly encode?: (record: RecordOf<Batch>) => string | Uint8Array;
+  readonly headers?: (record: RecordOf<Batch>) => JetStreamPublishOptions['headers'] | undefined;
+}
