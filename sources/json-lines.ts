@@ -4,7 +4,7 @@ import { callable, checkOptions, flag, type Rules } from '../lib/base/options.js
 import { linesOf } from '../lib/io/codecs/lines.js';
 import { MAX_RECORD_BYTES, recordBytesRule } from '../lib/io/codecs/record-size.js';
 import { encodingRule } from '../lib/io/codecs/text.js';
-import { streamSourceOptions, type StreamSourceOptions } from '../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../lib/io/connector/options.js';
 import type { BadRow } from '../lib/io/files/bad-row.js';
 import {
   fileSource,

@@ -11,7 +11,7 @@ import {
   type Rules,
 } from '../../lib/base/options.js';
 import { MEGABYTE } from '../../lib/io/codecs/record-size.js';
-import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/options.js';
 import { accessRules, tokensOf, type AccessOptions } from '../../lib/io/http/bearer.js';
 import { listenRules, type HttpAddress } from '../../lib/io/http/listen.js';
 import { BODY_TIMEOUT_MS } from '../../lib/io/http/read-body.js';

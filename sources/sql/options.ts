@@ -11,7 +11,7 @@ import {
   type Rules,
 } from '../../lib/base/options.js';
 import { retryRules, type RetryOptions } from '../../lib/base/retry.js';
-import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../lib/io/connector/options.js';
 import { checkpointNameRule, type CheckpointStore } from '../sql-checkpoints.js';
 
 export interface IncrementalOptions<Row> {

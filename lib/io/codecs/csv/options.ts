@@ -10,7 +10,7 @@ import {
   type Rules,
 } from '../../../base/options.js';
 import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
-import { streamSourceOptions, type StreamSourceOptions } from '../../connector/rechunk.js';
+import { streamSourceOptions, type StreamSourceOptions } from '../../connector/options.js';
 import type { BadRow } from '../../files/bad-row.js';
 import type { ProgressOptions } from '../../files/file-source.js';
 import { columnsRule } from '../columns.js';

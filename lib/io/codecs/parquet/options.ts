@@ -1,5 +1,5 @@
 import { callable, flag, whole, type Rules } from '../../../base/options.js';
-import { batchSourceOptions, type BatchSourceOptions } from '../../connector/rechunk.js';
+import { batchSourceOptions, type BatchSourceOptions } from '../../connector/options.js';
 import type { ProgressOptions } from '../../files/file-source.js';
 import { columnsRule } from '../columns.js';
 
