@@ -1,5 +1,6 @@
 // The one place that reads the time and sets timers. It runs in a browser too.
-import { asyncScheduler, Subscription } from 'rxjs';
+import { asyncScheduler, noop, Subscription } from 'rxjs';
+import { LONGEST_DELAY_MS } from './options.js';
 
 /** Milliseconds since 1970, for what is shown or stored. In a marble test it is virtual time. */
 export const wallTime = (): number => asyncScheduler.now();
@@ -30,6 +31,9 @@ export function every(ms: number, work: () => void, options?: TimerOptions): Tim
     work();
   }, ms);
 }
+
+/** Keeps the process alive while it waits for something that would not. */
+export const keepAlive = (): Timer => every(LONGEST_DELAY_MS, noop);
 
 /** RxJS's scheduler keeps its handles to itself, so these timers go past it. */
 function inBackground(handle: ReturnType<typeof setTimeout>): Timer {

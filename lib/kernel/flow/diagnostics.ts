@@ -16,6 +16,7 @@ export function unclaimedRecord(producer: string, next: string | undefined): Rec
 }
 
 export function warnOfPileUp(producer: string, next: string, missing: number): void {
+  // eslint-disable-next-line no-console -- The manual names console.warn for this one.
   console.warn(
     `rx-sluice: ${producer} has emitted ${missing} more values than ${next} has received. ` +
       `An operator between them may be queueing without limit. ${CURES}`,

@@ -12,13 +12,12 @@ import {
   takeUntil,
   type Observable,
 } from 'rxjs';
-import { after, wallTime } from '../../base/clock.js';
+import { after, keepAlive, wallTime } from '../../base/clock.js';
 import { AbortError, DrainTimeoutError } from '../../base/errors.js';
 import { logRule, type Log } from '../../base/log.js';
 import {
   checkArgument,
   checkOptions,
-  LONGEST_DELAY_MS,
   milliseconds,
   text,
   type Rule,
@@ -194,7 +193,7 @@ class Supervisor {
     if (this.#state !== 'running') return;
     this.#beforePause = this.#snapshot();
     // A paused run has nothing under way that would keep the process alive.
-    this.#timers.add((this.#keepAlive = interval(LONGEST_DELAY_MS).subscribe()));
+    this.#timers.add((this.#keepAlive = keepAlive()));
     this.#switchTo('paused');
   };
 

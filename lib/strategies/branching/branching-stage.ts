@@ -161,13 +161,13 @@ class BranchingStage<T, R> extends Stage<T, R> implements Trunk<T, R> {
   #sendWaiting(branch: Branch<T, R>): void {
     while (branch.waiting.first && (branch.hasRoom || branch.hasEnded)) {
       if (this.outlet.isStopped) return;
-      if (branch.hasEnded && !this.#mayPassBy(branch)) return;
+      if (branch.hasEnded && !this.#canSkip(branch)) return;
       this.#send(branch.waiting, branch);
     }
   }
 
-  /** A copy may pass an ended branch by while others go on. A record of its own would be lost. */
-  #mayPassBy(branch: Branch<T, R>): boolean {
+  /** A copy can skip an ended branch while others go on. A record of its own would be lost. */
+  #canSkip(branch: Branch<T, R>): boolean {
     if (this.#haveAllEnded()) return false;
     if (this.#choose === 'all') return true;
     throw new SluiceError(

@@ -14,10 +14,10 @@ import { laneSettings } from '../handlers/lane-settings.js';
 import type { HandlerOptions } from '../handlers/options.js';
 import { Task } from './backlog.js';
 import { PoolLine } from './pool-line.js';
-import type { Pool } from './pool.js';
+import type { WorkerPool } from './pool.js';
 import type { SeatHost } from './seat.js';
 
-type OpenPool = (host: SeatHost) => Promise<Pool>;
+type OpenPool = (host: SeatHost) => Promise<WorkerPool>;
 
 export interface PoolStageOptions<T> extends HandlerOptions<T> {
   /** How many workers. The available threads less two by default, and at least 1. */
@@ -67,7 +67,7 @@ class PoolLane<T, R> extends Lane<T, R> {
 
 /** A stage with a lane for each record that is with a worker, or about to be. */
 class PoolStage<T, R> extends LaneStage<T, R> implements SeatHost {
-  pool: Pool | undefined;
+  pool: WorkerPool | undefined;
   readonly #opening: Promise<void>;
   readonly hasKeys: boolean;
   #isClosed = false;

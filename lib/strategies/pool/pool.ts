@@ -12,7 +12,7 @@ interface PoolSettings extends SeatSettings {
 }
 
 /** The workers of one subscription. */
-export class Pool {
+export class WorkerPool {
   /** One for each worker if records have keys, or else one for all. */
   readonly backlogs: Backlog[] = [];
   readonly seats: Seat[] = [];
@@ -58,14 +58,14 @@ export class Pool {
   }
 }
 
-export interface PoolOptions extends Omit<PoolSettings, 'count' | 'launch'> {
+export interface WorkerPoolSettings extends Omit<PoolSettings, 'count' | 'launch'> {
   readonly count: number | undefined;
   readonly kind: 'thread' | 'process';
 }
 
-export function createPool(options: PoolOptions, host: SeatHost): Pool {
+export function createPool(options: WorkerPoolSettings, host: SeatHost): WorkerPool {
   const { url, kind, count = Math.max(1, availableParallelism() - 2) } = options;
   const launch = kind === 'thread' ? launchThread : launchProcess;
   const href = isAbsolute(url) ? pathToFileURL(url).href : url;
-  return new Pool({ ...options, url: href, count, launch }, host);
+  return new WorkerPool({ ...options, url: href, count, launch }, host);
 }

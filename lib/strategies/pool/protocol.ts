@@ -17,13 +17,13 @@ export interface Pack {
   readonly attempts: readonly number[];
   /** Once a record has failed, the later ones of its key are left out. */
   readonly keys: readonly Key[] | undefined;
-  /** The end of the worker's lease. From then on it starts no record but the first. */
+  /** From this cutoff on, the worker starts no record but the first. */
   readonly until: number;
 }
 
-export type Order = Start | Pack | { readonly type: 'teardown' };
+export type ToWorker = Start | Pack | { readonly type: 'teardown' };
 
-export type Outcome =
+export type TaskResult =
   | Snapshot
   | { readonly type: 'threw' | 'unclonable'; readonly error: PackedError }
   | { readonly type: 'left out' };
@@ -31,11 +31,11 @@ export type Outcome =
 export interface Results {
   readonly type: 'results';
   /** For the first records of the pack: as many as the worker came to. */
-  readonly outcomes: readonly Outcome[];
+  readonly outcomes: readonly TaskResult[];
   readonly tookMs: number;
 }
 
-export type Report =
+export type FromWorker =
   | Results
   | { readonly type: 'ready' | 'torn down' }
   | { readonly type: 'failed'; readonly during: Phase; readonly error: PackedError };

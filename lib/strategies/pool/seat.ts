@@ -1,11 +1,11 @@
 import { types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { TimeoutError } from '../../base/errors.js';
-import { Assignment, type AssignmentHost } from './assignment.js';
 import type { Backlog } from './backlog.js';
 import type { Launch, Remote } from './launch.js';
 import { unpackError } from './packed-error.js';
-import type { Order, Report } from './protocol.js';
+import type { FromWorker, ToWorker } from './protocol.js';
+import { Shipment, type ShipmentHost } from './shipment.js';
 import { WorkerError } from './worker-error.js';
 
 /** So many deaths in a row outside the step are put down to the record that was sent. */
@@ -26,7 +26,7 @@ export interface SeatHost {
 }
 
 /** The place of one worker in a pool, and of those that replace it. */
-export class Seat implements AssignmentHost {
+export class Seat implements ShipmentHost {
   readonly name: string;
   readonly timeoutMs: number | undefined;
   readonly backlog: Backlog;
@@ -37,7 +37,7 @@ export class Seat implements AssignmentHost {
   readonly #exits = new Set<Promise<void>>();
   #state: 'vacant' | 'starting' | 'ready' | 'tearing down' | 'closed' = 'vacant';
   #remote: Remote | undefined;
-  #assignment: Assignment | undefined;
+  #shipment: Shipment | undefined;
   #isClosing = false;
   #blamelessDeaths = 0;
 
@@ -51,7 +51,7 @@ export class Seat implements AssignmentHost {
   }
 
   get isBusy(): boolean {
-    return this.#assignment !== undefined;
+    return this.#shipment !== undefined;
   }
 
   start(): void {
@@ -64,7 +64,7 @@ export class Seat implements AssignmentHost {
         message: (message) => {
           // Loaders and watchers use the same channel.
           if (this.#remote !== remote || !types.isUint8Array(message)) return;
-          this.#hear(deserialize(message) as Report);
+          this.#hear(deserialize(message) as FromWorker);
         },
         exit: (how, cause) => {
           if (this.#remote === remote) this.#mourn(how, cause);
@@ -85,7 +85,7 @@ export class Seat implements AssignmentHost {
   dispatch(): void {
     if (this.#state === 'vacant' && this.backlog.next(1).length > 0) this.start();
     if (this.#state !== 'ready' || !this.#remote) return;
-    this.#assignment ??= Assignment.next(this, this.#remote);
+    this.#shipment ??= Shipment.next(this, this.#remote);
   }
 
   /** For when no record is left. */
@@ -107,16 +107,16 @@ export class Seat implements AssignmentHost {
 
   timedOut(): void {
     const message = `${this.name}: an attempt took over ${String(this.timeoutMs)} ms.`;
-    this.#assignment?.blame(new TimeoutError(message));
+    this.#shipment?.blame(new TimeoutError(message));
     this.#remote?.kill();
     this.#vacate('vacant');
     this.#host.changed();
   }
 
-  #hear(report: Report): void {
+  #hear(report: FromWorker): void {
     if (report.type === 'results') {
-      this.#assignment?.settle(report);
-      this.#assignment = undefined;
+      this.#shipment?.settle(report);
+      this.#shipment = undefined;
       this.#blamelessDeaths = 0;
     } else if (report.type === 'ready') {
       this.#state = 'ready';
@@ -137,9 +137,9 @@ export class Seat implements AssignmentHost {
   #mourn(how: string, cause: unknown): void {
     const death = `worker ${this.#index} died (${how})`;
     const state = this.#state;
-    const assignment = this.#assignment;
-    if (assignment && (assignment.isUnderWay || ++this.#blamelessDeaths >= MOST_BLAMELESS_DEATHS)) {
-      assignment.blame(new WorkerError('WORKER_DIED', `${this.name}: ${death}`, cause));
+    const shipment = this.#shipment;
+    if (shipment && (shipment.isUnderWay || ++this.#blamelessDeaths >= MOST_BLAMELESS_DEATHS)) {
+      shipment.blame(new WorkerError('WORKER_DIED', `${this.name}: ${death}`, cause));
       this.#blamelessDeaths = 0;
     }
     // Until the pool has learnt anew, a death costs few records a second run.
@@ -156,8 +156,8 @@ export class Seat implements AssignmentHost {
   }
 
   #vacate(state: 'vacant' | 'closed'): void {
-    this.#assignment?.withdraw();
-    this.#assignment = this.#remote = undefined;
+    this.#shipment?.withdraw();
+    this.#shipment = this.#remote = undefined;
     this.#state = state;
   }
 
@@ -166,4 +166,4 @@ export class Seat implements AssignmentHost {
   }
 }
 
-const encode = (order: Order): Uint8Array => serialize(order);
+const encode = (order: ToWorker): Uint8Array => serialize(order);

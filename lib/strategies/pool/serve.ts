@@ -5,12 +5,12 @@ import type { WorkerModule } from './module.js';
 import { packError } from './packed-error.js';
 import {
   now,
-  type Order,
-  type Outcome,
+  type FromWorker,
   type Pack,
   type Phase,
-  type Report,
   type Start,
+  type TaskResult,
+  type ToWorker,
 } from './protocol.js';
 import { snapshotOf } from './snapshot.js';
 
@@ -22,7 +22,7 @@ export interface Surroundings {
   sendAndExit(message: Uint8Array): void;
 }
 
-const encode = (report: Report): Uint8Array => serialize(report);
+const encode = (report: FromWorker): Uint8Array => serialize(report);
 
 /** The worker's side. It gets an order only after it has answered the one before. */
 export class Server {
@@ -36,7 +36,7 @@ export class Server {
 
   async obey(message: Uint8Array): Promise<void> {
     const receivedAt = now();
-    const order = deserialize(message) as Order;
+    const order = deserialize(message) as ToWorker;
     if (order.type === 'start') {
       this.#around.send(encode(await this.#start(order)));
     } else if (order.type === 'pack') {
@@ -49,7 +49,7 @@ export class Server {
     }
   }
 
-  async #start({ url, data, worker }: Start): Promise<Report> {
+  async #start({ url, data, worker }: Start): Promise<FromWorker> {
     let during: Phase = 'load';
     this.#worker = worker;
     try {
@@ -62,15 +62,15 @@ export class Server {
     }
   }
 
-  async #work({ values, attempts, keys, until }: Pack): Promise<Outcome[]> {
-    const outcomes: Outcome[] = [];
+  async #work({ values, attempts, keys, until }: Pack): Promise<TaskResult[]> {
+    const outcomes: TaskResult[] = [];
     const failedKeys = new Set<Key>();
     for (const [at, value] of values.entries()) {
       if (keys && failedKeys.has(keys[at])) {
         outcomes.push({ type: 'left out' });
         continue;
       }
-      // In this order: a pool that reads the cursor after the lease knows that no later record runs.
+      // In this order: a pool that reads the cursor after the cutoff knows that no later record runs.
       this.#around.cursor.write(at);
       if (at > 0 && now() >= until) break;
       let failure: 'threw' | 'unclonable' = 'threw';
@@ -87,7 +87,7 @@ export class Server {
     return outcomes;
   }
 
-  async #tearDown(): Promise<Report> {
+  async #tearDown(): Promise<FromWorker> {
     try {
       await this.#module.teardown?.();
       return { type: 'torn down' };

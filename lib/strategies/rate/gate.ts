@@ -19,7 +19,7 @@ import { LimiterError, SharedPermits } from './shared-permits.js';
 
 /** At most `limit` in every window of `perMs`. */
 export interface RateLimit<T> {
-  /** How much may pass in every window. */
+  /** How much is let through in every window. */
   readonly limit: number;
   /** The length of the window. */
   readonly perMs: number;

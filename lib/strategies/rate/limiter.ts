@@ -1,4 +1,4 @@
-import { LONGEST_DELAY_MS } from '../../base/options.js';
+import { keepAlive, type Timer } from '../../base/clock.js';
 
 /** Asking for permits one by one would be slow, so they come in blocks. */
 const MOST_BLOCKS = 50;
@@ -49,7 +49,7 @@ export class Limiter {
   readonly #waiting = new Map<() => void, number>();
   #isServing = false;
   #failure: Error | undefined;
-  #keepAlive: NodeJS.Timeout | undefined;
+  #keepAlive: Timer | undefined;
 
   constructor(makePermits: (events: PermitEvents) => Permits, onIdle: () => void) {
     this.#permits = makePermits({
@@ -112,19 +112,12 @@ export class Limiter {
   #askForMore(): void {
     const [cost] = this.#waiting.values();
     if (cost === undefined) {
-      clearInterval(this.#keepAlive);
+      this.#keepAlive?.unsubscribe();
       this.#keepAlive = undefined;
       this.#permits.cancel?.();
       return;
     }
-    this.#keepAlive ??= setInterval(() => undefined, LONGEST_DELAY_MS);
+    this.#keepAlive ??= keepAlive();
     if (cost > this.#permits.available()) this.#permits.request(cost);
   }
-}
-
-/** A timer that a finished run does not sit out. Browsers have no `unref`. */
-export function backgroundTimer(action: () => void, ms: number): ReturnType<typeof setTimeout> {
-  const timer = setTimeout(action, ms);
-  (timer as Partial<NodeJS.Timeout>).unref?.();
-  return timer;
 }

@@ -1,21 +1,16 @@
 import Bottleneck from 'bottleneck';
-import {
-  backgroundTimer,
-  blockSizes,
-  type PermitEvents,
-  type Permits,
-  type Window,
-} from './limiter.js';
+import { after, type Timer } from '../../base/clock.js';
+import { blockSizes, type PermitEvents, type Permits, type Window } from './limiter.js';
 
-interface Lease {
+interface Grant {
   readonly weight: number;
   left: number;
-  expiry: NodeJS.Timeout | undefined;
+  expiry: Timer | undefined;
   readonly giveBack: () => void;
 }
 
 /**
- * The permits of one process, leased from Bottleneck.
+ * The permits of one process, granted by Bottleneck.
  *
  * Its reservoir lets twice the limit through around a refill. So `limit` is its `maxConcurrent`, a
  * block of permits is one job, and the job ends `perMs` after its last use.
@@ -25,11 +20,11 @@ export class LocalPermits implements Permits {
   readonly #events: PermitEvents;
   readonly #bottleneck: Bottleneck;
   readonly #nextBlock: () => number;
-  /** Leases with permits left, oldest first. */
-  #open: Lease[] = [];
-  readonly #justUsed = new Set<Lease>();
-  #leases = 0;
-  /** The weight of the lease that is being asked for, or 0. */
+  /** Grants with permits left, oldest first. */
+  #open: Grant[] = [];
+  readonly #justUsed = new Set<Grant>();
+  #grants = 0;
+  /** The weight of the grant that is being asked for, or 0. */
   #asking = 0;
 
   constructor(window: Window, events: PermitEvents) {
@@ -40,27 +35,27 @@ export class LocalPermits implements Permits {
   }
 
   available(): number {
-    return this.#open.reduce((sum, lease) => sum + lease.left, 0);
+    return this.#open.reduce((sum, grant) => sum + grant.left, 0);
   }
 
   spend(cost: number): void {
-    for (let owed = cost, lease = this.#open[0]; lease && owed > 0; lease = this.#open[0]) {
-      const spent = Math.min(owed, lease.left);
+    for (let owed = cost, grant = this.#open[0]; grant && owed > 0; grant = this.#open[0]) {
+      const spent = Math.min(owed, grant.left);
       owed -= spent;
-      lease.left -= spent;
-      if (lease.left === 0) this.#open.shift();
-      clearTimeout(lease.expiry);
+      grant.left -= spent;
+      if (grant.left === 0) this.#open.shift();
+      grant.expiry?.unsubscribe();
       // The window starts once the caller has used the permit, not before.
       if (this.#justUsed.size === 0) queueMicrotask(this.#holdJustUsed);
-      this.#justUsed.add(lease);
+      this.#justUsed.add(grant);
     }
   }
 
   request(cost: number): void {
     if (this.#asking > 0) return;
-    this.#leases++;
+    this.#grants++;
     const weight = (this.#asking = this.#nextWeight(cost));
-    void this.#bottleneck.schedule({ weight }, () => this.#lease(weight));
+    void this.#bottleneck.schedule({ weight }, () => this.#grant(weight));
   }
 
   // A job that outweighs `maxConcurrent` would wait for ever, so one that was asked for is let in.
@@ -70,28 +65,29 @@ export class LocalPermits implements Permits {
   }
 
   readonly #holdJustUsed = (): void => {
-    for (const lease of this.#justUsed) this.#hold(lease);
+    for (const grant of this.#justUsed) this.#hold(grant);
     this.#justUsed.clear();
   };
 
-  #hold(lease: Lease): void {
-    lease.expiry = backgroundTimer(() => {
-      this.#open = this.#open.filter((open) => open !== lease);
-      lease.giveBack();
-      if (--this.#leases === 0) this.#events.idle();
-    }, this.#window.perMs);
+  #hold(grant: Grant): void {
+    const expire = (): void => {
+      this.#open = this.#open.filter((open) => open !== grant);
+      grant.giveBack();
+      if (--this.#grants === 0) this.#events.idle();
+    };
+    grant.expiry = after(this.#window.perMs, expire, { isBackground: true });
   }
 
-  #lease(weight: number): Promise<void> {
+  #grant(weight: number): Promise<void> {
     return new Promise((giveBack) => {
-      const lease: Lease = { weight, left: weight, expiry: undefined, giveBack };
+      const grant: Grant = { weight, left: weight, expiry: undefined, giveBack };
       this.#asking = 0;
       if (weight <= this.#window.limit) {
-        this.#open.push(lease);
-        this.#hold(lease);
+        this.#open.push(grant);
+        this.#hold(grant);
       } else {
         this.retune();
-        this.#leases--;
+        this.#grants--;
         giveBack();
       }
       this.#events.changed();
@@ -100,9 +96,9 @@ export class LocalPermits implements Permits {
 
   #nextWeight(cost: number): number {
     const lacking = Math.ceil(cost - this.available());
-    const unleased = this.#open.reduce((rest, lease) => rest - lease.weight, this.#window.limit);
-    if (lacking <= unleased) return Math.min(unleased, Math.max(lacking, this.#nextBlock()));
-    // The rest cannot be had while these leases are held, so their last permits go unused.
+    const ungranted = this.#open.reduce((rest, grant) => rest - grant.weight, this.#window.limit);
+    if (lacking <= ungranted) return Math.min(ungranted, Math.max(lacking, this.#nextBlock()));
+    // The rest cannot be had while these grants are held, so their last permits go unused.
     this.#open = [];
     return Math.ceil(cost);
   }

@@ -7,12 +7,12 @@ import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import { BatchAttempt } from './batch-attempt.js';
 import { cutEvenly, splitBy, type Part, type PartHandler } from './parts.js';
 import type { Pipeline } from './pipeline.js';
-import type { Slots } from './slots.js';
+import type { SharedSlots } from './slots.js';
 
 const batchRule: Rule = { takes: 'batches (put batch() before it)', accepts: Array.isArray };
 
 export interface WorkSettings<T, R> {
-  readonly slots: Slots;
+  readonly slots: SharedSlots;
   readonly pipeline: Pipeline;
   readonly handler: PartHandler<T, R>;
   readonly partitionBy: ((record: T) => Key) | undefined;

@@ -8,7 +8,7 @@ import {
   type PipelineSettings,
   type SchedulerOptions,
 } from './settings.js';
-import { Slots } from './slots.js';
+import { SharedSlots } from './slots.js';
 import { statsOf, type SchedulerStats } from './stats.js';
 
 const MOST_NAMES = 10_000;
@@ -25,7 +25,7 @@ export interface PartitionScheduler {
 }
 
 export class Scheduler implements PartitionScheduler {
-  readonly slots = new Slots();
+  readonly slots = new SharedSlots();
   /** What `alter` has said of each name. It outlasts a subscription, so `retry()` cannot undo it. */
   readonly #altered = new Map<string, PipelineSettings>();
 

@@ -5,7 +5,7 @@ import { PoolFullError, type Pipeline } from './pipeline.js';
 import { Load, nextTurn, type Caps, type Pool } from './turns.js';
 
 /** Who holds a scheduler's slots, and who waits for them. */
-export class Slots {
+export class SharedSlots {
   readonly caps: Caps = { partitions: 1, maxConcurrent: null, maxConcurrentBatchPartitions: null };
   readonly pools = new Map<string, Pool>();
   readonly running = new Set<Pipeline>();

@@ -1,6 +1,6 @@
 import { wallTime } from '../../base/clock.js';
 import type { Pipeline } from './pipeline.js';
-import type { Slots } from './slots.js';
+import type { SharedSlots } from './slots.js';
 import type { Obstacle } from './turns.js';
 
 /** A batch that runs or waits. */
@@ -38,7 +38,7 @@ export interface SchedulerStats {
   readonly pools: readonly PoolStats[];
 }
 
-export function statsOf(slots: Slots): SchedulerStats {
+export function statsOf(slots: SharedSlots): SchedulerStats {
   const { load } = slots;
   const batchOf = (pipeline: Pipeline): ScheduledBatchStats => ({
     name: pipeline.name,

@@ -1,15 +1,16 @@
 import { deserialize, serialize } from 'node:v8';
+import { after, type Timer } from '../../base/clock.js';
 import { takeBack, type Backlog, type Task } from './backlog.js';
 import { FINISHED, NOT_BEGUN } from './cursor.js';
 import type { Remote } from './launch.js';
 import { unpackError } from './packed-error.js';
-import { now, type Outcome, type Pack, type Results } from './protocol.js';
+import { now, type Pack, type Results, type TaskResult } from './protocol.js';
 import { WorkerError } from './worker-error.js';
 
 /** For how long a worker may start records of a pack. The rest then go to whoever is free. */
-const LEASE_MS = 25;
+const START_WITHIN_MS = 25;
 
-export interface AssignmentHost {
+export interface ShipmentHost {
   readonly name: string;
   readonly timeoutMs: number | undefined;
   readonly backlog: Backlog;
@@ -18,20 +19,20 @@ export interface AssignmentHost {
 }
 
 /** A pack, from when it is sent to a worker until the worker answers or dies. */
-export class Assignment {
-  readonly #host: AssignmentHost;
+export class Shipment {
+  readonly #host: ShipmentHost;
   readonly #remote: Remote;
   readonly #tasks: Task[];
   readonly #until: number;
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
 
   /** Sends the next pack, if there is one. A pack that cannot be cloned is halved to find out why. */
-  static next(host: AssignmentHost, remote: Remote): Assignment | undefined {
+  static next(host: ShipmentHost, remote: Remote): Shipment | undefined {
     for (let most = host.backlog.packSize; ;) {
       const tasks = host.backlog.next(most);
       if (tasks.length === 0) return undefined;
-      // The clock of `timeoutMs` starts as the lease ends, so a short timeout needs a short lease.
-      const until = now() + Math.min(LEASE_MS, (host.timeoutMs ?? Infinity) / 4);
+      // The clock of `timeoutMs` starts at the cutoff, so a short timeout needs an early one.
+      const until = now() + Math.min(START_WITHIN_MS, (host.timeoutMs ?? Infinity) / 4);
       let message: Uint8Array;
       try {
         message = serialize(packOf(tasks, host.backlog.isKeyed, until));
@@ -42,17 +43,17 @@ export class Assignment {
       }
       remote.cursor.write(NOT_BEGUN);
       remote.send(message);
-      return new Assignment(host, remote, tasks, until);
+      return new Shipment(host, remote, tasks, until);
     }
   }
 
-  private constructor(host: AssignmentHost, remote: Remote, tasks: Task[], until: number) {
+  private constructor(host: ShipmentHost, remote: Remote, tasks: Task[], until: number) {
     this.#host = host;
     this.#remote = remote;
     this.#tasks = tasks;
     this.#until = until;
     for (const task of tasks) task.state = 'sent';
-    this.#awaitLease();
+    this.#awaitCutoff();
   }
 
   /** Whether the worker is in the step, and not between two packs. */
@@ -74,11 +75,11 @@ export class Assignment {
   }
 
   withdraw(): void {
-    clearTimeout(this.#timer);
+    this.#timer?.unsubscribe();
     takeBack(this.#tasks);
   }
 
-  #conclude(task: Task, outcome: Outcome): void {
+  #conclude(task: Task, outcome: TaskResult): void {
     const { name } = this.#host;
     if (typeof outcome !== 'object' || outcome === null) {
       task.succeed(outcome);
@@ -94,28 +95,25 @@ export class Assignment {
     }
   }
 
-  #awaitLease(): void {
-    this.#timer = setTimeout(
-      () => {
-        // A timer may fire a little early.
-        if (now() < this.#until) this.#awaitLease();
-        else this.#endLease();
-      },
-      Math.max(1, Math.ceil(this.#until - now())),
-    );
+  #awaitCutoff(): void {
+    this.#timer = after(Math.max(1, Math.ceil(this.#until - now())), () => {
+      // A timer may fire a little early.
+      if (now() < this.#until) this.#awaitCutoff();
+      else this.#cutOff();
+    });
   }
 
   /** From here on the worker has one record to finish, so the time that passes is that record's. */
-  #endLease(): void {
+  #cutOff(): void {
     const host = this.#host;
     const { cursor } = this.#remote;
     const at = cursor.read();
     if (at === FINISHED) return;
     if (host.timeoutMs !== undefined) {
-      this.#timer = setTimeout(() => {
+      this.#timer = after(host.timeoutMs, () => {
         // If this thread was busy, the results may be waiting behind the timer.
         if (cursor.read() !== FINISHED) host.timedOut();
-      }, host.timeoutMs);
+      });
     }
     takeBack(this.#tasks.splice(Math.max(0, at) + 1));
     host.backlog.packSize = 1;
