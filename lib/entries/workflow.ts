@@ -48,8 +48,8 @@ export { HttpError } from '../io/http/http-error.js';
 export { serveWorkflows, type ServeWorkflowsOptions } from '../apps/workflow/http/serve.js';
 export type { WorkflowClientOptions } from '../apps/workflow/http/remote-api.js';
 
-export { createWorkflowWorker } from '../apps/workflow/worker/create-worker.js';
-export type { WorkflowWorkerOptions } from '../apps/workflow/worker/create-worker.js';
+export { createWorkflowWorker } from '../apps/workflow/worker/start-worker.js';
+export type { WorkflowWorkerOptions } from '../apps/workflow/worker/start-worker.js';
 export type { WorkerOptions } from '../apps/workflow/worker/options.js';
 export type { CloseWorkerOptions, WorkflowWorker } from '../apps/workflow/worker/worker.js';
 

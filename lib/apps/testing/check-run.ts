@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import { start } from '../../../sinks/run.js';
-import { sleep } from '../../base/clock.js';
+import { every, sleep } from '../../base/clock.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 
@@ -126,17 +126,17 @@ export class CheckRun {
   // The deadline counts ticks, so the time for which a busy machine froze the process is left out.
   async #within(timeoutMs: number, work: () => unknown): Promise<void> {
     let ticks = 0;
-    const deadline = setInterval(() => {
+    const deadline = every(timeoutMs / DEADLINE_TICKS, () => {
       if (++ticks < DEADLINE_TICKS) return;
       this.#fail(new Error(`Gave up after ${timeoutMs} ms, waiting for ${this.#awaited}.`));
-    }, timeoutMs / DEADLINE_TICKS);
+    });
     try {
       await new Promise((resolve, reject) => {
         this.#fail = reject;
         Promise.resolve().then(work).then(resolve, reject);
       });
     } finally {
-      clearInterval(deadline);
+      deadline.unsubscribe();
     }
   }
 }

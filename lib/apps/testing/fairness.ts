@@ -1,4 +1,4 @@
-import { steadyTime } from '../../base/clock.js';
+import { after, steadyTime, type Timer } from '../../base/clock.js';
 import type { CheckRun } from './check-run.js';
 
 /** How many items may pass, at a millisecond each, before a timer has had its turn. */
@@ -8,14 +8,12 @@ const DEEPEST_STACK = 400;
 
 /** Gives a function to call for each item. It keeps the event loop busy until a timer fires. */
 export function watchTimers(check: CheckRun): () => void {
-  let timer: NodeJS.Timeout | undefined;
+  let timer: Timer | undefined;
   let hasFired = false;
   let items = 0;
-  check.onEnd(() => {
-    clearTimeout(timer);
-  });
+  check.onEnd(() => timer?.unsubscribe());
   return () => {
-    timer ??= setTimeout(() => (hasFired = true));
+    timer ??= after(0, () => (hasFired = true));
     if (hasFired || items > MOST_ITEMS_IN_A_TURN) return;
     check.demand(
       ++items <= MOST_ITEMS_IN_A_TURN,

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
-import { setTimeout as nextTimerTurn } from 'node:timers/promises';
+import { sleep } from '../../base/clock.js';
 import type { CheckRun } from './check-run.js';
 
 interface Resource {
@@ -34,6 +34,6 @@ export async function demandNoLeaks(check: CheckRun, scenario: () => Promise<voi
     const alive = [...resources.values()].filter(({ hasRef }) => hasRef());
     if (alive.length === 0) return;
     const types = [...new Set(alive.map(({ type }) => type))].join(', ');
-    await check.wait(`the end of what keeps the process alive: ${types}`, nextTimerTurn(1));
+    await check.wait(`the end of what keeps the process alive: ${types}`, sleep(1));
   }
 }

@@ -1,6 +1,7 @@
 // The client that runs in a Job's container.
-import { exhaustMap, interval } from 'rxjs';
+import { exhaustMap, interval, type Subscription } from 'rxjs';
 import { messageOf, SluiceError } from '../../base/errors.js';
+import type { Log } from '../../base/log.js';
 import { describe } from '../../base/options.js';
 import { retrying } from '../../base/retry.js';
 import { HttpError } from '../../io/http/http-error.js';
@@ -28,7 +29,7 @@ export interface ContainerOptions {
   readonly jobsDir?: string;
   /** Stops the attempt. Nothing more is reported, since only the cluster knows why. */
   readonly signal: AbortSignal;
-  readonly warn: (message: string) => void;
+  readonly log: Log;
 }
 
 /** `'dismissed'`: the attempt was ended without this container, as by a cancel. */
@@ -38,79 +39,61 @@ export type ContainerEnd = Outcome | { readonly status: 'dismissed' };
 const isAway = (error: unknown): boolean =>
   isTransient(error) || (error instanceof HttpError && error.status === 404);
 
-class Container {
-  readonly #options: ContainerOptions;
-  readonly #dismissal = new AbortController();
-  readonly #signal: AbortSignal;
+/** Fetches one attempt's order, runs it and reports. Rejects if the service cannot be told. */
+export async function runContainer(options: ContainerOptions): Promise<ContainerEnd> {
+  const { url, key: token, actors: module, jobsDir, log } = options;
+  const dismissal = new AbortController();
+  const signal = AbortSignal.any([options.signal, dismissal.signal]);
 
-  constructor(options: ContainerOptions) {
-    this.#options = options;
-    this.#signal = AbortSignal.any([options.signal, this.#dismissal.signal]);
+  const send = (path: string, body?: string): Promise<unknown> =>
+    exchange({ url: new URL(url + path), token, body, timeoutMs: TIMEOUT_MS, signal });
+
+  function dismissIfGone(answer: unknown): void {
+    if (answer instanceof HttpError && answer.status === GONE) dismissal.abort();
   }
 
-  async run(): Promise<ContainerEnd> {
-    try {
-      return await this.#attempt(await this.#order());
-    } catch (error) {
-      if (this.#dismissal.signal.aborted) return { status: 'dismissed' };
-      if (this.#signal.aborted) return { status: 'stopped' };
-      throw error;
-    }
-  }
-
-  async #order(): Promise<RunOrder> {
-    const answer = await this.#persist('/order', TRIES_FOR_ORDER);
-    const { version, order } = answer as { version?: unknown; order: RunOrder };
-    if (version === PROTOCOL_VERSION) return order;
-    throw new SluiceError(
-      `The service speaks version ${describe(version)}, and this image version ` +
-        `${PROTOCOL_VERSION}. Build the image with the service's release of rx-sluice.`,
-    );
-  }
-
-  async #attempt(order: RunOrder): Promise<Outcome> {
-    const { actors: module, jobsDir } = this.#options;
-    const checks = interval(CHECK_EVERY_MS)
-      .pipe(exhaustMap(() => this.#send('').catch((error: unknown) => error)))
-      .subscribe(this.#dismissIfGone);
-    let end: Outcome = { status: 'stopped' };
-    const report = async ({ first, events, outcome }: AttemptReport): Promise<void> => {
-      // A check that came after the outcome would take this attempt's own end for a dismissal.
-      if (outcome) checks.unsubscribe();
-      await this.#persist('/reports', TRIES_FOR_REPORT, JSON.stringify({ first, events, outcome }));
-      if (outcome) end = outcome;
-    };
-    try {
-      const isNeeded = module !== undefined && order.actor !== undefined;
-      const actors = isNeeded ? await loadActors(module) : undefined;
-      await runAttempt(order, { actors, jobsDir, signal: this.#signal, report });
-      return end;
-    } finally {
-      checks.unsubscribe();
-    }
-  }
-
-  #persist(path: string, attempts: number, body?: string): Promise<unknown> {
+  function persist(path: string, attempts: number, body?: string): Promise<unknown> {
     const when = (error: unknown, attempt: number): boolean => {
-      this.#dismissIfGone(error);
+      dismissIfGone(error);
       if (!isAway(error)) return false;
-      if (attempt === 1) this.#options.warn(`${messageOf(error)} Trying again.`);
+      if (attempt === 1) log.warn(`${messageOf(error)} Trying again.`);
       return true;
     };
-    return retrying(() => this.#send(path, body), { ...BACKOFF, attempts, when }, this.#signal);
+    return retrying(() => send(path, body), { ...BACKOFF, attempts, when }, signal);
   }
 
-  #send(path: string, body?: string): Promise<unknown> {
-    const { url, key: token } = this.#options;
-    const signal = this.#signal;
-    return exchange({ url: new URL(url + path), token, body, timeoutMs: TIMEOUT_MS, signal });
+  let checks: Subscription | undefined;
+  let end: Outcome = { status: 'stopped' };
+  async function report({ first, events, outcome }: AttemptReport): Promise<void> {
+    // A check that came after the outcome would take this attempt's own end for a dismissal.
+    if (outcome) checks?.unsubscribe();
+    await persist('/reports', TRIES_FOR_REPORT, JSON.stringify({ first, events, outcome }));
+    if (outcome) end = outcome;
   }
 
-  readonly #dismissIfGone = (answer: unknown): void => {
-    if (answer instanceof HttpError && answer.status === GONE) this.#dismissal.abort();
-  };
+  try {
+    const order = orderIn(await persist('/order', TRIES_FOR_ORDER));
+    checks = interval(CHECK_EVERY_MS)
+      .pipe(exhaustMap(() => send('').catch((error: unknown) => error)))
+      .subscribe(dismissIfGone);
+    const isNeeded = module !== undefined && order.actor !== undefined;
+    const actors = isNeeded ? await loadActors(module) : undefined;
+    await runAttempt(order, { actors, jobsDir, signal, report, log });
+    return end;
+  } catch (error) {
+    if (dismissal.signal.aborted) return { status: 'dismissed' };
+    if (signal.aborted) return { status: 'stopped' };
+    throw error;
+  } finally {
+    checks?.unsubscribe();
+  }
 }
 
-/** Fetches one attempt's order, runs it and reports. Rejects if the service cannot be told. */
-export const runContainer = (options: ContainerOptions): Promise<ContainerEnd> =>
-  new Container(options).run();
+function orderIn(answer: unknown): RunOrder {
+  const { version, order } = answer as { version?: unknown; order: RunOrder };
+  if (version === PROTOCOL_VERSION) return order;
+  throw new SluiceError(
+    `The service speaks version ${describe(version)}, and this image version ` +
+      `${PROTOCOL_VERSION}. Build the image with the service's release of rx-sluice.`,
+  );
+}

@@ -17,7 +17,7 @@ export type { WorkerOptions } from './worker/options.js';
 const onDemand = {
   service: () => import('./service/create-service.js'),
   server: () => import('./http/serve.js'),
-  worker: () => import('./worker/create-worker.js'),
+  worker: () => import('./worker/start-worker.js'),
   container: () => import('./container.js'),
   natsBroker: () => import('./brokers/nats.js'),
   redisBroker: () => import('./brokers/redis.js'),

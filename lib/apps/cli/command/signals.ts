@@ -1,3 +1,4 @@
+import { after } from '../../../base/clock.js';
 import type { Logger } from '../terminal/logger.js';
 import { ExitCode } from './exit.js';
 
@@ -17,19 +18,19 @@ export function onStopSignals(
 
   function first(signal: string): void {
     drain();
-    setTimeout(() => {
+    after(ECHO_MS, () => {
       next = second;
       const again = signal === 'SIGINT' ? 'Press Ctrl+C again' : 'Send it again';
       log.info(`${signal}: ${doing}. ${again} to abort.`);
-    }, ECHO_MS);
+    });
   }
 
   function second(): void {
     abort();
-    setTimeout(() => {
+    after(LAST_RESORT_MS, () => {
       log.critical('Aborted, without waiting any longer for connections or output.');
       process.exit(ExitCode.failed);
-    }, LAST_RESORT_MS);
+    });
   }
 
   for (const signal of ['SIGINT', 'SIGTERM']) {

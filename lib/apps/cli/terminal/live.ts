@@ -1,4 +1,5 @@
 import { fstatSync } from 'node:fs';
+import { every } from '../../../base/clock.js';
 
 const FRAME_MS = 100;
 
@@ -49,13 +50,13 @@ export function showLive(render: () => readonly string[]): () => void {
     redraw = setImmediate(draw);
   }
   function stop(): void {
-    clearInterval(timer);
+    timer.unsubscribe();
     erase();
     clearImmediate(redraw);
     for (const undo of undoers) undo();
   }
 
-  const timer = setInterval(draw, FRAME_MS).unref();
+  const timer = every(FRAME_MS, draw, { isBackground: true });
   const undoers = [intercept(stderr, erase)];
   if (stdout.isTTY) undoers.push(intercept(stdout, erase));
   // The next program in a pipeline may print to this terminal, at moments that cannot be known.

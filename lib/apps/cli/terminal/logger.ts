@@ -1,3 +1,4 @@
+import { wallTime } from '../../../base/clock.js';
 import type { Log } from '../../../base/log.js';
 import { isTerminal, painter, printable, type Style } from './text.js';
 
@@ -41,7 +42,7 @@ export class Logger implements Log {
   #at(level: Level, prefix = ''): (message: string) => void {
     return (message) => {
       if (!this.shows(level)) return;
-      const now = new Date();
+      const now = new Date(wallTime());
       const time = isTerminal(process.stderr) ? now.toTimeString().slice(0, 8) : now.toISOString();
       const name = this.#paint(STYLES[level], level.toUpperCase().padEnd(5));
       process.stderr.write(`${this.#paint('dim', time)} ${name} ${printable(prefix + message)}\n`);

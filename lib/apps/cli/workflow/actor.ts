@@ -36,7 +36,7 @@ export async function act({ actors, jobsDir }: WorkerFlags, log: Logger): Promis
     actors,
     jobsDir,
     signal: stop.signal,
-    warn: log.warn,
+    log,
   });
   if (end.status === 'succeeded') return ExitCode.done;
   if (end.status === 'dismissed') {

@@ -54,6 +54,7 @@ export async function serve(
         ...options,
         database: database.value,
         broker: broker?.value,
+        log,
         onAlert({ instanceId, workflow, message }) {
           log.warn(`${instanceId} (${workflow}): ${message}`);
         },

@@ -33,7 +33,11 @@ export async function work(
   const { createWorkflowWorker } = await onDemand.worker();
   const broker = await openBroker(flags.broker, flags.brokerName);
   try {
-    const worker = await createWorkflowWorker({ ...workerOptionsOf(flags), broker: broker.value });
+    const worker = await createWorkflowWorker({
+      ...workerOptionsOf(flags),
+      broker: broker.value,
+      log,
+    });
     onStopSignals(
       log,
       () => void worker.close({ timeoutMs: flags.drainTimeoutMs }),

@@ -1,6 +1,7 @@
 import { NEVER } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { start } from '../../../../sinks/run.js';
+import { after, type Timer } from '../../../base/clock.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import type { Transform } from '../model/block.js';
 import { applying, type Sorted } from './outcomes.js';
@@ -73,7 +74,7 @@ export async function firstBatches(
 ): Promise<JobRecord[][]> {
   const enough = new AbortController();
   const first: JobRecord[][] = [];
-  let timer: NodeJS.Timeout | undefined;
+  let timer: Timer | undefined;
   const source = input.plan.read({
     name: input.label,
     onError: ({ value, error }) => Promise.resolve(void onRejected({ value, error })),
@@ -81,13 +82,13 @@ export async function firstBatches(
   const stop = enough.abort.bind(enough, undefined);
   const keep = (batch: JobRecord[]): typeof NEVER => {
     if (first.push(batch) === most) stop();
-    else timer ??= setTimeout(stop, GATHER_MS);
+    else timer ??= after(GATHER_MS, stop);
     return NEVER;
   };
   const hold = parallel(keep, { concurrency: most, prefetch: 2 });
   const { done } = start(source.pipe(hold), { signal: AbortSignal.any([signal, enough.signal]) });
   await done.catch((error: unknown) => {
-    clearTimeout(timer);
+    timer?.unsubscribe();
     if (!enough.signal.aborted) throw error;
   });
   return first;

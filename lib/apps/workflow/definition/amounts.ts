@@ -1,6 +1,5 @@
-import { describe, group, whole, type Rule } from '../../../base/options.js';
+import { group, whole, type Rule } from '../../../base/options.js';
 import type { Resources } from '../model/definition.js';
-import { WorkflowError } from '../model/errors.js';
 import type { Amounts } from '../model/plan.js';
 
 const QUANTITY = /^((?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,3})?)([A-Za-z]{0,2})$/;
@@ -41,16 +40,20 @@ export const memoryMeasure = measure(
   },
 );
 
-const rules = { cpu: cpuMeasure, memory: memoryMeasure, gpu: whole(0, MOST_GPUS) };
+export const resourcesRule: Rule = group({
+  cpu: cpuMeasure,
+  memory: memoryMeasure,
+  gpu: whole(0, MOST_GPUS),
+});
 
-export const resourcesRule: Rule = group(rules);
+const NOTHING: Amounts = { milliCpu: 0, memoryBytes: 0, gpu: 0 };
 
-export function amountsOf({ cpu = 0, memory = 0, gpu = 0 }: Resources = {}): Amounts {
-  const given = { cpu, memory, gpu };
-  for (const name of ['cpu', 'memory', 'gpu'] as const) {
-    if (rules[name].accepts(given[name])) continue;
-    const problem = `takes ${rules[name].takes}, but got ${describe(given[name])}`;
-    throw new WorkflowError('invalid', `resources.${name} ${problem}.`);
-  }
-  return { milliCpu: cpuMeasure.read(cpu), memoryBytes: memoryMeasure.read(memory), gpu };
-}
+/** Of resources that have been checked. What they leave out is taken from `rest`. */
+export const amountsOf = (
+  { cpu, memory, gpu }: Resources = {},
+  rest: Amounts = NOTHING,
+): Amounts => ({
+  milliCpu: cpu === undefined ? rest.milliCpu : cpuMeasure.read(cpu),
+  memoryBytes: memory === undefined ? rest.memoryBytes : memoryMeasure.read(memory),
+  gpu: gpu ?? rest.gpu,
+});

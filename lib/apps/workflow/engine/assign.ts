@@ -7,7 +7,6 @@ import { publicJobId } from '../store/ids.js';
 import { readInputs } from '../store/inputs.js';
 import { queue, type AttemptRow } from '../store/tables.js';
 import type { PlanCache } from './plan-cache.js';
-import { sendOrder } from './post.js';
 import { capKey, fleetOf, type Fleet, type Runner } from './runners.js';
 import type { UnitOfWork } from './unit-of-work.js';
 
@@ -148,7 +147,7 @@ async function begin(unit: UnitOfWork, choices: readonly Choice[]): Promise<void
     if (runner.worker) {
       const input = inputs.get(id) ?? null;
       const assignment = assignmentOf(unit.plans, row, unit.settings.limits);
-      sendOrder(unit, runner.worker, Object.assign(assignment, { kind: 'run' as const, input }));
+      unit.sendOrder(runner.worker, Object.assign(assignment, { kind: 'run' as const, input }));
     } else unit.hasChangedCluster = true;
   }
 }

@@ -2,7 +2,7 @@
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
 import type { Json } from '../model/json.js';
-import type { AttemptId, AttemptReport, RaisedEvent } from '../model/messages.js';
+import { keyOf, type AttemptId, type AttemptReport, type RaisedEvent } from '../model/messages.js';
 import { parseJobId, publicJobId } from '../store/ids.js';
 import { isAmong } from '../store/session.js';
 import { parts, type AttemptRow, type PartRow } from '../store/tables.js';
@@ -21,8 +21,6 @@ export const idOf = ({ instanceId, jobId, attempt }: AttemptRow): AttemptId => (
   jobId: publicJobId(instanceId, jobId),
   attempt,
 });
-
-export const keyOf = ({ jobId, attempt }: AttemptId): string => `${jobId} ${attempt}`;
 
 export async function takeAttemptReports(
   unit: UnitOfWork,

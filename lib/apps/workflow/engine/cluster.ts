@@ -1,13 +1,12 @@
 import { createHmac } from 'node:crypto';
 import { sql } from 'kysely';
 import { filter, map } from 'rxjs';
-import type { AttemptId, ClusterWork } from '../model/messages.js';
+import { keyOf, type AttemptId, type ClusterWork } from '../model/messages.js';
 import { parseJobId } from '../store/ids.js';
 import { readInput } from '../store/inputs.js';
 import type { Session, Sql } from '../store/session.js';
 import { attempts, jobs, type MetaRow } from '../store/tables.js';
 import { assignmentOf } from './assign.js';
-import { keyOf } from './attempts.js';
 import type { Engine } from './engine.js';
 import { KUBERNETES } from './settings.js';
 

@@ -5,18 +5,15 @@ import type { PlannedVertex } from '../model/plan.js';
 import { laneOf } from '../store/ids.js';
 import { counts, instances, queue, type CountRow, type InstanceRow } from '../store/tables.js';
 import { raiseAlert } from './instances.js';
-import { lackOf, offerOf } from './offers.js';
+import { lackOf, offerOf } from './runners.js';
 import type { UnitOfWork } from './unit-of-work.js';
 
 const STUCK_AT_ONCE = 500;
 const REASONS_SHOWN = 5;
 
-interface NextDeadlines {
-  readonly dueAt: number;
-  readonly stuckAt: number;
-}
-
-export async function deadlinesOf({ session }: UnitOfWork): Promise<NextDeadlines> {
+export async function deadlinesOf({
+  session,
+}: UnitOfWork): Promise<Record<'dueAt' | 'stuckAt', number>> {
   const [row] = await session.run<{ due: unknown; stuck: unknown }>(sql`select
     (select min(due_at) from ${queue.name} where due_at > 0) as due,
     (select min(stuck_at) from ${instances.name} where stuck_at is not null) as stuck`);

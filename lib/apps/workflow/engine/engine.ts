@@ -2,7 +2,6 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Subject } from 'rxjs';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
-import { warn } from '../../../base/warn.js';
 import type { Report } from '../model/messages.js';
 import type { Session } from '../store/session.js';
 import { isOutage, type Store } from '../store/store.js';
@@ -126,7 +125,7 @@ export class Engine {
     signal.throwIfAborted();
     const when = (error: unknown, attempt: number): boolean => {
       if (isOutage(error) && attempt === 5 && retry === FOR_GOOD) {
-        warn(`Workflows are waiting for their database: ${messageOf(error)}`);
+        this.settings.log.warn(`Workflows are waiting for their database: ${messageOf(error)}`);
       }
       return isOutage(error);
     };

@@ -7,8 +7,7 @@ import { randomId } from '../store/ids.js';
 import { ALL_INSTANCES, counts, inputs, jobs, queue, type InstanceRow } from '../store/tables.js';
 import { idOf, removeAttempts } from './attempts.js';
 import { addRoot } from './jobs.js';
-import { sendAlert, sendOrder } from './post.js';
-import { KUBERNETES } from './settings.js';
+import { ALERTS, KUBERNETES } from './settings.js';
 import type { UnitOfWork } from './unit-of-work.js';
 
 interface StartRequest {
@@ -105,7 +104,8 @@ export function raiseAlert(
   message: string,
 ): void {
   const at = new Date(unit.now).toISOString();
-  sendAlert(unit, { id: randomId(), type, at, workflow, instanceId, message });
+  const body = { id: randomId(), type, at, workflow, instanceId, message };
+  unit.letters.push({ address: ALERTS, body });
 }
 
 async function load(unit: UnitOfWork, id: string): Promise<InstanceRow> {
@@ -141,7 +141,7 @@ async function cancelJobs(unit: UnitOfWork, instance: InstanceRow): Promise<void
   for (const attempt of running.filter(({ worker }) => worker !== KUBERNETES)) {
     unit.attempts.change(attempt, { isStopped: 1 });
     await unit.workers.load([attempt.worker]);
-    sendOrder(unit, unit.workers.get(attempt.worker), { kind: 'stop', ...idOf(attempt) });
+    unit.sendOrder(unit.workers.get(attempt.worker), { kind: 'stop', ...idOf(attempt) });
   }
   await removeAttempts(
     unit,

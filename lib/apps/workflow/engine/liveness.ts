@@ -1,12 +1,11 @@
 // Keeps the list of workers, and gives back the jobs of those that no longer have them.
 import { sql } from 'kysely';
 import { digits } from '../../../base/options.js';
-import type { AliveReport, TickReport } from '../model/messages.js';
+import { keyOf, type AliveReport, type TickReport } from '../model/messages.js';
 import { outbox, type AttemptRow, type WorkerRow } from '../store/tables.js';
-import { endAttempts, idOf, keyOf } from './attempts.js';
+import { endAttempts, idOf } from './attempts.js';
 import { hasExited, OWN_HOME } from './home.js';
 import type { FullOutcome } from './outcomes.js';
-import { sendOrder } from './post.js';
 import { KUBERNETES } from './settings.js';
 import type { UnitOfWork } from './unit-of-work.js';
 
@@ -111,7 +110,7 @@ async function compareHeld(unit: UnitOfWork, worker: WorkerRow, beat: AliveRepor
   const rows = await attemptsOn(unit, worker);
   const current = new Set(rows.filter((row) => !row.isStopped).map((row) => keyOf(idOf(row))));
   for (const { jobId, attempt } of beat.holding.filter((id) => !current.has(keyOf(id)))) {
-    sendOrder(unit, worker, { kind: 'stop', jobId, attempt });
+    unit.sendOrder(worker, { kind: 'stop', jobId, attempt });
   }
 
   const listed = new Set(beat.holding.map(keyOf));

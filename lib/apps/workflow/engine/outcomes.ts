@@ -2,6 +2,7 @@
 import { messageOf } from '../../../base/errors.js';
 import { digits } from '../../../base/options.js';
 import { retryDelay } from '../../../base/retry.js';
+import type { Failure } from '../model/failure.js';
 import type { Json } from '../model/json.js';
 import type { Outcome, RaisedEvent } from '../model/messages.js';
 import { readInputs } from '../store/inputs.js';
@@ -21,8 +22,6 @@ export type FullOutcome =
       readonly result: Json;
       readonly events: readonly RaisedEvent[];
     };
-
-type Failure = Extract<FullOutcome, { status: 'failed' }>;
 
 export const finalFailure = (error: string): Failure => ({
   status: 'failed',

@@ -1,13 +1,28 @@
-// The ways into the engine and out of it.
-import { map, retry, timer, type MonoTypeOperatorFunction, type Observable } from 'rxjs';
+// The pipelines that feed the engine, and that carry off what it sends.
+import {
+  interval,
+  map,
+  merge,
+  NEVER,
+  retry,
+  switchMap,
+  tap,
+  timer,
+  type MonoTypeOperatorFunction,
+  type Observable,
+} from 'rxjs';
+import { sequential } from '../../../../operators/sequential.js';
 import { sink } from '../../../../sinks/sink.js';
+import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
-import { warn } from '../../../base/warn.js';
 import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
+import { asWakeUps } from '../model/wake-ups.js';
+import { readMeta } from '../store/migrate.js';
 import type { Engine } from './engine.js';
+import { takeOwnBeat } from './liveness.js';
 import type { Outbox } from './outbox.js';
-import { BROKER } from './post.js';
-import { pulse } from './upkeep.js';
+import { BROKER } from './settings.js';
+import type { Waits } from './waits.js';
 
 /** Batches that arrive during a transaction all go into the next. */
 const BATCHES_IN_A_ROUND = 64;
@@ -23,15 +38,16 @@ export function brokerPipelines(
   engine: Engine,
   outbox: Outbox,
 ): Record<'reports' | 'orders' | 'ticks', Observable<unknown>> {
-  const { serviceId: service, beatMs } = engine.settings;
-  const ticks$ = pulse(beatMs, 'ticks').pipe(
+  const { serviceId: service, beatMs, log } = engine.settings;
+  const ticks$ = interval(beatMs).pipe(
+    asWakeUps('ticks'),
     map((): readonly Report[] => [{ kind: 'tick', service, beatMs }]),
   );
   const lasting = <T>(): MonoTypeOperatorFunction<T> =>
     retry({
       delay(error) {
         if (engine.isClosing) throw error;
-        warn(`Workflows are waiting for their broker: ${messageOf(error)}`);
+        log.warn(`Workflows are waiting for their broker: ${messageOf(error)}`);
         return timer(beatMs);
       },
     });
@@ -40,4 +56,44 @@ export function brokerPipelines(
     orders: outbox.deliver<AddressedOrder>(BROKER, broker.toWorkers()).pipe(lasting()),
     ticks: ticks$.pipe(broker.toServices(), lasting()),
   };
+}
+
+/** How soon another service's changes are seen. While there are none, a look reads one row. */
+const POLL_MS = 100;
+
+/** The transactions that no report or request asks for: beats, deadlines, and other services' changes. */
+export function upkeep(engine: Engine, outbox: Outbox, waits: Waits): Observable<unknown> {
+  const { beatMs } = engine.settings;
+  const due = { beat: false, deadline: false, look: false };
+
+  const beats$ = interval(beatMs).pipe(tap(() => (due.beat = true)));
+  const deadlines$ = engine.commits$.pipe(
+    tap(({ followsOthers }) => (due.look ||= followsOthers)),
+    // A busy instance puts off its deadline in each transaction, and a beat will come long before.
+    map(({ wakeAt }) => wakeAt - wallTime()),
+    switchMap((ms) => (ms > beatMs ? NEVER : timer(ms))),
+    tap(() => (due.deadline = true)),
+  );
+
+  async function step(): Promise<void> {
+    const { beat, deadline } = due;
+    due.beat = due.deadline = false;
+    if (beat) {
+      await engine.advance(async (unit) => {
+        await takeOwnBeat(unit);
+        await outbox.renewClaims(unit);
+      });
+    } else if (deadline || outbox.hasDelivered || (await isBehind())) await engine.advance();
+    if (!due.look) return;
+    due.look = false;
+    await waits.look();
+  }
+
+  const isBehind = async (): Promise<boolean> =>
+    (await engine.read(readMeta, true)).revision > engine.revision;
+
+  return merge(interval(POLL_MS), beats$, deadlines$).pipe(
+    asWakeUps('wake-ups'),
+    sequential(step, { name: 'upkeep', prefetch: 1 }),
+  );
 }

@@ -6,7 +6,7 @@ import type { PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { latestVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { versions, type VersionRow } from '../store/tables.js';
-import { lackOf } from './offers.js';
+import { lackOf } from './runners.js';
 import type { ServiceSettings } from './settings.js';
 import type { UnitOfWork } from './unit-of-work.js';
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../base/errors.js';
 import { asReports } from '../brokers/shapes.js';
-import type { AttemptReport, Report } from '../model/messages.js';
+import { endReport, type AttemptReport, type Report } from '../model/messages.js';
 import { takeAttemptReports } from './attempts.js';
 import { takeAlive, takeGone, takeTick } from './liveness.js';
 import { finalFailure } from './outcomes.js';
@@ -30,6 +30,5 @@ export async function refuseReport(
   unit.record('report.refused', { detail: error });
   const { kind, jobId, attempt } = Object(report) as Partial<AttemptReport>;
   if (kind !== 'attempt' || typeof jobId !== 'string' || typeof attempt !== 'number') return;
-  const outcome = finalFailure(error);
-  await takeAttemptReports(unit, [{ kind, jobId, attempt, first: 0, events: [], outcome }]);
+  await takeAttemptReports(unit, [endReport({ jobId, attempt }, finalFailure(error))]);
 }

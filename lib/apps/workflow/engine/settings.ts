@@ -1,3 +1,4 @@
+import type { Log } from '../../../base/log.js';
 import type { WorkflowLimits } from '../model/limits.js';
 
 /** What one service is, and what it can reach. */
@@ -11,6 +12,7 @@ export interface ServiceSettings {
   readonly ownWorker: string | undefined;
   readonly hasBroker: boolean;
   readonly hasKubernetes: boolean;
+  readonly log: Log;
 }
 
 /** The worker that stands for the cluster. It never dies, and gets no orders. */
@@ -18,3 +20,7 @@ export const KUBERNETES = 'kubernetes';
 
 /** The author of what nobody asked for. */
 export const SERVICE = 'service';
+
+// The addresses of the outbox. A worker inside a service has its id as its address.
+export const BROKER = '/broker';
+export const ALERTS = '/alerts';

@@ -1,25 +1,15 @@
 import { sql } from 'kysely';
 import { wallTime } from '../../../base/clock.js';
-import type { AddressedOrder } from '../model/messages.js';
+import type { AddressedOrder, Order } from '../model/messages.js';
 import type { PlannedVertex } from '../model/plan.js';
 import type { Alert, JobStatus } from '../model/views.js';
 import type { JoinEntry } from '../store/inputs.js';
 import { storable, type Session } from '../store/session.js';
 import * as tables from '../store/tables.js';
-import type {
-  AttemptRow,
-  AuditRow,
-  CountRow,
-  InputRow,
-  InstanceRow,
-  JobRow,
-  MetaRow,
-  QueueRow,
-  WorkerRow,
-} from '../store/tables.js';
+import type { InstanceRow, JobRow, MetaRow, WorkerRow } from '../store/tables.js';
 import { Tracked } from '../store/tracked.js';
 import type { PlanCache } from './plan-cache.js';
-import { SERVICE, type ServiceSettings } from './settings.js';
+import { BROKER, SERVICE, type ServiceSettings } from './settings.js';
 
 const ADD_UP = sql`on conflict (scope, name, status)
   do update set total = ${tables.counts.name}.total + excluded.total`;
@@ -38,11 +28,11 @@ export class UnitOfWork {
   readonly now = wallTime();
   readonly jobs: Tracked<JobRow>;
   readonly instances: Tracked<InstanceRow>;
-  readonly attempts: Tracked<AttemptRow>;
+  readonly attempts: Tracked<tables.AttemptRow>;
   readonly workers: Tracked<WorkerRow>;
 
   // What one step of the transaction leaves for a later one.
-  readonly enqueued: QueueRow[] = [];
+  readonly enqueued: tables.QueueRow[] = [];
   readonly gathered = new Map<number, JoinEntry[]>();
   readonly releasable = new Set<JobRow>();
   readonly ending = new Set<InstanceRow>();
@@ -58,9 +48,9 @@ export class UnitOfWork {
   registrations: number;
   revision: number;
 
-  readonly #audit: AuditRow[] = [];
-  readonly #counts = new Map<string, Omit<CountRow, 'total'> & { total: number }>();
-  readonly #inputs: InputRow[] = [];
+  readonly #audit: tables.AuditRow[] = [];
+  readonly #counts = new Map<string, Omit<tables.CountRow, 'total'> & { total: number }>();
+  readonly #inputs: tables.InputRow[] = [];
   #lastId: number;
 
   /** `last` is this service's transaction before, which spares reading if no other has come between. */
@@ -152,6 +142,10 @@ export class UnitOfWork {
       vertex: job?.vertex ?? null,
       detail: detail === undefined ? null : storable(detail),
     });
+  }
+
+  sendOrder({ id, home }: WorkerRow, order: Order): void {
+    this.letters.push({ address: home === null ? BROKER : id, body: { worker: id, order } });
   }
 
   /** Writes what the assignment of jobs reads. */

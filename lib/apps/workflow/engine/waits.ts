@@ -1,4 +1,6 @@
 import { sql } from 'kysely';
+import { filter, firstValueFrom, mergeMap, startWith, Subject } from 'rxjs';
+import { withDeadline } from '../../../base/deadline.js';
 import type { Instance } from '../model/views.js';
 import { isInstanceId } from '../store/ids.js';
 import { viewInstance } from '../store/queries.js';
@@ -6,50 +8,37 @@ import { isAmong } from '../store/session.js';
 import { instances } from '../store/tables.js';
 import type { Engine } from './engine.js';
 
-interface Waiter {
-  readonly wake: () => void;
-  readonly fail: (error: unknown) => void;
-}
-
 /** The callers who wait for instances to end. */
 export class Waits {
   readonly #engine: Engine;
-  readonly #waiters = new Map<string, Set<Waiter>>();
+  readonly #waiters = new Map<string, Set<Subject<void>>>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
   }
 
   async until(id: string, signal: AbortSignal | undefined): Promise<Instance> {
-    signal?.throwIfAborted();
-    let waiter!: Waiter;
-    const ended = new Promise<Instance>((resolve, fail) => {
-      const wake = (): void => {
-        const look = this.#engine.read((session) => viewInstance(session, id), true);
-        look.then((instance) => {
-          if (instance.status !== 'running') resolve(instance);
-        }, fail);
-      };
-      waiter = { wake, fail };
-    });
-    const abort = (): void => {
-      waiter.fail(signal?.reason);
-    };
+    const waiter = new Subject<void>();
     const waiters = this.#waiters.get(id) ?? new Set();
     this.#waiters.set(id, waiters.add(waiter));
-    signal?.addEventListener('abort', abort);
-    waiter.wake();
+    const ended$ = waiter.pipe(
+      startWith(undefined),
+      mergeMap(() => this.#engine.read((session) => viewInstance(session, id), true)),
+      filter(({ status }) => status !== 'running'),
+    );
     try {
-      return await ended;
+      return await withDeadline(() => firstValueFrom(ended$), {
+        timeoutMs: null,
+        signals: [signal],
+      });
     } finally {
-      signal?.removeEventListener('abort', abort);
       waiters.delete(waiter);
       if (waiters.size === 0) this.#waiters.delete(id);
     }
   }
 
   wake(ids: readonly string[]): void {
-    for (const id of ids) for (const { wake } of this.#waiters.get(id) ?? []) wake();
+    for (const id of ids) for (const waiter of this.#waiters.get(id) ?? []) waiter.next();
   }
 
   /** Finds the instances that another service has ended. */
@@ -64,6 +53,6 @@ export class Waits {
   }
 
   failAll(error: unknown): void {
-    for (const waiters of this.#waiters.values()) for (const { fail } of waiters) fail(error);
+    for (const waiters of this.#waiters.values()) for (const waiter of waiters) waiter.error(error);
   }
 }

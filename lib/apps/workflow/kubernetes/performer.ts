@@ -4,12 +4,12 @@ import { checkArgument } from '../../../base/options.js';
 import { redact } from '../../../base/redact.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { failureOf } from '../model/failure.js';
-import type { Assignment, ClusterWork, Outcome } from '../model/messages.js';
+import { endReport, type ClusterWork, type Outcome } from '../model/messages.js';
 import { hasStatus, isOverQuota } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { manifestOf } from './manifest.js';
 import { serviceUrlRule, type KubernetesJob, type KubernetesOptions } from './options.js';
-import type { Action, Inspection, Planner } from './planner.js';
+import type { Action, Creation, Inspection, Planner } from './planner.js';
 import { verdictOn } from './verdict.js';
 
 /** How often one action is tried before it is left to a later pass. */
@@ -18,60 +18,26 @@ const QUOTA_WAIT_MS = 2000;
 
 type Context = Pick<HandlerContext, 'signal' | 'attempt'>;
 
-interface Parts {
-  readonly options: KubernetesOptions;
-  readonly work: ClusterWork;
-  readonly cluster: Cluster;
-  readonly planner: Planner;
-}
-
-/** Carries out actions. Each is safe to repeat, in this service or in another. */
-export class Performer {
-  readonly #parts: Parts;
-  #overQuotaUntil = 0;
-
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
-
-  async perform(action: Action, context: Context): Promise<void> {
-    const { cluster, planner, work } = this.#parts;
-    if (action.kind === 'delete') return cluster.delete(action.name, context.signal);
-    // It may have been cancelled while the action waited.
-    if (!planner.isRunning(action.name)) return;
-    const outcome =
-      action.kind === 'create'
-        ? await this.#create(action.name, action.assignment, context)
-        : await this.#inspect(action, context);
-    if (!outcome) return;
-    // Kubernetes may quote a manifest or a log. If the container has reported, this does nothing.
-    const { jobId, attempt } = action.assignment;
-    const key = work.keyOf({ jobId, attempt });
-    const told = 'error' in outcome && {
-      error: failureOf(redact(outcome.error, [key])).error,
-    };
-    const report = { jobId, attempt, first: 0, events: [], outcome: { ...outcome, ...told } };
-    await work.report({ kind: 'attempt', ...report });
-  }
+/** Gives a function that carries out actions. Each is safe to repeat, in this service or in another. */
+export function performer(
+  { serviceUrl: given, adjustJob }: KubernetesOptions,
+  work: ClusterWork,
+  cluster: Cluster,
+  planner: Planner,
+): (action: Action, context: Context) => Promise<void> {
+  let overQuotaUntil = 0;
 
   /** Asks afresh, since the copies of Jobs and of pods may lag, and each by its own amount. */
-  async #inspect(
-    { name, refusals }: Inspection,
-    { signal }: Context,
-  ): Promise<Outcome | undefined> {
-    const { cluster } = this.#parts;
+  async function inspect({ name, refusals }: Inspection, { signal }: Context) {
     const job = await cluster.job(name, signal);
     return verdictOn(job, job ? await cluster.podsOf(name, signal) : [], wallTime(), refusals);
   }
 
-  async #create(
-    name: string,
-    assignment: Assignment,
+  async function create(
+    { name, assignment }: Creation,
     { signal, attempt }: Context,
   ): Promise<Outcome | undefined> {
-    const { options, work, cluster, planner } = this.#parts;
-    if (wallTime() < this.#overQuotaUntil) return undefined;
-    const { serviceUrl: given, adjustJob } = options;
+    if (wallTime() < overQuotaUntil) return undefined;
     const serviceUrl = typeof given === 'function' ? given() : given;
     if (serviceUrl === undefined) return undefined;
 
@@ -90,10 +56,24 @@ export class Performer {
       return undefined;
     } catch (error) {
       if (!isOverQuota(error)) return refusalIn(error, attempt);
-      this.#overQuotaUntil = wallTime() + QUOTA_WAIT_MS;
+      overQuotaUntil = wallTime() + QUOTA_WAIT_MS;
       return undefined;
     }
   }
+
+  return async (action, context) => {
+    if (action.kind === 'delete') return cluster.delete(action.name, context.signal);
+    // It may have been cancelled while the action waited.
+    if (!planner.isRunning(action.name)) return;
+    const outcome = await (action.kind === 'create'
+      ? create(action, context)
+      : inspect(action, context));
+    if (!outcome) return;
+    // Kubernetes may quote a manifest or a log. If the container has reported, this does nothing.
+    const key = work.keyOf(action.assignment);
+    const told = 'error' in outcome && { error: failureOf(redact(outcome.error, [key])).error };
+    await work.report(endReport(action.assignment, { ...outcome, ...told }));
+  };
 }
 
 /** Throws a transient error. */

@@ -7,22 +7,26 @@ import { hasEnded, hasExited, verdictOn, wasDismissed } from './verdict.js';
 /** A container that has just reported needs a moment to exit, and deleting it would lose its log. */
 const EXIT_GRACE_MS = 5000;
 
-export type Action =
-  | { readonly kind: 'create'; readonly name: string; readonly assignment: Assignment }
-  | Inspection
-  | { readonly kind: 'delete'; readonly name: string };
-
-export interface Inspection {
-  readonly kind: 'inspect';
+export interface Creation {
+  readonly kind: 'create';
   readonly name: string;
   readonly assignment: Assignment;
+}
+
+export interface Inspection extends Omit<Creation, 'kind'> {
+  readonly kind: 'inspect';
   readonly refusals: readonly CoreV1Event[];
 }
 
-type Key = string | undefined;
+export type Action = Creation | Inspection | { readonly kind: 'delete'; readonly name: string };
 
-function grouped<T>(objects: Iterable<T>, keyOf: (object: T) => Key): (key: Key) => readonly T[] {
-  const groups = new Map<Key, T[]>();
+type GroupKey = string | undefined;
+
+function grouped<T>(
+  objects: Iterable<T>,
+  keyOf: (object: T) => GroupKey,
+): (key: GroupKey) => readonly T[] {
+  const groups = new Map<GroupKey, T[]>();
   for (const object of objects) {
     const key = keyOf(object);
     groups.set(key, [...(groups.get(key) ?? []), object]);

@@ -17,18 +17,18 @@ import { parallel } from '../../../../operators/parallel.js';
 import { queue } from '../../../../operators/queue.js';
 import { sequential } from '../../../../operators/sequential.js';
 import { unbatch } from '../../../../operators/unbatch.js';
-import { untilDrain } from '../../../../operators/until-drain.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { MOST_ITEMS } from '../../../base/options.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import type { ClusterWork } from '../model/messages.js';
+import { asWakeUps } from '../model/wake-ups.js';
 import { hasStatus, isSetUpFault } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { connect } from './connect.js';
 import { OWNER_LABEL, ownerLabelOf } from './manifest.js';
 import { mirror, pageOf, type Collection, type Mirrored } from './mirror.js';
 import type { KubernetesOptions } from './options.js';
-import { ACTION_ATTEMPTS, Performer } from './performer.js';
+import { ACTION_ATTEMPTS, performer } from './performer.js';
 import { Planner, type Action } from './planner.js';
 import { request } from './request.js';
 
@@ -58,7 +58,7 @@ function reconcile(
   cluster: Cluster,
 ): Observable<unknown> {
   const planner = new Planner(work);
-  const performer = new Performer({ options, work, cluster, planner });
+  const carryOut = performer(options, work, cluster, planner);
   const underWay = new Set<string>();
   const finish = ({ value }: { value: Action }): void => void underWay.delete(value.name);
   const wakes = merge(work.changes$, interval(PASS_EVERY_MS)).pipe(startWith(0));
@@ -78,7 +78,7 @@ function reconcile(
 
   const perform = (action: Action, { attempt }: HandlerContext): Observable<void> =>
     request(async (signal) => {
-      await performer.perform(action, { signal, attempt });
+      await carryOut(action, { signal, attempt });
       finish({ value: action });
     }).pipe(takeUntil(closing));
 
@@ -92,8 +92,7 @@ function reconcile(
     finalize(() => {
       closing.next();
     }),
-    untilDrain(),
-    queue({ name: 'changes', capacity: 1, overflow: 'drop-oldest' }),
+    asWakeUps('changes'),
     sequential(compare, { name: 'compare', prefetch: 1, onError: 'skip' }),
     unbatch(),
     // It holds one action for each Job at most, and lets passes go on behind a large fan-out.

@@ -5,7 +5,7 @@ import type { Outcome } from '../model/messages.js';
 const LONGEST_MESSAGE = 2000;
 const LONGEST_STACK = 8000;
 
-type Failure = Extract<Outcome, { status: 'failed' }>;
+export type Failure = Extract<Outcome, { status: 'failed' }>;
 
 /** Whatever was thrown, as text that a message and a database can hold. */
 export function failureOf(thrown: unknown): Failure {

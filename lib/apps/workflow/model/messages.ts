@@ -10,6 +10,8 @@ export interface AttemptId {
   readonly attempt: number;
 }
 
+export const keyOf = ({ jobId, attempt }: AttemptId): string => `${jobId} ${attempt}`;
+
 /** An attempt and how to run it, less its input. */
 export interface Assignment extends AttemptId {
   readonly instanceId: string;
@@ -76,6 +78,11 @@ export interface AttemptReport extends AttemptId {
   readonly first: number;
   readonly events: readonly RaisedEvent[];
   readonly outcome?: Outcome;
+}
+
+/** The report that ends an attempt without its events. */
+export function endReport({ jobId, attempt }: AttemptId, outcome: Outcome): AttemptReport {
+  return { kind: 'attempt', jobId, attempt, first: 0, events: [], outcome };
 }
 
 /** A worker sends this when it starts, and then once a beat. */

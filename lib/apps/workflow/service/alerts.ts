@@ -4,20 +4,23 @@ import { run } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
 import { pull } from '../../../../sources/pull.js';
 import { messageOf } from '../../../base/errors.js';
+import type { Log } from '../../../base/log.js';
 import { callable, type Rules } from '../../../base/options.js';
-import { warn } from '../../../base/warn.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { urlRule } from '../../../io/http/url.js';
 import type { Alert } from '../model/views.js';
 
 export interface AlertOptions {
-  /** Called when an instance fails or is stuck. What it throws is a process warning. */
+  /** Called when an instance fails or is stuck. What it throws is logged as a warning. */
   readonly onAlert?: (alert: Alert) => unknown;
   /** Each alert is posted here as JSON. Only its origin ever appears in a message. */
   readonly alertWebhook?: string | URL;
 }
 
 export const alertRules: Rules<AlertOptions> = { onAlert: callable, alertWebhook: urlRule };
+
+type Delivery = MonoTypeOperatorFunction<Alert>;
+type Missed = (cause: string, alert: Alert) => void;
 
 const TIMEOUT_MS = 10_000;
 const CONCURRENCY = 16;
@@ -26,11 +29,17 @@ const CONCURRENCY = 16;
  * Passes a batch on once each of its alerts has gone to the callback and to the webhook, or has been
  * given up with a warning. It never fails, and the two do not wait for each other.
  */
-export function deliverAlerts(options: AlertOptions): MonoTypeOperatorFunction<readonly Alert[]> {
-  const { onAlert, alertWebhook } = options;
+export function deliverAlerts(
+  { onAlert, alertWebhook }: AlertOptions,
+  log: Log,
+): MonoTypeOperatorFunction<readonly Alert[]> {
+  const missed: Missed = (cause, { instanceId, type, workflow }) => {
+    const alert = `the '${type}' alert for instance ${instanceId} of '${workflow}'`;
+    log.warn(`${cause}, so it missed ${alert}.`);
+  };
   const deliveries = [
-    ...(onAlert ? [toCallback(onAlert)] : []),
-    ...(alertWebhook ? [toWebhook(new URL(alertWebhook))] : []),
+    ...(onAlert ? [toCallback(onAlert, missed)] : []),
+    ...(alertWebhook ? [toWebhook(new URL(alertWebhook), missed)] : []),
   ];
   return sink<readonly Alert[]>(
     (alerts, { signal }) =>
@@ -39,7 +48,7 @@ export function deliverAlerts(options: AlertOptions): MonoTypeOperatorFunction<r
   );
 }
 
-function toCallback(onAlert: (alert: Alert) => unknown): MonoTypeOperatorFunction<Alert> {
+function toCallback(onAlert: (alert: Alert) => unknown, missed: Missed): Delivery {
   return sink<Alert>((alert) => onAlert({ ...alert }), {
     timeoutMs: TIMEOUT_MS,
     onError: ({ value, error }) => {
@@ -48,7 +57,7 @@ function toCallback(onAlert: (alert: Alert) => unknown): MonoTypeOperatorFunctio
   });
 }
 
-function toWebhook(url: URL): MonoTypeOperatorFunction<Alert> {
+function toWebhook(url: URL, missed: Missed): Delivery {
   const post = toHttp<Alert>(url, { timeoutMs: TIMEOUT_MS });
   // A run for each alert, since `toHttp` fails its run after an outage, whatever `onError` says.
   return sink<Alert>((alert, { signal }) => run(pull([alert]).pipe(post), { signal }), {
@@ -60,9 +69,4 @@ function toWebhook(url: URL): MonoTypeOperatorFunction<Alert> {
       missed(`The webhook at ${url.origin} ${outcome}`, value);
     },
   });
-}
-
-function missed(cause: string, { instanceId, type, workflow }: Alert): void {
-  const alert = `the '${type}' alert for instance ${instanceId} of '${workflow}'`;
-  warn(`${cause}, so it missed ${alert}.`);
 }

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import { OptionError } from '../../../base/errors.js';
+import { warningLog } from '../../../base/log.js';
 import {
   checkOptions,
   having,
@@ -15,7 +16,8 @@ import { kubernetesRule, type KubernetesOptions } from '../kubernetes/options.js
 import { DEFAULT_LIMITS, type WorkflowLimits } from '../model/limits.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { randomId } from '../store/ids.js';
-import { newWorkerId, workerRules, type WorkerOptions } from '../worker/start-worker.js';
+import { workerRules, type WorkerOptions } from '../worker/options.js';
+import { newWorkerId } from '../worker/start-worker.js';
 import { alertRules, type AlertOptions } from './alerts.js';
 
 export interface WorkflowServiceOptions<DB = unknown>
@@ -75,10 +77,9 @@ export function settingsOf(options: WorkflowServiceOptions): ServiceSettings {
     maxFanOut = DEFAULT_LIMITS.maxFanOut,
     maxJoinBytes = DEFAULT_LIMITS.maxJoinBytes,
   } = options;
-  const serviceId = randomId();
   const hasWorker = options.actors !== undefined || options.jobsDir !== undefined;
   return {
-    serviceId,
+    serviceId: randomId(),
     limits: Object.freeze({ maxPayloadBytes, maxFanOut, maxJoinBytes }),
     beatMs,
     deadAfterMs,
@@ -86,5 +87,6 @@ export function settingsOf(options: WorkflowServiceOptions): ServiceSettings {
     ownWorker: hasWorker ? newWorkerId() : undefined,
     hasBroker: options.broker !== undefined,
     hasKubernetes: options.kubernetes !== undefined,
+    log: options.log ?? warningLog,
   };
 }

@@ -1,24 +1,24 @@
 import { distinctUntilChanged, map, type Observable } from 'rxjs';
 import { start } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
+import { after } from '../../../base/clock.js';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { clusterWorkOn } from '../engine/cluster.js';
 import { closedError, Engine } from '../engine/engine.js';
 import { takeAlive, takeOwnBeat } from '../engine/liveness.js';
 import { Outbox } from '../engine/outbox.js';
-import { brokerPipelines, toEngine } from '../engine/pipelines.js';
-import { ALERTS } from '../engine/post.js';
+import { brokerPipelines, toEngine, upkeep } from '../engine/pipelines.js';
 import { apiFor, type Backend } from '../engine/requests.js';
-import type { ServiceSettings } from '../engine/settings.js';
-import { upkeep } from '../engine/upkeep.js';
+import { ALERTS, type ServiceSettings } from '../engine/settings.js';
 import { Waits } from '../engine/waits.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../model/messages.js';
 import type { Store } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
-import { startWorker, type WorkflowWorker } from '../worker/start-worker.js';
+import { startWorker } from '../worker/start-worker.js';
+import type { WorkflowWorker } from '../worker/worker.js';
 import { deliverAlerts } from './alerts.js';
 import type { WorkflowServiceOptions } from './options.js';
 import { runSchedules } from './schedules.js';
@@ -72,10 +72,11 @@ export class Runtime implements Backend {
   async open(): Promise<void> {
     const [engine, outbox] = [this.engine, this.#outbox];
     const { broker, kubernetes, onAlert, alertWebhook } = this.#options;
+    const { log } = engine.settings;
     const reconciler = kubernetes && (await runKubernetes(kubernetes, this.cluster));
     await this.#startWorker();
     if (onAlert ?? alertWebhook) {
-      this.#run(this.#outward, 'alerts', outbox.deliver(ALERTS, deliverAlerts(this.#options)));
+      this.#run(this.#outward, 'alerts', outbox.deliver(ALERTS, deliverAlerts(this.#options, log)));
     }
     this.#run(this.#inward, 'upkeep', upkeep(engine, outbox, this.waits));
     if (broker) {
@@ -94,9 +95,9 @@ export class Runtime implements Backend {
     const registrations$ = engine.commits$.pipe(
       map(({ unit }) => unit.registrations),
       distinctUntilChanged(),
-      map(() => undefined),
     );
-    this.#run(this.#inward, 'schedules', runSchedules(apiFor(this, 'schedule'), registrations$));
+    const schedules = runSchedules(apiFor(this, 'schedule'), registrations$, log);
+    this.#run(this.#inward, 'schedules', schedules);
     if (reconciler) this.#run(this.#inward, 'kubernetes', reconciler);
   }
 
@@ -107,16 +108,17 @@ export class Runtime implements Backend {
       runs.map((run) => run.drain({ timeoutMs: FAREWELL_MS }));
     engine.isClosing = true;
     if (this.#failure) this.waits.failAll(this.#failure.error);
-    const deadline = setTimeout(
+    const { graceMs = FAREWELL_MS } = this.#options;
+    const deadline = after(
+      Math.min(FAREWELL_MS + graceMs, LONGEST_DELAY_MS),
       () => void engine.stop(),
-      Math.min(FAREWELL_MS + (this.#options.graceMs ?? FAREWELL_MS), LONGEST_DELAY_MS),
     );
     await Promise.allSettled([...drain(this.#inward), this.#worker?.close()]);
     this.#outbox.stopClaiming();
     await Promise.allSettled(drain(this.#outward));
     await engine.advance().catch(() => undefined);
     await engine.stop();
-    clearTimeout(deadline);
+    deadline.unsubscribe();
     this.waits.failAll(closedError());
     if (this.#failure) throw this.#failure.error;
   }
@@ -138,7 +140,7 @@ export class Runtime implements Backend {
   }
 
   #run(runs: RunHandle[], name: string, pipeline: Observable<unknown>): void {
-    const run = start(pipeline, { name: `workflow ${name}` });
+    const run = start(pipeline, { name: `workflow ${name}`, log: this.engine.settings.log });
     // A service with a pipeline missing would stall, so draining one closes all.
     run.done.then(this.end, this.#fail);
     runs.push(run);

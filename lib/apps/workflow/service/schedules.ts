@@ -1,16 +1,15 @@
 import { createHash } from 'node:crypto';
 import { BehaviorSubject, defer, merge, switchMap, timer, type Observable } from 'rxjs';
-import { queue } from '../../../../operators/queue.js';
 import { sequential } from '../../../../operators/sequential.js';
-import { untilDrain } from '../../../../operators/until-drain.js';
 import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
-import { warn } from '../../../base/warn.js';
+import type { Log } from '../../../base/log.js';
 import { timesOf } from '../definition/cron.js';
 import type { WorkflowApi } from '../model/api.js';
 import type { ScheduleDefinition } from '../model/definition.js';
 import { WorkflowError } from '../model/errors.js';
 import type { Workflow } from '../model/views.js';
+import { asWakeUps } from '../model/wake-ups.js';
 
 /** The longest sleep. It bounds how late another service's registration, or a clock's jump, is seen. */
 const POLL_MS = 5000;
@@ -29,7 +28,8 @@ interface Alarm {
  */
 export function runSchedules(
   api: Pick<WorkflowApi, 'workflows' | 'start'>,
-  changes$: Observable<void>,
+  changes$: Observable<unknown>,
+  log: Log,
 ): Observable<unknown> {
   return defer(() => {
     const sleepMs$ = new BehaviorSubject(0);
@@ -41,7 +41,7 @@ export function runSchedules(
       alarmsByVersion = new Map(latest.map((one) => [one.id, known.get(one.id) ?? alarmsOf(one)]));
       let wakeAt = wallTime() + POLL_MS;
       for (const alarm of [...alarmsByVersion.values()].flat()) {
-        if (alarm.nextAt > wallTime() || (await ring(alarm, api))) {
+        if (alarm.nextAt > wallTime() || (await ring(alarm, api, log))) {
           wakeAt = Math.min(wakeAt, alarm.nextAt);
         }
       }
@@ -50,15 +50,14 @@ export function runSchedules(
 
     async function wake(): Promise<void> {
       const sleepMs = await startWhatIsDue().catch((error: unknown) => {
-        warn(`The schedules could not be read: ${messageOf(error)}`);
+        log.warn(`The schedules could not be read: ${messageOf(error)}`);
         return POLL_MS;
       });
       sleepMs$.next(Math.max(0, sleepMs));
     }
 
     return merge(changes$, sleepMs$.pipe(switchMap((ms) => timer(ms)))).pipe(
-      untilDrain(),
-      queue({ name: 'wake-ups', capacity: 1, overflow: 'drop-oldest' }),
+      asWakeUps('wake-ups'),
       sequential(wake, { name: 'schedules', prefetch: 1 }),
     );
   });
@@ -77,17 +76,15 @@ const timeAfter = (schedule: ScheduleDefinition, after: Date): number =>
   timesOf(schedule).nextRun(after)?.getTime() ?? Infinity;
 
 /** Starts the latest time that is due. False if that is to be tried again. */
-async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>): Promise<boolean> {
+async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>, log: Log): Promise<boolean> {
   const { workflow, schedule } = alarm;
-  const [due = new Date(alarm.nextAt)] = timesOf(schedule).previousRuns(
-    1,
-    new Date(wallTime() + 1),
-  );
+  const justAfterNow = new Date(wallTime() + 1);
+  const [due = new Date(alarm.nextAt)] = timesOf(schedule).previousRuns(1, justAfterNow);
   try {
     await api.start(workflow.id, schedule.input, { idempotencyKey: keyOf(schedule, due) });
   } catch (error) {
     const which = `'${workflow.name}' for ${due.toISOString()}`;
-    warn(`The schedule could not start ${which}: ${messageOf(error)}`);
+    log.warn(`The schedule could not start ${which}: ${messageOf(error)}`);
     // A refusal would only come again.
     if (!(error instanceof WorkflowError)) return false;
   }

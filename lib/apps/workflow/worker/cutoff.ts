@@ -1,3 +1,4 @@
+import { after, type Timer } from '../../../base/clock.js';
 import { AbortError, TimeoutError } from '../../../base/errors.js';
 import type { Assignment, Outcome } from '../model/messages.js';
 
@@ -17,7 +18,7 @@ export class Cutoff {
   readonly #options: CutoffOptions;
   #outcome: Outcome | undefined;
   /** For the timeout, and after a cut for the grace. */
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
   #giveUp: ((outcome: Outcome) => void) | undefined;
 
   constructor(assignment: Assignment, options: CutoffOptions) {
@@ -38,13 +39,13 @@ export class Cutoff {
     const { signal } = this.#options;
     if (signal.aborted) return (this.#outcome = { status: 'stopped' });
     const { timeoutMs } = this.#assignment;
-    if (timeoutMs !== undefined) this.#timer = setTimeout(this.#timeOut, timeoutMs);
+    if (timeoutMs !== undefined) this.#timer = after(timeoutMs, this.#timeOut);
     signal.addEventListener('abort', this.#stop);
     const outcome = await new Promise<Outcome>((resolve) => {
       this.#giveUp = resolve;
       void work().then(resolve);
     });
-    clearTimeout(this.#timer);
+    this.#timer?.unsubscribe();
     signal.removeEventListener('abort', this.#stop);
     return (this.#outcome ??= outcome);
   }
@@ -60,9 +61,9 @@ export class Cutoff {
   settle(outcome: Outcome): void {
     if (this.#outcome) return;
     this.#outcome = outcome;
-    clearTimeout(this.#timer);
+    this.#timer?.unsubscribe();
     const { graceMs = DEFAULT_GRACE_MS } = this.#options;
-    this.#timer = setTimeout(() => this.#giveUp?.(outcome), graceMs);
+    this.#timer = after(graceMs, () => this.#giveUp?.(outcome));
   }
 
   readonly #stop = (): void => {

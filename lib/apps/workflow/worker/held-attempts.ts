@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { AttemptId, Order, RunOrder } from '../model/messages.js';
+import { endReport, keyOf, type AttemptId, type Order, type RunOrder } from '../model/messages.js';
 import type { SendReport } from './reporter.js';
 
 /** How many ended attempts are remembered, so that a repeat of their orders does nothing. */
@@ -13,8 +13,6 @@ interface HeldAttempt extends AttemptId {
   controller?: AbortController;
   isWaiting: boolean;
 }
-
-const keyOf = ({ jobId, attempt }: AttemptId): string => `${attempt} ${jobId}`;
 
 /** A worker's attempts, each from its first order until its last report is sent. */
 export class HeldAttempts {
@@ -79,13 +77,9 @@ export class HeldAttempts {
     held.controller?.abort();
     if (!held.isWaiting) return;
     held.isWaiting = false;
-    const { jobId, attempt } = held;
-    const outcome = { status: 'stopped' } as const;
-    void this.#report({ kind: 'attempt', jobId, attempt, first: 0, events: [], outcome }).then(
-      () => {
-        this.#release(held);
-      },
-    );
+    void this.#report(endReport(held, { status: 'stopped' })).then(() => {
+      this.#release(held);
+    });
   }
 
   #release(held: HeldAttempt): void {

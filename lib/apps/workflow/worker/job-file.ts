@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Log } from '../../../base/log.js';
 import { describe } from '../../../base/options.js';
 import { loadJob, type JobProgress } from '../../job/index.js';
 import { WorkflowError } from '../model/errors.js';
@@ -7,22 +8,21 @@ import type { Json } from '../model/json.js';
 interface JobFileOptions {
   readonly jobsDir: string | undefined;
   readonly signal: AbortSignal;
+  readonly log: Log | undefined;
 }
 
 /** Runs a job file to its end, with `input` for its `${input:…}`, and gives its counts. */
 export async function runJobFile(
   name: string,
   input: Json,
-  { jobsDir, signal }: JobFileOptions,
+  { jobsDir, signal, log }: JobFileOptions,
 ): Promise<Pick<JobProgress, 'read' | 'steps'>> {
   if (jobsDir === undefined) {
-    throw new WorkflowError(
-      'not-found',
-      `There is no jobsDir here, for the job ${describe(name)}.`,
-    );
+    const problem = `There is no jobsDir here, for the job ${describe(name)}.`;
+    throw new WorkflowError('not-found', problem);
   }
   checkIsName(name, jobsDir);
-  const job = await loadJob(name, { dir: jobsDir, input });
+  const job = await loadJob(name, { dir: jobsDir, input, log });
   signal.throwIfAborted();
   const run = await job.start({ signal });
   await run.done;

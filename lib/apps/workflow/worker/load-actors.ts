@@ -1,11 +1,10 @@
 import { pathToFileURL } from 'node:url';
 import { messageOf, OptionError } from '../../../base/errors.js';
 import { importModule } from '../../../base/import-module.js';
+import { isObject } from '../../../base/options.js';
 import type { Actors } from '../model/actor.js';
 
 type Exports = Readonly<Record<string, unknown>>;
-
-const isObject = (value: unknown): value is Exports => typeof value === 'object' && value !== null;
 
 /** A path begins in the working folder. */
 export const urlOf = (module: URL | string): string =>

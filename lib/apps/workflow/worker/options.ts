@@ -1,4 +1,5 @@
-import { group, milliseconds, text, type Rule, type Rules } from '../../../base/options.js';
+import { logRule, type Log } from '../../../base/log.js';
+import { isObject, milliseconds, text, type Rule, type Rules } from '../../../base/options.js';
 import { slotsRule } from '../../../strategies/handlers/options.js';
 import { resourcesRule } from '../definition/amounts.js';
 import type { Actors } from '../model/actor.js';
@@ -17,6 +18,8 @@ export interface WorkerOptions {
   readonly beatMs?: number;
   /** How long an actor has to wind up once its signal has fired. 2,000 by default. */
   readonly graceMs?: number;
+  /** Told of trouble that fails nothing, such as an outage. By default that is a process warning. */
+  readonly log?: Log;
 }
 
 const actorsRule: Rule = {
@@ -24,9 +27,9 @@ const actorsRule: Rule = {
   accepts: (value) =>
     value instanceof URL ||
     text.accepts(value) ||
-    (group({}).accepts(value) &&
+    (isObject(value) &&
       !(value instanceof Promise) &&
-      Object.values(value as object).every((actor) => typeof actor === 'function')),
+      Object.values(value).every((actor) => typeof actor === 'function')),
 };
 
 export const workerRules: Rules<WorkerOptions> = {
@@ -36,4 +39,5 @@ export const workerRules: Rules<WorkerOptions> = {
   resources: resourcesRule,
   beatMs: milliseconds(),
   graceMs: milliseconds(0),
+  log: logRule,
 };

@@ -1,5 +1,6 @@
 /// <reference lib="es2024.string" />
-import { describe } from '../../../base/options.js';
+import type { Log } from '../../../base/log.js';
+import { describe, digits } from '../../../base/options.js';
 import type { Actor, ActorContext, Actors } from '../model/actor.js';
 import { WorkflowError } from '../model/errors.js';
 import { failureOf, finalFailureOf } from '../model/failure.js';
@@ -14,6 +15,8 @@ const LONGEST_TYPE = 200;
 export interface AttemptOptions extends CutoffOptions {
   readonly actors?: Actors;
   readonly jobsDir?: string;
+  /** For a job file. */
+  readonly log?: Log;
   /** Called for one report at a time. The last has the outcome. */
   readonly report: SendReport;
 }
@@ -47,11 +50,12 @@ async function act(order: RunOrder, options: AttemptOptions, context: ActorConte
   return outcomeOf(result, order);
 }
 
-function actorOf({ actor = '', job }: RunOrder, { actors = {}, jobsDir }: AttemptOptions): Actor {
+function actorOf({ actor = '', job }: RunOrder, options: AttemptOptions): Actor {
+  const { actors = {}, jobsDir, log } = options;
   if (job !== undefined) {
     return async (input: Json, { signal }) => {
       const { runJobFile } = await import('./job-file.js');
-      return runJobFile(job, input, { jobsDir, signal });
+      return runJobFile(job, input, { jobsDir, signal, log });
     };
   }
   const found = Object.hasOwn(actors, actor) ? actors[actor] : undefined;
@@ -101,7 +105,7 @@ function checkType(type: unknown): void {
 }
 
 function tooMany(maxFanOut: number): WorkflowError {
-  const limit = `maxFanOut, which is ${maxFanOut.toLocaleString('en')}`;
+  const limit = `maxFanOut, which is ${digits(maxFanOut)}`;
   const cure = 'Put more in each event, or fan out in two steps.';
   return new WorkflowError('too-large', `The attempt raised more events than ${limit}. ${cure}`);
 }

@@ -3,20 +3,36 @@ import { statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
+import { checkOptions, having, required } from '../../../base/options.js';
 import { amountsOf } from '../definition/amounts.js';
-import type { Resources } from '../model/definition.js';
-import type { Offer, WorkerLink } from '../model/messages.js';
-import type { Amounts } from '../model/plan.js';
+import type { Offer, WorkerLink, WorkflowBroker } from '../model/messages.js';
 import { DEFAULT_GRACE_MS } from './cutoff.js';
 import { loadActors, urlOf } from './load-actors.js';
 import { machineAmounts } from './machine.js';
-import type { WorkerOptions } from './options.js';
+import { workerRules, type WorkerOptions } from './options.js';
 import { runAttempt } from './run-attempt.js';
 import { runInSubprocess } from './subprocess.js';
 import { Worker, type WorkerSettings, type WorkflowWorker } from './worker.js';
 
-export { workerRules, type WorkerOptions } from './options.js';
-export type { WorkflowWorker } from './worker.js';
+export interface WorkflowWorkerOptions extends WorkerOptions {
+  /** The one that the services have. */
+  readonly broker: WorkflowBroker;
+}
+
+const brokerRule = having('what natsBroker() or redisBroker() gives', 'ordersFor');
+
+/** Runs jobs for the services on a broker. It needs no database. */
+export async function createWorkflowWorker(
+  options: WorkflowWorkerOptions,
+): Promise<WorkflowWorker> {
+  checkOptions('createWorkflowWorker', options, { broker: required(brokerRule), ...workerRules });
+  if (options.actors === undefined && options.jobsDir === undefined) {
+    throw new OptionError(
+      'createWorkflowWorker: give it actors or a jobsDir, or it can run nothing.',
+    );
+  }
+  return startWorker(options.broker, options);
+}
 
 /** Starts a worker, whose options the caller has checked against `workerRules`. */
 export async function startWorker(
@@ -25,6 +41,7 @@ export async function startWorker(
   id: string = newWorkerId(),
 ): Promise<WorkflowWorker> {
   const { actors: given, concurrency = 64, beatMs = 2000, graceMs = DEFAULT_GRACE_MS } = options;
+  const { log } = options;
   const jobsDir = options.jobsDir === undefined ? undefined : folderAt(options.jobsDir);
   const isModule = typeof given === 'string' || given instanceof URL;
   const module = isModule ? urlOf(given) : undefined;
@@ -35,15 +52,15 @@ export async function startWorker(
     actors: Object.keys(actors),
     hasJobFiles: jobsDir !== undefined,
     concurrency,
-    resources: offered(options.resources),
+    resources: amountsOf(options.resources, machineAmounts()),
   };
   const execute: WorkerSettings['execute'] = (order, { signal, report }) =>
     order.executor === 'subprocess'
       ? runInSubprocess(order, { module, jobsDir, signal, graceMs, report })
-      : runAttempt(order, { actors, jobsDir, signal, graceMs, report });
+      : runAttempt(order, { actors, jobsDir, signal, graceMs, report, log });
   const toServices = link.toServices();
   const orders$ = await link.ordersFor(id);
-  return new Worker({ id, offer, beatMs, graceMs, orders$, toServices, execute });
+  return new Worker({ id, offer, beatMs, graceMs, orders$, toServices, execute, log });
 }
 
 export function newWorkerId(): string {
@@ -56,13 +73,4 @@ function folderAt(path: string): string {
   throw new OptionError(
     `jobsDir takes the folder of a project, but ${resolve(path)} is no folder.`,
   );
-}
-
-function offered(resources: Resources = {}): Amounts {
-  const [stated, machine] = [amountsOf(resources), machineAmounts()];
-  return {
-    milliCpu: (resources.cpu === undefined ? machine : stated).milliCpu,
-    memoryBytes: (resources.memory === undefined ? machine : stated).memoryBytes,
-    gpu: (resources.gpu === undefined ? machine : stated).gpu,
-  };
 }

@@ -2,12 +2,10 @@
 import { once } from 'node:events';
 import { dieWithParent } from '../../../base/child/lifeline.js';
 import { failureOf } from '../model/failure.js';
-import type { AttemptReport } from '../model/messages.js';
+import { endReport, type AttemptReport } from '../model/messages.js';
 import { loadActors } from './load-actors.js';
 import { runAttempt } from './run-attempt.js';
-import type { FromSubprocess, SubprocessInput } from './subprocess-protocol.js';
-
-dieWithParent('group');
+import type { FromSubprocess, SubprocessInput } from './subprocess.js';
 
 async function report(sluiceReport: AttemptReport): Promise<void> {
   const message: FromSubprocess = { sluiceReport };
@@ -16,24 +14,18 @@ async function report(sluiceReport: AttemptReport): Promise<void> {
   await once(process, 'message');
 }
 
-const [{ order, module, jobsDir, graceMs }] = (await once(process, 'message')) as [SubprocessInput];
-// An actor that waits for nothing but its signal would otherwise let the process end.
-process.channel?.ref();
-try {
+async function run({ order, module, jobsDir, graceMs }: SubprocessInput): Promise<void> {
+  // An actor that waits for nothing but its signal would otherwise let the process end.
+  process.channel?.ref();
   const actors = module === undefined || order.job !== undefined ? {} : await loadActors(module);
   const stopping = new AbortController();
   process.on('SIGTERM', () => {
     stopping.abort();
   });
   await runAttempt(order, { actors, jobsDir, graceMs, signal: stopping.signal, report });
-} catch (error) {
-  const { jobId, attempt } = order;
-  await report({
-    kind: 'attempt',
-    jobId,
-    attempt,
-    first: 0,
-    events: [],
-    outcome: failureOf(error),
-  });
 }
+
+dieWithParent('group');
+process.once('message', (input: SubprocessInput) => {
+  run(input).catch((error: unknown) => report(endReport(input.order, failureOf(error))));
+});

@@ -1,9 +1,11 @@
-import { interval, Subscription, timer, type Observable } from 'rxjs';
+import { Subscription, type Observable } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { start } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
+import { after, every, type Timer } from '../../../base/clock.js';
 import { TimeoutError } from '../../../base/errors.js';
+import type { Log } from '../../../base/log.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { Mailbox } from '../model/mailbox.js';
@@ -36,6 +38,7 @@ export interface WorkerSettings {
   readonly offer: Offer;
   readonly beatMs: number;
   readonly graceMs: number;
+  readonly log: Log | undefined;
   readonly orders$: Observable<readonly Order[]>;
   readonly toServices: ReturnType<WorkerLink['toServices']>;
   readonly execute: (order: RunOrder, options: AttemptOptions) => Promise<void>;
@@ -53,14 +56,14 @@ export class Worker implements WorkflowWorker {
   readonly #report = (report: Report): Promise<void> => this.#reports.put(report);
   readonly #held = new HeldAttempts(this.#report);
   readonly #timers = new Subscription();
-  readonly #beats: Subscription;
+  readonly #beats: Timer;
   #beat = 0;
   #isBeatUnsent = false;
   #beginClosing!: () => void;
   #failure: { readonly error: unknown } | undefined;
 
   constructor(settings: WorkerSettings) {
-    const { id, offer, orders$, toServices, beatMs } = settings;
+    const { id, offer, orders$, toServices, beatMs, log } = settings;
     this.id = id;
     this.offer = offer;
     this.#settings = settings;
@@ -73,13 +76,13 @@ export class Worker implements WorkflowWorker {
       }),
     );
     this.runs = [
-      start(orders$.pipe(sink(this.#take, { name: 'take' })), { name: 'worker orders' }),
-      start(attempts$, { name: 'worker attempts' }),
-      start(this.#reports.batches$.pipe(toServices), { name: 'worker reports' }),
+      start(orders$.pipe(sink(this.#take, { name: 'take' })), { name: 'worker orders', log }),
+      start(attempts$, { name: 'worker attempts', log }),
+      start(this.#reports.batches$.pipe(toServices), { name: 'worker reports', log }),
     ];
     for (const { done } of this.runs) done.then(() => void this.close(), this.#fail);
     this.#sendBeat();
-    this.#beats = interval(beatMs).subscribe(() => {
+    this.#beats = every(beatMs, () => {
       if (!this.#isBeatUnsent) this.#sendBeat();
     });
   }
@@ -89,7 +92,7 @@ export class Worker implements WorkflowWorker {
     const { timeoutMs = 0 } = options;
     this.#beginClosing();
     if (timeoutMs === 0) this.#stopAttempts();
-    else this.#timers.add(timer(timeoutMs).subscribe(this.#stopAttempts));
+    else this.#timers.add(after(timeoutMs, this.#stopAttempts));
     return this.done;
   };
 
@@ -104,14 +107,8 @@ export class Worker implements WorkflowWorker {
     const { id: worker, offer } = this;
     const [holding, { isClosing }] = [this.#held.list(), this.#held];
     this.#isBeatUnsent = true;
-    void this.#report({
-      kind: 'alive',
-      worker,
-      beat: ++this.#beat,
-      offer,
-      holding,
-      isClosing,
-    }).then(() => (this.#isBeatUnsent = false));
+    const beat = { worker, beat: ++this.#beat, offer, holding, isClosing };
+    void this.#report({ kind: 'alive', ...beat }).then(() => (this.#isBeatUnsent = false));
   }
 
   readonly #stopAttempts = (): void => {
@@ -124,9 +121,9 @@ export class Worker implements WorkflowWorker {
       for (const run of this.runs) run.abort(error);
     };
     const farewell = (): void => {
-      this.#timers.add(timer(FAREWELL_MS).subscribe(giveUp));
+      this.#timers.add(after(FAREWELL_MS, giveUp));
     };
-    this.#timers.add(timer(this.#settings.graceMs).subscribe(farewell));
+    this.#timers.add(after(this.#settings.graceMs, farewell));
   };
 
   #announceClosing(): void {

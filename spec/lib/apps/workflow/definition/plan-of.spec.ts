@@ -1,3 +1,5 @@
+import { resourcesRule } from '../../../../../lib/apps/workflow/definition/amounts.js';
+import { checkArgument } from '../../../../../lib/base/options.js';
 import { describe, expect, test } from 'vitest';
 import { amountsOf } from '../../../../../lib/apps/workflow/definition/amounts.js';
 import { planOf } from '../../../../../lib/apps/workflow/definition/plan-of.js';
@@ -68,7 +70,7 @@ describe('resources', () => {
     { gpu: 0.5 },
   ])('%j are refused', (resources) => {
     const words = `resources.${Object.keys(resources)[0]} takes`;
-    expect(() => amountsOf(resources)).toThrow(words);
+    expect(() => checkArgument('worker', 'resources', resources, resourcesRule)).toThrow(words);
     expect(mistakesIn(single({ actor: 'x', resources }))).toEqual([expect.stringContaining(words)]);
   });
 });

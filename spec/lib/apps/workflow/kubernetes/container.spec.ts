@@ -1,3 +1,4 @@
+import { silentLog } from '../../../../../lib/base/log.js';
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +15,14 @@ const SLUICE = pathOf('../../../../../dist/bin/sluice.js');
 async function run(work, options = {}) {
   const { url, key } = await serve(work);
   const { signal } = new AbortController();
-  return runContainer({ url, key, actors: pathOf('actors.js'), signal, warn() {}, ...options });
+  return runContainer({
+    url,
+    key,
+    actors: pathOf('actors.js'),
+    signal,
+    log: silentLog,
+    ...options,
+  });
 }
 
 const hasBegun = (dir) => vi.waitUntil(() => existsSync(join(dir, 'began-1')), 30_000);
@@ -26,7 +34,7 @@ test('every event arrives in order, though the service fails some reports', asyn
   report.mockRejectedValueOnce(new Error('away')).mockRejectedValueOnce(new Error('away'));
   const warn = vi.fn();
 
-  expect(await run(work, { warn })).toEqual({ status: 'succeeded', result: null });
+  expect(await run(work, { log: { ...silentLog, warn } })).toEqual({ status: 'succeeded', result: null });
   expect(work.reports.length).toBeGreaterThan(1);
   expect(work.reports.flatMap(({ events }) => events.map(({ payload }) => payload))).toEqual(input);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('answered 500')]]);

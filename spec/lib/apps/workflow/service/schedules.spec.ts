@@ -1,8 +1,9 @@
+import { warningLog } from '../../../../../lib/base/log.js';
 import { start } from 'rx-sluice';
 import { createWorkflowService, WorkflowError } from 'rx-sluice/workflow';
 import { firstValueFrom, NEVER, Subject } from 'rxjs';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { runSchedules } from '../../../../lib/apps/workflow/service/schedules.js';
+import { runSchedules } from '../../../../../lib/apps/workflow/service/schedules.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -29,7 +30,7 @@ function register(...schedules) {
   ];
 }
 
-const serve = () => runs.push(start(runSchedules(api, changes$)));
+const serve = () => runs.push(start(runSchedules(api, changes$, warningLog)));
 const pass = (ms) => vi.advanceTimersByTimeAsync(ms);
 const keys = () => api.start.mock.calls.map(([, , { idempotencyKey }]) => idempotencyKey);
 const dueTimes = () => keys().map((key) => /T(\d\d:\d\d)/.exec(key)[1]);
@@ -127,7 +128,7 @@ test('a service starts one instance for a time, however many others ask for it',
   const schedules = [{ cron: '@hourly', input: 'tick' }];
   await service.register({ name: 'flow', vertices: { echo: { actor: 'echo' } }, schedules });
   vi.setSystemTime('2026-01-01T05:10:00Z');
-  await Promise.all([1, 2, 3].map(() => firstValueFrom(runSchedules(service, NEVER))));
+  await Promise.all([1, 2, 3].map(() => firstValueFrom(runSchedules(service, NEVER, warningLog))));
   const { items } = await service.instances();
   expect(items).toHaveLength(1);
   expect(await service.wait(items[0].id)).toMatchObject({ status: 'succeeded', input: 'tick' });

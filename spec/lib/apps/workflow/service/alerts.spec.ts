@@ -1,9 +1,10 @@
+import { warningLog } from '../../../../../lib/base/log.js';
 import { json } from 'node:stream/consumers';
 import { pull, run } from 'rx-sluice';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { checkOptions } from '../../../../lib/base/options.js';
-import { alertRules, deliverAlerts } from '../../../../lib/apps/workflow/service/alerts.js';
-import { serve } from '../../../support/http.js';
+import { checkOptions } from '../../../../../lib/base/options.js';
+import { alertRules, deliverAlerts } from '../../../../../lib/apps/workflow/service/alerts.js';
+import { serve } from '../../../../support/http.js';
 
 const alerts = ['1', '2'].map((id) => ({ id, type: 'failed', workflow: 'flow', instanceId: id }));
 
@@ -21,7 +22,7 @@ async function webhook(...statuses) {
 async function deliver(options, batch = alerts) {
   const warn = vi.spyOn(process, 'emitWarning').mockReturnValue();
   const ack = vi.fn();
-  await run(pull([batch], { ack }).pipe(deliverAlerts(options)));
+  await run(pull([batch], { ack }).pipe(deliverAlerts(options, warningLog)));
   expect(ack).toHaveBeenCalledOnce();
   return warn.mock.calls.map(([message]) => message);
 }

@@ -2,7 +2,7 @@ import { Kysely, MysqlDialect } from 'kysely';
 import { expect, it } from 'vitest';
 import { openSqlite } from '../../../../../lib/entries/sql.js';
 import { createWorkflowService } from '../../../../../lib/entries/workflow.js';
-import { echo, finish, scriptedBroker, serviceOn, single } from './support.js';
+import { echo, finish, scriptedBroker, serviceOn, single } from '../engine/support.js';
 
 it.each([
   [{ database: undefined }, 'database takes the path of a SQLite file'],
@@ -11,6 +11,7 @@ it.each([
   [{ database: openSqlite(':memory:').withSchema('other') }, 'but got SQLite with a schema.'],
   [{ broker: 'redis://me:secret@host' }, 'redisBroker() gives, but got a string.'],
   [{ beatMs: 100, deadAfterMs: 150 }, 'deadAfterMs takes at least two beats of 100 ms'],
+  [{ log: {} }, 'log takes a log, such as console'],
   [{ maxFanOut: 0 }, 'maxFanOut takes a whole number'],
   [{ actor: {} }, 'there is no option actor.'],
   [{ jobsDir: 'no-such-folder' }, 'is no folder'],
