@@ -1,7 +1,8 @@
 import { after } from './clock.js';
 import { TimeoutError } from './errors.js';
 
-interface Deadline {
+/** When to stop waiting. */
+export interface Deadline {
   /** `null` waits for ever. */
   readonly timeoutMs: number | null;
   /** Makes the error for work that is too late. A `TimeoutError` by default. */

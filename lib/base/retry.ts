@@ -53,7 +53,7 @@ function delayAskedBy(error: unknown): number {
   return typeof asked === 'number' && asked > 0 ? Math.min(asked, LONGEST_DELAY_MS) : 0;
 }
 
-/** How a connector rides out an outage unless told otherwise. Only what `isTransient` is retried. */
+/** How a connector rides out an outage unless told otherwise. Only transient errors are retried. */
 export function outageRetry(
   given: RetryOptions | undefined,
   isTransient: (error: unknown) => boolean,

@@ -67,6 +67,7 @@ export type { Obstacle } from '../strategies/scheduler/turns.js';
 
 export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/options.js';
 export type { RecordOf, SinkOptions } from '../io/connector/sink.js';
+export type { Log, LogLevel } from '../base/log.js';
 export type { Key } from '../base/key.js';
 export type { DeadLetter, OnError } from '../kernel/flow/on-error.js';
 export type { AnyIterable, SourceInput } from '../kernel/flow/reader.js';

@@ -1,6 +1,9 @@
 // Loading and running YAML job files, and writing blocks for them.
 export { defineBlock, eachRecord } from '../apps/job/model/block.js';
 export { Rejection } from '../config/records/record.js';
+export { fromYaml, yamlFields } from '../config/documents/described.js';
+export type { Description, Option } from '../base/description.js';
+export type { Filled, FromYaml, YamlFields } from '../config/documents/described.js';
 export { JobFileError, type Mistake } from '../apps/job/loading/job-file-error.js';
 export { loadJob, type Job, type LoadJobOptions } from '../apps/job/job.js';
 export { StepError } from '../apps/job/model/errors.js';

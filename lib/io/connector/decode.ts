@@ -3,6 +3,7 @@ import type { OnError } from '../../kernel/flow/on-error.js';
 import { isPromiseLike } from '../../kernel/flow/reader.js';
 import type { SourceContext } from './source.js';
 
+/** The two options of a source that `decoder` goes by. */
 export interface Decoding<Message> {
   readonly decode?: (message: Message) => unknown;
   readonly onError?: OnError<Message>;

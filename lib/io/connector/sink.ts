@@ -26,6 +26,7 @@ export interface SinkOptions<Batch> extends HandlerOptions<Batch, RecordOf<Batch
   readonly key?: (record: RecordOf<Batch>) => Key;
 }
 
+/** The rules of `SinkOptions`, to spread beside a sink's own description. */
 export const sinkRules: Rules<SinkOptions<never>> = {
   ...handlerRules,
   concurrency: concurrencyRule,
@@ -34,18 +35,20 @@ export const sinkRules: Rules<SinkOptions<never>> = {
 };
 
 /** One subscription's dealings with a system. */
-interface Destination<Batch> extends SinkHooks {
+export interface Destination<Batch> extends SinkHooks {
+  /** Stores a batch. To throw is to fail the attempt. */
   readonly write: (batch: Batch, context: HandlerContext) => unknown;
   /** It can take only one write at a time, as a file can. */
   readonly isSerial?: boolean;
 }
 
+/** The records of a batch, or a single value as the only one. */
 export function recordsOf<Batch>(batch: Batch): readonly RecordOf<Batch>[] {
   return (Array.isArray(batch) ? batch : [batch]) as RecordOf<Batch>[];
 }
 
 /** What a sink is given for one subscription. */
-interface SinkContext {
+export interface SinkContext {
   /** In `close`, tells an error or an abort from a plain unsubscription, as by `take`. */
   readonly hasFailed: () => boolean;
 }

@@ -43,6 +43,7 @@ class Page {
       summary,
       this.#links(functions),
       section('Functions', await Promise.all(functions.map(withOptions))),
+      section('Constants', this.#constants()),
       section('Classes', await each(classes)),
       section('Types', await each(types.filter((type) => !isOwnOptions(type)))),
       section('Namespaces', this.#namespaces()),
@@ -106,14 +107,14 @@ class Page {
     const [declaration] = this.#api.declarationsOf(symbol);
     const head = [`${level} ${this.#api.kindOf(symbol)} ${symbol.name}`, commentOf(declaration)];
     if (isOpaque(declaration)) return paragraphs(head, 'What it holds is not part of this API.');
-    if (!declaration.members) {
+    if (!this.#api.hasMembers(declaration)) {
       const alias = await codeBlock(textOf(declaration).replace(/^export /, ''));
       return paragraphs(head, alias, this.#seeAlso(symbol, [declaration]));
     }
     const { members, bases } = this.#api.shapeOf(declaration);
     const rows = members.map((member) => [
       ...memberOf(member, this.#api.checker).map(code),
-      commentOf(member),
+      this.#api.commentOf(member),
     ]);
     return paragraphs(
       head,
@@ -131,6 +132,23 @@ class Page {
     const name = code(`${symbol.name}${typeParametersOf(declaration)}`);
     if (linked.length > 0) return `${name} extends ${linked.join(' and ')}.`;
     return declaration.typeParameters && `${name} has:`;
+  }
+
+  #constants() {
+    const { checker } = this.#api;
+    const rows = this.#entry.exports
+      .filter(({ symbol }) => this.#api.kindOf(symbol) === 'constant')
+      .map(({ name, symbol, comment }) => {
+        const type = checker.getTypeOfSymbol(symbol);
+        const text = checker.typeToString(type, undefined, ts.TypeFormatFlags.NoTruncation);
+        // The type of a description is long, and says less than the names in it.
+        const names = `{ ${type
+          .getProperties()
+          .map((one) => one.name)
+          .join(', ')} }`;
+        return [code(name), code(text.startsWith('{') ? names : text), comment];
+      });
+    return rows.length > 0 ? [table(['Name', 'Type', 'Meaning'], rows)] : [];
   }
 
   #namespaces() {
@@ -168,6 +186,7 @@ function index({ entries }: Surface) {
 
 /** The text of each page, by the name of its file. */
 export async function pagesOf(api: Surface): Promise<Record<string, string>> {
+  await api.loadDescriptions();
   const pages = { 'README.md': index(api) };
   for (const entry of api.entries) pages[fileOf(entry)] = await new Page(api, entry).text();
   return pages;

@@ -1,6 +1,7 @@
 // Declarations and their comments, as the reference shows them.
 import { format } from 'prettier';
 import ts from 'typescript';
+import { isDescribed, typeOfOption } from './described.js';
 
 const printer = ts.createPrinter({ removeComments: true });
 
@@ -41,6 +42,10 @@ export const signatureOf = (node, checker) =>
 
 /** A member's name and type. */
 export function memberOf(node, checker): [string, string] {
+  if (isDescribed(node)) {
+    const { text, isRequired } = typeOfOption(node, checker);
+    return [`${node.name.getText()}${isRequired ? '' : '?'}`, text];
+  }
   if (ts.isConstructorDeclaration(node)) return ['new', parametersOf(node, checker)];
   const name = `${node.name?.getText() ?? '()'}${node.questionToken ? '?' : ''}`;
   if (!ts.isFunctionLike(node) || ts.isGetAccessor(node)) return [name, typeOf(node, checker)];

@@ -6,7 +6,6 @@ import { beforeAll, expect, test } from 'vitest';
 import { tempDir } from '../../support/temp-dir.js';
 import { filesIn, root } from '../manual.js';
 import { fileOf, pagesOf } from './pages.js';
-import { commentOf } from './print.js';
 import { ENTRIES, Surface } from './surface.js';
 
 const FILES = ['README.md', ...ENTRIES.map(fileOf)];
@@ -61,8 +60,8 @@ test('every name has a comment, and for options every member has', () => {
   const uncommented = exported.flatMap(({ name, symbol, comment }) => {
     if (!name.endsWith('Options')) return comment ? [] : name;
     const [declaration] = api.declarationsOf(symbol);
-    const members = declaration.members ? api.shapeOf(declaration).members : [];
-    return members.filter((one) => !commentOf(one)).map((one) => `${name}.${one.name.text}`);
+    const members = api.hasMembers(declaration) ? api.shapeOf(declaration).members : [];
+    return members.filter((one) => !api.commentOf(one)).map((one) => `${name}.${one.name.text}`);
   });
   expect(uncommented).toEqual([]);
 });

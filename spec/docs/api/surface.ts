@@ -3,6 +3,7 @@ import { join, posix } from 'node:path';
 import ts from 'typescript';
 import { read, root } from '../manual.js';
 import { commentOf } from './print.js';
+import { commentsOfOptions, isDescribed, symbolsIn, typeOfOption } from './described.js';
 
 const manifest = JSON.parse(read('package.json'));
 
@@ -19,7 +20,7 @@ const isOurs = (node: ts.Node) => !node.getSourceFile().fileName.includes('/node
 /** Users get these from the package and pass them back, so what is inside them is no promise. */
 const OPAQUE = ['Adaptive', 'ConnectionSettings', 'StateStore', 'WorkflowBroker'];
 /** The classes that users make. They only catch the others. */
-const CONSTRUCTED = ['FileError', 'PartialWriteError', 'Rejection'];
+const CONSTRUCTED = ['Checkpoint', 'FileError', 'LeaseKeeper', 'PartialWriteError', 'Rejection'];
 
 export const isOpaque = (declaration) => OPAQUE.includes(declaration.name?.getText());
 
@@ -43,6 +44,8 @@ function ownMembersOf(declaration) {
 export class Surface {
   readonly checker: ts.TypeChecker;
   readonly entries;
+  readonly #program: ts.Program;
+  #optionComments = new Map<ts.Node, string>();
   /** The entries that export each symbol. */
   readonly #homes = new Map<ts.Symbol, unknown[]>();
   readonly #typesOnly = new Set<ts.Symbol>();
@@ -54,6 +57,7 @@ export class Surface {
     );
     const files = entries.map(({ file }) => file);
     const program = ts.createProgram(files, options);
+    this.#program = program;
     this.checker = program.getTypeChecker();
     this.entries = entries.map(({ specifier, file }) => {
       const source = program.getSourceFile(file);
@@ -74,6 +78,29 @@ export class Surface {
     }
   }
 
+  async loadDescriptions() {
+    this.#optionComments = await commentsOfOptions(this.#program);
+  }
+
+  /** A member that narrows the type of a described option has that option's comment. */
+  commentOf(member) {
+    const bases = member.parent.heritageClauses?.flatMap(({ types }) => types) ?? [];
+    const inherited = bases.flatMap(
+      (base) =>
+        this.checker.getTypeAtLocation(base).getProperty(member.name?.getText() ?? '')
+          ?.declarations ?? [],
+    );
+    return (
+      commentOf(member) ||
+      ([member, ...inherited].map((one) => this.#optionComments.get(one)).find(Boolean) ?? '')
+    );
+  }
+
+  /** An interface, a class, or a name for the options of a description. */
+  hasMembers(declaration) {
+    return Boolean(declaration.members) || declaration.type?.typeName?.getText() === 'OptionsOf';
+  }
+
   #resolve(symbol) {
     return symbol.flags & ts.SymbolFlags.Alias ? this.checker.getAliasedSymbol(symbol) : symbol;
   }
@@ -83,13 +110,15 @@ export class Surface {
     const symbol = this.#resolve(alias);
     if (ts.isTypeOnlyExportDeclaration(declaration)) this.#typesOnly.add(symbol);
     // Another package's namespace has its comment in the entry.
-    const comment = commentOf(this.declarationsOf(symbol)[0] ?? declaration.parent);
+    const [first = declaration.parent] = this.declarationsOf(symbol);
+    const comment = commentOf(ts.isVariableDeclaration(first) ? first.parent.parent : first);
     return { name: alias.name, symbol, comment };
   }
 
   kindOf(symbol) {
     if (this.#typesOnly.has(symbol)) return 'type';
     if (symbol.flags & ts.SymbolFlags.Function) return 'function';
+    if (symbol.flags & ts.SymbolFlags.Variable) return 'constant';
     if (symbol.flags & ts.SymbolFlags.Class) return 'class';
     if (symbol.flags & ts.SymbolFlags.Module) return 'namespace';
     if (symbol.flags & ts.SymbolFlags.Type) return 'type';
@@ -127,13 +156,17 @@ export class Surface {
    * entry exports is only a way to share code, so its members count as the declaration's own.
    */
   shapeOf(declaration) {
+    if (ts.isTypeAliasDeclaration(declaration)) return this.#propertiesOf(declaration);
     const members = ownMembersOf(declaration);
     const bases = [];
     const extended = declaration.heritageClauses?.find(
       ({ token }) => token === ts.SyntaxKind.ExtendsKeyword,
     );
     for (const base of extended?.types ?? []) {
-      if (!this.namedBy(base).some((symbol) => this.homesOf(symbol).length === 0)) {
+      if (
+        !/\bOptionsOf</.test(base.getText()) &&
+        !this.namedBy(base).some((symbol) => this.homesOf(symbol).length === 0)
+      ) {
         bases.push(base);
         continue;
       }
@@ -149,8 +182,12 @@ export class Surface {
     const declaration = this.symbolAt(base.expression)?.declarations[0];
     if (declaration?.members) return this.shapeOf(declaration);
     // Such as `Omit<Unexported, 'key'>`.
-    const properties = this.checker.getTypeAtLocation(base).getProperties();
-    return { members: properties.flatMap(({ declarations }) => declarations), bases: [] };
+    return this.#propertiesOf(base);
+  }
+
+  #propertiesOf(node) {
+    const properties = this.checker.getTypeAtLocation(node).getProperties();
+    return { members: properties.map(({ declarations }) => declarations[0]), bases: [] };
   }
 
   /** Every node of a declaration that its `.d.ts` shows. */
@@ -158,7 +195,8 @@ export class Surface {
     yield node;
     if (node.parent && ts.isSourceFile(node.parent) && isOpaque(node)) return;
     const children = [];
-    if (ts.isInterfaceDeclaration(node) || ts.isClassDeclaration(node)) {
+    if (isDescribed(node)) return;
+    if (node.parent && ts.isSourceFile(node.parent) && this.hasMembers(node)) {
       const { members, bases } = this.shapeOf(node);
       children.push(...(node.typeParameters ?? []), ...bases, ...members);
     } else {
@@ -175,7 +213,11 @@ export class Surface {
       if (ts.isExpressionWithTypeArguments(one)) return one.expression;
       return one.typeName ?? one.exprName ?? (ts.isImportTypeNode(one) ? one.qualifier : []);
     });
-    return [...new Set(names.flatMap((name) => this.symbolAt(name) ?? []))];
+    const inOptions = [...this.nodesOf(node)]
+      .filter(isDescribed)
+      .flatMap((one) => symbolsIn(typeOfOption(one, this.checker).type, this.checker))
+      .filter(({ declarations }) => declarations.some(isOurs));
+    return [...new Set([...names.flatMap((name) => this.symbolAt(name) ?? []), ...inOptions])];
   }
 
   /** What an entry's signatures name and no entry exports, at any depth. */
