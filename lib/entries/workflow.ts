@@ -45,7 +45,7 @@ export type {
 
 export { createWorkflowClient } from '../apps/workflow/http/client.js';
 export { HttpError } from '../io/http/http-error.js';
-export { serveWorkflows, type ServeWorkflowsOptions } from '../apps/workflow/http/serve.js';
+export { serveWorkflows, type ServeWorkflowsOptions } from '../apps/workflow/service/serve.js';
 export type { WorkflowClientOptions } from '../apps/workflow/http/remote-api.js';
 
 export { createWorkflowWorker } from '../apps/workflow/worker/start-worker.js';

@@ -14,9 +14,9 @@ async function asset(file: string, type: string): Promise<Route> {
   };
 }
 
-export const assetRoutes = async (): Promise<Routes> => ({
-  '/': await asset('index.html', 'text/html'),
-  '/main.js': await asset('main.js', 'text/javascript'),
-  '/style.css': await asset('style.css', 'text/css'),
-  '/icon.svg': await asset('icon.svg', 'image/svg+xml'),
+export const assetRoutes = async (page = 'monitor'): Promise<Routes> => ({
+  '/': await asset('monitor/index.html', 'text/html'),
+  '/icon.svg': await asset('monitor/icon.svg', 'image/svg+xml'),
+  '/main.js': await asset(`${page}/main.js`, 'text/javascript'),
+  '/style.css': await asset(`${page}/style.css`, 'text/css'),
 });

@@ -5,14 +5,14 @@ import { Refusal, sendJson } from '../../io/http/reply.js';
 import type { Route, Routes } from '../../io/http/routes.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { Tuning } from '../../kernel/meters/stats.js';
-import type { Board } from './board.js';
 import type { Events } from './events.js';
-import { hasEnded } from './frame.js';
+import type { Board } from './model/board.js';
+import { hasEnded } from './model/frame.js';
 
 const BODY_LIMITS = { maxBytes: 16_384 };
 
 /** As it was sent. The run's handle checks `stage` and `settings`. */
-interface Order {
+interface Command {
   readonly run?: number;
   readonly stage: string;
   readonly settings: Tuning;
@@ -20,16 +20,16 @@ interface Order {
 
 /** The requests that change a run. */
 export function controlRoutes(board: Board, events: Events): Routes {
-  const control = (act: (handle: RunHandle, order: Order) => void): Route => ({
+  const control = (act: (handle: RunHandle, command: Command) => void): Route => ({
     method: 'POST',
     async answer(request, response) {
       demandType(request, 'application/json');
-      const order = (parseJson(textOf(await readBody(request, BODY_LIMITS))) ?? {}) as Order;
-      const { handle } = board.entries.find(({ id }) => id === order.run) ?? {};
+      const command = (parseJson(textOf(await readBody(request, BODY_LIMITS))) ?? {}) as Command;
+      const { handle } = board.entries.find(({ id }) => id === command.run) ?? {};
       if (!handle) throw new Refusal(404, 'There is no such run. Give its id as "run".');
       if (hasEnded(handle.stats())) throw new Refusal(409, 'The run has ended.');
       try {
-        act(handle, order);
+        act(handle, command);
       } catch (error) {
         throw error instanceof OptionError ? new Refusal(400, error.message) : error;
       }

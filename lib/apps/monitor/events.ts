@@ -16,8 +16,8 @@ import { wallTime } from '../../base/clock.js';
 import { Refusal } from '../../io/http/reply.js';
 import type { Route } from '../../io/http/routes.js';
 import type { SchedulerStats } from '../../strategies/scheduler/stats.js';
-import { frameOf, type Board } from './board.js';
-import type { Frame, SchedulerFrame } from './frame.js';
+import { frameOf, type Board } from './model/board.js';
+import type { Frame, SchedulerFrame } from './model/frame.js';
 
 const EVERY_MS = 500;
 const REST_MS = 400;
@@ -28,7 +28,7 @@ const LONGEST_KEY = 200;
 /** The figures as lines of JSON. They are taken once for all viewers, and not at all for none. */
 export class Events {
   readonly #board: Board;
-  readonly #workflowsCome: Frame['workflows'];
+  readonly #extensionComes: Frame['extension'];
   readonly #changed = new Subject<void>();
   readonly #closed = new ReplaySubject<void>(1);
   readonly #ticks = interval(EVERY_MS).pipe(filter(() => wallTime() >= this.#restsUntil));
@@ -39,9 +39,9 @@ export class Events {
   #viewers = 0;
   #restsUntil = 0;
 
-  constructor(board: Board, workflowsCome: Frame['workflows'] = 'second') {
+  constructor(board: Board, extensionComes: Frame['extension'] = 'second') {
     this.#board = board;
-    this.#workflowsCome = workflowsCome;
+    this.#extensionComes = extensionComes;
   }
 
   readonly route: Route = {
@@ -83,11 +83,11 @@ export class Events {
   }
 
   #line(isLast: boolean): string {
-    const { entries, scheduler, workflows } = this.#board;
+    const { entries, scheduler, extension } = this.#board;
     const frame: Frame = {
       runs: entries.map(frameOf),
       scheduler: scheduler && shortened(scheduler.stats()),
-      workflows: workflows && this.#workflowsCome,
+      extension: extension && this.#extensionComes,
       isLast,
     };
     return `${JSON.stringify(frame, keysAsText)}\n`;

@@ -1,22 +1,14 @@
-import { checkOptions, having, type Rules } from '../../base/options.js';
+import { checkOptions, type Rules } from '../../base/options.js';
 import type { Routes } from '../../io/http/routes.js';
 import { serveSite, siteRules, type SiteOptions } from '../../io/http/site.js';
-import type { PartitionScheduler } from '../../strategies/scheduler/scheduler.js';
-import { schedulerRule } from '../../strategies/scheduler/settings.js';
-import { apiRoutes, type ServedWorkflows } from '../workflow/http/api-routes.js';
 import { assetRoutes } from './assets.js';
-import { Board, type Runs } from './board.js';
 import { controlRoutes } from './controls.js';
 import { Events } from './events.js';
-import type { Frame } from './frame.js';
 import { metricsRoutes } from './metrics/prometheus.js';
+import { Board, boardRules, type BoardOptions, type Runs } from './model/board.js';
+import type { Frame } from './model/frame.js';
 
-export interface MonitorOptions extends SiteOptions {
-  /** Its slots are shown too. */
-  readonly scheduler?: PartitionScheduler;
-  /** What `createWorkflowService` gave. Its workflows are shown too. */
-  readonly workflows?: ServedWorkflows;
-}
+export interface MonitorOptions extends BoardOptions, SiteOptions {}
 
 /** A server that watches runs. It keeps the process alive until it is closed. */
 export interface Monitor {
@@ -28,13 +20,7 @@ export interface Monitor {
   readonly close: () => Promise<void>;
 }
 
-export const serviceRule = having('what createWorkflowService() gives', 'as', 'workflows');
-
-const rules: Rules<MonitorOptions> = {
-  ...siteRules,
-  scheduler: schedulerRule,
-  workflows: serviceRule,
-};
+const rules: Rules<MonitorOptions> = { ...siteRules, ...boardRules };
 
 /** Serves a page that shows runs and can tune, pause and drain them, and `/metrics`. */
 export async function serveMonitor(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
@@ -47,17 +33,16 @@ export async function openMonitor(
   owner: string,
   runs: Runs,
   options: MonitorOptions,
-  { routes, workflowsCome }: { routes?: Routes; workflowsCome?: Frame['workflows'] } = {},
+  { routes, extensionComes }: { routes?: Routes; extensionComes?: Frame['extension'] } = {},
 ): Promise<Monitor> {
-  const { scheduler, workflows } = options;
-  const board = new Board(owner, runs, scheduler, workflows);
-  const events = new Events(board, workflowsCome);
+  const board = new Board(owner, runs, options);
+  const events = new Events(board, extensionComes);
   const { address, close } = await serveSite(owner, options, {
-    ...(await assetRoutes()),
+    ...(await assetRoutes(board.extension?.page)),
     ...metricsRoutes(board),
     ...controlRoutes(board, events),
     '/events': events.route,
-    ...(workflows && apiRoutes(workflows)),
+    ...board.extension?.routes,
     ...routes,
   });
   return {
@@ -73,7 +58,7 @@ export async function openMonitor(
 /** Serves `/metrics` for Prometheus, and nothing that could change a run. */
 export async function serveMetrics(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
   checkOptions('serveMetrics', options, rules);
-  const board = new Board('serveMetrics', runs, options.scheduler, options.workflows);
+  const board = new Board('serveMetrics', runs, options);
   const { address, close } = await serveSite('serveMetrics', options, metricsRoutes(board));
   return { url: `${address.url}/metrics`, add: board.add, close };
 }

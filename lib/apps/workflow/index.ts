@@ -16,7 +16,7 @@ export type { WorkerOptions } from './worker/options.js';
 
 const onDemand = {
   service: () => import('./service/create-service.js'),
-  server: () => import('./http/serve.js'),
+  server: () => import('./service/serve.js'),
   worker: () => import('./worker/start-worker.js'),
   container: () => import('./container.js'),
   natsBroker: () => import('./brokers/nats.js'),

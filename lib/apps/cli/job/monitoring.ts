@@ -50,7 +50,7 @@ export async function startMonitoring(
     how: 'serveMonitor' | 'serveMetrics',
     port?: number,
   ): Promise<void> {
-    const serve = (await import('../../monitor/serve.js'))[how];
+    const serve = (await import('../../monitor/index.js'))[how];
     const server = await serve([], { port, host, token, scheduler }).catch((error: unknown) => {
       // In the command's words, and not the library's.
       throw new UsageError(

@@ -1,71 +1,25 @@
-// Every metric, for Prometheus and OpenTelemetry alike.
-import { withDeadline } from '../../../base/deadline.js';
-import { TimeoutError } from '../../../base/errors.js';
+// The metrics of runs, jobs and the scheduler.
 import type { Diagnosis, Latency, RunStats, StageStats } from '../../../kernel/meters/stats.js';
 import type { PoolStats, SchedulerStats } from '../../../strategies/scheduler/stats.js';
 import type { JobProgress, StepCounts } from '../../job/index.js';
-import type { InstanceStatus, WorkflowSummary } from '../../workflow/model/views.js';
-import { frameOf, type Board } from '../board.js';
-import type { RunFrame } from '../frame.js';
-
-export type Labels = Readonly<Record<string, string>>;
-export type Sample = readonly [Labels, number];
+import { frameOf, type Board } from '../model/board.js';
+import type { RunFrame } from '../model/frame.js';
+import { each, metricsOf, type MetricSet, type Sample } from '../model/metric.js';
 
 type Run = RunFrame & { readonly progress: JobProgress | undefined };
 
-export interface Reading {
+interface Reading {
   readonly runs: readonly Run[];
   readonly scheduler: SchedulerStats | undefined;
-  readonly workflows?: readonly WorkflowSummary[];
 }
 
-export interface Metric {
-  /** As OpenTelemetry spells it. */
-  readonly name: string;
-  readonly kind: 'counter' | 'gauge' | 'seconds';
-  readonly help: string;
-  readonly samples: (reading: Reading) => readonly Sample[];
+function read({ entries, scheduler }: Board): Reading {
+  const runs = entries.map((entry) => ({ ...frameOf(entry), progress: entry.handle.progress?.() }));
+  return { runs, scheduler: scheduler?.stats() };
 }
 
-/** A scrape is given up after 10 s by default. */
-const DATABASE_MS = 3000;
-
-export async function read(board: Board): Promise<Reading> {
-  // The runs' figures matter most when the database is down.
-  const workflows = await withDeadline(async () => board.workflows?.workflows(), {
-    timeoutMs: DATABASE_MS,
-    late: () => new TimeoutError('The database is silent.'),
-  }).catch(() => undefined);
-  const runs = board.entries.map((entry) => ({
-    ...frameOf(entry),
-    progress: entry.handle.progress?.(),
-  }));
-  return { runs, scheduler: board.scheduler?.stats(), workflows };
-}
-
-/** Makes the metrics of one kind of thing. A thing without a value gives no sample. */
-const metricsOf =
-  <Thing>(things: (reading: Reading) => (readonly [Labels, Thing])[]) =>
-  (
-    kind: Metric['kind'],
-    name: string,
-    help: string,
-    measure: (thing: Thing) => number | undefined | readonly Sample[],
-  ): Metric => ({
-    name,
-    kind,
-    help,
-    samples: (reading) =>
-      things(reading).flatMap(([labels, thing]) => {
-        const measured = measure(thing) ?? [];
-        const samples: readonly Sample[] =
-          typeof measured === 'number' ? [[{}, measured]] : measured;
-        return samples.map(([more, value]): Sample => [{ ...labels, ...more }, value]);
-      }),
-  });
-
-const ofRun = metricsOf<Run>(({ runs }) => runs.map((run) => [{ run: run.name }, run]));
-const ofStage = metricsOf<StageStats & { readonly isBottleneck: boolean }>(({ runs }) =>
+const ofRun = metricsOf<Reading, Run>(({ runs }) => runs.map((run) => [{ run: run.name }, run]));
+const ofStage = metricsOf<Reading, StageStats & { readonly isBottleneck: boolean }>(({ runs }) =>
   runs.flatMap(({ name: run, stages, diagnosis }) =>
     stages.map((stage) => [
       { run, stage: stage.name },
@@ -73,7 +27,7 @@ const ofStage = metricsOf<StageStats & { readonly isBottleneck: boolean }>(({ ru
     ]),
   ),
 );
-const ofStep = metricsOf<StepCounts & { readonly isInput: boolean }>(({ runs }) =>
+const ofStep = metricsOf<Reading, StepCounts & { readonly isInput: boolean }>(({ runs }) =>
   runs.flatMap(({ name: run, progress }) =>
     (progress?.steps ?? []).map((step, at) => [
       { run, step: step.label },
@@ -81,21 +35,12 @@ const ofStep = metricsOf<StepCounts & { readonly isInput: boolean }>(({ runs }) 
     ]),
   ),
 );
-const ofScheduler = metricsOf<SchedulerStats>(({ scheduler }) =>
+const ofScheduler = metricsOf<Reading, SchedulerStats>(({ scheduler }) =>
   scheduler ? [[{}, scheduler]] : [],
 );
-const ofPool = metricsOf<PoolStats>(({ scheduler }) =>
+const ofPool = metricsOf<Reading, PoolStats>(({ scheduler }) =>
   (scheduler?.pools ?? []).map((pool) => [{ pool: pool.name }, pool]),
 );
-const ofWorkflow = metricsOf<WorkflowSummary['counts']>(({ workflows = [] }) =>
-  workflows.map(({ name, counts }) => [{ workflow: name }, counts]),
-);
-
-const each = <Name extends string>(
-  label: string,
-  names: readonly Name[],
-  valueOf: (name: Name) => number,
-): Sample[] => names.map((name) => [{ [label]: name }, valueOf(name)]);
 
 const latency = ({
   latencyMs,
@@ -106,10 +51,9 @@ const latency = ({
 
 const STATES: RunStats['state'][] = ['running', 'paused', 'draining', 'done', 'failed', 'aborted'];
 const CAUSES: Diagnosis['cause'][] = ['saturated', 'hot-key', 'rate-limit', 'source', 'event-loop'];
-const STATUSES: InstanceStatus[] = ['running', 'succeeded', 'failed', 'cancelled'];
 
 // prettier-ignore
-export const METRICS: readonly Metric[] = [
+const METRICS = [
   ofRun('gauge', 'sluice.run.state', '1 for the state that the run is in.',
     (run) => each('state', STATES, (state) => Number(state === run.state))),
   ofRun('gauge', 'sluice.run.bottleneck', '1 for the cause that holds the run back.',
@@ -141,10 +85,6 @@ export const METRICS: readonly Metric[] = [
   ofPool('gauge', 'sluice.pool.waiting', 'Batches waiting.', (pool) => pool.waiting),
   ofPool('counter', 'sluice.pool.refused', 'Batches refused.', (pool) => pool.refused),
 
-  ofWorkflow('counter', 'sluice.workflow.started', 'Instances started.', (counts) => counts.started),
-  ofWorkflow('gauge', 'sluice.workflow.instances', 'Instances in each status.',
-    (counts) => each('status', STATUSES, (status) => counts[status])),
-
   // A job's records, under the names that DataYoga's dashboards use.
   ofRun('counter', 'incoming_records', "Records that a job's input gave.", (run) => run.progress?.read),
   ofStep('counter', 'processed_records', 'Records that a step passed on.',
@@ -153,4 +93,10 @@ export const METRICS: readonly Metric[] = [
     (step) => (step.isInput ? undefined : step.filtered)),
   ofStep('counter', 'rejected_records', 'Records that a step or the input rejected.',
     (step) => step.rejected),
+];
+
+/** The extension's come first, since they may be slow to read, and the runs' should be fresh. */
+export const metricSetsOf = (board: Board): MetricSet[] => [
+  ...(board.extension ? [board.extension.metrics] : []),
+  { read: () => read(board), metrics: METRICS },
 ];

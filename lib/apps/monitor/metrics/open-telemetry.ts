@@ -1,9 +1,9 @@
 import { checkOptions, having, required } from '../../../base/options.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import { schedulerRule } from '../../../strategies/scheduler/settings.js';
-import { Board, type Runs } from '../board.js';
-import { serviceRule, type MonitorOptions } from '../serve.js';
-import { METRICS, read } from './catalog.js';
+import { Board, boardRules, type Runs } from '../model/board.js';
+import type { ExtendingService } from '../model/extension.js';
+import { collect } from '../model/metric.js';
+import { metricSetsOf } from './catalog.js';
 
 interface InstrumentOptions {
   description: string;
@@ -28,7 +28,7 @@ export interface ObserveMetricsOptions<Instrument = unknown> {
   /** Its slots and pools are reported too. */
   readonly scheduler?: PartitionScheduler;
   /** What `createWorkflowService` gave. */
-  readonly workflows?: MonitorOptions['workflows'];
+  readonly workflows?: ExtendingService;
 }
 
 /** What `observeMetrics` gives. */
@@ -40,8 +40,7 @@ export interface MetricsObserver {
 
 const rules = {
   meter: required(having('an OpenTelemetry Meter', 'addBatchObservableCallback')),
-  scheduler: schedulerRule,
-  workflows: serviceRule,
+  ...boardRules,
 };
 
 /** Reports runs to OpenTelemetry. The figures are taken only when its reader collects them. */
@@ -50,26 +49,26 @@ export function observeMetrics<Instrument>(
   options: ObserveMetricsOptions<Instrument>,
 ): MetricsObserver {
   checkOptions('observeMetrics', options, rules);
-  const { meter, scheduler, workflows } = options;
-  const board = new Board('observeMetrics', runs, scheduler, workflows);
-  const observed = METRICS.map(({ name, kind, help, samples }) => {
+  const { meter } = options;
+  const board = new Board('observeMetrics', runs, options);
+  const sets = metricSetsOf(board);
+  const metrics = sets.flatMap((set) => set.metrics);
+  const instruments = metrics.map(({ name, kind, help }) => {
     const create = kind === 'counter' ? 'createObservableCounter' : 'createObservableGauge';
-    const unit = kind === 'seconds' ? 's' : '';
-    return { instrument: meter[create](name, { description: help, unit }), samples };
+    return meter[create](name, { description: help, unit: kind === 'seconds' ? 's' : '' });
   });
-  const instruments = observed.map(({ instrument }) => instrument);
 
-  const collect: Collect<Instrument> = async (result) => {
-    const reading = await read(board);
-    for (const { instrument, samples } of observed) {
-      for (const [labels, value] of samples(reading)) result.observe(instrument, value, labels);
+  const observe: Collect<Instrument> = async (result) => {
+    for (const [metric, samples] of await collect(sets)) {
+      const instrument = instruments[metrics.indexOf(metric)] as Instrument;
+      for (const [labels, value] of samples) result.observe(instrument, value, labels);
     }
   };
-  meter.addBatchObservableCallback(collect, instruments);
+  meter.addBatchObservableCallback(observe, instruments);
   return {
     add: board.add,
     close() {
-      meter.removeBatchObservableCallback(collect, instruments);
+      meter.removeBatchObservableCallback(observe, instruments);
     },
   };
 }

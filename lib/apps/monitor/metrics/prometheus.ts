@@ -1,6 +1,7 @@
 import type { Routes } from '../../../io/http/routes.js';
-import type { Board } from '../board.js';
-import { METRICS, read, type Labels, type Reading } from './catalog.js';
+import type { Board } from '../model/board.js';
+import { collect, type Labels, type Metric, type Sample } from '../model/metric.js';
+import { metricSetsOf } from './catalog.js';
 
 const SUFFIXES = { counter: '_total', gauge: '', seconds: '_seconds' };
 
@@ -12,23 +13,19 @@ function labelsText(labels: Labels): string {
 }
 
 /** Prometheus's text format, version 0.0.4. */
-function exposition(reading: Reading): string {
-  const lines = METRICS.flatMap(({ name: dotted, kind, help, samples }) => {
-    const name = dotted.replaceAll('.', '_') + SUFFIXES[kind];
-    const rows = samples(reading).map(
-      ([labels, value]) => `${name}${labelsText(labels)} ${value}\n`,
-    );
-    const type = kind === 'counter' ? kind : 'gauge';
-    return rows.length > 0 ? [`# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`, ...rows] : [];
-  });
-  return lines.join('');
+function exposition([{ name: dotted, kind, help }, samples]: [Metric, readonly Sample[]]): string {
+  if (samples.length === 0) return '';
+  const name = dotted.replaceAll('.', '_') + SUFFIXES[kind];
+  const type = kind === 'counter' ? kind : 'gauge';
+  const rows = samples.map(([labels, value]) => `${name}${labelsText(labels)} ${value}\n`);
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${rows.join('')}`;
 }
 
 export const metricsRoutes = (board: Board): Routes => ({
   '/metrics': {
     method: 'GET',
     async answer(_, response) {
-      const body = exposition(await read(board));
+      const body = [...(await collect(metricSetsOf(board)))].map(exposition).join('');
       response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
       response.end(body);
     },

@@ -13,27 +13,28 @@ export interface Size {
 /** `x` and `y` are its centre. */
 export type Box = Point & Size;
 
-export interface Link {
+export interface Edge {
   readonly from: string;
   readonly to: string;
+  readonly isDashed: boolean;
   /** The room to leave for a label. */
   readonly label?: Size;
 }
 
-export interface Layout<Edge extends Link> extends Size {
+export interface Layout<Given extends Edge = Edge> extends Size {
   /** Of each node. */
   readonly boxes: readonly Box[];
-  readonly edges: readonly { readonly link: Edge; readonly path: string; readonly labelBox: Box }[];
+  readonly edges: readonly (Given & { readonly path: string; readonly labelBox: Box })[];
 }
 
 const NO_BOX = { x: 0, y: 0, width: 0, height: 0 };
 
 /** Places nodes from top to bottom, in rows that are `gap` apart. */
-export function layOut<Edge extends Link>(
+export function layOut<Given extends Edge>(
   nodes: readonly (Size & { readonly name: string })[],
-  links: readonly Edge[],
+  links: readonly Given[],
   gap: number,
-): Layout<Edge> {
+): Layout<Given> {
   // Numbers stand for the nodes, since a name may be any text, such as `__proto__`.
   const ids = new Map(nodes.map(({ name }, at) => [name, String(at)]));
   const graph = new Graph().setGraph({ nodesep: 16, ranksep: gap });
@@ -42,21 +43,23 @@ export function layOut<Edge extends Link>(
     graph.setNode(String(at), box);
     return box;
   });
-  const routes = links.map((link) => {
+  const courses = links.map((link) => {
     const [tail = '', head = ''] = [ids.get(link.from), ids.get(link.to)];
-    const route = { ...NO_BOX, ...link.label, labelpos: 'c', points: [] as Point[] };
-    graph.setEdge(tail, head, route);
-    return { link, route, from: boxes[Number(tail)] as Box, to: boxes[Number(head)] as Box };
+    const course = { ...NO_BOX, ...link.label, labelpos: 'c', points: [] as Point[] };
+    graph.setEdge(tail, head, course);
+    return { link, course, from: boxes[Number(tail)] as Box, to: boxes[Number(head)] as Box };
   });
   layout(graph);
 
-  const edges = routes.map(({ link, route, from, to }) => ({
-    link,
-    labelBox: route,
+  const edges = courses.map(({ link, course, from, to }) => ({
+    ...link,
+    labelBox: course,
     path: curveThrough(
       { x: from.x, y: from.y + from.height / 2 },
       // An edge that passes other nodes keeps to the gap that was left for it.
-      ...(link.label ? throughLabel(route.points.slice(1, -1), route) : route.points.slice(2, -2)),
+      ...(link.label
+        ? throughLabel(course.points.slice(1, -1), course)
+        : course.points.slice(2, -2)),
       { x: to.x, y: to.y - to.height / 2 },
     ),
   }));

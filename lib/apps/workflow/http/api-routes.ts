@@ -1,5 +1,5 @@
-// The monitor imports this, so it must load nothing of the engine.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { after } from '../../../base/clock.js';
 import { OptionError } from '../../../base/errors.js';
 import { checkArgument, whole } from '../../../base/options.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
@@ -105,7 +105,7 @@ async function waitAWhile({ api, id, query, response }: Asked): Promise<Instance
   const stop = (): void => {
     over.abort();
   };
-  const timer = setTimeout(stop, Number(timeoutMs));
+  const timer = after(Number(timeoutMs), stop);
   response.once('close', stop);
   try {
     return await api.wait(id, { signal: over.signal });
@@ -114,7 +114,7 @@ async function waitAWhile({ api, id, query, response }: Asked): Promise<Instance
     if (over.signal.aborted) return await api.status(id);
     throw error;
   } finally {
-    clearTimeout(timer);
+    timer.unsubscribe();
   }
 }
 

@@ -1,4 +1,4 @@
-// One request and its answer. This also runs in the monitor's page, so it uses nothing of Node.
+// One request and its answer. This also runs in the workflows' page, so it uses nothing of Node.
 import { withDeadline } from '../../../base/deadline.js';
 import { TimeoutError } from '../../../base/errors.js';
 import { redact } from '../../../base/redact.js';

@@ -1,4 +1,4 @@
-// The client's core. This also runs in the monitor's page, so it uses nothing of Node.
+// The client's core. This also runs in the workflows' page, so it uses nothing of Node.
 import { describe } from '../../../base/options.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import { isTransient, wasNotSent } from '../../../io/http/outcome.js';
@@ -94,5 +94,5 @@ function segmentOf(id: unknown): string {
 }
 
 // A page that is served without TLS has no `crypto.randomUUID`.
-const randomKey = (): string =>
+export const randomKey = (): string =>
   Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join('-');

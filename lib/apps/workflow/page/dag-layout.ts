@@ -1,16 +1,14 @@
-import { cut } from '../../monitor/page/format.js';
-import { layOut, type Layout, type Link } from '../../monitor/page/layout.js';
+import { cut, layOut, type Edge, type Layout } from '../../monitor/page/index.js';
 import type { TriggerDefinition, WorkflowDefinition } from '../model/definition.js';
 
 /** All the triggers from one vertex to another. */
-interface TriggerLink extends Link {
+interface TriggerEdge extends Edge {
   readonly lines: readonly string[];
   /** The label, uncut. */
   readonly title: string;
-  readonly isJoin: boolean;
 }
 
-export interface DagLayout extends Layout<TriggerLink> {
+export interface DagLayout extends Layout<TriggerEdge> {
   readonly names: readonly string[];
 }
 
@@ -18,7 +16,7 @@ const WIDTH = 236;
 const [LETTER, LINE, PADDING] = [6.7, 15, 8];
 const [MOST_LETTERS, MOST_LINES] = [30, 6];
 /** Laying out this much can already freeze the page for a second. */
-const [MOST_VERTICES, MOST_LINKS] = [100, 200];
+const [MOST_VERTICES, MOST_EDGES] = [100, 200];
 
 const clausesOf = ({ on, when, join }: TriggerDefinition): string[] => [
   on,
@@ -26,7 +24,7 @@ const clausesOf = ({ on, when, join }: TriggerDefinition): string[] => [
   ...(join === undefined ? [] : [`join ${join}`]),
 ];
 
-function linkOf(triggers: readonly TriggerDefinition[]): TriggerLink {
+function edgeOf(triggers: readonly TriggerDefinition[]): TriggerEdge {
   const { from, to } = triggers[0] as TriggerDefinition;
   const clauses = triggers.flatMap(clausesOf);
   const kept = clauses.length > MOST_LINES ? [...clauses.slice(0, MOST_LINES - 1), '…'] : clauses;
@@ -35,8 +33,8 @@ function linkOf(triggers: readonly TriggerDefinition[]): TriggerLink {
     width: LETTER * Math.max(...lines.map(({ length }) => length)) + 2 * PADDING,
     height: LINE * lines.length + PADDING,
   };
-  const isJoin = triggers.some(({ join }) => join !== undefined);
-  return { from, to, label, lines, isJoin, title: clauses.join('\n') };
+  const isDashed = triggers.some(({ join }) => join !== undefined);
+  return { from, to, label, lines, isDashed, title: clauses.join('\n') };
 }
 
 /** `undefined` if the graph is too large. Its vertices come in the order in which they are read. */
@@ -47,8 +45,8 @@ export function layOutDag(definition: WorkflowDefinition, height: number): DagLa
     pairs.set(pair, [...(pairs.get(pair) ?? []), trigger]);
   }
   const nodes = Object.keys(definition.vertices).map((name) => ({ name, width: WIDTH, height }));
-  if (nodes.length > MOST_VERTICES || pairs.size > MOST_LINKS) return undefined;
-  const layout = layOut(nodes, [...pairs.values()].map(linkOf), 40);
+  if (nodes.length > MOST_VERTICES || pairs.size > MOST_EDGES) return undefined;
+  const layout = layOut(nodes, [...pairs.values()].map(edgeOf), 40);
   const boxes = layout.boxes
     .map((box, at) => ({ ...box, name: nodes[at]?.name ?? '' }))
     .sort((one, other) => one.y - other.y || one.x - other.x);

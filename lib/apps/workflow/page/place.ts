@@ -1,5 +1,3 @@
-import { el, set, type Child } from '../../monitor/page/dom.js';
-
 /** All that decides what is shown. It is the URL's fragment, so links and the back button work. */
 export interface Place {
   readonly view?: string;
@@ -25,6 +23,3 @@ export function hrefOf(place: Place): string {
 export function goTo(place: Place): void {
   location.hash = hrefOf(place);
 }
-
-export const link = (place: Place, ...children: readonly Child[]): HTMLAnchorElement =>
-  set(el('a', ...children), { href: hrefOf(place) });

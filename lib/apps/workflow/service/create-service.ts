@@ -6,6 +6,7 @@ import { openSqlite } from '../../../systems/sqlite/embedded/open-sqlite.js';
 import { FOR_A_CALLER } from '../engine/engine.js';
 import { apiFor, shortText } from '../engine/requests.js';
 import { SERVICE } from '../engine/settings.js';
+import { showInMonitor } from '../http/monitoring.js';
 import type { WorkflowApi } from '../model/api.js';
 import { keepClusterWork } from '../model/cluster-work.js';
 import type { WorkflowLimits } from '../model/limits.js';
@@ -80,5 +81,6 @@ function serviceOn(runtime: Runtime, done: Promise<void>): WorkflowService {
     },
   };
   keepClusterWork(service, runtime.cluster);
+  showInMonitor(service);
   return service;
 }

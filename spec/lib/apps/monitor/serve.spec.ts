@@ -5,7 +5,7 @@ import { generate, OptionError, pull, shard, start } from 'rx-sluice';
 import { serveMonitor } from 'rx-sluice/monitor';
 import { NEVER } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { Board } from '../../../../lib/apps/monitor/board.js';
+import { Board } from '../../../../lib/apps/monitor/model/board.js';
 import { Events } from '../../../../lib/apps/monitor/events.js';
 import { ask, framesOf, frameWhere, monitored, post, slowRun, started } from './support.js';
 

@@ -115,7 +115,7 @@ test('the page can tell whether workflows are there, and which come first', asyn
   const { server, service } = await served();
   const [both, plain] = [await monitored([], { workflows: service }), await monitored([])];
   const frames = await Promise.all([server, both, plain].map((site) => frameWhere(site)));
-  expect(frames.map(({ workflows }) => workflows)).toEqual(['first', 'second', undefined]);
+  expect(frames.map(({ extension }) => extension)).toEqual(['first', 'second', undefined]);
   expect(frames[0].runs).toHaveLength(service.runs.length);
   expect(await createWorkflowClient({ url: both.url }).workflows()).toEqual([]);
   await expect(createWorkflowClient({ url: plain.url }).workflows()).rejects.toMatchObject({
@@ -144,6 +144,16 @@ test('rx-sluice/monitor loads nothing of the engine', async () => {
     ...{ bundle: true, write: false, metafile: true, platform: 'node', packages: 'external' },
     format: 'esm',
   });
-  const loaded = Object.keys(metafile.inputs).filter((path) => /lib\/(workflow|sql)\//.test(path));
-  expect(loaded.filter((path) => !/workflow\/(http\/|errors|limits)/.test(path))).toEqual([]);
+  const isOfEngine = (path) => /lib\/(apps\/workflow|systems)\//.test(path);
+  expect(Object.keys(metafile.inputs).filter(isOfEngine)).toEqual([]);
+});
+
+test('a monitor serves a copy of a service with its own methods, and refuses what is none', async () => {
+  const { service } = await served();
+  const as = (name) => ({ ...service.as(name), workers: async () => ['mine'] });
+  const monitor = await monitored([], { workflows: { ...service, as } });
+  expect(await bodyOf(ask(monitor, 'api/workers'))).toEqual(['mine']);
+  await expect(serveMonitor([], { workflows: service.as('ada') })).rejects.toThrow(
+    'workflows takes what createWorkflowService() gives',
+  );
 });

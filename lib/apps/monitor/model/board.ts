@@ -1,0 +1,88 @@
+import { OptionError } from '../../../base/errors.js';
+import { checkArgument, having, type Rule } from '../../../base/options.js';
+import type { RunHandle } from '../../../kernel/flow/start.js';
+import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
+import { schedulerRule } from '../../../strategies/scheduler/settings.js';
+import type { JobRun } from '../../job/index.js';
+import { extensionOf, serviceRule, type ExtendingService, type Extension } from './extension.js';
+import { hasEnded, type RunFrame } from './frame.js';
+
+/** A process that starts runs for ever must not keep them all. */
+const MOST_ENDED_RUNS = 20;
+const MOST_RUNS = 1000;
+
+/** One run's handle, or several. */
+export type Runs = RunHandle | readonly RunHandle[];
+
+const runRule = having('a run', 'stats', 'diagnose');
+
+const runsRule: Rule = {
+  takes: 'the handle that start() gives, or an array of them',
+  accepts: (value) => [value].flat().every(runRule.accepts),
+};
+
+/** What is watched beside the runs. */
+export interface BoardOptions {
+  /** Its slots are shown too. */
+  readonly scheduler?: PartitionScheduler;
+  /** What `createWorkflowService` gave. Its workflows are shown too. */
+  readonly workflows?: ExtendingService;
+}
+
+export const boardRules = { scheduler: schedulerRule, workflows: serviceRule };
+
+interface WatchedRun {
+  readonly id: number;
+  /** The run's name, with `#2`, `#3`, … if another has it. */
+  readonly name: string;
+  readonly handle: RunHandle & Partial<Pick<JobRun, 'progress'>>;
+}
+
+/**
+ * The runs that are watched. It never touches their `done`, since that would hide a failure from a
+ * program that forgot to await it.
+ */
+export class Board {
+  readonly scheduler: PartitionScheduler | undefined;
+  readonly extension: Extension | undefined;
+  readonly #owner: string;
+  #entries: readonly WatchedRun[] = [];
+  #lastId = 0;
+
+  constructor(owner: string, runs: Runs, { scheduler, workflows }: BoardOptions = {}) {
+    this.scheduler = scheduler;
+    this.extension = extensionOf(workflows);
+    this.#owner = owner;
+    this.add(runs);
+  }
+
+  get entries(): readonly WatchedRun[] {
+    return this.#entries;
+  }
+
+  readonly add = (runs: Runs): void => {
+    checkArgument(this.#owner, 'runs', runs, runsRule);
+    const ended = this.#entries.filter(({ handle }) => hasEnded(handle.stats()));
+    const forgotten = new Set(ended.slice(0, -MOST_ENDED_RUNS));
+    const entries = this.#entries.filter((entry) => !forgotten.has(entry));
+    const names = new Set(entries.map(({ name }) => name));
+    for (const handle of [runs].flat()) {
+      if (entries.some((entry) => entry.handle === handle)) continue;
+      const given = handle.stats().name;
+      let name = given;
+      for (let nth = 2; names.has(name); nth++) name = `${given}#${nth}`;
+      names.add(name);
+      entries.push({ id: ++this.#lastId, name, handle });
+    }
+    if (entries.length > MOST_RUNS) {
+      throw new OptionError(`${this.#owner}: at most ${MOST_RUNS} runs can be watched at once.`);
+    }
+    this.#entries = entries;
+  };
+}
+
+export function frameOf({ id, name, handle }: WatchedRun): RunFrame {
+  const stats = handle.stats();
+  const canBlame = (stats.state === 'running' || stats.state === 'done') && stats.stages.length > 0;
+  return { ...stats, id, name, diagnosis: canBlame ? handle.diagnose() : undefined };
+}

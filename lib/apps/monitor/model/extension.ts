@@ -1,0 +1,38 @@
+// How a service adds to the monitor, which knows nothing else of it.
+import { callable, type Rule } from '../../../base/options.js';
+import type { Routes } from '../../../io/http/routes.js';
+import type { MetricSet } from './metric.js';
+
+export interface Extension {
+  /** The folder of `dist/page` with the page that is served in place of the monitor's own. */
+  readonly page: string;
+  readonly routes: Routes;
+  readonly metrics: MetricSet;
+}
+
+/** What `createWorkflowService` gives. */
+export interface ExtendingService {
+  readonly as: (name: string) => object;
+}
+
+/** Registered, since the `sluice` command holds a copy of the library. */
+const EXTENSION = Symbol.for('rx-sluice.monitor-extension');
+
+/** `make` gets what the monitor was given, which may be a copy with other methods. */
+export function extendMonitor<Service extends ExtendingService>(
+  service: Service,
+  make: (given: Service) => Extension,
+): void {
+  Object.assign(service, { [EXTENSION]: make });
+}
+
+const makerOf = (service: unknown) =>
+  Reflect.get(Object(service), EXTENSION) as ((given: unknown) => Extension) | undefined;
+
+export const extensionOf = (service: unknown): Extension | undefined => makerOf(service)?.(service);
+
+export const serviceRule: Rule = {
+  takes: 'what createWorkflowService() gives',
+  accepts: (value) => callable.accepts(makerOf(value)),
+  isSecret: true,
+};

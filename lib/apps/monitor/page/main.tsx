@@ -1,0 +1,4 @@
+import { render } from 'preact';
+import { MonitorPage } from './monitor-page.js';
+
+render(<MonitorPage />, document.body);

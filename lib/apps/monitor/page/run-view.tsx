@@ -1,0 +1,96 @@
+import type { RenderableProps, VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { hasEnded, type RunFrame } from '../model/frame.js';
+import { Charts } from './charts.js';
+import { DiagnosisView } from './diagnosis-view.js';
+import { clock, count, duration, percent } from './format.js';
+import { Graph } from './graph.js';
+import type { RunProps } from './history.js';
+import { Card, fact, Refusal } from './parts.js';
+import { send } from './server.js';
+import { StageView } from './stage-view.js';
+
+/** All that the page shows of one run. */
+export function RunView(props: RenderableProps<RunProps & { isShown: boolean }>): VNode {
+  const { run, canChange, isShown, children } = props;
+  // Until the user takes up a stage, the page follows the bottleneck.
+  const [pinned, pin] = useState<string>();
+  const stage = run.stages.find(({ name }) => name === (pinned ?? run.blamed)) ?? run.stages.at(-1);
+  useLayoutEffect(() => {
+    if (isShown) document.title = `${run.name}: ${run.state} · Sluice`;
+  });
+
+  // A page may hold many runs. A hidden one is not drawn again, and keeps what was typed in it.
+  const drawn = useRef<VNode>(null);
+  if (isShown) {
+    drawn.current = (
+      <>
+        <RunHeader run={run} canChange={canChange} />
+        <Graph run={run} selected={stage?.name} onSelect={pin} />
+        <div class="aside">
+          <DiagnosisView run={run} canChange={canChange} />
+          <Charts history={run.history} stage={stage?.name} />
+          {stage && <StageView key={stage.name} {...{ run, canChange, stage }} onFocus={pin} />}
+          <Card title="Recent errors">
+            <ol class="errors" tabIndex={0} aria-label="Recent errors">
+              {run.errors.length === 0 && <li class="muted">None.</li>}
+              {run.errors.toReversed().map(errorRow)}
+            </ol>
+          </Card>
+          {children}
+        </div>
+      </>
+    );
+  }
+  return (
+    <article class="run" hidden={!isShown}>
+      {drawn.current}
+    </article>
+  );
+}
+
+const errorRow = ({ at, stage, message }: RunFrame['errors'][number]): VNode => (
+  <li>
+    <time class="muted">{new Date(at).toLocaleTimeString()}</time>
+    <b>{stage}</b>
+    <span>{message}</span>
+  </li>
+);
+
+/** A run's name, state and totals, and the controls that pause and drain it. */
+function RunHeader({ run, canChange }: RunProps): VNode {
+  const { id, name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages } = run;
+  const [refusal, setRefusal] = useState('');
+  const ask = (path: 'pause' | 'resume' | 'drain') => void send(path, { run: id }).then(setRefusal);
+  const drain = (): void => {
+    if (confirm('Stop reading, finish what was read, and end this run?')) ask('drain');
+  };
+  const isDisabled = !canChange || state === 'draining';
+  return (
+    <header class="run-header">
+      <div class="title">
+        <h1>{name}</h1>
+        <span class="state" role="status" data-state={state}>
+          {hasEnded(run) ? `ended: ${state}` : state}
+        </span>
+      </div>
+      <dl class="facts">
+        {fact('Elapsed', clock(elapsedMs / 1000))}
+        {fact('Mean latency', duration(latencyMs?.mean))}
+        {fact('p99 latency', duration(latencyMs?.p99))}
+        {fact('Oldest item', duration(oldestMs || undefined))}
+        {fact('Event loop', percent(eventLoop))}
+        {fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
+      </dl>
+      <div class="controls">
+        <button disabled={isDisabled} onClick={() => ask(state === 'paused' ? 'resume' : 'pause')}>
+          {state === 'paused' ? 'Resume' : 'Pause'}
+        </button>
+        <button disabled={isDisabled} onClick={drain}>
+          Drain
+        </button>
+      </div>
+      <Refusal text={refusal} />
+    </header>
+  );
+}

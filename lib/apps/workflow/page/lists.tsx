@@ -1,0 +1,65 @@
+// Each of these loads one page of a list, and gives its card.
+import type { VNode } from 'preact';
+import type { TableColumns } from '../../monitor/page/index.js';
+import type { WorkflowApi } from '../model/api.js';
+import type { AuditEntry, InstanceStatus, InstanceSummary } from '../model/views.js';
+import { filter, Listing } from './listing.js';
+import {
+  INSTANCE_STATUSES,
+  instanceLink,
+  link,
+  remark,
+  shortJobId,
+  statusMark,
+  timeOf,
+  timeTaken,
+} from './parts.js';
+import type { Place } from './place.js';
+
+/** The instances of one workflow, or of all. */
+export async function instanceList(api: WorkflowApi, place: Place): Promise<VNode> {
+  const { workflow, after } = place;
+  const status = place.status as InstanceStatus | undefined;
+  const page = await api.instances({ workflow, status, after, limit: 20 });
+  const columns: TableColumns<InstanceSummary> = {
+    Instance: ({ id }) => instanceLink(id),
+    ...(workflow === undefined && { Workflow: (instance) => instance.workflow }),
+    Status: (instance) => statusMark(instance.status),
+    Version: ({ version }) => version,
+    Started: ({ startedAt }) => timeOf(startedAt),
+    Took: timeTaken,
+    Error: ({ error }) => remark(error),
+  };
+  return (
+    <Listing label="Instances" none="No instance matches." {...{ ...page, place, columns }}>
+      {filter('Status', INSTANCE_STATUSES)}
+    </Listing>
+  );
+}
+
+/** The newest entries of the chosen job, instance or workflow, or of all. */
+export async function auditTrail(api: WorkflowApi, place: Place, limit = 10): Promise<VNode> {
+  const { workflow, instance: instanceId, job: jobId, before: after } = place;
+  const page = await api.audit({ workflow, instanceId, jobId, newestFirst: true, after, limit });
+  const columns: TableColumns<AuditEntry> = {
+    When: ({ at }) => timeOf(at),
+    Action: ({ action }) => action,
+    Of: (entry) => subjectOf(entry, place),
+    By: ({ by }) => by,
+    Detail: ({ detail }) => remark(detail),
+  };
+  const rest = { ...page, place, columns, title: jobId && 'Audit trail of the job' };
+  return <Listing label="Audit trail" none="Nothing has happened yet." field="before" {...rest} />;
+}
+
+/** Links to what an entry is about, less what the view is about. */
+function subjectOf({ workflow, instanceId, jobId, vertex }: AuditEntry, place: Place): VNode {
+  const ofJob = { ...(place.instance && place), instance: instanceId ?? '', before: undefined };
+  return (
+    <span class="subject">
+      {workflow && !place.workflow && !place.instance && link({ workflow }, workflow)}
+      {instanceId && !place.instance && instanceLink(instanceId)}
+      {instanceId && jobId && link({ ...ofJob, job: jobId }, vertex, ' ', shortJobId(jobId))}
+    </span>
+  );
+}

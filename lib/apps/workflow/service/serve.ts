@@ -1,0 +1,20 @@
+import { checkArgument, checkOptions } from '../../../base/options.js';
+import { siteRules, type SiteOptions } from '../../../io/http/site.js';
+import { openMonitor, serviceRule, type Monitor } from '../../monitor/index.js';
+import { attemptRoutes } from '../http/attempt-routes.js';
+import { clusterWorkOf } from '../model/cluster-work.js';
+import type { WorkflowService } from './create-service.js';
+
+export type ServeWorkflowsOptions = SiteOptions;
+
+/** Serves a service's API, its web page and `/metrics`. Closing the server leaves the service open. */
+export async function serveWorkflows(
+  service: WorkflowService,
+  options: ServeWorkflowsOptions = {},
+): Promise<Monitor> {
+  checkArgument('serveWorkflows', 'service', service, serviceRule);
+  checkOptions('serveWorkflows', options, siteRules);
+  const routes = attemptRoutes(clusterWorkOf(service));
+  const site = { ...options, workflows: service };
+  return openMonitor('serveWorkflows', service.runs, site, { routes, extensionComes: 'first' });
+}
