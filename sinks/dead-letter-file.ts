@@ -1,22 +1,20 @@
-import { checkArgument } from '../lib/base/options.js';
+import { checkArgument, either } from '../lib/base/options.js';
+import { jsonLinesEncoder } from '../lib/io/codecs/json-lines.js';
 import { storedLetter } from '../lib/io/connector/dead-letter.js';
-import { mend } from '../lib/io/files/mend.js';
-import { pathOf, pathRule } from '../lib/io/locations/location.js';
-import { FileOutput } from '../lib/io/locations/path.js';
+import { Appender } from '../lib/io/files/appender.js';
+import { locationRule, type FileLocation } from '../lib/io/locations/location.js';
+import { isPath, PathLocation, pathRule } from '../lib/io/locations/path.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 
 /**
  * Makes an `onError` function that appends each dead letter to a file, as a line of JSON.
  * The file is made by the first letter, and is not held open. Stages may share the function.
  */
-export function deadLetterFile(path: string | URL): (letter: DeadLetter<unknown>) => Promise<void> {
-  checkArgument('deadLetterFile', 'path', path, pathRule);
-  const output = new FileOutput(pathOf(path), { append: true, mend });
-  return async (letter) => {
-    try {
-      await output.write(Buffer.from(`${JSON.stringify(storedLetter(letter))}\n`));
-    } finally {
-      await output.close();
-    }
-  };
+export function deadLetterFile(
+  path: string | URL | FileLocation,
+): (letter: DeadLetter<unknown>) => Promise<void> {
+  checkArgument('deadLetterFile', 'path', path, either(pathRule, locationRule('open')));
+  const location = isPath(path) ? new PathLocation(path).absolute() : path;
+  const appender = new Appender(location, jsonLinesEncoder, true);
+  return (letter) => appender.write([storedLetter(letter)]).finally(() => appender.close());
 }

@@ -1,8 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
-import { fileSinkRules, textSink, type FileSinkOptions } from '../lib/io/files/text-sink.js';
-import { toJson } from '../lib/io/json/to-json.js';
-import { placeOf, type FileTarget } from '../lib/io/locations/location.js';
+import { jsonLinesEncoder } from '../lib/io/codecs/json-lines.js';
+import { fileSinkOptions, type FileSinkOptions } from '../lib/io/codecs/options.js';
+import { fileSink, type FileTarget } from '../lib/io/files/file-sink.js';
 
 /**
  * Writes each record as a line of JSON, to a file or stream, and passes a batch on once it is
@@ -12,13 +12,6 @@ export function toJsonLines<Batch>(
   target: FileTarget,
   options: FileSinkOptions<NoInfer<Batch>> = {},
 ): MonoTypeOperatorFunction<Batch> {
-  const place = placeOf('toJsonLines', target);
-  checkOptions('toJsonLines', options, fileSinkRules);
-  return textSink('toJsonLines', place, options, {
-    async write(output, records) {
-      let text = '';
-      for (const record of records) text += `${toJson(record)}\n`;
-      await output.write(Buffer.from(text));
-    },
-  });
+  checkOptions('toJsonLines', options, fileSinkOptions);
+  return fileSink('toJsonLines', target, options, () => jsonLinesEncoder);
 }

@@ -1,7 +1,8 @@
 import type { Observable } from 'rxjs';
-import { checkOptions } from '../lib/base/options.js';
+import { settingsOf } from '../lib/base/description.js';
+import { decodeParquet } from '../lib/io/codecs/parquet/codec.js';
 import {
-  rules,
+  readParquetOptions,
   type ParquetRecord,
   type ReadParquetOptions,
 } from '../lib/io/codecs/parquet/options.js';
@@ -17,11 +18,12 @@ export function readParquet<Column extends string = string>(
   input: FileInput,
   options: ReadParquetOptions<Column> = {},
 ): Observable<ParquetRecord<Column>[]> {
-  checkOptions<ReadParquetOptions>('readParquet', options, rules);
+  const settings = settingsOf<ReadParquetOptions, typeof readParquetOptions>(
+    'readParquet',
+    options,
+    readParquetOptions,
+  );
   // Progress goes by rows, since the bytes are not read in order.
-  const settings = { ...options, flushMs: null, onProgress: undefined };
-  return fileSource('readParquet', input, settings, async function* (pass) {
-    const { recordsOf } = await import('../lib/io/codecs/parquet/row-groups.js');
-    yield* recordsOf(pass, options);
-  });
+  const forSource = { ...settings, flushMs: null, onProgress: undefined };
+  return fileSource('readParquet', input, forSource, (file) => decodeParquet(file, settings));
 }

@@ -1,8 +1,14 @@
 import type { Observable } from 'rxjs';
+import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, oneOf } from '../lib/base/options.js';
-import type { CsvRecord, ReadCsvOptions } from '../lib/io/codecs/csv/options.js';
-import { csvSource } from './csv.js';
-import { jsonLinesSource, type ReadJsonLinesOptions } from './json-lines.js';
+import { decodeCsv } from '../lib/io/codecs/csv/decode.js';
+import { csvSettings, type CsvRecord, type ReadCsvOptions } from '../lib/io/codecs/csv/options.js';
+import {
+  decodeJsonLines,
+  readJsonLinesOptions,
+  type ReadJsonLinesOptions,
+} from '../lib/io/codecs/json-lines.js';
+import { fileSource } from '../lib/io/files/file-source.js';
 
 type AsJsonLines<T> = ReadJsonLinesOptions<T> & { readonly format?: 'json-lines' };
 type AsCsv<Column extends string> = ReadCsvOptions<Column> & { readonly format: 'csv' };
@@ -21,7 +27,10 @@ export function readStdin(
   const { format = 'json-lines', ...rest } = options;
   checkArgument('readStdin', 'format', format, oneOf('json-lines', 'csv'));
   const input = () => process.stdin;
-  return format === 'csv'
-    ? csvSource('readStdin', input, rest)
-    : jsonLinesSource('readStdin', input, rest);
+  if (format === 'csv') {
+    const settings = csvSettings('readStdin', rest);
+    return fileSource('readStdin', input, settings, (file) => decodeCsv(file, settings));
+  }
+  const settings = settingsOf('readStdin', rest as ReadJsonLinesOptions, readJsonLinesOptions);
+  return fileSource('readStdin', input, settings, (file) => decodeJsonLines(file, settings));
 }

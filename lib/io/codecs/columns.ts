@@ -1,14 +1,7 @@
 import { SluiceError } from '../../base/errors.js';
-import { describe, type Rule } from '../../base/options.js';
+import { describe, distinct, matching } from '../../base/options.js';
 
-export const columnsRule: Rule = {
-  takes: 'an array of different names',
-  accepts: (names) =>
-    Array.isArray(names) &&
-    names.length > 0 &&
-    names.every((name) => typeof name === 'string' && name.trim() !== '') &&
-    new Set(names).size === names.length,
-};
+export const columnsRule = distinct(matching(/\S/, 'a name'), 'an array of different names');
 
 /** Gives a record's fields as a plain object. A `Map` or a `Date` has none, and would be lost. */
 export function fieldsOf(record: unknown, sink: string): Record<string, unknown> {

@@ -1,7 +1,12 @@
+import { option, settingsOf, type OptionsOf } from '../../base/description.js';
 import type { Rule } from '../../base/options.js';
-import type { Chunk } from '../files/file-source.js';
+import { FileError } from '../locations/file-error.js';
+import type { Chunk, FileContent } from './codec.js';
+import { recordSizeOption, tooLarge } from './record-size.js';
 
-export const encodingRule: Rule = {
+export const LINE_FEED = 10;
+
+const encodingRule: Rule<string> = {
   takes: "the name of an encoding, such as 'utf-8', 'windows-1252' or 'utf-16le'",
   accepts: (name) => {
     try {
@@ -12,13 +17,24 @@ export const encodingRule: Rule = {
   },
 };
 
+export const textOptions = {
+  encoding: option(encodingRule, 'Any name that `TextDecoder` knows.', {
+    default: 'utf-8',
+    yaml: 'encoding',
+  }),
+  maxRecordBytes: recordSizeOption,
+};
+
+/** What a reader of text takes. */
+export type TextOptions = OptionsOf<typeof textOptions>;
+
 const MORE = { stream: true };
 
 /**
  * The text of `chunks`, without a byte order mark. At bytes that are not in the encoding, it gives
  * the text before them and then throws what `refuse` makes, so the caller knows their line.
  */
-export async function* decode(
+export async function* decodeText(
   chunks: AsyncIterable<Chunk>,
   encoding: string,
   refuse: (problem: string) => Error,
@@ -69,4 +85,51 @@ function decodeChunk(
     // `text` now ends where the bad bytes begin.
   }
   return { text, isValid: false };
+}
+
+/**
+ * Gives the lines of a file in arrays, without their line ends, for a codec of your own. It takes LF,
+ * CRLF and CR, drops a byte order mark, and names the line of bytes that are not in the encoding.
+ */
+export function linesOf(
+  content: FileContent<Chunk>,
+  options: TextOptions = {},
+): AsyncIterable<string[]> {
+  return splitLines(content, settingsOf('linesOf', options, textOptions));
+}
+
+export async function* splitLines(
+  { chunks, name }: FileContent<Chunk>,
+  settings: Required<TextOptions>,
+): AsyncGenerator<string[]> {
+  const { encoding, maxRecordBytes: maxBytes } = settings;
+  let line = 1;
+  let open = '';
+  let openBytes = 0;
+  let isAfterReturn = false;
+  const refuse = (problem: string): Error => new FileError(name, line, problem);
+  const isTooLarge = (text: string): boolean =>
+    text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes;
+
+  for await (const chunk of decodeText(chunks, encoding, refuse)) {
+    if (chunk === '') continue;
+    const text: string = isAfterReturn ? chunk.replace(/^\n/, '') : chunk;
+    isAfterReturn = text.endsWith('\r');
+    const lines = text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
+    const rest = lines.pop() ?? '';
+    if (lines.length > 0) {
+      lines[0] = open + (lines[0] as string);
+      open = '';
+      openBytes = 0;
+    }
+    open += rest;
+    openBytes += Buffer.byteLength(rest);
+
+    const large = lines.findIndex(isTooLarge);
+    if (large >= 0) lines.length = large;
+    line += lines.length;
+    yield lines;
+    if (large >= 0 || openBytes > maxBytes) throw refuse(tooLarge(settings, 'missing line ends'));
+  }
+  if (open !== '') yield [open];
 }

@@ -1,83 +1,78 @@
-import { fileURLToPath } from 'node:url';
 import type { Observable } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
-import { checkArgument, describe, type Rule } from '../../base/options.js';
+import { checkArgument, describe, either, type Rule } from '../../base/options.js';
 import { isIterable, Reader, type SourceInput } from '../../kernel/flow/reader.js';
-import type { Delivery } from '../connector/batch-source.js';
-import type { StreamSourceOptions } from '../connector/options.js';
+import type { Chunk, CodecInput } from '../codecs/codec.js';
+import { contentOf } from '../codecs/gzip.js';
+import type { FileSourceOptions } from '../codecs/options.js';
 import { connectorSource } from '../connector/source.js';
-import { divert, type Divert } from './bad-row.js';
-import { readFile } from './read-file.js';
+import { FileError } from '../locations/file-error.js';
+import { locationRule, type FileLocation } from '../locations/location.js';
+import { isPath, PathLocation, pathRule } from '../locations/path.js';
 
 /** Larger chunks are cut up, so that a file passed as one buffer is still parsed on demand. */
 const CHUNK_LENGTH = 64 * 1024;
 
-/** Bytes, or text that is decoded already. */
-export type Chunk = Uint8Array | string;
+/** A path, a `file:` URL, a location, a stream or other iterable of chunks, or a function that makes one. */
+export type FileInput = string | URL | FileLocation | SourceInput<Chunk>;
 
-/** A path, a `file:` URL, a stream or other iterable of chunks, or a function that makes one. */
-export type FileInput = string | URL | SourceInput<Chunk>;
+const isStream = (input: unknown): input is SourceInput<Chunk> =>
+  typeof input === 'function' ||
+  (typeof input === 'object' && !(input instanceof Uint8Array) && isIterable(input));
 
-export interface ProgressOptions {
-  /** Told how much of a file is read, from 0 to 1. It is not called if that cannot be known. */
-  readonly onProgress?: (fraction: number) => void;
-}
+const streamRule: Rule = { takes: 'a stream or a function that makes one', accepts: isStream };
 
-/** One pass over a file or stream. */
-export interface Pass {
-  /** A file is not opened until these are read. */
-  readonly chunks: AsyncIterable<Chunk>;
-  /** What errors should call it. */
-  readonly file: string;
-  readonly isPath: boolean;
-  readonly divert: Divert;
-}
-
-/** Turns a file into runs of records. */
-type Format<T> = (pass: Pass) => AsyncIterable<readonly T[]>;
-
-const inputRule: Rule = {
-  takes: 'a path, a file: URL, a stream or a function that makes one',
-  accepts: (input) => {
-    if (input instanceof URL) return input.protocol === 'file:';
-    if (input === '' || input instanceof Uint8Array) return false;
-    return typeof input === 'function' || isIterable(input);
-  },
-};
-
-/** A source of batches from a path or a stream, which it closes when the subscription ends. */
+/** A source of the batches that `decode` makes. It closes its input when the subscription ends. */
 export function fileSource<T>(
   kind: string,
   input: FileInput,
-  options: StreamSourceOptions & ProgressOptions,
-  format: Format<T>,
+  options: FileSourceOptions,
+  decode: (input: CodecInput) => AsyncIterable<readonly T[]>,
 ): Observable<T[]> {
-  checkArgument(kind, 'input', input, inputRule);
-  const { name = kind } = options;
-  const origin = input instanceof URL ? fileURLToPath(input) : input;
-  const isPath = typeof origin === 'string';
-
+  checkArgument(kind, 'input', input, either(pathRule, streamRule, locationRule('read')));
+  const origin = isPath(input) ? new PathLocation(input) : input;
   // A file never idles, so a slow disk is no reason for a short batch.
-  const { flushMs = isPath ? null : undefined } = options;
+  const { flushMs = isPath(input) ? null : undefined, onProgress, onError } = options;
+
   return connectorSource(kind, { ...options, flushMs }, (context) => {
     const reader = new Reader<Chunk>();
     let closing: Promise<void> | undefined;
-    const read = (signal: AbortSignal): AsyncIterable<Delivery<T>> => {
-      reader.open(name, isPath ? () => readFile(origin, signal, options.onProgress) : origin);
+    function read(signal: AbortSignal): AsyncIterable<{ records: readonly T[] }> {
+      const { name, chunks, seek } = isStream(origin)
+        ? { name: context.name, chunks: origin, seek: undefined }
+        : contentOf(origin, () => storedBytes(origin, signal, onProgress));
+      reader.open(context.name, chunks);
       // Not in a generator's `finally`, which would wait behind a read of an idle stream.
       signal.addEventListener('abort', () => {
         closing = reader.close(true);
         closing?.catch(() => undefined); // `close` reports it.
       });
-      const chunks = chunksOf(reader, name);
-      const file = isPath ? origin : name;
-      return delivered(format({ chunks, file, isPath, divert: divert.bind(null, context) }));
-    };
+      const reject: CodecInput['reject'] = (row, problem, errorOptions) => {
+        const error = new FileError(name, row.line, problem, errorOptions);
+        if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
+        return context.reject(row, error, onError);
+      };
+      return delivered(decode({ name, chunks: chunksOf(reader, context.name), seek, reject }));
+    }
     return { read, close: () => closing };
   });
 }
 
-async function* delivered<T>(runs: AsyncIterable<readonly T[]>): AsyncGenerator<Delivery<T>> {
+async function* storedBytes(
+  location: FileLocation,
+  signal: AbortSignal,
+  onProgress: FileSourceOptions['onProgress'],
+): AsyncGenerator<Uint8Array> {
+  const size = (onProgress && (await location.size?.())) ?? 0;
+  let count = 0;
+  for await (const bytes of location.read?.(signal) ?? []) {
+    // A named pipe has no size, and a file may grow.
+    if (size > 0) onProgress?.(Math.min(1, (count += bytes.length) / size));
+    yield bytes;
+  }
+}
+
+async function* delivered<R>(runs: AsyncIterable<R>): AsyncGenerator<{ records: R }> {
   for await (const records of runs) yield { records };
 }
 

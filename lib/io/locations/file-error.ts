@@ -1,11 +1,11 @@
 import { getSystemErrorMap } from 'node:util';
-import { SluiceError } from '../../base/errors.js';
+import { messageOf, SluiceError } from '../../base/errors.js';
 
 /** A file or stream cannot be read or written. The message names the place, the cause and the cure. */
 export class FileError extends SluiceError {
   override name = 'FileError';
 
-  /** The path, or for a stream the name of its source or sink. */
+  /** The path, a location's name, or for a stream the name of its source or sink. */
   readonly file: string;
   /** Counted from 1, as an editor does. Undefined if the file as a whole is at fault. */
   readonly line: number | undefined;
@@ -25,11 +25,12 @@ const explaining =
   (verb: string, missing: string) =>
   (file: string, cause: unknown): FileError => {
     if (cause instanceof FileError) return cause;
-    const { code, errno = 0, message } = cause as NodeJS.ErrnoException;
+    const { code, errno = 0 } = (cause ?? {}) as NodeJS.ErrnoException;
+    const message = messageOf(cause);
     let problem = `it cannot be ${verb} (${getSystemErrorMap().get(errno)?.[1] ?? message}).`;
     if (code === 'ENOENT') problem = missing;
     if (code === 'EISDIR') problem = 'this is a folder, not a file.';
-    if (code?.startsWith('Z_')) problem = `this is not a whole gzip file (${message}).`;
+    if (String(code).startsWith('Z_')) problem = `this is not a whole gzip file (${message}).`;
     return new FileError(file, undefined, problem, { cause });
   };
 

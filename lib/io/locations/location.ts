@@ -1,45 +1,58 @@
-import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { checkArgument, type Rule } from '../../base/options.js';
+import { callable, text, type Rule } from '../../base/options.js';
+import type { AnyIterable } from '../../kernel/flow/reader.js';
 
-/** What a sink needs of a Node stream, such as `process.stdout` or an HTTP response. */
-export interface OutputStream {
-  write(chunk: Uint8Array, callback: (error?: Error | null) => void): unknown;
-  on(event: 'error' | 'close', listener: (error?: Error) => void): unknown;
-  off(event: 'error' | 'close', listener: (error?: Error) => void): unknown;
+/** A value, or a promise of it. */
+export type Awaitable<T> = T | PromiseLike<T>;
+
+/**
+ * Where the bytes of a file come from and go to. A reader needs `read`, and a sink `open` or `draft`.
+ * It knows nothing of formats or of gzip, and its errors reach the user as a `FileError`.
+ */
+export interface FileLocation {
+  /** What errors call it. If it ends in `.gz`, the bytes are gzip. */
+  readonly name: string;
+  /** Gives the bytes from the start. The signal fires when no more are wanted. */
+  read?(signal?: AbortSignal): AnyIterable<Uint8Array>;
+  /** How many bytes there are, and 0 if there is no file. `onProgress` and `append` use it. */
+  size?(): Awaitable<number>;
+  /** Opens it for reading in any order. Without it, Parquet is copied to a temporary file first. */
+  seek?(): Awaitable<SeekableFile>;
+  /** Opens it for writing, and empties it unless `append` is set. */
+  open?(options: { readonly append: boolean }): Awaitable<FileOutput>;
+  /** Begins a file that takes the place of the present one in one step. */
+  draft?(): Awaitable<FileDraft>;
+  /** Gives the location of another name in the same place, for a sink that writes several files. */
+  beside?(name: string): FileLocation;
 }
 
-/** A path, a `file:` URL, or a writable stream, which stays open and stays yours. */
-export type FileTarget = string | URL | OutputStream;
-
-/** Where bytes go. A write resolves only when all of it would outlive the process. */
-export interface Output {
-  /** Whether anything stands before the next write. */
-  open(): Promise<boolean>;
-  write(bytes: Uint8Array): Promise<void>;
-  /** It may be opened again, and then adds to what it has written. */
-  close(): Promise<void>;
+/** A file that is open for reading in any order. */
+export interface SeekableFile {
+  readonly size: number;
+  /** Gives fewer bytes only where the file ends. The reader may keep and change them. */
+  read(start: number, length: number): Awaitable<Uint8Array>;
+  close(): unknown;
 }
 
-export const pathRule: Rule = {
-  takes: 'a path or a file: URL',
-  accepts: (path) =>
-    path instanceof URL ? path.protocol === 'file:' : typeof path === 'string' && path !== '',
-};
-
-const targetRule: Rule = {
-  takes: 'a path, a file: URL or a writable Node stream',
-  accepts: (target) => {
-    const { write, on } = (target ?? {}) as Partial<OutputStream>;
-    return pathRule.accepts(target) || (typeof write === 'function' && typeof on === 'function');
-  },
-};
-
-export const pathOf = (path: string | URL): string =>
-  resolve(path instanceof URL ? fileURLToPath(path) : path);
-
-/** Checks a target, and gives its stream or its absolute path. */
-export function placeOf(kind: string, target: FileTarget): string | OutputStream {
-  checkArgument(kind, 'target', target, targetRule);
-  return typeof target === 'string' || target instanceof URL ? pathOf(target) : target;
+/** A file that is open for writing. One call runs at a time, and each is awaited. */
+export interface FileOutput {
+  /** Its records are acknowledged once it resolves, so by then it must outlive the process. */
+  write(bytes: Uint8Array): unknown;
+  close(): unknown;
 }
+
+/** A file that nobody sees until it is whole. One call runs at a time, and each is awaited. */
+export interface FileDraft {
+  write(bytes: Uint8Array): unknown;
+  /** Its records are acknowledged once it resolves, so by then it must outlive the process. */
+  publish(): unknown;
+  /** Called in place of `publish`, or after that has failed. */
+  discard(): unknown;
+}
+
+/** Takes a location that has at least one of these methods. */
+export const locationRule = (...methods: readonly (keyof FileLocation)[]): Rule<FileLocation> => ({
+  takes: `a location with a name and ${methods.join(' or ')}`,
+  accepts: (value) =>
+    text.accepts(Reflect.get(Object(value), 'name')) &&
+    methods.some((name) => callable.accepts(Reflect.get(Object(value), name))),
+});

@@ -1,96 +1,132 @@
-import { open, type FileHandle } from 'node:fs/promises';
-import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
-import { isZipped } from '../files/read-file.js';
-import { cannotWrite } from './file-error.js';
-import type { Output } from './location.js';
+import { randomUUID } from 'node:crypto';
+import { constants, createReadStream } from 'node:fs';
+import * as fs from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { text, type Rule } from '../../base/options.js';
+import { FileError } from './file-error.js';
+import type { FileDraft, FileLocation, FileOutput, SeekableFile } from './location.js';
 
-const zip = promisify(gzip);
+/** Each read is a trip to the thread pool, so it pays to fetch several chunks at a time. */
+const READ_BYTES = 512 * 1024;
 
-/** The last task for each path, so that two writers of one file never cut into each other. */
-const lastTasks = new Map<string, Promise<unknown>>();
+export const isPath = (value: unknown): value is string | URL =>
+  value instanceof URL ? value.protocol === 'file:' : text.accepts(value);
 
-interface FileOutputSettings {
-  readonly append?: boolean;
-  /** Readies a file that has content for more. Gives what must be written first. */
-  readonly mend?: (path: string) => Promise<string>;
-}
+export const pathRule: Rule<string | URL> = { takes: 'a path or a file: URL', accepts: isPath };
 
-/** Writes to a file. Unless it appends, it empties the file when it first opens it, and only then. */
-export class FileOutput implements Output {
-  readonly #path: string;
-  readonly #mend: FileOutputSettings['mend'];
-  #mustEmpty: boolean;
-  /** What is in the file is known to end well. */
-  #isSound = false;
-  #handle: FileHandle | undefined;
+/** A file on this machine. */
+export class PathLocation implements FileLocation {
+  readonly name: string;
 
-  constructor(path: string, { append = false, mend }: FileOutputSettings = {}) {
-    this.#path = path;
-    this.#mend = mend;
-    this.#mustEmpty = !append;
+  constructor(path: string | URL) {
+    this.name = path instanceof URL ? fileURLToPath(path) : path;
   }
 
-  open(): Promise<boolean> {
-    return this.#inTurn(async () => (await (await this.#opened()).stat()).size > 0);
+  /** For a writer, which must stay with its file if the process changes its folder. */
+  absolute(): PathLocation {
+    return this.beside(resolve(this.name));
   }
 
-  write(bytes: Uint8Array): Promise<void> {
-    return this.#inTurn(async () => this.#add(await this.#opened(), bytes));
+  beside(path: string): PathLocation {
+    return new PathLocation(path);
   }
 
-  close(): Promise<void> {
-    return this.#inTurn(() => this.#release());
+  read(signal?: AbortSignal): AsyncIterable<Uint8Array> {
+    return createReadStream(this.name, { signal, highWaterMark: READ_BYTES });
   }
 
-  async #opened(): Promise<FileHandle> {
-    if (this.#handle && this.#isSound) return this.#handle;
-    await this.#release();
-    const ending = this.#isSound || this.#mustEmpty ? '' : await this.#mend?.(this.#path);
-    const handle = (this.#handle = await open(this.#path, 'a'));
-    if (this.#mustEmpty && (await handle.stat()).size > 0) await handle.truncate();
-    this.#mustEmpty = false;
-    if (ending) await this.#add(handle, Buffer.from(ending));
-    this.#isSound = true;
-    return handle;
-  }
-
-  async #add(handle: FileHandle, content: Uint8Array): Promise<void> {
-    // Each write is a whole gzip member, so the file can be read after any of them.
-    const bytes = isZipped(this.#path) ? await zip(content) : content;
-    let written = 0;
+  async size(): Promise<number> {
     try {
-      while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
+      return (await fs.stat(this.name)).size;
     } catch (error) {
-      if (written > 0) await this.#takeBack(handle, written);
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return 0;
       throw error;
     }
   }
 
-  async #takeBack(handle: FileHandle, bytes: number): Promise<void> {
-    try {
-      await handle.truncate((await handle.stat()).size - bytes);
-    } catch {
-      this.#isSound = false;
-    }
+  async seek(): Promise<SeekableFile> {
+    return closedOnError(await fs.open(this.name), seekableOver);
   }
 
-  async #release(): Promise<void> {
-    const handle = this.#handle;
-    this.#handle = undefined;
-    await handle?.close();
+  async open({ append }: { readonly append: boolean }): Promise<FileOutput> {
+    return closedOnError(await fs.open(this.name, 'a'), async (handle) => {
+      // A named pipe or a device has no size, and cannot be truncated.
+      if (!append && (await handle.stat()).size > 0) await handle.truncate();
+      return { write: (bytes) => appendWhole(handle, bytes), close: () => handle.close() };
+    });
   }
 
-  async #inTurn<R>(task: () => Promise<R>): Promise<R> {
-    const path = this.#path;
-    const result = lastTasks.get(path)?.then(task, task) ?? task();
-    lastTasks.set(path, result);
-    try {
-      return await result;
-    } catch (error) {
-      throw cannotWrite(path, error);
-    } finally {
-      if (lastTasks.get(path) === result) lastTasks.delete(path);
-    }
+  /** A hidden file in the same folder, which is renamed. */
+  async draft(): Promise<FileDraft> {
+    const { name } = this;
+    const old = await fs.stat(name).catch(() => undefined);
+    if (old && !old.isFile()) throw new FileError(name, undefined, 'this is not a plain file.');
+    if (old) await fs.access(name, constants.W_OK);
+    const target = old ? await fs.realpath(name) : name;
+    const path = join(dirname(target), `.partial-${randomUUID().slice(0, 8)}-${basename(name)}`);
+    const handle = await fs.open(path, 'ax', old?.mode);
+    return {
+      write: (bytes) => appendWhole(handle, bytes),
+      async publish() {
+        // Else a power cut could leave an empty file where the old one was.
+        await handle.sync().finally(() => handle.close());
+        if (old) await fs.chmod(path, old.mode);
+        await fs.rename(path, target);
+      },
+      discard: () => handle.close().finally(() => fs.rm(path, { force: true })),
+    };
+  }
+}
+
+/** Makes what can only be read from the start seekable, in the system's temporary folder. */
+export async function temporaryCopy(
+  chunks: AsyncIterable<Uint8Array | string>,
+): Promise<SeekableFile> {
+  const path = join(tmpdir(), `rx-sluice-${randomUUID()}`);
+  return closedOnError(await fs.open(path, 'wx+', 0o600), async (copy) => {
+    // Without a name it goes with its handle, even if the process is killed.
+    await fs.rm(path);
+    await fs.writeFile(copy, chunks);
+    return seekableOver(copy);
+  });
+}
+
+function closedOnError<R>(
+  handle: fs.FileHandle,
+  use: (handle: fs.FileHandle) => Promise<R>,
+): Promise<R> {
+  return use(handle).catch(async (error: unknown) => {
+    await handle.close();
+    throw error;
+  });
+}
+
+async function seekableOver(handle: fs.FileHandle): Promise<SeekableFile> {
+  return {
+    size: (await handle.stat()).size,
+    async read(start, length) {
+      const bytes = new Uint8Array(length);
+      for (let at = 0; at < length;) {
+        const { bytesRead } = await handle.read(bytes, at, length - at, start + at);
+        if (bytesRead === 0) return bytes.subarray(0, at);
+        at += bytesRead;
+      }
+      return bytes;
+    },
+    close: () => handle.close(),
+  };
+}
+
+/** Takes back a write that fails halfway. If that fails too, the sink mends the file. */
+async function appendWhole(handle: fs.FileHandle, bytes: Uint8Array): Promise<void> {
+  let written = 0;
+  try {
+    while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
+  } catch (error) {
+    const takeBack = async () => handle.truncate((await handle.stat()).size - written);
+    if (written > 0) await takeBack().catch(() => undefined);
+    throw error;
   }
 }

@@ -1,19 +1,28 @@
-import { cannotWrite } from './file-error.js';
-import type { Output, OutputStream } from './location.js';
+import type { FileLocation, FileOutput } from './location.js';
 
-/** Writes to a stream that somebody else owns. A write is done when the stream calls back. */
-export class StreamOutput implements Output {
+/** What a sink needs of a Node stream, such as `process.stdout` or an HTTP response. */
+export interface OutputStream {
+  write(chunk: Uint8Array, callback: (error?: Error | null) => void): unknown;
+  on(event: 'error' | 'close', listener: (error?: Error) => void): unknown;
+  off(event: 'error' | 'close', listener: (error?: Error) => void): unknown;
+}
+
+/** A writable stream that somebody else owns. A write is done when the stream calls back. */
+export class StreamLocation implements FileLocation {
   readonly #stream: OutputStream;
-  readonly #name: string;
   readonly #pending = new Set<(error: Error) => void>();
-  #hasContent: boolean;
   #isListening = false;
   #failure: Error | undefined;
 
-  constructor(stream: OutputStream, name: string, hasContent = false) {
+  constructor(
+    stream: OutputStream,
+    readonly name: string,
+  ) {
     this.#stream = stream;
-    this.#name = name;
-    this.#hasContent = hasContent;
+  }
+
+  open(): FileOutput {
+    return { write: (bytes) => this.#write(bytes), close: () => undefined };
   }
 
   /** Call it on subscribing: a stream that fails to open does so before the first write. */
@@ -24,36 +33,25 @@ export class StreamOutput implements Output {
     this.#stream.on('close', this.#fail);
   }
 
-  open(): Promise<boolean> {
-    return Promise.resolve(this.#hasContent);
-  }
-
-  async write(bytes: Uint8Array): Promise<void> {
-    this.listen();
-    this.#hasContent = true;
-    try {
-      if (this.#failure) throw this.#failure;
-      await new Promise<void>((resolve, reject) => {
-        this.#pending.add(reject);
-        this.#stream.write(bytes, (error) => {
-          if (error) this.#fail(error);
-          this.#pending.delete(reject);
-          resolve();
-        });
-      });
-    } catch (error) {
-      throw cannotWrite(this.#name, error);
-    }
-  }
-
-  close(): Promise<void> {
+  stopListening(): void {
     // A failed write's error event comes later, and would end the process if nobody listened.
-    if (!this.#failure && this.#pending.size === 0) {
-      this.#isListening = false;
-      this.#stream.off('error', this.#fail);
-      this.#stream.off('close', this.#fail);
-    }
-    return Promise.resolve();
+    if (this.#failure || this.#pending.size > 0) return;
+    this.#isListening = false;
+    this.#stream.off('error', this.#fail);
+    this.#stream.off('close', this.#fail);
+  }
+
+  #write(bytes: Uint8Array): Promise<void> {
+    this.listen();
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      this.#pending.add(reject);
+      this.#stream.write(bytes, (error) => {
+        if (error) this.#fail(error);
+        this.#pending.delete(reject);
+        resolve();
+      });
+    });
   }
 
   readonly #fail = (error?: unknown): void => {

@@ -195,7 +195,7 @@ describe('toParquet', () => {
     const stream = new PassThrough();
     const bytes = buffer(stream);
     await expect(send([batchOf(1)], toParquet(stream), repeat(2))).rejects.toThrow(
-      /one Parquet file/,
+      /takes one file/,
     );
     stream.end();
     expect(await all(readParquet([await bytes]))).toEqual(batchOf(1));

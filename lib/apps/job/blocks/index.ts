@@ -1,13 +1,6 @@
 import type { Block } from '../model/block.js';
 import { readEventHubBlock } from './event-hubs/blocks.js';
-import { readCsvBlock, writeCsvBlock } from './files/csv-blocks.js';
-import {
-  readJsonLinesBlock,
-  stdReadBlock,
-  stdWriteBlock,
-  writeJsonLinesBlock,
-} from './files/json-blocks.js';
-import { readParquetBlock, writeParquetBlock } from './files/parquet-blocks.js';
+import { fileBlocks } from './files/blocks.js';
 import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
 import { natsReadBlock, natsWriteBlock } from './nats/blocks.js';
 import { redisBlocks } from './redis/blocks.js';
@@ -16,8 +9,7 @@ import { transformBlocks } from './transforms/index.js';
 
 /** The reference lists each kind in this order. */
 export const builtInBlocks: readonly Block[] = [
-  ...[stdReadBlock, readCsvBlock, readJsonLinesBlock, readParquetBlock],
-  ...[stdWriteBlock, writeCsvBlock, writeJsonLinesBlock, writeParquetBlock],
+  ...fileBlocks,
   ...[httpReceiverBlock, httpWriteBlock],
   ...[natsReadBlock, natsWriteBlock],
   readEventHubBlock,

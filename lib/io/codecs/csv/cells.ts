@@ -7,8 +7,6 @@ const SIGNED_NUMBER = /^[+-][.,]?\d[\d.,]*(?:e[+-]?\d+)?%?$/i;
 /** Whichever of these a reader takes for the delimiter, no part of a cell becomes a cell. */
 const NEEDS_QUOTES = /[",;\t|\r\n]|^\uFEFF/;
 
-export const DELIMITERS = [',', ';', '\t', '|'] as const;
-
 export function textOf(value: unknown): string {
   if (typeof value === 'string') return value;
   if (value === null || value === undefined) return '';

@@ -1,9 +1,10 @@
+import { KEYS, optionName } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
 import { FileError } from '../../locations/file-error.js';
 import { blankRecord } from '../columns.js';
 import { filledWidth } from './layout.js';
 import type { CsvRecord, CsvSettings } from './options.js';
-import type { Row } from './row-splitter.js';
+import type { CsvRow } from './row-splitter.js';
 
 type Names = readonly string[] & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7, string>;
 
@@ -24,9 +25,9 @@ export class Header {
     this.#blank = blankRecord(this.names, '');
   }
 
-  static from({ cells, line }: Row, file: string, settings: CsvSettings): Header {
+  static from({ cells, line }: CsvRow, file: string, settings: CsvSettings): Header {
     const header = new Header(cells, settings);
-    const problem = problemWithNames(header.names);
+    const problem = problemWithNames(header.names, settings);
     if (problem) throw new FileError(file, line, problem);
     return header;
   }
@@ -38,12 +39,15 @@ export class Header {
       return `${this.#mismatch(cells)} Add the missing cells, or set padShortRows: true.`;
     }
     if (cells.length > length && (cells.length > this.#width || filledWidth(cells) > length)) {
-      const cure = length === 1 ? 'pass over a title with skipLines' : 'name every column';
+      const skipLines = optionName(this.#settings, 'skipLines');
+      const cure = length === 1 ? `pass over a title with ${skipLines}` : 'name every column';
       return `${this.#mismatch(cells)} Quote a cell that holds the delimiter, or ${cure}.`;
     }
-    return this.#isRepeatedIn(cells)
-      ? 'this row repeats the header. Remove it, or leave it out with skipLines or onError.'
-      : undefined;
+    if (!this.#isRepeatedIn(cells)) return undefined;
+    // A job file has no onError.
+    const cure =
+      optionName(this.#settings, 'skipRows') + (KEYS in this.#settings ? '' : ' or onError');
+    return `this row repeats the header. Remove it, or leave it out with ${cure}.`;
   }
 
   recordOf(cells: readonly string[]): CsvRecord {
@@ -71,7 +75,7 @@ export class Header {
   }
 
   #mismatch(cells: readonly string[]): string {
-    const owner = this.#settings.columns ? 'columns' : 'the header';
+    const owner = this.#settings.columns ? optionName(this.#settings, 'columns') : 'the header';
     return `this row has ${count(cells.length)}, but ${owner} names ${this.names.length}.`;
   }
 
@@ -84,7 +88,7 @@ export class Header {
   }
 }
 
-function problemWithNames(names: readonly string[]): string | undefined {
+function problemWithNames(names: readonly string[], settings: CsvSettings): string | undefined {
   // A byte order mark, read the wrong way round. No line end would be found after it.
   if (names[0]?.startsWith('\uFFFE')) {
     return "its bytes are in the other order. Set encoding to 'utf-16be' or 'utf-16le'.";
@@ -97,7 +101,8 @@ function problemWithNames(names: readonly string[]): string | undefined {
     const earlier = columnOf.get(name);
     if (earlier !== undefined) {
       const clash = name === '' ? 'have no name' : `are both named ${describe(name)}`;
-      return `columns ${earlier} and ${index + 1} ${clash}. Rename one, or set columns and skip the header with skipLines.`;
+      const cure = `set ${optionName(settings, 'columns')} and skip the header with ${optionName(settings, 'skipLines')}`;
+      return `columns ${earlier} and ${index + 1} ${clash}. Rename one, or ${cure}.`;
     }
     columnOf.set(name, index + 1);
   }

@@ -1,8 +1,9 @@
 import Papa from 'papaparse';
 import { countLineEnds, Lines } from './lines.js';
+import type { CsvSettings } from './options.js';
 import { UnfinishedRow } from './unfinished-row.js';
 
-export interface Row {
+export interface CsvRow {
   readonly cells: readonly string[];
   readonly line: number;
   readonly lastLine: number;
@@ -12,18 +13,12 @@ export interface Row {
   readonly fault?: 'quote' | 'size';
 }
 
-interface SplitterSettings {
-  readonly quote: string | null;
-  readonly skipLines: number;
-  readonly maxRecordBytes: number;
-}
-
 export const isBlank = (cell: string): boolean => cell.trim() === '';
 
 /** Cuts text into rows of cells that know their lines. Empty rows are left out. */
 export class RowSplitter {
   readonly delimiter: string;
-  readonly #settings: SplitterSettings;
+  readonly #settings: CsvSettings;
   readonly #parser: Papa.Parser;
   /** The text that is in no row yet, and the line on which it begins. */
   #pending = '';
@@ -34,7 +29,7 @@ export class RowSplitter {
   #hopelessBefore = 0;
   #unfinished: UnfinishedRow | undefined;
 
-  constructor(delimiter: string, settings: SplitterSettings) {
+  constructor(delimiter: string, settings: CsvSettings) {
     const { quote } = settings;
     this.delimiter = delimiter;
     this.#settings = settings;
@@ -49,20 +44,20 @@ export class RowSplitter {
   }
 
   /** The rows that `text` completes. */
-  push(text: string): Row[] {
+  push(text: string): CsvRow[] {
     this.#pending += text;
     return this.#unfinished?.goesOnThrough(text) ? [] : this.#split(false);
   }
 
   /** The rows that are left when the file ends. */
-  end(): Row[] {
+  end(): CsvRow[] {
     this.#pending += '\n';
     return this.#split(true);
   }
 
-  #split(isEnd: boolean): Row[] {
+  #split(isEnd: boolean): CsvRow[] {
     const { maxRecordBytes } = this.#settings;
-    const rows: Row[] = [];
+    const rows: CsvRow[] = [];
     this.#unfinished = undefined;
     while (this.#pending !== '') {
       const wanted = this.#pending.slice(0, this.#span);
@@ -93,7 +88,7 @@ export class RowSplitter {
   }
 
   /** Moves what it can from `lines` to `rows`, and says whether it got anywhere. */
-  #take(lines: Lines, rows: Row[]): boolean {
+  #take(lines: Lines, rows: CsvRow[]): boolean {
     const first = this.#line;
     const after = first + lines.count;
     if (first <= this.#settings.skipLines) {
@@ -129,14 +124,14 @@ export class RowSplitter {
   }
 
   /** Nobody can tell where such a row ends. Taking one line keeps it from swallowing good rows. */
-  #takeBadQuote(lines: Lines, rows: Row[]): void {
+  #takeBadQuote(lines: Lines, rows: CsvRow[]): void {
     rows.push(this.#faultyRow(lines, 'quote'));
     this.#pending = this.#pending.slice(lines.startOf(this.#line + 1) - lines.startOf(this.#line));
     this.#line++;
     this.#span = 64;
   }
 
-  #faultyRow(source: Lines, fault: Row['fault']): Row {
+  #faultyRow(source: Lines, fault: CsvRow['fault']): CsvRow {
     return { cells: [], line: this.#line, lastLine: this.#line, source, fault };
   }
 }

@@ -1,16 +1,16 @@
 import type { ColumnMetaData, DecodedArray, RowGroup, SchemaTree } from 'hyparquet';
-import { assembleColumn } from 'hyparquet/src/assemble.js';
-import { readColumn } from 'hyparquet/src/column.js';
+import type { SeekableFile } from '../../locations/location.js';
+import type { ChosenColumn, Leaf } from './columns.js';
 import {
+  assembleColumn,
   getMaxDefinitionLevel,
   getMaxRepetitionLevel,
   isFlatColumn,
-} from 'hyparquet/src/schema.js';
-import type { Column, Leaf } from './columns.js';
+  readColumn,
+} from './hyparquet-internals.js';
 import { fromJson, parsers } from './leaves.js';
-import { Pages } from './pages.js';
+import { CheckedPages } from './pages.js';
 import { demand, isWithin } from './problem.js';
-import type { Seekable } from './seekable.js';
 import { readerOf } from './thrift.js';
 
 /** A longer array ends the process. */
@@ -39,7 +39,7 @@ function chunkOf({ columns }: RowGroup, { index, names, schemaPath }: Leaf): Col
 }
 
 /** The least that a column takes in memory, going by the footer. */
-export function declaredBytes(group: RowGroup, { leaves }: Column): number {
+export function declaredBytes(group: RowGroup, { leaves }: ChosenColumn): number {
   return leaves.reduce((sum, leaf) => {
     const { num_values, total_compressed_size, total_uncompressed_size } = chunkOf(group, leaf);
     const sizes = [total_compressed_size, total_uncompressed_size].map(Number);
@@ -49,9 +49,9 @@ export function declaredBytes(group: RowGroup, { leaves }: Column): number {
 
 /** A column's value in each row of a group. */
 export async function valuesOf(
-  file: Seekable,
+  file: SeekableFile,
   group: RowGroup,
-  { tree, leaves, convert }: Column,
+  { tree, leaves, convert }: ChosenColumn,
   spend: Spend,
 ): Promise<unknown[]> {
   const rows = Number(group.num_rows);
@@ -83,7 +83,7 @@ function decode(bytes: Uint8Array, chunk: ColumnMetaData, leaf: Leaf, spend: Spe
   const { schemaPath, convert } = leaf;
   const { element } = schemaPath.at(-1) as SchemaTree;
   const values = Number(chunk.num_values);
-  const pages = new Pages(bytes, {
+  const pages = new CheckedPages(bytes, {
     ...{ type, codec, values, spend },
     maxRepetition: getMaxRepetitionLevel(schemaPath),
     maxDefinition: getMaxDefinitionLevel(schemaPath),

@@ -15,7 +15,7 @@ export interface Leaf {
   readonly convert?: Convert;
 }
 
-export interface Column {
+export interface ChosenColumn {
   readonly name: string;
   readonly tree: SchemaTree;
   readonly leaves: readonly Leaf[];
@@ -26,7 +26,7 @@ export interface Column {
 const MOST_LISTED = 40;
 
 /** The columns to read. It changes the schema, so that hyparquet leaves to us what it gets wrong. */
-export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Column[] {
+export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): ChosenColumn[] {
   // Some writers call the root repeated, which hyparquet would count as a level.
   root.element.repetition_type = 'REQUIRED';
   let count = 0;
@@ -43,7 +43,7 @@ export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Co
     return { name: tree.element.name, tree, leaves: leavesOf([root], tree) };
   });
   const wanted = options.columns && new Set(options.columns);
-  const byName = new Map<string, Column>();
+  const byName = new Map<string, ChosenColumn>();
   for (const column of all.filter(({ name }) => wanted?.has(name) ?? true)) {
     demand(!byName.has(column.name), `two columns are named ${describe(column.name)}`);
     byName.set(column.name, column);
@@ -57,7 +57,7 @@ export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Co
   });
 }
 
-function takeOver({ name, tree, leaves }: Column, binaryAsText: boolean): Column {
+function takeOver({ name, tree, leaves }: ChosenColumn, binaryAsText: boolean): ChosenColumn {
   try {
     const taken = leaves.map((leaf) => {
       if (leaf.schemaPath.some(isVariant)) return leaf;

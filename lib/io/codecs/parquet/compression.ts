@@ -1,7 +1,7 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import type { CompressionCodec, Compressors } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
-import { readVarInt } from 'hyparquet/src/thrift.js';
+import { readVarInt } from './hyparquet-internals.js';
 import { demand } from './problem.js';
 import { readerOf } from './thrift.js';
 import { unzstd } from './zstandard.js';

@@ -5,9 +5,9 @@ import {
   type SchemaElement,
   type SchemaTree,
 } from 'hyparquet';
-import { markGeoColumns } from 'hyparquet/src/geoparquet.js';
+import type { SeekableFile } from '../../locations/location.js';
+import { markGeoColumns } from './hyparquet-internals.js';
 import { demand, isWithin, Problem } from './problem.js';
-import type { Seekable } from './seekable.js';
 import { checkStruct, readerOf } from './thrift.js';
 
 /** A list or a map takes two levels. */
@@ -16,18 +16,19 @@ const DEEPEST_SCHEMA = 200;
 const TAIL_BYTES = 8;
 const BROKEN = 'this is not a whole Parquet file: its footer is missing or broken';
 
-interface Footer {
+export interface Footer {
   readonly root: SchemaTree;
   readonly groups: readonly RowGroup[];
 }
 
-export async function readFooter(file: Seekable): Promise<Footer> {
+export async function readFooter(file: SeekableFile): Promise<Footer> {
   demand(file.size >= TAIL_BYTES, BROKEN);
   const tail = Buffer.from(await file.read(file.size - TAIL_BYTES, TAIL_BYTES));
   const [length, mark] = [tail.readUInt32LE() + TAIL_BYTES, tail.toString('latin1', 4)];
   demand(mark !== 'PARE', 'this Parquet file is encrypted. Write it again without encryption');
   demand(mark === 'PAR1' && length <= file.size, BROKEN);
-  const bytes = await file.read(file.size - length, length);
+  // A copy, since hyparquet reads the whole buffer behind it.
+  const bytes = new Uint8Array(await file.read(file.size - length, length));
   try {
     checkStruct(readerOf(bytes));
     const metadata = parquetMetadata(bytes.buffer, { geoparquet: false });

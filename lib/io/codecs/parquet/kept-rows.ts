@@ -1,11 +1,10 @@
-import { open, stat } from 'node:fs/promises';
 import type { SchemaElement } from 'hyparquet';
-import { FileError } from '../../locations/file-error.js';
+import type { FileContent } from '../codec.js';
 import { chooseColumns } from './columns.js';
-import { readFooter } from './footer.js';
-import { groupReader, MOST_GROUP_BYTES, readFailure } from './row-groups.js';
-import { seekableOver, type Seekable } from './seekable.js';
-import type { Columns, ParquetType } from './types.js';
+import { readParquetOptions } from './options.js';
+import { demand } from './problem.js';
+import { fromParquet, groupReader } from './row-groups.js';
+import type { ColumnTypes, ParquetType } from './types.js';
 
 /** The columns that can be written again as they are. */
 const TYPES: Partial<Record<string, ParquetType>> = {
@@ -22,66 +21,39 @@ const TYPES: Partial<Record<string, ParquetType>> = {
   DOUBLE: 'double',
 };
 
-const GROUP_LIMIT = { maxBytes: MOST_GROUP_BYTES, cure: 'Write to another file' };
+const CURE = 'Write to another file';
 
-/** What a file holds already. */
-export interface KeptRows {
-  readonly columns: Columns;
-  /** Each row group, in the form in which values are stored. Refuses other columns than its own. */
-  readonly groups: (columns: Columns) => AsyncIterable<unknown[][]>;
-}
-
-const listed = (columns: Columns): string =>
+const listed = (columns: ColumnTypes): string =>
   columns
     .map(([name, type]) => `${name} (${type})`)
     .sort()
     .join(', ');
 
-export async function keptRowsOf(path: string): Promise<KeptRows | undefined> {
-  const fail = (error: unknown): never => {
-    throw readFailure(path, error);
-  };
-  const refuse = (problem: string): never => {
-    throw new FileError(path, undefined, `${problem} Write to another file.`);
-  };
-  const stats = await stat(path).catch((error: unknown) =>
-    (error as NodeJS.ErrnoException).code === 'ENOENT' ? undefined : fail(error),
-  );
-  if (!stats?.size) return undefined;
-  const footer = await reading(path, readFooter).catch(fail);
-  const own: Columns = footer.root.children.map(({ element }) => {
-    const { name } = element;
-    return [
-      name,
-      takeRaw(element) ?? refuse(`column '${name}' has a type that cannot be written.`),
-    ];
+/**
+ * Each row group of a file that is added to, in the form in which values are stored. `choose` is
+ * given the file's columns, and gives the sink's, which may differ only in their order.
+ */
+export function keptRowsOf(
+  old: FileContent,
+  choose: (own: ColumnTypes) => ColumnTypes,
+): AsyncIterable<unknown[][]> {
+  const limit = { maxBytes: readParquetOptions.maxRowGroupBytes.default, cure: CURE };
+  return fromParquet(old, async function* (file, { root, groups }) {
+    const own: ColumnTypes = root.children.map(({ element }) => {
+      const type = takeRaw(element);
+      demand(type, `column '${element.name}' has a type that cannot be written. ${CURE}`);
+      return [element.name, type];
+    });
+    if (own.length === 0) return;
+    const columns = choose(own);
+    const [has, wants] = [listed(own), listed(columns)];
+    demand(has === wants, `its columns are ${has}, and not ${wants}. ${CURE}`);
+    const chosen = chooseColumns(root, { columns: columns.map(([name]) => name) });
+    for (const [at, group] of groups.entries()) {
+      const values = await groupReader(group, at, chosen, limit)(file);
+      yield (values[0] ?? []).map((_, row) => values.map((column) => column[row] ?? null));
+    }
   });
-  if (own.length === 0) return undefined;
-
-  async function* groups(columns: Columns): AsyncGenerator<unknown[][]> {
-    if (listed(columns) !== listed(own)) {
-      refuse(`its columns are ${listed(own)}, and not ${listed(columns)}.`);
-    }
-    try {
-      const chosen = chooseColumns(footer.root, { columns: columns.map(([name]) => name) });
-      for (const [at, group] of footer.groups.entries()) {
-        const values = await reading(path, groupReader(group, at, chosen, GROUP_LIMIT));
-        yield (values[0] ?? []).map((_, row) => values.map((column) => column[row] ?? null));
-      }
-    } catch (error) {
-      fail(error);
-    }
-  }
-  return { columns: own, groups };
-}
-
-async function reading<R>(path: string, read: (file: Seekable) => Promise<R>): Promise<R> {
-  const handle = await open(path);
-  try {
-    return await read(await seekableOver(handle));
-  } finally {
-    await handle.close();
-  }
 }
 
 /** Gives a column's type, and has it read with no conversion but that to text. */

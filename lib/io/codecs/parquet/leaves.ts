@@ -1,7 +1,7 @@
 import type { ParquetParsers, SchemaElement } from 'hyparquet';
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { messageOf } from '../../../base/errors.js';
 import { parseJson } from '../../json/parse-json.js';
+import { DEFAULT_PARSERS } from './hyparquet-internals.js';
 import { demand, isWithin, Problem } from './problem.js';
 
 export type Convert = (value: unknown) => unknown;

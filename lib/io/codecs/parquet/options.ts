@@ -1,25 +1,87 @@
-import { callable, flag, whole, type Rules } from '../../../base/options.js';
-import { batchSourceOptions, type BatchSourceOptions } from '../../connector/options.js';
-import type { ProgressOptions } from '../../files/file-source.js';
+import { option, type OptionsOf } from '../../../base/description.js';
+import {
+  callable,
+  flag,
+  isObject,
+  milliseconds,
+  oneOf,
+  whole,
+  type Rule,
+} from '../../../base/options.js';
+import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
+import { stageRules, type StageOptions } from '../../../kernel/flow/stage.js';
+import { batchSourceOptions } from '../../connector/options.js';
+import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
+import { MEGABYTE } from '../record-size.js';
+import { STORED_AS, type ParquetType } from './types.js';
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;
 
-export interface ReadParquetOptions<Column extends string = string>
-  extends BatchSourceOptions, ProgressOptions {
-  /** The top-level columns to read. No other is fetched or decoded. All by default. */
+export const readParquetOptions = {
+  columns: option(columnsRule, 'The top-level columns to read. No other is fetched or decoded.', {
+    defaultInWords: 'all',
+    yaml: 'columns',
+  }),
+  binaryAsText: option(
+    flag,
+    'Reads binary columns as UTF-8, for files that do not mark their text.',
+    {
+      default: false,
+      yaml: 'binary_as_text',
+    },
+  ),
+  maxRowGroupBytes: option(
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'A file is refused if the chosen columns of a row group are larger, uncompressed.',
+    { default: 1024 * MEGABYTE, yaml: 'max_row_group_bytes' },
+  ),
+  onProgress: option(callable, 'Told how many of the rows are read, from 0 to 1.'),
+  ...batchSourceOptions,
+};
+
+export interface ReadParquetOptions<Column extends string = string> extends OptionsOf<
+  typeof readParquetOptions
+> {
   readonly columns?: readonly Column[];
-  /** Reads binary columns as UTF-8, for old files that do not mark their text. */
-  readonly binaryAsText?: boolean;
-  /** A row group whose chosen columns are larger, uncompressed, is refused. 1 GB by default. */
-  readonly maxRowGroupBytes?: number;
+  readonly onProgress?: (fraction: number) => void;
 }
 
-export const rules: Rules<ReadParquetOptions> = {
-  ...batchSourceOptions,
-  columns: columnsRule,
-  binaryAsText: flag,
-  onProgress: callable,
-  maxRowGroupBytes: whole(1, Number.MAX_SAFE_INTEGER),
+export const typeRule = oneOf(...(Object.keys(STORED_AS) as ParquetType[]));
+
+export const typesRule: Rule<Readonly<Record<string, ParquetType>>> = {
+  takes: `an object that gives each column a type: ${typeRule.takes}`,
+  accepts: (types) =>
+    isObject(types) &&
+    Object.keys(types).length > 0 &&
+    Object.values(types).every(typeRule.accepts),
 };
+
+export const writeOptions = {
+  columns: option(typesRule, "Each column's type, by its name.", {
+    defaultInWords: 'those of the first batch',
+  }),
+  rowGroupSize: option(whole(1), 'Rows in a row group.', { default: 10_000 }),
+  rollRows: option(
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
+  ),
+  rollMs: option(
+    milliseconds(),
+    'Finishes a file at this age. An endless source needs it, to be acknowledged while it runs.',
+  ),
+  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
+  append: option(flag, 'Adds to the rows that the file has, by writing it anew.', {
+    yaml: 'append',
+  }),
+  onError: option(onErrorRule, 'What becomes of a record that does not fit the columns.', {
+    default: 'fail',
+  }),
+};
+
+export const toParquetOptions = { ...stageRules, ...writeOptions };
+
+export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof writeOptions> {
+  readonly onError?: OnError<RecordOf<Batch>>;
+}

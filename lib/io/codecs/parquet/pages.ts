@@ -1,14 +1,13 @@
 import { gzipSync } from 'node:zlib';
 import type { CompressionCodec, DataReader, Encoding, PageHeader, ParquetType } from 'hyparquet';
-import { parquetHeader } from 'hyparquet/src/column.js';
-import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { decompress } from './compression.js';
+import { parquetHeader, readRleBitPackedHybrid } from './hyparquet-internals.js';
 import { demand, isWithin } from './problem.js';
 import { checkDeltas, checkRuns, sizeOfPrefixed } from './runs.js';
 import { checkStruct, readerOf } from './thrift.js';
 
 /** What the footer says of one column's pages in one row group. */
-export interface Chunk {
+export interface ColumnChunk {
   readonly type: ParquetType;
   readonly codec: CompressionCodec;
   readonly values: number;
@@ -43,15 +42,15 @@ function crc32(bytes: Uint8Array): number {
 }
 
 /** Checks a chunk's pages against the format, so that hyparquet can safely decode them. */
-export class Pages {
+export class CheckedPages {
   /** The pages, up to the last that holds a value. */
   readonly bytes: Uint8Array;
-  readonly #chunk: Chunk;
+  readonly #chunk: ColumnChunk;
   readonly #decompressed = new Map<number, Uint8Array>();
   #valuesLeft: number;
   #hasDictionary = false;
 
-  constructor(bytes: Uint8Array, chunk: Chunk) {
+  constructor(bytes: Uint8Array, chunk: ColumnChunk) {
     this.#chunk = chunk;
     this.#valuesLeft = chunk.values;
     const reader = readerOf(bytes);

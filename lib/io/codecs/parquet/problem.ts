@@ -1,3 +1,5 @@
+import { FileError } from '../../locations/file-error.js';
+
 /** What is wrong with a file, in words that lack only the place. */
 export class Problem extends Error {}
 
@@ -10,7 +12,7 @@ export const isWithin = (count: unknown, most: number): count is number =>
 
 /** Words an error for `place`. hyparquet's own say only where its decoder tripped. */
 export function problemIn(place: string, cause: unknown): Error {
-  if (cause instanceof Error && 'syscall' in cause) return cause;
+  if (cause instanceof FileError) return cause;
   const words = cause instanceof Problem ? cause.message : 'its data is damaged';
   return new Problem(`${place}: ${words}`, { cause });
 }

@@ -1,21 +1,21 @@
-import type { FileHandle } from 'node:fs/promises';
 import type { RowGroup } from 'hyparquet';
-import { describe } from '../../../base/options.js';
-import type { Pass } from '../../files/file-source.js';
+import { optionName, type SettingsOf } from '../../../base/description.js';
+import { describe, digits } from '../../../base/options.js';
 import { cannotRead, FileError } from '../../locations/file-error.js';
+import type { SeekableFile } from '../../locations/location.js';
+import { temporaryCopy } from '../../locations/path.js';
+import type { Chunk, FileContent } from '../codec.js';
 import { blankRecord } from '../columns.js';
-import { MEGABYTE } from '../record-size.js';
 import { declaredBytes, valuesOf } from './chunks.js';
-import { chooseColumns, type Column } from './columns.js';
-import { readFooter } from './footer.js';
-import type { ParquetRecord, ReadParquetOptions } from './options.js';
+import { chooseColumns, type ChosenColumn } from './columns.js';
+import { readFooter, type Footer } from './footer.js';
+import type { ParquetRecord, readParquetOptions, ReadParquetOptions } from './options.js';
 import { demand, Problem, problemIn } from './problem.js';
-import { openSeekable, seekableOver, type Seekable } from './seekable.js';
 
 /** Columns take far less memory than records, so records are made a run at a time. */
 const RUN_LENGTH = 1000;
 
-export const MOST_GROUP_BYTES = 1024 * MEGABYTE;
+export type ParquetSettings = SettingsOf<typeof readParquetOptions, ReadParquetOptions>;
 
 interface GroupLimit {
   readonly maxBytes: number;
@@ -23,24 +23,48 @@ interface GroupLimit {
   readonly cure: string;
 }
 
-/** The error for whatever went wrong in reading `file`. */
-export const readFailure = (file: string, error: unknown): FileError =>
-  error instanceof Problem
-    ? new FileError(file, undefined, `${error.message}.`, error)
-    : cannotRead(file, error);
-
-export async function* recordsOf(
-  pass: Pass,
-  options: ReadParquetOptions,
-): AsyncGenerator<ParquetRecord[]> {
-  const { maxRowGroupBytes: maxBytes = MOST_GROUP_BYTES, onProgress } = options;
-  const cure = 'Read fewer columns, write smaller row groups, or raise maxRowGroupBytes';
-  let handle: FileHandle | undefined;
+/** Holds a Parquet file open while `read` runs, and makes a `FileError` of whatever goes wrong. */
+export async function* fromParquet<T>(
+  { name, chunks, seek }: FileContent<Chunk>,
+  read: (file: SeekableFile, footer: Footer) => AsyncIterable<T>,
+): AsyncGenerator<T> {
+  let file: SeekableFile | undefined;
   try {
-    handle = await openSeekable(pass);
-    const file = await seekableOver(handle);
-    const { root, groups } = await readFooter(file);
-    const columns = chooseColumns(root, options);
+    // The index is at the end.
+    file = strictly(name, await (seek ? seek() : temporaryCopy(chunks)));
+    yield* read(file, await readFooter(file));
+  } catch (error) {
+    throw error instanceof Problem
+      ? new FileError(name, undefined, `${error.message}.`, error)
+      : cannotRead(name, error);
+  } finally {
+    await file?.close();
+  }
+}
+
+/** Keeps a read that fails or comes short from being taken for damaged data. */
+const strictly = (name: string, file: SeekableFile): SeekableFile => ({
+  size: file.size,
+  close: () => file.close(),
+  async read(start, length) {
+    try {
+      const bytes = await file.read(start, length);
+      if (bytes.length === length) return bytes;
+    } catch (error) {
+      throw cannotRead(name, error);
+    }
+    throw new Problem('it was cut short while being read');
+  },
+});
+
+export function recordsOf(
+  content: FileContent<Chunk>,
+  settings: ParquetSettings,
+): AsyncIterable<ParquetRecord[]> {
+  const { maxRowGroupBytes: maxBytes, onProgress } = settings;
+  const cure = `Read fewer columns, write smaller row groups, or raise ${optionName(settings, 'maxRowGroupBytes')}`;
+  return fromParquet(content, async function* (file, { root, groups }) {
+    const columns = chooseColumns(root, settings);
     const names = columns.map(({ name }) => name);
     const readers = groups.map((group, at) => groupReader(group, at, columns, { maxBytes, cure }));
     const total = groups.reduce((sum, { num_rows }) => sum + Number(num_rows), 0);
@@ -52,24 +76,21 @@ export async function* recordsOf(
         yield records;
       }
     }
-  } catch (error) {
-    throw readFailure(pass.file, error);
-  } finally {
-    await handle?.close();
-  }
+  });
 }
 
 /** Throws at once if the footer shows that the group is too large, and later if its pages do. */
 export function groupReader(
   group: RowGroup,
   index: number,
-  columns: readonly Column[],
+  columns: readonly ChosenColumn[],
   { maxBytes, cure }: GroupLimit,
-): (file: Seekable) => Promise<unknown[][]> {
-  const placeOf = ({ name }: Column): string => `row group ${index + 1}, column ${describe(name)}`;
+): (file: SeekableFile) => Promise<unknown[][]> {
+  const placeOf = ({ name }: ChosenColumn): string =>
+    `row group ${index + 1}, column ${describe(name)}`;
   const budget = (left: number) => (bytes: number) => {
     if ((left -= bytes) >= 0) return;
-    throw new Problem(`the group holds over ${maxBytes.toLocaleString('en')} bytes. ${cure}`);
+    throw new Problem(`the group holds over ${digits(maxBytes)} bytes. ${cure}`);
   };
   const declare = budget(maxBytes);
   for (const column of columns) {

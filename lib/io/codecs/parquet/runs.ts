@@ -1,7 +1,6 @@
 // hyparquet believes the counts inside a page, and a damaged one makes it loop or fill the heap.
 import type { DataReader } from 'hyparquet';
-import { deltaBinaryUnpack } from 'hyparquet/src/delta.js';
-import { readVarInt } from 'hyparquet/src/thrift.js';
+import { deltaBinaryUnpack, readVarInt } from './hyparquet-internals.js';
 import { demand, isWithin } from './problem.js';
 
 const BROKEN = 'a page is damaged';

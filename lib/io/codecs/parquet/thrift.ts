@@ -1,5 +1,5 @@
 import type { DataReader } from 'hyparquet';
-import { readVarInt } from 'hyparquet/src/thrift.js';
+import { readVarInt } from './hyparquet-internals.js';
 import { demand, isWithin } from './problem.js';
 
 const TYPES = {

@@ -7,7 +7,7 @@ import { fieldsOf, rowMaker } from '../columns.js';
 export type ParquetType =
   'string' | 'boolean' | 'int32' | 'int64' | 'double' | 'timestamp' | 'bytes' | 'json';
 
-export type Columns = readonly (readonly [name: string, type: ParquetType])[];
+export type ColumnTypes = readonly (readonly [name: string, type: ParquetType])[];
 
 function integerIn(bits: number, value: unknown): bigint | undefined {
   if (typeof value !== 'bigint' && !Number.isSafeInteger(value)) return undefined;
@@ -38,7 +38,7 @@ function typeOf(value: unknown): ParquetType {
 }
 
 /** Every field of these records, typed by its first value. One with no value is taken for text. */
-export function inferColumns(records: readonly unknown[], sink: string): Columns {
+export function inferColumns(records: readonly unknown[], sink: string): ColumnTypes {
   const types = new Map<string, ParquetType | undefined>();
   for (const record of records) {
     for (const [name, value] of Object.entries(fieldsOf(record, sink))) {
@@ -56,7 +56,11 @@ export function inferColumns(records: readonly unknown[], sink: string): Columns
 }
 
 /** The values to store for each record. Throws if one does not fit its column. */
-export function rowsOf(records: readonly unknown[], columns: Columns, sink: string): unknown[][] {
+export function rowsOf(
+  records: readonly unknown[],
+  columns: ColumnTypes,
+  sink: string,
+): unknown[][] {
   const rowOf = rowMaker(
     columns.map(([name]) => name),
     sink,

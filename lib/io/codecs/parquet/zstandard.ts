@@ -7,7 +7,7 @@ const SKIPPABLE_MAGIC = 0x184d2a5;
 const REPEATED_BYTE = 1;
 const DAMAGED = 'a page is damaged';
 
-interface Frame {
+interface ZstdFrame {
   readonly bytes: Uint8Array;
   /** What it holds, if its header says so. */
   readonly size: number | undefined;
@@ -29,7 +29,7 @@ export function unzstd(bytes: Uint8Array, length: number): Uint8Array {
 }
 
 /** As RFC 8878 lays them out. */
-function* framesOf(bytes: Buffer): Generator<Frame> {
+function* framesOf(bytes: Buffer): Generator<ZstdFrame> {
   let at = 0;
   const take = (count: number): number => {
     demand((at += count) <= bytes.length, DAMAGED);

@@ -1,4 +1,5 @@
-import { encodingRule } from '../../../../io/codecs/text.js';
+import { textOptions } from '../../../../io/codecs/text.js';
+import type { BlockContext } from '../../model/context.js';
 
 /** Python's names that differ from the web's in more than punctuation. */
 const WEB_NAMES = new Map(
@@ -26,9 +27,10 @@ const WEB_NAMES = new Map(
   }),
 );
 
-/** What `TextDecoder` calls an encoding, if it has it. */
-export function webEncoding(name: string): string | undefined {
+/** What `TextDecoder` calls an encoding. */
+export function webEncoding(name: string, context: BlockContext): string {
   const bare = name.toLowerCase().replace(/[-_ ]/g, '');
   const spellings = [WEB_NAMES.get(bare), name, name.replaceAll('_', '-'), bare];
-  return spellings.find(encodingRule.accepts);
+  const problem = `The encoding '${name}' is not supported. Try utf-8, cp1252, latin-1 or utf-16.`;
+  return spellings.find(textOptions.encoding.accepts) ?? context.refuse(['encoding'], problem);
 }

@@ -1,38 +1,83 @@
 import * as z from 'zod';
-import { MAX_RECORD_BYTES, MEGABYTE } from '../../../../io/codecs/record-size.js';
+import { text } from '../../../../base/options.js';
+import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
+import {
+  readCsvOptions,
+  writeOptions as csvWriteOptions,
+} from '../../../../io/codecs/csv/options.js';
+import { readJsonLinesOptions } from '../../../../io/codecs/json-lines.js';
+import { appendOptions } from '../../../../io/codecs/options.js';
+import {
+  readParquetOptions,
+  typeRule,
+  typesRule,
+  writeOptions as parquetWriteOptions,
+} from '../../../../io/codecs/parquet/options.js';
+import { textOptions } from '../../../../io/codecs/text.js';
+import { streamSourceOptions } from '../../../../io/connector/options.js';
 
-export const fileSchema = z
-  .string()
-  .min(1)
-  .describe("One file, with no wildcards. A relative path begins in the project's `data` folder.");
+const FILE = "One file, with no wildcards. A relative path begins in the project's `data` folder.";
+const file = schemaOf(text).describe(`${FILE} A name that ends in \`.gz\` means gzip.`);
 
-export const textFileSchema = fileSchema.describe(
-  `${fileSchema.description ?? ''} A name that ends in \`.gz\` means gzip.`,
-);
-
-export const appendSchema = z
-  .boolean()
-  .default(false)
-  .describe('Adds to what the file holds, instead of replacing it. Dead letters are always added.');
-
-export const namesSchema = z
-  .array(z.string().regex(/\S/, 'a name must not be blank'))
-  .min(1)
-  .refine((names) => new Set(names).size === names.length, 'the names must all differ');
-
-/** What every reader of text takes. */
-export const textOptions = {
-  encoding: z
-    .string()
-    .default('utf-8')
-    .describe(
-      "Python's or the web's name for it, such as `latin-1`, `cp1252` or `utf-16`, which is " +
-        'little-endian. A byte order mark is dropped.',
-    ),
-  max_record_bytes: z
-    .int()
-    .min(1)
-    .max(256 * MEGABYTE)
-    .default(MAX_RECORD_BYTES)
-    .describe('A larger record fails the job.'),
+/** A job may spell it as Python does. */
+const encoding = {
+  ...textOptions.encoding,
+  ...text,
+  means:
+    "Python's or the web's name for it, such as `latin-1`, `cp1252` or `utf-16`, which is " +
+    'little-endian. A byte order mark is dropped.',
 };
+
+const append = {
+  ...appendOptions.append,
+  means: `${appendOptions.append.means} Dead letters are always added.`,
+};
+
+/** The connectors' options as the blocks take them. */
+export const described = {
+  readCsv: { ...readCsvOptions, encoding },
+  readJsonLines: { ...readJsonLinesOptions, encoding },
+  readStdin: { ...readJsonLinesOptions, encoding, flushMs: streamSourceOptions.flushMs },
+  readParquet: readParquetOptions,
+  writeCsv: csvWriteOptions,
+};
+
+const parquetWriting = {
+  append: { ...parquetWriteOptions.append, default: true },
+  rollMs: {
+    ...parquetWriteOptions.rollMs,
+    default: 1000,
+    yaml: 'flush_ms' as const,
+    means:
+      'With `append`, how soon new rows are in the file, and so acknowledged. It is longer for ' +
+      'a file that is slow to write anew. Without `append`, that is when the job ends.',
+  },
+};
+
+const typesSchema = z
+  .record(z.string(), schemaOf(typeRule))
+  .refine(typesRule.accepts, { error: 'takes at least one column' });
+
+export const schemas = {
+  readCsv: z.strictObject({ file, ...yamlFields(described.readCsv) }),
+  readJsonLines: z.strictObject({ file, ...yamlFields(described.readJsonLines) }),
+  readStdin: z.strictObject(yamlFields(described.readStdin)),
+  readParquet: z.strictObject({ file, ...yamlFields(described.readParquet) }),
+  writeCsv: z.strictObject({ file, ...yamlFields({ ...described.writeCsv, append }) }),
+  writeJsonLines: z.strictObject({ file, ...yamlFields({ append }) }),
+  writeStdout: z.looseObject({}),
+  writeParquet: z.strictObject({
+    file,
+    columns: z
+      .union([z.literal('auto'), typesSchema])
+      .optional()
+      .describe(
+        "A column for each field: a map from names to types, or `auto` for the file's own " +
+          "columns or else the first batch's. A record that does not fit is rejected.",
+      ),
+    ...yamlFields(parquetWriting),
+  }),
+};
+
+/** What `with` holds for one of the blocks. */
+export type Given<Name extends keyof typeof schemas> = z.infer<(typeof schemas)[Name]>;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { decompress } from '../../lib/io/codecs/parquet/compression.js';
+import { decompress } from '../../../../../lib/io/codecs/parquet/compression.js';
 
 const MAGIC = [0x28, 0xb5, 0x2f, 0xfd];
 /** Frames that each hold `n` twice. */

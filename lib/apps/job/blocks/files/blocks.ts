@@ -1,0 +1,73 @@
+import { defineBlock, type Block } from '../../model/block.js';
+import { schemas } from './options.js';
+
+const readers = () => import('./read.js');
+const writers = () => import('./write.js');
+
+const LINES = 'Each line holds a JSON object or an array of them, and any other is rejected.';
+
+export const fileBlocks: readonly Block[] = [
+  defineBlock({
+    name: 'std.read',
+    kind: 'source',
+    summary: `Reads standard input as it comes. ${LINES}`,
+    options: schemas.readStdin,
+    plan: async (options, context) => (await readers()).planStdin(options, context),
+  }),
+  defineBlock({
+    name: 'files.read_csv',
+    kind: 'source',
+    summary:
+      'Reads a CSV file. Every value is a string, and the cells that a short row lacks are null. ' +
+      'A row with too many cells or an open quote is rejected.',
+    options: schemas.readCsv,
+    plan: async (options, context) => (await readers()).planCsv(options, context),
+  }),
+  defineBlock({
+    name: 'files.read_jsonl',
+    kind: 'source',
+    summary: `Reads a JSON Lines file. ${LINES}`,
+    options: schemas.readJsonLines,
+    plan: async (options, context) => (await readers()).planJsonLines(options, context),
+  }),
+  defineBlock({
+    name: 'parquet.read',
+    kind: 'source',
+    summary: 'Reads a Parquet file, a record for each row. It holds one row group at a time.',
+    options: schemas.readParquet,
+    plan: async (options, context) => (await readers()).planParquet(options, context),
+  }),
+  defineBlock({
+    name: 'std.write',
+    kind: 'writer',
+    summary: 'Prints each record as a line of JSON.',
+    options: schemas.writeStdout,
+    plan: async (options, context) => (await writers()).planStdout(options, context),
+  }),
+  defineBlock({
+    name: 'files.write_csv',
+    kind: 'writer',
+    summary:
+      'Writes records as CSV under a header, with nested values as JSON. ' +
+      'A record with a field that the header lacks is rejected.',
+    options: schemas.writeCsv,
+    plan: async (options, context) => (await writers()).planCsv(options, context),
+  }),
+  defineBlock({
+    name: 'files.write_jsonl',
+    kind: 'writer',
+    summary:
+      'Writes each record as a line of JSON. As `dead_letter`, it makes the file with the first letter.',
+    options: schemas.writeJsonLines,
+    plan: async (options, context) => (await writers()).planJsonLines(options, context),
+  }),
+  defineBlock({
+    name: 'parquet.write',
+    kind: 'writer',
+    summary:
+      'Adds records to a Parquet file, each whole as JSON in the column `data`, unless `columns` is ' +
+      'set. It writes the file anew with its old rows, and takes no `retry` or `timeout_ms`.',
+    options: schemas.writeParquet,
+    plan: async (options, context) => (await writers()).planParquet(options, context),
+  }),
+];

@@ -1,0 +1,53 @@
+import type { AnyIterable } from '../../kernel/flow/reader.js';
+import type { Awaitable, SeekableFile } from '../locations/location.js';
+
+/** Bytes, or text that is decoded already. */
+export type Chunk = Uint8Array | string;
+
+/** A format: how bytes become records, and records bytes. It knows nothing of places or of gzip. */
+export interface FileCodec<T = unknown> {
+  /** Gives a file's records in arrays of any length, and is read on demand. */
+  decode?(input: CodecInput): AsyncIterable<readonly T[]>;
+  /** Makes the encoder for one file. It does no I/O, and may go unused. */
+  encoder?(): FileEncoder<T>;
+}
+
+/** What a file holds, unzipped. */
+export interface FileContent<C = Uint8Array> {
+  /** What errors should call it. */
+  readonly name: string;
+  /** They can be read once. The file is not opened until then. */
+  readonly chunks: AsyncIterable<C>;
+  /** Opens it for reading in any order. Missing for a stream and for gzip. */
+  readonly seek?: () => Awaitable<SeekableFile>;
+}
+
+/** A file or stream to decode. Only a stream may give text. */
+export interface CodecInput extends FileContent<Chunk> {
+  /** Does with a bad row what `onError` says. Yield the records before it first, and await this. */
+  readonly reject: (row: BadRow, problem: string, options?: ErrorOptions) => Promise<void>;
+}
+
+/** A row that could not be made into a record, as `onError` gets it. */
+export interface BadRow {
+  /** The line on which it begins, counted from 1. */
+  readonly line: number;
+  /** The row as the file has it, without its line end. */
+  readonly text: string;
+}
+
+/** Makes the bytes of one file. Text is written as UTF-8. */
+export interface FileEncoder<T = unknown> {
+  /**
+   * Takes all of the records, or throws and takes none, so that the bad ones can be found. A `FileError`
+   * blames no record. `isStart` says that nothing stands before. Only an empty input gives no records.
+   */
+  encode(records: readonly T[], isStart: boolean): Awaitable<Chunk>;
+  /** Gives the end of a file that cannot be read without one. Its records are acknowledged only then. */
+  finish?(): Awaitable<Chunk>;
+  /**
+   * Looks at a file that is to be added to, and gives what must be written first: the end of a torn
+   * record, or with `finish` the old records again, since such a file is written anew.
+   */
+  resume?(old: FileContent): AnyIterable<Chunk>;
+}

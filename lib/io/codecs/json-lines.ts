@@ -1,0 +1,93 @@
+import { KEYS, option, type OptionsOf, type SettingsOf } from '../../base/description.js';
+import { messageOf } from '../../base/errors.js';
+import { callable, flag } from '../../base/options.js';
+import { isPromiseLike } from '../../kernel/flow/reader.js';
+import { parseJson } from '../json/parse-json.js';
+import { toJson } from '../json/to-json.js';
+import type { CodecInput, FileContent, FileEncoder } from './codec.js';
+import { fileSourceOptions, type FileSourceOptions } from './options.js';
+import { LINE_FEED, splitLines, textOptions } from './text.js';
+
+const ownOptions = {
+  ...textOptions,
+  decode: option(
+    callable,
+    'Checks a parsed value and gives the record. If it fails, the line is bad.',
+  ),
+  splitArrays: option(flag, 'A line that holds an array gives a record for each element.', {
+    default: false,
+  }),
+};
+
+export const readJsonLinesOptions = { ...ownOptions, ...fileSourceOptions };
+
+export interface ReadJsonLinesOptions<T = unknown>
+  extends FileSourceOptions, OptionsOf<typeof ownOptions> {
+  readonly decode?: (value: unknown) => T | PromiseLike<T>;
+}
+
+export async function* decodeJsonLines<T>(
+  input: CodecInput,
+  settings: SettingsOf<typeof ownOptions, ReadJsonLinesOptions<T>>,
+): AsyncGenerator<T[]> {
+  const { splitArrays, decode = (value) => value as T } = settings;
+  let line = 0;
+  for await (const lines of splitLines(input, settings)) {
+    let records: T[] = [];
+    for (const text of lines) {
+      line++;
+      // This also takes off the byte order mark that a joined file keeps.
+      const json = text.trim();
+      if (json === '') continue;
+      const before = records.length;
+      let value: unknown;
+      try {
+        value = parseJson(json);
+        for (const part of splitArrays && Array.isArray(value) ? value : [value]) {
+          const record = decode(part);
+          records.push(isPromiseLike(record) ? await record : record);
+        }
+      } catch (cause) {
+        // Yielding first also lets a run that has ended stop here, before `onError` is called.
+        yield records.slice(0, before);
+        records = [];
+        const problem = value === undefined ? unparsable(cause) : refused(cause, settings);
+        await input.reject({ line, text }, problem, { cause });
+      }
+    }
+    yield records;
+  }
+}
+
+const unparsable = (cause: unknown): string =>
+  cause instanceof RangeError
+    ? `this record cannot be taken: ${cause.message}.`
+    : `this is not JSON (${messageOf(cause)}). Put one whole value on each line, as jq -c does.`;
+
+/** In a job `decode` is the block's own, and its user has never heard of it. */
+const refused = (cause: unknown, settings: object): string =>
+  (KEYS in settings ? '' : 'decode refused this record: ') + messageOf(cause);
+
+export const jsonLinesEncoder: FileEncoder = {
+  encode(records) {
+    let text = '';
+    for (const record of records) text += `${toJson(record)}\n`;
+    return text;
+  },
+  // Nothing is removed, since a torn line looks just like a whole one that lacks its end.
+  async *resume(old) {
+    if ((await lastByteOf(old)) !== LINE_FEED) yield '\n';
+  },
+};
+
+async function lastByteOf({ chunks, seek }: FileContent): Promise<number | undefined> {
+  const file = await seek?.();
+  try {
+    if (file) return (await file.read(file.size - 1, 1))[0];
+    let last = LINE_FEED;
+    for await (const bytes of chunks) last = bytes.at(-1) ?? last;
+    return last;
+  } finally {
+    await file?.close();
+  }
+}
