@@ -6,13 +6,8 @@ import { storedLetter } from '../lib/io/connector/dead-letter.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import { isReply, isTransient } from '../lib/systems/redis/errors.js';
-
-export interface DeadLetterStreamOptions {
-  /** How an outage is ridden out. For about half a minute by default. */
-  readonly retry?: RetryOptions;
-  /** The longest that one attempt may take. 30,000 by default. */
-  readonly timeoutMs?: number;
-}
+import { settingsOf } from '../lib/base/description.js';
+import { deadLetterOptions, type DeadLetterStreamOptions } from '../lib/systems/redis/options.js';
 
 /**
  * Makes an `onError` function that adds each dead letter to a stream. Nothing closes such a
@@ -25,11 +20,7 @@ export function deadLetterStream(
 ): (letter: DeadLetter<unknown>) => Promise<void> {
   checkClient('deadLetterStream', redis);
   checkArgument('deadLetterStream', 'stream', stream, text);
-  checkOptions('deadLetterStream', options, {
-    retry: group(retryRules),
-    timeoutMs: milliseconds(),
-  });
-  const { timeoutMs = 30_000 } = options;
+  const { timeoutMs } = settingsOf('deadLetterStream', options, deadLetterOptions);
   const retry = outageRetry(options.retry, (error) =>
     isReply(error) ? isTransient(error) : redis.status !== 'end',
   );

@@ -6,6 +6,7 @@ import {
   checkArgument,
   checkOptions,
   describe,
+  isObject,
   text,
   whole,
   type Rules,
@@ -13,24 +14,8 @@ import {
 import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
 import { toJson } from '../lib/io/json/to-json.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
-import type { RedisArgument } from '../lib/systems/redis/commands.js';
-import { commandSink } from '../lib/systems/redis/sink.js';
-
-export interface ToRedisStreamOptions<Batch> extends SinkOptions<Batch> {
-  /** The fields of a record's entry. By default there is one, `data`, with the record as JSON. */
-  readonly fields?: (record: RecordOf<Batch>) => Readonly<Record<string, RedisArgument>>;
-  /** Hashes `key` over this many streams, named `stream:0`, `stream:1` and so on. */
-  readonly partitions?: number;
-  /** Trims each stream to about this many entries, whether or not they have been read. */
-  readonly maxLength?: number;
-}
-
-const rules: Rules<ToRedisStreamOptions<never>> = {
-  ...sinkRules,
-  fields: callable,
-  partitions: whole(1, 10_000),
-  maxLength: whole(1, Number.MAX_SAFE_INTEGER),
-};
+import { writeStreamOptions, type ToRedisStreamOptions } from '../lib/systems/redis/options.js';
+import { commandSink } from '../lib/systems/redis/writer.js';
 
 const asJson = (record: unknown): Record<string, string> => ({ data: toJson(record) });
 
@@ -45,7 +30,7 @@ export function toRedisStream<Batch>(
 ): MonoTypeOperatorFunction<Batch> {
   checkClient('toRedisStream', redis);
   checkArgument('toRedisStream', 'stream', stream, text);
-  checkOptions('toRedisStream', options, rules);
+  checkOptions('toRedisStream', options, { ...sinkRules, ...writeStreamOptions });
   const { fields = asJson, partitions, maxLength, ...sinkOptions } = options;
   const { key, name = 'toRedisStream' } = options;
   if (partitions && !key) {
@@ -58,8 +43,7 @@ export function toRedisStream<Batch>(
 
   function add(record: RecordOf<Batch>): unknown[] {
     const made: unknown = fields(record);
-    const isObject = typeof made === 'object' && made !== null && !Array.isArray(made);
-    const pairs: unknown[][] = isObject ? Object.entries(made) : [];
+    const pairs: unknown[][] = isObject(made) ? Object.entries(made) : [];
     if (pairs.length === 0) {
       throw new TypeError(
         `${name}: fields must return an object with a field or more, but gave ${describe(made)}.`,

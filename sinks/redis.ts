@@ -3,7 +3,7 @@ import { callable, checkArgument, checkOptions } from '../lib/base/options.js';
 import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import type { RedisCommand } from '../lib/systems/redis/commands.js';
-import { commandSink } from '../lib/systems/redis/sink.js';
+import { commandSink } from '../lib/systems/redis/writer.js';
 
 /**
  * Sends the commands that `commandsFor` makes of each record: one, several or none. A batch goes as

@@ -24,6 +24,9 @@ export const isMissingGroup = repliesWith('NOGROUP');
 
 export const isExistingGroup = repliesWith('BUSYGROUP');
 
+/** Redis refused a PING, but only after it had let the client in. */
+export const showsLogin = repliesWith('LOADING', 'NOPERM .*ping');
+
 const isSetUpWrongly = repliesWith(
   ...['NOAUTH', 'WRONGPASS', 'NOPERM', 'DENIED', 'NOSCRIPT', 'MOVED', 'ASK', 'CROSSSLOT'],
   ...['ERR unknown (sub)?command', 'ERR Function not found', 'ERR Error compiling script'],

@@ -5,8 +5,8 @@ import {
   type ExpiringStateOptions,
   type StateStore,
 } from '../../strategies/state/store.js';
-import { checkClient, type RedisClient } from '../redis/client.js';
-import { isTransientOnClient } from '../redis/errors.js';
+import { checkClient, type RedisClient } from './client.js';
+import { isTransientOnClient } from './errors.js';
 
 /** Keeps the state called `name` in Redis, one string for each key. The caller keeps owning `redis`. */
 export function redisState<S>(

@@ -1,7 +1,7 @@
-import type { RedisClient } from '../../lib/systems/redis/client.js';
-import { Connection } from '../../lib/systems/redis/connection.js';
-import { isExistingGroup } from '../../lib/systems/redis/errors.js';
-import { pageFrom, type Page, type RawEntry } from './entry.js';
+import type { Redis } from 'ioredis';
+import { RedisConnection, type RedisClient } from './client.js';
+import { sliceFrom, type RawEntry, type Slice, type StreamEntry } from './entries.js';
+import { isExistingGroup } from './errors.js';
 
 interface GroupSettings {
   readonly group: string;
@@ -19,18 +19,18 @@ const LEAVE = `if #redis.call('XPENDING', KEYS[1], ARGV[1], '-', '+', 1, ARGV[2]
 end`;
 
 /** The commands of one consumer in its group. Reads may block, so they have a connection apart. */
-export class Group {
+export class ConsumerGroup {
   readonly #settings: GroupSettings;
   readonly #prefix: string;
-  readonly #reads: Connection;
-  readonly #acks: Connection;
+  readonly #reads: RedisConnection;
+  readonly #acks: RedisConnection;
 
   constructor(redis: RedisClient, settings: GroupSettings) {
     this.#settings = settings;
     // Replies name streams by their whole key, so the prefix is added and taken off here.
     this.#prefix = redis.options.keyPrefix ?? '';
-    this.#reads = new Connection(redis, settings.timeoutMs, { keyPrefix: '' });
-    this.#acks = new Connection(redis, settings.timeoutMs, { keyPrefix: '' });
+    this.#reads = new RedisConnection(redis, settings.timeoutMs, { keyPrefix: '' });
+    this.#acks = new RedisConnection(redis, settings.timeoutMs, { keyPrefix: '' });
   }
 
   /** Begins at the oldest entry, so that nothing is skipped. */
@@ -47,21 +47,16 @@ export class Group {
     return last?.[0].toString() ?? '0-0';
   }
 
-  /** After an id come this consumer's pending entries, and after `>` new ones. No page is empty. */
-  async read(streams: readonly string[], after: string, blockMs = 0): Promise<Page[]> {
+  /** After an id come this consumer's pending entries, and after `>` new ones. No slice is empty. */
+  async read(streams: readonly string[], after: string, blockMs = 0): Promise<Slice[]> {
     const { group, consumer, fetchSize } = this.#settings;
-    const args = [
-      ...['GROUP', group, consumer, 'COUNT', fetchSize, ...(blockMs ? ['BLOCK', blockMs] : [])],
-      ...[
-        'STREAMS',
-        ...streams.map((stream) => this.#prefix + stream),
-        ...streams.map(() => after),
-      ],
-    ];
+    const limits = ['COUNT', fetchSize, ...(blockMs ? ['BLOCK', blockMs] : [])];
+    const keys = streams.map((stream) => this.#prefix + stream);
+    const args = ['GROUP', group, consumer, ...limits, 'STREAMS', ...keys, ...keys.map(() => after)];
     const reply = await this.#ask<[Buffer, RawEntry[]][] | null>('xreadgroup', args, blockMs);
     return (reply ?? [])
       .filter(([, entries]) => entries.length > 0)
-      .map(([key, entries]) => pageFrom(key.toString().slice(this.#prefix.length), entries));
+      .map(([key, entries]) => sliceFrom(key.toString().slice(this.#prefix.length), entries));
   }
 
   /** The next pending ids that no consumer has touched for `claimAfterMs`. */
@@ -75,7 +70,7 @@ export class Group {
    * Takes those of `ids` that are still abandoned. XAUTOCLAIM would not do: from Redis 7 it also
    * gives up the trimmed entries of live consumers, and before that it does not name trimmed ones.
    */
-  async claim(stream: string, ids: readonly string[]): Promise<Page> {
+  async claim(stream: string, ids: readonly string[]): Promise<Slice> {
     const { group, consumer, claimAfterMs } = this.#settings;
     const key = this.#prefix + stream;
     const args = [key, group, consumer, claimAfterMs, ...ids];
@@ -88,21 +83,18 @@ export class Group {
       if (found.length === 0) entries.push([Buffer.from(id), null]);
     };
     await Promise.all(ids.filter((id) => !claimed.has(id)).map(lookUp));
-    return pageFrom(stream, entries);
+    return sliceFrom(stream, entries);
   }
 
   /** How many entries the group has yet to be given. Redis 6.2 never knows, nor 7 after an XDEL. */
   async lag(stream: string): Promise<number | undefined> {
-    const groups = (await this.#tell('xinfo', ['GROUPS', this.#prefix + stream])) as unknown[][];
-    const field = (pairs: unknown[], name: string): unknown =>
-      pairs.find((_, at) => at % 2 === 1 && String(pairs[at - 1]) === name);
-    const ours = groups.find((pairs) => String(field(pairs, 'name')) === this.#settings.group);
-    const lag = ours && field(ours, 'lag');
+    const groups = await this.#tell('xinfo', ['GROUPS', this.#prefix + stream]);
+    const lag = factsOf(this.#settings.group, groups)?.get('lag');
     return typeof lag === 'number' ? lag : undefined;
   }
 
   /** Resets the idle time of entries, and leaves their count of deliveries as it is. */
-  touch(stream: string, ids: readonly string[]): Promise<unknown> {
+  renew(stream: string, ids: readonly string[]): Promise<unknown> {
     const { group, consumer } = this.#settings;
     return this.#tell('xclaim', [this.#prefix + stream, group, consumer, 0, ...ids, 'JUSTID']);
   }
@@ -128,4 +120,23 @@ export class Group {
   #tell(command: string, args: Argument[]): Promise<unknown> {
     return this.#acks.use((client) => client.callBuffer(command, args));
   }
+}
+
+/** The entries from a group's oldest unfinished one on. The group is not told. */
+export async function peek(redis: Redis, stream: string, group: string, count: number): Promise<readonly StreamEntry[]> {
+  if (!(await redis.exists(stream))) return [];
+  const facts = factsOf(group, await redis.xinfo('GROUPS', stream));
+  let from = '-';
+  if (facts) {
+    const [, oldest] = (await redis.xpending(stream, group)) as [number, string | null];
+    from = oldest ?? `(${String(facts.get('last-delivered-id'))}`;
+  }
+  return sliceFrom(stream, await redis.xrangeBuffer(stream, from, '+', 'COUNT', count)).entries;
+}
+
+/** What a reply to XINFO GROUPS, which has names and values in turn, says of one group. */
+function factsOf(group: string, reply: unknown): Map<string, unknown> | undefined {
+  return (reply as unknown[][])
+    .map((flat) => new Map(flat.flatMap((name, at) => (at % 2 ? [] : [[String(name), flat[at + 1]]]))))
+    .find((facts) => String(facts.get('name')) === group);
 }

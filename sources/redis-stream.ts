@@ -1,10 +1,10 @@
 import type { Observable } from 'rxjs';
-import { checkOptions } from '../../lib/base/options.js';
-import { connectorSource } from '../../lib/io/connector/source.js';
-import { checkClient, type RedisClient } from '../../lib/systems/redis/client.js';
-import type { StreamEntry } from './entry.js';
-import { openFeed } from './feed.js';
-import { rules, type DecodeOption, type ReadRedisStreamOptions } from './options.js';
+import { settingsOf } from '../lib/base/description.js';
+import { connectorSource } from '../lib/io/connector/source.js';
+import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
+import type { StreamEntry } from '../lib/systems/redis/entries.js';
+import { readOptions, type DecodeOption, type ReadRedisStreamOptions } from '../lib/systems/redis/options.js';
+import { openFeed } from '../lib/systems/redis/reader.js';
 
 /**
  * Reads streams as one consumer of a group, in batches, and acknowledges entries once their records
@@ -25,8 +25,8 @@ export function readRedisStream(
   options: ReadRedisStreamOptions & Partial<DecodeOption<unknown>>,
 ): Observable<unknown[]> {
   checkClient('readRedisStream', redis);
-  checkOptions('readRedisStream', options, rules);
-  return connectorSource('readRedisStream', options, (context) =>
-    openFeed(redis, options, context),
+  const settings = settingsOf('readRedisStream', options, readOptions);
+  return connectorSource('readRedisStream', settings, (context) =>
+    openFeed(redis, settings, context),
   );
 }

@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { describe } from '../../lib/base/options.js';
-import type { EntryError } from '../../lib/systems/redis/errors.js';
+import { describe } from '../../base/options.js';
+import { decoder, type Decoding } from '../../io/connector/decode.js';
+import type { SourceContext } from '../../io/connector/source.js';
+import { EntryError } from './errors.js';
 
 /** An entry of a stream, as it was read. */
 export interface StreamEntry {
@@ -17,7 +19,7 @@ interface Flaw {
 }
 
 /** Some entries of one stream, which are acknowledged together. */
-export interface Page {
+export interface Slice {
   readonly stream: string;
   readonly entries: readonly StreamEntry[];
   readonly flaws: ReadonlyMap<StreamEntry, Flaw>;
@@ -36,7 +38,7 @@ const NOT_UTF8: Flaw = {
 const ORDINARY = { enumerable: true, writable: true, configurable: true };
 
 /** Call it as a reply arrives: thousands of small Buffers are costly to keep waiting. */
-export function pageFrom(stream: string, reply: readonly RawEntry[]): Page {
+export function sliceFrom(stream: string, reply: readonly RawEntry[]): Slice {
   const flaws = new Map<StreamEntry, Flaw>();
   const entries = reply.map(([id, pairs]) => {
     const entry = { id: id.toString(), stream, fields: {} };
@@ -64,4 +66,34 @@ function fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | 
     }
   }
   return mayBeBinary && !pairs.every((bytes) => isUtf8(bytes)) ? NOT_UTF8 : flaw;
+}
+
+const nameOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;
+
+/** Gives what makes the records of a slice. Its other entries have met `onError` by then. */
+export function sliceDecoder(
+  context: SourceContext,
+  options: Decoding<StreamEntry>,
+): (slice: Slice) => Promise<readonly unknown[]> {
+  const { name, log, reject } = context;
+  const { onError } = options;
+  const decode = decoder(context, options, nameOf);
+
+  async function soundEntries({ entries, flaws }: Slice): Promise<StreamEntry[]> {
+    const unrecorded: EntryError[] = [];
+    for (const entry of entries) {
+      const flaw = flaws.get(entry);
+      if (!flaw) continue;
+      const error = new EntryError(flaw.code, `${name}: ${nameOf(entry)} ${flaw.problem}.`);
+      // Failing the run would not bring a trimmed entry back, and would fail every later run too.
+      const onlyWarns = flaw.code === 'TRIMMED' && typeof onError !== 'function';
+      if (onlyWarns) unrecorded.push(error);
+      await reject(entry, error, onlyWarns ? 'skip' : onError);
+    }
+    const [first] = unrecorded;
+    if (first) log.warn(`${first.message} This read found ${unrecorded.length} in all.`);
+    return entries.filter((entry) => !flaws.has(entry));
+  }
+
+  return async (slice) => decode(slice.flaws.size > 0 ? await soundEntries(slice) : slice.entries);
 }
