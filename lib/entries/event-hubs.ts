@@ -1,4 +1,4 @@
 // A source for Azure Event Hubs.
-export type { HubEvent } from '../../sources/event-hub/event.js';
-export type { ReadEventHubOptions } from '../../sources/event-hub/options.js';
-export { readEventHub } from '../../sources/event-hub/read-event-hub.js';
+export { readEventHub } from '../../sources/event-hub.js';
+export type { HubEvent } from '../systems/event-hubs/event.js';
+export type { ReadEventHubOptions } from '../systems/event-hubs/options.js';

@@ -122,16 +122,18 @@ export class ConsumerGroup {
   }
 }
 
-/** The entries from a group's oldest unfinished one on. The group is not told. */
-export async function peek(redis: Redis, stream: string, group: string, count: number): Promise<readonly StreamEntry[]> {
-  if (!(await redis.exists(stream))) return [];
-  const facts = factsOf(group, await redis.xinfo('GROUPS', stream));
-  let from = '-';
-  if (facts) {
-    const [, oldest] = (await redis.xpending(stream, group)) as [number, string | null];
-    from = oldest ?? `(${String(facts.get('last-delivered-id'))}`;
+/** Up to `count` entries of each stream, from the oldest unfinished one on. The group is not told. */
+export async function* peek(redis: Redis, streams: readonly string[], group: string, count: number): AsyncGenerator<StreamEntry> {
+  for (const stream of streams) {
+    if (!(await redis.exists(stream))) continue;
+    const facts = factsOf(group, await redis.xinfo('GROUPS', stream));
+    let from = '-';
+    if (facts) {
+      const [, oldest] = (await redis.xpending(stream, group)) as [number, string | null];
+      from = oldest ?? `(${String(facts.get('last-delivered-id'))}`;
+    }
+    yield* sliceFrom(stream, await redis.xrangeBuffer(stream, from, '+', 'COUNT', count)).entries;
   }
-  return sliceFrom(stream, await redis.xrangeBuffer(stream, from, '+', 'COUNT', count)).entries;
 }
 
 /** What a reply to XINFO GROUPS, which has names and values in turn, says of one group. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parallel, unbatch } from 'rx-sluice';
 import { describe, expect, it, vi } from 'vitest';
-import { Lease } from '../../../sources/event-hub/lease.js';
+import { Ownership } from '../../../lib/systems/event-hubs/ownership.js';
 import { deferred, sorted, upTo } from '../../support/flow.js';
 import { tally } from '../../support/tally.js';
 import { eventually, range, setUp } from './setup.js';
@@ -93,7 +93,7 @@ describe('a lease', () => {
     fc.assert(
       fc.asyncProperty(fc.shuffledSubarray(upTo(12)), fc.nat(12), async (order, revokedAt) => {
         let saved = -1;
-        const lease = new Lease(async ({ sequenceNumber }) => void (saved = sequenceNumber), 100);
+        const lease = new Ownership(async ({ sequenceNumber }) => void (saved = sequenceNumber), 100);
         const finishers = upTo(12).map((id) => lease.track(at(id)));
         for (const [step, id] of order.entries()) {
           if (step === revokedAt) lease.revoke();
@@ -107,7 +107,7 @@ describe('a lease', () => {
   it.each(['finish', 'revoke', 'stick'])(
     'that is too far behind has room after %s',
     async (cure) => {
-      const lease = new Lease(async () => undefined, 2);
+      const lease = new Ownership(async () => undefined, 2);
       const [finish, finishLater] = [lease.track(at(0)), lease.track(at(1))];
       const hasRoom = vi.fn();
       const room = lease.room().then(hasRoom);

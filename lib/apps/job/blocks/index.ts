@@ -1,5 +1,5 @@
 import type { Block } from '../model/block.js';
-import { readEventHubBlock } from './event-hubs/blocks.js';
+import { readEventHubBlock } from './event-hubs.js';
 import { fileBlocks } from './files/blocks.js';
 import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
 import { natsReadBlock, natsWriteBlock } from './nats/blocks.js';

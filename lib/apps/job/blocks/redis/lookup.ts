@@ -1,30 +1,44 @@
 import type { Redis } from 'ioredis';
+import * as z from 'zod';
 import { messageOf } from '../../../../base/errors.js';
 import { outageRetry, retrying } from '../../../../base/retry.js';
-import {
-  compileExpression,
-  isTruthy,
-  type Expression,
-} from '../../../../config/expressions/compile.js';
+import type { Expression } from '../../../../config/expressions/compile.js';
+import { expressionSchema, languageSchema } from '../../../../config/expressions/schema.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { commandsFrom, type RedisArgument } from '../../../../systems/redis/commands.js';
 import { isOutage, isReply, isTransient } from '../../../../systems/redis/errors.js';
-import { eachRecord, type TransformPlan } from '../../model/block.js';
+import { defineBlock, eachRecord } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
-import { argumentOf } from './arguments.js';
-import { redisOf, type RedisServer } from './client.js';
-import type { LookupOptions } from './options.js';
-import { onlyReads, shapeReply } from './replies.js';
+import type { RedisConnection } from '../../../../systems/redis/client.js';
+import { argumentOf, connection, redisOf } from './client.js';
 
 const RETRY = outageRetry(undefined, isTransient);
 
-export async function planLookup(
-  options: LookupOptions,
-  context: BlockContext,
-): Promise<TransformPlan> {
+/** Integers come as their digits, so that none is rounded. Under RESP3, so would scores. */
+const EXACT = { stringNumbers: true, protocol: 2 } as const;
+
+export const lookupBlock = defineBlock({
+  name: 'redis.lookup',
+  kind: 'transform',
+  summary: 'Adds the reply of a Redis command to each record, in one round trip for each batch.',
+  options: z.strictObject({
+  connection,
+  cmd: z.string().min(1).describe('The command, such as `HGETALL`.'),
+  args: z.array(z.string()).describe('An expression for each argument. A list is spread.'),
+  language: languageSchema.describe('The language of `args`.'),
+  field: z.string().min(1).describe('The path where the reply is put.'),
+  when: expressionSchema
+    .optional()
+    .describe('If this is false or fails, the record passes unchanged.'),
+}),
+
+  async plan(options, context) {
+    const { RedisConnection } = await import('../../../../systems/redis/client.js');
+    const { compileExpression, isTruthy } = await import('../../../../config/expressions/compile.js');
+    const { onlyReads, shapeReply } = await import('./replies.js');
   const { language } = options;
-  const connect = redisOf(options.connection, context);
+  const { connect, timeoutMs } = redisOf(options.connection, context);
   const [name = '', ...words] = options.cmd.trim().split(/\s+/);
   try {
     commandsFrom('cmd', [name]);
@@ -38,7 +52,7 @@ export async function planLookup(
   for (const [at, expression] of options.args.entries()) {
     args.push(await compileExpression({ expression, language }, context, ['args', at]));
   }
-  let server: RedisServer;
+  let exact: RedisConnection;
 
   /** For each record its arguments, a rejection, or nothing if it passes unchanged. */
   function questionsFor(records: readonly JobRecord[]) {
@@ -60,11 +74,14 @@ export async function planLookup(
   return {
     callsOut: true,
     writes: !onlyReads(name),
-    open: async () => (server = await connect()),
+    async open() {
+      const open = async () => new RedisConnection(await connect(), timeoutMs, EXACT);
+      exact = await context.resource(`redis lookup ${options.connection}`, open, (one) => one.close());
+    },
     async transform(records, { signal }) {
       const questions = questionsFor(records);
       const asked = questions.filter((question) => Array.isArray(question));
-      const send = () => server.exact.use((redis) => askAll(redis, name, asked));
+      const send = () => exact.use((redis) => askAll(redis, name, asked));
       const replies = (asked.length > 0 ? await retrying(send, RETRY, signal) : []).values();
       const remaining = questions.values();
       return eachRecord((record) => {
@@ -75,7 +92,8 @@ export async function planLookup(
       })(records, { signal });
     },
   };
-}
+},
+});
 
 /** Throws unless each error is its own record's fault. */
 async function askAll(redis: Redis, name: string, questions: readonly RedisArgument[][]) {

@@ -4,25 +4,25 @@ import type {
   ReceivedEventData,
   SubscriptionEventHandlers,
 } from '@azure/event-hubs';
-import { sleep, steadyTime } from '../../lib/base/clock.js';
-import { Fifo } from '../../lib/base/fifo.js';
-import { retryDelay, retrying, type RetryOptions } from '../../lib/base/retry.js';
-import { failure, isStolen, STOLEN } from './errors.js';
-import { Lease, type Position } from './lease.js';
-import { guardLink } from './sdk-internals.js';
+import { sleep, steadyTime } from '../../base/clock.js';
+import { Fifo } from '../../base/fifo.js';
+import { retryDelay, retrying, type RetryOptions } from '../../base/retry.js';
+import { failure, isStolen, STOLEN } from './client.js';
+import { Ownership, type EventMark } from './ownership.js';
+import { guardLink } from './internals.js';
 
 /** Failures further apart than this belong to different outages. */
 const OUTAGE_GAP_MS = 60_000;
 
 /** One batch of the SDK. Its partition is not polled again until it is taken. */
-export interface Offer {
+export interface PartitionBatch {
   readonly partitionId: string;
   readonly events: readonly ReceivedEventData[];
-  readonly lease: Lease;
+  readonly ownership: Ownership;
   readonly taken: () => void;
 }
 
-interface Settings {
+interface PartitionSettings {
   readonly name: string;
   readonly retry: RetryOptions;
   /** How many of the SDK's batches a partition may be read past its checkpoint. */
@@ -32,18 +32,18 @@ interface Settings {
 /** Turns the SDK's calls for each partition into one line that is read on demand. */
 export class Partitions {
   readonly #client: EventHubConsumerClient;
-  readonly #settings: Settings;
+  readonly #settings: PartitionSettings;
   /** The SDK makes a new context each time that it gets a partition. */
-  readonly #leases = new WeakMap<PartitionContext, Lease>();
-  /** How far each partition has been handed over, and under which lease. */
-  readonly #reached = new Map<string, { readonly lease: Lease; readonly sequence: number }>();
+  readonly #ownerships = new WeakMap<PartitionContext, Ownership>();
+  /** How far each partition has been handed over, and under which ownership. */
+  readonly #reached = new Map<string, { readonly ownership: Ownership; readonly sequence: number }>();
   readonly #outages = new Map<string, { readonly failures: number; readonly at: number }>();
-  readonly #offers = new Fifo<Offer>();
+  readonly #waiting = new Fifo<PartitionBatch>();
   readonly #stopping = new AbortController();
   #failure: Error | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(client: EventHubConsumerClient, settings: Settings) {
+  constructor(client: EventHubConsumerClient, settings: PartitionSettings) {
     this.#client = client;
     this.#settings = settings;
   }
@@ -52,7 +52,7 @@ export class Partitions {
     processEvents: (events, context) => this.#offer(events, context),
     processError: (error, context) => this.#onError(error, context),
     processClose: (_reason, context) => {
-      this.#leaseOf(context).revoke();
+      this.#ownershipOf(context).revoke();
       return Promise.resolve();
     },
   };
@@ -62,20 +62,20 @@ export class Partitions {
   }
 
   /** The next batch, with the partitions taking turns, or `undefined` once it has stopped. */
-  async next(): Promise<Offer | undefined> {
+  async next(): Promise<PartitionBatch | undefined> {
     while (!this.stopped.aborted) {
       if (this.#failure) throw this.#failure;
-      const offer = this.#offers.shift();
-      offer?.taken();
-      if (!offer) await new Promise<void>((resolve) => (this.#wake = resolve));
-      else if (!offer.lease.isRevoked) return offer;
+      const batch = this.#waiting.shift();
+      batch?.taken();
+      if (!batch) await new Promise<void>((resolve) => (this.#wake = resolve));
+      else if (!batch.ownership.isRevoked) return batch;
     }
     return undefined;
   }
 
   /** How many events lie past those handed over, in the partitions that this consumer has read. */
   async lag(): Promise<number | undefined> {
-    const owned = [...this.#reached].filter(([, { lease }]) => !lease.isRevoked);
+    const owned = [...this.#reached].filter(([, { ownership }]) => !ownership.isRevoked);
     if (owned.length === 0) return undefined;
     const lags = owned.map(async ([id, { sequence }]) => {
       const end = await this.#client.getPartitionProperties(id, { abortSignal: this.stopped });
@@ -92,29 +92,29 @@ export class Partitions {
 
   async #offer(events: ReceivedEventData[], context: PartitionContext): Promise<void> {
     const { partitionId } = context;
-    const lease = this.#leaseOf(context);
+    const ownership = this.#ownershipOf(context);
     this.#outages.delete(partitionId);
     guardLink(this.#client, partitionId, () => {
-      lease.revoke();
+      ownership.revoke();
     });
     const last = events.at(-1);
-    if (last) this.#reached.set(partitionId, { lease, sequence: last.sequenceNumber });
-    await lease.room();
+    if (last) this.#reached.set(partitionId, { ownership, sequence: last.sequenceNumber });
+    await ownership.room();
     if (events.length > 0) {
       await new Promise<void>((taken) => {
-        this.#offers.push({ partitionId, events, lease, taken });
+        this.#waiting.push({ partitionId, events, ownership, taken });
         this.#wake?.();
       });
     }
     // This makes the SDK let go of the partition, where it would have taken it back.
-    if (lease.isRevoked) throw Object.assign(new Error('The partition is lost.'), { code: STOLEN });
+    if (ownership.isRevoked) throw Object.assign(new Error('The partition is lost.'), { code: STOLEN });
   }
 
   /** The SDK tries again by itself once this resolves, so this only paces it and counts. */
   async #onError(error: Error, context: PartitionContext): Promise<void> {
     const { partitionId } = context;
     if (isStolen(error)) {
-      this.#leaseOf(context).revoke();
+      this.#ownershipOf(context).revoke();
       return;
     }
     const at = steadyTime();
@@ -130,9 +130,9 @@ export class Partitions {
     await sleep(delay ?? OUTAGE_GAP_MS, this.stopped).catch(() => undefined);
   }
 
-  #leaseOf(context: PartitionContext): Lease {
+  #ownershipOf(context: PartitionContext): Ownership {
     const { name, retry, mostBehind } = this.#settings;
-    const save = async (position: Position, revoked: AbortSignal): Promise<void> => {
+    const save = async (position: EventMark, revoked: AbortSignal): Promise<void> => {
       try {
         // The SDK reads nothing else of an event, and holding whole ones would cost memory.
         await retrying(
@@ -144,8 +144,8 @@ export class Partitions {
         throw failure(name, `save the checkpoint of partition ${context.partitionId}`, error);
       }
     };
-    const lease = this.#leases.get(context) ?? new Lease(save, mostBehind);
-    this.#leases.set(context, lease);
-    return lease;
+    const ownership = this.#ownerships.get(context) ?? new Ownership(save, mostBehind);
+    this.#ownerships.set(context, ownership);
+    return ownership;
   }
 }

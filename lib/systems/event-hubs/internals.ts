@@ -6,7 +6,7 @@
 import type { EventHubConsumerClient } from '@azure/event-hubs';
 
 /** A receiver of rhea, the SDK's AMQP library. */
-interface Link {
+interface AmqpLink {
   readonly name: string;
   readonly credit: number;
   readonly error?: { readonly condition?: string };
@@ -17,12 +17,12 @@ interface Link {
 interface Internals {
   readonly _context?: {
     readonly connection?: {
-      readonly _connection?: { each_receiver?: (visit: (link: Link) => void) => void };
+      readonly _connection?: { each_receiver?: (visit: (link: AmqpLink) => void) => void };
     };
   };
 }
 
-const guarded = new WeakSet<Link>();
+const guarded = new WeakSet<AmqpLink>();
 
 /** Mends the partition's link, which is new after each reconnection. */
 export function guardLink(

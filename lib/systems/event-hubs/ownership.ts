@@ -1,21 +1,22 @@
-import { Checkpoint } from '../../lib/io/connector/checkpoint.js';
+import { Checkpoint } from '../../io/connector/checkpoint.js';
 
-export interface Position {
+/** What a checkpoint keeps of an event. */
+export interface EventMark {
   readonly sequenceNumber: number;
   readonly offset: string;
 }
 
-/** A partition, from when this consumer gets it until it loses it. If it comes back, it is a new lease. */
-export class Lease {
+/** A partition, from when this consumer gets it until it loses it. If it comes back, it is a new one. */
+export class Ownership {
   readonly #revoking = new AbortController();
-  readonly #checkpoint: Checkpoint<Position>;
+  readonly #checkpoint: Checkpoint<EventMark>;
   readonly #mostBehind: number;
   #isStuck = false;
   #wake: (() => void) | undefined;
 
-  /** `save` gets a signal that fires when the lease is revoked. */
+  /** `save` gets a signal that fires when the ownership is revoked. */
   constructor(
-    save: (position: Position, revoked: AbortSignal) => Promise<void>,
+    save: (position: EventMark, revoked: AbortSignal) => Promise<void>,
     mostBehind: number,
   ) {
     this.#mostBehind = mostBehind;
@@ -46,7 +47,7 @@ export class Lease {
   }
 
   /** Notes the next events, by the last of them. Gives what to call when they are finished. */
-  track({ sequenceNumber, offset }: Position): () => Promise<void> | undefined {
+  track({ sequenceNumber, offset }: EventMark): () => Promise<void> | undefined {
     return this.#isStuck ? () => undefined : this.#checkpoint.track({ sequenceNumber, offset });
   }
 

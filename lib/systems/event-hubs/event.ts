@@ -33,5 +33,5 @@ export function plainEvent(partitionId: string, event: ReceivedEventData): HubEv
   };
 }
 
-export const placeOf = ({ sequenceNumber, partitionId }: HubEvent): string =>
+export const nameOf = ({ sequenceNumber, partitionId }: HubEvent): string =>
   `event ${sequenceNumber} of partition ${partitionId}`;
