@@ -2,7 +2,9 @@
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { importPeer } from '../../../base/import-peer.js';
-import { onDemand, type WorkflowBroker } from '../../workflow/index.js';
+import { connectToNats } from '../../../systems/nats/client.js';
+import { connectToRedis } from '../../../systems/redis/client.js';
+import { onDemand, type BrokerOptions, type WorkflowBroker } from '../../workflow/index.js';
 import { UsageError } from '../command/exit.js';
 
 interface Opened<Thing> {
@@ -11,7 +13,6 @@ interface Opened<Thing> {
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
-const NATS_PEERS = '@nats-io/transport-node @nats-io/jetstream';
 
 function urlOf(text: string, schemes: RegExp, mistake: string): URL {
   if (schemes.test(text) && URL.canParse(text)) {
@@ -51,43 +52,15 @@ export async function openDatabase(where: string): Promise<Opened<string | Kysel
   return { value: new Kysely({ dialect: new PostgresDialect({ pool }) }), close: () => pool.end() };
 }
 
-export function openBroker(where: string, name?: string): Promise<Opened<WorkflowBroker>> {
+export async function openBroker(where: string, options: BrokerOptions): Promise<Opened<WorkflowBroker>> {
   const mistake = '--broker takes a nats://, tls://, redis:// or rediss:// URL.';
   const url = urlOf(where, /^(nats|tls|rediss?):\/\/[^/]/, mistake);
-  return url.protocol.startsWith('redis') ? openRedis(url, name) : openNats(url, name);
-}
-
-async function openNats(url: URL, name?: string): Promise<Opened<WorkflowBroker>> {
-  const load = () => Promise.all([import('@nats-io/transport-node'), import('@nats-io/jetstream')]);
-  const [{ connect }] = await importPeer('NATS', NATS_PEERS, load);
+  if (url.protocol.startsWith('redis')) {
+    const { redisBroker } = await onDemand.redisBroker();
+    const redis = await connectToRedis('Redis', url);
+    return { value: redisBroker(redis, options), close: redis.disconnect.bind(redis) };
+  }
   const { natsBroker } = await onDemand.natsBroker();
-  const [user, pass] = [url.username, url.password].map(decodeURIComponent);
-  const connection = await connect({
-    servers: url.host,
-    // As for NATS's own tools, a name with no password is a token.
-    ...(pass ? { user, pass } : user && { token: user }),
-    ...(url.protocol === 'tls:' && { tls: {} }),
-    timeout: CONNECT_TIMEOUT_MS,
-    maxReconnectAttempts: -1,
-  }).catch((error: unknown) => {
-    throw cannotConnect('NATS', url, error);
-  });
-  return { value: natsBroker(connection, { name }), close: () => connection.close() };
-}
-
-async function openRedis(url: URL, name?: string): Promise<Opened<WorkflowBroker>> {
-  const { Redis } = await importPeer('Redis', 'ioredis', () => import('ioredis'));
-  const { redisBroker } = await onDemand.redisBroker();
-  const redis = new Redis(url.href, { lazyConnect: true, connectTimeout: CONNECT_TIMEOUT_MS });
-  // `connect` says only that the connection is closed, and this event says why.
-  let reason: unknown;
-  redis.on('error', (error) => (reason ??= error));
-  const close = (): void => {
-    redis.disconnect();
-  };
-  await redis.connect().catch((error: unknown) => {
-    close();
-    throw cannotConnect('Redis', url, reason ?? error);
-  });
-  return { value: redisBroker(redis, { name }), close };
+  const { connection } = await connectToNats('NATS', url);
+  return { value: natsBroker(connection, options), close: () => connection.close() };
 }

@@ -47,7 +47,7 @@ export async function serve(
   try {
     const database = keep(await openDatabase(flags.database));
     const broker = flags.broker
-      ? keep(await openBroker(flags.broker, flags.brokerName))
+      ? keep(await openBroker(flags.broker, { name: flags.brokerName, log }))
       : undefined;
     const service = keep(
       await createWorkflowService({

@@ -31,7 +31,7 @@ export async function work(
     throw new UsageError('A worker needs --actors or --jobs-dir.');
   }
   const { createWorkflowWorker } = await onDemand.worker();
-  const broker = await openBroker(flags.broker, flags.brokerName);
+  const broker = await openBroker(flags.broker, { name: flags.brokerName, log });
   try {
     const worker = await createWorkflowWorker({
       ...workerOptionsOf(flags),

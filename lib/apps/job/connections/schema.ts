@@ -1,17 +1,25 @@
 import * as z from 'zod';
 import { httpConnectionSchema } from './http.js';
-import { natsConnectionSchema } from './nats.js';
-import { redisConnectionSchemas } from './redis.js';
+import type { Description } from '../../../base/description.js';
+import { connectionOptions as nats } from '../../../systems/nats/options.js';
+import { connectionOptions as redis } from '../../../systems/redis/options.js';
+import { connectionFields } from './described.js';
 import { sqlConnectionSchemas } from './sql.js';
 
 /** DataYoga has them. A project may define one, but a job that names it is refused. */
 export const UNSUPPORTED_CONNECTION_TYPES = ['cassandra', 'oracle', 'sqlserver', 'db2'] as const;
 
+const described = <Type extends string, D extends Description>(type: Type, description: D) =>
+  z.strictObject({
+    type: z.literal(type).describe('The kind of connection.'),
+    ...connectionFields(description),
+  });
+
 export const connectionSchema = z.discriminatedUnion('type', [
   httpConnectionSchema,
-  natsConnectionSchema,
+  described('nats', nats).describe('A NATS server with JetStream.'),
   ...sqlConnectionSchemas,
-  ...redisConnectionSchemas,
+  described('redis', redis).describe('A Redis server, 6.2 or later. It needs the package `ioredis`.'),
   z.looseObject({ type: z.enum(UNSUPPORTED_CONNECTION_TYPES) }).describe('Not supported.'),
 ]);
 

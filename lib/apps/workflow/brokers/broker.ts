@@ -3,7 +3,7 @@ import { dropping } from '../../../../operators/dropping.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { messageOf } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
-import { warn } from '../../../base/warn.js';
+import type { Log } from '../../../base/log.js';
 import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
 import { fitReport } from './fit-report.js';
 import { groupsOf, OVERHEAD_BYTES, pack, packInPieces, unpacker } from './format.js';
@@ -17,7 +17,7 @@ const MESSAGE_BYTES = 512 * 1024;
 const WRITE_BYTES = 4 * MESSAGE_BYTES;
 
 /** Sends orders and reports through the mailboxes of `transport`. */
-export function brokerOn(owner: string, transport: Transport): WorkflowBroker {
+export function brokerOn(owner: string, log: Log, transport: Transport): WorkflowBroker {
   const bodyBytes = () => Math.min(MESSAGE_BYTES, transport.largestMessage() - OVERHEAD_BYTES);
   const checkId = (worker: string): void => {
     checkArgument(owner, "a worker's id", worker, wordRule);
@@ -46,7 +46,7 @@ export function brokerOn(owner: string, transport: Transport): WorkflowBroker {
         () => `It is set aside in ${transport.asidePlace}.`,
         (failure: unknown) => `It is dropped, since it cannot be set aside: ${messageOf(failure)}`,
       );
-      warn(`${owner}: a message among the ${what} cannot be read: ${messageOf(error)}. ${fate}`);
+      log.warn(`${owner}: a message among the ${what} cannot be read: ${messageOf(error)}. ${fate}`);
     }
 
     return defer(() => {
@@ -71,7 +71,7 @@ export function brokerOn(owner: string, transport: Transport): WorkflowBroker {
     async forget(worker) {
       checkId(worker);
       await transport.remove(worker).catch((error: unknown) => {
-        warn(`${owner}: the inbox of ${worker} is left to expire: ${messageOf(error)}`);
+        log.warn(`${owner}: the inbox of ${worker} is left to expire: ${messageOf(error)}`);
       });
     },
   };

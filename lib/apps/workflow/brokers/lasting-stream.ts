@@ -1,7 +1,7 @@
 import type { Consumer, ConsumerConfig, JetStreamClient, StreamConfig } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../../base/import-peer.js';
-import { isNamed } from '../../../systems/nats/errors.js';
+import { isNamed } from '../../../systems/nats/client.js';
 
 export type StreamSettings = Partial<StreamConfig> & { readonly name: string };
 export type ConsumerSettings = Partial<ConsumerConfig> & { readonly durable_name: string };

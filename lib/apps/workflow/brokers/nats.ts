@@ -4,7 +4,7 @@ import { readJetStream } from '../../../../sources/jetstream.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
-import { isTransient } from '../../../systems/nats/errors.js';
+import { isTransient } from '../../../systems/nats/client.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
 import {
@@ -28,7 +28,7 @@ const NANOS_PER_MS = 1e6;
 const DEFAULT_MAX_PAYLOAD = 1024 * 1024;
 
 /** An open pull fails when it finds its consumer missing, and the next attempt makes that again. */
-const mayMend = (error: unknown): boolean => isTransient(error) || isMissing(error);
+const isTransientOrMissing = (error: unknown): boolean => isTransient(error) || isMissing(error);
 
 const connectionRule = having('a NATS connection, from await connect(options)', 'request');
 
@@ -38,7 +38,7 @@ export function natsBroker(
   options: BrokerOptions = {},
 ): WorkflowBroker {
   checkArgument('natsBroker', 'connection', connection, connectionRule);
-  const { name, claimAfterMs, retry } = brokerSettings('natsBroker', options, mayMend);
+  const { name, claimAfterMs, retry, log } = brokerSettings('natsBroker', options, isTransientOrMissing);
   const prefix = `sluice.workflow.${name}`;
   const subjectOf = (to: Address) =>
     to === SERVICES ? `${prefix}.reports` : `${prefix}.orders.${to}`;
@@ -71,13 +71,13 @@ export function natsBroker(
       encode: ({ data }) => data,
     });
 
-  return brokerOn('natsBroker', {
+  return brokerOn('natsBroker', log, {
     system: 'the NATS server (max_payload)',
     asidePlace: `the stream ${streamName('unreadable')}`,
     largestMessage: () => connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD,
     async open(worker) {
       try {
-        await retrying(() => consumerOf(worker).info(), outageRetry(options.retry, mayMend));
+        await retrying(() => consumerOf(worker).info(), outageRetry(options.retry, isTransientOrMissing));
       } catch (cause) {
         const problem = `cannot make an inbox in the JetStream stream ${streamName('orders')}`;
         throw new SluiceError(`natsBroker: ${problem}: ${messageOf(cause)}`, { cause });

@@ -1,35 +1,20 @@
+import { option, settingsOf, type OptionsOf } from '../../../base/description.js';
 import { messageOf } from '../../../base/errors.js';
-import {
-  checkOptions,
-  group,
-  milliseconds,
-  MOST_ITEMS,
-  type Rule,
-  type Rules,
-} from '../../../base/options.js';
-import { outageRetry, retryRules, type RetryOptions } from '../../../base/retry.js';
-import { warn } from '../../../base/warn.js';
-
-export interface BrokerOptions {
-  /** Shared by the services of one database and their workers. `'workflows'` by default. */
-  readonly name?: string;
-  /** After this long, the reports that a dead service held go to another. 3,000 by default. */
-  readonly claimAfterMs?: number;
-  /** How an outage is ridden out. By default for as long as it lasts, trying about once a second. */
-  readonly retry?: RetryOptions;
-}
+import { logRule, warningLog, type Log } from '../../../base/log.js';
+import { matching, milliseconds, MOST_ITEMS, type Rule } from '../../../base/options.js';
+import { outageRetry, retryRule } from '../../../base/retry.js';
 
 /** Safe in a subject, a key and a consumer's name. */
-export const wordRule: Rule = {
-  takes: '1 to 200 letters, digits, hyphens and underscores',
-  accepts: (value) => typeof value === 'string' && /^[\w-]{1,200}$/.test(value),
+export const wordRule = matching(/^[\w-]{1,200}$/, '1 to 200 letters, digits, hyphens and underscores');
+
+export const brokerOptions = {
+  name: option(wordRule, "Shared by one database's services and workers, and by no others.", { default: 'workflows' }),
+  claimAfterMs: option(milliseconds(100), 'After this long, the reports that a dead service held go to another.', { default: 3000 }),
+  retry: option(retryRule, 'How an outage is ridden out.', { defaultInWords: 'without end, about once a second' }),
+  log: option(logRule as Rule<Log>, 'Is warned of a lasting outage, an unreadable message and the like.', { defaultInWords: 'a `SluiceWarning` for each' }),
 };
 
-const rules: Rules<BrokerOptions> = {
-  name: wordRule,
-  claimAfterMs: milliseconds(100),
-  retry: group(retryRules),
-};
+export type BrokerOptions = OptionsOf<typeof brokerOptions>;
 
 /** Some seconds into an outage, by the default delays. */
 const WARNING_ATTEMPT = 8;
@@ -39,13 +24,12 @@ export function brokerSettings(
   options: BrokerOptions,
   isTransient: (error: unknown) => boolean,
 ): Required<BrokerOptions> {
-  checkOptions(owner, options, rules);
-  const { name = 'workflows', claimAfterMs = 3000 } = options;
+  const { name, claimAfterMs, log = warningLog } = settingsOf(owner, options, brokerOptions);
   const { attempts = MOST_ITEMS, maxDelayMs = 1000, when = isTransient } = options.retry ?? {};
 
   function tryAgain(error: unknown, attempt: number): boolean {
     if (!when(error, attempt)) return false;
-    if (attempt === WARNING_ATTEMPT) warn(`${owner}: still trying, after: ${messageOf(error)}`);
+    if (attempt === WARNING_ATTEMPT) log.warn(`${owner}: still trying, after: ${messageOf(error)}`);
     return true;
   }
 
@@ -53,5 +37,5 @@ export function brokerSettings(
     { ...options.retry, attempts, maxDelayMs, when: tryAgain },
     isTransient,
   );
-  return { name, claimAfterMs: Math.ceil(claimAfterMs), retry };
+  return { name, claimAfterMs: Math.ceil(claimAfterMs), retry, log };
 }

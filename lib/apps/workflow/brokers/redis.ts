@@ -1,9 +1,9 @@
 import { defer, finalize } from 'rxjs';
 import { toRedisStream } from '../../../../sinks/redis-stream.js';
 import { toRedis } from '../../../../sinks/redis.js';
-import { readRedisStream } from '../../../../sources/redis/read-redis-stream.js';
+import { readRedisStream } from '../../../../sources/redis-stream.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
-import { warn } from '../../../base/warn.js';
+import { LeaseKeeper } from '../../../io/leases.js';
 import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
 import { EntryError, isReply, isTransient } from '../../../systems/redis/errors.js';
 import type { WorkflowBroker } from '../model/messages.js';
@@ -58,12 +58,28 @@ end`;
 /** Links services and workers through Redis Streams. The caller keeps owning `redis`. */
 export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): WorkflowBroker {
   checkClient('redisBroker', redis);
-  const { name, claimAfterMs, retry } = brokerSettings('redisBroker', options, isTransient);
+  const { name, claimAfterMs, retry, log } = brokerSettings('redisBroker', options, isTransient);
   const prefix = `sluice:workflow:${name}`;
   const aside = `${prefix}:unreadable`;
   const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
 
-  return brokerOn('redisBroker', {
+  /** Redis keeps an entry that is acknowledged. This removes those, and renews an inbox, until closed. */
+  function keepTidy(mailbox: Address): LeaseKeeper<string> {
+    const expiry = mailbox === SERVICES ? [] : [UNUSED_INBOX_MS];
+    let hasWarned = false;
+    const tidy = (key: string) =>
+      redis.call('eval', TIDY, 1, key, ...expiry).catch((error: unknown) => {
+        if (!isReply(error) || isTransient(error) || hasWarned) return;
+        hasWarned = true;
+        log.warn(`redisBroker: finished messages cannot be removed from ${key}: ${error.message}`);
+      });
+    const keeper = new LeaseKeeper({ renew: tidy, handBack: tidy });
+    keeper.hold(keyOf(mailbox));
+    keeper.renewEvery(TIDY_MS);
+    return keeper;
+  }
+
+  return brokerOn('redisBroker', log, {
     system: 'Redis',
     asidePlace: `the stream ${aside}`,
     largestMessage: () => LARGEST_MESSAGE,
@@ -77,7 +93,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
     read: (address, { name, decode, onUnreadable }) =>
       defer(() => {
         const stream = keyOf(address);
-        const stopTidying = keepTidy(redis, stream, address === SERVICES ? [] : [UNUSED_INBOX_MS]);
+        const keeper = keepTidy(address);
         return readRedisStream(redis, {
           ...{ ...UNDELAYED, name, stream, group: GROUP, claimAfterMs, retry },
           decode: ({ fields }) => decode(fields.data ?? ''),
@@ -86,7 +102,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
             if (error instanceof EntryError && error.code === 'TRIMMED') return;
             await onUnreadable(fields.data ?? JSON.stringify(fields), error);
           },
-        }).pipe(finalize(stopTidying));
+        }).pipe(finalize(() => void keeper.close()));
       }),
     toServices: (name) =>
       toRedisStream<Message[]>(redis, keyOf(SERVICES), {
@@ -104,30 +120,4 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
       ),
     setAside: (data) => redis.call('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
   });
-}
-
-/** Redis keeps an entry that is acknowledged. This removes those, until its result is called. */
-function keepTidy(redis: RedisClient, key: string, expiry: readonly number[]): () => void {
-  let isBusy = false;
-  let hasWarned = false;
-
-  async function tidy(): Promise<void> {
-    if (isBusy) return;
-    isBusy = true;
-    try {
-      await redis.call('eval', TIDY, 1, key, ...expiry);
-    } catch (error) {
-      if (isReply(error) && !isTransient(error) && !hasWarned) {
-        hasWarned = true;
-        warn(`redisBroker: finished messages cannot be removed from ${key}: ${error.message}`);
-      }
-    }
-    isBusy = false;
-  }
-
-  const timer = setInterval(() => void tidy(), TIDY_MS);
-  return () => {
-    clearInterval(timer);
-    void tidy();
-  };
 }

@@ -21,7 +21,7 @@ function listOf(check: Check): Check {
 }
 
 /** Other fields are let through, so that a later release can add some. */
-function having(fields: Readonly<Record<string, Check>>): Check {
+function withFields(fields: Readonly<Record<string, Check>>): Check {
   const checks = Object.entries(fields);
   return (value) => isObject(value) && checks.every(([name, check]) => check(value[name]));
 }
@@ -32,49 +32,49 @@ function taggedBy(tag: string, cases: Readonly<Record<string, Check>>): Check {
 }
 
 const attemptId = { jobId: isText, attempt: isCount };
-const isAmounts = having({ milliCpu: isAmount, memoryBytes: isAmount, gpu: isAmount });
+const isAmounts = withFields({ milliCpu: isAmount, memoryBytes: isAmount, gpu: isAmount });
 
 const isOutcome = taggedBy('status', {
-  succeeded: having({ result: isPresent }),
-  failed: having({ error: isText, stack: optional(isText), isFinal: optional(isFlag) }),
-  lost: having({ error: isText }),
+  succeeded: withFields({ result: isPresent }),
+  failed: withFields({ error: isText, stack: optional(isText), isFinal: optional(isFlag) }),
+  lost: withFields({ error: isText }),
   stopped: isObject,
 });
 
 const isReport = taggedBy('kind', {
-  attempt: having({
+  attempt: withFields({
     ...attemptId,
     first: isCount,
-    events: listOf(having({ type: isText, payload: isPresent })),
+    events: listOf(withFields({ type: isText, payload: isPresent })),
     outcome: optional(isOutcome),
   }),
-  alive: having({
+  alive: withFields({
     worker: wordRule.accepts,
     beat: isCount,
-    offer: having({
+    offer: withFields({
       executors: listOf(isText),
       actors: listOf(isText),
       hasJobFiles: isFlag,
       concurrency: isCount,
       resources: isAmounts,
     }),
-    holding: listOf(having(attemptId)),
+    holding: listOf(withFields(attemptId)),
     isClosing: isFlag,
   }),
-  gone: having({ worker: wordRule.accepts }),
-  tick: having({ service: optional(isText), beatMs: optional(isAmount) }),
+  gone: withFields({ worker: wordRule.accepts }),
+  tick: withFields({ service: optional(isText), beatMs: optional(isAmount) }),
 } satisfies Record<Report['kind'], Check>);
 
 const isOrder = taggedBy('kind', {
-  run: having({
+  run: withFields({
     ...attemptId,
     instanceId: isText,
     executor: isText,
     needs: isAmounts,
-    limits: having({ maxPayloadBytes: isCount, maxFanOut: isCount }),
+    limits: withFields({ maxPayloadBytes: isCount, maxFanOut: isCount }),
     input: isPresent,
   }),
-  stop: having(attemptId),
+  stop: withFields(attemptId),
 } satisfies Record<Order['kind'], Check>);
 
 function checked(values: unknown[], check: Check, what: string): unknown[] {
