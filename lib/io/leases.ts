@@ -24,7 +24,7 @@ export class LeaseKeeper<T> implements Iterable<T> {
   #timer: Timer | undefined;
   #renewing = 0;
   #failure: { readonly error: unknown } | undefined;
-  #isClosed = false;
+  #isStopped = false;
 
   constructor(options: LeaseKeeperOptions<T>) {
     this.#options = options;
@@ -33,7 +33,13 @@ export class LeaseKeeper<T> implements Iterable<T> {
   /** Renews every `ms`, unless the last round is under way. Allow a few rounds in each lease. */
   renewEvery(ms: number): void {
     this.#timer?.unsubscribe();
-    if (!this.#isClosed) this.#timer = every(Math.min(ms, LONGEST_DELAY_MS), this.#round);
+    if (!this.#isStopped) this.#timer = every(Math.min(ms, LONGEST_DELAY_MS), this.#round);
+  }
+
+  /** For a close that must first wait for a read: what is held now stays held, to be handed back. */
+  stopRenewing(): void {
+    this.#isStopped = true;
+    this.#timer?.unsubscribe();
   }
 
   /** Call it as a delivery arrives, and not only once that is read. */
@@ -58,8 +64,7 @@ export class LeaseKeeper<T> implements Iterable<T> {
 
   /** Hands back what is held. Stop reading first, or the broker may deliver it here again. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    this.#timer?.unsubscribe();
+    this.stopRenewing();
     const held = [...this];
     this.#until.clear();
     await Promise.allSettled(held.map(async (one) => await this.#options.handBack?.(one)));

@@ -63,6 +63,15 @@ describe('LeaseKeeper', () => {
     expect(given(handBack)).toEqual(['b']);
   });
 
+  it('lets no lease run out once it has stopped renewing', async () => {
+    const { leases, renew, handBack } = keep();
+    leases.abandon('a');
+    leases.stopRenewing();
+    await pass(1000);
+    await leases.close();
+    expect([given(renew), given(handBack)]).toEqual([[], ['a', 'b']]);
+  });
+
   it('leaves a transient failure to the next round, and reports the first lasting one', async () => {
     const { leases, renew } = keep({ isTransient: ({ message }) => message === 'away' });
     renew.mockRejectedValueOnce(new Error('away'));
