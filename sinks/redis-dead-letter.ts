@@ -1,12 +1,12 @@
 import { withDeadline } from '../lib/base/deadline.js';
+import { settingsOf } from '../lib/base/description.js';
 import { TimeoutError } from '../lib/base/errors.js';
-import { checkArgument, checkOptions, group, milliseconds, text } from '../lib/base/options.js';
-import { outageRetry, retrying, retryRules, type RetryOptions } from '../lib/base/retry.js';
+import { checkArgument, text } from '../lib/base/options.js';
+import { outageRetry, retrying } from '../lib/base/retry.js';
 import { storedLetter } from '../lib/io/connector/dead-letter.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import { isReply, isTransient } from '../lib/systems/redis/errors.js';
-import { settingsOf } from '../lib/base/description.js';
 import { deadLetterOptions, type DeadLetterStreamOptions } from '../lib/systems/redis/options.js';
 
 /**

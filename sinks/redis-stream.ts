@@ -1,17 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../lib/base/errors.js';
 import { keyFrom, placeOf } from '../lib/base/key.js';
-import {
-  callable,
-  checkArgument,
-  checkOptions,
-  describe,
-  isObject,
-  text,
-  whole,
-  type Rules,
-} from '../lib/base/options.js';
-import { sinkRules, type RecordOf, type SinkOptions } from '../lib/io/connector/sink.js';
+import { checkArgument, checkOptions, describe, isObject, text } from '../lib/base/options.js';
+import { sinkRules, type RecordOf } from '../lib/io/connector/sink.js';
 import { toJson } from '../lib/io/json/to-json.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import { writeStreamOptions, type ToRedisStreamOptions } from '../lib/systems/redis/options.js';

@@ -27,5 +27,7 @@ export function readEventHub(
 ): Observable<unknown[]> {
   checkArgument('readEventHub', 'client', client, clientRule);
   const settings = settingsOf('readEventHub', options, readOptions);
-  return connectorSource('readEventHub', settings, (context) => openFeed(client, settings, context));
+  return connectorSource('readEventHub', settings, (context) =>
+    openFeed(client, settings, context),
+  );
 }

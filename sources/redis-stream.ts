@@ -3,7 +3,11 @@ import { settingsOf } from '../lib/base/description.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import type { StreamEntry } from '../lib/systems/redis/entries.js';
-import { readOptions, type DecodeOption, type ReadRedisStreamOptions } from '../lib/systems/redis/options.js';
+import {
+  readOptions,
+  type DecodeOption,
+  type ReadRedisStreamOptions,
+} from '../lib/systems/redis/options.js';
 import { openFeed } from '../lib/systems/redis/reader.js';
 
 /**

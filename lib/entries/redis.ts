@@ -9,7 +9,12 @@ export type { RedisClient } from '../systems/redis/client.js';
 export type { RedisArgument, RedisCommand } from '../systems/redis/commands.js';
 export type { StreamEntry } from '../systems/redis/entries.js';
 export { EntryError, RedisConnectionError } from '../systems/redis/errors.js';
-export type { DeadLetterStreamOptions, DecodeOption, ReadRedisStreamOptions, ToRedisStreamOptions } from '../systems/redis/options.js';
+export type {
+  DeadLetterStreamOptions,
+  DecodeOption,
+  ReadRedisStreamOptions,
+  ToRedisStreamOptions,
+} from '../systems/redis/options.js';
 export { redisState } from '../systems/redis/state.js';
 
 export type { BrokerOptions } from '../apps/workflow/brokers/options.js';

@@ -1,4 +1,8 @@
-import type { CheckpointStore, EventHubConsumerClient, EventHubConsumerClientOptions } from '@azure/event-hubs';
+import type {
+  CheckpointStore,
+  EventHubConsumerClient,
+  EventHubConsumerClientOptions,
+} from '@azure/event-hubs';
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { importPeer } from '../../base/import-peer.js';
 import type { HubAddress } from './options.js';
@@ -14,9 +18,16 @@ const CLIENT_OPTIONS: EventHubConsumerClientOptions = {
 type Refuse = (path: [keyof HubAddress], problem: string) => never;
 
 /** Gives a client, which keeps its checkpoints in Blob Storage if the address names a container. */
-export async function connectToHub(address: HubAddress, refuse: Refuse): Promise<EventHubConsumerClient> {
+export async function connectToHub(
+  address: HubAddress,
+  refuse: Refuse,
+): Promise<EventHubConsumerClient> {
   const load = () => import('@azure/event-hubs');
-  const { EventHubConsumerClient: Client } = await importPeer('Event Hubs', '@azure/event-hubs@6', load);
+  const { EventHubConsumerClient: Client } = await importPeer(
+    'Event Hubs',
+    '@azure/event-hubs@6',
+    load,
+  );
   const { event_hub_consumer_group_name: group, event_hub_name: hub } = address;
   const store = await openCheckpointStore(address, refuse);
   try {
@@ -66,8 +77,7 @@ async function openCheckpointStore(address: HubAddress, refuse: Refuse) {
       `Cannot open the checkpoint store: ${statusCode ?? code ?? 'no answer'}.`,
     );
   });
-  if (!exists)
-    refuse(['checkpoint_store_container_name'], `There is no container '${name}'.`);
+  if (!exists) refuse(['checkpoint_store_container_name'], `There is no container '${name}'.`);
   return new BlobCheckpointStore(container);
 }
 

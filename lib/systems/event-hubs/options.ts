@@ -1,5 +1,15 @@
 import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
-import { callable, either, flag, milliseconds, oneOf, required, text, whole, type Rule } from '../../base/options.js';
+import {
+  callable,
+  either,
+  flag,
+  milliseconds,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import type { HubEvent } from './event.js';
@@ -9,8 +19,14 @@ export const connectionOptions = {
   event_hub_connection_string: option(required(text), 'That of the namespace or of the hub.'),
   event_hub_consumer_group_name: option(required(text), 'Such as `$Default`.'),
   event_hub_name: option(required(text), 'The hub to read.'),
-  checkpoint_store_connection_string: option(text, 'That of a storage account. Without one, every run begins at the start of the hub.'),
-  checkpoint_store_container_name: option(text, 'The blob container for the checkpoints, which must exist.'),
+  checkpoint_store_connection_string: option(
+    text,
+    'That of a storage account. Without one, every run begins at the start of the hub.',
+  ),
+  checkpoint_store_container_name: option(
+    text,
+    'The blob container for the checkpoints, which must exist.',
+  ),
 };
 
 export type HubAddress = OptionsOf<typeof connectionOptions>;
@@ -23,15 +39,24 @@ const date: Rule<Date> = {
 export const readOptions = {
   ...streamSourceOptions,
   decode: option(callable, 'Makes a record of an event, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of an event that `decode` fails on.', { default: 'fail' }),
+  onError: option(onErrorRule, 'What becomes of an event that `decode` fails on.', {
+    default: 'fail',
+  }),
   startPosition: option(
     either(oneOf('earliest', 'latest'), date),
     "Where a partition without a checkpoint starts: `'earliest'`, `'latest'`, or after a `Date`.",
     { default: 'earliest' },
   ),
-  maxBatchSize: option(whole(1, 100_000), 'The most events taken from a partition at once.', { default: 100, yaml: 'max_batch_size' }),
+  maxBatchSize: option(whole(1, 100_000), 'The most events taken from a partition at once.', {
+    default: 100,
+    yaml: 'max_batch_size',
+  }),
   prefetch: option(whole(2), 'The most events read ahead, over all partitions.', { default: 2000 }),
-  pollMs: option(milliseconds(), 'How long a poll waits for events, and so how soon a lost connection is noticed.', { default: 5000 }),
+  pollMs: option(
+    milliseconds(),
+    'How long a poll waits for events, and so how soon a lost connection is noticed.',
+    { default: 5000 },
+  ),
   skipParsingBodyAsJson: option(flag, 'Leaves each `body` a Buffer.', { default: false }),
   retry: outageOption,
 };

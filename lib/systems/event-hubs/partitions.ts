@@ -8,8 +8,8 @@ import { sleep, steadyTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { retryDelay, retrying, type RetryOptions } from '../../base/retry.js';
 import { failure, isStolen, STOLEN } from './client.js';
-import { Ownership, type EventMark } from './ownership.js';
 import { guardLink } from './internals.js';
+import { Ownership, type EventMark } from './ownership.js';
 
 /** Failures further apart than this belong to different outages. */
 const OUTAGE_GAP_MS = 60_000;
@@ -36,7 +36,10 @@ export class Partitions {
   /** The SDK makes a new context each time that it gets a partition. */
   readonly #ownerships = new WeakMap<PartitionContext, Ownership>();
   /** How far each partition has been handed over, and under which ownership. */
-  readonly #reached = new Map<string, { readonly ownership: Ownership; readonly sequence: number }>();
+  readonly #reached = new Map<
+    string,
+    { readonly ownership: Ownership; readonly sequence: number }
+  >();
   readonly #outages = new Map<string, { readonly failures: number; readonly at: number }>();
   readonly #waiting = new Fifo<PartitionBatch>();
   readonly #stopping = new AbortController();
@@ -107,7 +110,8 @@ export class Partitions {
       });
     }
     // This makes the SDK let go of the partition, where it would have taken it back.
-    if (ownership.isRevoked) throw Object.assign(new Error('The partition is lost.'), { code: STOLEN });
+    if (ownership.isRevoked)
+      throw Object.assign(new Error('The partition is lost.'), { code: STOLEN });
   }
 
   /** The SDK tries again by itself once this resolves, so this only paces it and counts. */

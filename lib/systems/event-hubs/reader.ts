@@ -1,4 +1,9 @@
-import type { EventHubConsumerClient, EventPosition, SubscribeOptions, Subscription } from '@azure/event-hubs';
+import type {
+  EventHubConsumerClient,
+  EventPosition,
+  SubscribeOptions,
+  Subscription,
+} from '@azure/event-hubs';
 import { outageRetry, retrying } from '../../base/retry.js';
 import type { Delivery } from '../../io/connector/batch-source.js';
 import { decoder } from '../../io/connector/decode.js';
@@ -39,7 +44,11 @@ export function openFeed(
     }
   }
 
-  async function deliveryOf({ partitionId, events, ownership }: PartitionBatch): Promise<PartitionDelivery> {
+  async function deliveryOf({
+    partitionId,
+    events,
+    ownership,
+  }: PartitionBatch): Promise<PartitionDelivery> {
     const records = await recordsOf(events.map((event) => plainEvent(partitionId, event)));
     const last = events.at(-1);
     return { records, ownership, finish: last ? ownership.track(last) : () => undefined };

@@ -25,5 +25,14 @@ export function plainMessage({ info, subject, data, headers, time }: JsMsg): Jet
   };
 }
 
-export const placeOf = ({ sequence, stream }: JetStreamMessage): string =>
+export const nameOf = ({ sequence, stream }: JetStreamMessage): string =>
   `message ${sequence} of the stream ${stream}`;
+
+/** One connection keeps its order, so the server's answer to the last covers those before it. */
+export async function acknowledge(messages: readonly JsMsg[], attempt: number): Promise<void> {
+  // The only use of a private part of the client. That answers a message once, even if the answer
+  // was lost with the connection, and shows neither the subject nor the connection to do it by hand.
+  if (attempt > 1) for (const message of messages) Object.assign(message, { didAck: false });
+  for (const message of messages.slice(0, -1)) message.ack();
+  if (!(await messages.at(-1)?.ackAck())) throw new Error('an acknowledgement was not sent');
+}

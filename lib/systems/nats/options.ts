@@ -1,11 +1,12 @@
 import type { JetStreamPublishOptions } from '@nats-io/jetstream';
-import { option, type OptionsOf } from '../../base/description.js';
+import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
 import {
   callable,
   either,
   flag,
   milliseconds,
   required,
+  text,
   whole,
   type Rule,
 } from '../../base/options.js';
@@ -13,6 +14,22 @@ import { outageOption, streamSourceOptions } from '../../io/connector/options.js
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import type { JetStreamMessage } from './message.js';
+
+/** A connection of a job's project, by its keys there. */
+export const connectionOptions = {
+  host: option(required(text), 'One server. It tells of the others in its cluster.'),
+  port: option(whole(1, 65_535), "The server's port.", { default: 4222 }),
+  user: option(text, 'Goes with `password`.'),
+  password: option(text, 'Goes with `user`.'),
+  token: option(text, 'In place of a user.'),
+  credentials: option(text, 'The path of a `.creds` file, from the folder of the project.'),
+  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  cacert: option(text, 'The path of the certificates to trust.'),
+  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  key: option(text, "The path of the client's private key."),
+};
+
+export type NatsServer = SettingsOf<typeof connectionOptions>;
 
 export const readOptions = {
   ...streamSourceOptions,
@@ -38,6 +55,8 @@ export interface ReadJetStreamOptions<T = JetStreamMessage> extends OptionsOf<ty
   readonly decode?: (message: JetStreamMessage) => T | PromiseLike<T>;
   readonly onError?: OnError<JetStreamMessage>;
 }
+
+export type ReadSettings = SettingsOf<typeof readOptions, ReadJetStreamOptions<unknown>>;
 
 // A longer line ends the connection. `$JS` and `$SYS` subjects are commands to the server.
 export const subjectRule: Rule<string> = {

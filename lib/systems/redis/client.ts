@@ -9,10 +9,7 @@ import { isOutage, isReply, RedisConnectionError, showsLogin } from './errors.js
 import type { RedisServer } from './options.js';
 
 /** An ioredis client for one server or for Sentinel, whatever its protocol and reply mapping. */
-export interface RedisClient extends Pick<
-  Redis,
-  'options' | 'isCluster' | 'status' | 'call'
-> {
+export interface RedisClient extends Pick<Redis, 'options' | 'isCluster' | 'status' | 'call'> {
   duplicate(overrides?: RedisOptions): unknown;
 }
 
@@ -30,14 +27,19 @@ export function checkClient(owner: string, redis: RedisClient): void {
 const URL_TIMEOUT_MS = 10_000;
 
 /** Gives a client once its server has answered. `what` names it in errors, and paths begin at `dir`. */
-export async function connectToRedis(what: string, server: RedisServer | URL, dir = ''): Promise<Redis> {
+export async function connectToRedis(
+  what: string,
+  server: RedisServer | URL,
+  dir = '',
+): Promise<Redis> {
   // Early versions of ioredis have no named export.
   const { default: ioredis } = await importPeer('Redis', 'ioredis', () => import('ioredis'));
   let client: Redis | undefined;
   try {
-    client = server instanceof URL
-      ? new ioredis.default(server.href, { lazyConnect: true, connectTimeout: URL_TIMEOUT_MS })
-      : new ioredis.default(clientOptions(server, dir));
+    client =
+      server instanceof URL
+        ? new ioredis.default(server.href, { lazyConnect: true, connectTimeout: URL_TIMEOUT_MS })
+        : new ioredis.default(clientOptions(server, dir));
     // The command that a failure concerns reports it.
     client.on('error', () => undefined);
     const probe = new RedisConnection(client, client.options.commandTimeout ?? URL_TIMEOUT_MS);

@@ -52,7 +52,15 @@ export class ConsumerGroup {
     const { group, consumer, fetchSize } = this.#settings;
     const limits = ['COUNT', fetchSize, ...(blockMs ? ['BLOCK', blockMs] : [])];
     const keys = streams.map((stream) => this.#prefix + stream);
-    const args = ['GROUP', group, consumer, ...limits, 'STREAMS', ...keys, ...keys.map(() => after)];
+    const args = [
+      'GROUP',
+      group,
+      consumer,
+      ...limits,
+      'STREAMS',
+      ...keys,
+      ...keys.map(() => after),
+    ];
     const reply = await this.#ask<[Buffer, RawEntry[]][] | null>('xreadgroup', args, blockMs);
     return (reply ?? [])
       .filter(([, entries]) => entries.length > 0)
@@ -123,7 +131,12 @@ export class ConsumerGroup {
 }
 
 /** Up to `count` entries of each stream, from the oldest unfinished one on. The group is not told. */
-export async function* peek(redis: Redis, streams: readonly string[], group: string, count: number): AsyncGenerator<StreamEntry> {
+export async function* peek(
+  redis: Redis,
+  streams: readonly string[],
+  group: string,
+  count: number,
+): AsyncGenerator<StreamEntry> {
   for (const stream of streams) {
     if (!(await redis.exists(stream))) continue;
     const facts = factsOf(group, await redis.xinfo('GROUPS', stream));
@@ -139,6 +152,8 @@ export async function* peek(redis: Redis, streams: readonly string[], group: str
 /** What a reply to XINFO GROUPS, which has names and values in turn, says of one group. */
 function factsOf(group: string, reply: unknown): Map<string, unknown> | undefined {
   return (reply as unknown[][])
-    .map((flat) => new Map(flat.flatMap((name, at) => (at % 2 ? [] : [[String(name), flat[at + 1]]]))))
+    .map(
+      (flat) => new Map(flat.flatMap((name, at) => (at % 2 ? [] : [[String(name), flat[at + 1]]]))),
+    )
     .find((facts) => String(facts.get('name')) === group);
 }

@@ -1,5 +1,15 @@
 import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
-import { callable, distinct, either, flag, milliseconds, required, text, whole, type Rule } from '../../base/options.js';
+import {
+  callable,
+  distinct,
+  either,
+  flag,
+  milliseconds,
+  required,
+  text,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
@@ -31,9 +41,14 @@ export const connectionOptions = {
   key: option(anyText, "The path of the client's private key."),
   key_password: option(anyText, 'Unlocks `key`.'),
   socket_timeout: option(seconds(), 'The longest wait for a reply, in seconds.', { default: 10 }),
-  socket_connect_timeout: option(seconds(), 'The longest wait to connect, in seconds.', { default: 2 }),
+  socket_connect_timeout: option(seconds(), 'The longest wait to connect, in seconds.', {
+    default: 2,
+  }),
   socket_keepalive: option(flag, 'Sends TCP keep-alive probes.', { default: true }),
-  health_check_interval: option(seconds(0, Number.MAX_SAFE_INTEGER), 'It has no effect: a connection that fails is replaced.'),
+  health_check_interval: option(
+    seconds(0, Number.MAX_SAFE_INTEGER),
+    'It has no effect: a connection that fails is replaced.',
+  ),
 };
 
 export type RedisServer = SettingsOf<typeof connectionOptions>;
@@ -45,15 +60,35 @@ export const readOptions = {
     required(either(text, distinct(text, 'an array of 1 to 1,000 different ones', 1000))),
     'A name, or an array of up to 1,000. A missing stream is made.',
   ),
-  group: option(required(text), 'The consumer group. A missing one is made, and begins at the oldest entry.'),
-  consumer: option(text, 'Its name in the group, unique among running readers.', { defaultInWords: 'random' }),
+  group: option(
+    required(text),
+    'The consumer group. A missing one is made, and begins at the oldest entry.',
+  ),
+  consumer: option(text, 'Its name in the group, unique among running readers.', {
+    defaultInWords: 'random',
+  }),
   decode: option(callable, 'Makes a record of an entry, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of an entry that cannot be read or decoded.', { default: 'fail' }),
-  snapshot: option(flag, 'Ends after the entries that were there at its start.', { default: false, yaml: 'snapshot' }),
-  claimAfterMs: option(milliseconds(100), 'A consumer that is silent this long loses its entries to the others.', { default: 30_000, yaml: 'claim_after_ms' }),
+  onError: option(onErrorRule, 'What becomes of an entry that cannot be read or decoded.', {
+    default: 'fail',
+  }),
+  snapshot: option(flag, 'Ends after the entries that were there at its start.', {
+    default: false,
+    yaml: 'snapshot',
+  }),
+  claimAfterMs: option(
+    milliseconds(100),
+    'A consumer that is silent this long loses its entries to the others.',
+    { default: 30_000, yaml: 'claim_after_ms' },
+  ),
   ...streamSourceOptions,
-  fetchSize: option(whole(1, MOST_FETCHED), 'The most entries that a read takes from each stream.', { defaultInWords: '`batchSize`, up to 10,000' }),
-  timeoutMs: option(milliseconds(), 'A connection that is silent this long is replaced.', { default: 10_000 }),
+  fetchSize: option(
+    whole(1, MOST_FETCHED),
+    'The most entries that a read takes from each stream.',
+    { defaultInWords: '`batchSize`, up to 10,000' },
+  ),
+  timeoutMs: option(milliseconds(), 'A connection that is silent this long is replaced.', {
+    default: 10_000,
+  }),
   retry: outageOption,
 };
 
@@ -67,15 +102,29 @@ export interface DecodeOption<T> {
   readonly decode: (entry: StreamEntry) => T | PromiseLike<T>;
 }
 
-export type ReadSettings = SettingsOf<typeof readOptions, ReadRedisStreamOptions & Partial<DecodeOption<unknown>>>;
+export type ReadSettings = SettingsOf<
+  typeof readOptions,
+  ReadRedisStreamOptions & Partial<DecodeOption<unknown>>
+>;
 
 export const writeStreamOptions = {
-  fields: option(callable, "Gives the fields of a record's entry, as an object.", { defaultInWords: '`data`, with the record as JSON' }),
-  partitions: option(whole(1, 10_000), 'Hashes `key` over this many streams, as in `orders:0` and `orders:1`.', { yaml: 'partitions' }),
-  maxLength: option(whole(1, Number.MAX_SAFE_INTEGER), 'Trims each stream to about this many entries, read or not.', { yaml: 'max_length' }),
+  fields: option(callable, "Gives the fields of a record's entry, as an object.", {
+    defaultInWords: '`data`, with the record as JSON',
+  }),
+  partitions: option(
+    whole(1, 10_000),
+    'Hashes `key` over this many streams, as in `orders:0` and `orders:1`.',
+    { yaml: 'partitions' },
+  ),
+  maxLength: option(
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'Trims each stream to about this many entries, read or not.',
+    { yaml: 'max_length' },
+  ),
 };
 
-export interface ToRedisStreamOptions<Batch> extends SinkOptions<Batch>, OptionsOf<typeof writeStreamOptions> {
+export interface ToRedisStreamOptions<Batch>
+  extends SinkOptions<Batch>, OptionsOf<typeof writeStreamOptions> {
   readonly fields?: (record: RecordOf<Batch>) => Readonly<Record<string, RedisArgument>>;
 }
 

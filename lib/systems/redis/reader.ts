@@ -232,4 +232,3 @@ function isBefore(id: string, other: string): boolean {
   const [otherTime = 0n, otherSequence = 0n] = other.split('-').map(BigInt);
   return time === otherTime ? sequence < otherSequence : time < otherTime;
 }
-

@@ -2,7 +2,12 @@ import type { Redis } from 'ioredis';
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { PartialWriteError } from '../../base/errors.js';
 import { outageRetry } from '../../base/retry.js';
-import { connectorSink, recordsOf, type RecordOf, type SinkOptions } from '../../io/connector/sink.js';
+import {
+  connectorSink,
+  recordsOf,
+  type RecordOf,
+  type SinkOptions,
+} from '../../io/connector/sink.js';
 import { RedisConnection, type RedisClient } from './client.js';
 import { commandsFrom, type RedisCommand } from './commands.js';
 import { isOutage, isReply, isTransient, RedisConnectionError } from './errors.js';

@@ -93,7 +93,10 @@ describe('a lease', () => {
     fc.assert(
       fc.asyncProperty(fc.shuffledSubarray(upTo(12)), fc.nat(12), async (order, revokedAt) => {
         let saved = -1;
-        const lease = new Ownership(async ({ sequenceNumber }) => void (saved = sequenceNumber), 100);
+        const lease = new Ownership(
+          async ({ sequenceNumber }) => void (saved = sequenceNumber),
+          100,
+        );
         const finishers = upTo(12).map((id) => lease.track(at(id)));
         for (const [step, id] of order.entries()) {
           if (step === revokedAt) lease.revoke();

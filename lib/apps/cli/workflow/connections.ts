@@ -52,7 +52,10 @@ export async function openDatabase(where: string): Promise<Opened<string | Kysel
   return { value: new Kysely({ dialect: new PostgresDialect({ pool }) }), close: () => pool.end() };
 }
 
-export async function openBroker(where: string, options: BrokerOptions): Promise<Opened<WorkflowBroker>> {
+export async function openBroker(
+  where: string,
+  options: BrokerOptions,
+): Promise<Opened<WorkflowBroker>> {
   const mistake = '--broker takes a nats://, tls://, redis:// or rediss:// URL.';
   const url = urlOf(where, /^(nats|tls|rediss?):\/\/[^/]/, mistake);
   if (url.protocol.startsWith('redis')) {

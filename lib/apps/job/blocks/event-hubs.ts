@@ -25,12 +25,15 @@ export const readEventHubBlock = defineBlock({
     const { asRecord, readable, recordIn } = await import('./shared/as-record.js');
     const resumes = options.checkpoint_store_connection_string !== undefined;
     if (resumes !== (options.checkpoint_store_container_name !== undefined)) {
-      const problem = 'checkpoint_store_connection_string and checkpoint_store_container_name go together.';
+      const problem =
+        'checkpoint_store_connection_string and checkpoint_store_container_name go together.';
       context.refuse([], problem);
     }
     const isPreview = context.purpose === 'preview';
     // With a store, even one that saves nothing, a preview would take partitions from a running job.
-    const address = isPreview ? { ...options, checkpoint_store_container_name: undefined } : options;
+    const address = isPreview
+      ? { ...options, checkpoint_store_container_name: undefined }
+      : options;
     let client: EventHubConsumerClient;
 
     function decode({ body, sequenceNumber }: HubEvent) {
@@ -38,11 +41,10 @@ export const readEventHubBlock = defineBlock({
       return withMessageId(record, sequenceNumber, context);
     }
 
-function letterOf({ partitionId, sequenceNumber, body }: HubEvent): object {
-  const content = body instanceof Uint8Array ? readable(body) : { body };
-  return { partition: partitionId, sequence: sequenceNumber, ...content };
-}
-
+    function letterOf({ partitionId, sequenceNumber, body }: HubEvent): object {
+      const content = body instanceof Uint8Array ? readable(body) : { body };
+      return { partition: partitionId, sequence: sequenceNumber, ...content };
+    }
 
     return {
       resumes,
@@ -50,7 +52,9 @@ function letterOf({ partitionId, sequenceNumber, body }: HubEvent): object {
         const connect = () => connectToHub(address, context.refuse);
         client = await context.resource('event hub', connect, (opened) => opened.close());
         if (resumes || isPreview) return;
-        context.log.warn(`${context.label} has no checkpoint store, so it reads the hub from its start.`);
+        context.log.warn(
+          `${context.label} has no checkpoint store, so it reads the hub from its start.`,
+        );
       },
       read: ({ name, onError }) =>
         readEventHub(client, {

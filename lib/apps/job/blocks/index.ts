@@ -2,7 +2,7 @@ import type { Block } from '../model/block.js';
 import { readEventHubBlock } from './event-hubs.js';
 import { fileBlocks } from './files/blocks.js';
 import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
-import { natsReadBlock, natsWriteBlock } from './nats/blocks.js';
+import { natsReadBlock, natsWriteBlock } from './nats.js';
 import { redisBlocks } from './redis/blocks.js';
 import { relationalBlocks } from './relational/blocks.js';
 import { transformBlocks } from './transforms/index.js';

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { httpConnectionSchema } from './http.js';
 import type { Description } from '../../../base/description.js';
 import { connectionOptions as nats } from '../../../systems/nats/options.js';
 import { connectionOptions as redis } from '../../../systems/redis/options.js';
 import { connectionFields } from './described.js';
+import { httpConnectionSchema } from './http.js';
 import { sqlConnectionSchemas } from './sql.js';
 
 /** DataYoga has them. A project may define one, but a job that names it is refused. */
@@ -19,7 +19,9 @@ export const connectionSchema = z.discriminatedUnion('type', [
   httpConnectionSchema,
   described('nats', nats).describe('A NATS server with JetStream.'),
   ...sqlConnectionSchemas,
-  described('redis', redis).describe('A Redis server, 6.2 or later. It needs the package `ioredis`.'),
+  described('redis', redis).describe(
+    'A Redis server, 6.2 or later. It needs the package `ioredis`.',
+  ),
   z.looseObject({ type: z.enum(UNSUPPORTED_CONNECTION_TYPES) }).describe('Not supported.'),
 ]);
 

@@ -2,8 +2,8 @@ import { defer, filter, map, type MonoTypeOperatorFunction, type Observable } fr
 import { dropping } from '../../../../operators/dropping.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { messageOf } from '../../../base/errors.js';
-import { checkArgument } from '../../../base/options.js';
 import type { Log } from '../../../base/log.js';
+import { checkArgument } from '../../../base/options.js';
 import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
 import { fitReport } from './fit-report.js';
 import { groupsOf, OVERHEAD_BYTES, pack, packInPieces, unpacker } from './format.js';
@@ -46,7 +46,9 @@ export function brokerOn(owner: string, log: Log, transport: Transport): Workflo
         () => `It is set aside in ${transport.asidePlace}.`,
         (failure: unknown) => `It is dropped, since it cannot be set aside: ${messageOf(failure)}`,
       );
-      log.warn(`${owner}: a message among the ${what} cannot be read: ${messageOf(error)}. ${fate}`);
+      log.warn(
+        `${owner}: a message among the ${what} cannot be read: ${messageOf(error)}. ${fate}`,
+      );
     }
 
     return defer(() => {

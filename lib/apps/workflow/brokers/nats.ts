@@ -5,6 +5,7 @@ import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
 import { isTransient } from '../../../systems/nats/client.js';
+import { DEFAULT_MAX_PAYLOAD, NANOS_PER_MS } from '../../../systems/nats/reader.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
 import {
@@ -24,9 +25,6 @@ import {
   type Message,
 } from './transport.js';
 
-const NANOS_PER_MS = 1e6;
-const DEFAULT_MAX_PAYLOAD = 1024 * 1024;
-
 /** An open pull fails when it finds its consumer missing, and the next attempt makes that again. */
 const isTransientOrMissing = (error: unknown): boolean => isTransient(error) || isMissing(error);
 
@@ -38,7 +36,11 @@ export function natsBroker(
   options: BrokerOptions = {},
 ): WorkflowBroker {
   checkArgument('natsBroker', 'connection', connection, connectionRule);
-  const { name, claimAfterMs, retry, log } = brokerSettings('natsBroker', options, isTransientOrMissing);
+  const { name, claimAfterMs, retry, log } = brokerSettings(
+    'natsBroker',
+    options,
+    isTransientOrMissing,
+  );
   const prefix = `sluice.workflow.${name}`;
   const subjectOf = (to: Address) =>
     to === SERVICES ? `${prefix}.reports` : `${prefix}.orders.${to}`;
@@ -77,7 +79,10 @@ export function natsBroker(
     largestMessage: () => connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD,
     async open(worker) {
       try {
-        await retrying(() => consumerOf(worker).info(), outageRetry(options.retry, isTransientOrMissing));
+        await retrying(
+          () => consumerOf(worker).info(),
+          outageRetry(options.retry, isTransientOrMissing),
+        );
       } catch (cause) {
         const problem = `cannot make an inbox in the JetStream stream ${streamName('orders')}`;
         throw new SluiceError(`natsBroker: ${problem}: ${messageOf(cause)}`, { cause });

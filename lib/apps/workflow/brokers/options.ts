@@ -5,13 +5,28 @@ import { matching, milliseconds, MOST_ITEMS, type Rule } from '../../../base/opt
 import { outageRetry, retryRule } from '../../../base/retry.js';
 
 /** Safe in a subject, a key and a consumer's name. */
-export const wordRule = matching(/^[\w-]{1,200}$/, '1 to 200 letters, digits, hyphens and underscores');
+export const wordRule = matching(
+  /^[\w-]{1,200}$/,
+  '1 to 200 letters, digits, hyphens and underscores',
+);
 
 export const brokerOptions = {
-  name: option(wordRule, "Shared by one database's services and workers, and by no others.", { default: 'workflows' }),
-  claimAfterMs: option(milliseconds(100), 'After this long, the reports that a dead service held go to another.', { default: 3000 }),
-  retry: option(retryRule, 'How an outage is ridden out.', { defaultInWords: 'without end, about once a second' }),
-  log: option(logRule as Rule<Log>, 'Is warned of a lasting outage, an unreadable message and the like.', { defaultInWords: 'a `SluiceWarning` for each' }),
+  name: option(wordRule, "Shared by one database's services and workers, and by no others.", {
+    default: 'workflows',
+  }),
+  claimAfterMs: option(
+    milliseconds(100),
+    'After this long, the reports that a dead service held go to another.',
+    { default: 3000 },
+  ),
+  retry: option(retryRule, 'How an outage is ridden out.', {
+    defaultInWords: 'without end, about once a second',
+  }),
+  log: option(
+    logRule as Rule<Log>,
+    'Is warned of a lasting outage, an unreadable message and the like.',
+    { defaultInWords: 'a `SluiceWarning` for each' },
+  ),
 };
 
 export type BrokerOptions = OptionsOf<typeof brokerOptions>;

@@ -26,14 +26,20 @@ const readStreamBlock = defineBlock({
   options: z.strictObject({
     connection,
     // Only the shape is checked, since a job may name a stream twice.
-    stream_name: schemaOf({ ...readOptions.stream, accepts: () => true }).describe('A stream, or up to 1,000 of them.'),
+    stream_name: schemaOf({ ...readOptions.stream, accepts: () => true }).describe(
+      'A stream, or up to 1,000 of them.',
+    ),
     group: schemaOf(readOptions.group)
       .optional()
       .describe("The consumer group. By default `datayoga_job_` and the file's name less `.yaml`."),
     consumer: schemaOf(readOptions.consumer)
       .default('dy_consumer_a')
       .describe('Its name in the group. Each process that runs the job needs its own.'),
-    field: z.string().min(1).optional().describe("The entry's field that holds the JSON. By default, the first."),
+    field: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("The entry's field that holds the JSON. By default, the first."),
     ...yamlFields(readOptions),
   }),
 
@@ -45,24 +51,30 @@ const readStreamBlock = defineBlock({
     const { consumer, group = `datayoga_job_${basename(context.job.file, '.yaml')}` } = options;
     const streams = [...new Set([options.stream_name].flat())];
     const { connect, timeoutMs } = redisOf(options.connection, context);
-    const settings = { ...fromYaml(readOptions, options), stream: streams, group, consumer, timeoutMs };
+    const settings = {
+      ...fromYaml(readOptions, options),
+      stream: streams,
+      group,
+      consumer,
+      timeoutMs,
+    };
     const decode = (entry: StreamEntry): JobRecord =>
       withMessageId(asRecord(parseJson(bodyOf(entry, options.field))), entry.id, context);
     let redis: Redis;
 
     return {
       resumes: true,
-  async open() {
-    redis = await connect();
-    for (const stream of streams) {
-      const type = await redis.type(stream);
-      if (type === 'stream') continue;
-      const problem = `There is no stream ${describe(stream)}`;
-      if (type !== 'none') context.refuse(['stream_name'], `${problem}, but a ${type}.`);
-      if (settings.snapshot) context.refuse(['stream_name'], `${problem}.`);
-      context.log.warn(`${context.label}: ${problem} yet.`);
-    }
-  },
+      async open() {
+        redis = await connect();
+        for (const stream of streams) {
+          const type = await redis.type(stream);
+          if (type === 'stream') continue;
+          const problem = `There is no stream ${describe(stream)}`;
+          if (type !== 'none') context.refuse(['stream_name'], `${problem}, but a ${type}.`);
+          if (settings.snapshot) context.refuse(['stream_name'], `${problem}.`);
+          context.log.warn(`${context.label}: ${problem} yet.`);
+        }
+      },
       read: (reading) =>
         context.purpose === 'preview'
           ? previewOf(() => peek(redis, streams, group, settings.batchSize), { ...reading, decode })
@@ -87,29 +99,30 @@ const writeBlock = defineBlock({
   kind: 'writer',
   summary: 'Sends one Redis command for each record, in one transaction for each batch.',
   options: z.strictObject({
-  connection,
-  key: expressionSchema.describe("Gives the record's key."),
-  command: z
-    .enum(['HSET', 'SADD', 'XADD', 'RPUSH', 'LPUSH', 'SET', 'ZADD'])
-    .default('HSET')
-    .describe('It gets the name and value of each field that is not null. `SET` gets JSON.'),
-}),
+    connection,
+    key: expressionSchema.describe("Gives the record's key."),
+    command: z
+      .enum(['HSET', 'SADD', 'XADD', 'RPUSH', 'LPUSH', 'SET', 'ZADD'])
+      .default('HSET')
+      .describe('It gets the name and value of each field that is not null. `SET` gets JSON.'),
+  }),
 
   async plan(options, context) {
     const { toRedis } = await import('../../../../../sinks/redis.js');
     const { compileExpression } = await import('../../../../config/expressions/compile.js');
-  const { command } = options;
-  const { connect, timeoutMs } = redisOf(options.connection, context);
-  const key = await compileExpression(options.key, context, ['key', 'expression']);
-  const commandFor = (record: JobRecord): RedisCommand => [
-    command,
-    argumentOf(key.one(record), 'the key'),
-    ...argumentsFor(command, record),
-  ];
+    const { command } = options;
+    const { connect, timeoutMs } = redisOf(options.connection, context);
+    const key = await compileExpression(options.key, context, ['key', 'expression']);
+    const commandFor = (record: JobRecord): RedisCommand => [
+      command,
+      argumentOf(key.one(record), 'the key'),
+      ...argumentsFor(command, record),
+    ];
     let redis: Redis;
     return {
       open: async () => (redis = await connect()),
-      write: (settings) => toRedis(redis, commandFor, { ...settings, timeoutMs: settings.timeoutMs ?? timeoutMs }),
+      write: (settings) =>
+        toRedis(redis, commandFor, { ...settings, timeoutMs: settings.timeoutMs ?? timeoutMs }),
     };
   },
 });
@@ -129,7 +142,8 @@ function argumentsFor(command: string, record: JobRecord): RedisArgument[] {
 const writeStreamBlock = defineBlock({
   name: 'redis.write_stream',
   kind: 'writer',
-  summary: 'Adds each record to a Redis stream as JSON, in the form that `redis.read_stream` reads.',
+  summary:
+    'Adds each record to a Redis stream as JSON, in the form that `redis.read_stream` reads.',
   options: z.strictObject({
     connection,
     stream_name: z.string().min(1).describe('The stream. It is made if it is missing.'),
@@ -141,22 +155,23 @@ const writeStreamBlock = defineBlock({
     const { toRedisStream } = await import('../../../../../sinks/redis-stream.js');
     const { deadLetterStream } = await import('../../../../../sinks/redis-dead-letter.js');
     const { compileExpression } = await import('../../../../config/expressions/compile.js');
-  const { stream_name: stream, partitions, max_length: maxLength } = options;
-  const { connect, timeoutMs } = redisOf(options.connection, context);
-  if (!partitions !== !options.key) {
-    context.refuse([partitions ? 'partitions' : 'key'], 'partitions and key go together.');
-  }
-  if (context.purpose === 'dead-letter' && (partitions ?? maxLength)) {
-    const option = partitions ? 'partitions' : 'max_length';
-    context.refuse([option], `Dead letters are all kept in one stream. Leave ${option} out.`);
-  }
-  const key = options.key && (await compileExpression(options.key, context, ['key', 'expression']));
-  const keyOf =
-    key &&
-    ((record: JobRecord): Key => {
-      const value = key.one(record);
-      return typeof value === 'object' && value !== null ? toJson(value) : (value as Key);
-    });
+    const { stream_name: stream, partitions, max_length: maxLength } = options;
+    const { connect, timeoutMs } = redisOf(options.connection, context);
+    if (!partitions !== !options.key) {
+      context.refuse([partitions ? 'partitions' : 'key'], 'partitions and key go together.');
+    }
+    if (context.purpose === 'dead-letter' && (partitions ?? maxLength)) {
+      const option = partitions ? 'partitions' : 'max_length';
+      context.refuse([option], `Dead letters are all kept in one stream. Leave ${option} out.`);
+    }
+    const key =
+      options.key && (await compileExpression(options.key, context, ['key', 'expression']));
+    const keyOf =
+      key &&
+      ((record: JobRecord): Key => {
+        const value = key.one(record);
+        return typeof value === 'object' && value !== null ? toJson(value) : (value as Key);
+      });
     let redis: Redis;
     return {
       open: async () => (redis = await connect()),
@@ -172,4 +187,9 @@ const writeStreamBlock = defineBlock({
   },
 });
 
-export const redisBlocks: readonly Block[] = [readStreamBlock, writeBlock, writeStreamBlock, lookupBlock];
+export const redisBlocks: readonly Block[] = [
+  readStreamBlock,
+  writeBlock,
+  writeStreamBlock,
+  lookupBlock,
+];

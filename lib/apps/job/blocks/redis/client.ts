@@ -8,7 +8,10 @@ import type { BlockContext } from '../../model/context.js';
 export const connection = z.string().describe('The name of a `redis` connection.');
 
 /** Checks the connection now, and gives what connects. The job's blocks share one client. */
-export function redisOf(name: string, context: BlockContext): { readonly connect: () => Promise<Redis>; readonly timeoutMs: number } {
+export function redisOf(
+  name: string,
+  context: BlockContext,
+): { readonly connect: () => Promise<Redis>; readonly timeoutMs: number } {
   const server = context.connection(name, 'redis');
   if (!server.cert !== !server.key) {
     context.refuse(['connection'], `'${name}' needs both cert and key, or neither.`);

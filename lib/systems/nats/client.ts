@@ -1,0 +1,101 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { JetStreamClient } from '@nats-io/jetstream';
+import type * as Nats from '@nats-io/transport-node';
+import { importPeer } from '../../base/import-peer.js';
+import { cannotConnect } from '../../io/connector/connecting.js';
+import type { NatsServer } from './options.js';
+
+const PEERS = '@nats-io/transport-node @nats-io/jetstream';
+
+/** `what` names the server in errors, and its paths begin at `dir`. The caller closes `connection`. */
+export async function connectToNats(
+  what: string,
+  server: NatsServer | URL,
+  dir = '',
+): Promise<{ readonly connection: Nats.NatsConnection; readonly js: JetStreamClient }> {
+  const load = () => Promise.all([import('@nats-io/transport-node'), import('@nats-io/jetstream')]);
+  const [nats, { jetstream }] = await importPeer('NATS', PEERS, load);
+  const { host, port } = server;
+  const servers =
+    server instanceof URL ? host : `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  try {
+    const login = server instanceof URL ? loginOfUrl(server) : await loginOf(server, dir, nats);
+    // The source and the sink decide when an outage has lasted too long.
+    const connection = await nats.connect({ ...login, servers, maxReconnectAttempts: -1 });
+    return { connection, js: jetstream(connection) };
+  } catch (cause) {
+    throw cannotConnect(what, servers, cause);
+  }
+}
+
+async function loginOf(
+  server: NatsServer,
+  dir: string,
+  { credsAuthenticator }: Pick<typeof Nats, 'credsAuthenticator'>,
+) {
+  const { user, password: pass, token, credentials, cacert, cert, key } = server;
+  const [caFile, certFile, keyFile] = [cacert, cert, key].map((path) => path && resolve(dir, path));
+  const creds = credentials && (await readFile(resolve(dir, credentials)));
+  return {
+    ...{ user, pass, token },
+    ...(creds && { authenticator: credsAuthenticator(creds) }),
+    ...((server.tls || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
+  };
+}
+
+function loginOfUrl({ username, password, protocol }: URL): Nats.NodeConnectionOptions {
+  const [user, pass] = [username, password].map(decodeURIComponent);
+  return {
+    // As for NATS's own tools, a name with no password is a token.
+    ...(pass ? { user, pass } : user && { token: user }),
+    ...(protocol === 'tls:' && { tls: {} }),
+    timeout: 10_000,
+  };
+}
+
+/** The client may be another copy than ours, so its errors are told by their names. */
+export function isNamed(error: unknown, ...names: readonly string[]): boolean {
+  return error instanceof Error && names.includes(error.name);
+}
+
+/** Errors of a connection that is away for now, or of a server that is starting. */
+const TRANSIENT = new Set([
+  'TimeoutError',
+  'RequestError',
+  'ConnectionError',
+  'JetStreamNotEnabled',
+]);
+
+/** The account's storage is used up, or a cluster is still storing a message with the same id. */
+const TRANSIENT_CODES = new Set([10002, 10158]);
+
+/**
+ * A message or its headers are too large, or a header asks for what cannot be: another stream, last
+ * id or last sequence, or a time to live. The status 400 is not enough, since a sealed stream and a
+ * full account give it to every message.
+ */
+const MESSAGE_FAULTS = new Set([10054, 10097, 10060, 10070, 10071, 10164, 10165]);
+
+/** JetStream's answer to a request: a status as in HTTP, and a code of its own. */
+function answerIn(error: unknown): { status: number; code: number } | undefined {
+  return isNamed(error, 'JetStreamApiError') ? (error as ReturnType<typeof answerIn>) : undefined;
+}
+
+/** Whether a publish failed for the message itself, so that others would be taken. */
+export const isMessageAtFault = (error: unknown): boolean =>
+  isNamed(error, 'InvalidArgumentError', 'InvalidSubjectError') ||
+  MESSAGE_FAULTS.has(answerIn(error)?.code ?? 0);
+
+/** Whether the same call may work later. */
+export function isTransient(error: unknown): boolean {
+  if (!(error instanceof Error) || isNamed(error.cause, 'PermissionViolationError')) return false;
+  const answer = answerIn(error);
+  if (answer)
+    return answer.status >= 500 || answer.status === 429 || TRANSIENT_CODES.has(answer.code);
+  // A pull ends with these when a server leaves, or refuses it for its own settings.
+  if (isNamed(error, 'JetStreamError', 'JetStreamStatusError')) {
+    return !/exceeded maxrequest|bad request|push based/.test(error.message);
+  }
+  return TRANSIENT.has(error.name);
+}
