@@ -1,6 +1,5 @@
-import { after, type Timer } from '../../base/clock.js';
 import type { Key } from '../../base/key.js';
-import { OUTAGE_RETRY, retryDelay } from '../../base/retry.js';
+import { outageRetry, retrying } from '../../base/retry.js';
 import type { Item } from '../../kernel/flow/item.js';
 import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
 import { Lane, type LaneHost, type LanePolicy } from '../../kernel/lanes/lane.js';
@@ -36,7 +35,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
   #stored: Stored;
   #state: StateContext<S>['state'] = { value: undefined };
   #attempts = 0;
-  #backoff: Timer | undefined;
+  readonly #cancelling = new AbortController();
 
   constructor(
     policy: LanePolicy<T, R>,
@@ -81,7 +80,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
   }
 
   override cancel(): void {
-    this.#backoff?.unsubscribe();
+    this.#cancelling.abort();
     super.cancel();
   }
 
@@ -117,7 +116,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
   }
 
   /** The store's failure is no record's fault: after retries it fails the run, past `onError`. */
-  #ask<V>(question: () => Promise<V> | V, then: (answer: V) => void, attempt = 1): void {
+  #ask<V>(question: () => Promise<V> | V, then: (answer: V) => void): void {
     const { outlet } = this.host;
     const onAnswer = (answer: V): void => {
       try {
@@ -127,17 +126,16 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
       }
     };
     const onError = (error: unknown): void => {
-      if (outlet.isStopped) return;
-      const when = this.#settings.access.isTransient ?? (() => false);
-      const delay = retryDelay({ ...OUTAGE_RETRY, when }, error, attempt);
-      const again = (): void => {
-        this.#ask(question, then, attempt + 1);
-      };
-      if (delay === undefined) outlet.error(error);
-      else this.#backoff = after(delay, again);
+      if (!outlet.isStopped) outlet.error(error);
     };
-    const answer = question();
-    if (answer instanceof Promise) answer.then(onAnswer, onError);
-    else onAnswer(answer);
+    // A store in memory answers at once, and its records must not wait for a promise.
+    const first = question();
+    if (first instanceof Promise) {
+      const retry = outageRetry(undefined, this.#settings.access.isTransient ?? (() => false));
+      const ask = async (attempt: number): Promise<V> => (attempt === 1 ? first : question());
+      retrying(ask, retry, this.#cancelling.signal).then(onAnswer, onError);
+    } else {
+      onAnswer(first);
+    }
   }
 }
