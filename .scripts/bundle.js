@@ -1,15 +1,14 @@
 // Bundles the `sluice` command into dist/bin/, since loading its packages file by file would take
 // several times as long as a small job. Workers run the files that tsc builds.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { build } from 'esbuild';
+import { manifestOf } from './built-files.js';
+import { licencesOf } from './licences.js';
 
 const OUT = 'dist/bin';
-const manifestOf = (dir) => JSON.parse(readFileSync(join(dir, 'package.json'), 'utf8'));
 
 const peers = Object.keys(manifestOf('.').peerDependencies).filter((name) => name !== 'rxjs');
-/** Native, or large and loaded only by the blocks that need them. */
-const heavy = ['libsql', 'hyparquet', 'hyparquet-compressors', 'hyparquet-writer', 'nunjucks'];
 
 /**
  * esbuild makes a chunk for each set of lazy modules that share code, which cuts what every command
@@ -37,7 +36,8 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  external: [...peers, ...heavy],
+  // libsql finds its native code by its own place in node_modules.
+  external: [...peers, 'libsql'],
   // The ES modules of a package can be shaken, and its CommonJS files cannot.
   mainFields: ['module', 'main'],
   alias: { rxjs: './node_modules/rxjs/dist/esm/index.js', yaml: './node_modules/yaml/browser' },
@@ -60,16 +60,4 @@ for (const file of readdirSync(OUT)) {
   if (!(`${OUT}/${file}` in metafile.outputs)) rmSync(join(OUT, file));
 }
 
-function noticeOf(dir) {
-  const { name, version } = manifestOf(dir);
-  const files = readdirSync(dir).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-  if (files.length === 0) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
-  const texts = files.map((file) => readFileSync(join(dir, file), 'utf8').trim());
-  return [`${name} ${version}`, ...texts].join('\n\n');
-}
-
-const packages = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-);
-const notices = [...new Set(packages)].sort().map(noticeOf);
-writeFileSync(join(OUT, 'LICENSES.txt'), `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);
+writeFileSync(join(OUT, 'LICENSES.txt'), licencesOf({ metafile }));

@@ -9,7 +9,8 @@ import { commentFor, descriptionsIn } from './descriptions.js';
 const MEMBER = /^(?: {4}\/\*\*.*\n)? {4}((?:readonly )?(\w+):)/gm;
 
 for (const name of readdirSync('dist', { recursive: true })) {
-  if (!name.endsWith('options.d.ts')) continue;
+  // dist/cjs/ gets copies afterwards.
+  if (!name.endsWith('options.d.ts') || name.startsWith('cjs')) continue;
   const file = join('dist', name);
   const before = readFileSync(file, 'utf8');
   if (!before.includes('readonly means: string')) continue;

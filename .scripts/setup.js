@@ -1,16 +1,35 @@
-// Makes a fresh clone ready for `npm start` and `npm test`: installs what is missing, then builds.
+// Makes a fresh clone ready for `npm start` and `npm test`: installs what is missing, and builds
+// if anything has changed.
 import { execSync } from 'node:child_process';
-import { statSync } from 'node:fs';
+import { readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+
+const INSTALLED = 'node_modules/.package-lock.json';
+const BUILT = 'dist/.built';
+/** All that the build reads. A folder's own time tells of a file that was deleted. */
+const inputs = [
+  ...[INSTALLED, 'package.json', 'tsconfig.json'],
+  ...['lib', 'operators', 'sources', 'sinks', '.scripts'].flatMap((folder) => [
+    folder,
+    ...readdirSync(folder, { recursive: true }).map((path) => `${folder}/${path}`),
+  ]),
+];
 
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 // Output goes to stderr, so that stdout carries only what the command itself prints.
 const npm = (args) => execSync(`npm ${args}`, { stdio: ['ignore', 2, 2] });
 
 try {
-  if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
+  if (changedAt(INSTALLED) < changedAt('package-lock.json')) {
     npm('ci --include=dev --ignore-scripts --loglevel=error');
   }
-  npm('run --silent build');
+  const builtAt = changedAt(BUILT);
+  if (inputs.some((path) => changedAt(path) >= builtAt)) {
+    // What is saved during the build is built the next time.
+    const began = new Date();
+    npm('run --silent build');
+    writeFileSync(BUILT, '');
+    utimesSync(BUILT, began, began);
+  }
 } catch {
   process.exit(1);
 }

@@ -1,17 +1,11 @@
-// Packs what is built in dist/, installs it in an empty folder, and uses it there.
-import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, posix } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-
-const root = fileURLToPath(new URL('..', import.meta.url));
-const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-const entries = Object.keys(manifest.exports)
-  .filter((entry) => !entry.endsWith('.json'))
-  .map((entry) => posix.join(manifest.name, entry));
+// Installs the package in an empty folder, and uses it there. This runs on each version of Node.
+import { cpSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { build } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import { root } from './docs/manual.js';
+import { anchorsIn, relativeLinksIn } from './docs/markdown.js';
+import { entries, manifest, useProject } from './package/project.js';
 
 /** What the root entry may load. Anything else belongs to a connector. */
 const CORE = [
@@ -23,59 +17,8 @@ const CORE = [
   'rxjs-for-await',
 ];
 
-const CONSUMER = `
-import { batch, iterate, parallel, pull, run, shard, unbatch } from 'rx-sluice';
-import { openSqlite, toSql } from 'rx-sluice/sql';
-import { filter, type Observable } from 'rxjs';
-
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
-type Word = { text: string; size: number };
-
-const db = openSqlite<{ words: Word }>('words.db');
-await db.schema
-  .createTable('words')
-  .addColumn('text', 'text', (column) => column.primaryKey())
-  .addColumn('size', 'integer')
-  .execute();
-
-const stored = pull(['weir', '', 'sluice', 'weir']).pipe(
-  filter((text) => text !== ''),
-  parallel(async (text) => text.toUpperCase()),
-  shard((text) => text, (text) => ({ text, size: text.length })),
-  batch({ size: 2 }),
-  toSql(db, 'words', { upsertOn: ['text'], key: (word) => word.text }),
-  unbatch(),
-);
-true satisfies Same<typeof stored, Observable<Word>>;
-
-await run(stored);
-console.log(JSON.stringify(await db.selectFrom('words').selectAll().orderBy('text').execute()));
-await db.destroy();
-
-export async function onlyCompiled() {
-  for await (const word of iterate(stored)) true satisfies Same<typeof word, Word>;
-  pull([[{ any: 1 }]]).pipe(toSql(openSqlite(':memory:'), 'untyped', { upsertOn: ['any'] }));
-  // @ts-expect-error: no such table
-  toSql(db, 'word');
-  // @ts-expect-error: no such column
-  toSql(db, 'words', { upsertOn: ['id'] });
-  // @ts-expect-error: size is a number
-  pull([[{ text: 'weir', size: '4' }]]).pipe(toSql(db, 'words'));
-}
-`;
-
-const POOL = `
-import { iterate, pull, workers } from 'rx-sluice';
-
-const url = new URL('double.js', import.meta.url);
-const inThreads = workers<typeof import('./double.js')>(url, { key: (n) => n.toFixed() });
-const inProcesses = workers<number, string>(url, { kind: 'process', count: 1 });
-for (const double of [inThreads, inProcesses]) {
-  for await (const text of iterate(pull([21]).pipe(double))) console.log(text.trim());
-}
-// @ts-expect-error: the step takes numbers
-pull(['21']).pipe(inThreads);
-`;
+/** The package that an import names, be it installed or copied into dist/vendor/. */
+const PACKAGE = /(?:^(?!node:)|\/vendor\/)((?:@[\w-]+\/)?\w[\w-]*)/;
 
 const REPORT_IMPORTS = `
 import { writeSync } from 'node:fs';
@@ -85,38 +28,79 @@ export function resolve(specifier, context, next) {
 }
 `;
 
-let folder;
-let packedFiles;
-
-async function exec(command, args, cwd = folder) {
-  try {
-    return (await promisify(execFile)(command, args, { cwd })).stdout;
-  } catch (cause) {
-    throw new Error(`${cause.message}\n${cause.stdout}`, { cause });
-  }
-}
-
-const node = (...args) => exec(process.execPath, args);
+const project = useProject({ type: 'module' });
+const { exec, node, path, write } = project;
 const evaluate = (code) => node('--input-type=module', '--eval', code);
-const write = (name, content) => writeFileSync(join(folder, name), content);
-
-beforeAll(async () => {
-  folder = mkdtempSync(join(tmpdir(), 'rx-sluice-'));
-  const pack = ['pack', '--json', '--ignore-scripts', '--pack-destination', folder];
-  const [{ filename, files }] = JSON.parse(await exec('npm', pack, root));
-  packedFiles = files.map(({ path }) => path);
-  write('package.json', JSON.stringify({ private: true, type: 'module' }));
-  // Everything that comes with it must support this Node.
-  const install = 'install --engine-strict --prefer-offline --no-audit --no-fund';
-  await exec('npm', [...install.split(' '), `./${filename}`]);
-}, 300_000);
-
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
+const installed = (file) => path('node_modules/rx-sluice', file);
+const readInstalled = (file) => readFileSync(installed(file), 'utf8');
 
 test('it holds the built code and its types, and nothing else', () => {
-  const expected =
-    /^(dist\/bin\/LICENSES\.txt|docs\/\w+\/\w+\.schema\.json|dist\/page\/.+|dist\/.+\.(js|d\.ts)|package\.json|README\.md|LICENSE)$/;
-  expect(packedFiles.filter((path) => !expected.test(path))).toEqual([]);
+  const expected = [
+    /^dist\/.+\.(js|d\.ts)$/,
+    /^dist\/(page\/.+|cjs\/package\.json|(bin|vendor)\/LICENSES\.txt)$/,
+    /^(docs\/.+(?<!\.db)|package\.json|README\.md|LICENSE)$/,
+  ];
+  expect(project.packed.filter((file) => !expected.some((one) => one.test(file)))).toEqual([]);
+});
+
+test('it has an entry for each file in lib/entries', () => {
+  const names = readdirSync(join(root, 'lib/entries')).map((file) => file.replace(/\.ts$/, ''));
+  for (const name of names) {
+    expect(manifest.exports[name === 'index' ? '.' : `./${name}`]).toEqual({
+      require: `./dist/cjs/${name}.js`,
+      default: `./dist/lib/entries/${name}.js`,
+    });
+  }
+  expect(entries).toHaveLength(names.length);
+});
+
+test('it brings few packages, and few megabytes', () => {
+  const { packages } = JSON.parse(readFileSync(path('node_modules/.package-lock.json'), 'utf8'));
+  const names = Object.keys(packages).map((folder) => folder.replace(/.*node_modules\//, ''));
+  // libsql's native code differs from one platform to the next.
+  expect(names.filter((name) => !name.startsWith('@libsql/')).sort()).toEqual([
+    ...['@neon-rs/load', 'bottleneck', 'detect-libc', 'kysely', 'libsql'],
+    ...['rx-sluice', 'rxjs', 'rxjs-for-await', 'tslib'],
+  ]);
+  const bytes = project.packed.reduce((sum, file) => sum + statSync(installed(file)).size, 0);
+  expect(bytes).toBeLessThan(9e6);
+});
+
+test('each package that is copied into it has its licence there', () => {
+  const copied = project.packed.flatMap(
+    (file) => /^dist\/vendor\/(@.+?\/)?[^/]+(?=\/)/.exec(file)?.[0] ?? [],
+  );
+  expect(copied).toContain('dist/vendor/zod');
+  const notices = `\n${readInstalled('dist/vendor/LICENSES.txt')}`;
+  const names = [...new Set(copied)].map((folder) => folder.replace('dist/vendor/', ''));
+  expect(names.filter((name) => !notices.includes(`\n${name} `))).toEqual([]);
+});
+
+test('every link and picture of the README and the manual leads somewhere', () => {
+  const pages = project.packed.filter((file) => file.endsWith('.md'));
+  expect(pages).toContain('docs/tutorial.md');
+  const leadsSomewhere = (link, page) => {
+    const [file, anchor] = decodeURI(link).split('#');
+    const target = file ? join(dirname(page), file) : page;
+    if (!existsSync(installed(target))) return false;
+    return !anchor || !target.endsWith('.md') || anchorsIn(readInstalled(target)).includes(anchor);
+  };
+  const broken = pages.flatMap((page) =>
+    relativeLinksIn(readInstalled(page))
+      .filter((link) => !leadsSomewhere(link, page))
+      .map((link) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+test('the manual gives the range of each peer', () => {
+  const rows = readInstalled('docs/installing.md').matchAll(/^\| `(.+?)` +\| `(.+?)`/gm);
+  const ranges = [...rows].map(([, name, range]) => [name, range.replaceAll('\\|', '|')]);
+  expect(Object.fromEntries(ranges)).toEqual(manifest.peerDependencies);
+});
+
+test('npm takes it beside ioredis 5 and pg 8.11', async () => {
+  await project.install('--dry-run', 'ioredis@5.4.1', 'pg@8.11.0');
 });
 
 test.each(entries)('%s exports what its source does', async (entry) => {
@@ -131,60 +115,102 @@ test('the root entry loads no driver', async () => {
     register('./report-imports.js', import.meta.url);
     await import('rx-sluice');
   `);
-  const packages = specifiers.split('\n').filter((name) => /^(?!node:)[@\w]/.test(name));
+  const packages = specifiers.split('\n').flatMap((name) => PACKAGE.exec(name)?.[1] ?? []);
   expect([...new Set(packages)].sort()).toEqual(CORE);
 });
 
-const compileStrictly = (...args) =>
-  node(
-    join(root, 'node_modules/typescript/bin/tsc'),
-    ...'--strict --module nodenext --target es2023 --skipLibCheck false'.split(' '),
-    ...args,
-  );
+test('a bundler keeps only what a program uses of the root entry', async () => {
+  const { metafile } = await build({
+    stdin: { contents: "export { pull, run, sink } from 'rx-sluice';", resolveDir: project.folder },
+    outfile: 'app.js',
+    bundle: true,
+    format: 'esm',
+    platform: 'browser',
+    metafile: true,
+    write: false,
+  });
+  const [{ inputs }] = Object.values(metafile.outputs);
+  const kept = Object.keys(inputs).filter((file) => inputs[file].bytesInOutput > 0);
+  expect(kept).toContainEqual(expect.stringMatching(/pull\.js$/));
+  expect(kept.filter((file) => /\/vendor\/|\/operators\/shard/.test(file))).toEqual([]);
+});
 
-test("every entry's types compile, given the optional peers", async () => {
-  for (const name of ['@types/node', ...Object.keys(manifest.peerDependenciesMeta)]) {
-    const link = join(folder, 'node_modules', name);
-    mkdirSync(dirname(link), { recursive: true });
-    symlinkSync(join(root, 'node_modules', name), link);
-    onTestFinished(() => rmSync(link));
+describe.runIf(process.features.require_module)('a CommonJS program', () => {
+  async function resultOf(name) {
+    cpSync(join(root, 'spec/package/own-copies.cjs'), path('own-copies.cjs'));
+    return JSON.parse(await node('own-copies.cjs', name));
   }
-  const everyEntry = entries.map((entry, index) => `export * as entry${index} from '${entry}';`);
-  write('entries.ts', everyEntry.join('\n'));
-  expect(await compileStrictly('--noEmit', '--types', 'node', 'entries.ts')).toBe('');
-}, 180_000);
 
-test('a strict program compiles with no optional peer, and loads SQLite', async () => {
-  write('consumer.ts', CONSUMER);
-  await compileStrictly('consumer.ts');
-  expect(JSON.parse(await node('consumer.js'))).toEqual([
-    { text: 'SLUICE', size: 6 },
-    { text: 'WEIR', size: 4 },
-  ]);
-}, 180_000);
+  test('requires each entry, and gets the very things that an import gets', async () => {
+    const different = await node(
+      '--eval',
+      `for (const entry of ${JSON.stringify(entries)}) {
+        const required = require(entry);
+        import(entry).then((imported) => {
+          for (const name in imported) if (imported[name] !== required[name]) console.log(name);
+        });
+      }`,
+    );
+    expect(different).toBe('');
+  });
 
-test('workers runs a module in threads and in processes, with its types', async () => {
-  write('double.ts', 'export default async (n: number) => String(2 * n);');
-  write('pool.ts', POOL);
-  await node(
-    join(root, 'node_modules/typescript/bin/tsc'),
-    ...'--strict --module nodenext --target es2023 --skipLibCheck pool.ts'.split(' '),
+  test('has backpressure and acknowledgements through the operators of its own RxJS', async () => {
+    const { mostHeld, ...rest } = await resultOf('throughStockOperators');
+    expect(rest).toEqual({ isOwnObservable: true, acked: 5000, ackedEarly: 0 });
+    expect(mostHeld).toBeLessThan(500);
+  });
+
+  test('writes and reads through its own Kysely, with a plugin', async () => {
+    expect(await resultOf('throughKysely')).toEqual([
+      { gateId: 1, riverName: 'river 2' },
+      { gateId: 2, riverName: 'river 1' },
+      { gateCount: 2 },
+    ]);
+  });
+
+  test('runs a CommonJS module in threads and in processes', async () => {
+    write('double.cjs', 'module.exports = (n) => 2 * n;');
+    write(
+      'pool.cjs',
+      `const { pull, run, workers } = require('rx-sluice');
+      const { tap } = require('rxjs');
+      for (const kind of ['thread', 'process']) {
+        const double = workers(require.resolve('./double.cjs'), { kind, count: 1 });
+        run(pull([21]).pipe(double, tap(console.log)));
+      }`,
+    );
+    expect(await node('pool.cjs')).toMatch(/^(.*42.*\n){2}$/);
+  });
+});
+
+test('what loads a copied package only when it is needed finds it', async () => {
+  write(
+    'job.yaml',
+    `input: { uses: parquet.read, with: { file: gates.parquet } }
+steps:
+  - { uses: jinja_template, with: { field: sign, template: '{{ gate }}!' } }
+  - { uses: add_field, with: { field: size, language: jmespath, expression: length(gate) } }
+  - uses: std.write
+`,
   );
-  expect(await node('pool.js')).toBe('42\n42\n');
-  const inline = readFileSync(join(folder, 'pool.js'), 'utf8');
-  expect(await evaluate(inline)).toBe('42\n42\n');
-}, 180_000);
+  write('gates.csv', 'gate\nweir\n');
+  const printed = await evaluate(`
+    import { run } from 'rx-sluice';
+    import { readCsv, toParquet } from 'rx-sluice/files';
+    import { loadJob } from 'rx-sluice/job';
+    await run(readCsv('gates.csv').pipe(toParquet('gates.parquet')));
+    await (await (await loadJob('job.yaml')).start()).done;
+  `);
+  expect(JSON.parse(printed)).toEqual({ gate: 'weir', sign: 'weir!', size: 4 });
+});
 
 test('sluice makes a project and runs its sample, with no server', async () => {
-  const sluice = (line) => exec(join(folder, 'node_modules/.bin/sluice'), line.split(' '));
+  const sluice = (line) => exec(path('node_modules/.bin/sluice'), line.split(' '));
   await sluice('init demo');
   const lines = (await sluice('run sample.hello --dir demo')).trim().split('\n');
   expect(lines.map((line) => JSON.parse(line).river)).toEqual(['Avon', 'Wey', 'Ouse']);
-  expect(packedFiles).toContain('docs/jobs/job.schema.json');
-  const notices = readFileSync(
-    join(folder, 'node_modules/rx-sluice/dist/bin/LICENSES.txt'),
-    'utf8',
-  );
+  expect(project.packed).toContain('docs/jobs/job.schema.json');
+  const notices = readInstalled('dist/bin/LICENSES.txt');
   for (const name of ['commander', 'rxjs', 'yaml', 'zod']) expect(notices).toContain(`\n${name} `);
 });
 

@@ -1,4 +1,4 @@
-import { Redis } from 'ioredis';
+import Redis from 'ioredis';
 import { readRedisStream, toRedis, toRedisStream } from 'rx-sluice/redis';
 import { sinkChecks, sourceChecks } from 'rx-sluice/testing';
 import { afterAll, beforeAll } from 'vitest';

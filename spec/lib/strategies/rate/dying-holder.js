@@ -1,5 +1,5 @@
 // Dies with the limit's only permit in its hands.
-import { Redis } from 'ioredis';
+import Redis from 'ioredis';
 import { pull, run, sequential } from 'rx-sluice';
 
 const [host, port] = process.argv.slice(2);

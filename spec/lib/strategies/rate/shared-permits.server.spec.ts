@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { Redis } from 'ioredis';
+import Redis from 'ioredis';
 import { LimiterError, parallel, pull, rateLimit, run, start } from 'rx-sluice';
 import { tap } from 'rxjs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { Redis } from 'ioredis';
+import Redis from 'ioredis';
 import { redisState } from 'rx-sluice/redis';
 import { sqlState } from 'rx-sluice/sql';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';

@@ -9,7 +9,7 @@ process.on('disconnect', () => process.exit());
 
 async function openBroker(options) {
   if (system === 'Redis') {
-    const { Redis } = await import('ioredis');
+    const { default: Redis } = await import('ioredis');
     const { redisBroker } = await import('rx-sluice/redis');
     return redisBroker(new Redis(address).on('error', ignore), options);
   }

@@ -1,7 +1,7 @@
 // Each broker's server, and the means to look into it.
 import { join } from 'node:path';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
-import { Redis } from 'ioredis';
+import Redis from 'ioredis';
 import { natsBroker } from 'rx-sluice/nats';
 import { redisBroker } from 'rx-sluice/redis';
 import { connectTo } from '../../../../support/nats.js';
