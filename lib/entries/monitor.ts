@@ -2,7 +2,7 @@
 export { observeMetrics } from '../apps/monitor/metrics/open-telemetry.js';
 export { serveMetrics, serveMonitor } from '../apps/monitor/serve.js';
 
-export type { Tokens } from '../io/http/bearer.js';
+export type { Tokens } from '../io/http/options.js';
 export type { Runs } from '../apps/monitor/model/board.js';
 export type {
   MetricsObserver,

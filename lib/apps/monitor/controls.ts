@@ -1,6 +1,5 @@
 import { OptionError } from '../../base/errors.js';
-import { parseJson, textOf } from '../../io/http/parse-json.js';
-import { demandType, readBody } from '../../io/http/read-body.js';
+import { demandType, jsonOf, readBody, textOf } from '../../io/http/read-body.js';
 import { Refusal, sendJson } from '../../io/http/reply.js';
 import type { Route, Routes } from '../../io/http/routes.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
@@ -24,7 +23,7 @@ export function controlRoutes(board: Board, events: Events): Routes {
     method: 'POST',
     async answer(request, response) {
       demandType(request, 'application/json');
-      const command = (parseJson(textOf(await readBody(request, BODY_LIMITS))) ?? {}) as Command;
+      const command = (jsonOf(textOf(await readBody(request, BODY_LIMITS))) ?? {}) as Command;
       const { handle } = board.entries.find(({ id }) => id === command.run) ?? {};
       if (!handle) throw new Refusal(404, 'There is no such run. Give its id as "run".');
       if (hasEnded(handle.stats())) throw new Refusal(409, 'The run has ended.');

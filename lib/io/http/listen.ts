@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
+import { after } from '../../base/clock.js';
 import { SluiceError } from '../../base/errors.js';
-import { text, whole } from '../../base/options.js';
-import { BODY_TIMEOUT_MS } from './read-body.js';
+import { BODY_TIMEOUT_MS, LOOPBACK } from './options.js';
 
 /** How long a closing server lets a client that is still sending take its answer. */
 const CLOSE_GRACE_MS = 250;
@@ -17,8 +17,6 @@ interface ListenOptions {
   readonly host?: string;
   readonly bodyTimeoutMs?: number;
 }
-
-export const listenRules = { port: whole(0, 65_535), host: text };
 
 /** Where a server listens. */
 export interface HttpAddress {
@@ -42,7 +40,7 @@ const cures: Partial<Record<string, string>> = {
 /** Starts a server, on loopback unless `host` says otherwise. `owner` is named in errors. */
 export async function listen(
   owner: string,
-  { port, host = '127.0.0.1', bodyTimeoutMs = BODY_TIMEOUT_MS }: ListenOptions,
+  { port, host = LOOPBACK, bodyTimeoutMs = BODY_TIMEOUT_MS }: ListenOptions,
   onRequest: RequestListener,
 ): Promise<Listener> {
   const timeouts = {
@@ -63,9 +61,9 @@ export async function listen(
   server.on('error', () => undefined);
 
   const close = async (): Promise<void> => {
-    const grace = setTimeout(server.closeAllConnections.bind(server), CLOSE_GRACE_MS);
+    const grace = after(CLOSE_GRACE_MS, server.closeAllConnections.bind(server));
     await new Promise((resolve) => server.close(resolve));
-    clearTimeout(grace);
+    grace.unsubscribe();
   };
   let closing: Promise<void> | undefined;
   return {

@@ -4,7 +4,7 @@ import { messageOf, TimeoutError } from '../../base/errors.js';
 import { HttpError, type HttpOutcome } from './http-error.js';
 import { locationOf, placeOf } from './url.js';
 
-const MAX_RETRY_AFTER_MS = 60_000;
+export const MAX_RETRY_AFTER_MS = 60_000;
 
 /** These speak of the sender or its set-up, so every record would get the same answer. */
 const NO_RECORDS_FAULT = new Set([401, 402, 403, 405, 406, 407, 411, 415, 421, 426]);

@@ -1,8 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
+import { after } from '../../base/clock.js';
+import { findMistake } from '../json/find-mistake.js';
+import { parseJson } from '../json/parse-json.js';
+import { BODY_TIMEOUT_MS } from './options.js';
 import { Refusal } from './reply.js';
-
-export const BODY_TIMEOUT_MS = 60_000;
 
 export interface BodyLimits {
   readonly maxBytes: number;
@@ -51,7 +53,7 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
 
   return new Promise((resolve, reject) => {
     const settle = (error?: Error): void => {
-      clearTimeout(timer);
+      timer.unsubscribe();
       stopWatching();
       request.off('data', onData);
       signal?.removeEventListener('abort', onAbort);
@@ -68,13 +70,33 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
     const onAbort = (): void => {
       settle(signal?.reason as Error);
     };
-    const timer = setTimeout(() => {
+    const expire = (): void => {
       settle(new Refusal(408, `The body took over ${timeoutMs} ms to arrive.`));
-    }, timeoutMs);
+    };
+    const timer = after(timeoutMs, expire, { isBackground: true });
     const stopWatching = finished(request, (error) => {
       settle(error ? new Refusal(400, 'The body was cut short.') : undefined);
     });
     signal?.addEventListener('abort', onAbort);
     request.on('data', onData).resume();
   });
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function textOf(body: Uint8Array): string {
+  try {
+    return utf8.decode(body);
+  } catch {
+    throw new Refusal(400, 'The body is not UTF-8.');
+  }
+}
+
+/** Parses a body, or the part of one that begins on `firstLine`. Throws a 400 with the place. */
+export function jsonOf(text: string, firstLine?: number): unknown {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new Refusal(400, `Bad JSON at ${findMistake(text, error, firstLine)}.`);
+  }
 }

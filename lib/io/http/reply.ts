@@ -1,5 +1,6 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
+import { after } from '../../base/clock.js';
 
 /** How long the rest of a refused body is thrown away before its connection is cut. */
 const LINGER_MS = 10_000;
@@ -45,9 +46,9 @@ export function sendRefusal(response: ServerResponse, error: unknown): void {
 // everything would never see the answer.
 function endAfterRequest(response: ServerResponse, body: string): void {
   response.write(body);
-  const linger = setTimeout(() => response.destroy(), LINGER_MS).unref();
+  const linger = after(LINGER_MS, () => response.destroy(), { isBackground: true });
   finished(response.req.resume(), () => {
-    clearTimeout(linger);
+    linger.unsubscribe();
     response.end();
   });
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { match } from 'path-to-regexp';
 import { Refusal } from './reply.js';
 
 /** What the site has made of a request. */
@@ -29,39 +30,29 @@ type Match = Omit<Call, 'caller'> & { readonly route: Route };
 /** Makes the function that finds a request's route, or throws a `Refusal`. */
 export function router(routes: Routes): (request: IncomingMessage) => Match {
   const table = Object.entries(routes).map(([path, choices]) => ({
-    pattern: path.split('/'),
+    matches: match<Call['params']>(path, { sensitive: true, trailing: false, decode }),
     choices: [choices].flat(),
   }));
 
   return ({ url = '', method }) => {
     const [path = ''] = url.split('?', 1);
-    const segments = path.split('/');
-    const row = table.find(({ pattern }) => fits(pattern, segments));
-    if (!row) throw new Refusal(404, 'There is nothing at this path.');
-    const route = row.choices.find((choice) => choice.method === method);
-    if (!route) {
-      const methods = row.choices.map((choice) => choice.method);
+    for (const { matches, choices } of table) {
+      const found = matches(path);
+      if (!found) continue;
+      const route = choices.find((choice) => choice.method === method);
+      const query = new URLSearchParams(url.slice(path.length));
+      if (route) return { route, params: found.params, query };
+      const methods = choices.map((choice) => choice.method);
       throw new Refusal(405, `Use ${methods.join(' or ')}.`, { allow: methods.join(', ') });
     }
-    const query = new URLSearchParams(url.slice(path.length));
-    return { route, params: paramsOf(row.pattern, segments), query };
+    throw new Refusal(404, 'There is nothing at this path.');
   };
 }
 
-const isParam = (part: string): boolean => part.startsWith(':');
-
-const fits = (pattern: readonly string[], segments: readonly string[]): boolean =>
-  pattern.length === segments.length &&
-  pattern.every((part, at) => (isParam(part) ? segments[at] !== '' : part === segments[at]));
-
-function paramsOf(pattern: readonly string[], segments: readonly string[]): Call['params'] {
-  const params: Record<string, string> = {};
+function decode(segment: string): string {
   try {
-    for (const [at, part] of pattern.entries()) {
-      if (isParam(part)) params[part.slice(1)] = decodeURIComponent(segments[at] ?? '');
-    }
+    return decodeURIComponent(segment);
   } catch {
     throw new Refusal(400, 'The path is not percent-encoded UTF-8.');
   }
-  return params;
 }

@@ -1,4 +1,5 @@
-// Every outgoing request. This also runs in the monitor's page, so it uses nothing of Node.
+// Every outgoing request. This also runs in the workflows' page, so it uses nothing of Node.
+import { after } from '../../base/clock.js';
 import { noAnswer } from './outcome.js';
 import { locationOf } from './url.js';
 
@@ -53,12 +54,12 @@ async function skipBody({ body, bodyUsed }: Response): Promise<void> {
   if (!body || bodyUsed) return;
   const reader = (body as ReadableStream<Uint8Array>).getReader();
   const cancel = (): Promise<void> => reader.cancel().catch(() => undefined);
-  const timer = setTimeout(() => void cancel(), LONGEST_SKIP_MS);
+  const timer = after(LONGEST_SKIP_MS, () => void cancel(), { isBackground: true });
   for (let bytes = 0; bytes <= MOST_SKIPPED_BYTES;) {
     const chunk = await reader.read().catch(() => undefined);
     if (!chunk?.value) break;
     bytes += chunk.value.length;
   }
-  clearTimeout(timer);
+  timer.unsubscribe();
   await cancel();
 }

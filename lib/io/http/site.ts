@@ -1,13 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { BlockList, isIP } from 'node:net';
 import { OptionError } from '../../base/errors.js';
-import { callable, describe, type Rules } from '../../base/options.js';
-import { accessRules, bearerOf, tokensOf, type AccessOptions } from './bearer.js';
-import { listen, listenRules, type Listener } from './listen.js';
+import { callable, describe, text, type Rules } from '../../base/options.js';
+import { bearerOf } from './bearer.js';
+import { listen, type Listener } from './listen.js';
+import { accessOptions, portRule, tokensOf, type AccessOptions } from './options.js';
 import { Refusal, sendRefusal } from './reply.js';
 import { router, type Routes } from './routes.js';
-
-export type { Call, Route, Routes } from './routes.js';
 
 export interface SiteOptions extends AccessOptions {
   /** Any free one by default. */
@@ -19,8 +18,9 @@ export interface SiteOptions extends AccessOptions {
 }
 
 export const siteRules: Rules<SiteOptions> = {
-  ...listenRules,
-  ...accessRules,
+  port: portRule,
+  host: text,
+  ...accessOptions,
   onInternalError: callable,
 };
 

@@ -13,9 +13,10 @@ export const urlRule: Rule = {
 };
 
 /** For a URL that paths are added to. */
-export const baseUrlRule: Rule = {
+export const baseUrlRule: Rule<string> = {
   takes: 'an http:// or https:// URL, without credentials or a query',
   accepts: (value) => isHttpUrl(value) && !/[?#]/.test(String(value)),
+  shape: { type: 'string' },
   isSecret: true,
 };
 

@@ -1,5 +1,5 @@
 import type { Rule } from '../../../base/options.js';
-import { tokenRule } from '../../../io/http/bearer.js';
+import { tokenRule } from '../../../io/http/options.js';
 import {
   DISMISSED_EXIT_CODE,
   KEY_VARIABLE,

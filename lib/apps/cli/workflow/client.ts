@@ -1,5 +1,5 @@
 import { checkArgument } from '../../../base/options.js';
-import { tokenRule } from '../../../io/http/bearer.js';
+import { tokenRule } from '../../../io/http/options.js';
 import { createWorkflowClient, type WorkflowApi } from '../../workflow/index.js';
 import { tokenIn } from '../command/subcommand.js';
 import { TOKEN } from './variables.js';

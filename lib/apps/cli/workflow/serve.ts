@@ -1,5 +1,5 @@
 import { messageOf } from '../../../base/errors.js';
-import { tokensRule } from '../../../io/http/bearer.js';
+import { tokensRule } from '../../../io/http/options.js';
 import { isLoopback, type SiteOptions } from '../../../io/http/site.js';
 import { onDemand, type KubernetesOptions, type WorkflowLimits } from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
+import { schemaOf } from '../../../config/documents/described.js';
 import { expressionSchema } from '../../../config/expressions/schema.js';
 import { baseUrlRule } from '../../../io/http/url.js';
 
@@ -19,10 +20,7 @@ export const secondsSchema = z
 export const httpConnectionSchema = z
   .strictObject({
     type: z.literal('http').describe('The kind of connection.'),
-    base_uri: z
-      .string()
-      .refine(baseUrlRule.accepts, `takes ${baseUrlRule.takes}`)
-      .describe('Where every endpoint begins.'),
+    base_uri: schemaOf(baseUrlRule).describe('Where every endpoint begins.'),
     headers: httpValuesSchema.default({}).describe('Sent with every request.'),
     query_parameters: httpValuesSchema.default({}).describe("Added to every request's URL."),
     timeout: secondsSchema.default(10).describe('The longest that a request may take, in seconds.'),

@@ -47,7 +47,9 @@ export function Graph({ run: { stages, diagnosis }, selected, onSelect }: GraphP
         title={within === undefined ? name : `${name}, within ${within}`}
         data-kind={kind}
         aria-pressed={name === selected}
-        onClick={() => onSelect(name)}
+        onClick={() => {
+          onSelect(name);
+        }}
       >
         <span class="heading">
           <b class="name">{name}</b>

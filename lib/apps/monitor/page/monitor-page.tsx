@@ -59,7 +59,9 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
       title={state}
       data-state={state}
       aria-current={key === chosen?.key}
-      onClick={() => choose(key)}
+      onClick={() => {
+        choose(key);
+      }}
     >
       {name}
     </button>

@@ -83,7 +83,12 @@ function RunHeader({ run, canChange }: RunProps): VNode {
         {fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
       </dl>
       <div class="controls">
-        <button disabled={isDisabled} onClick={() => ask(state === 'paused' ? 'resume' : 'pause')}>
+        <button
+          disabled={isDisabled}
+          onClick={() => {
+            ask(state === 'paused' ? 'resume' : 'pause');
+          }}
+        >
           {state === 'paused' ? 'Resume' : 'Pause'}
         </button>
         <button disabled={isDisabled} onClick={drain}>

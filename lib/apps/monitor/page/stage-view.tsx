@@ -61,7 +61,9 @@ export function StageView({ run, canChange, stage, onFocus }: StageProps): VNode
       <form
         class="tuning"
         onSubmit={(event) => void tune(event)}
-        onFocusIn={() => onFocus(stage.name)}
+        onFocusIn={() => {
+          onFocus(stage.name);
+        }}
       >
         <fieldset disabled={!canChange}>
           {fields}

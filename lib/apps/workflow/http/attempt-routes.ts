@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { after } from '../../../base/clock.js';
 import { bearerOf } from '../../../io/http/bearer.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
@@ -23,7 +24,7 @@ function finder(work: ClusterWork): (id: AttemptId) => Promise<Assignment> {
     try {
       return new Map((await work.running()).map((one) => [keyed(one), one]));
     } finally {
-      setTimeout(() => (running = undefined), FRESH_MS).unref();
+      after(FRESH_MS, () => (running = undefined), { isBackground: true });
     }
   };
   // It may have begun since that reading.

@@ -1,6 +1,6 @@
 import { checkOptions, group, required, whole, type Rules } from '../../../base/options.js';
 import { retryRules } from '../../../base/retry.js';
-import { tokenRule } from '../../../io/http/bearer.js';
+import { tokenRule } from '../../../io/http/options.js';
 import { baseUrlRule } from '../../../io/http/url.js';
 import type { WorkflowApi } from '../model/api.js';
 import { toPayload } from '../model/payload.js';

@@ -9,7 +9,7 @@ import { placeOf } from '../../../io/http/url.js';
 import { WorkflowError } from '../model/errors.js';
 import { STATUS_OF_CODE, type ErrorBody } from './protocol.js';
 
-export interface Exchange {
+interface ApiRequest {
   readonly url: URL;
   readonly token: string | undefined;
   /** JSON, which makes it a POST. */
@@ -22,7 +22,7 @@ export interface Exchange {
  * Gives the answer's JSON. Throws a `WorkflowError`, an `HttpError`, a `TimeoutError` or the
  * signal's reason.
  */
-export function exchange(request: Exchange): Promise<unknown> {
+export function exchange(request: ApiRequest): Promise<unknown> {
   const { url, token, body, timeoutMs, signal } = request;
   const method = body === undefined ? 'GET' : 'POST';
   const what = `${method} ${placeOf(url)}`;

@@ -11,16 +11,15 @@ import {
   whole,
   type Rule,
 } from '../../../base/options.js';
-import { textOf } from '../../../io/http/parse-json.js';
-import { demandType, readBody } from '../../../io/http/read-body.js';
+import { demandType, readBody, textOf } from '../../../io/http/read-body.js';
 import { Refusal } from '../../../io/http/reply.js';
-import { STATUS_OF_CODE } from '../http/protocol.js';
-import { parsePayload } from '../http/requests.js';
 import { WorkflowError } from '../model/errors.js';
 import { failureOf } from '../model/failure.js';
 import type { WorkflowLimits } from '../model/limits.js';
 import type { AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
+import { STATUS_OF_CODE } from './protocol.js';
+import { parsePayload } from './requests.js';
 
 /** Beside its payloads, a report may hold an error and its stack, with every character escaped. */
 const ENVELOPE_BYTES = 100_000;

@@ -1,8 +1,7 @@
 // Reads queries and bodies. The service checks their values, as it does for any other caller.
 import type { IncomingMessage } from 'node:http';
 import { describe } from '../../../base/options.js';
-import { parseJson, textOf } from '../../../io/http/parse-json.js';
-import { demandType, readBody } from '../../../io/http/read-body.js';
+import { demandType, jsonOf, readBody, textOf } from '../../../io/http/read-body.js';
 import { WorkflowError } from '../model/errors.js';
 import { DEFAULT_LIMITS } from '../model/limits.js';
 
@@ -62,7 +61,7 @@ export async function fieldsIn(
 }
 
 /** Parses JSON, and refuses an integer that would come back with other digits. */
-export const parsePayload = (text: string): unknown => withNumbers(parseJson(text));
+export const parsePayload = (text: string): unknown => withNumbers(jsonOf(text));
 
 function withNumbers(value: unknown): unknown {
   if (typeof value === 'bigint') {

@@ -41,7 +41,9 @@ function Workflows({ section, isLive, token }: ServerState & { section: string }
   const content = loaded?.view === view && loaded.content;
   const holder = useKeptFocus<HTMLDivElement>();
 
-  useLayoutEffect(() => setProblem(''), [view, isLive]);
+  useLayoutEffect(() => {
+    setProblem('');
+  }, [view, isLive]);
   useLayoutEffect(() => {
     if (!isLive) return;
     let isCurrent = true;

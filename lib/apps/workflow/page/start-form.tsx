@@ -44,7 +44,13 @@ export function StartForm({ api, workflow }: { api: WorkflowApi; workflow: strin
   }
   return (
     <Card title="Start an instance">
-      <form class="start" onSubmit={(event) => void start(event)} onInput={() => setKey(randomKey)}>
+      <form
+        class="start"
+        onSubmit={(event) => void start(event)}
+        onInput={() => {
+          setKey(randomKey);
+        }}
+      >
         <label class="muted">
           Input, as JSON <textarea ref={input} rows={4} spellcheck={false} placeholder="null" />
         </label>

@@ -20,7 +20,9 @@ interface ValueProps {
 function save(whole: string, download: string): void {
   const href = URL.createObjectURL(new Blob([whole]));
   Object.assign(document.createElement('a'), { href, download }).click();
-  after(DOWNLOAD_MS, () => URL.revokeObjectURL(href));
+  after(DOWNLOAD_MS, () => {
+    URL.revokeObjectURL(href);
+  });
 }
 
 /** The beginning of a value of any size, and a button that saves all of it. */
@@ -36,7 +38,9 @@ export function ValueView({ name, text, json, isCard = false }: ValueProps): VNo
         <span class="muted">
           {shown.length > MOST_SHOWN && `Cut short: ${count(whole.length)} characters in all`}
         </span>
-        {button('Download', () => save(whole, file))}
+        {button('Download', () => {
+          save(whole, file);
+        })}
       </header>
       <pre tabIndex={0}>{cut(shown, MOST_SHOWN)}</pre>
     </section>

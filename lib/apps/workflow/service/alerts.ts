@@ -1,5 +1,5 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { toHttp } from '../../../../sinks/http/to-http.js';
+import { toHttp } from '../../../../sinks/http.js';
 import { run } from '../../../../sinks/run.js';
 import { sink } from '../../../../sinks/sink.js';
 import { pull } from '../../../../sources/pull.js';

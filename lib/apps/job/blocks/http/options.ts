@@ -1,30 +1,13 @@
 import * as z from 'zod';
+import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
-import { MEGABYTE } from '../../../../io/codecs/record-size.js';
+import { portRule } from '../../../../io/http/options.js';
+import { methodRule, receiveOptions } from '../../../../systems/http/options.js';
 import { httpValuesSchema, secondsSchema } from '../../connections/http.js';
-import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
 
 export const receiverSchema = z.strictObject({
-  host: z.string().min(1).default('127.0.0.1').describe('`0.0.0.0` lets other machines in.'),
-  port: z.int().min(0).max(65_535).default(8080).describe('0 takes any free port.'),
-  path: z
-    .string()
-    .regex(/^\/[!"$->@-~]*$/, "takes a URL's path, such as /events")
-    .optional()
-    .describe('The one path that takes records. Any, by default.'),
-  token: z
-    .string()
-    .regex(/^[!-~]+$/, 'takes visible ASCII characters, with no space')
-    .optional()
-    .describe('Senders must give it as `Authorization: Bearer …`.'),
-  max_body_bytes: z
-    .int()
-    .min(1)
-    .max(256 * MEGABYTE)
-    .default(10 * MEGABYTE)
-    .describe('A larger body gets 413.'),
-  batch_size: batchSizeSchema,
-  flush_ms: flushMsSchema,
+  port: schemaOf(portRule).default(8080).describe('0 takes any free port.'),
+  ...yamlFields(receiveOptions),
 });
 
 const outputField = (what: string) =>
@@ -35,9 +18,7 @@ export const writeSchema = z.looseObject({
   endpoint: z
     .union([z.string(), expressionSchema])
     .describe('Follows `base_uri`. An expression gives only a path, with no `.` or `..` in it.'),
-  method: z
-    .enum(['GET', 'PUT', 'POST', 'DELETE', 'PATCH'])
-    .describe('`GET` and `DELETE` send no payload.'),
+  method: schemaOf(methodRule).describe('`GET` and `DELETE` send no payload.'),
   payload: httpValuesSchema
     .optional()
     .describe("The body's fields. Without it, a form is empty and JSON is the whole record."),

@@ -1,24 +1,24 @@
-import { checkedHeaders } from '../../../../../sinks/http/request.js';
 import { messageOf } from '../../../../base/errors.js';
 import type { Path } from '../../../../config/documents/tree.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { ExpressionSource } from '../../../../config/expressions/schema.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { toJson } from '../../../../io/json/to-json.js';
+import { checkedHeaders } from '../../../../systems/http/request.js';
 import type { HttpConnection, HttpValues } from '../../connections/http.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { formOf, headersOf, pathOf, type Entries } from './encode.js';
 import type { WriteOptions } from './options.js';
 
-export interface Request {
+export interface RecordRequest {
   readonly url: URL;
   readonly headers: Record<string, string>;
   readonly body: string | URLSearchParams | null;
 }
 
 export interface Requests {
-  readonly of: (record: JobRecord) => Request;
+  readonly of: (record: JobRecord) => RecordRequest;
   /** Set if every record goes to one URL, where a 404 is no record's fault. */
   readonly fixedUrl: URL | undefined;
 }
@@ -90,7 +90,7 @@ function compileHeaders(options: WriteOptions, connection: HttpConnection, conte
 async function compileBody(
   { method, format, payload }: WriteOptions,
   context: BlockContext,
-): Promise<(record: JobRecord) => Request['body']> {
+): Promise<(record: JobRecord) => RecordRequest['body']> {
   const entries = await compileFields(fieldsOf(payload ?? {}, 'payload'), context);
   if (method === 'GET' || method === 'DELETE') return () => null;
   if (format === 'form') return (record) => (payload ? formOf(entries(record)) : null);

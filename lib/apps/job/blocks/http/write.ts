@@ -1,14 +1,14 @@
-import type { HttpResponse } from '../../../../../sinks/http/options.js';
-import { toHttp } from '../../../../../sinks/http/to-http.js';
+import { toHttp } from '../../../../../sinks/http.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
+import type { HttpResponse } from '../../../../systems/http/options.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
 import type { WriteOptions } from './options.js';
-import { compileRequests, type Request } from './request.js';
+import { compileRequests, type RecordRequest } from './request.js';
 
-interface Exchange extends Request {
+interface Exchange extends RecordRequest {
   /** With the response in it, once that has come. */
   record: JobRecord;
 }

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { bearerOf } from '../../lib/io/http/bearer.js';
-import { Refusal, sendRefusal } from '../../lib/io/http/reply.js';
+import { bearerOf } from '../../io/http/bearer.js';
+import { Refusal, sendRefusal } from '../../io/http/reply.js';
 import { UNAVAILABLE, type Inbox } from './inbox.js';
-import type { Settings } from './options.js';
+import type { ReceiverSettings } from './options.js';
 
 /** Answers a request of Node's HTTP server, or of Express. */
 export type RequestHandler = (
@@ -13,7 +13,7 @@ export type RequestHandler = (
 
 /** Takes requests to the inbox of the moment. Those not meant for it go to `next`, if given. */
 export function handlerFor<T>(
-  { port, path, tokens, verify }: Settings<T>,
+  { port, path, tokens, verify }: ReceiverSettings<T>,
   findInbox: () => Inbox<T> | undefined,
 ): RequestHandler {
   return (request, response, next) => {

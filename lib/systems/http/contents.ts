@@ -1,9 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { messageOf, SluiceError } from '../../lib/base/errors.js';
-import { describe } from '../../lib/base/options.js';
-import { parseJson, textOf } from '../../lib/io/http/parse-json.js';
-import { Refusal } from '../../lib/io/http/reply.js';
-import { isPromiseLike } from '../../lib/kernel/flow/reader.js';
+import { messageOf, SluiceError } from '../../base/errors.js';
+import { describe } from '../../base/options.js';
+import { jsonOf, textOf } from '../../io/http/read-body.js';
+import { Refusal } from '../../io/http/reply.js';
+import { parseJson } from '../../io/json/parse-json.js';
+import { isPromiseLike } from '../../kernel/flow/reader.js';
 import type { ReceiveHttpOptions } from './options.js';
 
 /** An error costs far more memory and time than the two bytes that may cause it. */
@@ -56,14 +57,14 @@ function asObject(value: unknown): never {
 
 function valuesOf(text: string, contentType: string): unknown[] {
   if (!/^[^;]*(ndjson|jsonl|json-lines)/i.test(contentType) && !hasValueOnFirstLine(text)) {
-    const value = parseJson(text);
+    const value = jsonOf(text);
     return Array.isArray(value) ? value : [value];
   }
   const values = [];
   for (let start = 0, line = 1; start < text.length; line++) {
     const end = text.indexOf('\n', start) + 1 || text.length;
     const json = text.slice(start, end).trimEnd();
-    if (json !== '') values.push(parseJson(json, line));
+    if (json !== '') values.push(jsonOf(json, line));
     start = end;
   }
   return values;

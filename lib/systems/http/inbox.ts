@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Fifo } from '../../lib/base/fifo.js';
-import type { Delivery } from '../../lib/io/connector/batch-source.js';
-import { declaredBytes, readBody } from '../../lib/io/http/read-body.js';
-import { Refusal, sendJson, sendRefusal } from '../../lib/io/http/reply.js';
+import { Fifo } from '../../base/fifo.js';
+import type { Delivery } from '../../io/connector/batch-source.js';
+import { declaredBytes, readBody } from '../../io/http/read-body.js';
+import { Refusal, sendJson, sendRefusal } from '../../io/http/reply.js';
 import { contentsOf, type Contents } from './contents.js';
-import type { Settings } from './options.js';
+import type { ReceiverSettings } from './options.js';
 
 const RETRY_SOON = { 'retry-after': '1' };
 
@@ -25,7 +25,7 @@ export interface Post<T> extends Delivery<T>, Contents<T> {
 
 /** One subscription's requests, from their first byte to their answer. */
 export class Inbox<T> {
-  readonly #settings: Settings<T>;
+  readonly #settings: ReceiverSettings<T>;
   readonly #queue = new Fifo<Post<T>>();
   readonly #unanswered = new Set<ServerResponse>();
   readonly #admission = new AbortController();
@@ -34,7 +34,7 @@ export class Inbox<T> {
   #records = 0;
   #bytes = 0;
 
-  constructor(settings: Settings<T>) {
+  constructor(settings: ReceiverSettings<T>) {
     this.#settings = settings;
     setMaxListeners(0, this.#admission.signal);
   }

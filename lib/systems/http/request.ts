@@ -1,10 +1,10 @@
-import { OptionError } from '../../lib/base/errors.js';
-import { checkArgument } from '../../lib/base/options.js';
-import { recordsOf } from '../../lib/io/connector/sink.js';
-import type { Outgoing } from '../../lib/io/http/send.js';
-import { urlRule } from '../../lib/io/http/url.js';
-import { toJson } from '../../lib/io/json/to-json.js';
-import { headersRule, methodRule, type PerItem, type ToHttpOptions } from './options.js';
+import { OptionError } from '../../base/errors.js';
+import { checkArgument } from '../../base/options.js';
+import { recordsOf } from '../../io/connector/sink.js';
+import type { Outgoing } from '../../io/http/send.js';
+import { urlRule } from '../../io/http/url.js';
+import { toJson } from '../../io/json/to-json.js';
+import { headersRule, methodRule, type SenderSettings } from './options.js';
 
 /** `fetch` ignores the first of these, and fails or hangs on the others. */
 const FETCHS_OWN = /^(host|content-length|transfer-encoding|keep-alive|upgrade|expect)$/i;
@@ -36,25 +36,24 @@ export function checkedHeaders(owner: string, given: unknown = {}): Headers {
 
 /** The request that carries `item`. */
 export async function requestFor<Item>(
-  owner: string,
   item: Item,
-  url: PerItem<Item, string | URL>,
-  options: ToHttpOptions<Item>,
+  settings: SenderSettings<Item>,
 ): Promise<Outgoing> {
+  const { name: owner, url } = settings;
   const made = (option: unknown): unknown =>
     typeof option === 'function' ? (option as (item: Item) => unknown)(item) : option;
-  const method = (await made(options.method ?? 'POST')) as string;
+  const method = (await made(settings.method)) as string;
   checkArgument(owner, 'method', method, methodRule);
-  const headers = checkedHeaders(owner, await made(options.headers));
+  const headers = checkedHeaders(owner, await made(settings.headers));
   const head = { url: checkedUrl(owner, await made(url)), method, headers };
   if (method === 'GET') return { ...head, body: null };
 
   let value: unknown = item;
-  if (options.body !== undefined) {
-    value = await made(options.body);
+  if (settings.body !== undefined) {
+    value = await made(settings.body);
     if (goesAsItIs(value)) return { ...head, body: value };
   }
-  const isLines = options.format === 'json-lines';
+  const isLines = settings.format === 'json-lines';
   if (!headers.has('content-type')) {
     headers.set('content-type', isLines ? 'application/x-ndjson' : 'application/json');
   }
