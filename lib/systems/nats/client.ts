@@ -1,63 +1,55 @@
 import { readFile } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import type { JetStreamClient } from '@nats-io/jetstream';
-import type * as Nats from '@nats-io/transport-node';
+import type { NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../base/import-peer.js';
 import { cannotConnect } from '../../io/connector/connecting.js';
-import type { NatsServer } from './options.js';
+import { connectionOptions, type NatsServer } from './options.js';
 
 const PEERS = '@nats-io/transport-node @nats-io/jetstream';
 
 /** `what` names the server in errors, and its paths begin at `dir`. The caller closes `connection`. */
 export async function connectToNats(
   what: string,
-  server: NatsServer | URL,
+  server: NatsServer,
   dir = '',
-): Promise<{ readonly connection: Nats.NatsConnection; readonly js: JetStreamClient }> {
+): Promise<{ readonly connection: NatsConnection; readonly js: JetStreamClient }> {
   const load = () => Promise.all([import('@nats-io/transport-node'), import('@nats-io/jetstream')]);
-  const [nats, { jetstream }] = await importPeer('NATS', PEERS, load);
-  const { host, port } = server;
-  const servers =
-    server instanceof URL ? host : `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const [{ connect, credsAuthenticator }, { jetstream }] = await importPeer('NATS', PEERS, load);
+  const { host, port, user, password: pass, token, credentials, cacert, cert, key } = server;
+  const servers = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const [caFile, certFile, keyFile] = [cacert, cert, key].map((path) => path && resolve(dir, path));
   try {
-    const login = server instanceof URL ? loginOfUrl(server) : await loginOf(server, dir, nats);
-    // The source and the sink decide when an outage has lasted too long.
-    const connection = await nats.connect({ ...login, servers, maxReconnectAttempts: -1 });
+    const creds = credentials && (await readFile(resolve(dir, credentials)));
+    const connection = await connect({
+      ...{ servers, user, pass, token },
+      ...(creds && { authenticator: credsAuthenticator(creds) }),
+      ...((server.tls || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
+      // The source and the sink decide when an outage has lasted too long.
+      maxReconnectAttempts: -1,
+    });
     return { connection, js: jetstream(connection) };
   } catch (cause) {
     throw cannotConnect(what, servers, cause);
   }
 }
 
-async function loginOf(
-  server: NatsServer,
-  dir: string,
-  { credsAuthenticator }: Pick<typeof Nats, 'credsAuthenticator'>,
-) {
-  const { user, password: pass, token, credentials, cacert, cert, key } = server;
-  const [caFile, certFile, keyFile] = [cacert, cert, key].map((path) => path && resolve(dir, path));
-  const creds = credentials && (await readFile(resolve(dir, credentials)));
-  return {
-    ...{ user, pass, token },
-    ...(creds && { authenticator: credsAuthenticator(creds) }),
-    ...((server.tls || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
-  };
-}
-
-function loginOfUrl({ username, password, protocol }: URL): Nats.NodeConnectionOptions {
-  const [user, pass] = [username, password].map(decodeURIComponent);
-  return {
-    // As for NATS's own tools, a name with no password is a token.
-    ...(pass ? { user, pass } : user && { token: user }),
-    ...(protocol === 'tls:' && { tls: {} }),
-    timeout: 10_000,
-  };
+/** The server of a nats:// or tls:// URL. As for NATS's own tools, a name with no password is a token. */
+export function natsServerAt(url: URL): NatsServer {
+  const [user, password] = [url.username, url.password].map(decodeURIComponent);
+  const login = password ? { user, password } : user && { token: user };
+  const port = Number(url.port) || connectionOptions.port.default;
+  return { host: url.hostname, port, tls: url.protocol === 'tls:', ...login };
 }
 
 /** The client may be another copy than ours, so its errors are told by their names. */
 export function isNamed(error: unknown, ...names: readonly string[]): boolean {
   return error instanceof Error && names.includes(error.name);
 }
+
+export const isMissing = (error: unknown): boolean =>
+  isNamed(error, 'StreamNotFoundError', 'ConsumerNotFoundError');
 
 /** Errors of a connection that is away for now, or of a server that is starting. */
 const TRANSIENT = new Set([

@@ -8,7 +8,7 @@ import type { Delivery } from '../../io/connector/batch-source.js';
 import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
-import { isNamed, isTransient } from './client.js';
+import { isMissing, isTransient } from './client.js';
 import { acknowledge, nameOf, plainMessage } from './message.js';
 import type { ReadSettings } from './options.js';
 
@@ -140,7 +140,7 @@ function callsTo(consumer: Consumer, name: string, given: RetryOptions | undefin
       return await retrying(attemptCall, retry, signal);
     } catch (cause) {
       const info = await consumer.info(true);
-      const reason = isNamed(cause, 'ConsumerNotFoundError', 'StreamNotFoundError')
+      const reason = isMissing(cause)
         ? 'no longer exists. It, or its stream, was deleted or has expired.'
         : `cannot be used: ${messageOf(cause)}`;
       const place = `the consumer ${info.name} of the stream ${info.stream_name}`;

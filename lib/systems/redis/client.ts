@@ -151,7 +151,11 @@ export class RedisConnection {
     const client = this.#model.duplicate({ ...PLAIN, db, ...this.#overrides }) as Redis;
     const copy: Copy = { client };
     client.on('error', (error) => (copy.failure ??= error));
-    copy.connecting = client.connect().then(() => {
+    copy.connecting = client.connect().then(async () => {
+      // ioredis 5 is ready before its AUTH and SELECT are answered. Any reply comes after theirs.
+      await client.ping().catch((error: unknown) => {
+        if (!isReply(error)) throw error;
+      });
       // ioredis carries on in database 0 when it cannot select the right one.
       if (isReply(copy.failure)) throw copy.failure;
       copy.connecting = copy.failure = undefined;

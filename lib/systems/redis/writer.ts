@@ -67,7 +67,10 @@ async function transact(
   rejected: Map<number, unknown>,
 ): Promise<void> {
   const pipeline = client.pipeline().call('multi');
-  for (const { command } of commands) pipeline.call(command[0], command.slice(1) as string[]);
+  for (const { command } of commands) {
+    // ioredis 5 adds its `keyPrefix` only for a name in lower case.
+    pipeline.call(command[0].toLowerCase(), command.slice(1) as string[]);
+  }
   const replies = (await pipeline.call('exec').exec()) ?? [];
   const [notBegun, ...notQueued] = replies.map(([error]) => error);
   const notRun = notQueued.pop();

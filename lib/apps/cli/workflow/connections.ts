@@ -2,7 +2,7 @@
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { importPeer } from '../../../base/import-peer.js';
-import { connectToNats } from '../../../systems/nats/client.js';
+import { connectToNats, natsServerAt } from '../../../systems/nats/client.js';
 import { connectToRedis } from '../../../systems/redis/client.js';
 import { onDemand, type BrokerOptions, type WorkflowBroker } from '../../workflow/index.js';
 import { UsageError } from '../command/exit.js';
@@ -64,6 +64,6 @@ export async function openBroker(
     return { value: redisBroker(redis, options), close: redis.disconnect.bind(redis) };
   }
   const { natsBroker } = await onDemand.natsBroker();
-  const { connection } = await connectToNats('NATS', url);
+  const { connection } = await connectToNats('NATS', natsServerAt(url));
   return { value: natsBroker(connection, options), close: () => connection.close() };
 }

@@ -1,7 +1,7 @@
 import type { Consumer, ConsumerConfig, JetStreamClient, StreamConfig } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../../base/import-peer.js';
-import { isNamed } from '../../../systems/nats/client.js';
+import { isMissing, isNamed } from '../../../systems/nats/client.js';
 
 export type StreamSettings = Partial<StreamConfig> & { readonly name: string };
 export type ConsumerSettings = Partial<ConsumerConfig> & { readonly durable_name: string };
@@ -9,9 +9,6 @@ export type ConsumerSettings = Partial<ConsumerConfig> & { readonly durable_name
 /** A request that is made while the server is away gets no answer, and holds up the recovery. */
 const REQUEST_MS = 1500;
 const PUBLISH_MS = 5000;
-
-export const isMissing = (error: unknown): boolean =>
-  isNamed(error, 'StreamNotFoundError', 'ConsumerNotFoundError');
 
 /** What exists is left as it is. If making it fails, another process may just have made it. */
 async function findOrMake<T>(find: () => Promise<T>, make: () => Promise<unknown>): Promise<T> {

@@ -4,16 +4,11 @@ import { readJetStream } from '../../../../sources/jetstream.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
-import { isTransient } from '../../../systems/nats/client.js';
+import { isMissing, isTransient } from '../../../systems/nats/client.js';
 import { DEFAULT_MAX_PAYLOAD, NANOS_PER_MS } from '../../../systems/nats/reader.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
-import {
-  isMissing,
-  LastingStream,
-  type ConsumerSettings,
-  type StreamSettings,
-} from './lasting-stream.js';
+import { LastingStream, type ConsumerSettings, type StreamSettings } from './lasting-stream.js';
 import { brokerSettings, type BrokerOptions } from './options.js';
 import {
   MOST_REPORTS,
@@ -41,6 +36,8 @@ export function natsBroker(
     options,
     isTransientOrMissing,
   );
+  // A worker that is starting does not wait without end.
+  const firstRetry = outageRetry(options.retry, isTransientOrMissing);
   const prefix = `sluice.workflow.${name}`;
   const subjectOf = (to: Address) =>
     to === SERVICES ? `${prefix}.reports` : `${prefix}.orders.${to}`;
@@ -79,10 +76,7 @@ export function natsBroker(
     largestMessage: () => connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD,
     async open(worker) {
       try {
-        await retrying(
-          () => consumerOf(worker).info(),
-          outageRetry(options.retry, isTransientOrMissing),
-        );
+        await retrying(() => consumerOf(worker).info(), firstRetry);
       } catch (cause) {
         const problem = `cannot make an inbox in the JetStream stream ${streamName('orders')}`;
         throw new SluiceError(`natsBroker: ${problem}: ${messageOf(cause)}`, { cause });

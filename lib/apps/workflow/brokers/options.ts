@@ -2,7 +2,7 @@ import { option, settingsOf, type OptionsOf } from '../../../base/description.js
 import { messageOf } from '../../../base/errors.js';
 import { logRule, warningLog, type Log } from '../../../base/log.js';
 import { matching, milliseconds, MOST_ITEMS, type Rule } from '../../../base/options.js';
-import { outageRetry, retryRule } from '../../../base/retry.js';
+import { retryRule } from '../../../base/retry.js';
 
 /** Safe in a subject, a key and a consumer's name. */
 export const wordRule = matching(
@@ -48,9 +48,6 @@ export function brokerSettings(
     return true;
   }
 
-  const retry = outageRetry(
-    { ...options.retry, attempts, maxDelayMs, when: tryAgain },
-    isTransient,
-  );
+  const retry = { ...options.retry, attempts, maxDelayMs, when: tryAgain };
   return { name, claimAfterMs: Math.ceil(claimAfterMs), retry, log };
 }

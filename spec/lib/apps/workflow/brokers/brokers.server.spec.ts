@@ -1,5 +1,5 @@
 import { iterate, pull, run } from 'rx-sluice';
-import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { upTo } from '../../../../support/flow.js';
 import { startProxy } from '../../../../support/servers/proxy.js';
 import { consume, order, report, until, warnings } from './rig.js';
@@ -131,6 +131,15 @@ describe.each(SYSTEMS)('a broker on $system', ({ start, connect }) => {
     );
     expect(warned.join()).not.toContain('secret');
     await until(async () => expect(await client.stored()).toBe(0));
+  });
+
+  it('warns its log, if it is given one', async () => {
+    const warned = warnings();
+    const log = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
+    consume(await client.broker({ log }).ordersFor('w'));
+    await client.plant(['orders', 'w'], 'no order');
+    await until(() => expect(log.warn).toHaveBeenCalledWith(expect.stringMatching(/set aside/)));
+    expect(warned).toEqual([]);
   });
 
   it("hands a dead service's reports to another", async () => {
