@@ -1,7 +1,17 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
+const cores = availableParallelism();
+
+const project = (name, files, settings) => ({
+  extends: true,
+  test: { name, include: [`spec/**/${files}.spec.ts`], ...settings },
+});
+
+/** These tests often wait, so one worker more keeps the cores busy. */
+const afterQuick = { sequence: { groupOrder: 1 }, maxWorkers: Math.min(cores + 1, 8) };
 
 export default defineConfig({
   root,
@@ -14,18 +24,19 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: 'quick', include: ['spec/**/!(*.slow|*.server).spec.ts'] } },
-      { extends: true, test: { name: 'slow', include: ['spec/**/*.slow.spec.ts'] } },
-      {
-        extends: true,
-        test: {
-          name: 'servers',
-          include: ['spec/**/*.server.spec.ts'],
-          // The first test or hook that needs a program waits while it is installed.
-          testTimeout: 300_000,
-          hookTimeout: 600_000,
-        },
-      },
+      project('quick', '!(*.slow|*.server)', {
+        // Loading the source anew for each file would take longer than the tests do.
+        isolate: false,
+        setupFiles: ['spec/support/shared-process.ts'],
+        maxWorkers: cores,
+      }),
+      project('slow', '*.slow', afterQuick),
+      project('servers', '*.server', {
+        ...afterQuick,
+        // The first test or hook that needs a program waits while it is installed.
+        testTimeout: 300_000,
+        hookTimeout: 600_000,
+      }),
     ],
     setupFiles: ['spec/support/before-each-file.ts'],
     testTimeout: 60_000,
