@@ -3,7 +3,7 @@
 import { cursorInMemory } from '../../../../lib/strategies/pool/cursor.js';
 import type { Launch } from '../../../../lib/strategies/pool/launch.js';
 import { poolOperator } from '../../../../lib/strategies/pool/pool-stage.js';
-import { Pool } from '../../../../lib/strategies/pool/pool.js';
+import { WorkerPool } from '../../../../lib/strategies/pool/pool.js';
 import { Server } from '../../../../lib/strategies/pool/serve.js';
 import { arrivals, type Scene } from '../recorder.js';
 
@@ -31,7 +31,7 @@ function workers(handler, count) {
   const launch = launchHere(handler);
   return poolOperator<string, string>(
     { count },
-    async (host) => new Pool({ ...settings, isKeyed: false, launch }, host),
+    async (host) => new WorkerPool({ ...settings, isKeyed: false, launch }, host),
   );
 }
 
