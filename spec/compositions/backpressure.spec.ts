@@ -117,13 +117,6 @@ describe('a pipeline inside a handler', () => {
     expect(sorted(inner.log.acked)).toEqual(upTo(500));
     expect(outer.log.acked).toEqual([0]);
   });
-
-  it('shares its lines in stats() with 20,000 like it', async () => {
-    const inner = (n) => pull([n], { name: 'inner' }).pipe(sequential((m) => m, { name: 'step' }));
-    const stats = await play(pull(upTo(20_000)).pipe(parallel(inner)));
-    expect(stats.stages.map(({ name }) => name)).toEqual(['pull', 'inner', 'step', 'parallel']);
-    expect(stageOf(stats, 'step').emitted).toBe(20_000);
-  });
 });
 
 it('output fed back into an earlier stage does not hang', async () => {

@@ -1,5 +1,6 @@
 // The quick files take turns in one process, so each file's timers end with it, as they would with
 // its process. One that went on could set a fake timer in a later file, whose tests count them.
+import { setTimeout as wait } from 'node:timers/promises';
 import { afterAll } from 'vitest';
 
 const { setTimeout, setInterval, clearTimeout } = globalThis;
@@ -16,7 +17,8 @@ const noting = (setTimer) =>
 
 Object.assign(globalThis, { setTimeout: noting(setTimeout), setInterval: noting(setInterval) });
 
-afterAll(() => {
+afterAll(async () => {
+  await wait(10); // Sockets that are closing may set timers yet.
   Object.assign(globalThis, { setTimeout, setInterval });
   for (const timer of timers) clearTimeout(timer);
   timers.clear();
