@@ -78,24 +78,24 @@ export function nextTurn(
   load: Load,
 ): Pipeline | undefined {
   if (load.isFull) return undefined;
-  let isTransient: ((pipeline: Pipeline) => boolean) | undefined;
+  let canOvertake: ((pipeline: Pipeline) => boolean) | undefined;
   for (const pipeline of waiting) {
     const obstacle = load.obstacleTo(pipeline);
-    if (obstacle === 'partitions') isTransient ??= passingRule(pipeline, [...running], load);
-    else if (!obstacle && (isTransient?.(pipeline) ?? true)) return pipeline;
+    if (obstacle === 'partitions') canOvertake ??= overtakingRule(pipeline, [...running], load);
+    else if (!obstacle && (canOvertake?.(pipeline) ?? true)) return pipeline;
   }
   return undefined;
 }
 
 /** Who may go past `first`, which does not fit. Both ways are ones that cannot starve it. */
-function passingRule(
+function overtakingRule(
   first: Pipeline,
   running: readonly Pipeline[],
   load: Load,
 ): (pipeline: Pipeline) => boolean {
-  const passers = running.filter(({ ticket }) => ticket > first.ticket);
-  const isBehindOthers = passers.length < running.length;
-  const besideFirst = load.of([first, ...passers]);
+  const overtakers = running.filter(({ ticket }) => ticket > first.ticket);
+  const isBehindOthers = overtakers.length < running.length;
+  const besideFirst = load.of([first, ...overtakers]);
   return (pipeline) =>
     (isBehindOthers && pipeline.lastTurn < first.ticket) || !besideFirst.obstacleTo(pipeline);
 }
