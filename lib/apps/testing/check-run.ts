@@ -27,7 +27,7 @@ export class CheckRun {
   private constructor(readonly quietMs: number) {}
 
   static async conduct(
-    test: (check: CheckRun) => Promise<void> | void,
+    test: (check: CheckRun) => unknown,
     { timeoutMs = DEFAULT_TIMEOUT_MS, quietMs = DEFAULT_QUIET_MS }: Timing,
   ): Promise<void> {
     const check = new CheckRun(quietMs);

@@ -1,6 +1,8 @@
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { checkArgument } from '../../base/options.js';
-import { CheckRun, type Timing } from './check-run.js';
+import { CheckRun } from './check-run.js';
+import { demandNoLeaks } from './leaks.js';
+import { refusing, type AnySubject } from './subject.js';
 
 const RULES = [
   'bounded',
@@ -45,30 +47,49 @@ export class ContractError extends SluiceError {
   }
 }
 
-/** A check, before it has a subject. */
-export interface CheckCase<Tested> {
+/** A check, before it has a subject. Each gets a fresh rig. */
+export interface CheckCase<Tested, Rig> {
   readonly rule: RuleName;
   readonly claim: string;
   readonly appliesTo?: (subject: Tested) => boolean;
-  readonly test: (check: CheckRun, subject: Tested) => Promise<void> | void;
+  /** How many records a source's rig is opened with, if not plenty. */
+  readonly records?: (subject: Tested) => number;
+  /** After the test and the rig's `close`, nothing that either started may keep the process alive. */
+  readonly leavesNothing?: boolean;
+  readonly test: (rig: Rig, check: CheckRun, subject: Tested) => Promise<void>;
 }
 
-export function checksOf<Tested extends Timing>(
+export function checksOf<Tested extends AnySubject, Rig extends { close: () => Promise<unknown> }>(
   subject: Tested,
-  cases: readonly CheckCase<Tested>[],
+  open: (check: CheckRun, subject: Tested, records?: number) => Promise<Rig>,
+  cases: readonly CheckCase<Tested, Rig>[],
 ): ContractCheck[] {
-  return cases
+  function checkOf(ruleName: RuleName, claim: string, test: (check: CheckRun) => unknown) {
+    const rule = RULES.indexOf(ruleName) + 1;
+    const name = `rule ${rule} (${ruleName}): ${claim}`;
+    const run = (): Promise<void> =>
+      CheckRun.conduct(test, subject).catch((cause: unknown) => {
+        throw new ContractError([{ rule, name, cause }]);
+      });
+    return { name, rule, run };
+  }
+
+  const checks = cases
     .filter(({ appliesTo }) => appliesTo?.(subject) ?? true)
-    .map(({ rule: ruleName, claim, test }) => {
-      const rule = RULES.indexOf(ruleName) + 1;
-      const name = `rule ${rule} (${ruleName}): ${claim}`;
-      const run = (): Promise<void> =>
-        CheckRun.conduct((check) => test(check, subject), subject).catch((cause: unknown) => {
-          throw new ContractError([{ rule, name, cause }]);
-        });
-      return { name, rule, run };
-    })
-    .sort((a, b) => a.rule - b.rule);
+    .map(({ rule, claim, records, leavesNothing, test }) => {
+      async function play(check: CheckRun): Promise<void> {
+        const rig = await open(check, subject, records?.(subject));
+        await test(rig, check, subject);
+        if (leavesNothing) await check.wait('close()', rig.close());
+      }
+      return checkOf(rule, claim, leavesNothing ? (check) => demandNoLeaks(check, play) : play);
+    });
+  if (subject.badOptions) {
+    checks.push(
+      checkOf('cold', 'refuses bad options when it is made', refusing(subject.badOptions)),
+    );
+  }
+  return checks.sort((a, b) => a.rule - b.rule);
 }
 
 /** Runs the checks one after another, and rejects with a `ContractError` that lists all that fail. */

@@ -1,41 +1,28 @@
 // How records and runs end in an operator or a sink: rules 5 to 7.
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
-import type { CheckCase } from './check.js';
-import { demandNoLeaks } from './leaks.js';
 import { countById, demandExactly, demandNone, idsOf, type TestRecord } from './records.js';
-import { callsWork, Rig, type StageUnderTest } from './rig.js';
+import { callsWork, type StageCase, type StageRig } from './stage-rig.js';
 import type { TestUpstream, UpstreamSettings } from './upstream.js';
 
 const plannedError = (): Error => new Error('A failure that the check planned.');
 
 /** A source with receipts, which fails the check if a record is acknowledged before it is finished. */
-function strictUpstream(
-  check: CheckRun,
-  stage: StageUnderTest,
-  rig: Rig,
-  ending?: 'idle',
-): TestUpstream {
-  const { copies = 1, acknowledges = false } = stage;
+function strictUpstream(rig: StageRig, ending?: 'idle'): TestUpstream {
+  const { copies = 1, acknowledges = false } = rig.subject;
   const done = acknowledges ? rig.downstream.arrived : rig.downstream.finished;
   const onAck: UpstreamSettings['onAck'] = (records) => {
     const counts = countById(done);
     const early = idsOf(rig.kept(records)).filter((id) => (counts.get(id) ?? 0) < copies);
-    demandNone(check, early, 'were acknowledged before they were finished');
+    demandNone(rig.check, early, 'were acknowledged before they were finished');
   };
   return rig.upstream({ onAck, ending });
 }
 
-async function demandDrained(
-  check: CheckRun,
-  rig: Rig,
-  upstream: TestUpstream,
-  run: RunHandle,
-): Promise<void> {
+async function demandDrained(rig: StageRig, upstream: TestUpstream, run: RunHandle): Promise<void> {
+  const { check } = rig;
   const read: readonly TestRecord[] = [...upstream.read];
-  const drained = run.drain();
-  rig.downstream.latch.open();
-  await check.wait('the drain to end', drained);
+  await rig.drain(run);
   demandExactly(check, 'read', upstream.read, read);
   demandExactly(check, 'acknowledged', upstream.acknowledged, read);
   await rig.demandDelivered(read);
@@ -47,8 +34,10 @@ async function demandFailure(check: CheckRun, run: RunHandle, planned: Error): P
 }
 
 /** Demands that a run which has ended early has let go of everything. */
-async function demandStopped(check: CheckRun, rig: Rig, upstream: TestUpstream): Promise<void> {
-  const { workload, downstream } = rig;
+async function demandStopped(
+  { check, workload, downstream }: StageRig,
+  upstream: TestUpstream,
+): Promise<void> {
   const { calls } = workload;
   const isUntold = [...workload.running].some(({ signal }) => signal?.aborted === false);
   check.demand(!isUntold, 'The signal of a running handler did not fire.');
@@ -57,35 +46,31 @@ async function demandStopped(check: CheckRun, rig: Rig, upstream: TestUpstream):
   downstream.latch.open();
   await check.quiet(() => workload.calls);
   check.demand(workload.calls === calls, 'A handler started after the run had ended.');
-  await check.wait('close()', rig.close());
 }
 
-const abortCase = (where: string, stall: 'workload' | 'downstream'): CheckCase<StageUnderTest> => ({
+const abortCase = (where: string, stall: 'workload' | 'downstream'): StageCase => ({
   rule: 'abort',
   claim: `aborted while ${where} stalls, starts nothing new and leaves nothing behind`,
   appliesTo: (stage) => stall === 'downstream' || callsWork(stage),
-  test: (check, stage) =>
-    demandNoLeaks(check, async () => {
-      const rig = await Rig.open(check, stage);
-      const upstream = rig.upstream({ ending: 'idle' });
-      rig[stall].latch.close();
-      const run = rig.start(upstream.source);
-      if (stall === 'downstream') await rig.downstream.stalled(run);
-      else await check.until('a call of work', () => rig.workload.calls > 0, run);
-      await check.quiet(() => upstream.read.length);
-      run.abort();
-      await check.failureOf(run);
-      await demandStopped(check, rig, upstream);
-    }),
+  leavesNothing: true,
+  test: async (rig, check) => {
+    const upstream = rig.upstream({ ending: 'idle' });
+    rig[stall].latch.close();
+    const run = rig.start(upstream.source);
+    if (stall === 'downstream') await rig.downstream.stalled(run);
+    else await check.until('a call of work', () => rig.workload.calls > 0, run);
+    await check.quiet(() => upstream.read.length);
+    await rig.abort(run);
+    await demandStopped(rig, upstream);
+  },
 });
 
-export const endingCases = (): CheckCase<StageUnderTest>[] => [
+export const endingCases: readonly StageCase[] = [
   {
     rule: 'at least once',
     claim: 'acknowledges each record once, when it is finished',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
-      const upstream = strictUpstream(check, stage, rig);
+    test: async (rig, check) => {
+      const upstream = strictUpstream(rig);
       const run = await rig.startAndStall(upstream, 5);
       rig.downstream.latch.open();
       await rig.finish(run);
@@ -95,12 +80,10 @@ export const endingCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'at least once',
     claim: 'acknowledges nothing unfinished when it is aborted',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
-      const upstream = strictUpstream(check, stage, rig, 'idle');
+    test: async (rig, check) => {
+      const upstream = strictUpstream(rig, 'idle');
       const run = await rig.startAndStall(upstream, 5);
-      run.abort();
-      await check.failureOf(run);
+      await rig.abort(run);
       await check.quiet(() => upstream.acknowledged.length);
     },
   },
@@ -108,9 +91,8 @@ export const endingCases = (): CheckCase<StageUnderTest>[] => [
     rule: 'at least once',
     claim: 'fails the run when its work fails, and does not acknowledge that record',
     appliesTo: callsWork,
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
-      const upstream = strictUpstream(check, stage, rig);
+    test: async (rig, check) => {
+      const upstream = strictUpstream(rig);
       const error = plannedError();
       let doomed: number | undefined;
       rig.workload.onCall = (id) => {
@@ -126,48 +108,43 @@ export const endingCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'drain',
     claim: 'drained while it is full, finishes what it has read',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
-      const upstream = strictUpstream(check, stage, rig, 'idle');
+    test: async (rig) => {
+      const upstream = strictUpstream(rig, 'idle');
       const run = await rig.startAndStall(upstream, 0);
-      await demandDrained(check, rig, upstream, run);
+      await demandDrained(rig, upstream, run);
     },
   },
   {
     rule: 'drain',
     claim: 'drained while its source is idle, flushes what it holds',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
-      const upstream = strictUpstream(check, stage, rig, 'idle');
+    test: async (rig, check, stage) => {
+      const upstream = strictUpstream(rig, 'idle');
       const total = rig.plenty * (stage.batchSize ?? 1);
       const run = rig.start(upstream.source);
       await check.until('its input to be read', () => upstream.read.length === total, run);
-      await demandDrained(check, rig, upstream, run);
+      await demandDrained(rig, upstream, run);
     },
   },
   {
     rule: 'drain',
     claim: 'ends with an empty input, and leaves nothing behind',
-    test: (check, stage) =>
-      demandNoLeaks(check, async () => {
-        const rig = await Rig.open(check, stage);
-        await rig.finish(rig.start(rig.upstream({}, []).source));
-        rig.demandPassedOn([]);
-        await check.wait('close()', rig.close());
-      }),
+    leavesNothing: true,
+    test: async (rig) => {
+      await rig.finish(rig.start(rig.upstream({}, []).source));
+      rig.demandPassedOn([]);
+    },
   },
   abortCase('its work', 'workload'),
   abortCase('the next stage', 'downstream'),
   {
     rule: 'abort',
     claim: 'passes on the error of its source, and leaves nothing behind',
-    test: (check, stage) =>
-      demandNoLeaks(check, async () => {
-        const rig = await Rig.open(check, stage);
-        const error = plannedError();
-        const upstream = rig.upstream({ ending: error });
-        await demandFailure(check, rig.start(upstream.source), error);
-        await demandStopped(check, rig, upstream);
-      }),
+    leavesNothing: true,
+    test: async (rig, check) => {
+      const error = plannedError();
+      const upstream = rig.upstream({ ending: error });
+      await demandFailure(check, rig.start(upstream.source), error);
+      await demandStopped(rig, upstream);
+    },
   },
 ];

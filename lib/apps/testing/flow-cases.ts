@@ -1,21 +1,18 @@
 // How records flow through an operator or a sink: rules 1 to 4, and 8.
 import { from, Subject } from 'rxjs';
 import { OverflowError } from '../../base/errors.js';
-import type { CheckCase } from './check.js';
 import { demandShallowStack, MOST_ITEMS_IN_A_TURN, watchTimers } from './fairness.js';
 import { demandOrder, recordsIn, type TestItem } from './records.js';
-import { callsWork, Rig, type StageUnderTest } from './rig.js';
+import { callsWork, type StageCase } from './stage-rig.js';
 
 /** Well past the 10,000 items that one stage queues, for a subject with several side by side. */
 const FLOOD = 200_000;
 
-export const flowCases = (): CheckCase<StageUnderTest>[] => [
+export const flowCases: readonly StageCase[] = [
   {
     rule: 'bounded',
     claim: 'stops reading while its work or the next stage stalls',
-    test: async (check, stage) => {
-      const { holds, batchSize = 1, copies = 1 } = stage;
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check, { holds, batchSize = 1, copies = 1 }) => {
       const { workload, downstream } = rig;
       const upstream = rig.upstream();
       let read = 0;
@@ -43,9 +40,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
     rule: 'exact concurrency',
     claim: 'never runs more handlers than its concurrency',
     appliesTo: callsWork,
-    test: async (check, stage) => {
-      const { concurrency = 1 } = stage;
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check, { concurrency = 1 }) => {
       const { workload } = rig;
       workload.latch.close();
       const run = rig.start(rig.upstream().source);
@@ -60,8 +55,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'no silent drop',
     claim: 'loses and doubles nothing',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
+    test: async (rig) => {
       const items = rig.items();
       await rig.finish(rig.start(rig.upstream({}, items).source));
       await rig.demandDelivered(items.flatMap(recordsIn));
@@ -70,8 +64,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'no silent drop',
     claim: 'loses nothing of a burst from a source that cannot be paused',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
+    test: async (rig) => {
       const items = rig.items();
       await rig.finish(rig.start(from(items)));
       await rig.demandDelivered(items.flatMap(recordsIn));
@@ -80,8 +73,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'no silent drop',
     claim: 'fails the run when such a source floods it',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check, stage) => {
       const flood = new Subject<TestItem>();
       rig.workload.latch.close();
       rig.downstream.latch.close();
@@ -100,9 +92,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
     rule: 'order',
     claim: 'keeps the order that it promises',
     appliesTo: ({ order }) => order !== 'none',
-    test: async (check, stage) => {
-      const { order = 'all', retries = false } = stage;
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check, { order = 'all', retries = false }) => {
       const failed = new Set<number>();
       rig.workload.onCall = (id) => {
         if (!retries || id % 3 !== 0 || failed.has(id) || failed.size >= 5) return undefined;
@@ -117,8 +107,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'fair',
     claim: 'works off a long queue on a flat stack',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check) => {
       const { workload, downstream } = rig;
       let arrivals = 0;
       downstream.onArrival = () => {
@@ -137,8 +126,7 @@ export const flowCases = (): CheckCase<StageUnderTest>[] => [
   {
     rule: 'fair',
     claim: 'lets timers run between instant handlers',
-    test: async (check, stage) => {
-      const rig = await Rig.open(check, stage);
+    test: async (rig, check) => {
       rig.workload.isUneven = false;
       rig.downstream.onArrival = watchTimers(check);
       await rig.finish(rig.start(rig.upstream({}, rig.items(2 * MOST_ITEMS_IN_A_TURN)).source));

@@ -11,7 +11,10 @@ interface Resource {
  * Demands that no timer, socket, thread or process that `scenario` starts keeps the process alive.
  * They are told by their async context, so those of the test runner and other tests do not count.
  */
-export async function demandNoLeaks(check: CheckRun, scenario: () => Promise<void>): Promise<void> {
+export async function demandNoLeaks(
+  check: CheckRun,
+  scenario: (check: CheckRun) => Promise<void>,
+): Promise<void> {
   const context = new AsyncLocalStorage<true>();
   const resources = new Map<number, Resource>();
   const hook = createHook({
@@ -28,7 +31,7 @@ export async function demandNoLeaks(check: CheckRun, scenario: () => Promise<voi
     context.disable();
   });
 
-  await context.run(true, scenario);
+  await context.run(true, scenario, check);
   // No event tells of an `unref`, so this has to look again and again.
   while (!check.isOver) {
     const alive = [...resources.values()].filter(({ hasRef }) => hasRef());

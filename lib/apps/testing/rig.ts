@@ -1,131 +1,34 @@
-import type { Observable, OperatorFunction } from 'rxjs';
-import { flag, whole, type Rules } from '../../base/options.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
 import { TestDownstream } from './downstream.js';
-import { demandExactly, makeRecords, type TestItem, type TestRecord } from './records.js';
-import { subjectRules, type AnySubject } from './subject.js';
-import { TestUpstream, type UpstreamSettings } from './upstream.js';
-import { Workload, type Work } from './workload.js';
 
-/** What is said of an operator or a sink under test. */
-export interface StageSubject extends AnySubject {
-  /** The most calls of `work` at once. Leave it out if the subject never calls `work`. */
-  readonly concurrency?: number;
-  /** It calls `work` again after a failure. */
-  readonly retries?: boolean;
-  /** It takes batches, of this many records. */
-  readonly batchSize?: number;
-}
-
-export const stageSubjectRules: Rules<StageSubject> = {
-  ...subjectRules,
-  concurrency: whole(1),
-  retries: flag,
-  batchSize: whole(1, 100),
-};
-
-/** What only an operator may do to its records. */
-export interface Treatment {
-  /** The records that it passes on, if it is a filter. */
-  readonly keeps?: (record: TestRecord) => boolean;
-  /** How often it passes on each record. 1 by default. */
-  readonly copies?: number;
-  /** It acknowledges each record as it passes it on, as `acknowledge()` does. */
-  readonly acknowledges?: boolean;
-}
-
-interface Opened {
-  readonly operator: OperatorFunction<never, TestItem>;
-  readonly stored?: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
-  readonly close?: () => unknown;
-}
-
-/** An operator or a sink, as the checks that they share see it. */
-export interface StageUnderTest extends StageSubject, Treatment {
-  readonly open: (work: Work) => PromiseLike<Opened> | Opened;
-}
-
-export const callsWork = ({ concurrency }: StageUnderTest): boolean => concurrency !== undefined;
-
-/** A fresh operator or sink, between a source and a stage that the check controls. */
-export class Rig {
+/** A fresh subject, before a stage that the check controls. */
+export class Rig<Tested, Fixture extends { readonly close?: () => unknown }> {
   readonly close: () => Promise<unknown>;
-  readonly #check: CheckRun;
-  readonly #stage: StageUnderTest;
-  readonly #opened: Opened;
+  /** That of the latest subscription. */
+  downstream: TestDownstream;
 
-  private constructor(
-    check: CheckRun,
-    stage: StageUnderTest,
-    opened: Opened,
-    readonly workload: Workload,
-    readonly downstream = new TestDownstream(check),
+  constructor(
+    readonly check: CheckRun,
+    readonly subject: Tested,
+    readonly fixture: Fixture,
   ) {
-    this.#check = check;
-    this.#stage = stage;
-    this.#opened = opened;
-    this.close = check.onEnd(() => opened.close?.());
-  }
-
-  static async open(check: CheckRun, stage: StageUnderTest): Promise<Rig> {
-    const workload = new Workload(check);
-    const opened = await check.wait('the set-up', stage.open(workload.work));
-    return new Rig(check, stage, opened, workload);
-  }
-
-  /** So many items that the subject cannot hold half of them. The number is odd, to cut a batch. */
-  get plenty(): number {
-    return 2 * Math.ceil((this.#stage.holds + 50) / (this.#stage.batchSize ?? 1)) + 1;
-  }
-
-  items(count = this.plenty, firstId = 0): TestItem[] {
-    const { batchSize } = this.#stage;
-    if (batchSize === undefined) return makeRecords(count, firstId);
-    return Array.from({ length: count }, (_, nth) =>
-      makeRecords(batchSize, firstId + nth * batchSize),
-    );
-  }
-
-  upstream(settings?: UpstreamSettings, items = this.items()): TestUpstream {
-    return new TestUpstream(this.#check, items, settings);
-  }
-
-  start(source: Observable<TestItem>, downstream = this.downstream): RunHandle {
-    return downstream.start(this.#opened.operator(source as Observable<never>));
-  }
-
-  /** Starts a run, and lets the subject fill up behind a stage that stalls after `finished` records. */
-  async startAndStall(upstream: TestUpstream, finished: number): Promise<RunHandle> {
-    this.downstream.stallAt = finished;
-    const run = this.start(upstream.source);
-    await this.downstream.stalled(run);
-    await this.#check.quiet(() => upstream.read.length);
-    return run;
+    this.downstream = new TestDownstream(check);
+    this.close = check.onEnd(() => fixture.close?.());
   }
 
   async finish(run: RunHandle): Promise<void> {
-    await this.#check.wait('the run to end', run.done);
+    await this.check.wait('the run to end', run.done);
   }
 
-  kept(records: readonly TestRecord[]): readonly TestRecord[] {
-    return records.filter((record) => this.#stage.keeps?.(record) ?? true);
+  async drain(run: RunHandle): Promise<void> {
+    const drained = run.drain();
+    this.downstream.latch.open();
+    await this.check.wait('the drain to end', drained);
   }
 
-  /** What a sink has stored. An operator gives `undefined`. */
-  async stored(): Promise<readonly TestRecord[] | undefined> {
-    return this.#opened.stored?.();
-  }
-
-  demandPassedOn(input: readonly TestRecord[], downstream = this.downstream): void {
-    const { copies } = this.#stage;
-    demandExactly(this.#check, 'passed on', downstream.finished, this.kept(input), copies);
-  }
-
-  /** Demands that the input was passed on and, by a sink, stored. */
-  async demandDelivered(input: readonly TestRecord[]): Promise<void> {
-    this.demandPassedOn(input);
-    const stored = await this.#check.wait('stored()', this.stored());
-    if (stored) demandExactly(this.#check, 'stored', stored, input);
+  async abort(run: RunHandle): Promise<void> {
+    run.abort();
+    await this.check.failureOf(run);
   }
 }

@@ -2,10 +2,9 @@ import { callable, checkOptions, flag, required, whole, type Rules } from '../..
 import { checksOf, type CheckCase, type ContractCheck } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { demandShallowStack, MOST_ITEMS_IN_A_TURN, watchTimers } from './fairness.js';
-import { demandNoLeaks } from './leaks.js';
 import { demandExactly, demandNone, demandOrder, idsOf } from './records.js';
-import { SourceRig, type SourceSubject } from './source-rig.js';
-import { badOptionsCase, subjectRules } from './subject.js';
+import { openSource, SourceRig, type SourceSubject } from './source-rig.js';
+import { subjectRules } from './subject.js';
 
 const rules: Rules<SourceSubject> = {
   ...subjectRules,
@@ -16,13 +15,11 @@ const rules: Rules<SourceSubject> = {
   oneShot: flag,
 };
 
-const cases: readonly CheckCase<SourceSubject>[] = [
+const cases: readonly CheckCase<SourceSubject, SourceRig>[] = [
   {
     rule: 'bounded',
     claim: 'stops reading while the next stage stalls',
-    test: async (check, subject) => {
-      const { holds, batchSize = 1 } = subject;
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check, { holds, batchSize = 1 }) => {
       await rig.startAndStall();
       const { downstream } = rig;
       const held = (await rig.fetched()) - downstream.finished.length - downstream.holds(batchSize);
@@ -32,8 +29,7 @@ const cases: readonly CheckCase<SourceSubject>[] = [
   {
     rule: 'no silent drop',
     claim: 'loses and doubles nothing, through a stall',
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check) => {
       const run = await rig.startAndStall();
       rig.downstream.latch.open();
       await rig.finish(run);
@@ -44,8 +40,7 @@ const cases: readonly CheckCase<SourceSubject>[] = [
     rule: 'order',
     claim: 'keeps the order that it promises',
     appliesTo: ({ order }) => order !== 'none',
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check, subject) => {
       await rig.finish(rig.start());
       demandOrder(check, rig.downstream.arrived, subject.order ?? 'all');
     },
@@ -54,8 +49,7 @@ const cases: readonly CheckCase<SourceSubject>[] = [
     rule: 'at least once',
     claim: 'acknowledges each record, when it is finished',
     appliesTo: ({ acknowledges = false }) => acknowledges,
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig) => {
       const run = await rig.startAndStall();
       await rig.demandAcknowledged('some');
       rig.downstream.latch.open();
@@ -67,8 +61,7 @@ const cases: readonly CheckCase<SourceSubject>[] = [
     rule: 'at least once',
     claim: 'acknowledges nothing unfinished when it is aborted',
     appliesTo: ({ acknowledges = false }) => acknowledges,
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check) => {
       await rig.abort(await rig.startAndStall());
       await check.quiet(async () => (await rig.acknowledged()).size);
       await rig.demandAcknowledged('some');
@@ -77,63 +70,55 @@ const cases: readonly CheckCase<SourceSubject>[] = [
   {
     rule: 'drain',
     claim: 'drained, stops reading, awaits its acknowledgements and leaves nothing behind',
-    test: (check, subject) =>
-      demandNoLeaks(check, async () => {
-        const rig = await SourceRig.open(check, subject);
-        await rig.drain(await rig.startAndStall());
-        const { arrived, finished } = rig.downstream;
-        check.demand(arrived.length < rig.records.length, 'It read on to the end of its input.');
-        demandExactly(check, 'finished', finished, arrived);
-        await rig.demandAcknowledged('all');
-        await check.wait('close()', rig.close());
-      }),
+    leavesNothing: true,
+    test: async (rig, check) => {
+      await rig.drain(await rig.startAndStall());
+      const { arrived, finished } = rig.downstream;
+      check.demand(arrived.length < rig.records.length, 'It read on to the end of its input.');
+      demandExactly(check, 'finished', finished, arrived);
+      await rig.demandAcknowledged('all');
+    },
   },
   {
     rule: 'abort',
     claim: 'aborted in a stall, reads no more and leaves nothing behind',
-    test: (check, subject) =>
-      demandNoLeaks(check, async () => {
-        const rig = await SourceRig.open(check, subject);
-        await rig.abort(await rig.startAndStall());
-        await check.quiet(() => rig.fetched());
-        const fetched = await rig.fetched();
-        check.demand(fetched < rig.records.length, 'It read on to the end of its input.');
-        await check.wait('close()', rig.close());
-      }),
+    leavesNothing: true,
+    test: async (rig, check) => {
+      await rig.abort(await rig.startAndStall());
+      await check.quiet(() => rig.fetched());
+      const fetched = await rig.fetched();
+      check.demand(fetched < rig.records.length, 'It read on to the end of its input.');
+    },
   },
   {
     rule: 'abort',
     claim: 'aborted before its first record, leaves nothing behind',
-    test: (check, subject) =>
-      demandNoLeaks(check, async () => {
-        const rig = await SourceRig.open(check, subject);
-        const run = rig.start();
-        run.abort();
-        await check.wait('the run to end', Promise.allSettled([run.done]));
-        await check.wait('close()', rig.close());
-      }),
+    leavesNothing: true,
+    test: async (rig, check) => {
+      const run = rig.start();
+      run.abort();
+      await check.wait('the run to end', Promise.allSettled([run.done]));
+    },
   },
   {
     rule: 'abort',
     claim: 'aborted while it waits for records, leaves nothing behind',
     appliesTo: ({ endless = false }) => endless,
-    test: (check, subject) =>
-      demandNoLeaks(check, async () => {
-        const rig = await SourceRig.open(check, subject, subject.batchSize ?? 1);
-        const run = rig.start();
-        const { finished } = rig.downstream;
-        await check.until('records to come out', () => finished.length >= rig.records.length, run);
-        await check.quiet(() => finished.length);
-        await rig.abort(run);
-        await check.wait('close()', rig.close());
-      }),
+    leavesNothing: true,
+    records: ({ batchSize = 1 }) => batchSize,
+    test: async (rig, check) => {
+      const run = rig.start();
+      const { finished } = rig.downstream;
+      await check.until('records to come out', () => finished.length >= rig.records.length, run);
+      await check.quiet(() => finished.length);
+      await rig.abort(run);
+    },
   },
   {
     rule: 'fair',
     claim: 'keeps the stack flat, and lets timers run',
-    test: async (check, subject) => {
-      const count = (MOST_ITEMS_IN_A_TURN + 20) * (subject.batchSize ?? 1);
-      const rig = await SourceRig.open(check, subject, count);
+    records: ({ batchSize = 1 }) => (MOST_ITEMS_IN_A_TURN + 20) * batchSize,
+    test: async (rig, check) => {
       const keepBusy = watchTimers(check);
       let arrivals = 0;
       rig.downstream.onArrival = () => {
@@ -147,8 +132,7 @@ const cases: readonly CheckCase<SourceSubject>[] = [
     rule: 'cold',
     claim: 'gives a second subscription all that the first left unacknowledged',
     appliesTo: ({ oneShot }) => !oneShot,
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check, subject) => {
       await rig.abort(await rig.startAndStall());
       // An acknowledgement may still be on its way, so what was finished need not come again.
       const finished = new Set(subject.acknowledges ? idsOf(rig.downstream.finished) : []);
@@ -164,18 +148,16 @@ const cases: readonly CheckCase<SourceSubject>[] = [
     rule: 'cold',
     claim: 'refuses a second subscription',
     appliesTo: ({ oneShot = false }) => oneShot,
-    test: async (check, subject) => {
-      const rig = await SourceRig.open(check, subject);
+    test: async (rig, check) => {
       await rig.abort(await rig.startAndStall());
       rig.downstream = new TestDownstream(check);
       await check.failureOf(rig.start());
     },
   },
-  badOptionsCase,
 ];
 
 /** The checks of the contract for a source. */
 export function sourceChecks(subject: SourceSubject): ContractCheck[] {
   checkOptions('sourceChecks', subject, rules);
-  return checksOf(subject, cases);
+  return checksOf(subject, openSource, cases);
 }

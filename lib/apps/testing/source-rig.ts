@@ -1,8 +1,8 @@
 import type { Observable } from 'rxjs';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
-import { TestDownstream } from './downstream.js';
 import { demandNone, idsOf, makeRecords, type TestItem, type TestRecord } from './records.js';
+import { Rig } from './rig.js';
 import type { AnySubject } from './subject.js';
 
 /** A source, and a system that holds the check's records for it. */
@@ -36,34 +36,34 @@ export interface SourceSubject extends AnySubject {
   readonly oneShot?: boolean;
 }
 
-/** A fresh source, before a stage that the check controls. */
-export class SourceRig {
-  readonly close: () => Promise<unknown>;
-  /** That of the latest subscription. */
-  downstream: TestDownstream;
-  readonly #check: CheckRun;
-  readonly #subject: SourceSubject;
+/** By default, with so many records that the source cannot hold half, and a last batch is short. */
+export async function openSource(
+  check: CheckRun,
+  subject: SourceSubject,
+  count?: number,
+): Promise<SourceRig> {
+  const { holds, batchSize = 1 } = subject;
+  const batches = 2 * Math.ceil((holds + 50) / batchSize) + 6;
+  const records = makeRecords(count ?? batches * batchSize + 1);
+  return new SourceRig(
+    check,
+    subject,
+    await check.wait('the set-up', subject.open(records)),
+    records,
+  );
+}
+
+/** A source, with the records that it is to give. */
+export class SourceRig extends Rig<SourceSubject, SourceFixture> {
   #feeding = new AbortController();
 
-  private constructor(
+  constructor(
     check: CheckRun,
     subject: SourceSubject,
+    fixture: SourceFixture,
     readonly records: readonly TestRecord[],
-    readonly fixture: SourceFixture,
   ) {
-    this.#check = check;
-    this.#subject = subject;
-    this.downstream = new TestDownstream(check);
-    this.close = check.onEnd(() => fixture.close?.());
-  }
-
-  /** By default, with so many records that the source cannot hold half, and a last batch is short. */
-  static async open(check: CheckRun, subject: SourceSubject, count?: number): Promise<SourceRig> {
-    const { holds, batchSize = 1 } = subject;
-    const batches = 2 * Math.ceil((holds + 50) / batchSize) + 6;
-    const records = makeRecords(count ?? batches * batchSize + 1);
-    const fixture = await check.wait('the set-up', subject.open(records));
-    return new SourceRig(check, subject, records, fixture);
+    super(check, subject, fixture);
   }
 
   start(): RunHandle {
@@ -77,7 +77,7 @@ export class SourceRig {
       .then(() => this.fixture.feed?.(feeding.signal))
       .catch((error: unknown) => {
         // A sender is turned away once the run is stopping.
-        if (run.stats().state === 'running') this.#check.fail(error);
+        if (run.stats().state === 'running') this.check.fail(error);
       });
     return run;
   }
@@ -87,13 +87,13 @@ export class SourceRig {
     this.downstream.stallAt = 1;
     const run = this.start();
     await this.downstream.stalled(run);
-    await this.#check.quiet(() => this.fetched());
+    await this.check.quiet(() => this.fetched());
     return run;
   }
 
   /** Waits for the run's end. An endless source is drained once it has given what is `expected`. */
-  async finish(run: RunHandle, expected = this.records): Promise<void> {
-    if (this.#subject.endless) {
+  override async finish(run: RunHandle, expected = this.records): Promise<void> {
+    if (this.subject.endless) {
       const missing = new Set(idsOf(expected));
       const { finished } = this.downstream;
       let seen = 0;
@@ -102,22 +102,16 @@ export class SourceRig {
         seen = finished.length;
         return missing.size === 0;
       };
-      await this.#check.until('every record to come out', hasAll, run);
+      await this.check.until('every record to come out', hasAll, run);
       await this.drain(run);
     }
-    await this.#check.wait('the run to end', run.done);
+    await super.finish(run);
   }
 
-  async drain(run: RunHandle): Promise<void> {
-    const drained = run.drain();
+  override drain(run: RunHandle): Promise<void> {
+    const drained = super.drain(run);
     this.#feeding.abort();
-    this.downstream.latch.open();
-    await this.#check.wait('the drain to end', drained);
-  }
-
-  async abort(run: RunHandle): Promise<void> {
-    run.abort();
-    await this.#check.failureOf(run);
+    return drained;
   }
 
   async fetched(): Promise<number> {
@@ -125,19 +119,19 @@ export class SourceRig {
   }
 
   async acknowledged(): Promise<Set<number>> {
-    if (!this.#subject.acknowledges) return new Set();
+    if (!this.subject.acknowledges) return new Set();
     if (!this.fixture.acknowledged) throw new Error('open() must give acknowledged().');
-    return new Set(await this.#check.wait('acknowledged()', this.fixture.acknowledged()));
+    return new Set(await this.check.wait('acknowledged()', this.fixture.acknowledged()));
   }
 
   /** Demands that the system takes only finished records as acknowledged and, if `all`, each. */
   async demandAcknowledged(which: 'some' | 'all'): Promise<void> {
-    if (!this.#subject.acknowledges) return;
+    if (!this.subject.acknowledges) return;
     const acknowledged = await this.acknowledged();
     const finished = new Set(idsOf(this.downstream.finished));
     const early = [...acknowledged].filter((id) => !finished.has(id));
     const missed = [...finished].filter((id) => which === 'all' && !acknowledged.has(id));
-    demandNone(this.#check, early, 'were acknowledged before they were finished');
-    demandNone(this.#check, missed, 'were finished, but not acknowledged');
+    demandNone(this.check, early, 'were acknowledged before they were finished');
+    demandNone(this.check, missed, 'were finished, but not acknowledged');
   }
 }

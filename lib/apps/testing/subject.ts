@@ -1,6 +1,5 @@
-import { group, milliseconds, oneOf, required, whole, type Rules } from '../../base/options.js';
-import type { Timing } from './check-run.js';
-import type { CheckCase } from './check.js';
+import { isObject, milliseconds, oneOf, required, whole, type Rules } from '../../base/options.js';
+import type { CheckRun, Timing } from './check-run.js';
 import type { Order } from './records.js';
 
 /** What is said of every operator, source and sink under test. */
@@ -19,18 +18,16 @@ export const subjectRules: Rules<AnySubject> = {
   badOptions: {
     takes: 'an object of functions',
     accepts: (value) =>
-      group({}).accepts(value) &&
-      Object.values(value as object).every((make) => typeof make === 'function'),
+      isObject(value) && Object.values(value).every((make) => typeof make === 'function'),
   },
   timeoutMs: milliseconds(),
   quietMs: milliseconds(),
 };
 
-export const badOptionsCase: CheckCase<AnySubject> = {
-  rule: 'cold',
-  claim: 'refuses bad options when it is made',
-  appliesTo: ({ badOptions }) => badOptions !== undefined,
-  test(check, { badOptions = {} }) {
+/** The test that each of these is refused, by an error that names its option. */
+export const refusing =
+  (badOptions: Required<AnySubject>['badOptions']) =>
+  (check: CheckRun): void => {
     for (const [option, make] of Object.entries(badOptions)) {
       try {
         make();
@@ -40,5 +37,4 @@ export const badOptionsCase: CheckCase<AnySubject> = {
         check.demand(isNamed, `The error does not name ${option}: ${String(error)}`);
       }
     }
-  },
-};
+  };

@@ -1,13 +1,64 @@
 import type { OperatorFunction } from 'rxjs';
-import { callable, checkOptions, flag, required, type Rules } from '../../base/options.js';
-import { checksOf, type CheckCase, type ContractCheck } from './check.js';
+import { callable, checkOptions, flag, required, whole, type Rules } from '../../base/options.js';
+import { checksOf, type ContractCheck } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { endingCases } from './ending-cases.js';
 import { flowCases } from './flow-cases.js';
-import { demandNone, idsOf, type TestRecord } from './records.js';
-import { Rig, stageSubjectRules, type StageSubject, type StageUnderTest } from './rig.js';
-import { badOptionsCase } from './subject.js';
+import { demandNone, idsOf, recordsIn, type TestItem, type TestRecord } from './records.js';
+import {
+  openStage,
+  stageSubjectRules,
+  type StageCase,
+  type StageRig,
+  type StageSubject,
+  type StageUnderTest,
+  type Treatment,
+} from './stage-rig.js';
 import type { Work } from './workload.js';
+
+/** An operator under test. `Input` is a batch if it has a `batchSize`. */
+export interface OperatorSubject<Input extends TestItem = TestRecord>
+  extends StageSubject, Treatment {
+  /** Makes the operator, with `work` as its handler. It passes on records, singly or in batches. */
+  readonly make: (work: Work) => OperatorFunction<Input, TestItem>;
+}
+
+const operatorRules: Rules<OperatorSubject> = {
+  ...stageSubjectRules,
+  make: required(callable),
+  keeps: callable,
+  copies: whole(1),
+  acknowledges: flag,
+};
+
+const operatorColdCase: StageCase = {
+  rule: 'cold',
+  claim: 'gives each subscription its own state',
+  test: async (rig, check) => {
+    const items = rig.items();
+    const upstream = rig.upstream({}, items);
+    const aborted = await rig.startAndStall(upstream, 5);
+    await rig.abort(aborted);
+
+    const twins = [new TestDownstream(check), new TestDownstream(check)];
+    await Promise.all(
+      twins.map((downstream) => rig.finish(rig.start(upstream.source, downstream))),
+    );
+    for (const downstream of twins) rig.demandPassedOn(items.flatMap(recordsIn), downstream);
+  },
+};
+
+/** The checks of the contract for an operator. */
+export function operatorChecks(subject: OperatorSubject): ContractCheck[];
+/** For an operator that takes batches: `operatorChecks<TestRecord[]>(…)`. */
+export function operatorChecks<Input extends TestItem>(
+  subject: OperatorSubject<Input>,
+): ContractCheck[];
+export function operatorChecks(subject: OperatorSubject<never>): ContractCheck[] {
+  checkOptions('operatorChecks', subject, operatorRules);
+  const stage: StageUnderTest = { ...subject, open: (work) => ({ operator: subject.make(work) }) };
+  return checksOf(stage, openStage, [...flowCases, ...endingCases, operatorColdCase]);
+}
 
 /** A sink with an empty place to write to. */
 export interface SinkFixture {
@@ -26,22 +77,21 @@ export interface SinkSubject extends StageSubject {
   readonly readableAtEnd?: boolean;
 }
 
-const rules: Rules<SinkSubject> = {
+const sinkRules: Rules<SinkSubject> = {
   ...stageSubjectRules,
   open: required(callable),
   readableAtEnd: flag,
 };
 
-async function unstored(rig: Rig, records: readonly TestRecord[]): Promise<number[]> {
+async function unstored(rig: StageRig, records: readonly TestRecord[]): Promise<number[]> {
   const stored = new Set(idsOf((await rig.stored()) ?? []));
   return idsOf(records).filter((id) => !stored.has(id));
 }
 
-const storedFirstCase: CheckCase<StageUnderTest> = {
+const storedFirstCase: StageCase = {
   rule: 'at least once',
   claim: 'has stored each record by the time it is acknowledged',
-  test: async (check, stage) => {
-    const rig = await Rig.open(check, stage);
+  test: async (rig, check) => {
     const onAck = async (records: readonly TestRecord[]): Promise<void> => {
       demandNone(check, await unstored(rig, records), 'were acknowledged before they were stored');
     };
@@ -50,11 +100,10 @@ const storedFirstCase: CheckCase<StageUnderTest> = {
 };
 
 // Not at the same time, and the first run's records may go: a file is written anew by each run.
-const coldCase: CheckCase<StageUnderTest> = {
+const sinkColdCase: StageCase = {
   rule: 'cold',
   claim: 'works again in a second subscription',
-  test: async (check, stage) => {
-    const rig = await Rig.open(check, stage);
+  test: async (rig, check) => {
     const first = rig.upstream();
     await rig.finish(rig.start(first.source));
     const second = rig.upstream({}, rig.items(rig.plenty, first.read.length));
@@ -67,7 +116,7 @@ const coldCase: CheckCase<StageUnderTest> = {
 
 /** The checks of the contract for a sink. */
 export function sinkChecks(subject: SinkSubject): ContractCheck[] {
-  checkOptions('sinkChecks', subject, rules);
+  checkOptions('sinkChecks', subject, sinkRules);
   const stage: StageUnderTest = {
     ...subject,
     batchSize: subject.batchSize ?? 10,
@@ -81,11 +130,5 @@ export function sinkChecks(subject: SinkSubject): ContractCheck[] {
     },
   };
   const readingBack = subject.readableAtEnd ? [] : [storedFirstCase];
-  return checksOf(stage, [
-    ...flowCases(),
-    ...endingCases(),
-    ...readingBack,
-    coldCase,
-    badOptionsCase,
-  ]);
+  return checksOf(stage, openStage, [...flowCases, ...endingCases, ...readingBack, sinkColdCase]);
 }
