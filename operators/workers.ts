@@ -5,11 +5,10 @@ import {
   checkOptions,
   flag,
   oneOf,
-  whole,
   type Rule,
   type Rules,
 } from '../lib/base/options.js';
-import { handlerRules } from '../lib/strategies/handlers/options.js';
+import { handlerRules, workerCountRule } from '../lib/strategies/handlers/options.js';
 import type { WorkerModule } from '../lib/strategies/pool/module.js';
 import { poolOperator, type PoolStageOptions } from '../lib/strategies/pool/pool-stage.js';
 
@@ -39,7 +38,7 @@ const moduleRule: Rule = {
 const rules: Rules<WorkersOptions<never>> = {
   ...handlerRules,
   kind: oneOf('thread', 'process'),
-  count: whole(1, 1024),
+  count: workerCountRule,
   key: callable,
   ordered: flag,
   data: { takes: 'anything that can be cloned', accepts: () => true },

@@ -1,47 +1,17 @@
 // Durable graphs of jobs: definitions, the service, workers, and the HTTP server and client.
-export { defineWorkflow } from '../apps/workflow/definition/define-workflow.js';
-export { createWorkflowService } from '../apps/workflow/service/create-service.js';
-export type {
-  WorkflowService,
-  WorkflowServiceOptions,
-} from '../apps/workflow/service/create-service.js';
+export * from '../apps/workflow/definition/define-workflow.js';
+export * from '../apps/workflow/service/create-service.js';
 export { WorkflowError, type WorkflowErrorCode } from '../apps/workflow/model/errors.js';
 
-export type { Actor, ActorContext, Actors } from '../apps/workflow/model/actor.js';
+export type * from '../apps/workflow/model/actor.js';
 export type { AlertOptions } from '../apps/workflow/service/alerts.js';
-export type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../apps/workflow/model/api.js';
-export type { StartOptions, WaitOptions, WorkflowApi } from '../apps/workflow/model/api.js';
-export type {
-  TypedTrigger,
-  TypedVertex,
-  TypedWorkflow,
-} from '../apps/workflow/definition/define-workflow.js';
-export type {
-  ExecutorName,
-  Resources,
-  ScheduleDefinition,
-  TriggerDefinition,
-  VertexDefinition,
-  WorkflowDefinition,
-} from '../apps/workflow/model/definition.js';
+export type * from '../apps/workflow/model/api.js';
+export type * from '../apps/workflow/model/definition.js';
 export type { Amounts } from '../apps/workflow/model/plan.js';
 export type { Json } from '../apps/workflow/model/json.js';
 export type { WorkflowLimits } from '../apps/workflow/model/limits.js';
 export type { Offer, WorkflowBroker } from '../apps/workflow/model/messages.js';
-export type {
-  Alert,
-  AuditEntry,
-  Instance,
-  InstanceStatus,
-  InstanceSummary,
-  JobStatus,
-  JobSummary,
-  Page,
-  WorkerSummary,
-  Workflow,
-  WorkflowJob,
-  WorkflowSummary,
-} from '../apps/workflow/model/views.js';
+export type * from '../apps/workflow/model/views.js';
 
 export { createWorkflowClient } from '../apps/workflow/http/client.js';
 export { HttpError } from '../io/http/http-error.js';

@@ -1,16 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ExitCode } from './command/exit.js';
 import { packageVersion } from './command/manifest.js';
-import type { Subcommand } from './command/subcommand.js';
-import { init } from './job/init.js';
-import { preview } from './job/preview.js';
-import { run } from './job/run.js';
-import { tune } from './job/tune.js';
-import { validate } from './job/validate.js';
+import type { AddCommand } from './command/subcommand.js';
+import { addJobCommands } from './job/commands.js';
 import { LEVELS, type Level, type Logger } from './terminal/logger.js';
-import { WORKFLOW_COMMANDS } from './workflow/commands.js';
+import { addWorkflowCommands } from './workflow/commands.js';
 
-const SUBCOMMANDS: readonly Subcommand[] = [init, run, validate, preview, tune];
 const LEVEL_NAMES = LEVELS.join(', ').toUpperCase();
 
 function parseLevel(text: string): Level {
@@ -38,18 +33,17 @@ export async function execute(args: readonly string[], log: Logger): Promise<Exi
     .hook('preAction', () => {
       log.level = program.opts<{ loglevel: Level }>().loglevel;
     });
-  function add(parent: Command, subcommands: readonly Subcommand[]): void {
-    for (const subcommand of subcommands) {
-      const command = subcommand.declare(parent);
-      command.action(async () => {
-        code = await subcommand.perform(command, log);
+  const under =
+    (parent: Command): AddCommand =>
+    (name, description, perform) => {
+      const command = parent.command(name).description(description);
+      return command.action(async () => {
+        code = await perform(command.args, command.opts() as never, log);
       });
-    }
-  }
-  add(program, SUBCOMMANDS);
-  add(
-    program.command('workflow').description('serve, start and watch workflows'),
-    WORKFLOW_COMMANDS,
+    };
+  addJobCommands(under(program));
+  addWorkflowCommands(
+    under(program.command('workflow').description('serve, start and watch workflows')),
   );
   await program.parseAsync(args.map(withoutAlias), { from: 'user' });
   return code;

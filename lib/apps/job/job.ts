@@ -1,4 +1,4 @@
-import { quietLog, type Log } from '../../base/log.js';
+import { logRule, quietLog, type Log } from '../../base/log.js';
 import { checkArgument, checkOptions, flag, having, text, whole } from '../../base/options.js';
 import { runRules } from '../../kernel/flow/start.js';
 import { schedulerRule } from '../../strategies/scheduler/settings.js';
@@ -10,7 +10,6 @@ import { JobPlan } from './run/plan.js';
 import { previewJob, type PreviewOptions, type StepPreview } from './run/preview.js';
 import { startJob, type JobRun, type JobRunOptions } from './run/start-job.js';
 import { stepCapacity, type StepCapacityOptions } from './run/step-capacity.js';
-import { withoutRepeats } from './run/without-repeats.js';
 
 export interface LoadJobOptions {
   /** The project in which a job's name is looked up. The working directory by default. */
@@ -44,13 +43,7 @@ const loadRules = {
     takes: 'an array of what defineBlock() gives',
     accepts: (list: unknown) => Array.isArray(list) && list.every(having('', 'plan').accepts),
   },
-  log: having(
-    'an object with debug, info, warn and error functions',
-    'debug',
-    'info',
-    'warn',
-    'error',
-  ),
+  log: logRule,
 };
 
 const startRules = {
@@ -98,4 +91,21 @@ export async function loadJob(nameOrPath: string, options: LoadJobOptions = {}):
       return stepCapacity(plan, step, sweepOptions).finally(() => plan.close());
     },
   };
+}
+
+/** A job is planned for its check and again for each run. The second log drops the first's warnings. */
+function withoutRepeats(log: Log): [first: Log, second: Log] {
+  const warned = new Set<string>();
+  const warningIf = (isDue: (message: string) => unknown): Log => ({
+    debug: log.debug.bind(log),
+    info: log.info.bind(log),
+    warn(message) {
+      if (isDue(message)) log.warn(message);
+    },
+    error: log.error.bind(log),
+  });
+  return [
+    warningIf((message) => warned.add(message)),
+    warningIf((message) => !warned.has(message)),
+  ];
 }

@@ -2,15 +2,15 @@
 // so that a client starts without it.
 export type { BrokerOptions } from './brokers/options.js';
 export { MOST_DEFINITION_BYTES } from './definition/limits.js';
+export { DefinitionError } from './definition/mistakes.js';
 export { planOf } from './definition/plan-of.js';
 export { createWorkflowClient } from './http/client.js';
 export { parsePayload } from './http/requests.js';
 export { serviceUrlRule, type KubernetesOptions } from './kubernetes/options.js';
 export type { InstanceQuery, WorkflowApi } from './model/api.js';
 export { DISMISSED_EXIT_CODE, KEY_VARIABLE, URL_VARIABLE } from './model/container-protocol.js';
-export type { WorkflowDefinition } from './model/definition.js';
+export type { Resources, WorkflowDefinition } from './model/definition.js';
 export { WorkflowError } from './model/errors.js';
-export type { WorkflowLimits } from './model/limits.js';
 export type { WorkflowBroker } from './model/messages.js';
 export type * from './model/views.js';
 export type { WorkerOptions } from './worker/options.js';

@@ -29,16 +29,14 @@ export const withKnownKeys = ({ inst }: core.$ZodRawIssue): string =>
 
 export const isWorded = ({ message }: Issue): boolean => !message.startsWith(UNWORDED);
 
-/** Each key that its object does not take, with those that it does. */
-export function* strayKeys(
-  issues: readonly Issue[],
-): Generator<{ issue: Issue; key: string; known: string[] }> {
-  for (const issue of issues) {
-    if (issue.code !== 'unrecognized_keys') continue;
-    const known = isWorded(issue) ? [] : issue.message.slice(1).split('\n').filter(Boolean);
-    for (const key of issue.keys) yield { issue, key, known };
-  }
-}
+/** The keys that an object with a stray one takes. `$schema` is only for editors. */
+export const knownKeys = (issue: Issue): string[] =>
+  isWorded(issue)
+    ? []
+    : issue.message
+        .slice(1)
+        .split('\n')
+        .filter((key) => key && key !== '$schema');
 
 /** What is wrong with the option called `name`, which has `value`. */
 export function problemOf(name: string, issue: Issue, value: unknown, mayQuote: boolean): string {

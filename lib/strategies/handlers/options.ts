@@ -36,6 +36,7 @@ export const handlerRules: Rules<HandlerOptions<never>> = {
 
 export const handlerRule: Rule = required(callable);
 export const slotsRule: Rule = whole(1, MOST_CONCURRENCY);
+export const workerCountRule: Rule = whole(1, 1024);
 export const concurrencyRule: Rule = {
   takes: slotsRule.takes,
   accepts: (value) => value instanceof Adaptive || slotsRule.accepts(value),

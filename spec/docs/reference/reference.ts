@@ -1,7 +1,7 @@
 import type { Block } from '../../../lib/apps/job/model/block.js';
 import { UNSUPPORTED_CONNECTION_TYPES } from '../../../lib/apps/job/connections/schema.js';
 import { expressionSchema } from '../../../lib/config/expressions/schema.js';
-import { usableConnectionSchema } from '../../../lib/apps/job/loading/connection-types.js';
+import { usableConnectionSchema } from '../../../lib/apps/job/connections/schema.js';
 import { jobSchema, stepSchema } from '../../../lib/apps/job/loading/job-schema.js';
 import { filesSection } from './files-section.js';
 import { shapeOf, typesOf } from './shape.js';

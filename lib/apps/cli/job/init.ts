@@ -2,7 +2,7 @@ import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { ExitCode, UsageError } from '../command/exit.js';
 import { packageDir } from '../command/manifest.js';
-import type { Subcommand } from '../command/subcommand.js';
+import type { Perform } from '../command/subcommand.js';
 
 const CONNECTIONS = `# The servers and databases that jobs use, each under a name of your choice:
 #
@@ -58,27 +58,18 @@ function schemaLine(file: string, schema: string): string {
 const forShell = (text: string): string =>
   /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
-export const init: Subcommand = {
-  declare: (program) =>
-    program
-      .command('init')
-      .description('make a project with a sample job')
-      .argument('<name>', 'the folder to make'),
-
-  async perform(command, log) {
-    const [name] = command.processedArgs as [string];
-    await mkdir(dirname(name), { recursive: true });
-    await mkdir(name).catch((error: unknown) => {
-      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-      throw new UsageError(`'${name}' already exists. Give a name that is not in use.`);
-    });
-    const dir = await realpath(name);
-    for (const { path, text, schema } of FILES) {
-      const file = join(dir, path);
-      await mkdir(dirname(file), { recursive: true });
-      await writeFile(file, schema ? schemaLine(file, schema) + text : text);
-    }
-    log.info(`Made ${name}. Try: npx sluice run sample.hello --dir ${forShell(name)}`);
-    return ExitCode.done;
-  },
+export const init: Perform<unknown> = async ([name = ''], _, log) => {
+  await mkdir(dirname(name), { recursive: true });
+  await mkdir(name).catch((error: unknown) => {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    throw new UsageError(`'${name}' already exists. Give a name that is not in use.`);
+  });
+  const dir = await realpath(name);
+  for (const { path, text, schema } of FILES) {
+    const file = join(dir, path);
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, schema ? schemaLine(file, schema) + text : text);
+  }
+  log.info(`Made ${name}. Try: npx sluice run sample.hello --dir ${forShell(name)}`);
+  return ExitCode.done;
 };

@@ -1,5 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { messageOf } from '../../../base/errors.js';
 import { JobFileError, loadJob, type Job, type Mistake } from '../../job/index.js';
+import { ExitCode, UsageError } from '../command/exit.js';
+import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
 
 /** Loads every job, or throws one `JobFileError` with the mistakes of them all. */
@@ -24,3 +28,17 @@ export async function loadJobs(names: readonly string[], dir: string, log: Logge
   if (mistakes.size > 0) throw new JobFileError([...mistakes.values()]);
   return jobs;
 }
+
+function jobFilesOf(dir: string): string[] {
+  const jobs = resolve(dir, 'jobs');
+  const paths = existsSync(jobs) ? readdirSync(jobs, { recursive: true, encoding: 'utf8' }) : [];
+  const files = paths.filter((path) => path.endsWith('.dy.yaml')).sort();
+  if (files.length > 0) return files.map((file) => join(jobs, file));
+  throw new UsageError(`${jobs} has no .dy.yaml files. Give a project with --dir, or name a job.`);
+}
+
+export const validate: Perform<{ dir: string }> = async (args, { dir }, log) => {
+  const names = args.length > 0 ? args : jobFilesOf(dir);
+  for (const job of await loadJobs(names, dir, log)) log.info(`${job.name} is valid.`);
+  return ExitCode.done;
+};

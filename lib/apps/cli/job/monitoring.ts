@@ -1,14 +1,13 @@
-import { Option, type Command } from 'commander';
 import { messageOf } from '../../../base/errors.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import type { JobRun } from '../../job/index.js';
 import type { Monitor } from '../../monitor/index.js';
 import { UsageError } from '../command/exit.js';
-import { tokenIn, wholeNumber } from '../command/subcommand.js';
+import { tokenIn } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
 
 /** A flag would show the token to every user who lists the processes. */
-const TOKEN = 'SLUICE_MONITOR_TOKEN';
+export const MONITOR_TOKEN = 'SLUICE_MONITOR_TOKEN';
 
 export interface MonitorFlags {
   readonly monitor?: boolean;
@@ -22,20 +21,6 @@ interface Monitoring {
   readonly close: () => Promise<unknown>;
 }
 
-const port = wholeNumber(65_535, 0);
-
-export const withMonitorFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Monitoring:')
-    .option('--monitor', 'serve a web page that shows and tunes the jobs')
-    .addOption(
-      new Option('--monitor-port <port>', "the page's port; any free one by default")
-        .argParser(port)
-        .implies({ monitor: true }),
-    )
-    .option('--exporter-port <port>', 'serve metrics for Prometheus', port)
-    .option('--monitor-host <host>', `the address of both; any but loopback needs ${TOKEN}`);
-
 /** Starts the servers that the flags ask for, which may be none. */
 export async function startMonitoring(
   { monitor, monitorPort, exporterPort, monitorHost: host }: MonitorFlags,
@@ -43,7 +28,7 @@ export async function startMonitoring(
   log: Logger,
 ): Promise<Monitoring> {
   const servers: Monitor[] = [];
-  const token = tokenIn(TOKEN);
+  const token = tokenIn(MONITOR_TOKEN);
 
   async function open(
     what: string,
@@ -56,7 +41,7 @@ export async function startMonitoring(
       throw new UsageError(
         messageOf(error)
           .replace(how, what)
-          .replace(/(a )?\btoken\b/, TOKEN),
+          .replace(/(a )?\btoken\b/, MONITOR_TOKEN),
       );
     });
     servers.push(server);

@@ -2,7 +2,7 @@ import { messageOf } from '../../../base/errors.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { StepPreview } from '../../job/index.js';
 import { ExitCode } from '../command/exit.js';
-import { dirOption, wholeNumber, type Subcommand } from '../command/subcommand.js';
+import type { Perform } from '../command/subcommand.js';
 import { painter, printable } from '../terminal/text.js';
 import { loadJobs } from './load-jobs.js';
 
@@ -21,20 +21,13 @@ function describe({ label, records, rejected, isSkipped }: StepPreview): string 
   return `${[title, ...lines].join('\n  ')}\n`;
 }
 
-export const preview: Subcommand = {
-  declare: (program) =>
-    program
-      .command('preview')
-      .description('show the first records after each step, writing and acknowledging nothing')
-      .argument('<job>', 'a name, or the path of a YAML file')
-      .addOption(dirOption())
-      .option('--count <n>', 'the most records to show for each step', wholeNumber(1000), 5),
-
-  async perform(command, log) {
-    const { dir, count } = command.opts<{ dir: string; count: number }>();
-    for (const job of await loadJobs(command.args, dir, log)) {
-      process.stdout.write((await job.preview({ count })).map(describe).join('\n'));
-    }
-    return ExitCode.done;
-  },
+export const preview: Perform<{ dir: string; count: number }> = async (
+  args,
+  { dir, count },
+  log,
+) => {
+  for (const job of await loadJobs(args, dir, log)) {
+    process.stdout.write((await job.preview({ count })).map(describe).join('\n'));
+  }
+  return ExitCode.done;
 };

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import {
   createScheduler,
   type PartitionScheduler,
@@ -17,9 +17,9 @@ export interface SchedulerFlags {
   readonly pool?: Pools;
 }
 
-const slots = wholeNumber(10_000);
+export const slots = wholeNumber(10_000);
 
-function addPool(text: string, pools: Pools | undefined): Pools {
+export function addPool(text: string, pools: Pools | undefined): Pools {
   const [, name, size] = /^(.+)=(.*)$/.exec(text) ?? [];
   if (name === undefined || size === undefined) {
     throw new InvalidArgumentError('It takes a name and a size, as in reports=2.');
@@ -27,23 +27,22 @@ function addPool(text: string, pools: Pools | undefined): Pools {
   return { ...pools, [name]: { maxConcurrency: slots(size) } };
 }
 
-export const withSchedulerFlags = (command: Command): Command =>
-  command
-    .optionsGroup('Scheduler:')
-    .option('--partitions <n>', 'the slots that the jobs share', slots)
-    .option('--max-concurrent <n>', 'the most jobs that run a batch at once', slots)
-    .option('--max-concurrent-batch-partitions <n>', 'the most slots in use at once', slots)
-    .option('--pool <name=n>', 'a pool in which n jobs run a batch at once; repeatable', addPool);
-
 /** Makes one scheduler, if any is needed. A flag puts every job on it, and else only those that ask. */
 export function schedulerFor(
   jobs: readonly Job[],
   flags: SchedulerFlags,
 ): (job: Job) => PartitionScheduler | undefined {
-  const members = jobs.filter((job) => job.asksForScheduler || Object.keys(flags).length > 0);
+  const {
+    partitions: given,
+    maxConcurrent,
+    maxConcurrentBatchPartitions,
+    pool: pools = {},
+  } = flags;
+  const hasFlag =
+    (given ?? maxConcurrent ?? maxConcurrentBatchPartitions ?? flags.pool) !== undefined;
+  const members = jobs.filter((job) => hasFlag || job.asksForScheduler);
   if (members.length === 0) return () => undefined;
 
-  const { pool: pools = {}, ...caps } = flags;
   const wishes = members.map(({ file }) => {
     const { options, errorAt } = readJob(file);
     const { pool, max_partitions_per_batch: wish = 1 } = options;
@@ -52,7 +51,12 @@ export function schedulerFor(
     }
     return wish;
   });
-  const partitions = Math.max(availableParallelism(), ...wishes);
-  const scheduler = createScheduler({ partitions, ...caps, pools });
+  const partitions = given ?? Math.max(availableParallelism(), ...wishes);
+  const scheduler = createScheduler({
+    partitions,
+    maxConcurrent,
+    maxConcurrentBatchPartitions,
+    pools,
+  });
   return (job) => (members.includes(job) ? scheduler : undefined);
 }

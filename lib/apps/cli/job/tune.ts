@@ -1,17 +1,14 @@
 import { messageOf, OptionError } from '../../../base/errors.js';
-import { MOST_CONCURRENCY } from '../../../base/options.js';
 import type { Capacity, CapacityPoint } from '../../capacity/index.js';
+import type { StepCapacityOptions } from '../../job/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
-import { dirOption, wholeNumber, type Subcommand } from '../command/subcommand.js';
+import type { Perform } from '../command/subcommand.js';
 import { grouped, painter, printable } from '../terminal/text.js';
 import { loadJobs } from './load-jobs.js';
 
-interface Flags {
+interface Flags extends StepCapacityOptions {
   readonly dir: string;
   readonly step: string;
-  readonly write?: boolean;
-  readonly max: number;
-  readonly trialMs: number;
 }
 
 const BAR = 24;
@@ -54,32 +51,18 @@ function describe(step: string, capacity: Capacity): string {
   return `${[paint('dim', columns(HEADINGS)), ...rows, '', advice].join('\n')}\n`;
 }
 
-export const tune: Subcommand = {
-  declare: (program) =>
-    program
-      .command('tune')
-      .description("find a step's best concurrency, acknowledging nothing")
-      .argument('<job>', 'a name, or the path of a YAML file')
-      .requiredOption('--step <id>', "the step's id, or else what it uses")
-      .addOption(dirOption())
-      .option('--write', 'run a step that writes: it writes the same records many times')
-      .option('--max <n>', 'the highest concurrency to try', wholeNumber(MOST_CONCURRENCY), 256)
-      .option('--trial-ms <ms>', 'how long to try each concurrency', wholeNumber(3_600_000), 500),
-
-  async perform(command, log) {
-    const { dir, step, write, max, trialMs } = command.opts<Flags>();
-    const onPoint = ({ concurrency, rate, errors, lastError }: CapacityPoint): void => {
-      log.info(`${step}: ${figure(rate)} records a second at a concurrency of ${concurrency}.`);
-      if (errors > 0) log.warn(`${step}: some failed, the last with: ${messageOf(lastError)}`);
-    };
-    for (const job of await loadJobs(command.args, dir, log)) {
-      const capacity = await job
-        .findCapacity(step, { write, max, trialMs, onPoint })
-        .catch((error: unknown) => {
-          throw error instanceof OptionError ? new UsageError(error.message) : error;
-        });
-      process.stdout.write(describe(step, capacity));
-    }
-    return ExitCode.done;
-  },
+export const tune: Perform<Flags> = async (args, { dir, step, ...options }, log) => {
+  const onPoint = ({ concurrency, rate, errors, lastError }: CapacityPoint): void => {
+    log.info(`${step}: ${figure(rate)} records a second at a concurrency of ${concurrency}.`);
+    if (errors > 0) log.warn(`${step}: some failed, the last with: ${messageOf(lastError)}`);
+  };
+  for (const job of await loadJobs(args, dir, log)) {
+    const capacity = await job
+      .findCapacity(step, { ...options, onPoint })
+      .catch((error: unknown) => {
+        throw error instanceof OptionError ? new UsageError(error.message) : error;
+      });
+    process.stdout.write(describe(step, capacity));
+  }
+  return ExitCode.done;
 };

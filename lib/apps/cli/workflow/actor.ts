@@ -9,7 +9,6 @@ import {
 } from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import type { Logger } from '../terminal/logger.js';
-import type { WorkerFlags } from './worker.js';
 
 function variable(name: string, rule: Rule): string {
   const value = process.env[name] ?? '';
@@ -19,7 +18,10 @@ function variable(name: string, rule: Rule): string {
   );
 }
 
-export async function act({ actors, jobsDir }: WorkerFlags, log: Logger): Promise<ExitCode> {
+export async function act(
+  flags: { actors?: string; jobsDir?: string },
+  log: Logger,
+): Promise<ExitCode> {
   const url = variable(URL_VARIABLE, serviceUrlRule);
   const key = variable(KEY_VARIABLE, tokenRule);
   const stop = new AbortController();
@@ -30,14 +32,7 @@ export async function act({ actors, jobsDir }: WorkerFlags, log: Logger): Promis
   }
 
   const { runContainer } = await onDemand.container();
-  const end = await runContainer({
-    url,
-    key,
-    actors,
-    jobsDir,
-    signal: stop.signal,
-    log,
-  });
+  const end = await runContainer({ ...flags, url, key, signal: stop.signal, log });
   if (end.status === 'succeeded') return ExitCode.done;
   if (end.status === 'dismissed') {
     log.info('The service has ended this attempt.');

@@ -1,6 +1,10 @@
+import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
+import { HttpError } from '../../../io/http/http-error.js';
 import { tokenRule } from '../../../io/http/options.js';
-import { createWorkflowClient, type WorkflowApi } from '../../workflow/index.js';
+import { Refusal } from '../../../io/http/reply.js';
+import { createWorkflowClient, WorkflowError, type WorkflowApi } from '../../workflow/index.js';
+import { UnreachableError, UsageError } from '../command/exit.js';
 import { tokenIn } from '../command/subcommand.js';
 import { TOKEN } from './variables.js';
 
@@ -20,3 +24,18 @@ export function tokenInEnvironment(): string | undefined {
 
 export const clientFor = ({ url }: ClientFlags): WorkflowApi =>
   createWorkflowClient({ url, token: tokenInEnvironment(), retry: RETRY });
+
+const OWNER = /^(createWorkflow\w+|serveWorkflows|\w+Broker): /;
+
+/** Gives the library's error the exit code that it calls for. */
+export function inCommandsWords(error: unknown): unknown {
+  if (error instanceof HttpError && error.status === 401) {
+    return new UsageError(`${error.message} Give it in ${TOKEN}.`);
+  }
+  if (error instanceof HttpError || error instanceof TimeoutError) {
+    return new UnreachableError(error.message);
+  }
+  const isMisuse = [OptionError, WorkflowError, Refusal].some((kind) => error instanceof kind);
+  if (error instanceof SluiceError) error.message = error.message.replace(OWNER, '');
+  return isMisuse ? new UsageError(messageOf(error)) : error;
+}

@@ -1,8 +1,13 @@
 import { messageOf } from '../../../base/errors.js';
 import { JobFileError, type Mistake } from '../../job/index.js';
-import { MOST_DEFINITION_BYTES, planOf, type WorkflowDefinition } from '../../workflow/index.js';
+import {
+  DefinitionError,
+  MOST_DEFINITION_BYTES,
+  planOf,
+  type WorkflowDefinition,
+} from '../../workflow/index.js';
 import { ExitCode } from '../command/exit.js';
-import type { Logger } from '../terminal/logger.js';
+import type { Perform } from '../command/subcommand.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printJson } from './print.js';
 import { readText } from './read-text.js';
@@ -19,29 +24,21 @@ export async function readDefinitions(files: readonly string[]): Promise<Workflo
       if (twin) throw new Error(`The workflow '${definition.name}' is in ${twin.file} too.`);
       found.set(definition.name, { file, definition });
     } catch (error) {
-      for (const line of messageOf(error).split('\n')) mistakes.push(mistakeOf(file, line));
+      const all =
+        error instanceof DefinitionError ? error.mistakes : [{ problem: messageOf(error) }];
+      for (const mistake of all) mistakes.push({ file, ...mistake });
     }
   }
   if (mistakes.length > 0) throw new JobFileError(mistakes);
   return [...found.values()].map(({ definition }) => definition);
 }
 
-function mistakeOf(file: string, text: string): Mistake {
-  const [, line, column, problem] = /^Line (\d+), column (\d+): (.*)$/s.exec(text) ?? [];
-  if (problem === undefined) return { file, problem: text };
-  return { file, line: Number(line), column: Number(column), problem };
-}
-
-export async function validate(
-  files: readonly string[],
-  _: unknown,
-  log: Logger,
-): Promise<ExitCode> {
+export const validate: Perform<unknown> = async (files, _, log) => {
   for (const { name } of await readDefinitions(files)) log.info(`${name} is valid.`);
   return ExitCode.done;
-}
+};
 
-export async function register(files: readonly string[], flags: ClientFlags): Promise<ExitCode> {
+export const register: Perform<ClientFlags> = async (files, flags) => {
   const client = clientFor(flags);
   for (const definition of await readDefinitions(files)) {
     const workflow = await client.register(definition);
@@ -49,4 +46,4 @@ export async function register(files: readonly string[], flags: ClientFlags): Pr
     else print(`${workflow.name} is at version ${workflow.version}, with the id ${workflow.id}`);
   }
   return ExitCode.done;
-}
+};

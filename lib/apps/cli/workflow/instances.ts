@@ -8,6 +8,7 @@ import {
   type WorkflowJob,
 } from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
+import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printFailedJobs, printInstance, printInstances, printJson } from './print.js';
@@ -24,13 +25,11 @@ interface StartFlags extends WaitFlags {
   readonly idempotencyKey?: string;
 }
 
-type Args = readonly string[];
-
 /** The service has its own limit, which is lower. */
 const MOST_INPUT_BYTES = 256_000_000;
 const FAILED_JOBS_SHOWN = 5;
 
-export async function start([name = '']: Args, flags: StartFlags, log: Logger): Promise<ExitCode> {
+export const start: Perform<StartFlags> = async ([name = ''], flags, log) => {
   const client = clientFor(flags);
   const { idempotencyKey, results } = flags;
   const input = await inputOf(flags);
@@ -40,13 +39,9 @@ export async function start([name = '']: Args, flags: StartFlags, log: Logger): 
   if (flags.wait || flags.json) return conclude(client, instance, flags, log);
   print(instance.id);
   return ExitCode.done;
-}
+};
 
-export async function status(
-  [id]: Args,
-  flags: WaitFlags & InstanceQuery,
-  log: Logger,
-): Promise<ExitCode> {
+export const status: Perform<WaitFlags & InstanceQuery> = async ([id], flags, log) => {
   const client = clientFor(flags);
   const { workflow, status, limit } = flags;
   if (id !== undefined) {
@@ -62,11 +57,11 @@ export async function status(
   if (flags.json) items.forEach(printJson);
   else printInstances(items);
   return ExitCode.done;
-}
+};
 
 const change =
-  (action: 'cancel' | 'retry') =>
-  async ([id = '']: Args, flags: WaitFlags, log: Logger): Promise<ExitCode> => {
+  (action: 'cancel' | 'retry'): Perform<WaitFlags> =>
+  async ([id = ''], flags, log) => {
     const client = clientFor(flags);
     if (flags.results !== undefined) checkVertex(flags.results, await client.status(id));
     return conclude(client, await client[action](id), flags, log);

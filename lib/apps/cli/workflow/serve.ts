@@ -1,60 +1,93 @@
+// The commands that run until a signal stops them.
 import { messageOf } from '../../../base/errors.js';
 import { tokensRule } from '../../../io/http/options.js';
 import { isLoopback, type SiteOptions } from '../../../io/http/site.js';
-import { onDemand, type KubernetesOptions, type WorkflowLimits } from '../../workflow/index.js';
+import {
+  onDemand,
+  type KubernetesOptions,
+  type Resources,
+  type WorkerOptions,
+} from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import { onStopSignals } from '../command/signals.js';
+import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
 import { tokenInEnvironment } from './client.js';
 import { openBroker, openDatabase } from './connections.js';
 import { readDefinitions } from './definitions.js';
 import { TOKEN, TOKENS } from './variables.js';
-import { workerOptionsOf, type WorkerFlags } from './worker.js';
 
-interface ServeFlags extends WorkerFlags, Partial<WorkflowLimits> {
+// A flag that is not named here is the library's option of the same name.
+interface WorkerFlags extends WorkerOptions, Resources {
+  readonly broker?: string;
+  readonly brokerName?: string;
+  readonly drainTimeoutMs?: number;
+}
+
+interface ServeFlags extends Omit<WorkerFlags, 'drainTimeoutMs'>, Partial<KubernetesOptions> {
   readonly database: string;
   readonly port: number;
   readonly host?: string;
-  readonly deadAfterMs?: number;
-  readonly kubeconfig?: string;
-  readonly context?: string;
-  readonly inCluster?: true;
-  readonly namespace?: string;
-  readonly serviceUrl?: string;
   readonly alertWebhook?: string;
-  readonly stuckAfterMs?: number;
 }
 
-export async function serve(
-  files: readonly string[],
-  flags: ServeFlags,
-  log: Logger,
-): Promise<ExitCode> {
-  const site = siteOptionsOf(flags, log);
-  const options = serviceOptionsOf(flags);
-  const [{ createWorkflowService }, { serveWorkflows }] = await Promise.all([
-    onDemand.service(),
-    onDemand.server(),
-  ]);
+export const work: Perform<WorkerFlags> = async (_, flags, log) => {
+  const { broker: url, brokerName, drainTimeoutMs, cpu, memory, gpu, ...options } = flags;
+  if (!url) throw new UsageError('A worker needs --broker.');
+  if ((options.actors ?? options.jobsDir) === undefined) {
+    throw new UsageError('A worker needs --actors or --jobs-dir.');
+  }
+  const { createWorkflowWorker } = await onDemand.worker();
+  const { value: broker, close } = await openBroker(url, { name: brokerName, log });
+  try {
+    const resources = { cpu, memory, gpu };
+    const worker = await createWorkflowWorker({ ...options, resources, broker, log });
+    onStopSignals(
+      log,
+      () => void worker.close({ timeoutMs: drainTimeoutMs }),
+      () => void worker.close(),
+      'closing, and giving back the jobs that do not finish',
+    );
+    log.info(`Worker ${worker.id} is ready.`);
+    await worker.done;
+    return ExitCode.done;
+  } finally {
+    await close();
+  }
+};
+
+export const serve: Perform<ServeFlags> = async (files, flags, log) => {
+  const { port, host, database, broker, brokerName, cpu, memory, gpu, ...rest } = flags;
+  const { kubeconfig, context, inCluster, namespace, serviceUrl, ...options } = rest;
+  const site = siteOptionsOf({ port, host }, log);
+  const kubernetes = kubernetesOf({ kubeconfig, context, inCluster, namespace, serviceUrl });
+  if (!options.actors && !options.jobsDir && !broker && !kubernetes) {
+    throw new UsageError(
+      'Nothing could run a job. Give --actors, --jobs-dir, --broker or a cluster.',
+    );
+  }
   const definitions = await readDefinitions(files);
+  const { createWorkflowService } = await onDemand.service();
+  const { serveWorkflows } = await onDemand.server();
   /** In the order in which they are closed. */
-  const opened: { readonly close: () => unknown }[] = [];
-  const keep = <Thing extends (typeof opened)[number]>(thing: Thing): Thing => {
+  const opened: Closable[] = [];
+  const keep = <Thing extends Closable>(thing: Thing): Thing => {
     opened.unshift(thing);
     return thing;
   };
 
   try {
-    const database = keep(await openDatabase(flags.database));
-    const broker = flags.broker
-      ? keep(await openBroker(flags.broker, { name: flags.brokerName, log }))
-      : undefined;
     const service = keep(
       await createWorkflowService({
         ...options,
-        database: database.value,
-        broker: broker?.value,
+        database: keep(await openDatabase(database)).value,
+        broker: broker
+          ? keep(await openBroker(broker, { name: brokerName, log })).value
+          : undefined,
+        resources: { cpu, memory, gpu },
+        kubernetes,
         log,
+        alertWebhook: options.alertWebhook || undefined,
         onAlert({ instanceId, workflow, message }) {
           log.warn(`${instanceId} (${workflow}): ${message}`);
         },
@@ -75,9 +108,11 @@ export async function serve(
     await closeAll(opened);
   }
   return ExitCode.done;
-}
+};
 
-async function closeAll([first, ...rest]: readonly { close: () => unknown }[]): Promise<void> {
+type Closable = Record<'close', () => unknown>;
+
+async function closeAll([first, ...rest]: readonly Closable[]): Promise<void> {
   if (!first) return;
   try {
     await first.close();
@@ -86,31 +121,16 @@ async function closeAll([first, ...rest]: readonly { close: () => unknown }[]): 
   }
 }
 
-function serviceOptionsOf(flags: ServeFlags) {
-  const { deadAfterMs, stuckAfterMs, maxPayloadBytes, maxFanOut, maxJoinBytes } = flags;
-  const kubernetes = kubernetesOf(flags);
-  if (!flags.actors && !flags.jobsDir && !flags.broker && !kubernetes) {
-    throw new UsageError(
-      'Nothing could run a job. Give --actors, --jobs-dir, --broker or a cluster.',
-    );
-  }
-  return {
-    ...workerOptionsOf(flags),
-    ...{ deadAfterMs, stuckAfterMs, maxPayloadBytes, maxFanOut, maxJoinBytes, kubernetes },
-    alertWebhook: flags.alertWebhook || undefined,
-  };
-}
-
-function kubernetesOf(flags: ServeFlags): KubernetesOptions | undefined {
+function kubernetesOf(flags: Partial<KubernetesOptions>): KubernetesOptions | undefined {
   const { kubeconfig, context, inCluster, namespace, serviceUrl } = flags;
   if ((kubeconfig ?? context ?? inCluster ?? namespace ?? serviceUrl) === undefined) return;
   if (serviceUrl !== undefined && (kubeconfig === undefined) !== (inCluster === undefined)) {
-    return { kubeconfig, context, inCluster, namespace, serviceUrl };
+    return { ...flags, serviceUrl };
   }
   throw new UsageError('Kubernetes needs --service-url, and either --kubeconfig or --in-cluster.');
 }
 
-function siteOptionsOf({ port, host }: ServeFlags, log: Logger): SiteOptions {
+function siteOptionsOf({ port, host }: SiteOptions, log: Logger): SiteOptions {
   const tokens = namedTokens();
   // With both, the single one is for the other commands in the same shell.
   const token = tokens ? undefined : tokenInEnvironment();

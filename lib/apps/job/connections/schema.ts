@@ -15,13 +15,18 @@ const described = <Type extends string, D extends Description>(type: Type, descr
     ...connectionFields(description),
   });
 
-export const connectionSchema = z.discriminatedUnion('type', [
+/** What a job can use, which is less than a connections file may hold. */
+export const usableConnectionSchema = z.discriminatedUnion('type', [
   httpConnectionSchema,
   described('nats', nats).describe('A NATS server with JetStream.'),
   ...sqlConnectionSchemas,
   described('redis', redis).describe(
     'A Redis server, 6.2 or later. It needs the package `ioredis`.',
   ),
+]);
+
+export const connectionSchema = z.discriminatedUnion('type', [
+  ...usableConnectionSchema.options,
   z.looseObject({ type: z.enum(UNSUPPORTED_CONNECTION_TYPES) }).describe('Not supported.'),
 ]);
 

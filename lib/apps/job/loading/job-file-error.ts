@@ -1,4 +1,5 @@
 import { SluiceError } from '../../../base/errors.js';
+import { MOST_SHOWN } from '../../../config/documents/document.js';
 import { oneLine } from '../../../config/documents/one-line.js';
 
 /** One thing that is wrong with a job. Lines and columns count from 1. */
@@ -9,8 +10,6 @@ export interface Mistake {
   readonly column?: number;
   readonly problem: string;
 }
-
-export const MOST_SHOWN = 100;
 
 const format = ({ file, line, column, problem }: Mistake): string =>
   `${[file, line, column].filter((part) => part !== undefined).join(':')}: ${oneLine(problem)}`;

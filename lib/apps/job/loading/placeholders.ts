@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Path } from '../../../config/documents/tree.js';
-import { readText } from './read-text.js';
+import { readText } from './yaml-file.js';
 
 /** Why a `${…}` has no value. It never holds a value itself. */
 export class Unresolved extends Error {}

@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { describe } from '../../../base/options.js';
+import { check } from '../../../config/documents/check.js';
 import { isMap } from '../../../config/documents/explain.js';
 import { keysOf, type Path } from '../../../config/documents/tree.js';
-import { UNSUPPORTED_CONNECTION_TYPES, type ConnectionSettings } from '../connections/schema.js';
-import { check } from './check.js';
-import { usableConnectionSchema } from './connection-types.js';
+import {
+  UNSUPPORTED_CONNECTION_TYPES,
+  usableConnectionSchema,
+  type ConnectionSettings,
+} from '../connections/schema.js';
 import { JobFileError, type Mistake } from './job-file-error.js';
 import { Values } from './values.js';
 import { YamlFile } from './yaml-file.js';

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
+import { check } from '../../../config/documents/check.js';
+import { inOrder } from '../../../config/documents/document.js';
 import { isMap } from '../../../config/documents/explain.js';
 import type { Path } from '../../../config/documents/tree.js';
 import { MESSAGE_ID } from '../../../config/records/internal.js';
@@ -7,9 +9,8 @@ import { builtInBlocks } from '../blocks/index.js';
 import type { Block } from '../model/block.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { jobOptionsSchema, stepOptionsSchema } from '../model/step-schema.js';
-import { check } from './check.js';
 import { CONNECTIONS_FILE, findJob } from './find-job.js';
-import { JobFileError, type Mistake } from './job-file-error.js';
+import { JobFileError } from './job-file-error.js';
 import { jobSchema, type kindsAt } from './job-schema.js';
 import { readConnections, type Mention } from './read-connections.js';
 import { readUse } from './read-use.js';
@@ -79,11 +80,3 @@ function withBuiltIn(own: readonly Block[]): Block[] {
 
 const misplaced = (key: string): string | undefined =>
   Object.hasOwn(stepOptionsSchema.shape, key) ? "It belongs beside a step's 'uses'." : undefined;
-
-/** An alias repeats the mistakes of its anchor, so each is kept once. */
-function inOrder(mistakes: readonly Mistake[]): Mistake[] {
-  const distinct = new Map(mistakes.map((mistake) => [JSON.stringify(mistake), mistake]));
-  return [...distinct.values()].sort(
-    (a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0),
-  );
-}

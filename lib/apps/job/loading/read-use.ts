@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { describe } from '../../../base/options.js';
+import { check } from '../../../config/documents/check.js';
 import { isMap } from '../../../config/documents/explain.js';
 import { closest, suggest } from '../../../config/documents/suggest.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { Block } from '../model/block.js';
 import type { BlockUse } from '../model/definition.js';
 import { jobOptionsSchema, stepOptionsSchema, type StepOptions } from '../model/step-schema.js';
-import { check } from './check.js';
 import { kindsAt, stepSchema, strayStepOptions, useSchema } from './job-schema.js';
 import type { Values } from './values.js';
 

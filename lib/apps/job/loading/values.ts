@@ -1,4 +1,7 @@
 import { dirname } from 'node:path';
+import { redact } from '../../../base/redact.js';
+import type { Origin } from '../../../config/documents/check.js';
+import { MOST_SHOWN } from '../../../config/documents/document.js';
 import {
   MOST_CHARACTERS,
   MOST_DEPTH,
@@ -9,7 +12,7 @@ import {
 import { suggest } from '../../../config/documents/suggest.js';
 import { keysOf, type Path, type Tree } from '../../../config/documents/tree.js';
 import { checkStaysData, endsInQuotes } from './input-guard.js';
-import { JobFileError, MOST_SHOWN, type Mistake } from './job-file-error.js';
+import { JobFileError, type Mistake } from './job-file-error.js';
 import {
   asLookup,
   asReference,
@@ -19,13 +22,17 @@ import {
   splitPlaceholders,
   Unresolved,
 } from './placeholders.js';
-import { redact } from './redact.js';
 import type { YamlFile } from './yaml-file.js';
+
+const HIDDEN = '${…}';
+
+/** A shorter value is hidden only as a word of its own, and where it is known to be meant. */
+const SHORTEST_SECRET = 4;
 
 const idOf = (path: Path): string => JSON.stringify(path.map(String));
 
 /** The values of a file, with substitutions made only in the parts that are asked for. */
-export class Values {
+export class Values implements Origin {
   readonly mistakes: Mistake[] = [];
   readonly #substituted = new Set<string>();
   readonly #failed = new Set<string>();
@@ -52,6 +59,10 @@ export class Values {
     return tree && this.#build(tree, path);
   }
 
+  get isSecret(): boolean {
+    return this.yaml.isSecret;
+  }
+
   isSubstituted(path: Path): boolean {
     return isWithin(this.#substituted, path);
   }
@@ -62,6 +73,10 @@ export class Values {
     this.mistakes.push(this.yaml.mistakeAt(path, problem, part));
   }
 
+  add(path: Path, word: () => string, part?: 'key' | 'value'): void {
+    this.report(path, word(), part);
+  }
+
   /** Only for as many mistakes as are shown, since each may be held against thousands of names. */
   suggest(word: string, tree: Tree | undefined): string {
     return this.mistakes.length < MOST_SHOWN ? suggest(word, keysOf(tree)) : '';
@@ -69,7 +84,13 @@ export class Values {
 
   /** A block's own words about `path`, without what was substituted. */
   redact(path: Path, problem: string): string {
-    return redact(problem, this.#secrets, this.isSubstituted(path));
+    const long = [...this.#secrets].filter((secret) => secret.length >= SHORTEST_SECRET);
+    const rest = redact(problem, long, HIDDEN);
+    if (!this.isSubstituted(path)) return rest;
+    // A quotation that is cut short would match no secret.
+    return rest
+      .replace(/'[^']*…'/g, `'${HIDDEN}'`)
+      .replace(/[^\s'"`]+/g, (word) => (this.#secrets.has(word) ? HIDDEN : word));
   }
 
   #build(tree: Tree, path: Path): unknown {

@@ -1,42 +1,45 @@
-import { LineCounter } from 'yaml';
-import { parseYaml, type Flaw } from '../../../config/documents/parse-yaml.js';
-import { childOf, toTree, type Path, type Tree } from '../../../config/documents/tree.js';
+import { readFileSync, statSync } from 'node:fs';
+import { digits } from '../../../base/options.js';
+import { YamlDocument } from '../../../config/documents/document.js';
+import { MOST_BYTES } from '../../../config/documents/limits.js';
+import type { Path } from '../../../config/documents/tree.js';
 import { JobFileError, type Mistake } from './job-file-error.js';
-import { readText } from './read-text.js';
 
-/** A parsed file that can turn a path into a line and a column. */
-export class YamlFile {
-  readonly root: Tree;
-  readonly #lines = new LineCounter();
+const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-  /** No error quotes a value of a file that `isSecret`. */
+/** A small file's text, with `\n` between lines. A `problem` reads on from "The file". */
+export function readText(
+  file: string,
+): { text: string } | { problem: string; isMissing?: boolean } {
+  try {
+    const stats = statSync(file);
+    if (!stats.isFile()) return { problem: 'is a folder, a pipe or a device' };
+    if (stats.size > MOST_BYTES) return { problem: `has more than ${digits(MOST_BYTES)} bytes` };
+    return { text: utf8.decode(readFileSync(file)).replace(/\r\n?/g, '\n') };
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT') return { problem: 'does not exist', isMissing: true };
+    if (error instanceof TypeError && code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
+      return { problem: 'is not UTF-8: save it as that' };
+    }
+    return { problem: `cannot be read (${String(code)})` };
+  }
+}
+
+/** A job file or a connections file. One that is not YAML is a `JobFileError`. */
+export class YamlFile extends YamlDocument {
   constructor(
     readonly file: string,
-    readonly isSecret: boolean,
+    isSecret: boolean,
   ) {
     const read = readText(file);
     if ('problem' in read) throw new JobFileError([{ file, problem: `The file ${read.problem}.` }]);
-    this.#lines.addNewLine(0);
-    for (const { index } of read.text.matchAll(/\n/g)) this.#lines.addNewLine(index + 1);
-    const parsed = parseYaml(read.text, isSecret);
-    if (Array.isArray(parsed)) throw new JobFileError(parsed.map((flaw) => this.place(flaw)));
-    this.root = toTree(parsed);
+    super(read.text, isSecret);
+    const mistakes = this.flaws.map((flaw) => ({ file, ...this.locate(flaw) }));
+    if (mistakes.length > 0) throw new JobFileError(mistakes);
   }
 
-  treeAt(path: Path): Tree | undefined {
-    return path.reduce<Tree | undefined>(childOf, this.root);
-  }
-
-  /** Points to a scalar itself, to the key of anything else, and for what is absent to its holder. */
-  mistakeAt(path: Path, problem: string, part: 'key' | 'value' = 'value'): Mistake {
-    const tree = this.treeAt(path);
-    if (!tree) return this.mistakeAt(path.slice(0, -1), problem, 'key');
-    const isAtKey = part === 'key' || 'children' in tree;
-    return this.place({ offset: (isAtKey ? tree.keyOffset : undefined) ?? tree.offset, problem });
-  }
-
-  place({ offset, problem }: Flaw): Mistake {
-    const { line, col } = this.#lines.linePos(offset);
-    return { file: this.file, line, column: col, problem };
+  mistakeAt(path: Path, problem: string, part?: 'key' | 'value'): Mistake {
+    return { file: this.file, ...this.findingAt(path, problem, part) };
   }
 }

@@ -9,10 +9,7 @@ export interface Sorted {
   readonly rejected: { readonly value: unknown; readonly error: unknown }[];
 }
 
-export type BatchStep = (
-  batch: JobRecord[],
-  context: { readonly signal: AbortSignal },
-) => Promise<Sorted>;
+type BatchStep = (...call: Parameters<Transform>) => Promise<Sorted>;
 
 export function applying(label: string, transform: Transform): BatchStep {
   return async (batch, context) => {

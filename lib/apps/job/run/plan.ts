@@ -1,6 +1,6 @@
 import { messageOf } from '../../../base/errors.js';
 import type { Key } from '../../../base/key.js';
-import type { Log } from '../../../base/log.js';
+import { silentLog, type Log } from '../../../base/log.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
@@ -8,9 +8,8 @@ import type { SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';
-import { blockContext } from './block-context.js';
+import { blockContext, JobResources } from './block-context.js';
 import { checkStep } from './conflicts.js';
-import { JobResources } from './resources.js';
 
 export interface Labelled<Plan> {
   readonly label: string;
@@ -27,16 +26,13 @@ export class JobPlan {
   input!: Labelled<SourcePlan>;
   readonly steps: PlannedStep[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
-  readonly #resources: JobResources;
   readonly #labels = new Set<string>();
 
   private constructor(
     readonly definition: JobDefinition,
     readonly log: Log,
-    resources: JobResources,
-  ) {
-    this.#resources = resources;
-  }
+    private readonly resources: JobResources,
+  ) {}
 
   static async of(
     definition: JobDefinition,
@@ -68,7 +64,7 @@ export class JobPlan {
   }
 
   close(): Promise<void> {
-    return this.#resources.close((error) => {
+    return this.resources.close((error) => {
       this.log.warn(`A connection could not be closed: ${messageOf(error)}`);
     });
   }
@@ -117,6 +113,15 @@ export class JobPlan {
       throw errorAt([...base, ...path], problem);
     };
     const { log } = this;
-    return blockContext({ job: facts, label, purpose, log, refuse, resource: this.#resources.get });
+    return blockContext({ job: facts, label, purpose, log, refuse, resource: this.resources.get });
   }
+}
+
+/** Refuses jobs that would spoil each other's files or input if they ran at once. */
+export async function checkSideBySide(jobs: readonly JobDefinition[]): Promise<void> {
+  // Blocks stake their claims as resources, so with one set of those they see the other jobs' too.
+  const shared = new JobResources();
+  let last: JobPlan | undefined;
+  for (const job of jobs) last = await JobPlan.of(job, 'run', silentLog, shared);
+  await last?.close();
 }

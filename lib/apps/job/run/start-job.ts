@@ -1,5 +1,6 @@
-import { identity, pipe, type Observable } from 'rxjs';
+import { identity, pipe, type OperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
+import type { JobRecord } from '../../../config/records/record.js';
 import { launch, type RunHandle, type RunOptions } from '../../../kernel/flow/start.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
 import {
@@ -9,7 +10,7 @@ import {
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
 import { counting, type Batches } from './step-parts.js';
-import { Step } from './step.js';
+import { operatorOf } from './step.js';
 import { letterKeeper, Tally, type StepCounts } from './tally.js';
 import { JOB_TERMS } from './terms.js';
 import { admitterFor, inTurns } from './turns.js';
@@ -43,14 +44,14 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const inputTally = new Tally(input.label, job, keep);
   const tallied = steps.map((step) => ({ step, tally: new Tally(step.label, job, keep) }));
 
-  const work = workOf(
-    job,
-    tallied.map(({ step, tally }) => new Step(step, tally, job)),
-    scheduler,
+  const all = tallied.reduce<Batches>(
+    (before, { step, tally }) => pipe(before, operatorOf(step, tally, job)),
+    identity,
   );
+  const work = admitted(job, all, scheduler);
   await job.open(deadLetter ? [...steps, deadLetter] : steps);
   const records = input.plan.read({ name: input.label, onError: inputTally.reject });
-  const count = counting<Record<string, unknown>>((read) => (inputTally.emitted += read));
+  const count = counting<JobRecord>((read) => (inputTally.emitted += read));
   const { name } = job.definition.facts;
   const handle = launch(
     work(records.pipe(count)),
@@ -78,16 +79,14 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   };
 }
 
-type Work = (input: Observable<Record<string, unknown>[]>) => Observable<unknown>;
-
-function workOf(job: JobPlan, steps: readonly Step[], given: PartitionScheduler | undefined): Work {
+/** The steps, behind what lets the input into them if the job is in lockstep or on a scheduler. */
+function admitted(
+  job: JobPlan,
+  all: Batches,
+  given?: PartitionScheduler,
+): OperatorFunction<JobRecord[], unknown> {
   const { definition } = job;
-  const { mode, max_partitions_per_batch: partitions = 1 } = definition.options;
-  const all = steps.reduce<Batches>((before, step, at) => {
-    const followsSingles = mode !== 'lockstep' && (steps[at - 1]?.isSingly ?? false);
-    return pipe(before, step.operator(followsSingles));
-  }, identity);
-
+  const { max_partitions_per_batch: partitions = 1 } = definition.options;
   const scheduler =
     given ?? (asksForScheduler(definition) ? createScheduler({ partitions }) : undefined);
   const admitter = admitterFor(definition, scheduler);

@@ -10,9 +10,8 @@ import { builtInBlocks } from '../blocks/index.js';
 import type { TransformPlan, WriterPlan } from '../model/block.js';
 import type { JobFacts } from '../model/context.js';
 import { StepError } from '../model/errors.js';
-import { blockContext } from './block-context.js';
-import { applying, unlessRejected, type BatchStep, type Sorted } from './outcomes.js';
-import { JobResources } from './resources.js';
+import { blockContext, JobResources } from './block-context.js';
+import { applying, unlessRejected, type Sorted } from './outcomes.js';
 import type { Attempts } from './step-parts.js';
 
 export interface WorkerData {
@@ -41,22 +40,15 @@ export async function setup({ job, label, block, options, attempts }: WorkerData
   const refuse = (_path: unknown, problem: string): never => {
     throw new StepError(label, problem);
   };
-  const context = blockContext({
-    job,
-    label,
-    purpose: 'run',
-    log,
-    refuse,
-    resource: resources.get,
-  });
+  const resource = resources.get;
+  const context = blockContext({ job, label, purpose: 'run', log, refuse, resource });
   const found = builtInBlocks.find(({ name }) => name === block);
   const plan = (await found?.plan(options, context)) as TransformPlan | WriterPlan;
   await plan.open?.();
   // The job has heard these from its own copy of the block.
   warnings.length = 0;
   if ('write' in plan) {
-    const write = writing(label, plan, attempts);
-    handle = (batch) => write(batch as JobRecord[], { signal });
+    handle = (batch) => write(batch as JobRecord[], plan, { ...attempts, name: label });
   } else {
     const apply = applying(label, plan.transform);
     handle = async (record) => unlessRejected(await apply([record as JobRecord], { signal }));
@@ -74,23 +66,24 @@ export const teardown = (): Promise<void> =>
     quietLog.warn(messageOf(error));
   });
 
-function writing(label: string, plan: WriterPlan, attempts?: Attempts): BatchStep {
-  return async (batch) => {
-    const written: JobRecord[][] = [];
-    const rejected: Sorted['rejected'] = [];
-    const write = plan.write({
-      ...attempts,
-      name: label,
-      onError(letter) {
-        // A clone of an error would lose its name and code.
-        const { errorName: name, errorMessage: message, errorCode: code } = storedLetter(letter);
-        rejected.push({ value: letter.value, error: { name, message, code } });
-      },
-    });
-    const keep = map((records: JobRecord[]) => written.push(records));
-    await run(of(batch).pipe(write, keep)).catch((error: unknown) => {
-      throw new StepError(label, error);
-    });
-    return { records: written.flat(), filtered: 0, rejected };
-  };
+async function write(
+  batch: JobRecord[],
+  plan: WriterPlan,
+  options: Attempts & { name: string },
+): Promise<Sorted> {
+  const written: JobRecord[][] = [];
+  const rejected: Sorted['rejected'] = [];
+  const sink = plan.write({
+    ...options,
+    onError(letter) {
+      // A clone of an error would lose its name and code.
+      const { errorName: name, errorMessage: message, errorCode: code } = storedLetter(letter);
+      rejected.push({ value: letter.value, error: { name, message, code } });
+    },
+  });
+  const keep = map((records: JobRecord[]) => written.push(records));
+  await run(of(batch).pipe(sink, keep)).catch((error: unknown) => {
+    throw new StepError(options.name, error);
+  });
+  return { records: written.flat(), filtered: 0, rejected };
 }

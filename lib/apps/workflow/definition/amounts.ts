@@ -4,7 +4,7 @@ import type { Amounts } from '../model/plan.js';
 
 const QUANTITY = /^((?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,3})?)([A-Za-z]{0,2})$/;
 
-export const MOST_GPUS = 1_000_000;
+export const gpuRule: Rule = whole(0, 1_000_000);
 
 /** One kind of Kubernetes quantity. */
 interface Measure extends Rule {
@@ -43,7 +43,7 @@ export const memoryMeasure = measure(
 export const resourcesRule: Rule = group({
   cpu: cpuMeasure,
   memory: memoryMeasure,
-  gpu: whole(0, MOST_GPUS),
+  gpu: gpuRule,
 });
 
 const NOTHING: Amounts = { milliCpu: 0, memoryBytes: 0, gpu: 0 };

@@ -1,18 +1,20 @@
-import type { core } from 'zod';
 import { describe, digits } from '../../../base/options.js';
-import { isMap, problemOf, strayKeys, withKnownKeys } from '../../../config/documents/explain.js';
-import { closest, suggest } from '../../../config/documents/suggest.js';
+import { check } from '../../../config/documents/check.js';
+import { isMap } from '../../../config/documents/explain.js';
 import type { WorkflowDefinition } from '../model/definition.js';
 import { checkGraph, type Ends, type Graph } from './graph.js';
 import { MOST_SCHEDULES, MOST_TRIGGERS, MOST_VERTICES } from './limits.js';
-import { nameAt, type Mistakes, type Path } from './mistakes.js';
-import type { Source } from './read-source.js';
+import { nameAt, type Mistakes } from './mistakes.js';
+import type { Draft } from './read-source.js';
 import { nameRule, workflowSchema } from './schema.js';
 
 const MOST = { vertices: MOST_VERTICES, triggers: MOST_TRIGGERS, schedules: MOST_SCHEDULES };
 
 /** Throws one error with all the mistakes, both of form and of the graph. */
-export function check({ value, mistakes }: Source): { definition: WorkflowDefinition } & Graph {
+export function checkDefinition({
+  value,
+  mistakes,
+}: Draft): { definition: WorkflowDefinition } & Graph {
   if (!isMap(value)) {
     const hint = typeof value === 'string' ? " Give a file's text, and not its name." : '';
     mistakes.add([], () => `A workflow is a map with the keys 'name' and 'vertices'.${hint}`);
@@ -21,11 +23,7 @@ export function check({ value, mistakes }: Source): { definition: WorkflowDefini
   checkCounts(value, mistakes);
   mistakes.throwIfAny();
 
-  const { data, error } = workflowSchema.safeParse(value, {
-    reportInput: true,
-    error: withKnownKeys,
-  });
-  reportIssues(error?.issues ?? [], mistakes);
+  const data = check(mistakes, workflowSchema, { path: [], value, name: nameAt });
   const { vertices, triggers = [] } = value;
   const names = isMap(vertices) ? checkNames(vertices, mistakes) : [];
   const hasStrayKey = Object.keys(value).some((key) => !Object.hasOwn(workflowSchema.shape, key));
@@ -70,25 +68,4 @@ function endsOf(trigger: unknown): Ends {
   const isEnd = ([key, name]: [string, unknown]): boolean =>
     typeof name === 'string' && ['from', 'to', 'join'].includes(key);
   return Object.fromEntries(Object.entries(isMap(trigger) ? trigger : {}).filter(isEnd));
-}
-
-function reportIssues(issues: readonly core.$ZodIssue[], mistakes: Mistakes): void {
-  /** A misspelt key is one mistake, though it also leaves a key missing. */
-  const explained = new Set<string>();
-  for (const { issue, key, known: all } of strayKeys(issues)) {
-    const path = issue.path as Path;
-    const known = all.filter((name) => name !== '$schema');
-    const word = (): string => {
-      const meant = closest(key, known);
-      if (meant !== undefined) explained.add(nameAt([...path, meant])).add(nameAt(path));
-      return `${nameAt(path)} has no key ${describe(key)}. ${suggest(key, known)}`;
-    };
-    mistakes.add([...path, key], word, 'key');
-  }
-  for (const issue of issues) {
-    const name = nameAt(issue.path as Path);
-    const isLack = issue.input === undefined || issue.message.startsWith('needs');
-    if (issue.code === 'unrecognized_keys' || (isLack && explained.has(name))) continue;
-    mistakes.add(issue.path as Path, () => problemOf(name, issue, issue.input, true));
-  }
 }

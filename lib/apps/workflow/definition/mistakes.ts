@@ -1,49 +1,49 @@
+import type { Origin } from '../../../config/documents/check.js';
+import {
+  inOrder,
+  MOST_SHOWN,
+  type Finding,
+  type YamlDocument,
+} from '../../../config/documents/document.js';
 import { oneLine } from '../../../config/documents/one-line.js';
+import type { Path } from '../../../config/documents/tree.js';
 import { WorkflowError } from '../model/errors.js';
 
-export type Path = readonly (string | number)[];
-
-export interface Place {
-  readonly line: number;
-  readonly column: number;
+/** A definition has mistakes. The message has a line for each. */
+export class DefinitionError extends WorkflowError {
+  constructor(readonly mistakes: readonly Finding[]) {
+    const lines = mistakes.map(({ line, column = 1, problem }) =>
+      line === undefined ? problem : `Line ${line}, column ${column}: ${problem}`,
+    );
+    super('invalid', lines.join('\n'));
+  }
 }
 
-/** Where a path's key or value is written, if the definition came as text. */
-type Locate = (path: Path, part: 'key' | 'value') => Place | undefined;
-
-const MOST_SHOWN = 100;
-
 /** Gathers what is wrong with a definition, so that one refusal lists it all. */
-export class Mistakes {
-  readonly #found: { readonly place: Place | undefined; readonly problem: string }[] = [];
+export class Mistakes implements Origin {
+  readonly #found: Finding[] = [];
   #unshown = 0;
 
-  constructor(private readonly locate: Locate = () => undefined) {}
+  /** There is a document if the definition came as text. */
+  constructor(private readonly document?: YamlDocument) {}
 
-  /** `word` is called only for those that are shown, since a suggestion takes time to find. */
-  add(path: Path, word: () => string, part: 'key' | 'value' = 'value'): void {
-    if (this.#found.length === MOST_SHOWN) this.#unshown++;
-    else this.addAt(this.locate(path, part), word());
+  add(path: Path, word: () => string, part?: 'key' | 'value'): void {
+    this.keep(() => this.document?.findingAt(path, word(), part) ?? { problem: word() });
   }
 
-  addAt(place: Place | undefined, problem: string): void {
+  keep(find: () => Finding): void {
     if (this.#found.length === MOST_SHOWN) this.#unshown++;
-    else this.#found.push({ place, problem: oneLine(problem) });
+    else this.#found.push(find());
   }
 
   throwIfAny(): void {
     if (this.#found.length > 0) throw this.toError();
   }
 
-  toError(): WorkflowError {
-    const inOrder = this.#found.toSorted(({ place: a }, { place: b }) =>
-      a && b ? a.line - b.line || a.column - b.column : 0,
-    );
-    const lines = inOrder.map(({ place, problem }) =>
-      place ? `Line ${place.line}, column ${place.column}: ${problem}` : problem,
-    );
-    if (this.#unshown > 0) lines.push(`…and ${this.#unshown} more.`);
-    return new WorkflowError('invalid', [...new Set(lines)].join('\n'));
+  toError(): DefinitionError {
+    const shown = inOrder(this.#found.map((one) => ({ ...one, problem: oneLine(one.problem) })));
+    if (this.#unshown > 0) shown.push({ problem: `…and ${this.#unshown} more.` });
+    return new DefinitionError(shown);
   }
 }
 

@@ -1,4 +1,5 @@
 import { isMap } from '../../../config/documents/explain.js';
+import { compileCondition } from '../../../config/expressions/jmespath/compile.js';
 import type {
   TriggerDefinition,
   VertexDefinition,
@@ -7,18 +8,17 @@ import type {
 import type { Json } from '../model/json.js';
 import type { PlannedJoin, PlannedTrigger, PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { amountsOf } from './amounts.js';
-import { check } from './check.js';
+import { checkDefinition } from './check.js';
 import { joinKey } from './graph.js';
 import type { Lineage } from './lineage.js';
 import { readSource } from './read-source.js';
-import { compileWhen } from './when.js';
 
 /**
  * Checks a definition, which is an object, or JSON or YAML text. Two that differ only in spelling or
  * in the order of keys have the same `JSON.stringify(plan.definition)`.
  */
 export function planOf(given: unknown): WorkflowPlan {
-  const { definition: checked, order, lineage } = check(readSource(given));
+  const { definition: checked, order, lineage } = checkDefinition(readSource(given));
   const definition = canonical(checked, order);
   const { triggers = [] } = definition;
   const joins = planJoins(triggers, lineage);
@@ -27,7 +27,7 @@ export function planOf(given: unknown): WorkflowPlan {
   for (const join of joins.values()) vertices.get(join.scope)?.joins.push(join);
   for (const [index, trigger] of triggers.entries()) {
     const { from, on, to, when } = trigger;
-    const accepts = when === undefined ? () => true : compileWhen(when);
+    const accepts = when === undefined ? () => true : compileCondition(when);
     const join = joins.get(joinKey(trigger));
     vertices.get(from)?.triggers.push({ index, on, to, accepts, join });
   }

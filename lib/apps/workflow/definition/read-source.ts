@@ -1,15 +1,16 @@
-import { LineCounter, visit, type ParsedNode } from 'yaml';
+import { visit, type ParsedNode } from 'yaml';
 import { digits } from '../../../base/options.js';
+import { YamlDocument } from '../../../config/documents/document.js';
 import { MOST_DEPTH, TOO_DEEP } from '../../../config/documents/limits.js';
-import { parseYaml, type Flaw } from '../../../config/documents/parse-yaml.js';
-import { childOf, toTree, type Tree } from '../../../config/documents/tree.js';
+import type { Flaw } from '../../../config/documents/parse-yaml.js';
+import type { Tree } from '../../../config/documents/tree.js';
 import { WorkflowError } from '../model/errors.js';
 import type { Json } from '../model/json.js';
 import { toPayload } from '../model/payload.js';
 import { MOST_DEFINITION_BYTES } from './limits.js';
-import { Mistakes, type Path, type Place } from './mistakes.js';
+import { Mistakes } from './mistakes.js';
 
-export interface Source {
+export interface Draft {
   readonly value: Json;
   /** Knows the lines and columns, if there was text. */
   readonly mistakes: Mistakes;
@@ -19,7 +20,7 @@ const WHAT = 'The workflow';
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
 
 /** Reads a definition that is an object, or JSON or YAML text. */
-export function readSource(given: unknown): Source {
+export function readSource(given: unknown): Draft {
   const { value, mistakes } =
     typeof given === 'string' ? readText(given) : { value: given, mistakes: new Mistakes() };
   return { value: toPayload(value, WHAT, MOST_DEFINITION_BYTES).json, mistakes };
@@ -34,20 +35,15 @@ function readText(given: string): { value: unknown; mistakes: Mistakes } {
     throw new WorkflowError('invalid', `${WHAT} is not UTF-8 text: save it as that.`);
   }
   const text = given.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-  const placeOf = placesIn(text);
-  const document = commentInJson(text) ?? parseYaml(text, false);
-  const root = toTree(Array.isArray(document) ? null : document);
-  const mistakes = new Mistakes((path, part) => placeOf(offsetOf(root, path, part)));
+  const document = new YamlDocument(text, false);
+  const mistakes = new Mistakes(document);
   const note = (offset: number, problem: string): null => {
-    mistakes.addAt(placeOf(offset), problem);
+    mistakes.keep(() => document.locate({ offset, problem }));
     return null;
   };
-
-  if (Array.isArray(document)) {
-    for (const { offset, problem } of document) note(offset, problem);
-    throw mistakes.toError();
-  }
-  const value = valueOf(root, unquotedIn(document), note);
+  for (const { offset, problem } of commentInJson(text) ?? document.flaws) note(offset, problem);
+  mistakes.throwIfAny();
+  const value = valueOf(document.root, unquotedIn(document.syntax), note);
   mistakes.throwIfAny();
   return { value, mistakes };
 }
@@ -59,23 +55,6 @@ function commentInJson(text: string): Flaw[] | undefined {
     .replace(/"(?:\\.|[^"\\\n])*"?/g, (string) => ' '.repeat(string.length))
     .search(/(?<![^\s,{[])\/[/*]/);
   return offset < 0 ? undefined : [{ offset, problem: 'JSON has no comments. YAML has, after #.' }];
-}
-
-function placesIn(text: string): (offset: number) => Place {
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
-  return (offset) => {
-    const { line, col } = lines.linePos(offset);
-    return { line, column: col };
-  };
-}
-
-/** Points to a scalar itself, to the key of anything else, and for what is absent to its holder. */
-function offsetOf(root: Tree, path: Path, part: 'key' | 'value'): number {
-  const tree = path.reduce<Tree | undefined>(childOf, root);
-  if (!tree) return offsetOf(root, path.slice(0, -1), 'key');
-  return (part === 'key' || 'children' in tree ? tree.keyOffset : undefined) ?? tree.offset;
 }
 
 /** What is written with neither quotes nor a tag, by its offset. */

@@ -1,13 +1,12 @@
 import * as z from 'zod';
 import { messageOf } from '../../../base/errors.js';
-import { describe, LONGEST_DELAY_MS, MOST_ITEMS, type Rule } from '../../../base/options.js';
-import { cpuMeasure, memoryMeasure, MOST_GPUS } from './amounts.js';
+import { describe, milliseconds, whole, type Rule } from '../../../base/options.js';
+import { retryRules } from '../../../base/retry.js';
+import { schemaOf } from '../../../config/documents/described.js';
+import { compileCondition } from '../../../config/expressions/jmespath/compile.js';
+import { cpuMeasure, gpuRule, memoryMeasure } from './amounts.js';
 import { checkCron, timeZoneRule } from './cron.js';
-import { LONGEST_NAME, MOST_SCHEDULES, MOST_TRIGGERS } from './limits.js';
-import { compileWhen } from './when.js';
-
-const count = z.int().min(1).max(MOST_ITEMS);
-const milliseconds = (least = 1): z.ZodNumber => z.number().min(least).max(LONGEST_DELAY_MS);
+import { LONGEST_NAME, MOST_SCHEDULES, MOST_TRIGGERS, stuckAfterRule } from './limits.js';
 
 const keeping = <Schema extends z.ZodType>(schema: Schema, { takes, accepts }: Rule): Schema =>
   schema.refine(accepts, { error: ({ input }) => `takes ${takes}, but got ${describe(input)}` });
@@ -48,23 +47,29 @@ const vertexSchema = z
     image: line(1000).optional().describe('The container image, on Kubernetes.'),
     retry: z
       .strictObject({
-        attempts: count.optional().describe('How many attempts in all. 3 by default.'),
-        delayMs: milliseconds(0)
+        attempts: schemaOf(retryRules.attempts)
+          .optional()
+          .describe('How many attempts in all. 3 by default.'),
+        delayMs: schemaOf(retryRules.delayMs)
           .optional()
           .describe('The first wait, which then doubles. 100 by default.'),
-        maxDelayMs: milliseconds(0).optional().describe('The longest wait. 30,000 by default.'),
+        maxDelayMs: schemaOf(retryRules.maxDelayMs)
+          .optional()
+          .describe('The longest wait. 30,000 by default.'),
       })
       .optional()
       .describe('Tries a job again. Without it, a job has one attempt.'),
-    timeoutMs: milliseconds().optional().describe('The longest that one attempt may take.'),
-    concurrency: count
+    timeoutMs: schemaOf(milliseconds())
+      .optional()
+      .describe('The longest that one attempt may take.'),
+    concurrency: schemaOf(whole(1))
       .optional()
       .describe('The most of its jobs that run at once, over all instances and workers.'),
     resources: z
       .strictObject({
         cpu: keeping(quantity, cpuMeasure).optional().describe("Cores, such as 2 or '500m'."),
         memory: keeping(quantity, memoryMeasure).optional().describe("Bytes, such as '512Mi'."),
-        gpu: z.int().min(0).max(MOST_GPUS).optional().describe('Whole devices.'),
+        gpu: schemaOf(gpuRule).optional().describe('Whole devices.'),
       })
       .optional()
       .describe('What one job needs. It starts only where that much is free.'),
@@ -81,7 +86,7 @@ const triggerSchema = z.strictObject({
   from: z.string().describe('The vertex whose jobs raise the event.'),
   on: line(200).describe("A type that the actor emits, 'succeeded' or 'failed'."),
   to: z.string().describe("The vertex that gets a job, with the event's payload as its input."),
-  when: compiled('JMESPath expression', compileWhen)
+  when: compiled('JMESPath expression', compileCondition)
     .optional()
     .describe('JMESPath on the payload. The trigger takes the event only if this is true.'),
   join: z.string().optional().describe('Gathers the events, once for each job of this vertex.'),
@@ -110,10 +115,7 @@ export const workflowSchema = z.strictObject({
     .max(MOST_SCHEDULES)
     .optional()
     .describe('When instances start by themselves.'),
-  stuckAfterMs: z
-    .int()
-    .min(1)
-    .max(1e13)
+  stuckAfterMs: schemaOf(stuckAfterRule)
     .optional()
     .describe("An instance with no event for so long raises an alert. Overrides the service's."),
 });

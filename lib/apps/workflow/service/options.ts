@@ -11,6 +11,7 @@ import {
   type Rule,
   type Rules,
 } from '../../../base/options.js';
+import { stuckAfterRule } from '../definition/limits.js';
 import type { ServiceSettings } from '../engine/settings.js';
 import { kubernetesRule, type KubernetesOptions } from '../kubernetes/options.js';
 import { DEFAULT_LIMITS, type WorkflowLimits } from '../model/limits.js';
@@ -55,7 +56,7 @@ const rules: Rules<WorkflowServiceOptions> = {
   ...alertRules,
   broker: brokerRule,
   kubernetes: kubernetesRule,
-  stuckAfterMs: whole(1, 1e13),
+  stuckAfterMs: stuckAfterRule,
   deadAfterMs: milliseconds(),
   maxPayloadBytes: whole(1, MOST_BYTES),
   maxFanOut: whole(1),

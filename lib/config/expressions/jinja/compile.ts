@@ -1,7 +1,7 @@
 import type { JobRecord } from '../../records/record.js';
 import { withBudget } from '../shared/budget.js';
 import { checkDepth, checkLength, checkSource, LONGEST_TEMPLATE } from '../shared/limits.js';
-import { buildExpression, type Evaluate } from './expressions.js';
+import { buildExpression, type Compute } from './expressions.js';
 import { parse, type Node } from './parse.js';
 import { Scope } from './scope.js';
 import { isTrue, toList, toText } from './values.js';
@@ -27,7 +27,7 @@ function build(node: Node | null | undefined, depth: number): Render {
   if (!node) return () => '';
   checkDepth(depth);
   const child = (next?: Node | null): Render => build(next, depth + 1);
-  const expression = (next: Node): Evaluate => buildExpression(next, depth, child);
+  const expression = (next: Node): Compute => buildExpression(next, depth, child);
   switch (node.typename) {
     case 'Root':
     case 'NodeList': {
@@ -76,7 +76,7 @@ function assigning(targets: Node[]): (scope: Scope, value: unknown) => void {
 function buildLoop(
   node: Node,
   child: (node?: Node | null) => Render,
-  expression: (node: Node) => Evaluate,
+  expression: (node: Node) => Compute,
 ): Render {
   const { name, arr } = node;
   const assign = assigning(name.typename === 'Array' ? name.children : [name]);

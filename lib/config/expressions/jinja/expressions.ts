@@ -10,11 +10,11 @@ import type { Scope } from './scope.js';
 import { tests } from './tests.js';
 import { isTrue, kind, lookUp, plain, toInteger, toList, toText } from './values.js';
 
-export type Evaluate = (scope: Scope) => unknown;
-type Build = (node: Node) => Evaluate;
+export type Compute = (scope: Scope) => unknown;
+type Build = (node: Node) => Compute;
 
 /** `capture` builds the statements within `{% filter %}` and `{% set %}`. */
-export function buildExpression(node: Node, depth: number, capture: Build): Evaluate {
+export function buildExpression(node: Node, depth: number, capture: Build): Compute {
   checkDepth(depth);
   const child: Build = (next) => buildExpression(next, depth + 1, capture);
   switch (node.typename) {
@@ -28,7 +28,7 @@ export function buildExpression(node: Node, depth: number, capture: Build): Eval
     case 'Group':
     case 'Array': {
       const items = node.children.map(child);
-      if (node.typename === 'Group' && items.length === 1) return items[0] as Evaluate;
+      if (node.typename === 'Group' && items.length === 1) return items[0] as Compute;
       return (scope) => spendOnWhole(items.map((item) => item(scope)));
     }
     case 'Dict': {
@@ -96,14 +96,14 @@ export function buildExpression(node: Node, depth: number, capture: Build): Eval
   }
 }
 
-function buildObject(pairs: Node[], buildKey: Build, child: Build): Evaluate {
+function buildObject(pairs: Node[], buildKey: Build, child: Build): Compute {
   const fields = pairs.map(({ key, value }) => [buildKey(key), child(value as Node)] as const);
   return (scope) =>
     Object.fromEntries(fields.map(([key, value]) => [toText(key(scope)), value(scope)]));
 }
 
 /** `a < b < c` holds if each of its links does. */
-function buildComparison(node: Node, child: Build): Evaluate {
+function buildComparison(node: Node, child: Build): Compute {
   const first = child(node.expr);
   const links = node.ops.map(({ type, expr }) => ({
     holds: find(operators, type, 'operator'),
@@ -120,11 +120,11 @@ function buildCall(
   name: unknown,
   given: Node[],
   child: Build,
-): Evaluate {
+): Compute {
   const definition = find(table, String(name), what);
   const pairs = given.find(({ typename }) => typename === 'KeywordArgs')?.children ?? [];
   const values = given.filter(({ typename }) => typename !== 'KeywordArgs').map(child);
-  const subject = values.shift() as Evaluate;
+  const subject = values.shift() as Compute;
   const names = pairs.map(({ key }) => String(key.value));
   checkArguments(String(name), definition, values.length, names);
   const named = buildObject(pairs, (key) => () => key.value, child);

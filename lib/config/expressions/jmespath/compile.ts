@@ -34,6 +34,13 @@ export function compile(expression: string): Expression {
   return { one, all: (records) => records.map(attempt) };
 }
 
+/** As in a filter: null, false and what is empty fail the test, and zero passes. */
+export function compileCondition(expression: string): (value: unknown) => boolean {
+  checkSource(expression, LONGEST_EXPRESSION);
+  const evaluate = withBudget(build(parse(expression), 0));
+  return (value) => isTrue(evaluate(value));
+}
+
 function compilePredicate(expression: string): Evaluate {
   checkSource(expression, LONGEST_EXPRESSION);
   // A predicate may come from a record, and could then call itself without end.

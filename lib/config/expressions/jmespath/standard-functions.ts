@@ -1,12 +1,10 @@
 import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
 import { areEqual, compare, dateAsText } from '../python/compare.js';
-import { add, parseNumber } from '../python/numbers.js';
+import { add, parseNumber, type Numeric } from '../python/numbers.js';
 import { dumpJson, escapeJson } from '../python/print.js';
 import { characters, codePoints, join } from '../python/text.js';
 import type { Evaluate, JmesFunction, JmesFunctions } from './signature.js';
-
-type Numeric = number | bigint;
 
 const sum = (numbers: Numeric[]): Numeric => numbers.reduce(add, 0);
 

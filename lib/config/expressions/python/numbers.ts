@@ -1,4 +1,4 @@
-type Numeric = number | bigint;
+export type Numeric = number | bigint;
 
 /** A float such as 2.0, which Python prints unlike the integer that JavaScript takes it for. */
 export class WholeFloat {

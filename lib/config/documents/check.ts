@@ -1,40 +1,45 @@
 import type { core, ZodType } from 'zod';
-import { describe } from '../../../base/options.js';
-import {
-  isMap,
-  isWorded,
-  problemOf,
-  strayKeys,
-  withKnownKeys,
-} from '../../../config/documents/explain.js';
-import { readSubstituted } from '../../../config/documents/scalars.js';
-import { closest, suggest } from '../../../config/documents/suggest.js';
-import type { Path } from '../../../config/documents/tree.js';
-import type { Values } from './values.js';
+import { describe } from '../../base/options.js';
+import { isMap, isWorded, knownKeys, problemOf, withKnownKeys } from './explain.js';
+import { readSubstituted } from './scalars.js';
+import { closest, suggest } from './suggest.js';
+import type { Path } from './tree.js';
 
 type Issue = core.$ZodIssue;
 
 /** zod drops a key `__proto__`, so it goes through under another name. */
 const PROTO = '\0__proto__';
 
+/** The document that a value comes from, to which its mistakes are reported. */
+export interface Origin {
+  /** `word` need not be called for a mistake that is not shown, since a suggestion takes time. */
+  add(path: Path, word: () => string, part?: 'key' | 'value'): void;
+  /** No message may quote any of its values. */
+  readonly isSecret?: boolean;
+  /** The value there was put in for a `${…}`, so it is text and may be a secret. */
+  isSubstituted?(path: Path): boolean;
+  /** A schema's own words, without what was substituted. */
+  redact?(path: Path, problem: string): string;
+}
+
 interface Candidate {
   readonly path: Path;
   readonly value: unknown;
-  /** What messages call it, such as `files.read_csv`. */
-  readonly name: string;
+  /** What messages call it, such as `files.read_csv`, or how they name each path within it. */
+  readonly name: string | ((path: Path) => string);
   /** Says where an unknown key belongs, if it belongs somewhere else. */
   readonly misplaced?: (key: string) => string | undefined;
 }
 
-/** What `schema` makes of a value, or `undefined` once its mistakes are reported to `values`. */
-export function check<T>(values: Values, schema: ZodType<T>, candidate: Candidate): T | undefined {
+/** What `schema` makes of a value, or `undefined` once its mistakes are reported to `origin`. */
+export function check<T>(origin: Origin, schema: ZodType<T>, candidate: Candidate): T | undefined {
   const holder = { value: renameKeys(candidate.value, '__proto__', PROTO) };
   for (;;) {
     const result = schema.safeParse(holder.value, { error: withKnownKeys });
     if (result.success) return renameKeys(result.data, PROTO, '__proto__') as T;
     const issues = result.error.issues.flatMap(narrow);
-    if (issues.filter((issue) => convert(values, candidate, holder, issue)).length > 0) continue;
-    report(values, candidate, holder.value, issues);
+    if (issues.filter((issue) => convert(origin, candidate, holder, issue)).length > 0) continue;
+    report(origin, candidate, holder.value, issues);
     return undefined;
   }
 }
@@ -56,17 +61,17 @@ function narrow(issue: Issue): Issue[] {
   return best?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
-const pathOf = ({ path }: Issue): string[] =>
-  path.map((key) => (key === PROTO ? '__proto__' : String(key)));
+const pathOf = ({ path }: Issue): Path =>
+  (path as Path).map((key) => (key === PROTO ? '__proto__' : key));
 
 const dig = (value: unknown, path: readonly PropertyKey[]): unknown =>
   path.reduce<unknown>((inner, key) => Reflect.get(Object(inner) as object, key), value);
 
 /** Turns substituted text into a number, a boolean or null, where the schema takes no text. */
-function convert(values: Values, candidate: Candidate, holder: object, issue: Issue): boolean {
+function convert(origin: Origin, candidate: Candidate, holder: object, issue: Issue): boolean {
   const path = ['value', ...issue.path];
   const text = dig(holder, path);
-  if (typeof text !== 'string' || !values.isSubstituted([...candidate.path, ...pathOf(issue)])) {
+  if (typeof text !== 'string' || !origin.isSubstituted?.([...candidate.path, ...pathOf(issue)])) {
     return false;
   }
   const value = readSubstituted(text);
@@ -74,34 +79,43 @@ function convert(values: Values, candidate: Candidate, holder: object, issue: Is
   return Reflect.set(dig(holder, path.slice(0, -1)) as object, path.at(-1) as PropertyKey, value);
 }
 
-function report(values: Values, candidate: Candidate, root: unknown, issues: Issue[]): void {
-  const { isSecret } = values.yaml;
+function report(origin: Origin, candidate: Candidate, root: unknown, issues: Issue[]): void {
+  const { isSecret } = origin;
+  const { name, misplaced } = candidate;
   const nameAt = (path: Path): string =>
-    [candidate.name, path.join('.')].filter(Boolean).join(': ');
+    typeof name === 'string' ? [name, path.join('.')].filter(Boolean).join(': ') : name(path);
   /** A misspelt key is one mistake, though it also leaves a key missing. */
   const meant = new Set<string>();
 
-  for (const { issue, key: name, known } of strayKeys(issues)) {
-    const path = pathOf(issue);
-    const key = name === PROTO ? '__proto__' : name;
-    const elsewhere = path.length === 0 && !known.includes(key) && candidate.misplaced?.(key);
+  function wordStray(path: Path, key: string, known: string[]): string {
+    const elsewhere = path.length === 0 && !known.includes(key) && misplaced?.(key);
     const near = elsewhere ? key : closest(key, known);
-    if (near !== undefined) meant.add([...path, near].join('.'));
+    if (near !== undefined) meant.add(nameAt([...path, near])).add(nameAt(path));
     // A stray comma or line break can make a key of a part of a password.
     const shown = isSecret && near === undefined ? 'such key' : `key ${describe(key)}`;
-    const problem = `${nameAt(path)} has no ${shown}. ${elsewhere || suggest(key, known)}`;
-    values.report([...candidate.path, ...path, key], problem, 'key');
+    return `${nameAt(path)} has no ${shown}. ${elsewhere || suggest(key, known)}`;
   }
 
-  for (const issue of issues) {
-    if (issue.code === 'unrecognized_keys') continue;
+  for (const issue of issues.filter((one) => one.code === 'unrecognized_keys')) {
+    const path = pathOf(issue);
+    for (const key of issue.keys.map((one) => (one === PROTO ? '__proto__' : one))) {
+      origin.add(
+        [...candidate.path, ...path, key],
+        () => wordStray(path, key, knownKeys(issue)),
+        'key',
+      );
+    }
+  }
+
+  for (const issue of issues.filter((one) => one.code !== 'unrecognized_keys')) {
     const inner = pathOf(issue);
     const path = [...candidate.path, ...inner];
     const value = dig(root, issue.path);
-    if (value === undefined && meant.has(inner.join('.'))) continue;
-    const message = isWorded(issue) ? values.redact(path, issue.message) : issue.message;
-    const mayQuote = !isSecret && !values.isSubstituted(path) && !SECRET.test(inner.join());
-    values.report(path, problemOf(nameAt(inner), { ...issue, message }, value, mayQuote));
+    const isLack = value === undefined || issue.message.startsWith('needs');
+    if (isLack && meant.has(nameAt(inner))) continue;
+    const message = (isWorded(issue) && origin.redact?.(path, issue.message)) || issue.message;
+    const mayQuote = !isSecret && !origin.isSubstituted?.(path) && !SECRET.test(inner.join());
+    origin.add(path, () => problemOf(nameAt(inner), { ...issue, message }, value, mayQuote));
   }
 }
 
