@@ -1,9 +1,9 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkArgument, checkOptions, having } from '../lib/base/options.js';
 import type { FileCodec } from '../lib/io/codecs/codec.js';
-import { fileSinkOptions, type FileSinkOptions } from '../lib/io/codecs/options.js';
+import type { FileSinkOptions } from '../lib/io/codecs/options.js';
 import type { RecordOf } from '../lib/io/connector/sink.js';
-import { fileSink, type FileTarget } from '../lib/io/files/file-sink.js';
+import { fileSink, fileSinkRules, type FileTarget } from '../lib/io/files/file-sink.js';
 
 /** Writes records to a file or stream in a format of your own, and passes a batch on once it is written. */
 export function writeWith<Batch>(
@@ -12,6 +12,6 @@ export function writeWith<Batch>(
   options: FileSinkOptions<NoInfer<Batch>> = {},
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument('writeWith', 'codec', codec, having('a codec with encoder', 'encoder'));
-  checkOptions('writeWith', options, fileSinkOptions);
+  checkOptions('writeWith', options, fileSinkRules);
   return fileSink('writeWith', target, options, () => codec.encoder());
 }

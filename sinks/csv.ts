@@ -2,7 +2,7 @@ import type { MonoTypeOperatorFunction } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { csvEncoder } from '../lib/io/codecs/csv/encode.js';
 import { toCsvOptions, type ToCsvOptions } from '../lib/io/codecs/csv/options.js';
-import { fileSink, type FileTarget } from '../lib/io/files/file-sink.js';
+import { fileSink, fileSinkRules, type FileTarget } from '../lib/io/files/file-sink.js';
 
 /**
  * Writes records as CSV under a header, to a file or stream, and passes a batch on once it is
@@ -12,7 +12,7 @@ export function toCsv<Batch>(
   target: FileTarget,
   options: ToCsvOptions<NoInfer<Batch>> = {},
 ): MonoTypeOperatorFunction<Batch> {
-  const settings = settingsOf('toCsv', options, toCsvOptions);
+  const settings = settingsOf('toCsv', options, { ...fileSinkRules, ...toCsvOptions });
   const encoder = csvEncoder(settings.name ?? 'toCsv', settings);
   return fileSink('toCsv', target, options, () => encoder);
 }

@@ -1,5 +1,5 @@
 import { checkArgument, either } from '../lib/base/options.js';
-import { jsonLinesEncoder } from '../lib/io/codecs/json-lines.js';
+import { jsonLinesEncoder } from '../lib/io/codecs/json-lines/codec.js';
 import { storedLetter } from '../lib/io/connector/dead-letter.js';
 import { Appender } from '../lib/io/files/appender.js';
 import { locationRule, type FileLocation } from '../lib/io/locations/location.js';

@@ -3,6 +3,7 @@ import { settingsOf } from '../lib/base/description.js';
 import { parquetEncoders } from '../lib/io/codecs/parquet/codec.js';
 import { toParquetOptions, type ToParquetOptions } from '../lib/io/codecs/parquet/options.js';
 import { fileSink, type FileTarget } from '../lib/io/files/file-sink.js';
+import { stageRules } from '../lib/kernel/flow/stage.js';
 
 /**
  * Writes records as Parquet, to a file, a series of files or a stream. It passes a batch on at once,
@@ -14,7 +15,7 @@ export function toParquet<Batch>(
   target: FileTarget,
   options: ToParquetOptions<NoInfer<Batch>> = {},
 ): MonoTypeOperatorFunction<Batch> {
-  const settings = settingsOf('toParquet', options, toParquetOptions);
+  const settings = settingsOf('toParquet', options, { ...stageRules, ...toParquetOptions });
   return fileSink(
     'toParquet',
     target,

@@ -1,10 +1,10 @@
 import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
+import { decodeJsonLines } from '../lib/io/codecs/json-lines/codec.js';
 import {
-  decodeJsonLines,
   readJsonLinesOptions,
   type ReadJsonLinesOptions,
-} from '../lib/io/codecs/json-lines.js';
+} from '../lib/io/codecs/json-lines/options.js';
 import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
 
 /**

@@ -18,11 +18,7 @@ export function readParquet<Column extends string = string>(
   input: FileInput,
   options: ReadParquetOptions<Column> = {},
 ): Observable<ParquetRecord<Column>[]> {
-  const settings = settingsOf<ReadParquetOptions, typeof readParquetOptions>(
-    'readParquet',
-    options,
-    readParquetOptions,
-  );
+  const settings = settingsOf('readParquet', options, readParquetOptions);
   // Progress goes by rows, since the bytes are not read in order.
   const forSource = { ...settings, flushMs: null, onProgress: undefined };
   return fileSource('readParquet', input, forSource, (file) => decodeParquet(file, settings));

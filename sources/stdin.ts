@@ -3,11 +3,11 @@ import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, oneOf } from '../lib/base/options.js';
 import { decodeCsv } from '../lib/io/codecs/csv/decode.js';
 import { csvSettings, type CsvRecord, type ReadCsvOptions } from '../lib/io/codecs/csv/options.js';
+import { decodeJsonLines } from '../lib/io/codecs/json-lines/codec.js';
 import {
-  decodeJsonLines,
   readJsonLinesOptions,
   type ReadJsonLinesOptions,
-} from '../lib/io/codecs/json-lines.js';
+} from '../lib/io/codecs/json-lines/options.js';
 import { fileSource } from '../lib/io/files/file-source.js';
 
 type AsJsonLines<T> = ReadJsonLinesOptions<T> & { readonly format?: 'json-lines' };

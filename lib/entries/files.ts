@@ -28,15 +28,14 @@ export type {
   ReadCsvOptions,
   ToCsvOptions,
 } from '../io/codecs/csv/options.js';
-export type { ReadJsonLinesOptions } from '../io/codecs/json-lines.js';
-export type { FileSinkOptions, FileSourceOptions } from '../io/codecs/options.js';
+export type { ReadJsonLinesOptions } from '../io/codecs/json-lines/options.js';
+export type { FileSinkOptions, FileSourceOptions, TextOptions } from '../io/codecs/options.js';
 export type {
   ParquetRecord,
   ReadParquetOptions,
   ToParquetOptions,
 } from '../io/codecs/parquet/options.js';
 export type { ParquetType } from '../io/codecs/parquet/types.js';
-export type { TextOptions } from '../io/codecs/text.js';
 export type { FileTarget } from '../io/files/file-sink.js';
 export type { FileInput } from '../io/files/file-source.js';
 export type {

@@ -1,28 +1,69 @@
 // The options that the formats share.
 import { option, type OptionsOf } from '../../base/description.js';
-import { callable, either, flag, milliseconds, oneOf } from '../../base/options.js';
+import {
+  callable,
+  either,
+  flag,
+  milliseconds,
+  oneOf,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
-import { handlerRules, type HandlerOptions } from '../../strategies/handlers/options.js';
+import type { HandlerOptions } from '../../strategies/handlers/options.js';
 import { streamSourceOptions } from '../connector/options.js';
 import type { RecordOf } from '../connector/sink.js';
 import type { BadRow } from './codec.js';
+import { MEGABYTE } from './record-size.js';
+
+export const progressRule = callable as Rule<(fraction: number) => void>;
 
 export const fileSourceOptions = {
+  onProgress: option(
+    progressRule,
+    'Gets the share of the file that is read, from 0 to 1. It is not called for a stream.',
+  ),
+  onError: option(onErrorRule as Rule<OnError<BadRow>>, 'What becomes of a bad row.', {
+    default: 'fail',
+  }),
   ...streamSourceOptions,
   flushMs: option(either(milliseconds(), oneOf(null)), streamSourceOptions.flushMs.means, {
     defaultInWords: '1,000, but off for a path',
   }),
-  onProgress: option(callable, 'Told how much of a file is read, from 0 to 1, if that is known.'),
-  onError: option(onErrorRule, "What becomes of a bad row. `'skip'` logs each as a warning.", {
-    default: 'fail',
-  }),
 };
 
 /** What a reader of a file or stream takes. */
-export interface FileSourceOptions extends OptionsOf<typeof fileSourceOptions> {
-  readonly onProgress?: (fraction: number) => void;
-  readonly onError?: OnError<BadRow>;
-}
+export type FileSourceOptions = OptionsOf<typeof fileSourceOptions>;
+
+const encodingRule: Rule<string> = {
+  takes: "the name of an encoding, such as 'utf-8', 'windows-1252' or 'utf-16le'",
+  accepts: (name) => {
+    try {
+      return typeof name === 'string' && Boolean(new TextDecoder(name));
+    } catch {
+      return false;
+    }
+  },
+};
+
+export const textOptions = {
+  encoding: option(
+    encodingRule,
+    "Any name that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`.",
+    {
+      default: 'utf-8',
+      yaml: 'encoding',
+    },
+  ),
+  maxRecordBytes: option(
+    whole(1, 256 * MEGABYTE),
+    'The largest record, counted in UTF-8, up to 256 MB. A larger one fails the run.',
+    { default: 16 * MEGABYTE, yaml: 'max_record_bytes' },
+  ),
+};
+
+/** What a reader of text takes. */
+export type TextOptions = OptionsOf<typeof textOptions>;
 
 export const appendOptions = {
   append: option(flag, 'Adds to what the file holds, instead of replacing it.', {
@@ -30,8 +71,6 @@ export const appendOptions = {
     yaml: 'append',
   }),
 };
-
-export const fileSinkOptions = { ...handlerRules, ...appendOptions };
 
 /** What a sink for a file or stream takes. It runs one write at a time. */
 export interface FileSinkOptions<Batch>

@@ -1,32 +1,10 @@
-import { option, settingsOf, type OptionsOf } from '../../base/description.js';
-import type { Rule } from '../../base/options.js';
+import { settingsOf } from '../../base/description.js';
 import { FileError } from '../locations/file-error.js';
 import type { Chunk, FileContent } from './codec.js';
-import { recordSizeOption, tooLarge } from './record-size.js';
+import { textOptions, type TextOptions } from './options.js';
+import { tooLarge } from './record-size.js';
 
 export const LINE_FEED = 10;
-
-const encodingRule: Rule<string> = {
-  takes: "the name of an encoding, such as 'utf-8', 'windows-1252' or 'utf-16le'",
-  accepts: (name) => {
-    try {
-      return typeof name === 'string' && Boolean(new TextDecoder(name));
-    } catch {
-      return false;
-    }
-  },
-};
-
-export const textOptions = {
-  encoding: option(encodingRule, 'Any name that `TextDecoder` knows.', {
-    default: 'utf-8',
-    yaml: 'encoding',
-  }),
-  maxRecordBytes: recordSizeOption,
-};
-
-/** What a reader of text takes. */
-export type TextOptions = OptionsOf<typeof textOptions>;
 
 const MORE = { stream: true };
 

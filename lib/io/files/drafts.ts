@@ -1,23 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { wallTime } from '../../base/clock.js';
-import type { Chunk } from '../codecs/codec.js';
-import { storedForm } from '../codecs/gzip.js';
-import { cannotWrite, FileError } from '../locations/file-error.js';
+import { OptionError } from '../../base/errors.js';
+import { FileError } from '../locations/file-error.js';
 import type { FileDraft, FileLocation, FileOutput } from '../locations/location.js';
-import { StreamLocation } from '../locations/stream.js';
 
-/** A draft that takes what an encoder gives, and fails with a `FileError`. */
-export interface OpenDraft {
-  write(chunk: Chunk): Promise<void>;
-  publish(): Promise<void>;
-  discard(): Promise<void>;
+/** What decides where a sink's files go, and when each is finished. */
+export interface DraftOptions {
+  readonly append?: boolean;
+  readonly newFile?: boolean;
+  readonly rollRows?: number;
+  readonly rollMs?: number;
 }
 
-/** Where a sink's files go: the first to its target, all beside the target, or all to the target. */
-export type Placing = 'replace' | 'beside' | 'append';
-
-/** Hands out a sink's files through all its subscriptions, so that none that was acknowledged is replaced. */
+/** Places a sink's files through all its subscriptions, so that none that was acknowledged is replaced. */
 export class Drafts {
+  /** The first file replaces the target, or all go beside it, or each is the target written anew. */
+  readonly placing: 'replace' | 'beside' | 'append';
   /** The target is still to be replaced. */
   isVacant: boolean;
   /** A new subscription waits for this, to find the target vacant again. */
@@ -25,49 +23,36 @@ export class Drafts {
   #count = 0;
 
   constructor(
+    kind: string,
     readonly target: FileLocation,
-    readonly placing: Placing,
+    readonly options: DraftOptions,
   ) {
-    this.isVacant = placing === 'replace';
-  }
-
-  async next(): Promise<OpenDraft> {
-    const { target, isVacant } = this;
-    const location = isVacant || this.placing === 'append' ? target : this.#beside();
-    const attempt = async <R>(work: () => R | PromiseLike<R>): Promise<R> => {
-      try {
-        return await work();
-      } catch (error) {
-        throw cannotWrite(location.name, error);
+    const { append, newFile, rollRows, rollMs } = options;
+    const makesSeveral = newFile === true || rollRows !== undefined;
+    if (append) {
+      if (makesSeveral || !target.read || !target.size || !target.draft) {
+        const needs = 'a path, or a location with read, size and draft';
+        throw new OptionError(`${kind}: append needs ${needs}, and neither newFile nor rollRows.`);
       }
-    };
-    // What a stream was given cannot be taken back.
-    const vacate = () => (this.isVacant ||= isVacant && !(target instanceof StreamLocation));
-    this.isVacant = false;
-    const draft = await attempt(() => draftAt(location)).catch((error: unknown) => {
-      vacate();
-      throw error;
-    });
-    return {
-      write: (chunk) =>
-        attempt(async () => void (await draft.write(await storedForm(chunk, location)))),
-      publish: () => attempt(async () => void (await draft.publish())),
-      async discard() {
-        vacate();
-        await draft.discard();
-      },
-    };
+      this.placing = 'append';
+    } else if (makesSeveral || rollMs !== undefined) {
+      if (!target.beside) {
+        const needs = 'a path, or a location with beside';
+        throw new OptionError(`${kind}: newFile, rollRows and rollMs need ${needs}.`);
+      }
+      this.placing = 'beside';
+    } else this.placing = 'replace';
+    this.isVacant = this.placing === 'replace';
   }
 
-  /** Names sort by age, and differ between processes. */
-  #beside(): FileLocation {
-    const { target } = this;
+  /** Where the next file goes. Names beside the target sort by age, and differ between processes. */
+  next(): FileLocation {
+    const { target, isVacant } = this;
+    this.isVacant = false;
+    if (isVacant || this.placing === 'append') return target;
     if (!target.beside) {
-      throw new FileError(
-        target.name,
-        undefined,
-        'it takes one file, and this is a second. Write to a path.',
-      );
+      const problem = 'it takes one file, and this is a second. Write to a path.';
+      throw new FileError(target.name, undefined, problem);
     }
     const time = new Date(wallTime()).toISOString().replace(/[-:.]/g, '');
     const tag = `-${time}-${String(++this.#count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
@@ -76,7 +61,7 @@ export class Drafts {
 }
 
 /** A location without drafts is written in place. */
-async function draftAt(location: FileLocation): Promise<FileDraft> {
+export async function draftAt(location: FileLocation): Promise<FileDraft> {
   if (location.draft) return location.draft();
   const output = (await location.open?.({ append: false })) as FileOutput;
   const close = () => output.close();

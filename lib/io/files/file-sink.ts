@@ -1,34 +1,29 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, either, having } from '../../base/options.js';
+import { handlerRules } from '../../strategies/handlers/options.js';
 import type { FileEncoder } from '../codecs/codec.js';
-import type { FileSinkOptions } from '../codecs/options.js';
+import { appendOptions, type FileSinkOptions } from '../codecs/options.js';
 import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
 import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
 import { StreamLocation, type OutputStream } from '../locations/stream.js';
 import { Appender } from './appender.js';
-import { Drafts } from './drafts.js';
-import { Series, type Rolling } from './series.js';
+import { Drafts, type DraftOptions } from './drafts.js';
+import { Series } from './series.js';
 
 /** A path, a `file:` URL, a location, or a writable stream, which stays open and stays yours. */
 export type FileTarget = string | URL | FileLocation | OutputStream;
 
-interface WritingOptions extends Rolling {
-  readonly append?: boolean;
-  readonly newFile?: boolean;
-}
+export const fileSinkRules = { ...handlerRules, ...appendOptions };
 
 /** One subscription's way to write. */
 interface FileWriter<T> {
-  readonly write: (records: readonly T[]) => Promise<void>;
-  readonly close: (isComplete: boolean) => Promise<void>;
+  write(records: readonly T[]): Promise<void>;
+  close(isComplete: boolean, hasRunFailed: boolean): Promise<void>;
   readonly whenDurable?: () => Promise<void>;
-  readonly isBroken?: () => boolean;
 }
-
-type OpenWriter<T> = (hasFailed: () => boolean) => FileWriter<T>;
 
 const streamRule = having('a writable Node stream', 'write', 'on');
 
@@ -39,7 +34,7 @@ const streamRule = having('a writable Node stream', 'write', 'on');
 export function fileSink<Batch>(
   kind: string,
   target: FileTarget,
-  options: FileSinkOptions<Batch> & WritingOptions,
+  options: FileSinkOptions<Batch> & DraftOptions,
   newEncoder: () => FileEncoder<RecordOf<Batch>>,
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument(
@@ -54,98 +49,45 @@ export function fileSink<Batch>(
   const location =
     stream ?? (isPath(target) ? new PathLocation(target).absolute() : (target as FileLocation));
   const encoder = newEncoder();
-  const openWriter =
+  if (options.append && encoder.finish && !encoder.resume) {
+    throw new OptionError(`${kind}: append needs resume in an encoder that has finish.`);
+  }
+  const way =
     location.open && !encoder.finish
-      ? growing(location, encoder, options)
-      : drafting(draftsFor(kind, location, encoder, options), newEncoder, options);
+      ? new Appender(location, encoder, options.append)
+      : new Drafts(kind, location, options);
 
   return connectorSink(kind, options, ({ hasFailed }) => {
     stream?.listen();
-    const { write, close, whenDurable, isBroken } = openWriter(hasFailed);
+    const writer: FileWriter<RecordOf<Batch>> =
+      way instanceof Drafts ? new Series(way, newEncoder) : growing(way, stream !== undefined);
     return {
       write(batch) {
         const records = recordsOf(batch);
-        return records.length > 0 ? write(records) : undefined;
+        return records.length > 0 ? writer.write(records) : undefined;
       },
       isSerial: true,
-      isOutage: (error) => error instanceof FileError || isBroken?.() === true,
-      whenDurable,
-      close: (isComplete) => close(isComplete).finally(() => stream?.stopListening()),
+      isOutage: (error) => error instanceof FileError,
+      whenDurable: writer.whenDurable,
+      close: (isComplete) =>
+        writer.close(isComplete, hasFailed()).finally(() => stream?.stopListening()),
     };
   });
 }
 
-/** The subscriptions share the file, so none wipes it. */
-function growing<T>(
-  location: FileLocation,
-  encoder: FileEncoder<T>,
-  { append }: WritingOptions,
-): OpenWriter<T> {
-  const appender = new Appender(location, encoder, append);
-  return () => {
-    let isEmpty = true;
-    return {
-      write: (records) => appender.write(records).then(() => void (isEmpty = false)),
-      async close(isComplete) {
-        try {
-          // An empty input is a result too, and must not leave an earlier one in its place.
-          if (isComplete && isEmpty) await appender.write([]);
-        } finally {
-          // This waits for a write that is under way, and a stream may never finish one.
-          if (!(location instanceof StreamLocation)) await appender.close();
-        }
-      },
-    };
+/** The subscriptions share the appender, so none wipes the file. */
+function growing<T>(appender: Appender<T>, isStream: boolean): FileWriter<T> {
+  let isEmpty = true;
+  return {
+    write: (records) => appender.write(records).then(() => void (isEmpty = false)),
+    async close(isComplete) {
+      try {
+        // An empty input is a result too, and must not leave an earlier one in its place.
+        if (isComplete && isEmpty) await appender.write([]);
+      } finally {
+        // This waits for a write that is under way, and a stream may never finish one.
+        if (!isStream) await appender.close();
+      }
+    },
   };
-}
-
-function drafting<T>(
-  drafts: Drafts,
-  newEncoder: () => FileEncoder<T>,
-  rolling: Rolling,
-): OpenWriter<T> {
-  return (hasFailed) => {
-    const series = new Series(drafts, newEncoder, rolling);
-    return {
-      write: (records) => series.add(records),
-      whenDurable: () => series.whenDurable(),
-      isBroken: () => series.hasFailed,
-      async close(isComplete) {
-        if (isComplete) {
-          await drafts.discarding;
-          if (drafts.isVacant) await series.add([]);
-          await series.finishFile();
-        } else if (drafts.target instanceof StreamLocation || series.hasFailed) {
-          // A stream may be stuck, and an abort must not wait for it.
-          series.abandon();
-        } else if (drafts.placing === 'replace' && hasFailed()) {
-          // Part of a result must not take the place of a whole one.
-          await (drafts.discarding = series.discardFile());
-        } else await series.finishFile();
-      },
-    };
-  };
-}
-
-function draftsFor(
-  kind: string,
-  target: FileLocation,
-  encoder: FileEncoder<never>,
-  options: WritingOptions,
-): Drafts {
-  const { append, newFile, rollRows, rollMs } = options;
-  const refuse = (problem: string): never => {
-    throw new OptionError(`${kind}: ${problem}.`);
-  };
-  const makesSeveral = newFile === true || rollRows !== undefined;
-  if (append) {
-    if (makesSeveral) refuse('append needs one file, so neither newFile nor rollRows');
-    if (encoder.finish && !encoder.resume)
-      refuse('append needs resume in an encoder that has finish');
-    if (target.read && target.size && target.draft) return new Drafts(target, 'append');
-    refuse('append needs a path, or a location with read, size and draft');
-  }
-  if (!makesSeveral && rollMs === undefined) return new Drafts(target, 'replace');
-  if (!target.beside) refuse('newFile, rollRows and rollMs need a path, or a location with beside');
-  return new Drafts(target, 'beside');
 }

@@ -2,21 +2,19 @@ import { AsyncSubject, lastValueFrom } from 'rxjs';
 import { after, wallTime, type Timer } from '../../base/clock.js';
 import { AbortError } from '../../base/errors.js';
 import type { Chunk, FileEncoder } from '../codecs/codec.js';
-import { contentOf } from '../codecs/gzip.js';
-import { cannotRead, FileError } from '../locations/file-error.js';
-import type { Drafts, OpenDraft } from './drafts.js';
-
-export interface Rolling {
-  readonly rollRows?: number;
-  readonly rollMs?: number;
-}
+import { contentOf, storedForm } from '../codecs/gzip.js';
+import { cannotWrite, FileError } from '../locations/file-error.js';
+import type { FileDraft, FileLocation } from '../locations/location.js';
+import { StreamLocation } from '../locations/stream.js';
+import { draftAt, type Drafts } from './drafts.js';
 
 /** A file that is being written. None of it can be read until it is finished. */
 interface OpenFile<T> {
   readonly encoder: FileEncoder<T>;
   readonly finished: AsyncSubject<void>;
-  /** Made by the first write, so that records which do not fit leave no file. */
-  draft?: OpenDraft;
+  /** These are set by the first write, so that records which do not fit leave no file. */
+  location?: FileLocation;
+  draft?: FileDraft;
   timer?: Timer;
   isStart: boolean;
   newRows: number;
@@ -29,23 +27,21 @@ const unfinished = (): Error => new AbortError('The file was not finished.');
 
 /** The drafted files of one subscription, one after the other. After a failure it writes nothing more. */
 export class Series<T> {
-  /** The rows of earlier writes went with the failed file, so no later write may succeed. */
-  hasFailed = false;
   readonly #drafts: Drafts;
   readonly #newEncoder: () => FileEncoder<T>;
-  readonly #rolling: Rolling;
   #file: OpenFile<T> | undefined;
+  /** Stays rejected, since the rows of earlier writes went with the failed file. */
   #lastTask = Promise.resolve();
+  #isBroken = false;
 
-  constructor(drafts: Drafts, newEncoder: () => FileEncoder<T>, rolling: Rolling) {
+  constructor(drafts: Drafts, newEncoder: () => FileEncoder<T>) {
     this.#drafts = drafts;
     this.#newEncoder = newEncoder;
-    this.#rolling = rolling;
   }
 
   /** A batch is never split between files, so one promise covers it. */
-  async add(records: readonly T[]): Promise<void> {
-    const { rollRows = Infinity } = this.#rolling;
+  async write(records: readonly T[]): Promise<void> {
+    const { rollRows = Infinity } = this.#drafts.options;
     let misfit: { error: unknown } | undefined;
     await this.#inTurn(async () => {
       await this.#drafts.discarding;
@@ -58,73 +54,70 @@ export class Series<T> {
         misfit = { error };
         return;
       }
-      await this.#write(file, chunk);
-      if ((file.newRows += records.length) >= rollRows) await this.#finishFile();
+      await this.#add(file, chunk);
+      if ((file.newRows += records.length) >= rollRows) await this.#finish();
     });
     if (misfit) throw misfit.error;
   }
 
   /** Settles when the file that took the last rows is finished, or has failed. */
-  whenDurable(): Promise<void> {
-    return this.#file ? lastValueFrom(this.#file.finished) : this.#lastTask;
-  }
+  readonly whenDurable = (): Promise<void> =>
+    this.#file ? lastValueFrom(this.#file.finished) : this.#lastTask;
 
-  finishFile(): Promise<void> {
-    return this.#inTurn(() => this.#finishFile());
-  }
-
-  /** Deletes the open file. None of its rows is acknowledged. */
-  async discardFile(): Promise<void> {
-    await this.#inTurn(() => Promise.reject(unfinished())).catch(() => undefined);
-  }
-
-  /** Gives the open file up, without waiting for a write. */
-  abandon(): void {
-    this.#file?.finished.error(unfinished());
+  async close(isComplete: boolean, hasRunFailed: boolean): Promise<void> {
+    const drafts = this.#drafts;
+    if (isComplete) {
+      await drafts.discarding;
+      if (drafts.isVacant) await this.write([]);
+    } else if (this.#isBroken || drafts.target instanceof StreamLocation) {
+      // A stream may be stuck, and an abort must not wait for it.
+      this.#file?.finished.error(unfinished());
+      return;
+    } else if (hasRunFailed && drafts.placing === 'replace') {
+      // Part of a result must not take the place of a whole one.
+      drafts.discarding = this.#inTurn(() => Promise.reject(unfinished())).catch(() => undefined);
+      return drafts.discarding;
+    }
+    await this.#inTurn(() => this.#finish());
   }
 
   async #begin(): Promise<OpenFile<T>> {
-    const finished = new AsyncSubject<void>();
-    const file: OpenFile<T> = { encoder: this.#newEncoder(), finished, isStart: true, newRows: 0 };
+    const { target, placing, options } = this.#drafts;
+    const encoder = this.#newEncoder();
+    const file: OpenFile<T> = { encoder, finished: new AsyncSubject(), isStart: true, newRows: 0 };
     this.#file = file;
     const begunAt = wallTime();
-    if (this.#drafts.placing === 'append') await this.#copyOld(file);
-    const { rollMs } = this.#rolling;
-    if (rollMs === undefined) return file;
-    // The next write, or the end of the run, reports a failure.
-    const roll = () => void this.finishFile().catch(() => undefined);
-    file.timer = after(Math.max(rollMs, WRITING_TO_COPYING * (wallTime() - begunAt)), roll);
+    if (placing === 'append' && (await target.size?.())) {
+      const asItIs = encoder.finish ? [] : contentOf(target).chunks;
+      for await (const bytes of asItIs) await this.#add(file, bytes);
+      for await (const chunk of encoder.resume?.(contentOf(target)) ?? [])
+        await this.#add(file, chunk);
+    }
+    if (options.rollMs === undefined) return file;
+    const leastMs = WRITING_TO_COPYING * (wallTime() - begunAt);
+    file.timer = after(Math.max(options.rollMs, leastMs), () => {
+      // The next write, or the end of the run, reports a failure.
+      this.#inTurn(() => this.#finish()).catch(() => undefined);
+    });
     return file;
   }
 
-  async #copyOld(file: OpenFile<T>): Promise<void> {
-    const { target } = this.#drafts;
-    try {
-      if (!(await target.size?.())) return;
-      const asItIs = file.encoder.finish ? [] : contentOf(target).chunks;
-      for await (const bytes of asItIs) await this.#write(file, bytes);
-      const resumed = file.encoder.resume?.(contentOf(target)) ?? [];
-      for await (const chunk of resumed) await this.#write(file, chunk);
-    } catch (error) {
-      throw cannotRead(target.name, error);
-    }
-  }
-
-  async #write(file: OpenFile<T>, chunk: Chunk): Promise<void> {
-    file.draft ??= await this.#drafts.next();
+  async #add(file: OpenFile<T>, chunk: Chunk): Promise<void> {
+    file.location ??= this.#drafts.next();
+    file.draft ??= await draftAt(file.location);
     if (chunk.length === 0) return;
-    await file.draft.write(chunk);
+    await file.draft.write(await storedForm(chunk, file.location));
     file.isStart = false;
   }
 
-  async #finishFile(): Promise<void> {
+  async #finish(): Promise<void> {
     if (!this.#file) return;
-    const { encoder, draft, timer, finished, newRows } = this.#file;
+    const { encoder, location, draft, timer, finished, newRows } = this.#file;
     timer?.unsubscribe();
     if (newRows === 0 && this.#drafts.placing === 'append') await draft?.discard();
-    else if (draft) {
+    else if (location && draft) {
       // Even if it is empty, since gzip of nothing has bytes too.
-      await draft.write((await encoder.finish?.()) ?? '');
+      await draft.write(await storedForm((await encoder.finish?.()) ?? '', location));
       await draft.publish();
     }
     this.#file = undefined;
@@ -136,11 +129,21 @@ export class Series<T> {
     return (this.#lastTask = this.#lastTask.then(() => task().catch(this.#fail)));
   }
 
-  readonly #fail = async (error: unknown): Promise<never> => {
-    this.hasFailed = true;
-    this.#file?.timer?.unsubscribe();
-    this.#file?.finished.error(error);
-    await this.#file?.draft?.discard().catch(() => undefined);
+  readonly #fail = async (cause: unknown): Promise<never> => {
+    const { target, placing } = this.#drafts;
+    const { location, draft, timer, finished } = this.#file ?? {};
+    const error = cannotWrite((location ?? target).name, cause);
+    this.#isBroken = true;
+    timer?.unsubscribe();
+    finished?.error(error);
+    // What a stream was given cannot be taken back.
+    const isFreed = location === target && placing === 'replace';
+    if (isFreed && !(target instanceof StreamLocation)) this.#drafts.isVacant = true;
+    try {
+      await draft?.discard();
+    } catch {
+      // The first error says more.
+    }
     throw error;
   };
 }

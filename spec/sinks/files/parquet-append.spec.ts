@@ -57,3 +57,9 @@ it('toParquet writes the list of metadata that fastparquet needs to append', asy
   const { buffer } = new Uint8Array(readFileSync(path));
   expect(parquetMetadata(buffer).key_value_metadata).toEqual([]);
 });
+
+it('toParquet appends to a zipped file', async () => {
+  const path = `${newPath()}.gz`;
+  for (const a of [1, 2]) await send([[{ a }]], toParquet(path, { append: true }));
+  expect(await all(readParquet(path))).toEqual([{ a: 1 }, { a: 2 }]);
+});

@@ -4,16 +4,16 @@ import { SluiceError } from '../../../base/errors.js';
 import { FileError } from '../../locations/file-error.js';
 import type { FileEncoder } from '../codec.js';
 import { fieldsOf, rowMaker } from '../columns.js';
-import { recordSizeOption } from '../record-size.js';
+import { textOptions } from '../options.js';
 import { LINE_FEED } from '../text.js';
 import { defused, quoted, textOf } from './cells.js';
-import type { writeOptions } from './options.js';
+import type { toCsvOptions } from './options.js';
 
 const QUOTE = 34;
 const RETURN = 13;
 
 /** One serves all files and subscriptions of the sink called `sink`, so they have the same columns. */
-export function csvEncoder(sink: string, settings: SettingsOf<typeof writeOptions>): FileEncoder {
+export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOptions>): FileEncoder {
   const { delimiter, escapeFormulas } = settings;
   const guarded = escapeFormulas ? defused : (text: string) => text;
   const cellOf = (value: unknown): string => quoted(guarded(textOf(value)));
@@ -95,5 +95,5 @@ function firstRowOf(top: string, delimiter: string): string[] | undefined {
   const text = top.replace(/^[\r\n]+/, '').replace(/\r\n?/g, '\n');
   const { data, errors } = Papa.parse<string[]>(text, { delimiter, newline: '\n', preview: 2 });
   const isWhole = data.length > 1 && !errors.some(({ row }) => row === 0);
-  return isWhole || text.length > recordSizeOption.default ? data[0] : undefined;
+  return isWhole || text.length > textOptions.maxRecordBytes.default ? data[0] : undefined;
 }

@@ -9,20 +9,14 @@ import {
   whole,
 } from '../../../base/options.js';
 import { columnsRule } from '../columns.js';
-import {
-  fileSinkOptions,
-  fileSourceOptions,
-  type FileSinkOptions,
-  type FileSourceOptions,
-} from '../options.js';
-import { textOptions } from '../text.js';
+import { fileSourceOptions, textOptions, type FileSinkOptions } from '../options.js';
 
 export const DELIMITERS = [',', ';', '\t', '|'] as const;
 
 /** A row's cells, by the names of their columns. */
 export type CsvRecord<Column extends string = string> = Record<Column, string>;
 
-const readOptions = {
+export const readCsvOptions = {
   columns: option(
     columnsRule,
     'The names for a file without a header. To replace a header, set `skipLines` to 1 as well.',
@@ -38,7 +32,7 @@ const readOptions = {
   }),
   delimiter: option(
     matching(/^[^\r\n"\uFEFF]+$/, 'text without a line end or a double quote'),
-    'Goes between the cells.',
+    'Goes between the cells: any text without a line end or a double quote.',
     {
       defaultInWords: 'a comma, semicolon, tab or bar: whichever fits the first rows',
       yaml: 'delimiter',
@@ -46,7 +40,7 @@ const readOptions = {
   ),
   quote: option(
     either(matching(/^\S$/, 'one visible character'), oneOf(null)),
-    'Goes around a cell that holds the delimiter. With `null`, quotes are ordinary text.',
+    'Goes around a cell that holds the delimiter or a line end. With `null`, quotes are ordinary text.',
     { default: '"', yaml: 'quotechar' },
   ),
   ...textOptions,
@@ -59,12 +53,12 @@ const readOptions = {
     callable,
     "Gets the columns' names in order, and is awaited before the first record.",
   ),
+  ...fileSourceOptions,
 };
 
-export const readCsvOptions = { ...readOptions, ...fileSourceOptions };
-
-export interface ReadCsvOptions<Column extends string = string>
-  extends FileSourceOptions, OptionsOf<typeof readOptions> {
+export interface ReadCsvOptions<Column extends string = string> extends OptionsOf<
+  typeof readCsvOptions
+> {
   readonly columns?: readonly Column[];
   readonly padShortRows?: boolean;
   readonly onHeader?: (names: string[]) => unknown;
@@ -79,7 +73,7 @@ export type NullPadding<Column extends string = string> = Omit<
   readonly padShortRows: 'null';
 };
 
-export type CsvSettings = SettingsOf<typeof readOptions, ReadCsvOptions | NullPadding>;
+export type CsvSettings = SettingsOf<typeof readCsvOptions, ReadCsvOptions | NullPadding>;
 
 /** Checks the options, and fills in the defaults. */
 export function csvSettings(kind: string, options: ReadCsvOptions | NullPadding): CsvSettings {
@@ -92,23 +86,29 @@ export function csvSettings(kind: string, options: ReadCsvOptions | NullPadding)
   return settings;
 }
 
-export const writeOptions = {
-  columns: option(columnsRule, 'The header.', {
-    defaultInWords: "that of the file being added to, or the first record's fields",
-    yaml: 'columns',
-  }),
-  delimiter: option(oneOf(...DELIMITERS), 'Goes between the cells.', {
-    default: ',',
-    yaml: 'delimiter',
-  }),
+export const toCsvOptions = {
+  columns: option(
+    columnsRule,
+    "The header. With `append`, the file's own sets the order, and must have these columns.",
+    {
+      defaultInWords: "that file's, or the first record's fields",
+      yaml: 'columns',
+    },
+  ),
+  delimiter: option(
+    oneOf(...DELIMITERS),
+    'A comma, semicolon, tab or bar. To append, give the one that the file has.',
+    {
+      default: ',',
+      yaml: 'delimiter',
+    },
+  ),
   escapeFormulas: option(
     flag,
-    'Puts an apostrophe before a cell that a spreadsheet would run as a formula.',
+    'Puts an apostrophe before a cell or a name that a spreadsheet would run as a formula.',
     { default: true, yaml: 'escape_formulas' },
   ),
 };
 
-export const toCsvOptions = { ...writeOptions, ...fileSinkOptions };
-
 export interface ToCsvOptions<Batch>
-  extends FileSinkOptions<Batch>, OptionsOf<typeof writeOptions> {}
+  extends FileSinkOptions<Batch>, OptionsOf<typeof toCsvOptions> {}

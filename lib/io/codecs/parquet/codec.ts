@@ -2,7 +2,7 @@
 import type { SettingsOf } from '../../../base/description.js';
 import { cannotWrite } from '../../locations/file-error.js';
 import type { CodecInput, FileEncoder } from '../codec.js';
-import type { ParquetRecord, writeOptions } from './options.js';
+import type { ParquetRecord, toParquetOptions } from './options.js';
 import type { RowGroupWriter } from './row-group-writer.js';
 import type { ParquetSettings } from './row-groups.js';
 import { inferColumns, rowsOf, type ColumnTypes } from './types.js';
@@ -17,7 +17,7 @@ export async function* decodeParquet(
 /** Gives what makes an encoder for each file of the sink called `sink`. All have the same columns. */
 export function parquetEncoders(
   sink: string,
-  settings: SettingsOf<typeof writeOptions>,
+  settings: SettingsOf<typeof toParquetOptions>,
 ): () => FileEncoder {
   let columns: ColumnTypes | undefined = settings.columns && Object.entries(settings.columns);
   return () => {

@@ -1,18 +1,11 @@
 import { option, type OptionsOf } from '../../../base/description.js';
-import {
-  callable,
-  flag,
-  isObject,
-  milliseconds,
-  oneOf,
-  whole,
-  type Rule,
-} from '../../../base/options.js';
+import { flag, isObject, milliseconds, oneOf, whole, type Rule } from '../../../base/options.js';
 import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
-import { stageRules, type StageOptions } from '../../../kernel/flow/stage.js';
+import type { StageOptions } from '../../../kernel/flow/stage.js';
 import { batchSourceOptions } from '../../connector/options.js';
 import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
+import { progressRule } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
 import { STORED_AS, type ParquetType } from './types.js';
 
@@ -34,10 +27,10 @@ export const readParquetOptions = {
   ),
   maxRowGroupBytes: option(
     whole(1, Number.MAX_SAFE_INTEGER),
-    'A file is refused if the chosen columns of a row group are larger, uncompressed.',
+    'A file is refused if the chosen columns of a row group are larger, uncompressed. A value counts as at least 8 bytes.',
     { default: 1024 * MEGABYTE, yaml: 'max_row_group_bytes' },
   ),
-  onProgress: option(callable, 'Told how many of the rows are read, from 0 to 1.'),
+  onProgress: option(progressRule, 'Gets the share of the rows that is read, from 0 to 1.'),
   ...batchSourceOptions,
 };
 
@@ -45,7 +38,6 @@ export interface ReadParquetOptions<Column extends string = string> extends Opti
   typeof readParquetOptions
 > {
   readonly columns?: readonly Column[];
-  readonly onProgress?: (fraction: number) => void;
 }
 
 export const typeRule = oneOf(...(Object.keys(STORED_AS) as ParquetType[]));
@@ -58,30 +50,34 @@ export const typesRule: Rule<Readonly<Record<string, ParquetType>>> = {
     Object.values(types).every(typeRule.accepts),
 };
 
-export const writeOptions = {
-  columns: option(typesRule, "Each column's type, by its name.", {
+export const toParquetOptions = {
+  columns: option(typesRule, "Each column's type, such as `{ id: 'int64', item: 'string' }`.", {
     defaultInWords: 'those of the first batch',
   }),
-  rowGroupSize: option(whole(1), 'Rows in a row group.', { default: 10_000 }),
+  rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 64 MB.', {
+    default: 10_000,
+  }),
   rollRows: option(
     whole(1, Number.MAX_SAFE_INTEGER),
     'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
   ),
   rollMs: option(
     milliseconds(),
-    'Finishes a file at this age. An endless source needs it, to be acknowledged while it runs.',
+    'Finishes a file this long after its first record. An endless source needs it, to be acknowledged while it runs.',
   ),
   newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
   append: option(flag, 'Adds to the rows that the file has, by writing it anew.', {
     yaml: 'append',
   }),
-  onError: option(onErrorRule, 'What becomes of a record that does not fit the columns.', {
-    default: 'fail',
-  }),
+  onError: option(
+    onErrorRule,
+    'What becomes of a record with an unknown field, or a value that does not fit.',
+    {
+      default: 'fail',
+    },
+  ),
 };
 
-export const toParquetOptions = { ...stageRules, ...writeOptions };
-
-export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof writeOptions> {
+export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof toParquetOptions> {
   readonly onError?: OnError<RecordOf<Batch>>;
 }

@@ -1,4 +1,4 @@
-import { textOptions } from '../../../../io/codecs/text.js';
+import { textOptions } from '../../../../io/codecs/options.js';
 import type { BlockContext } from '../../model/context.js';
 
 /** Python's names that differ from the web's in more than punctuation. */

@@ -1,19 +1,15 @@
 import * as z from 'zod';
 import { text } from '../../../../base/options.js';
 import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
-import {
-  readCsvOptions,
-  writeOptions as csvWriteOptions,
-} from '../../../../io/codecs/csv/options.js';
-import { readJsonLinesOptions } from '../../../../io/codecs/json-lines.js';
-import { appendOptions } from '../../../../io/codecs/options.js';
+import { readCsvOptions, toCsvOptions } from '../../../../io/codecs/csv/options.js';
+import { readJsonLinesOptions } from '../../../../io/codecs/json-lines/options.js';
+import { appendOptions, textOptions } from '../../../../io/codecs/options.js';
 import {
   readParquetOptions,
+  toParquetOptions,
   typeRule,
   typesRule,
-  writeOptions as parquetWriteOptions,
 } from '../../../../io/codecs/parquet/options.js';
-import { textOptions } from '../../../../io/codecs/text.js';
 import { streamSourceOptions } from '../../../../io/connector/options.js';
 
 const FILE = "One file, with no wildcards. A relative path begins in the project's `data` folder.";
@@ -39,13 +35,13 @@ export const described = {
   readJsonLines: { ...readJsonLinesOptions, encoding },
   readStdin: { ...readJsonLinesOptions, encoding, flushMs: streamSourceOptions.flushMs },
   readParquet: readParquetOptions,
-  writeCsv: csvWriteOptions,
+  writeCsv: toCsvOptions,
 };
 
 const parquetWriting = {
-  append: { ...parquetWriteOptions.append, default: true },
+  append: { ...toParquetOptions.append, default: true },
   rollMs: {
-    ...parquetWriteOptions.rollMs,
+    ...toParquetOptions.rollMs,
     default: 1000,
     yaml: 'flush_ms' as const,
     means:

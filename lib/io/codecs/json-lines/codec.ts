@@ -1,34 +1,15 @@
-import { KEYS, option, type OptionsOf, type SettingsOf } from '../../base/description.js';
-import { messageOf } from '../../base/errors.js';
-import { callable, flag } from '../../base/options.js';
-import { isPromiseLike } from '../../kernel/flow/reader.js';
-import { parseJson } from '../json/parse-json.js';
-import { toJson } from '../json/to-json.js';
-import type { CodecInput, FileContent, FileEncoder } from './codec.js';
-import { fileSourceOptions, type FileSourceOptions } from './options.js';
-import { LINE_FEED, splitLines, textOptions } from './text.js';
-
-const ownOptions = {
-  ...textOptions,
-  decode: option(
-    callable,
-    'Checks a parsed value and gives the record. If it fails, the line is bad.',
-  ),
-  splitArrays: option(flag, 'A line that holds an array gives a record for each element.', {
-    default: false,
-  }),
-};
-
-export const readJsonLinesOptions = { ...ownOptions, ...fileSourceOptions };
-
-export interface ReadJsonLinesOptions<T = unknown>
-  extends FileSourceOptions, OptionsOf<typeof ownOptions> {
-  readonly decode?: (value: unknown) => T | PromiseLike<T>;
-}
+import { KEYS, type SettingsOf } from '../../../base/description.js';
+import { messageOf } from '../../../base/errors.js';
+import { isPromiseLike } from '../../../kernel/flow/reader.js';
+import { parseJson } from '../../json/parse-json.js';
+import { toJson } from '../../json/to-json.js';
+import type { CodecInput, FileContent, FileEncoder } from '../codec.js';
+import { LINE_FEED, splitLines } from '../text.js';
+import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
 
 export async function* decodeJsonLines<T>(
   input: CodecInput,
-  settings: SettingsOf<typeof ownOptions, ReadJsonLinesOptions<T>>,
+  settings: SettingsOf<typeof readJsonLinesOptions, ReadJsonLinesOptions<T>>,
 ): AsyncGenerator<T[]> {
   const { splitArrays, decode = (value) => value as T } = settings;
   let line = 0;
