@@ -1,50 +1,75 @@
-import type { QueryExecutorProvider } from 'kysely';
 import type { Observable } from 'rxjs';
-import { checkArgument, checkOptions } from '../lib/base/options.js';
+import { settingsOf } from '../lib/base/description.js';
+import { checkArgument, type Rule } from '../lib/base/options.js';
+import { outageRetry, retrying } from '../lib/base/retry.js';
 import { connectorSource } from '../lib/io/connector/source.js';
-import { checkDatabase, queryRule, type SqlQuery } from '../lib/systems/sql/reading/query.js';
-import { systemOf } from '../lib/systems/databases.js';
+import { databaseOf, isTransient } from '../lib/systems/databases.js';
+import { NoAnswerError } from '../lib/systems/sql/errors.js';
+import {
+  incrementalOptions,
+  readOptions,
+  type KyselyInstance,
+  type ReadSqlOptions,
+  type SqlQuery,
+} from '../lib/systems/sql/options.js';
+import { SqlCursor, type ReadContext } from '../lib/systems/sql/reading/cursor.js';
+import { readIncrementally, type RowDelivery } from '../lib/systems/sql/reading/incremental.js';
 import { checkpointTable } from './sql-checkpoints.js';
-import { readIncrementally } from '../lib/systems/sql/reading/incremental.js';
-import { readSqlRules, type ReadSqlOptions } from './sql/options.js';
-import { Pass, type Page } from './sql/pass.js';
+
+const queryRule: Rule = {
+  takes: 'a Kysely select that has not been executed, or a sql`…` template',
+  accepts(value) {
+    const kind = (value as Partial<SqlQuery<unknown>> | null)?.toOperationNode?.().kind;
+    return kind === 'SelectQueryNode' || kind === 'RawNode';
+  },
+};
 
 /**
  * Streams a select's rows in batches, fetching only as fast as the pipeline takes them. With
  * `incremental`, it resumes from a checkpoint that passes only finished rows, and can follow a table.
  */
 export function readSql<Row>(
-  db: QueryExecutorProvider,
+  db: KyselyInstance,
   query: SqlQuery<Row>,
   options: ReadSqlOptions<NoInfer<Row>> = {},
 ): Observable<Row[]> {
-  checkDatabase('readSql', db);
+  const database = databaseOf('readSql', db);
   checkArgument('readSql', 'query', query, queryRule);
-  checkOptions('readSql', options, readSqlRules);
-  systemOf(db, 'readSql');
-  const { incremental } = options;
-  const { checkpoint } = incremental ?? {};
+  const settings = settingsOf('readSql', options, readOptions);
+  const incremental =
+    options.incremental && settingsOf('readSql', options.incremental, incrementalOptions);
+  const { checkpoint, follow } = incremental ?? {};
   const store = typeof checkpoint === 'string' ? checkpointTable(db, checkpoint) : checkpoint;
   // A result that ends needs no timers, and its batches stay exact however slow a fetch is.
-  const { flushMs = incremental?.follow ? undefined : null } = options;
+  const { flushMs = follow ? undefined : null } = options;
+  const retry = outageRetry(options.retry, (error) => {
+    // A transaction does not outlive its connection.
+    if (db.isTransaction) return false;
+    // A window's queries are short, so silence there is an outage and not a slow query.
+    return error instanceof NoAnswerError ? incremental !== undefined : isTransient(error);
+  });
 
-  return connectorSource<Page<Row>>('readSql', { ...options, flushMs }, ({ name }) => {
-    let pass: Pass<Row> | undefined;
+  return connectorSource<RowDelivery<Row>>('readSql', { ...settings, flushMs }, ({ name }) => {
+    let cursor: SqlCursor<Row> | undefined;
     return {
       read(signal) {
-        pass = new Pass(name, db, query, { ...options, signal });
-        return incremental ? readIncrementally(pass, incremental, store) : readOnce(pass);
+        const context: ReadContext<Row> = {
+          ...{ ...settings, ...database, name, query, signal },
+          retrying: (action) => retrying(action, retry, signal),
+          openCursor: (compiled) => (cursor = new SqlCursor(context, compiled)),
+        };
+        return incremental ? readIncrementally(context, incremental, store) : readOnce(context);
       },
-      ack: store && ((page) => page.ack?.()),
-      close: () => pass?.close(),
+      ack: store && ((delivery) => delivery.ack?.()),
+      close: () => cursor?.close(),
     };
   });
 }
 
-async function* readOnce<Row>(pass: Pass<Row>): AsyncGenerator<Page<Row>> {
+async function* readOnce<Row>(context: ReadContext<Row>): AsyncGenerator<RowDelivery<Row>> {
   // Once rows have left, starting over would repeat them.
-  const { cursor, first } = await pass.retrying(async () => {
-    const cursor = pass.cursor(pass.query.compile(pass.db));
+  const { cursor, first } = await context.retrying(async () => {
+    const cursor = context.openCursor(context.query.compile(context.db as never));
     return { cursor, first: await cursor.next() };
   });
   yield { records: first };

@@ -1,16 +1,19 @@
+import { messageOf } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import type { Target } from '../sql/dialect.js';
-import { DatabaseError, numberOf, RowError } from '../sql/errors.js';
+import { codeOf, DatabaseError, errorKinds, RowError } from '../sql/errors.js';
+
+/** Errors go by number, since MySQL and MariaDB differ in names. */
+const numberOf = (error: unknown): number => Number((error as { errno?: unknown } | null)?.errno);
 
 const DUPLICATE_KEY = 1062;
 const SUBQUERY_HAS_TWO_ROWS = 1242;
 const MIXED_COLLATIONS = 1267;
 
 /** A duplicate key, and a missing or a still needed parent row. */
-const ORDER_NUMBERS: readonly unknown[] = [DUPLICATE_KEY, 1586, 1216, 1217, 1451, 1452];
+const ORDER_NUMBERS = [DUPLICATE_KEY, 1586, 1216, 1217, 1451, 1452];
 
-/** Where both have one of these, MySQL and MariaDB agree on its number, but not on its name. */
-export const ROW_NUMBERS: readonly unknown[] = [
+export const ROW_NUMBERS = [
   ...ORDER_NUMBERS,
   // A null, or no value, for a column that needs one.
   ...[1048, 1263, 1364],
@@ -26,17 +29,35 @@ export const ROW_NUMBERS: readonly unknown[] = [
 /** The largest value of each integer type, signed and not. */
 const LARGEST = [7, 8, 15, 16, 23, 24, 31, 32].map((bits) => String(2 ** bits - 1));
 
-export function blamesRow(error: unknown): boolean {
+function blamesRow(error: unknown): boolean {
   // MariaDB says this of a given text that a column's character set lacks, and of two columns.
   if (numberOf(error) === MIXED_COLLATIONS) return String(error).includes('COERCIBLE');
   return ROW_NUMBERS.includes(numberOf(error));
 }
 
-export function blamesOrder(error: unknown): boolean {
+function blamesOrder(error: unknown): boolean {
   return error instanceof RowError
     ? numberOf(error.cause) === SUBQUERY_HAS_TWO_ROWS
     : ORDER_NUMBERS.includes(numberOf(error));
 }
+
+const DISCONNECTION_NUMBERS = [
+  ...[1040, 1047, 1053, 1135, 1158, 1159, 1160, 1161, 1203, 1226, 1927, 3032, 4031],
+  // The server has become read-only.
+  ...[1290, 1792, 1836],
+];
+
+export const errors = errorKinds({
+  isDisconnection: (error) =>
+    DISCONNECTION_NUMBERS.includes(numberOf(error)) ||
+    /^PROTOCOL_(CONNECTION_LOST|SEQUENCE_TIMEOUT)$/.test(codeOf(error)) ||
+    /^Can't (add new command when connection is|write) in closed state/.test(messageOf(error)),
+  isContention: (error) => [1020, 1205, 1213, 1412, 1637, 3101].includes(numberOf(error)),
+  isLateness: (error) => [1317, 1969, 3024].includes(numberOf(error)),
+  blamesRow,
+  blamesOrder,
+  refusesNull: (error) => codeOf(error) === 'ER_NO_DEFAULT_FOR_FIELD',
+});
 
 /** What to throw for a failed insert of `values`, where the server's own error would mislead. */
 export function insertFailure(cause: unknown, target: Target, values: readonly unknown[]): unknown {

@@ -1,4 +1,5 @@
-import { codeOf } from '../sql/errors.js';
+import { messageOf } from '../../base/errors.js';
+import { codeOf, errorKinds } from '../sql/errors.js';
 
 // A bad value, a broken constraint, a view's check and `raise`, but not a sequence that has run out.
 const ROW_CODES = /^(?!2200H)(2[23]\w{3}|44000|P0001)$/;
@@ -15,11 +16,32 @@ const LIMITS_A_VALUE = /^(indextuple|nbt|gin|gist|spg|hashinsert|brin|hio|json|t
 const UNREADABLE = /^(42601|54001)$/;
 const IN_PARAMETER = /^unnamed portal parameter \$\d/m;
 
-export function blamesRow(error: unknown): boolean {
+function blamesRow(error: unknown): boolean {
   const code = codeOf(error);
   const { file = '', where = '' } = (error ?? {}) as { file?: string; where?: string };
   if (code === LIMIT_EXCEEDED) return LIMITS_A_VALUE.test(file);
   return UNREADABLE.test(code) ? IN_PARAMETER.test(where) : ROW_CODES.test(code);
 }
 
-export const blamesOrder = (error: unknown): boolean => ORDER_CODES.test(codeOf(error));
+const DISCONNECTION_CODES = /^(0800\d|57P0[1235]|53300|25006|25P0[34])$/;
+
+/** pg gives these no code. */
+const DISCONNECTION_MESSAGES =
+  /^(Connection terminated|Client has encountered a connection error|timeout exceeded when trying to connect|Query read timeout)/;
+
+/** PgBouncer calls all its troubles protocol violations. PostgreSQL's own name their routine. */
+const isFromPooler = (error: unknown): boolean =>
+  codeOf(error) === '08P01' && !(error as { routine?: unknown }).routine;
+
+export const errors = errorKinds({
+  isDisconnection: (error) =>
+    DISCONNECTION_CODES.test(codeOf(error)) ||
+    DISCONNECTION_MESSAGES.test(messageOf(error)) ||
+    isFromPooler(error),
+  isContention: (error) => /^(40001|40P01|55P03|53200)$/.test(codeOf(error)),
+  isLateness: (error) => codeOf(error) === '57014',
+  blamesRow,
+  blamesOrder: (error) => ORDER_CODES.test(codeOf(error)),
+  refusesNull: (error) => codeOf(error) === '23502',
+  isInFailedTransaction: (error) => codeOf(error) === '25P02',
+});

@@ -1,22 +1,9 @@
-import { RawNode, sql, type CompiledQuery } from 'kysely';
-import type { AnyDatabase, Target } from '../sql/dialect.js';
-import { compileInsert, onConflict } from '../sql/writing/inserts.js';
-import { namesOf } from '../sql/target.js';
+import { sql, type CompiledQuery } from 'kysely';
+import type { AnyKysely, Target } from '../sql/dialect.js';
 import type { RowGroup } from '../sql/rows.js';
-
-interface Column {
-  readonly name: string;
-  /** The type of the table's rows, as SQL. */
-  readonly row: string;
-  /** Null where the values of this column cannot be the elements of an array. */
-  readonly type: string | null;
-}
-
-const columnsOf = (table: string) => sql<Column>`
-  select attname as name, reltype::regtype::text as row,
-    case when typarray <> 0 and typdelim = ',' then atttypid::regtype::text end as type
-  from pg_attribute join pg_type on pg_type.oid = atttypid join pg_class on pg_class.oid = attrelid
-  where attrelid = to_regclass(${table}) and attnum > 0`;
+import { columnNames, quoted } from '../sql/target.js';
+import { compileInsert } from '../sql/writing/inserts.js';
+import { attributesOf, type Attribute } from './tables.js';
 
 /**
  * Compiles inserts that take one array for each column, which the server plans much faster than a
@@ -25,27 +12,26 @@ const columnsOf = (table: string) => sql<Column>`
  */
 export function unnestCompiler(
   target: Target,
-): (trx: AnyDatabase, rows: RowGroup) => Promise<CompiledQuery | undefined> {
-  let known = new Map<string, Column>();
+): (trx: AnyKysely, rows: RowGroup) => Promise<CompiledQuery | undefined> {
+  let known = new Map<string, Attribute>();
   return async (trx, { columns, values }) => {
-    const bare = trx.withoutPlugins();
-    const names = namesOf(target, columns);
-    if (!names.columns.every((name) => known.has(name))) {
-      const { rows } = await columnsOf(names.table.compile(bare).sql).execute(bare);
+    const names = columnNames(target, columns);
+    if (!names.every((name) => known.has(name))) {
+      const { rows } = await attributesOf(target).execute(trx.withoutPlugins());
       known = new Map(rows.map((column) => [column.name, column]));
     }
     const [lists, parameters]: [string[], unknown[]] = [[], []];
-    for (const [at, name] of names.columns.entries()) {
-      const { row, type } = known.get(name) ?? {};
-      const array = type && arrayOf(type, values, at, columns.length);
+    for (const [at, name] of names.entries()) {
+      const { row, element } = known.get(name) ?? {};
+      const array = element && arrayOf(element, values, at, columns.length);
       if (!array) return undefined;
       parameters.push(array);
       // The server gives the parameter its column's type of today, whatever a migration has done.
-      const typed = `array[(null::${String(row)}).${sql.id(name).compile(bare).sql}]`;
+      const typed = `array[(null::${String(row)}).${quoted(target, sql.id(name))}]`;
       lists.push(`unnest(coalesce($${at + 1}, ${typed}))`);
     }
-    const select = RawNode.createWithSql(`select ${lists.join(', ')}`);
-    return { ...compileInsert(target, onConflict, columns, select), parameters };
+    const select = sql.raw(`select ${lists.join(', ')}`).toOperationNode();
+    return { ...compileInsert(target, columns, select), parameters };
   };
 }
 

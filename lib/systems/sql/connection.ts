@@ -1,8 +1,8 @@
-import { CompiledQuery, type DatabaseConnection, type QueryExecutorProvider } from 'kysely';
+import { CompiledQuery, type DatabaseConnection } from 'kysely';
 import { withDeadline } from '../../base/deadline.js';
-import { codeOf, DatabaseError } from './errors.js';
-import { spoilsConnection } from '../databases.js';
-import { wireOf, type Wire } from './wire.js';
+import type { AnyKysely, Database, Dialect, Wire } from './dialect.js';
+import { NoAnswerError } from './errors.js';
+import { withConnection } from './kysely-internals.js';
 
 export interface Deadlines {
   /** For a connection, and then for each answer. `null` waits for ever. */
@@ -12,15 +12,11 @@ export interface Deadlines {
   readonly signal?: AbortSignal;
 }
 
-/** The database was silent for too long. */
-export class NoAnswerError extends DatabaseError {}
-
-/** PostgreSQL refuses every statement in a failed transaction, which is its owner's to end. */
-const IN_FAILED_TRANSACTION = '25P02';
+/** For a statement that should be quick, and whose wait no option sets. */
+export const SHORT_DEADLINES: Deadlines = { timeoutMs: 60_000, closeTimeoutMs: 2000 };
 
 /** A connection out of the pool. Every wait on it ends, and it goes back clean or not at all. */
-export class Lease {
-  readonly #deadlines: Deadlines;
+export class HeldConnection {
   readonly #failure = new AbortController();
   #wire: Wire | undefined;
   #unguard: (() => void) | undefined;
@@ -29,28 +25,27 @@ export class Lease {
   private constructor(
     readonly connection: DatabaseConnection,
     private readonly giveBack: () => void,
-    deadlines: Deadlines,
-  ) {
-    this.#deadlines = deadlines;
-  }
+    private readonly dialect: Dialect,
+    private readonly deadlines: Deadlines,
+  ) {}
 
-  static async take(db: QueryExecutorProvider, deadlines: Deadlines): Promise<Lease> {
+  static async take({ db, dialect }: Database, deadlines: Deadlines): Promise<HeldConnection> {
     deadlines.signal?.throwIfAborted();
-    const coming = new Promise<Lease>((resolve, reject) => {
+    const coming = new Promise<HeldConnection>((resolve, reject) => {
       const hold = (connection: DatabaseConnection) =>
         new Promise<void>((giveBack) => {
-          resolve(new Lease(connection, giveBack, deadlines));
+          resolve(new HeldConnection(connection, giveBack, dialect, deadlines));
         });
-      db.getExecutor().provideConnection(hold).catch(reject);
-    }).then(async (lease) => {
-      lease.#wire = await wireOf(lease.connection);
-      lease.#unguard = lease.#wire?.guard?.(lease.fail);
-      return lease;
+      withConnection(db, hold).catch(reject);
+    }).then(async (held) => {
+      held.#wire = await dialect.wireOf?.(held.connection);
+      held.#unguard = held.#wire?.guard?.(held.fail);
+      return held;
     });
     try {
-      return await limited(() => coming, deadlines.timeoutMs, [deadlines.signal]);
+      return await limited(() => coming, deadlines.timeoutMs, deadlines.signal);
     } catch (error) {
-      coming.then((lease) => lease.release()).catch(() => undefined);
+      coming.then((held) => held.release()).catch(() => undefined);
       throw error;
     }
   }
@@ -61,14 +56,12 @@ export class Lease {
   };
 
   wait<T>(work: () => Promise<T>): Promise<T> {
-    const { timeoutMs, signal } = this.#deadlines;
-    return limited(work, timeoutMs, [this.#failure.signal, signal]);
+    return limited(work, this.deadlines.timeoutMs, this.#failure.signal, this.deadlines.signal);
   }
 
   /** Sends a statement with no deadline of its own, for use within `wait` or `release`. */
-  async send<Row>(sql: string, parameters: readonly unknown[] = []): Promise<Row[]> {
-    return (await this.connection.executeQuery<Row>(CompiledQuery.raw(sql, [...parameters]))).rows;
-  }
+  readonly send = async <Row>(sql: string, parameters: readonly unknown[] = []): Promise<Row[]> =>
+    (await this.connection.executeQuery<Row>(CompiledQuery.raw(sql, [...parameters]))).rows;
 
   /** Gives the connection back after `tidy`, or discards it if that fails or is late. Never fails. */
   release(tidy?: () => Promise<unknown>): Promise<void> {
@@ -77,45 +70,46 @@ export class Lease {
 
   async #release(tidying: Promise<unknown>): Promise<void> {
     try {
-      await limited(() => tidying, this.#deadlines.closeTimeoutMs, []);
+      await limited(() => tidying, this.deadlines.closeTimeoutMs);
     } catch (error) {
       if (!this.#wire) {
         // What cannot be discarded stays out of the pool for as long as it is busy.
         tidying.then(this.giveBack, this.giveBack);
         return;
       }
-      if (codeOf(error) !== IN_FAILED_TRANSACTION) await this.#wire.discard();
+      if (!this.dialect.errors.isInFailedTransaction?.(error)) await this.#wire.discard();
     }
     this.#unguard?.();
     this.giveBack();
   }
 }
 
-/** Runs one statement on a lease of its own. No plugin sees the result. */
+/** Runs one statement on a connection of its own. No plugin sees the result. */
 export async function ask<Row>(
-  db: QueryExecutorProvider,
-  query: CompiledQuery<Row>,
-  deadlines: Deadlines,
+  database: Database,
+  query: CompiledQuery<Row> | { compile(db: AnyKysely): CompiledQuery<Row> },
+  deadlines = SHORT_DEADLINES,
 ): Promise<Row[]> {
-  const lease = await Lease.take(db, deadlines);
+  const compiled = 'compile' in query ? query.compile(database.db) : query;
+  const held = await HeldConnection.take(database, deadlines);
   try {
-    return (await lease.wait(() => lease.connection.executeQuery<Row>(query))).rows;
+    return (await held.wait(() => held.connection.executeQuery<Row>(compiled))).rows;
   } catch (error) {
     // Only an answer shows that the connection is alive and idle.
-    await lease.release(async () => {
-      if (spoilsConnection(error)) throw error;
-      await lease.send('select 1');
+    await held.release(async () => {
+      if (database.dialect.errors.spoilsConnection(error)) throw error;
+      await held.send('select 1');
     });
     throw error;
   } finally {
-    await lease.release();
+    await held.release();
   }
 }
 
 function limited<T>(
   work: () => Promise<T>,
   timeoutMs: number | null,
-  signals: readonly (AbortSignal | undefined)[],
+  ...signals: (AbortSignal | undefined)[]
 ): Promise<T> {
   const cure = 'If the query is that slow, raise timeoutMs.';
   const late = () =>

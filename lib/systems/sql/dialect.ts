@@ -1,51 +1,113 @@
-import type { CompiledQuery, Kysely, RawBuilder } from 'kysely';
+// What differs from one database system to the next. Nothing outside a dialect asks which it is.
+import type {
+  CompiledQuery,
+  DatabaseConnection,
+  InsertQueryBuilder,
+  InsertResult,
+  Kysely,
+  RawBuilder,
+} from 'kysely';
+import type { ErrorKinds } from './errors.js';
 import type { RowGroup } from './rows.js';
+import type { Column, ValueKind } from './values.js';
 
-export type AnyDatabase = Kysely<Record<string, Record<string, unknown>>>;
+type AnyTables = Record<string, Record<string, unknown>>;
+type Insert = InsertQueryBuilder<AnyTables, string, InsertResult>;
+export type AnyKysely = Kysely<AnyTables>;
+export type Sql = RawBuilder<unknown>;
 
-/** Where rows go. */
-export interface Target {
-  readonly db: AnyDatabase;
-  readonly table: string;
+export interface Dialect {
+  /** Then nothing can deadlock or race, so rows are written as they come. */
+  readonly hasOneWriter: boolean;
+  readonly errors: ErrorKinds;
+  readonly tables: TableDialect;
+  /** Converts a value that a column is compared with. */
+  readonly toOperand: (value: unknown) => unknown;
+  /** Makes an insert of these columns an upsert. */
+  readonly upsert: (insert: Insert, keys: TableKeys, columns: readonly string[]) => Insert;
+  readonly writerFor: (target: Target) => Writer;
+  /** Runs a delete, where a plain run would let a fault pass. */
+  readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
+  readonly portalFor: <Row>(setup: PortalSetup<Row>) => Portal<Row>;
+  /** SQL that spells a value as `type:value`, or gives null if that would round it. */
+  readonly spell: (value: Sql) => Sql;
+  /** Gives nothing for a client that it does not know. */
+  readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
+}
+
+/** How a system describes and makes tables. */
+export interface TableDialect {
+  /** The type for text of any length. */
+  readonly longText: string;
+  /** The type for a key of so many characters, in which case counts. */
+  readonly keyText: (length: number) => string;
+  /** The type for a key of up to 255 bytes, in which trailing spaces count too. */
+  readonly exactName: string;
+  /** By name, in the table's order. There are none if the table is missing. */
+  readonly columnsOf: (target: Target) => Promise<[name: string, column: Column][]>;
+  /** Gives the type for each column of a new table. */
+  readonly typesFor: (target: Target) => Promise<(name: string, kind: ValueKind) => string>;
+  /** What follows the name in `create table`, for the same columns and constraints. */
+  readonly definitionOf: (target: Target) => Promise<Sql>;
+  /** Makes a table with the key and version columns of `source`, and the columns in `more`. */
+  readonly createLike: (trx: AnyKysely, id: Sql, source: TableNames, more: string) => Promise<void>;
+}
+
+/** A user's Kysely instance or transaction, and the dialect of its system. */
+export interface Database {
+  readonly db: AnyKysely;
+  readonly dialect: Dialect;
+}
+
+export interface TableKeys {
   readonly upsertOn?: readonly string[] | undefined;
   /** A stored row is kept when this column says that it is the newer one. */
   readonly versionColumn?: string | undefined;
 }
 
+/** A table, which may not exist. All but `names` is spelled as the caller spells it. */
+export interface Target extends Database, TableKeys {
+  readonly table: string;
+  readonly names: TableNames;
+}
+
 /** Names as the database knows them, after the plugins. They are for queries without plugins. */
 export interface TableNames {
-  readonly schema: string | undefined;
+  readonly schema: string | null;
   readonly name: string;
   /** The quoted name, with its schema. */
-  readonly table: RawBuilder<unknown>;
-  readonly columns: readonly string[];
+  readonly id: Sql;
   readonly keys: readonly string[];
   readonly version: string | undefined;
 }
 
 /** Inserts or upserts rows, in order, within the given transaction. */
-export type Writer = (trx: AnyDatabase, group: RowGroup, signal: AbortSignal) => Promise<void>;
+export type Writer = (trx: AnyKysely, group: RowGroup, signal: AbortSignal) => Promise<void>;
 
-/** What differs from one database system to the next. */
-export interface Dialect {
-  /** Then nothing can deadlock or race, so rows are written as they come. */
-  readonly hasOneWriter: boolean;
-  /** The type of a column for text of any length. */
-  readonly longText: string;
-  readonly writerFor: (target: Target) => Writer;
-  /** Converts a key or a version that a column is compared with. */
-  readonly toOperand: (value: unknown) => unknown;
-  /** Runs a delete, where a plain run would let a fault pass. */
-  readonly execute?: (trx: AnyDatabase, query: CompiledQuery) => Promise<void>;
-  /** Makes a table with the key and version columns of `source`, and the columns in `more`. */
-  readonly createLike: (
-    trx: AnyDatabase,
-    made: TableNames,
-    source: TableNames,
-    more: string,
-  ) => Promise<void>;
-  /** Whether the database blames a row. Any other error is an outage, so that doubt drops nothing. */
-  readonly blamesRow: (error: unknown) => boolean;
-  /** Whether one row met another, which the same rows in another order might not. */
-  readonly blamesOrder: (error: unknown) => boolean;
+/** A system's way to read a result in pages. */
+export interface Portal<Row> {
+  readonly open: () => Promise<void>;
+  /** A page of fewer than `fetchSize` rows is the last. */
+  readonly fetch: () => Promise<Row[]>;
+  /** Ends the result and restores the session, however far `open` came. */
+  readonly close: () => Promise<unknown>;
+}
+
+export interface PortalSetup<Row> {
+  readonly connection: DatabaseConnection;
+  readonly send: <Answer>(sql: string, parameters?: readonly unknown[]) => Promise<Answer[]>;
+  /** Fails the fetch that is under way, and all later ones. */
+  readonly fail: (error: unknown) => void;
+  readonly query: CompiledQuery<Row>;
+  readonly fetchSize: number;
+  /** The connection is in the user's transaction. */
+  readonly isTransaction: boolean;
+}
+
+/** The network side of a connection, which Kysely keeps to itself. */
+export interface Wire {
+  /** Reports a loss that would otherwise end the process, until the function it gives is called. */
+  readonly guard?: (onLost: (error: unknown) => void) => () => void;
+  /** Closes the socket, so that the pool drops the connection. */
+  readonly discard: () => Promise<void> | void;
 }

@@ -1,13 +1,77 @@
-/**
- * Whether `value` was made by Kysely's class of this name. `instanceof` would refuse the classes
- * that `require('kysely')` gives, which are a second copy. A bundler numbers one of the two.
- */
-export const isOfClass = (value: object, name: string): boolean =>
-  value.constructor.name.replace(/^_|\$?\d+$/g, '') === name;
+// All that relies on what Kysely does not publish: its executor, and the names of its classes.
+// spec/lib/systems/sql/kysely-internals.spec.ts fails if one of them changes.
+import { randomUUID } from 'node:crypto';
+import * as kysely from 'kysely';
+import type { CompiledQuery, DatabaseConnection, InsertQueryNode } from 'kysely';
+import type { AnyKysely, Wire } from './dialect.js';
 
-export function extendsClass(value: object | null, name: string): boolean {
-  if (value === null) return false;
-  return (
-    isOfClass(value, name) || extendsClass(Object.getPrototypeOf(value) as object | null, name)
-  );
+/** A minifier takes the names of classes away, but not those of exports. */
+const EXPORTS = new Map<unknown, string>(Object.entries(kysely).map(([name, one]) => [one, name]));
+
+/**
+ * Classes go by name, since `require('kysely')` gives a second copy that `instanceof` refuses. A
+ * bundler numbers one of the two.
+ */
+const classOf = ({ constructor = Object }: object): string =>
+  EXPORTS.get(constructor) ?? constructor.name.replace(/^_|\$?\d+$/g, '');
+
+/** The class of the adapter of `db`, and then those that it extends. */
+export function adapterClasses(db: AnyKysely): string[] {
+  const classesOf = (value: object | null): string[] =>
+    value ? [classOf(value), ...classesOf(Reflect.getPrototypeOf(value))] : [];
+  return classesOf(db.getExecutor().adapter);
+}
+
+const OWN_PLUGINS =
+  /^(CamelCase|DeduplicateJoins|HandleEmptyInLists|ParseJSONResults|WithSchema)Plugin$/;
+
+/** Whether the plugins of `db` change nothing in a write but its names. */
+export const onlyRenames = (db: AnyKysely): boolean =>
+  db.getExecutor().plugins.every((plugin) => OWN_PLUGINS.test(classOf(plugin)));
+
+/** Kysely's builders would read dots and " as " in a table's name as syntax, so this takes a node. */
+export function compileNode(db: AnyKysely, insert: InsertQueryNode): CompiledQuery {
+  const executor = db.getExecutor();
+  const id = { queryId: randomUUID() };
+  return executor.compileQuery(executor.transformQuery(insert, id), id);
+}
+
+/** Passes rows that came straight from a connection through the plugins of `db`. */
+export async function transformRows<Row>(
+  db: AnyKysely,
+  { queryId }: CompiledQuery,
+  rows: Row[],
+): Promise<Row[]> {
+  let result = { rows: rows as Record<string, unknown>[] };
+  for (const plugin of db.getExecutor().plugins) {
+    result = await plugin.transformResult({ result, queryId });
+  }
+  return result.rows as Row[];
+}
+
+/** Lends a bare connection. Unlike `db.connection()`, it works in a transaction too. */
+export const withConnection = <R>(
+  db: AnyKysely,
+  use: (connection: DatabaseConnection) => Promise<R>,
+): Promise<R> => db.getExecutor().provideConnection(use);
+
+/**
+ * Makes a dialect's `wireOf`, for connections of Kysely's own driver. Those hand their SQL to the
+ * client unread, so `find` can `submit` a query object in its place, which is shown the wire.
+ */
+export function wireFinder(
+  connectionClass: string,
+  find: (submit: (query: object) => Promise<unknown>) => Promise<Wire | undefined>,
+): (connection: DatabaseConnection) => Promise<Wire | undefined> {
+  const wires = new WeakMap<DatabaseConnection, Wire | undefined>();
+  return async (connection) => {
+    if (!wires.has(connection) && classOf(connection) === connectionClass) {
+      // Kysely puts the user's query log, which expects text, on the instance.
+      const unlogged = Reflect.getPrototypeOf(connection) as DatabaseConnection;
+      const submit = (sql: object) =>
+        unlogged.executeQuery.call(connection, { sql, parameters: [] } as never);
+      wires.set(connection, await find(submit));
+    }
+    return wires.get(connection);
+  };
 }

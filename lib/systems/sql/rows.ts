@@ -1,4 +1,4 @@
-import { describe } from '../../base/options.js';
+import { describe, isObject } from '../../base/options.js';
 import { RowError } from './errors.js';
 
 /** One or more rows that have the same columns, and are all stored or all deleted. */
@@ -14,7 +14,7 @@ export interface RowGroup {
  * and so keeps its default or its stored value.
  */
 export function readRow(table: string, row: unknown): RowGroup {
-  if (!isRow(row)) {
+  if (!isObject(row)) {
     throw new RowError(`A row for ${describe(table)} must be an object, not ${describe(row)}.`);
   }
   let columns = Object.keys(row);
@@ -59,6 +59,10 @@ export function areAlike(one: RowGroup, other: RowGroup): boolean {
   );
 }
 
+export function* inParts<Item>(items: readonly Item[], size: number): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
 /** Cuts a group into statements of at most `most.values` values and `most.size`, or of one row. */
 export function* statementsOf(
   { columns, values }: RowGroup,
@@ -82,8 +86,4 @@ export function* statementsOf(
 function sizeOf(value: unknown): number {
   if (typeof value === 'string' || value instanceof Uint8Array) return 4 + value.length;
   return Array.isArray(value) ? value.reduce<number>((sum, one) => sum + sizeOf(one), 4) : 24;
-}
-
-function isRow(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -1,33 +1,61 @@
 import type { Socket } from 'node:net';
-import type { Dialect } from 'kysely';
-import type { SqlServerSettings } from '../../apps/job/connections/sql.js';
-import type { BlockContext } from '../../apps/job/model/context.js';
+import { Kysely, type Dialect as KyselyDialect, type LogConfig } from 'kysely';
+import { withDeadline } from '../../base/deadline.js';
+import type { AnyKysely } from './dialect.js';
 
 export const MOST_CONNECTIONS = 32;
+const CLOSE_WAIT_MS = 2000;
 
-export interface DriverSetup {
-  readonly settings: SqlServerSettings;
-  /** `connect_args` and `query_args` together, as text. */
+export interface ServerSetup {
+  readonly login: {
+    readonly host: string;
+    readonly port: number;
+    readonly database: string;
+    readonly user: string;
+    readonly password?: string | undefined;
+  };
+  /** Named as the system's Python clients name them. */
   readonly args: Readonly<Record<string, string | undefined>>;
   readonly connectTimeoutMs: number;
-  readonly context: BlockContext;
-  /** Notes a socket, so that it can be destroyed if the server is gone. */
-  readonly track: (socket: Socket) => Socket;
+  /** Reads the certificate or key that an argument names. */
+  readonly readPem: (path: string | undefined) => Buffer | undefined;
 }
 
-/** The client of one kind of server. */
-export interface Driver {
+/** Connects to one kind of server, so that values are read exactly. */
+export interface ServerClient {
   /** The arguments that it takes, each with the form of its value. */
   readonly takes: Readonly<Record<string, RegExp>>;
-  readonly dialect: (setup: DriverSetup) => Promise<Dialect>;
+  /** Each socket goes through `track`, so that it can be destroyed if the server is gone. */
+  readonly connect: (
+    setup: ServerSetup,
+    track: (socket: Socket) => Socket,
+  ) => Promise<KyselyDialect>;
 }
 
+/** The form of an argument that takes anything. */
 export const ANY = /^/;
 
-export function wholeNumber(digits: string): number | bigint {
-  return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
-}
+/** Opens a pool, whose `close` ends however silent the server is. */
+export async function openServer(client: ServerClient, setup: ServerSetup, log?: LogConfig) {
+  const sockets = new Set<Socket>();
+  const track = (socket: Socket): Socket => {
+    sockets.add(socket);
+    return socket.once('close', () => sockets.delete(socket));
+  };
+  const hangUp = (): void => {
+    for (const socket of sockets) socket.destroy();
+  };
+  const dialect = await client.connect(setup, track).catch((error: unknown) => {
+    hangUp();
+    throw error;
+  });
+  const db: AnyKysely = new Kysely({ dialect, log });
+  // Kysely ends only a pool that it has used.
+  await db.connection().execute(() => Promise.resolve());
 
-/** A `Date` would lose the microseconds, and give a zone to a time that has none. */
-export const isoTime = (text: string): string =>
-  text.replace(' ', 'T').replace(/(?<=:\d\d(\.\d+)?[+-]\d\d)$/, ':00');
+  async function close(): Promise<void> {
+    await withDeadline(() => db.destroy(), { timeoutMs: CLOSE_WAIT_MS }).catch(() => undefined);
+    hangUp();
+  }
+  return { db, close };
+}

@@ -1,64 +1,62 @@
-import {
-  CamelCasePlugin,
-  ColumnNode,
-  createQueryId,
-  DeduplicateJoinsPlugin,
-  HandleEmptyInListsPlugin,
-  InsertQueryNode,
-  ParseJSONResultsPlugin,
-  sql,
-  TableNode,
-  WithSchemaPlugin,
-  type RawBuilder,
-} from 'kysely';
-import { describe } from '../../base/options.js';
-import type { AnyDatabase, TableNames, Target } from './dialect.js';
-import { isOfClass } from './kysely-internals.js';
+import { sql, type ColumnNode, type InsertQueryNode, type TableNode } from 'kysely';
+import type { AnyKysely, Database, Sql, TableKeys, Target } from './dialect.js';
+import { compileNode, onlyRenames } from './kysely-internals.js';
 
-const KNOWN_PLUGINS: readonly { readonly name: string }[] = [
-  CamelCasePlugin,
-  DeduplicateJoinsPlugin,
-  HandleEmptyInListsPlugin,
-  ParseJSONResultsPlugin,
-  WithSchemaPlugin,
-];
+/** The longest name, in bytes, that every system keeps whole. */
+export const LONGEST_NAME = 63;
 
-/** Whether the plugins of `db` change nothing in a write but its names. */
-export function onlyRenames(db: AnyDatabase): boolean {
-  return db
-    .getExecutor()
-    .plugins.every((plugin) =>
-      KNOWN_PLUGINS.some((known) => plugin.constructor === known || isOfClass(plugin, known.name)),
-    );
+export const identifier = (name: string) => ({ kind: 'IdentifierNode', name }) as const;
+
+/** The start of an insert as plugins see it, with every name whole. */
+export function insertNode(table: string, columns: readonly string[]) {
+  const into: TableNode = {
+    kind: 'TableNode',
+    table: { kind: 'SchemableIdentifierNode', identifier: identifier(table) },
+  };
+  const named = (name: string): ColumnNode => ({ kind: 'ColumnNode', column: identifier(name) });
+  return { kind: 'InsertQueryNode', into, columns: columns.map(named) } as const;
 }
 
-export function namesOf(target: Target, columns: readonly string[] = []): TableNames {
-  const { db, upsertOn = [], versionColumn } = target;
-  const rename = (some: readonly string[]): InsertQueryNode => {
-    const insert = InsertQueryNode.cloneWith(
-      InsertQueryNode.create(TableNode.create(target.table)),
-      { columns: some.map((column) => ColumnNode.create(column)) },
-    );
-    return onlyRenames(db) ? db.getExecutor().transformQuery(insert, createQueryId()) : insert;
-  };
-  const renamed = (some: readonly string[]): string[] =>
-    rename(some).columns?.map(({ column }) => column.name) ?? [];
-  const { schema, identifier } = (rename([]).into as TableNode).table;
-  return {
-    schema: schema?.name,
-    name: identifier.name,
-    table: schema ? sql.id(schema.name, identifier.name) : sql.id(identifier.name),
-    columns: renamed(columns),
-    keys: renamed(upsertOn),
-    version: versionColumn && renamed([versionColumn])[0],
-  };
+function renamed(db: AnyKysely, table: string, columns: readonly string[]) {
+  const given = insertNode(table, columns);
+  return onlyRenames(db) ? (compileNode(db, given).query as InsertQueryNode & typeof given) : given;
 }
 
-export const listOf = (names: readonly string[]): RawBuilder<unknown> =>
+/** These columns as the database knows them. */
+export const columnNames = (
+  { db, table }: Pick<Target, 'db' | 'table'>,
+  columns: readonly string[],
+): string[] => renamed(db, table, columns).columns.map(({ column }) => column.name);
+
+export function targetOf({ db, dialect }: Database, table: string, keys: TableKeys = {}): Target {
+  const { upsertOn, versionColumn } = keys;
+  const known = renamed(db, table, []).into.table;
+  const [schema = null, name] = [known.schema?.name, known.identifier.name];
+  const names = {
+    schema,
+    name,
+    id: schema === null ? sql.id(name) : sql.id(schema, name),
+    keys: columnNames({ db, table }, upsertOn ?? []),
+    version: versionColumn && columnNames({ db, table }, [versionColumn])[0],
+  };
+  return { db, dialect, table, upsertOn, versionColumn, names };
+}
+
+export const listOf = (names: readonly string[]): Sql =>
   sql.join(names.map((name) => sql.id(name)));
 
-/** Names the place of the value at an index among the values of rows with these columns. */
-export const placeIn =
-  (table: string, columns: readonly string[]) =>
-  (index: number): string =>
-    `Column ${describe(columns[index % columns.length])} of ${describe(table)}`;
+/** An identifier as text. */
+export const quoted = ({ db }: Database, id: Sql): string => id.compile(db.withoutPlugins()).sql;
+
+/** Makes a table of these columns, with `upsertOn` as its primary key. */
+export function createStatement(
+  target: Target,
+  columns: readonly string[],
+  typeOf: (column: string, at: number) => string,
+): Sql {
+  const { id, keys } = target.names;
+  const ids = columnNames(target, columns).map((name) => sql.id(name));
+  const parts = columns.map((column, at) => sql`${ids[at]} ${sql.raw(typeOf(column, at))}`);
+  if (keys.length > 0) parts.push(sql`primary key (${listOf(keys)})`);
+  return sql`create table ${id} (${sql.join(parts)})`;
+}

@@ -1,6 +1,46 @@
 /// <reference lib="es2024.string" />
+// What the conversions of all systems share. Each system has its own in its `values.ts`.
+import type { RawBuilder } from 'kysely';
 import { messageOf } from '../../base/errors.js';
+import { describe } from '../../base/options.js';
 import { RowError } from './errors.js';
+
+/** What a column's type means for the values that go into it. */
+export interface Column {
+  readonly isJson?: boolean;
+  readonly isArray?: boolean;
+  /** It would round a fraction to a whole number, and say nothing. */
+  readonly roundsFractions?: boolean;
+  /** Converts a value that the client would change. */
+  readonly convert?: (value: unknown) => unknown;
+  /** Tests that it holds this very value. A change of case counts, whatever its collation. */
+  readonly isSame: (column: RawBuilder<unknown>, operand: unknown) => RawBuilder<unknown>;
+}
+
+/** What a new column is to hold. */
+export type ValueKind = 'text' | 'integer' | 'real' | 'boolean' | 'time' | 'bytes' | 'json';
+
+function kindOf(value: unknown): ValueKind {
+  if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value ? 'integer' : 'text';
+  if (typeof value === 'number') return Number.isSafeInteger(value) ? 'integer' : 'real';
+  if (typeof value === 'boolean') return 'boolean';
+  if (value instanceof Date) return 'time';
+  if (value instanceof Uint8Array) return 'bytes';
+  return typeof value === 'object' ? 'json' : 'text';
+}
+
+/** The kind that holds all of `values`. */
+export function kindOfAll(values: readonly unknown[]): ValueKind {
+  const kinds = new Set(values.filter((value) => (value ?? null) !== null).map(kindOf));
+  if (kinds.size === 2 && kinds.has('integer') && kinds.has('real')) return 'real';
+  return kinds.size === 1 ? ([...kinds][0] as ValueKind) : 'text';
+}
+
+/** Names the place of the value at an index among the values of rows with these columns. */
+export const placeIn =
+  (table: string, columns: readonly string[]) =>
+  (index: number): string =>
+    `Column ${describe(columns[index % columns.length])} of ${describe(table)}`;
 
 /** Converts a query's parameters. `placeOf` names the one that cannot be stored. */
 export function convertAll<Value>(
@@ -27,6 +67,14 @@ export function validDate(date: Date): Date {
   if (Number.isNaN(date.getTime())) throw new RangeError('the Date is invalid.');
   return date;
 }
+
+/** An integer that was read: a number, or a bigint where a number would round it. */
+export const wholeNumber = (read: string | bigint): number | bigint =>
+  Number.isSafeInteger(Number(read)) ? Number(read) : BigInt(read);
+
+/** A time that was read. A `Date` would lose the microseconds, and give a zone to one without. */
+export const isoTime = (text: string): string =>
+  text.replace(' ', 'T').replace(/(?<=:\d\d(\.\d+)?[+-]\d\d)$/, ':00');
 
 /** What `pg` and `mysql2` both send unchanged. Any other object becomes JSON text, or is refused. */
 export function toClientValue(value: unknown): unknown {

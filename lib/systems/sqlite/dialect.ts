@@ -1,56 +1,36 @@
 import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { Dialect, Target, Writer } from '../sql/dialect.js';
-import { codeOf, RowError } from '../sql/errors.js';
+import { RowError } from '../sql/errors.js';
+import { streamPortal } from '../sql/reading/stream.js';
+import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler, onConflict } from '../sql/writing/inserts.js';
-import { listOf, placeIn } from '../sql/target.js';
-import { toSqlite, toSqliteValues } from './values.js';
+import { errors } from './errors.js';
+import { tables } from './tables.js';
+import { toSqlite } from './values.js';
+
+export const sqlite: Dialect = {
+  hasOneWriter: true,
+  errors,
+  tables,
+  toOperand: toSqlite,
+  upsert: onConflict,
+  writerFor,
+  portalFor: streamPortal,
+  spell: (value) => sql`case typeof(${value})
+    when 'text' then 'text:' || ${value}
+    when 'blob' then 'hex:' || hex(${value})
+    else 'number:' || quote(${value}) end`,
+};
 
 /** The lowest cap of any SQLite release. Longer statements are no faster. */
 const MOST_PARAMETERS = 999;
 const MOST_COLUMNS = 2000;
 
-const ROW_CODES = /^SQLITE_(CONSTRAINT|MISMATCH|TOOBIG)/;
-// Some drivers give no code, and malformed JSON has none of its own. A missing column is not here:
-// a forgotten migration must not drop every row.
-const ROW_MESSAGES =
-  /^(SQLITE_\w+: )?(\w+( \w+)? constraint failed|datatype mismatch|cannot store \w+ value|string or blob too big|malformed JSON)/;
-
-export const sqlite: Dialect = {
-  hasOneWriter: true,
-  longText: 'text',
-  writerFor,
-  toOperand: toSqlite,
-  // `create table … as select` would forget the collations.
-  async createLike(trx, made, { schema = null, name, keys, version = '' }, more) {
-    const columns = [];
-    for (const column of [...keys, version]) {
-      const { rows } = await sql<{ type: string; collation: string | null }>`
-        select type, (
-          select coll from pragma_index_list(${name}, ${schema}) as list,
-            pragma_index_xinfo(list.name, ${schema}) as part
-          where list."unique" and part.key and part.name = info.name
-        ) as collation
-        from pragma_table_info(${name}, ${schema}) as info
-        where name = ${column} collate nocase`.execute(trx);
-      if (!rows[0]) throw new Error(`${describe(name)} has no column ${describe(column)}.`);
-      const type = /^(any)?$/i.test(rows[0].type) ? 'blob' : rows[0].type;
-      const collation = sql.id(rows[0].collation ?? 'binary');
-      columns.push(sql`${sql.id(column)} ${sql.id(type)} collate ${collation}`);
-    }
-    await sql`create table ${made.table} (
-      ${sql.join(columns)}, ${sql.raw(more)}, unique (${listOf(keys)})
-    )`.execute(trx);
-  },
-  blamesOrder: () => false,
-  blamesRow: (error) =>
-    ROW_CODES.test(codeOf(error)) || (error instanceof Error && ROW_MESSAGES.test(error.message)),
-};
-
 // SQLite upserts a statement's rows one after another, so it collapses repeated keys itself, and
 // by the column's own collation.
 function writerFor(target: Target): Writer {
-  const compile = insertCompiler(target, onConflict);
+  const compile = insertCompiler(target);
   return async (trx, { columns, values }, signal) => {
     checkColumns(target.table, columns);
     const width = columns.length;
@@ -59,7 +39,8 @@ function writerFor(target: Target): Writer {
       signal.throwIfAborted();
       end = start + width * rowsInStatement((values.length - start) / width, width);
       const query = compile({ columns, values: values.slice(start, end) });
-      await trx.executeQuery({ ...query, parameters: toSqliteValues(query.parameters, placeOf) });
+      const parameters = convertAll(query.parameters, toSqlite, placeOf);
+      await trx.executeQuery({ ...query, parameters });
     }
   };
 }

@@ -1,19 +1,11 @@
-import { convertAll, toExactJson, validDate, wellFormed } from '../sql/values.js';
+import { toExactJson, validDate, wellFormed, wholeNumber } from '../sql/values.js';
 
 /** All that may be bound. libsql aborts the process when it is given anything else. */
 export type SqliteValue = null | bigint | number | string | Uint8Array;
 
-/** Converts a query's parameters. `placeOf` names the one that cannot be stored. */
-export function toSqliteValues(
-  values: readonly unknown[],
-  placeOf: (index: number) => string,
-): SqliteValue[] {
-  return convertAll(values, toSqlite, placeOf);
-}
-
 /** Converts what libsql read. Integers arrive as bigints, and stay so where a number would round. */
 export function fromSqlite(value: unknown): unknown {
-  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  if (typeof value === 'bigint') return wholeNumber(value);
   return value instanceof ArrayBuffer ? Buffer.from(value) : value;
 }
 

@@ -111,7 +111,7 @@ describe("on kysely's own driver, which has one connection", () => {
     database.exec(`${ITEMS}; create table copies (id)`);
     const db = new Kysely({ dialect: new SqliteDialect({ database }) });
     await load(db, [items(500)]);
-    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'] });
     const stream = db.selectFrom('items').select('id').stream();
     await stream.next();
     const handle = start(pull(stream).pipe(batch({ size: 2 }), toSql(db, 'copies')));
@@ -143,6 +143,8 @@ describe("on kysely's own driver, which has one connection", () => {
   test('an abort of that write leaves no timer', async () => {
     const { db, handle } = await filled();
     handle.abort();
+    await expect(handle.done).rejects.toThrow('aborted');
+    await vi.advanceTimersByTimeAsync(0);
     expect(vi.getTimerCount()).toBe(0);
     expect(await idsIn(db, 'copies')).toEqual([]);
   });

@@ -32,23 +32,15 @@ export async function openDatabase(where: string): Promise<Opened<string | Kysel
   if (!/:\/\/|\bpassword=/.test(where)) return { value: where, close: () => undefined };
   const mistake = '--database takes the path of a SQLite file, or a postgres:// URL.';
   const url = urlOf(where, /^postgres(ql)?:\/\//, mistake);
-  const { default: pg } = await importPeer('PostgreSQL', 'pg', () => import('pg'));
   const { Kysely, PostgresDialect } = await import('kysely');
-  const pool = new pg.Pool({
+  const { openPool } = await import('../../../systems/postgres/connect.js');
+  const pool = await openPool({
     connectionString: where,
     fallback_application_name: 'sluice',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 30_000,
+  }).catch((error: unknown) => {
+    throw error instanceof SluiceError ? error : cannotConnect('PostgreSQL', url, error);
   });
-  // Without these, a lost connection ends the process. The pool replaces it.
-  pool.on('error', () => undefined);
-  pool.on('connect', (client) => client.on('error', () => undefined));
-  try {
-    (await pool.connect()).release();
-  } catch (error) {
-    throw cannotConnect('PostgreSQL', url, error);
-  }
   return { value: new Kysely({ dialect: new PostgresDialect({ pool }) }), close: () => pool.end() };
 }
 

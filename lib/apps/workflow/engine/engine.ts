@@ -3,8 +3,8 @@ import { Subject } from 'rxjs';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import type { Report } from '../model/messages.js';
-import type { Session } from '../store/session.js';
-import { isOutage, type Store } from '../store/store.js';
+import type { StoreSession } from '../store/session.js';
+import { isOutage, type WorkflowStore } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
 import { assignJobs } from './assign.js';
 import { deadlinesOf, endDelays, raiseStuck } from './deadlines.js';
@@ -47,7 +47,7 @@ export class Engine {
   revision: number;
   /** A closing service starts no job. */
   isClosing = false;
-  readonly #store: Store;
+  readonly #store: WorkflowStore;
   readonly #outbox: Outbox;
   readonly #stop = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
@@ -57,7 +57,7 @@ export class Engine {
   #lastTaken: Promise<unknown> = Promise.resolve();
 
   constructor(
-    store: Store,
+    store: WorkflowStore,
     outbox: Outbox,
     readonly settings: ServiceSettings,
     meta: MetaRow,
@@ -67,14 +67,14 @@ export class Engine {
     this.revision = meta.revision;
   }
 
-  read<Result>(work: (session: Session) => Promise<Result>, isOwn = false): Promise<Result> {
+  read<Result>(work: (session: StoreSession) => Promise<Result>, isOwn = false): Promise<Result> {
     return this.#persist(() => this.#store.read(work), isOwn ? FOR_GOOD : FOR_A_CALLER);
   }
 
   /** `answer` reads the state that the transaction leaves. */
   request<Value, Answer>(
     change: Mutation<Value>,
-    answer: (session: Session, value: Value) => Promise<Answer> | Answer,
+    answer: (session: StoreSession, value: Value) => Promise<Answer> | Answer,
   ): Promise<Answer> {
     return this.#persist(() => this.#inTurn(change, answer), FOR_A_CALLER);
   }
@@ -142,7 +142,7 @@ export class Engine {
 
   #inTurn<Value, Answer>(
     change: Mutation<Value>,
-    answer: (session: Session, value: Value) => Promise<Answer> | Answer,
+    answer: (session: StoreSession, value: Value) => Promise<Answer> | Answer,
   ): Promise<Answer> {
     const turn = this.#lastTurn.then(async () => {
       // SQLite never waits, so transactions in a row would keep timers and I/O from running.

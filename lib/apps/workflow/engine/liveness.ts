@@ -59,7 +59,7 @@ export async function takeOwnBeat(unit: UnitOfWork): Promise<void> {
   for (const worker of await unit.workers.where(hasBroker ? sql`home is not null` : sql`true`)) {
     if (worker.id === ownWorker) continue;
     // Only on a SQLite file is the same host name sure to mean the same machine.
-    const isLocal = unit.session.system === 'sqlite' && isPresent(worker);
+    const isLocal = unit.session.dialect.isLocal && isPresent(worker);
     if (isLocal && worker.home !== null && hasExited(worker.home)) {
       await bury(unit, worker, 'its process has ended');
     } else await countSilence(unit, worker, serviceId, beatMs);

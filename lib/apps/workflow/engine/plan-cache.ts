@@ -2,21 +2,21 @@ import { sql } from 'kysely';
 import { planOf } from '../definition/plan-of.js';
 import type { PlannedVertex, WorkflowPlan } from '../model/plan.js';
 import { parseLane } from '../store/ids.js';
-import { isAmong, type Session } from '../store/session.js';
+import { isAmong, type StoreSession } from '../store/session.js';
 import { versions } from '../store/tables.js';
 
 /** The plans of the versions in use. A version never changes, so each is read once. */
 export class PlanCache {
   readonly #byId = new Map<string, WorkflowPlan>();
 
-  async load(session: Session, workflowIds: readonly string[]): Promise<void> {
+  async load(session: StoreSession, workflowIds: readonly string[]): Promise<void> {
     const unknown = [...new Set(workflowIds)].filter((id) => !this.#byId.has(id));
     if (unknown.length === 0) return;
     const rows = await versions.select(session, sql`where ${isAmong(session, 'id', unknown)}`);
     for (const { id, definition } of rows) this.#byId.set(id, planOf(JSON.parse(definition)));
   }
 
-  loadLanes(session: Session, lanes: readonly { readonly lane: string }[]): Promise<void> {
+  loadLanes(session: StoreSession, lanes: readonly { readonly lane: string }[]): Promise<void> {
     return this.load(
       session,
       lanes.map(({ lane }) => parseLane(lane).workflowId),

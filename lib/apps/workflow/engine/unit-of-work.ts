@@ -4,7 +4,7 @@ import type { AddressedOrder, Order } from '../model/messages.js';
 import type { PlannedVertex } from '../model/plan.js';
 import type { Alert, JobStatus } from '../model/views.js';
 import type { JoinEntry } from '../store/inputs.js';
-import { storable, type Session } from '../store/session.js';
+import { storable, type StoreSession } from '../store/session.js';
 import * as tables from '../store/tables.js';
 import type { InstanceRow, JobRow, MetaRow, WorkerRow } from '../store/tables.js';
 import { Tracked } from '../store/tracked.js';
@@ -55,7 +55,7 @@ export class UnitOfWork {
 
   /** `last` is this service's transaction before, which spares reading if no other has come between. */
   constructor(
-    readonly session: Session,
+    readonly session: StoreSession,
     readonly meta: MetaRow,
     readonly settings: ServiceSettings,
     readonly plans: PlanCache,

@@ -1,7 +1,6 @@
 import { checkArgument } from '../../../base/options.js';
 import { retrying } from '../../../base/retry.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
-import type { AnyDatabase } from '../../../systems/sql/dialect.js';
 import { openSqlite } from '../../../systems/sqlite/embedded/open-sqlite.js';
 import { FOR_A_CALLER } from '../engine/engine.js';
 import { apiFor, shortText } from '../engine/requests.js';
@@ -11,7 +10,7 @@ import type { WorkflowApi } from '../model/api.js';
 import { keepClusterWork } from '../model/cluster-work.js';
 import type { WorkflowLimits } from '../model/limits.js';
 import { storable } from '../store/session.js';
-import { Store } from '../store/store.js';
+import { WorkflowStore } from '../store/store.js';
 import { settingsOf, type WorkflowServiceOptions } from './options.js';
 import { Runtime } from './runtime.js';
 
@@ -43,7 +42,7 @@ export async function createWorkflowService<DB>(
   // Two processes that make one file at once can find it locked.
   const open = () =>
     Promise.resolve(typeof database === 'string' ? openSqlite(database) : database);
-  const db = (await retrying(open, FOR_A_CALLER)) as AnyDatabase;
+  const db = await retrying(open, FOR_A_CALLER);
   let runtime: Runtime | undefined;
   const shutDown = async (): Promise<void> => {
     try {
@@ -54,7 +53,7 @@ export async function createWorkflowService<DB>(
   };
 
   try {
-    const store = new Store(db, Math.max(settings.deadAfterMs, LEAST_PATIENCE_MS));
+    const store = new WorkflowStore(db, Math.max(settings.deadAfterMs, LEAST_PATIENCE_MS));
     const meta = await retrying(() => store.migrate(), FOR_A_CALLER);
     runtime = new Runtime(store, meta, settings, options);
     await runtime.open();

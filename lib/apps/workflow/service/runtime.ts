@@ -15,7 +15,7 @@ import { Waits } from '../engine/waits.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../model/messages.js';
-import type { Store } from '../store/store.js';
+import type { WorkflowStore } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
 import { startWorker } from '../worker/start-worker.js';
 import type { WorkflowWorker } from '../worker/worker.js';
@@ -44,7 +44,7 @@ export class Runtime implements Backend {
   end!: () => void;
 
   constructor(
-    store: Store,
+    store: WorkflowStore,
     meta: MetaRow,
     settings: ServiceSettings,
     options: WorkflowServiceOptions,

@@ -1,5 +1,5 @@
 // Databases in use have run these statements. A change goes into a new format, and never in here.
-import type { Session } from './session.js';
+import type { StoreDialect } from './dialects.js';
 
 const APPEND_ONLY = "'The audit log is append-only.'";
 
@@ -22,16 +22,20 @@ const GUARDS = {
   ],
 };
 
+const IDS = {
+  // On SQLite every index ends in such an id already.
+  sqlite: { id: 'id integer primary key', thenId: '' },
+  postgres: { id: 'id bigint primary key', thenId: ', id' },
+};
+
 const table = (name: string, columns: string): string =>
   `create table sluice_workflow_${name} (${columns})`;
 
 const index = (name: string, purpose: string, columns: string, kind = 'index'): string =>
   `create ${kind} sluice_workflow_${name}_${purpose} on sluice_workflow_${name} ${columns}`;
 
-export function format1(system: Session['system']): string[] {
-  const id = `id ${system === 'sqlite' ? 'integer' : 'bigint'} primary key`;
-  // On SQLite every index ends in such an id already.
-  const thenId = system === 'sqlite' ? '' : ', id';
+export function format1(system: StoreDialect['name']): string[] {
+  const { id, thenId } = IDS[system];
   return [
     table(
       'meta',

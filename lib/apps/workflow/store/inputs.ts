@@ -3,7 +3,7 @@
 import { sql } from 'kysely';
 import type { Json } from '../model/json.js';
 import { byPath } from './ids.js';
-import { isAmong, type Session } from './session.js';
+import { isAmong, type StoreSession } from './session.js';
 import { gathered, inputs, type GatheredRow, type JobRow } from './tables.js';
 
 const ROW_BYTES = 1_000_000;
@@ -26,7 +26,7 @@ export function gatheredRows(jobId: number, entries: readonly JoinEntry[]): Gath
 
 /** By job id. A join's job that has not been released has none. */
 export async function readInputs(
-  session: Session,
+  session: StoreSession,
   jobs: readonly Pick<JobRow, 'id' | 'joinIndex'>[],
 ): Promise<Map<number, Json>> {
   if (jobs.length === 0) return new Map();
@@ -41,14 +41,14 @@ export async function readInputs(
 }
 
 export async function readInput(
-  session: Session,
+  session: StoreSession,
   job: Pick<JobRow, 'id' | 'joinIndex'>,
 ): Promise<Json> {
   return (await readInputs(session, [job])).get(job.id) ?? null;
 }
 
 /** In fan-out order. */
-async function gatheredFor(session: Session, jobIds: readonly number[]) {
+async function gatheredFor(session: StoreSession, jobIds: readonly number[]) {
   if (jobIds.length === 0) return [];
   const rows = await gathered.select(session, sql`where ${isAmong(session, 'job_id', jobIds)}`);
   return rows

@@ -3,24 +3,20 @@ import { sql } from 'kysely';
 import { DatabaseError } from '../../../systems/sql/errors.js';
 import { format1 } from './format-1.js';
 import { randomId } from './ids.js';
-import type { Session, Sql } from './session.js';
+import type { Sql, StoreSession } from './session.js';
 import { meta, type MetaRow } from './tables.js';
 
 /** The statements that lead to each format from the one before it. */
 const MIGRATIONS = [format1];
 const FORMAT = MIGRATIONS.length;
 
-/** Any number that other programs are unlikely to lock. */
-const MIGRATION_LOCK = sql.raw('7306930284704785');
-
 /** Brings the tables to this release's format. If they have it, no right to create is needed. */
-export async function migrate(session: Session): Promise<MetaRow> {
-  if (session.system === 'postgres') {
-    await session.run(sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`);
-  }
+export async function migrate(session: StoreSession): Promise<MetaRow> {
+  const { name, lockMigration } = session.dialect;
+  if (lockMigration) await session.run(lockMigration);
   const found = await formatOf(session);
   if (found < FORMAT) {
-    const statements = MIGRATIONS.slice(found).flatMap((migration) => migration(session.system));
+    const statements = MIGRATIONS.slice(found).flatMap((migration) => migration(name));
     for (const statement of statements) await session.run(sql.raw(statement));
     if (found === 0) await meta.insert(session, [firstMeta()]);
     await session.run(sql`update ${meta.name} set format = ${FORMAT}`);
@@ -29,7 +25,7 @@ export async function migrate(session: Session): Promise<MetaRow> {
 }
 
 /** Every write checks the format, since a newer release may migrate while this one runs. */
-export async function readMeta(session: Session, lock: Sql = sql``): Promise<MetaRow> {
+export async function readMeta(session: StoreSession, lock: Sql = sql``): Promise<MetaRow> {
   const [row] = await session.run<Record<string, unknown>>(sql`select * from ${meta.name} ${lock}`);
   if (!row) throw new DatabaseError('The table sluice_workflow_meta has lost its row.');
   const format = Number(row.format);
@@ -49,13 +45,8 @@ export async function readMeta(session: Session, lock: Sql = sql``): Promise<Met
   };
 }
 
-async function formatOf(session: Session): Promise<number> {
-  const tables = await session.run(
-    session.system === 'postgres'
-      ? sql`select 1 from pg_tables
-          where tablename = 'sluice_workflow_meta' and schemaname = any(current_schemas(false))`
-      : sql`select 1 from sqlite_master where name = 'sluice_workflow_meta'`,
-  );
+async function formatOf(session: StoreSession): Promise<number> {
+  const tables = await session.run(session.dialect.findMeta);
   const [row] = tables.length > 0 ? await meta.select(session, sql``, ['format']) : [];
   return row?.format ?? 0;
 }

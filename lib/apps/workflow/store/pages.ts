@@ -4,7 +4,7 @@ import type { AuditQuery, InstanceQuery, JobQuery, PageQuery } from '../model/ap
 import type { AuditEntry, InstanceSummary, JobSummary, Page } from '../model/views.js';
 import { checkVertex, findInstance } from './find.js';
 import { parseJobId } from './ids.js';
-import { isAmong, storable, type Session, type Sql } from './session.js';
+import { isAmong, storable, type Sql, type StoreSession } from './session.js';
 import { audit, counts, instances, jobs } from './tables.js';
 import { JOB_SUMMARY, toAuditEntry, toInstanceSummary, toJobSummary } from './views.js';
 
@@ -13,7 +13,7 @@ const DEFAULT_LIMIT = 100;
 type Filters = Readonly<Record<string, string | number | undefined>>;
 
 export async function listInstances(
-  session: Session,
+  session: StoreSession,
   query: InstanceQuery,
 ): Promise<Page<InstanceSummary>> {
   const { workflow, status } = query;
@@ -22,7 +22,7 @@ export async function listInstances(
 }
 
 export async function listJobs(
-  session: Session,
+  session: StoreSession,
   instanceId: string,
   query: JobQuery,
 ): Promise<Page<JobSummary>> {
@@ -37,7 +37,7 @@ export async function listJobs(
 }
 
 /** Each index would slow every job down, so one serves all filters, a vertex and status at a time. */
-async function idsOfJobs(session: Session, scope: string, query: JobQuery): Promise<number[]> {
+async function idsOfJobs(session: StoreSession, scope: string, query: JobQuery): Promise<number[]> {
   const { limit = DEFAULT_LIMIT } = query;
   const groups = await counts.select(session, sql`where scope = ${scope} and total > 0`);
   const ids: number[] = [];
@@ -49,7 +49,10 @@ async function idsOfJobs(session: Session, scope: string, query: JobQuery): Prom
   return ids.sort((a, b) => a - b).slice(0, limit + 1);
 }
 
-export async function listAudit(session: Session, query: AuditQuery): Promise<Page<AuditEntry>> {
+export async function listAudit(
+  session: StoreSession,
+  query: AuditQuery,
+): Promise<Page<AuditEntry>> {
   const { workflow, instanceId, jobId, newestFirst } = query;
   // Only the narrowest filter goes to the database, which then cannot choose a wider index.
   const job = jobId === undefined ? undefined : { job_id: parseJobId(jobId)?.id ?? 0 };

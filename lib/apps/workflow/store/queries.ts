@@ -13,13 +13,13 @@ import type {
 import { checkVertex, findInstance, notFound, verticesOf } from './find.js';
 import { byPath, parseJobId } from './ids.js';
 import { readInput } from './inputs.js';
-import type { Session } from './session.js';
+import type { StoreSession } from './session.js';
 import { ALL_INSTANCES, attempts, counts, jobs, versions, workers } from './tables.js';
 import { timeOf, toInstanceSummary, toJobSummary, toWorkflow } from './views.js';
 
 const parse = (text: string | null): Json => JSON.parse(text ?? 'null') as Json;
 
-export async function viewWorkflows(session: Session): Promise<WorkflowSummary[]> {
+export async function viewWorkflows(session: StoreSession): Promise<WorkflowSummary[]> {
   const latest = await versions.select(
     session,
     sql`where (name, version) in (select name, max(version) from ${versions.name} group by name)`,
@@ -34,7 +34,7 @@ export async function viewWorkflows(session: Session): Promise<WorkflowSummary[]
     });
 }
 
-export async function viewInstance(session: Session, id: string): Promise<Instance> {
+export async function viewInstance(session: StoreSession, id: string): Promise<Instance> {
   const row = await findInstance(session, id);
   const input = await readInput(session, { id: row.rootId, joinIndex: null });
   const totalOf = await totalsIn(session, id);
@@ -43,7 +43,7 @@ export async function viewInstance(session: Session, id: string): Promise<Instan
   return { ...toInstanceSummary(row), input, vertices };
 }
 
-export async function viewJob(session: Session, jobId: string): Promise<WorkflowJob> {
+export async function viewJob(session: StoreSession, jobId: string): Promise<WorkflowJob> {
   const { id = 0, instanceId } = parseJobId(jobId) ?? {};
   const [row] = await jobs.select(session, sql`where id = ${id}`);
   if (!row || row.instanceId !== instanceId) throw notFound('job', jobId);
@@ -58,7 +58,7 @@ export async function viewJob(session: Session, jobId: string): Promise<Workflow
 
 /** They are held in memory together, as a join's input is, and so have its limit. */
 export async function viewResults(
-  session: Session,
+  session: StoreSession,
   id: string,
   vertex: string,
   maxJoinBytes: number,
@@ -76,7 +76,7 @@ export async function viewResults(
   return rows.sort((a, b) => byPath(a.path, b.path)).map(({ result }) => parse(result));
 }
 
-export async function viewWorkers(session: Session): Promise<WorkerSummary[]> {
+export async function viewWorkers(session: StoreSession): Promise<WorkerSummary[]> {
   const rows = await workers.select(session, sql`where state in ('alive', 'closing') order by id`);
   const loads = await session.run<{ worker: string; total: unknown }>(
     sql`select worker, count(*) as total from ${attempts.name} group by worker`,
@@ -91,7 +91,7 @@ export async function viewWorkers(session: Session): Promise<WorkerSummary[]> {
 }
 
 async function totalsIn(
-  session: Session,
+  session: StoreSession,
   scope: string,
 ): Promise<(name: string) => Record<JobStatus, number>> {
   const none = { waiting: 0, queued: 0, running: 0, succeeded: 0, failed: 0, cancelled: 0 };

@@ -1,24 +1,22 @@
-import { sql, type RawBuilder } from 'kysely';
+import { sql } from 'kysely';
 import { storable as storableText } from '../../../base/storable.js';
+import type { Sql } from '../../../systems/sql/dialect.js';
+import type { StoreDialect } from './dialects.js';
 
-export type Sql = RawBuilder<unknown>;
+export type { Sql };
 
 /** One transaction. */
-export interface Session {
-  readonly system: 'sqlite' | 'postgres';
+export interface StoreSession {
+  readonly dialect: StoreDialect;
   readonly run: <Row = unknown>(statement: Sql) => Promise<Row[]>;
 }
 
 /** A test with one parameter however many values there are, so that one statement serves all. */
-export function isAmong(
-  { system }: Session,
+export const isAmong = (
+  session: StoreSession,
   column: string,
   values: readonly (string | number)[],
-): Sql {
-  return system === 'postgres'
-    ? sql`${sql.raw(column)} = any(${values})`
-    : sql`${sql.raw(column)} in (select value from json_each(${JSON.stringify(values)}))`;
-}
+): Sql => session.dialect.isAmong(sql.raw(column), values);
 
 const LONGEST_TEXT = 8000;
 

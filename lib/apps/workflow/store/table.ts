@@ -1,36 +1,37 @@
 import { sql } from 'kysely';
-import { isAmong, type Session, type Sql } from './session.js';
+import { isAmong, type Sql, type StoreSession } from './session.js';
 
-export type Column<Row> = keyof Row & string;
+export type ColumnOf<Row> = keyof Row & string;
 
-type Types<Row> = {
-  readonly [Name in keyof Row]-?: NonNullable<Row[Name]> extends number ? 'bigint' : 'text';
-};
+/** A column's type in SQL, which carries its type in JavaScript. */
+export type ColumnType<Value> = ('bigint' | 'text') & { readonly holds?: [Value] };
+
+type Types<Row> = { readonly [Name in keyof Row]: ColumnType<Row[Name]> };
 
 const STATEMENT_ROWS = 5000;
 const STATEMENT_CHARACTERS = 500_000;
 
 /** Reads and writes many rows in a statement. They travel as JSON, so the statement stays the same. */
-export class Table<Row extends object> {
+export class StoreTable<Row extends object> {
   readonly name: Sql;
-  readonly columns: readonly Column<Row>[];
+  readonly columns: readonly ColumnOf<Row>[];
   readonly #types: Types<Row>;
-  readonly #texts: readonly Column<Row>[];
-  readonly #inSql: Readonly<Record<Column<Row>, string>>;
+  readonly #texts: readonly ColumnOf<Row>[];
+  readonly #inSql: Readonly<Record<ColumnOf<Row>, string>>;
 
   constructor(name: string, types: Types<Row>) {
     this.name = sql.raw(`sluice_workflow_${name}`);
-    this.columns = Object.keys(types) as Column<Row>[];
+    this.columns = Object.keys(types) as ColumnOf<Row>[];
     this.#types = types;
     this.#texts = this.columns.filter((column) => types[column] === 'text');
     this.#inSql = Object.fromEntries(
       this.columns.map((column) => [column, column.replace(/[A-Z]/g, '_$&').toLowerCase()]),
-    ) as Record<Column<Row>, string>;
+    ) as Record<ColumnOf<Row>, string>;
   }
 
   /** `rest` is what follows the table's name. */
-  async select<Name extends Column<Row> = Column<Row>>(
-    session: Session,
+  async select<Name extends ColumnOf<Row> = ColumnOf<Row>>(
+    session: StoreSession,
     rest: Sql,
     columns = this.columns as readonly Name[],
   ): Promise<Pick<Row, Name>[]> {
@@ -45,9 +46,9 @@ export class Table<Row extends object> {
     return rows as Pick<Row, Name>[];
   }
 
-  /** For rows of small values. From SQLite they come as one JSON text, which is much faster. */
-  async selectSmall(session: Session, rest: Sql): Promise<Row[]> {
-    if (session.system === 'postgres') return (await this.select(session, rest)) as Row[];
+  /** For rows of small values, which may come as one JSON text. */
+  async selectSmall(session: StoreSession, rest: Sql): Promise<Row[]> {
+    if (!session.dialect.prefersJson) return (await this.select(session, rest)) as Row[];
     const { columns } = this;
     const list = sql.raw(columns.map((name) => this.#inSql[name]).join());
     const [all] = await session.run<{ json: string }>(sql`
@@ -61,7 +62,11 @@ export class Table<Row extends object> {
     });
   }
 
-  async insert(session: Session, rows: readonly Row[], onConflict: Sql = sql``): Promise<void> {
+  async insert(
+    session: StoreSession,
+    rows: readonly Row[],
+    onConflict: Sql = sql``,
+  ): Promise<void> {
     for (const part of partsOf(rows, this.#texts)) {
       const { cells, from } = this.#given(session, part, this.columns);
       const list = sql.raw(this.columns.map((name) => this.#inSql[name]).join());
@@ -73,9 +78,9 @@ export class Table<Row extends object> {
 
   /** For a table whose key is `id`. */
   async update(
-    session: Session,
+    session: StoreSession,
     rows: readonly (Row & { readonly id: string | number })[],
-    changing: readonly Column<Row>[],
+    changing: readonly ColumnOf<Row>[],
   ): Promise<void> {
     const texts = this.#texts.filter((name) => changing.includes(name));
     for (const part of partsOf(rows, texts)) {
@@ -83,11 +88,10 @@ export class Table<Row extends object> {
       const among = isAmong(session, 'kept.id', ids);
       const { cells, from, varying } = this.#given(session, part, [
         ...changing,
-        'id' as Column<Row>,
+        'id' as ColumnOf<Row>,
       ]);
       const changes = changing.map((name, at) => sql`${sql.raw(this.#inSql[name])} = ${cells[at]}`);
-      // PostgreSQL cannot tell how few rows the JSON holds, and might read the whole table.
-      const hint = session.system === 'postgres' ? among : sql`true`;
+      const hint = session.dialect.needsIdHint ? among : sql`true`;
       const which = varying.some((name) => name !== 'id')
         ? sql`from ${from} where kept.id = ${cells.at(-1)} and ${hint}`
         : sql`where ${among}`;
@@ -96,8 +100,8 @@ export class Table<Row extends object> {
   }
 
   async remove(
-    session: Session,
-    column: Column<Row>,
+    session: StoreSession,
+    column: ColumnOf<Row>,
     values: readonly (string | number)[],
   ): Promise<void> {
     if (values.length === 0) return;
@@ -106,23 +110,22 @@ export class Table<Row extends object> {
   }
 
   /** A column that is the same in all the rows, as most are, goes once and outside the JSON. */
-  #given({ system }: Session, part: readonly Row[], columns: readonly Column<Row>[]) {
-    const varying: Column<Row>[] = [];
+  #given({ dialect }: StoreSession, part: readonly Row[], columns: readonly ColumnOf<Row>[]) {
+    const varying: ColumnOf<Row>[] = [];
     const cells = columns.map((name) => {
       const first = part[0]?.[name];
       if (part.every((row) => row[name] === first)) {
         return sql`cast(${first} as ${sql.raw(this.#types[name])})`;
       }
       const index = varying.push(name) - 1;
-      const key = system === 'postgres' ? index : `'$[${index}]'`;
-      return sql.raw(`cast(value ->> ${key} as ${this.#types[name]})`);
+      return sql.raw(`cast(${dialect.itemAt(index)} as ${this.#types[name]})`);
     });
     const json = JSON.stringify(part.map((row) => varying.map((name) => row[name])));
-    const from =
-      system === 'postgres' ? sql`jsonb_array_elements(${json}::jsonb)` : sql`json_each(${json})`;
-    return { cells, from, varying };
+    return { cells, from: dialect.elementsOf(json), varying };
   }
 }
+
+export type RowOf<Of> = Of extends StoreTable<infer Row> ? Readonly<Row> : never;
 
 /** The rows in groups that are small enough for one statement. A large row goes alone, unescaped. */
 function* partsOf<Row>(rows: readonly Row[], texts: readonly (keyof Row)[]): Generator<Row[]> {

@@ -1,13 +1,13 @@
 import { sql } from 'kysely';
-import { isAmong, type Session, type Sql } from './session.js';
-import type { Column, Table } from './table.js';
+import { isAmong, type Sql, type StoreSession } from './session.js';
+import type { ColumnOf, StoreTable } from './table.js';
 
 /** The rows of a table that a transaction has seen, one object for each. `save` writes the changes. */
 export class Tracked<Row extends { readonly id: string | number }> {
   /** Whether `save` has written anything. */
   hasWritten = false;
-  readonly #session: Session;
-  readonly #table: Table<Row>;
+  readonly #session: StoreSession;
+  readonly #table: StoreTable<Row>;
   readonly #known = new Map<Row['id'], Row>();
   readonly #recalled: Map<Row['id'], Row>;
   readonly #added = new Set<Row>();
@@ -16,7 +16,7 @@ export class Tracked<Row extends { readonly id: string | number }> {
   readonly #removed = new Set<Row['id']>();
 
   /** The rows of `earlier` need not be read again. Give it only if nothing was written since. */
-  constructor(session: Session, table: Table<Row>, earlier?: Tracked<Row>) {
+  constructor(session: StoreSession, table: StoreTable<Row>, earlier?: Tracked<Row>) {
     this.#session = session;
     this.#table = table;
     this.#recalled = earlier ? earlier.#known : new Map<Row['id'], Row>();
@@ -101,7 +101,7 @@ export class Tracked<Row extends { readonly id: string | number }> {
     this.#recalled.clear();
   }
 
-  #bitOf(name: Column<Row>): number {
+  #bitOf(name: ColumnOf<Row>): number {
     return 1 << this.#table.columns.indexOf(name);
   }
 }

@@ -1,41 +1,48 @@
 import type { CompiledQuery } from 'kysely';
+import { every, type Timer } from '../../../base/clock.js';
+import { HeldConnection, type Deadlines } from '../connection.js';
+import type { Database, Portal } from '../dialect.js';
 import { DatabaseError } from '../errors.js';
-import { systemOf } from '../../databases.js';
-import { Lease, type Deadlines } from '../connection.js';
-import { portals, type Portal } from './portals.js';
-import type { Database } from './query.js';
+import { transformRows, withConnection } from '../kysely-internals.js';
+import type { SqlQuery } from '../options.js';
 
-export interface CursorSettings extends Deadlines {
+interface CursorSetup extends Database, Deadlines {
   readonly fetchSize: number;
   readonly maxHoldMs: number | null;
 }
 
+/** What one subscription reads with. */
+export interface ReadContext<Row> extends CursorSetup {
+  readonly name: string;
+  readonly query: SqlQuery<Row>;
+  readonly retrying: <R>(action: () => PromiseLike<R>) => Promise<R>;
+  /** It has one cursor at a time, and closes the last when it ends. */
+  readonly openCursor: (query: CompiledQuery<Row>) => SqlCursor<Row>;
+}
+
 /** One pass over a query's result. It has a connection from its first page until its last. */
-export class Cursor<Row> {
-  readonly #db: Database;
-  readonly #query: CompiledQuery<Row>;
-  readonly #settings: CursorSettings;
-  #open: { readonly lease: Lease; readonly portal: Portal<Row> } | undefined;
-  #holdTimer: NodeJS.Timeout | undefined;
+export class SqlCursor<Row> {
+  #open: { readonly held: HeldConnection; readonly portal: Portal<Row> } | undefined;
+  #opening: Promise<void> | undefined;
+  #holdTimer: Timer | undefined;
   #isAskingPool = false;
   isDone = false;
 
-  constructor(db: Database, query: CompiledQuery<Row>, settings: CursorSettings) {
-    this.#db = db;
-    this.#query = query;
-    this.#settings = settings;
-  }
+  constructor(
+    private readonly setup: CursorSetup,
+    private readonly query: CompiledQuery<Row>,
+  ) {}
 
   /** The next page. The cursor has closed itself when this gives the last one, or fails. */
   async next(): Promise<Row[]> {
-    clearInterval(this.#holdTimer);
+    this.#holdTimer?.unsubscribe();
     try {
-      const { lease, portal } = this.#open ?? (await this.#start());
-      const rows = await lease.wait(portal.fetch);
-      this.isDone = rows.length < this.#settings.fetchSize;
-      const page = await this.#throughPlugins(rows);
+      const { held, portal } = this.#open ?? (await this.#start());
+      const rows = await held.wait(portal.fetch);
+      this.isDone = rows.length < this.setup.fetchSize;
+      const page = await transformRows(this.setup.db, this.query, rows);
       if (this.isDone) await this.close();
-      else this.#watchHold(lease);
+      else this.#watchHold(held);
       return page;
     } catch (error) {
       await this.close();
@@ -44,43 +51,37 @@ export class Cursor<Row> {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#holdTimer);
-    await this.#open?.lease.release(this.#open.portal.close);
+    this.#holdTimer?.unsubscribe();
+    await this.#open?.held.release(async () => {
+      if (this.#opening) await Promise.allSettled([this.#opening]).then(this.#open?.portal.close);
+    });
   }
 
-  async #start(): Promise<{ lease: Lease; portal: Portal<Row> }> {
-    const lease = await Lease.take(this.#db, this.#settings);
-    const { fetchSize } = this.#settings;
-    const { isTransaction } = this.#db;
-    const openPortal = portals[systemOf(this.#db)];
-    const portal = openPortal({ lease, query: this.#query, fetchSize, isTransaction });
-    this.#open = { lease, portal };
-    if (portal.open) await lease.wait(portal.open);
+  async #start() {
+    const { db, dialect, fetchSize } = this.setup;
+    const held = await HeldConnection.take(this.setup, this.setup);
+    const { connection, send, fail } = held;
+    const reading = { query: this.query, fetchSize, isTransaction: db.isTransaction };
+    const portal = dialect.portalFor({ connection, send, fail, ...reading });
+    this.#open = { held, portal };
+    await held.wait(() => (this.#opening = portal.open()));
     return this.#open;
   }
 
-  async #throughPlugins(rows: Row[]): Promise<Row[]> {
-    let result = { rows: rows as Record<string, unknown>[] };
-    for (const plugin of this.#db.getExecutor().plugins) {
-      result = await plugin.transformResult({ result, queryId: this.#query.queryId });
-    }
-    return result.rows as Row[];
-  }
-
   /** A pipeline that stands still while the pool has nothing to give may be waiting for this one. */
-  #watchHold(lease: Lease): void {
-    const { maxHoldMs, signal } = this.#settings;
+  #watchHold(held: HeldConnection): void {
+    const { maxHoldMs, signal } = this.setup;
     if (maxHoldMs === null || signal?.aborted) return;
     let hasAsked = false;
-    this.#holdTimer = setInterval(() => {
+    this.#holdTimer = every(maxHoldMs / 2, () => {
       if (hasAsked && this.#isAskingPool) {
-        lease.fail(heldTooLong(maxHoldMs));
+        held.fail(heldTooLong(maxHoldMs));
         void this.close();
       } else {
         hasAsked = true;
         this.#askPool();
       }
-    }, maxHoldMs / 2);
+    });
   }
 
   #askPool(): void {
@@ -89,8 +90,7 @@ export class Cursor<Row> {
     const answered = (): void => {
       this.#isAskingPool = false;
     };
-    const executor = this.#db.getExecutor();
-    executor.provideConnection(() => Promise.resolve()).then(answered, answered);
+    withConnection(this.setup.db, () => Promise.resolve()).then(answered, answered);
   }
 }
 

@@ -1,28 +1,26 @@
 import { sleep } from '../../../base/clock.js';
+import type { SettingsOf } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
 import { Checkpoint } from '../../../io/connector/checkpoint.js';
 import { RowError } from '../errors.js';
-import type { Cursor } from './cursor.js';
-import {
-  fromCheckpoint,
-  toCheckpoint,
-  type Mark,
-  type Position,
-} from './position.js';
+import type { CheckpointStore, incrementalOptions } from '../options.js';
+import type { ReadContext, SqlCursor } from './cursor.js';
+import { fromCheckpoint, toCheckpoint, type Mark, type Position } from './position.js';
 import { RisingColumn } from './rising-column.js';
-import type { CheckpointStore } from '../../../../sources/sql-checkpoints.js';
-import type { IncrementalOptions } from '../../../../sources/sql/options.js';
-import type { Page, Pass } from '../../../../sources/sql/pass.js';
+
+export interface RowDelivery<Row> {
+  readonly records: readonly Row[];
+  readonly ack?: () => Promise<void>;
+}
 
 /** Reads window after window, in rounds that each go up to the highest value seen at their start. */
 export async function* readIncrementally<Row>(
-  pass: Pass<Row>,
-  { column, follow = false, pollMs = 1000, lagMs = 0 }: IncrementalOptions<Row>,
+  context: ReadContext<Row>,
+  { column, follow, pollMs, lagMs }: SettingsOf<typeof incrementalOptions>,
   store: CheckpointStore | undefined,
-): AsyncGenerator<Page<Row>> {
-  const { name, settings, retrying } = pass;
-  const { signal, fetchSize } = settings;
-  const rising = new RisingColumn(pass.db, pass.query, column, settings);
+): AsyncGenerator<RowDelivery<Row>> {
+  const { name, signal, fetchSize, retrying } = context;
+  const rising = new RisingColumn(context, column);
   const checkpoint = new Checkpoint<Position | undefined>((position) =>
     retrying(async () => position && (await store?.save(toCheckpoint(column, position)))),
   );
@@ -30,12 +28,12 @@ export async function* readIncrementally<Row>(
   let position = saved == null ? undefined : fromCheckpoint(name, column, saved);
   if (await retrying(() => rising.hasNulls())) throw nullsIn(name, column);
 
-  let open: { readonly cursor: Cursor<Row>; readonly end: Position } | undefined;
-  async function nextPage(ceiling: Mark | undefined): Promise<Page<Row> | undefined> {
+  let open: { readonly cursor: SqlCursor<Row>; readonly end: Position } | undefined;
+  async function nextPage(ceiling: Mark | undefined): Promise<RowDelivery<Row> | undefined> {
     if (!open) {
       const window = await rising.window(position, ceiling, fetchSize);
       if (!window) return undefined;
-      open = { cursor: pass.cursor(window.query), end: window.end };
+      open = { cursor: context.openCursor(window.query), end: window.end };
     }
     const { cursor, end } = open;
     // After a failure, the window is read again from its start.

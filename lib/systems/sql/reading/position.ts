@@ -1,7 +1,7 @@
-import { sql, type RawBuilder } from 'kysely';
+import { sql } from 'kysely';
 import { describe } from '../../../base/options.js';
+import type { Sql } from '../dialect.js';
 import { DatabaseError } from '../errors.js';
-import type { System } from '../../databases.js';
 
 /** A column's value as the database spells it, since a JavaScript number or `Date` would round it. */
 export interface Mark {
@@ -16,21 +16,6 @@ export interface Position extends Mark {
 
 const SHAPES = { number: /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i, text: /^/, hex: /^([\da-f]{2})*$/i };
 
-/** For each system, SQL that spells a value as `type:value`, or gives null if that would round it. */
-export const spellings: Record<System, (value: RawBuilder<unknown>) => RawBuilder<string>> = {
-  // A parameter takes on the column's type. JSON spells times the same in every session.
-  postgres: (value) => sql<string>`'text:' || (to_json(${value}) #>> '{}')`,
-  // Numbers and times have no character set, and unlike bytes they yield to any collation.
-  mysql: (value) => sql<string>`case
-    when charset(${value}) <> 'binary' then concat('text:', cast(${value} as char))
-    when coercibility(${value}) <= 3 then concat('hex:', cast(hex(${value}) as char))
-    when ${value} = concat(${value}) then concat('number:', cast(${value} as char)) end`,
-  sqlite: (value) => sql<string>`case typeof(${value})
-    when 'text' then 'text:' || ${value}
-    when 'blob' then 'hex:' || hex(${value})
-    else 'number:' || quote(${value}) end`,
-};
-
 export function markOf(spelling: string): Mark {
   const colon = spelling.indexOf(':');
   const type = spelling.slice(0, colon) as Mark['type'];
@@ -40,7 +25,7 @@ export function markOf(spelling: string): Mark {
 }
 
 /** A number is written out, since MySQL may compare a quoted one as a float. */
-export function operandOf({ type, value }: Mark): RawBuilder<unknown> {
+export function operandOf({ type, value }: Mark): Sql {
   if (type === 'number') return sql.raw(value);
   return sql.val(type === 'hex' ? Buffer.from(value, 'hex') : value);
 }

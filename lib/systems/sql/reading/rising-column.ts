@@ -1,10 +1,10 @@
 import { sql, type CompiledQuery, type RawBuilder } from 'kysely';
 import { describe } from '../../../base/options.js';
+import { ask } from '../connection.js';
+import type { Sql } from '../dialect.js';
 import { RowError } from '../errors.js';
-import { systemOf } from '../../databases.js';
-import { ask, type Deadlines } from '../connection.js';
-import { markOf, operandOf, spellings, type Mark, type Position } from './position.js';
-import type { Database, SqlQuery } from './query.js';
+import type { ReadContext } from './cursor.js';
+import { markOf, operandOf, type Mark, type Position } from './position.js';
 
 /** A stretch of rows that ends with the last row of some value, and the position after it. */
 interface Window<Row> {
@@ -14,18 +14,16 @@ interface Window<Row> {
 
 /** Cuts a query's rows into windows. Every comparison is the database's, under its own collation. */
 export class RisingColumn<Row> {
-  readonly #db: Database;
-  readonly #deadlines: Deadlines;
-  readonly #name: string;
-  readonly #column: RawBuilder<unknown>;
-  readonly #source: RawBuilder<unknown>;
+  readonly #column: Sql;
+  readonly #source: Sql;
 
-  constructor(db: Database, query: SqlQuery<Row>, column: string, deadlines: Deadlines) {
-    this.#db = db;
-    this.#deadlines = deadlines;
-    this.#name = column;
+  constructor(
+    private readonly context: ReadContext<Row>,
+    private readonly name: string,
+  ) {
+    const { query } = context;
     // Qualified, since SQLite takes an unknown name in quotes for a string.
-    this.#column = sql.id('source', column);
+    this.#column = sql.id('source', name);
     const subquery = query.toOperationNode().kind === 'RawNode' ? sql`(${query}\n)` : query;
     this.#source = sql`${subquery} as ${sql.id('source')}`;
   }
@@ -59,23 +57,23 @@ export class RisingColumn<Row> {
     const rows = sql<Row>`select * from ${this.#source}
       where ${this.#is(hasNewTies ? '>=' : '>', start)} and ${this.#is('<=', end)}
       order by ${this.#column}`;
-    return { query: rows.compile(this.#db), end: { ...end, ties } };
+    return { query: rows.compile(this.context.db), end: { ...end, ties } };
   }
 
   #inexact(): RowError {
     return new RowError(
-      `The rising column ${describe(this.#name)} has values that its text does not give back, as ` +
+      `The rising column ${describe(this.name)} has values that its text does not give back, as ` +
         'a float has. Use a whole number, a decimal, a time or text.',
     );
   }
 
-  #is(operator: '>' | '>=' | '<=' | '=', mark: Mark | undefined): RawBuilder<unknown> {
+  #is(operator: '>' | '>=' | '<=' | '=', mark: Mark | undefined): Sql {
     if (!mark) return sql`${this.#column} is not null`;
     return sql`${this.#column} ${sql.raw(operator)} ${operandOf(mark)}`;
   }
 
-  async #lastOf(where: RawBuilder<unknown>, limit: RawBuilder<unknown>): Promise<Mark | undefined> {
-    const spelling = spellings[systemOf(this.#db)](sql`top.v`);
+  async #lastOf(where: Sql, limit: Sql): Promise<Mark | undefined> {
+    const spelling = this.context.dialect.spell(sql`top.v`);
     const [row] = await this.#ask(sql<{ mark: string | null }>`select ${spelling} as mark from (
       select v from (
         select ${this.#column} as v from ${this.#source} where ${where}
@@ -94,6 +92,6 @@ export class RisingColumn<Row> {
   }
 
   #ask<Answer>(query: RawBuilder<Answer>): Promise<Answer[]> {
-    return ask(this.#db, query.compile(this.#db), this.#deadlines);
+    return ask(this.context, query, this.context);
   }
 }

@@ -3,9 +3,6 @@ import type { Target } from '../dialect.js';
 import { RowError } from '../errors.js';
 import { pick, readRow, type RowGroup } from '../rows.js';
 
-/** What a change event does to its row. `create` and `update` both upsert. */
-export type SqlOperation = 'create' | 'update' | 'delete';
-
 interface Mapping<Record> {
   readonly row?: ((record: Record) => unknown) | undefined;
   readonly operation?: ((record: Record) => unknown) | undefined;

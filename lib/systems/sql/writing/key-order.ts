@@ -1,11 +1,14 @@
-import type { Target } from '../dialect.js';
+import type { TableKeys } from '../dialect.js';
 import { areAlike, joinAlike, pick, type RowGroup } from '../rows.js';
+
+/** Puts single rows into statements. */
+export type Arrange = (rows: readonly RowGroup[], keys: TableKeys) => readonly RowGroup[];
 
 /**
  * Arranges single rows into few statements that leave the same table. Round n has the nth change to
  * each key, so no statement meets a key twice. Keys are sorted, so that writers lock them in one order.
  */
-export function inKeyOrder(changes: readonly RowGroup[], target: Target): RowGroup[] {
+export function inKeyOrder(changes: readonly RowGroup[], target: TableKeys): RowGroup[] {
   const { upsertOn = [] } = target;
   const histories = new Map<string, RowGroup[]>();
   const keyless: RowGroup[] = [];
@@ -40,7 +43,7 @@ function likenessOf(value: unknown): string {
 }
 
 /** Whether `later` leaves nothing of `earlier`, whatever is stored. */
-function replaces(later: RowGroup, earlier: RowGroup, target: Target): boolean {
+function replaces(later: RowGroup, earlier: RowGroup, target: TableKeys): boolean {
   const { upsertOn = [], versionColumn } = target;
   const earlierKey = pick(earlier, upsertOn);
   const isSameKey = pick(later, upsertOn).every((value, index) => value === earlierKey[index]);

@@ -1,75 +1,69 @@
-import { sql, type RawBuilder } from 'kysely';
+import { sql } from 'kysely';
+import type { AnyKysely, Sql, Target } from '../dialect.js';
+import { inParts, pick, type RowGroup } from '../rows.js';
+import { convertAll, placeIn } from '../values.js';
 import { identifying } from './changes.js';
-import type { AnyDatabase, Dialect, TableNames, Target, Writer } from '../dialect.js';
-import { namesOf, placeIn } from '../target.js';
-import { pick, type RowGroup } from '../rows.js';
-import { convertAll } from '../values.js';
 
 /** Longer lists of conditions take longer to plan than they save, and pass SQLite's caps. */
 const MOST_OPERANDS = 250;
 
-type Sql = RawBuilder<unknown>;
+/** A condition on a stored row, given a row with its key. */
+export type RowTest = (row: RowGroup) => Sql;
 
-/** A condition on the stored row's version, given the version of the change. */
-export type VersionTest = (stored: Sql, given: unknown) => Sql;
+/** Finds stored rows by the keys of single rows. The database does the comparing. */
+export class KeyedTable {
+  /** `partSize` is the most rows in one statement. */
+  constructor(
+    private readonly target: Target,
+    readonly partSize = Math.ceil(MOST_OPERANDS / identifying(target).length),
+  ) {}
 
-/** The statements on one table. Its methods take groups of one row each, except `write`. */
-export class Table {
-  readonly write: Writer;
-  readonly names: TableNames;
-  readonly #target: Target;
-  readonly #dialect: Dialect;
-
-  constructor(target: Target, dialect: Dialect) {
-    this.write = dialect.writerFor(target);
-    this.names = namesOf(target);
-    this.#target = target;
-    this.#dialect = dialect;
-  }
-
-  /** Deletes the stored rows that have the keys of `rows`, and pass `test` if there are versions. */
-  async delete(trx: AnyDatabase, rows: readonly RowGroup[], test: VersionTest): Promise<void> {
+  /** Deletes the stored rows that have the keys of `rows`, and pass `test`. */
+  async delete(trx: AnyKysely, rows: readonly RowGroup[], test: RowTest): Promise<void> {
+    const { names, dialect } = this.target;
     const bare = trx.withoutPlugins();
-    for (const part of this.#partsOf(rows)) {
-      const matches = part.map((row) => this.#matches(row, test));
-      const query = sql`delete from ${this.names.table} where ${sql.join(matches, sql` or `)}`;
-      const compiled = query.compile(bare);
-      await (this.#dialect.execute?.(bare, compiled) ?? bare.executeQuery(compiled));
+    for (const part of inParts(rows, this.partSize)) {
+      const query = sql`delete from ${names.id} where ${this.matching(part, test)}`.compile(bare);
+      await (dialect.execute?.(bare, query) ?? bare.executeQuery(query));
     }
   }
 
-  /** Those of `rows` for whose key no stored row passes `test`. The database does the comparing. */
-  async unmatched(
-    trx: AnyDatabase,
-    rows: readonly RowGroup[],
-    test: VersionTest,
-  ): Promise<RowGroup[]> {
-    const left: RowGroup[] = [];
-    for (const part of this.#partsOf(rows)) {
+  /** For each of `rows`, how many stored rows of its key pass `test`. */
+  async count(trx: AnyKysely, rows: readonly RowGroup[], test: RowTest): Promise<number[]> {
+    const counts: number[] = [];
+    for (const part of inParts(rows, this.partSize)) {
       const selects = part.map(
-        (row, at) =>
-          sql`select ${sql.lit(at)} as place from ${this.names.table} where ${this.#matches(row, test)}`,
+        (row, at) => sql`select ${sql.lit(at)} as place, count(*) as found
+          from ${this.target.names.id} where ${this.matching([row], test)}`,
       );
-      const union = sql<{ place: unknown }>`${sql.join(selects, sql` union all `)}`;
-      const found = await union.execute(trx.withoutPlugins());
-      const places = new Set(found.rows.map(({ place }) => Number(place)));
-      left.push(...part.filter((_, at) => !places.has(at)));
+      const union = sql<{ found: unknown }>`${sql.join(selects, sql` union all `)} order by place`;
+      const answer = await union.execute(trx.withoutPlugins());
+      for (const { found } of answer.rows) counts.push(Number(found));
     }
-    return left;
+    return counts;
   }
 
-  #matches(row: RowGroup, test: VersionTest): Sql {
-    const { keys, version } = this.names;
-    const columns = identifying(this.#target);
-    const placeOf = placeIn(this.#target.table, columns);
-    const operands = convertAll(pick(row, columns), this.#dialect.toOperand, placeOf);
-    const conditions = keys.map((key, at) => sql`${sql.id(key)} = ${operands[at]}`);
-    if (version !== undefined) conditions.push(test(sql.id(version), operands.at(-1)));
-    return sql`(${sql.join(conditions, sql` and `)})`;
+  /** The condition that a stored row has the key of one of `rows`, and passes `test` for it. */
+  matching(rows: readonly RowGroup[], test: RowTest): Sql {
+    const { upsertOn = [], names } = this.target;
+    const matches = rows.map((row) => {
+      const operands = this.operands(row, upsertOn);
+      const keys = names.keys.map((key, at) => sql`${sql.id(key)} = ${operands[at]}`);
+      return sql`(${sql.join([...keys, test(row)], sql` and `)})`;
+    });
+    return sql.join(matches, sql` or `);
   }
 
-  *#partsOf(rows: readonly RowGroup[]): Generator<readonly RowGroup[]> {
-    const size = Math.ceil(MOST_OPERANDS / identifying(this.#target).length);
-    for (let start = 0; start < rows.length; start += size) yield rows.slice(start, start + size);
+  /** Tests the stored row's version against the given row's. Without versions, all rows pass. */
+  byVersion(test: (stored: Sql, given: unknown) => Sql): RowTest {
+    const { versionColumn, names } = this.target;
+    if (versionColumn === undefined) return () => sql`true`;
+    return (row) => test(sql.id(names.version ?? ''), this.operands(row, [versionColumn])[0]);
+  }
+
+  /** The row's values for these columns, as they are compared. */
+  operands(row: RowGroup, columns: readonly string[]): unknown[] {
+    const { dialect, table } = this.target;
+    return convertAll(pick(row, columns), dialect.toOperand, placeIn(table, columns));
   }
 }

@@ -1,65 +1,64 @@
+// Tables whose format is ours: those of state, checkpoints, dead letters and tombstones.
 import { sql } from 'kysely';
 import { describe } from '../../../base/options.js';
-import type { AnyDatabase, TableNames } from '../dialect.js';
+import type { AnyKysely, Target } from '../dialect.js';
 import { DatabaseError } from '../errors.js';
-import { isTransient } from '../../databases.js';
+import { columnNames } from '../target.js';
 import { transact } from '../transact.js';
-
-/** A table whose format is ours. Each row has that format's version in the first of `names.columns`. */
-interface OwnTable {
-  readonly names: TableNames;
-  readonly format: number;
-  readonly create: (bare: AnyDatabase) => Promise<unknown>;
-}
 
 /**
  * Reads a table, and creates it only if that fails, so that one made by a migration needs no right
  * to create. No error from here is blamed on a row.
  */
 export async function readOrCreate<R>(
-  name: string,
+  { dialect, names }: Target,
   read: () => Promise<R>,
   create: () => Promise<unknown>,
   signal?: AbortSignal,
 ): Promise<R> {
-  const unlessPassing = (error: unknown): unknown => {
-    if (isTransient(error) || signal?.aborted) throw error;
+  const unlessTransient = (error: unknown): unknown => {
+    if (dialect.errors.isTransient(error) || signal?.aborted) throw error;
     return error;
   };
   try {
     return await read();
   } catch (error) {
-    unlessPassing(error);
+    unlessTransient(error);
   }
   // Another writer may create it first, so only the second read decides.
-  const failureToCreate = await create().then(() => undefined, unlessPassing);
+  const failureToCreate = await create().then(() => undefined, unlessTransient);
   return read().catch((cause: unknown) => {
-    const failures = [failureToCreate, unlessPassing(cause)].filter(Boolean).map(String);
-    const causes = [...new Set(failures)].join('; ');
-    throw new DatabaseError(`Table ${describe(name)} cannot be made or read: ${causes}`, { cause });
+    const failures = [failureToCreate, unlessTransient(cause)].filter(Boolean).map(String);
+    const problem = `Table ${describe(names.name)} cannot be made or read`;
+    throw new DatabaseError(`${problem}: ${[...new Set(failures)].join('; ')}`, { cause });
   });
 }
 
-/** Creates the table unless it exists, and refuses one with rows of another format. */
-export async function openOwnTable(
-  db: AnyDatabase,
-  { names, format, create }: OwnTable,
-  signal: AbortSignal,
-): Promise<void> {
-  const alone = (work: OwnTable['create']) => () => transact(db.withoutPlugins(), signal, work);
-  const column = sql`own.${sql.id(names.columns[0] ?? '')}`;
-  let other: { found: unknown } | undefined;
-  const read = async (bare: AnyDatabase): Promise<void> => {
-    const query = sql<{ found: unknown }>`
-      select ${column} as found from ${names.table} as own where ${column} <> ${format} limit 1`;
-    [other] = (await query.execute(bare)).rows;
+/**
+ * Gives what to await before each use of a table whose rows hold their `format` in `column`. The
+ * first time, it creates the table unless it exists, and refuses one with rows of another format.
+ */
+export function ownTableOpener(
+  target: Target,
+  [column, format]: readonly [column: string, format: number],
+  create: (bare: AnyKysely) => Promise<unknown>,
+): (signal: AbortSignal) => Promise<void> {
+  const { db, dialect, names } = target;
+  const own = sql`own.${sql.id(...columnNames(target, [column]))}`;
+  const others = sql<{ found: unknown }>`
+    select ${own} as found from ${names.id} as own where ${own} <> ${format} limit 1`;
+  let isOpen = false;
+  return async (signal) => {
+    if (isOpen) return;
+    const bare = { db: db.withoutPlugins(), dialect };
+    const read = () => transact(bare, signal, (trx) => others.execute(trx));
+    const { rows } = await readOrCreate(target, read, () => transact(bare, signal, create), signal);
+    if (rows[0]) {
+      throw new DatabaseError(
+        `Table ${describe(names.name)} has rows of format ${describe(rows[0].found)}, and this ` +
+          `release of rx-sluice knows format ${format}.`,
+      );
+    }
+    isOpen = true;
   };
-
-  await readOrCreate(names.name, alone(read), alone(create), signal);
-  if (other) {
-    throw new DatabaseError(
-      `Table ${describe(names.name)} has rows of format ${describe(other.found)}, and this ` +
-        `release of rx-sluice knows format ${format}.`,
-    );
-  }
 }

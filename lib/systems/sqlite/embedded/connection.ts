@@ -1,21 +1,21 @@
 import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
+import { LRUCache } from 'lru-cache';
 import { codeOf, DatabaseError } from '../../sql/errors.js';
-import { Recent } from '../../sql/recent.js';
 import { openFile } from './file.js';
-import { Statement, type Row } from './statement.js';
+import { Statement, type SqliteRow } from './statement.js';
 
-/** SQLite's own wait for a lock stops the event loop, so it is short, and the session tries again. */
+/** SQLite's own wait for a lock stops the event loop, so it is short, and the driver tries again. */
 const BLOCKING_WAIT_MS = 2;
 
 const LOCAL_TABLES = `select 1 from temp.sqlite_schema
   union all select 1 from pragma_database_list where name not in ('main', 'temp')`;
 
 /** One libsql connection, and the statements that it used last. */
-export class Connection {
+export class LibsqlConnection {
   readonly #database: Database.Database;
-  readonly #statements = new Recent<Statement>(200);
-  readonly #cursors = new Set<Generator<Row, void>>();
+  readonly #statements = new LRUCache<string, Statement>({ max: 200 });
+  readonly #cursors = new Set<Generator<SqliteRow, void>>();
 
   constructor(path: string) {
     this.#database = openFile(path, BLOCKING_WAIT_MS);
@@ -31,18 +31,15 @@ export class Connection {
     return this.execute(LOCAL_TABLES, []).rows.length > 0;
   }
 
-  execute(sql: string, parameters: readonly unknown[]): QueryResult<Row> {
-    const statement = this.#take(sql);
-    try {
-      return statement.execute(parameters);
-    } finally {
-      this.#statements.put(sql, statement);
-    }
+  execute(sql: string, parameters: readonly unknown[]): QueryResult<SqliteRow> {
+    return this.#prepare(sql).execute(parameters);
   }
 
   /** Reads rows on demand, until the result ends or the caller returns. */
-  *rows(sql: string, parameters: readonly unknown[]): Generator<Row, void> {
-    const cursor = this.#take(sql).rows(parameters);
+  *rows(sql: string, parameters: readonly unknown[]): Generator<SqliteRow, void> {
+    const cursor = this.#prepare(sql).rows(parameters);
+    // The statement stays in use, so no other query may have it.
+    this.#statements.delete(sql);
     this.#cursors.add(cursor);
     try {
       yield* cursor;
@@ -77,14 +74,16 @@ export class Connection {
     if (this.isInTransaction) this.#database.exec('rollback');
   }
 
-  #take(sql: string): Statement {
+  #prepare(sql: string): Statement {
     this.#checkOpen();
-    const known = this.#statements.take(sql);
+    const known = this.#statements.get(sql);
     if (known?.isCurrent()) return known;
     // Preparing trusts the schema as it was last read, and another process may have changed it.
     this.#database.exec('select 1 from sqlite_schema limit 0');
     const [encoding] = this.#database.prepare('pragma encoding').raw(true).get([]) as [string];
-    return new Statement(this.#database, sql, encoding);
+    const statement = new Statement(this.#database, sql, encoding);
+    this.#statements.set(sql, statement);
+    return statement;
   }
 
   #checkOpen(): void {

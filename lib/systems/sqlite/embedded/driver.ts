@@ -1,73 +1,60 @@
-import {
-  CompiledQuery,
-  type DatabaseConnection,
-  type Driver,
-  type TransactionSettings,
-} from 'kysely';
-import { Connection } from './connection.js';
+import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult } from 'kysely';
+import { retrying } from '../../../base/retry.js';
+import { DatabaseError } from '../../sql/errors.js';
+import { whileBusy } from '../errors.js';
+import { LibsqlConnection } from './connection.js';
+import { IN_MEMORY } from './file.js';
 import { Lock } from './lock.js';
-import { Session, type Shared } from './session.js';
+import type { SqliteRow } from './statement.js';
 
 /** Kysely's driver for libsql. Its own SQLite driver locks out every write during a stream. */
-export class EmbeddedDriver implements Driver {
-  readonly #path: string;
-  readonly #busyTimeoutMs: number;
-  #shared: Shared | undefined;
-
-  constructor(path: string, busyTimeoutMs: number) {
-    this.#path = path;
-    this.#busyTimeoutMs = busyTimeoutMs;
-  }
-
-  init(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  async acquireConnection(): Promise<Session> {
-    this.#shared ??= {
-      path: this.#path,
-      busyTimeoutMs: this.#busyTimeoutMs,
-      main: new Connection(this.#path),
-      lock: new Lock(this.#busyTimeoutMs),
-      readers: new Set(),
-      idleReaders: [],
-    };
-    return Promise.resolve(new Session(this.#shared));
-  }
-
-  releaseConnection(session: Session): Promise<void> {
-    session.letGo();
-    return Promise.resolve();
-  }
-
-  beginTransaction(session: Session, { accessMode }: TransactionSettings): Promise<void> {
+export function embeddedDriver(path: string, busyTimeoutMs: number): Driver {
+  let shared: Connections | undefined;
+  const onSavepoint = (verb: string) => async (connection: DatabaseConnection, name: string) => {
+    await connection.executeQuery(CompiledQuery.raw(`${verb} "${name.replaceAll('"', '""')}"`));
+  };
+  return {
+    init: () => Promise.resolve(),
+    acquireConnection() {
+      shared ??= new Connections(path, busyTimeoutMs);
+      return Promise.resolve(new EmbeddedConnection(shared));
+    },
+    releaseConnection(connection: EmbeddedConnection) {
+      connection.letGo();
+      return Promise.resolve();
+    },
     // A transaction that reads first cannot wait for the write lock later, so it takes it now.
-    return session.begin(accessMode === 'read only' ? 'begin' : 'begin immediate');
+    beginTransaction: (connection: EmbeddedConnection, { accessMode }) =>
+      connection.begin(accessMode === 'read only' ? 'begin' : 'begin immediate'),
+    commitTransaction: (connection: EmbeddedConnection) => connection.commit(),
+    rollbackTransaction: (connection: EmbeddedConnection) => connection.rollback(),
+    savepoint: onSavepoint('savepoint'),
+    rollbackToSavepoint: onSavepoint('rollback to'),
+    releaseSavepoint: onSavepoint('release'),
+    destroy: async () => shared?.close(),
+  };
+}
+
+/** The libsql connections of one Kysely instance. */
+class Connections {
+  readonly main: LibsqlConnection;
+  /** Guards `main`. */
+  readonly lock: Lock;
+  /** The connections that streams have to themselves. */
+  readonly readers = new Set<LibsqlConnection>();
+  /** Those that no stream is using. Closing one would not free its file handles at once. */
+  readonly idleReaders: LibsqlConnection[] = [];
+
+  constructor(
+    readonly path: string,
+    readonly busyTimeoutMs: number,
+  ) {
+    this.main = new LibsqlConnection(path);
+    this.lock = new Lock(busyTimeoutMs);
   }
 
-  commitTransaction(session: Session): Promise<void> {
-    return session.commit();
-  }
-
-  rollbackTransaction(session: Session): Promise<void> {
-    return session.rollback();
-  }
-
-  savepoint(session: DatabaseConnection, name: string): Promise<void> {
-    return onSavepoint(session, 'savepoint', name);
-  }
-
-  rollbackToSavepoint(session: DatabaseConnection, name: string): Promise<void> {
-    return onSavepoint(session, 'rollback to', name);
-  }
-
-  releaseSavepoint(session: DatabaseConnection, name: string): Promise<void> {
-    return onSavepoint(session, 'release', name);
-  }
-
-  async destroy(): Promise<void> {
-    if (!this.#shared) return;
-    const { main, readers, lock } = this.#shared;
+  async close(): Promise<void> {
+    const { main, readers, lock } = this;
     // Work that has begun may finish, but a transaction that hangs does not keep the file open.
     const isLocked = await lock.acquire().then(
       () => true,
@@ -83,6 +70,96 @@ export class EmbeddedDriver implements Driver {
   }
 }
 
-async function onSavepoint(session: DatabaseConnection, verb: string, name: string): Promise<void> {
-  await session.executeQuery(CompiledQuery.raw(`${verb} "${name.replaceAll('"', '""')}"`));
+/** What Kysely takes for a connection: one query's, stream's or transaction's turn at the database. */
+class EmbeddedConnection implements DatabaseConnection {
+  #hasLock = false;
+  #hasBegun = false;
+
+  constructor(private readonly shared: Connections) {}
+
+  async executeQuery<R>({ sql, parameters }: CompiledQuery): Promise<QueryResult<R>> {
+    await this.#takeTurn();
+    return this.#whenFree(() => this.shared.main.execute(sql, parameters) as QueryResult<R>);
+  }
+
+  async *streamQuery<R>(
+    query: CompiledQuery,
+    chunkSize = 100,
+  ): AsyncIterableIterator<QueryResult<R>> {
+    const { path, main, readers, idleReaders } = this.shared;
+    await this.#takeTurn();
+    // A database in memory has no second connection, and a write must end before the next begins.
+    if (path === IN_MEMORY || query.query.kind !== 'SelectQueryNode') {
+      const result = await this.executeQuery<R>(query);
+      if (!main.isInTransaction) this.letGo();
+      yield result;
+      return;
+    }
+    // On a connection of its own, a stream sees one snapshot, whatever is written meanwhile.
+    const isShared = main.isInTransaction || (await this.#whenFree(() => main.hasLocalTables));
+    const reader = isShared ? undefined : (idleReaders.pop() ?? new LibsqlConnection(path));
+    if (reader) readers.add(reader);
+    try {
+      yield* this.#read(reader ?? main, query, chunkSize) as AsyncIterable<QueryResult<R>>;
+    } finally {
+      if (reader) idleReaders.push(reader);
+    }
+  }
+
+  async begin(sql: string): Promise<void> {
+    await this.executeQuery(CompiledQuery.raw(sql));
+    this.#hasBegun = true;
+  }
+
+  async commit(): Promise<void> {
+    await this.executeQuery(CompiledQuery.raw('commit'));
+    this.#hasBegun = false;
+  }
+
+  /** SQLite may have rolled back already, and an error about that would hide the reason. */
+  async rollback(): Promise<void> {
+    this.#hasBegun = false;
+    if (this.shared.main.isInTransaction) await this.executeQuery(CompiledQuery.raw('rollback'));
+  }
+
+  letGo(): void {
+    if (this.#hasLock) this.shared.lock.release();
+    this.#hasLock = false;
+  }
+
+  async *#read(
+    connection: LibsqlConnection,
+    query: CompiledQuery,
+    chunkSize: number,
+  ): AsyncIterable<QueryResult<SqliteRow>> {
+    const { cursor, first } = await this.#whenFree(() => {
+      const cursor = connection.rows(query.sql, query.parameters);
+      return { cursor, first: cursor.next() };
+    });
+    if (!this.shared.main.isInTransaction) this.letGo();
+    try {
+      let rows: SqliteRow[] = [];
+      for (let next = first; !next.done; next = cursor.next()) {
+        if (rows.push(next.value) < chunkSize) continue;
+        yield { rows };
+        rows = [];
+      }
+      if (rows.length > 0) yield { rows };
+    } finally {
+      cursor.return();
+    }
+  }
+
+  async #takeTurn(): Promise<void> {
+    if (!this.#hasLock) await this.shared.lock.acquire();
+    this.#hasLock = true;
+    if (this.#hasBegun && !this.shared.main.isInTransaction) {
+      throw new DatabaseError('The transaction is over: SQLite rolled it back, or was closed.');
+    }
+  }
+
+  /** Waits for another connection's lock while the event loop runs, since it may be in this process. */
+  #whenFree<T>(work: () => T): Promise<T> {
+    return retrying(() => Promise.resolve(work()), whileBusy(this.shared.busyTimeoutMs));
+  }
 }

@@ -1,18 +1,17 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Database from 'libsql';
-import { steadyTime } from '../../../base/clock.js';
+import { retryDelay, type RetryOptions } from '../../../base/retry.js';
 import { codeOf, DatabaseError } from '../../sql/errors.js';
+import { whileBusy } from '../errors.js';
 
 export const IN_MEMORY = ':memory:';
-
-const PAUSE_MS = 5;
 
 /** Creates the file if need be, and turns on its write-ahead log. Leaves nothing open. */
 export function prepareFile(path: string, busyTimeoutMs: number): void {
   const database = openFile(path, busyTimeoutMs);
   try {
-    switchToLog(database, steadyTime() + busyTimeoutMs);
+    switchToLog(database, whileBusy(busyTimeoutMs));
   } catch (error) {
     // A file that cannot be written can still be read.
     if (!codeOf(error).startsWith('SQLITE_READONLY')) throw cannotOpen(path, error);
@@ -22,15 +21,17 @@ export function prepareFile(path: string, busyTimeoutMs: number): void {
 }
 
 /** SQLite does not wait for another writer here, as it does elsewhere, but fails at once. */
-function switchToLog(database: Database.Database, deadline: number): void {
-  for (;;) {
+function switchToLog(database: Database.Database, retry: RetryOptions): void {
+  for (let attempt = 1; ; attempt++) {
     try {
       database.exec('pragma journal_mode = wal');
       return;
     } catch (error) {
-      if (!codeOf(error).startsWith('SQLITE_BUSY') || steadyTime() >= deadline) throw error;
+      const delay = retryDelay(retry, error, attempt);
+      if (delay === undefined) throw error;
+      // `openSqlite` returns no promise, so the wait blocks.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, delay);
     }
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
   }
 }
 

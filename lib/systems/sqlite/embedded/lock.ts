@@ -1,4 +1,5 @@
-import { DatabaseError } from '../../sql/errors.js';
+import { after, type Timer } from '../../../base/clock.js';
+import { InUseError } from '../../sql/errors.js';
 
 interface Waiter {
   readonly resolve: () => void;
@@ -8,13 +9,10 @@ interface Waiter {
 /** First come, first served. Those who wait fail when one holder keeps the lock for too long. */
 export class Lock {
   readonly #waiters: Waiter[] = [];
-  readonly #timeoutMs: number;
   #isHeld = false;
-  #timer: NodeJS.Timeout | undefined;
+  #timer: Timer | undefined;
 
-  constructor(timeoutMs: number) {
-    this.#timeoutMs = timeoutMs;
-  }
+  constructor(private readonly timeoutMs: number) {}
 
   async acquire(): Promise<void> {
     if (!this.#isHeld) {
@@ -27,7 +25,7 @@ export class Lock {
   }
 
   release(): void {
-    clearTimeout(this.#timer);
+    this.#timer?.unsubscribe();
     const next = this.#waiters.shift();
     this.#isHeld = next !== undefined;
     if (this.#waiters.length > 0) this.#watchHolder();
@@ -36,12 +34,12 @@ export class Lock {
 
   // The holder may itself be waiting for one of the waiters, which would never end.
   #watchHolder(): void {
-    this.#timer = setTimeout(() => {
-      const error = new DatabaseError(
-        `The database is locked: a transaction on this instance has held it for ${this.#timeoutMs} ms. ` +
+    this.#timer = after(this.timeoutMs, () => {
+      const error = new InUseError(
+        `The database is locked: a transaction on this instance has held it for ${this.timeoutMs} ms. ` +
           'Inside a transaction, query through the transaction. Otherwise raise busyTimeoutMs.',
       );
       for (const { reject } of this.#waiters.splice(0)) reject(error);
-    }, this.#timeoutMs);
+    });
   }
 }

@@ -1,13 +1,10 @@
 import { resolve } from 'node:path';
 import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
-import { checkArgument, checkOptions, milliseconds, text } from '../../../base/options.js';
-import { EmbeddedDriver } from './driver.js';
+import { settingsOf } from '../../../base/description.js';
+import { checkArgument, text } from '../../../base/options.js';
+import { openOptions, type OpenSqliteOptions } from '../../sql/options.js';
+import { embeddedDriver } from './driver.js';
 import { IN_MEMORY, prepareFile } from './file.js';
-
-export interface OpenSqliteOptions {
-  /** How long a query waits for another's transaction to end. 5,000 by default. */
-  readonly busyTimeoutMs?: number;
-}
 
 /** From 0.29, Kysely lends one SQLite connection at a time unless told that the driver has more. */
 const createAdapter = (): SqliteAdapter =>
@@ -22,15 +19,14 @@ export function openSqlite<DB = Record<string, Record<string, unknown>>>(
   options: OpenSqliteOptions = {},
 ): Kysely<DB> {
   checkArgument('openSqlite', 'path', path, text);
-  checkOptions('openSqlite', options, { busyTimeoutMs: milliseconds(0) });
-  const { busyTimeoutMs = 5000 } = options;
+  const { busyTimeoutMs } = settingsOf('openSqlite', options, openOptions);
   // libsql would take some relative paths for URLs.
   const location = path === IN_MEMORY ? path : resolve(path);
   if (location !== IN_MEMORY) prepareFile(location, busyTimeoutMs);
   return new Kysely<DB>({
     dialect: {
       createAdapter,
-      createDriver: () => new EmbeddedDriver(location, busyTimeoutMs),
+      createDriver: () => embeddedDriver(location, busyTimeoutMs),
       createIntrospector: (db) => new SqliteIntrospector(db),
       createQueryCompiler: () => new SqliteQueryCompiler(),
     },

@@ -2,10 +2,11 @@ import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { describe } from '../../../base/options.js';
 import { codeOf, RowError } from '../../sql/errors.js';
-import { fromSqlite, toSqliteValues, type SqliteValue } from '../../sqlite/values.js';
+import { convertAll } from '../../sql/values.js';
+import { fromSqlite, toSqlite, type SqliteValue } from '../../sqlite/values.js';
 import { decodeText, textSafeSelect } from './text.js';
 
-export type Row = Record<string, unknown>;
+export type SqliteRow = Record<string, unknown>;
 type Native = Database.Statement;
 
 /** A prepared statement that can be run again, with its values converted on the way in and out. */
@@ -16,7 +17,7 @@ export class Statement {
   readonly #native: Native;
   readonly #columns: readonly string[];
   /** Copying it is faster than building a row, and keeps a column named `__proto__` a column. */
-  readonly #blankRow: Row;
+  readonly #blankRow: SqliteRow;
   /** For a select: one with the same columns and no rows, and the columns that it had at first. */
   readonly #probe: { readonly native: Native; readonly columns: string } | undefined;
 
@@ -49,7 +50,7 @@ export class Statement {
     return namesOf(this.#probe.native).join('\0') === this.#probe.columns;
   }
 
-  execute(parameters: readonly unknown[]): QueryResult<Row> {
+  execute(parameters: readonly unknown[]): QueryResult<SqliteRow> {
     if (this.returnsRows) return { rows: [...this.rows(parameters)] };
     try {
       const { changes, lastInsertRowid } = this.#native.run(bind(parameters));
@@ -60,7 +61,7 @@ export class Statement {
     }
   }
 
-  *rows(parameters: readonly unknown[]): Generator<Row, void> {
+  *rows(parameters: readonly unknown[]): Generator<SqliteRow, void> {
     const values = bind(parameters);
     if (!this.#probe && values.some((value) => typeof value === 'string' && value.includes('\0'))) {
       throw new RowError(
@@ -76,7 +77,7 @@ export class Statement {
     }
   }
 
-  #toRow(cells: readonly unknown[]): Row {
+  #toRow(cells: readonly unknown[]): SqliteRow {
     const row = { ...this.#blankRow };
     let index = 0;
     for (const column of this.#columns) row[column] = this.#toValue(cells[index++], column);
@@ -120,7 +121,7 @@ export class Statement {
 }
 
 function bind(parameters: readonly unknown[]): SqliteValue[] {
-  return toSqliteValues(parameters, (index) => `Parameter ${index + 1}`);
+  return convertAll(parameters, toSqlite, (index) => `Parameter ${index + 1}`);
 }
 
 function namesOf(native: Native): string[] {

@@ -47,7 +47,9 @@ describe.each(SYSTEMS)('sqlState on %s', (system) => {
         });
       const handler = (n, context) => {
         proxy.freeze();
-        vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+        vi.useFakeTimers({
+          toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'],
+        });
         return count(n, context);
       };
       const state = { open: () => ({ ...access, save }) };

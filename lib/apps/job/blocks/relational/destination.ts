@@ -3,26 +3,33 @@ import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { sequential } from '../../../../../operators/sequential.js';
 import { toSql } from '../../../../../sinks/sql.js';
 import { describe } from '../../../../base/options.js';
-import { outageRetry, retrying } from '../../../../base/retry.js';
+import { retrying } from '../../../../base/retry.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { ownField } from '../../../../config/records/values.js';
-import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
-import type { SqlOperation } from '../../../../systems/sql/writing/changes.js';
+import type { SinkOptions } from '../../../../io/connector/sink.js';
+import { ask } from '../../../../systems/sql/connection.js';
+import type { Target } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import { dialects } from '../../../../systems/sql/writing/batch-writer.js';
-import { isTransientOrLate, SILENCE_MS } from '../../../../systems/databases.js';
+import type { SqlOperation } from '../../../../systems/sql/options.js';
+import { targetOf } from '../../../../systems/sql/target.js';
 import { transact } from '../../../../systems/sql/transact.js';
+import { sqlSink } from '../../../../systems/sql/writing/sink.js';
 import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
-import { createTable } from './create-table.js';
 import { History } from './history.js';
 import { pairsOf, type WriteOptions } from './options.js';
 import { Replacement } from './replace.js';
-import { cellReader, Rows } from './rows.js';
-import { columnNamed, RETRY, type Columns, type NamedTable } from './table.js';
+import { cellReader, RowMaker } from './rows.js';
+import {
+  columnNamed,
+  columnsOf,
+  createTable,
+  existingColumns,
+  RETRY,
+  type TableColumns,
+} from './table.js';
 
 type Batches = MonoTypeOperatorFunction<JobRecord[]>;
-type Settings = SinkOptions<JobRecord[]>;
 
 /** A record as the sink takes it. */
 interface Change {
@@ -37,14 +44,14 @@ const OPERATIONS = new Map<unknown, SqlOperation>([
 ]);
 
 /** The table of a `relational.write`, and the sink for its load strategy. */
-export class Destination {
+export class WrittenTable {
   readonly #replacement: Replacement | undefined;
   /** Undefined until the table exists. */
-  #rows: Rows | undefined;
+  #rows: RowMaker | undefined;
   #history: History | undefined;
 
   constructor(
-    private readonly table: NamedTable,
+    private readonly table: Target,
     private readonly options: WriteOptions,
     private readonly context: BlockContext,
   ) {
@@ -53,12 +60,12 @@ export class Destination {
 
   async open(): Promise<void> {
     const columns = this.options.create_table
-      ? await this.table.columns()
-      : await this.table.existingColumns(this.context, ' Make it, or set create_table: true.');
+      ? await columnsOf(this.table)
+      : await existingColumns(this.table, this.context, ' Make it, or set create_table: true.');
     if (columns) await this.#adopt(columns);
   }
 
-  sink(settings: Settings): Batches {
+  sink(settings: SinkOptions<JobRecord[]>): Batches {
     const name = `${this.context.label} (table)`;
     return pipe(
       this.#rows ? identity : sequential(this.#createAtFirst, { name, prefetch: 1 }),
@@ -75,9 +82,9 @@ export class Destination {
     if (this.#rows) await this.#replacement?.commit([...this.#rows.used], signal);
   }
 
-  async #adopt(columns: Columns): Promise<void> {
+  async #adopt(columns: TableColumns): Promise<void> {
     const { table, options, context } = this;
-    const rows = new Rows(options, columns, table.system, context);
+    const rows = new RowMaker(options, columns, context);
     await this.#replacement?.open();
     if (options.load_strategy === 'TYPE2') {
       const closing = (options.inactive_record_mapping ?? []).map(({ source, target }, at) => ({
@@ -86,7 +93,7 @@ export class Destination {
       }));
       const isActive = sql.raw(`(${options.active_record_indicator ?? ''})`);
       const values = sql.join(closing.map(({ value }) => value));
-      await table.ask(sql`select ${values} from ${table.id} where ${isActive} limit 0`);
+      await ask(table, sql`select ${values} from ${table.names.id} where ${isActive} limit 0`);
       this.#history = new History(table, rows, { isActive, closing });
     }
     this.#rows = rows;
@@ -96,7 +103,8 @@ export class Destination {
     if (this.#rows || records.length === 0) return records;
     const cells = records.flatMap(cellReader(this.options));
     const keys = pairsOf(this.options.keys).map(([column]) => column);
-    await this.#adopt(await retrying(() => createTable(this.table, cells, keys), RETRY, signal));
+    const table = targetOf(this.table, this.table.table, { upsertOn: keys });
+    await this.#adopt(await retrying(() => createTable(table, cells), RETRY, signal));
     return records;
   };
 
@@ -106,7 +114,7 @@ export class Destination {
     const operation = OPERATIONS.get(opcode);
     try {
       if (!operation) throw new RowError(`its opcode is ${describe(opcode)}, and not c, u or d.`);
-      return { row: (this.#rows as Rows).of(record), operation };
+      return { row: (this.#rows as RowMaker).of(record), operation };
     } catch (error) {
       return new Rejection(error);
     }
@@ -114,9 +122,9 @@ export class Destination {
 
   #toTable(settings: SinkOptions<Change[]>): MonoTypeOperatorFunction<Change[]> {
     const { opcode_field: opcode, load_strategy: strategy, version_column } = this.options;
-    const { inSchema, name } = this.#replacement?.staging ?? this.table;
+    const { db, table } = this.#replacement?.staging ?? this.table;
     const keys = this.#rows?.keys ?? pairsOf(this.options.keys).map(([column]) => column);
-    return toSql(inSchema, name, {
+    return toSql(db, table, {
       ...settings,
       row: (change) => change.row,
       operation: opcode === undefined ? undefined : (change) => change.operation,
@@ -126,15 +134,9 @@ export class Destination {
   }
 
   #toHistory(history: History, settings: SinkOptions<Change[]>) {
-    const { db, system } = this.table;
-    const retry = outageRetry(settings.retry, isTransientOrLate);
-    const { timeoutMs = SILENCE_MS } = settings;
-    return connectorSink<Change[]>('TYPE2', { ...settings, timeoutMs, retry }, () => ({
-      write(changes, { signal }) {
-        const rows = changes.map(({ row }) => row);
-        return transact(db, signal, (trx) => history.apply(trx, rows, signal));
-      },
-      isOutage: (error) => !(error instanceof RowError || dialects[system].blamesRow(error)),
-    }));
+    return sqlSink<Change[]>('TYPE2', this.table, settings, () => (changes, { signal }) => {
+      const rows = changes.map(({ row }) => row);
+      return transact(this.table, signal, (trx) => history.apply(trx, rows, signal));
+    });
   }
 }

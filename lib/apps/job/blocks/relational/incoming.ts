@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { ownField } from '../../../../config/records/values.js';
-import type { Sql } from './table.js';
+import type { Sql } from '../../../../systems/sql/dialect.js';
 
 const NAME = /[\p{L}\p{N}_$]+|"(?:""|[^"])*"|`(?:``|[^`])*`/gu;
 const reference = `(?<!\\.)incoming((?:\\.(?:${NAME.source}))+)`;

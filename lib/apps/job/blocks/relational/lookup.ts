@@ -4,39 +4,36 @@ import { describe } from '../../../../base/options.js';
 import { retrying } from '../../../../base/retry.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
-import type { AnyDatabase, Dialect } from '../../../../systems/sql/dialect.js';
+import { ask, SHORT_DEADLINES } from '../../../../systems/sql/connection.js';
+import type { Database, Sql } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import { ask } from '../../../../systems/sql/connection.js';
-import { dialects } from '../../../../systems/sql/writing/batch-writer.js';
-import { isTransient, systemOf } from '../../../../systems/databases.js';
 import { convertAll } from '../../../../systems/sql/values.js';
 import type { Outcome, TransformPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
-import { databaseOf } from './database.js';
+import { planConnection } from './database.js';
 import { withIncoming, type Incoming } from './incoming.js';
 import { MOST_MATCHES, pairsOf, type LookupOptions } from './options.js';
-import { DEADLINES, NamedTable, RETRY, type Sql } from './table.js';
+import { existingColumns, RETRY, tableIn } from './table.js';
 
 export function planLookup(options: LookupOptions, context: BlockContext): TransformPlan {
   check(options, context);
-  const connect = databaseOf(options.connection, context);
+  const connect = planConnection(options.connection, context);
   const fields = pairsOf(options.fields).map(([path]) => fieldPath(path));
-  let db: AnyDatabase;
-  let dialect: Dialect;
+  let database: Database;
   let query: CompiledQuery<JobRecord>;
 
   async function open(): Promise<void> {
-    db = await connect();
-    dialect = dialects[systemOf(db)];
-    const table = options.table && new NamedTable(db, options.table, options.schema);
-    if (table) await table.existingColumns(context);
-    const from = table ? table.id : sql`(${withIncoming(options.query ?? '')})`;
+    database = await connect();
+    const { db, dialect } = database;
+    const table = options.table && tableIn(database, options.table, options.schema);
+    if (table) await existingColumns(table, context);
+    const from = table ? table.names.id : sql`(${withIncoming(options.query ?? '')})`;
     const most = options.multiple_match_policy === 'all' ? MOST_MATCHES + 1 : 1;
     query = selectFrom(from, options, most).compile(db);
     const trial = selectFrom(from, options, 0).compile(db);
     const parameters = trial.parameters.map(() => null);
-    await ask(db, { ...trial, parameters }, DEADLINES).catch((error: unknown) => {
-      if (isTransient(error)) throw error;
+    await ask(database, { ...trial, parameters }).catch((error: unknown) => {
+      if (dialect.errors.isTransient(error)) throw error;
       context.refuse([], `The database refuses this lookup: ${messageOf(error)}`);
     });
   }
@@ -45,7 +42,7 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
     const incoming = query.parameters as readonly Incoming[];
     const values = incoming.map((field) => field.valueIn(record));
     const placeOf = (at: number): string => `The field ${describe(incoming[at]?.keys.join('.'))}`;
-    return convertAll(values, dialect.toOperand, placeOf);
+    return convertAll(values, database.dialect.toOperand, placeOf);
   }
 
   function joined(record: JobRecord, row: JobRecord = {}): JobRecord {
@@ -67,17 +64,18 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
     open,
     async transform(records, { signal }) {
       const known = new Map<string, JobRecord[]>();
+      const deadlines = { ...SHORT_DEADLINES, signal };
       const outcomes: Outcome[] = [];
       for (const record of records) {
         try {
           const parameters = operandsOf(record);
           const key = JSON.stringify(parameters, tagBigints);
-          const send = () => ask<JobRecord>(db, { ...query, parameters }, { ...DEADLINES, signal });
+          const send = () => ask<JobRecord>(database, { ...query, parameters }, deadlines);
           const rows = known.get(key) ?? (await retrying(send, RETRY, signal));
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
         } catch (error) {
-          if (!(error instanceof RowError || dialect.blamesRow(error))) throw error;
+          if (!database.dialect.errors.blamesRow(error)) throw error;
           outcomes.push(new Rejection(error));
         }
       }

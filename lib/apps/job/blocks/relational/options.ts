@@ -1,12 +1,17 @@
 import * as z from 'zod';
-import { LONGEST_DELAY_MS, MOST_ITEMS } from '../../../../base/options.js';
-import { batchSizeSchema, flushMsSchema } from '../shared/batch-options.js';
+import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
+import {
+  CHECKPOINT_TABLE,
+  checkpointNameRule,
+  incrementalOptions,
+  readOptions,
+  writeOptions,
+} from '../../../../systems/sql/options.js';
 
 export const DEFAULT_FILE = 'sluice.db';
 export const MOST_MATCHES = 10_000;
 
 const text = z.string().min(1);
-const milliseconds = z.int().max(LONGEST_DELAY_MS);
 const onePair = z
   .record(z.string(), text)
   .refine((pair) => Object.keys(pair).length === 1, 'takes one name in each item');
@@ -28,24 +33,16 @@ export const readSchema = z.strictObject({
   columns: namesOrPairs
     .optional()
     .describe('What to read, each a name or `field: column`. By default, every column.'),
-  fetch_size: z.int().min(1).max(MOST_ITEMS).default(10_000).describe('Rows fetched at once.'),
   incremental: z
     .strictObject({
-      column: text.describe('A column that is read, whose values rise. Index it.'),
-      checkpoint: text
+      ...yamlFields(incrementalOptions),
+      checkpoint: schemaOf(checkpointNameRule)
         .optional()
-        .describe("Its name in `rx_sluice_checkpoints`. By default, the job's and the table's."),
-      follow: z.boolean().default(false).describe('Keeps looking for new rows until stopped.'),
-      poll_ms: milliseconds.min(1).default(1000).describe('The wait between two looks.'),
-      lag_ms: milliseconds
-        .min(0)
-        .default(0)
-        .describe('How long a value waits for transactions below it to commit.'),
+        .describe(`Its name in \`${CHECKPOINT_TABLE}\`. By default, the job's and the table's.`),
     })
     .optional()
-    .describe('Reads only what is new since the last run.'),
-  batch_size: batchSizeSchema,
-  flush_ms: flushMsSchema,
+    .describe(readOptions.incremental.means),
+  ...yamlFields(readOptions),
 });
 
 export const writeSchema = z.strictObject({
@@ -70,9 +67,7 @@ export const writeSchema = z.strictObject({
     .regex(/^[^:]+:.+$/s, 'takes the form name: expression')
     .optional()
     .describe('As in `line: lines[]`: a copy of the record for each element, under that name.'),
-  version_column: text
-    .optional()
-    .describe('A column that rises with each change. A record older than its row is ignored.'),
+  ...yamlFields(writeOptions),
   active_record_indicator: text
     .optional()
     .describe("For `TYPE2`, the SQL condition that a key's current row meets."),

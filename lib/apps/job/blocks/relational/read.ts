@@ -3,31 +3,39 @@ import { sql, type RawBuilder } from 'kysely';
 import { checkpointTable } from '../../../../../sources/sql-checkpoints.js';
 import { readSql } from '../../../../../sources/sql.js';
 import { describe } from '../../../../base/options.js';
+import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
+import type { Database } from '../../../../systems/sql/dialect.js';
+import {
+  CHECKPOINT_TABLE,
+  incrementalOptions,
+  readOptions,
+} from '../../../../systems/sql/options.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { messageIds } from '../shared/message-ids.js';
-import { databaseOf } from './database.js';
+import { planConnection } from './database.js';
 import { pairsOf, type ReadOptions } from './options.js';
-import { columnNamed, NamedTable } from './table.js';
+import { columnNamed, columnsOf, existingColumns, tableIn } from './table.js';
 
 export function planRead(options: ReadOptions, context: BlockContext): SourcePlan {
-  const { incremental, fetch_size: fetchSize, batch_size: batchSize } = options;
-  const connect = databaseOf(options.connection, context);
+  const { incremental } = options;
+  const connect = planConnection(options.connection, context);
   const isPreview = context.purpose === 'preview';
-  let table: NamedTable;
+  let database: Database;
   let query: RawBuilder<JobRecord>;
   let rising: string;
 
   async function open(): Promise<void> {
-    table = new NamedTable(await connect(), options.table, options.schema);
-    const columns = await table.existingColumns(context);
+    database = await connect();
+    const table = tableIn(database, options.table, options.schema);
+    const columns = await existingColumns(table, context);
     const chosen = pairsOf(options.columns).map(([field, name], at) => ({
       field,
       column: columnNamed(name, columns, context, ['columns', at]),
     }));
     const list = chosen.map(({ field, column }) => sql`${sql.id(column)} as ${sql.id(field)}`);
-    query = sql`select ${list.length > 0 ? sql.join(list) : sql`*`} from ${table.id}`;
+    query = sql`select ${list.length > 0 ? sql.join(list) : sql`*`} from ${table.names.id}`;
     if (!incremental) return;
     const path = ['incremental', 'column'];
     const name = columnNamed(incremental.column, columns, context, path);
@@ -40,8 +48,8 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
     if (!isPreview) return name;
     // Loading would make the table of checkpoints, and a preview stores nothing.
     const load = async () =>
-      (await new NamedTable(table.db, 'rx_sluice_checkpoints', undefined).columns()) &&
-      checkpointTable(table.db, name).load();
+      (await columnsOf(tableIn(database, CHECKPOINT_TABLE))) &&
+      checkpointTable(database.db, name).load();
     return { load, save: () => undefined };
   }
 
@@ -49,15 +57,15 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
     resumes: incremental !== undefined,
     open,
     read: ({ name }) =>
-      readSql(table.db, query, {
-        ...{ name, fetchSize, batchSize },
+      readSql(database.db, query, {
+        ...fromYaml(readOptions, options),
+        name,
         flushMs: incremental?.follow ? options.flush_ms : null,
         incremental: incremental && {
+          ...fromYaml(incrementalOptions, incremental),
           column: rising,
           checkpoint: checkpointOf(incremental.checkpoint),
           follow: incremental.follow && !isPreview,
-          pollMs: incremental.poll_ms,
-          lagMs: incremental.lag_ms,
         },
       }).pipe(messageIds(context, randomUUID)),
   };

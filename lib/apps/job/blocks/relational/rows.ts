@@ -5,12 +5,9 @@ import type { JobRecord } from '../../../../config/records/record.js';
 import { isRecord } from '../../../../config/records/values.js';
 import { toJson } from '../../../../io/json/to-json.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import type { System } from '../../../../systems/databases.js';
 import type { BlockContext } from '../../model/context.js';
 import { pairsOf, type WriteOptions } from './options.js';
-import { columnNamed, JSON_TEXT, type Columns } from './table.js';
-
-export type Cell = [column: string, value: unknown];
+import { columnNamed, type Cell, type TableColumns } from './table.js';
 
 /** The most fields without a column that are warned of. */
 const MOST_WARNINGS = 20;
@@ -31,7 +28,7 @@ export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[]
 }
 
 /** Makes rows of records, for a table that exists. */
-export class Rows {
+export class RowMaker {
   readonly keys: readonly string[];
   readonly version: string | undefined;
   /** The columns that any row so far has had. */
@@ -43,8 +40,7 @@ export class Rows {
 
   constructor(
     private readonly options: WriteOptions,
-    readonly columns: Columns,
-    private readonly system: System,
+    readonly columns: TableColumns,
     private readonly context: BlockContext,
   ) {
     this.#cellsOf = cellReader(options);
@@ -93,17 +89,13 @@ export class Rows {
 
   #storable(column: string, value: unknown): unknown {
     if (value === null || value === undefined) return value;
-    const type = this.columns.get(column) ?? '';
+    const { isJson, isArray, roundsFractions, convert } = this.columns.get(column) ?? {};
     // Whatever the type is: a column of text takes JSON too, and SQLite has no other.
-    if (isNested(value) && !type.endsWith('[]')) return toJson(value);
-    if (this.system === 'sqlite') return value;
-    if (type === 'json' || type === 'jsonb' || type === JSON_TEXT) return toJson(value);
-    // pg would write it in the local zone, which a column without a zone would keep.
-    if (this.system === 'postgres') return value instanceof Date ? value.toISOString() : value;
+    if (isJson || (isNested(value) && !isArray)) return toJson(value);
     const isFraction = typeof value === 'number' && !Number.isInteger(value);
-    if (isFraction && this.options.create_table && /^(tiny|small|medium|big)?int\b/.test(type)) {
+    if (isFraction && roundsFractions && this.options.create_table) {
       throw new RowError(`the column ${describe(column)} would round ${value} to a whole number.`);
     }
-    return value;
+    return convert ? convert(value) : value;
   }
 }

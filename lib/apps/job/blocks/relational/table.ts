@@ -1,105 +1,44 @@
-import { sql, type RawBuilder } from 'kysely';
+// The table that a block names, which may not exist.
 import { describe } from '../../../../base/options.js';
 import { outageRetry } from '../../../../base/retry.js';
 import { suggest } from '../../../../config/documents/suggest.js';
 import type { Path } from '../../../../config/documents/tree.js';
-import type { AnyDatabase } from '../../../../systems/sql/dialect.js';
-import { codeOf } from '../../../../systems/sql/errors.js';
-import { ask, NoAnswerError, type Deadlines } from '../../../../systems/sql/connection.js';
-import { isTransient, systemOf, type System } from '../../../../systems/databases.js';
+import { isTransient } from '../../../../systems/databases.js';
+import { ask } from '../../../../systems/sql/connection.js';
+import type { Database, Target } from '../../../../systems/sql/dialect.js';
+import { DatabaseError, NoAnswerError } from '../../../../systems/sql/errors.js';
+import { createStatement, targetOf } from '../../../../systems/sql/target.js';
+import { kindOfAll, type Column } from '../../../../systems/sql/values.js';
 import type { BlockContext } from '../../model/context.js';
 
-export type Sql = RawBuilder<unknown>;
-
-/** Each column's type in lower case, by its name. */
-export type Columns = ReadonlyMap<string, string>;
-
-/** The type given to MariaDB's `json`, which is a `longtext` with a check. */
-export const JSON_TEXT = 'json text';
+export type TableColumns = ReadonlyMap<string, Column>;
+export type Cell = [column: string, value: unknown];
 
 export const RETRY = outageRetry(
   undefined,
   (error) => isTransient(error) || error instanceof NoAnswerError,
 );
 
-export const DEADLINES = { timeoutMs: 60_000, closeTimeoutMs: 2000 };
+export const tableIn = ({ db, dialect }: Database, table: string, schema?: string): Target =>
+  targetOf({ db: schema === undefined ? db : db.withSchema(schema), dialect }, table);
 
-/** A table that a block names, which may not exist. */
-export class NamedTable {
-  readonly system: System;
-  /** The quoted name, with its schema. */
-  readonly id: Sql;
+/** Gives nothing if the table is missing. */
+export async function columnsOf(table: Target): Promise<TableColumns | undefined> {
+  const columns = await table.dialect.tables.columnsOf(table);
+  return columns.length > 0 ? new Map(columns) : undefined;
+}
 
-  constructor(
-    readonly db: AnyDatabase,
-    readonly name: string,
-    readonly schema: string | undefined,
-  ) {
-    this.system = systemOf(db);
-    this.id = schema === undefined ? sql.id(name) : sql.id(schema, name);
-  }
-
-  /** What a sink takes beside `name`. */
-  get inSchema(): AnyDatabase {
-    return this.schema === undefined ? this.db : this.db.withSchema(this.schema);
-  }
-
-  ask<Row>(query: RawBuilder<Row>, deadlines: Deadlines = DEADLINES): Promise<Row[]> {
-    return ask(this.db, query.compile(this.db), deadlines);
-  }
-
-  /** Gives nothing if the table is missing. */
-  async columns(): Promise<Columns | undefined> {
-    const rows = await this.ask(this.#columnQuery()).catch((error: unknown) => {
-      if (codeOf(error) === 'ER_NO_SUCH_TABLE') return [];
-      throw error;
-    });
-    if (rows.length === 0) return undefined;
-    const columns = new Map(rows.map(({ Field, Type }) => [Field, Type.toLowerCase()]));
-    const texts = [...columns.keys()].filter((name) => columns.get(name) === 'longtext');
-    const checks = this.system === 'mysql' && texts.length > 0 ? await this.#mariaDbChecks() : [];
-    for (const name of texts) {
-      const quoted = sql.id(name).compile(this.db).sql;
-      if (checks.includes(`json_valid(${quoted})`)) columns.set(name, JSON_TEXT);
-    }
-    return columns;
-  }
-
-  async existingColumns(context: BlockContext, cure = ''): Promise<Columns> {
-    const inSchema = this.schema === undefined ? '' : ` in the schema ${describe(this.schema)}`;
-    const problem = `There is no table ${describe(this.name)}${inSchema}.${cure}`;
-    return (await this.columns()) ?? context.refuse(['table'], problem);
-  }
-
-  /** The checks that columns have of their own. MySQL's list of checks has another shape. */
-  async #mariaDbChecks(): Promise<string[]> {
-    const [server] = await this.ask(sql<{ version: string }>`select version() as version`);
-    if (!server?.version.includes('MariaDB')) return [];
-    // Older releases have no `LEVEL`.
-    const checks = await this.ask(sql<{ CHECK_CLAUSE: string; LEVEL?: string }>`
-      select * from information_schema.check_constraints
-      where constraint_schema = coalesce(${this.schema ?? null}, database())
-        and table_name = ${this.name}`);
-    return checks.filter(({ LEVEL }) => LEVEL !== 'Table').map((check) => check.CHECK_CLAUSE);
-  }
-
-  #columnQuery(): RawBuilder<{ Field: string; Type: string }> {
-    if (this.system === 'mysql') return sql`show columns from ${this.id}`;
-    if (this.system === 'sqlite') {
-      return sql`select name as Field, type as Type
-        from pragma_table_xinfo(${this.name}, ${this.schema ?? null})`;
-    }
-    return sql`select attname as "Field", format_type(atttypid, null) as "Type" from pg_attribute
-      where attrelid = to_regclass(${this.id.compile(this.db).sql}) and attnum > 0
-        and not attisdropped
-      order by attnum`;
-  }
+export async function existingColumns(table: Target, context: BlockContext, cure = '') {
+  const { schema, name } = table.names;
+  const inSchema = schema === null ? '' : ` in the schema ${describe(schema)}`;
+  const problem = `There is no table ${describe(name)}${inSchema}.${cure}`;
+  return (await columnsOf(table)) ?? context.refuse(['table'], problem);
 }
 
 /** The column that an option means, which it may spell in another case. */
 export function columnNamed(
   name: string,
-  columns: Columns,
+  columns: TableColumns,
   context: BlockContext,
   path: Path,
 ): string {
@@ -109,4 +48,18 @@ export function columnNamed(
     names.find((column) => column.toLowerCase() === name.toLowerCase()) ??
     context.refuse(path, `The table has no column ${describe(name)}. ${suggest(name, names)}`)
   );
+}
+
+/** Makes a table that holds `cells`, unless another writer is first. Gives its columns. */
+export async function createTable(table: Target, cells: readonly Cell[]): Promise<TableColumns> {
+  const values = new Map<string, unknown[]>();
+  for (const [name, value] of cells) if (!values.get(name)?.push(value)) values.set(name, [value]);
+  const typeFor = await table.dialect.tables.typesFor(table);
+  const typeOf = (name: string): string => typeFor(name, kindOfAll(values.get(name) ?? []));
+  const create = createStatement(table, [...values.keys()], typeOf);
+  const cause = await ask(table, create).catch((error: unknown) => error);
+  const columns = await columnsOf(table);
+  if (columns) return columns;
+  const problem = `The table ${describe(table.table)} cannot be made: ${String(cause)}`;
+  throw new DatabaseError(problem, { cause });
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { openSqlite } from '../../../../../lib/entries/sql.js';
-import { Connection } from '../../../../../lib/systems/sqlite/embedded/connection.js';
+import { LibsqlConnection } from '../../../../../lib/systems/sqlite/embedded/connection.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { dumpFor, expectToCarryOn } from './format-1/dump.js';
 import { begin, echo, fanOut, finish, heldActor, serviceOn } from './support.js';
@@ -76,7 +76,7 @@ it("waits out another program's lock on the file", async () => {
 it('reads no growing table from end to end, and keeps no leftovers', async () => {
   const { path, raw } = newFile();
   const service = await serviceOn(path, { actors });
-  const execute = vi.spyOn(Connection.prototype, 'execute');
+  const execute = vi.spyOn(LibsqlConnection.prototype, 'execute');
   const { id } = await finish(service, fanOut(), Array(200).fill(1));
   const failed = await finish(service, fanOut(), 7);
   await service.retry(failed.id);

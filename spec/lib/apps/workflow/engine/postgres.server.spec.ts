@@ -1,6 +1,6 @@
 import { CamelCasePlugin, ParseJSONResultsPlugin, sql } from 'kysely';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
-import { Store } from '../../../../../lib/apps/workflow/store/store.js';
+import { WorkflowStore } from '../../../../../lib/apps/workflow/store/store.js';
 import { startDatabase } from '../../../../support/databases.js';
 import { startProxy } from '../../../../support/servers/proxy.js';
 import { dumpFor, expectToCarryOn } from './format-1/dump.js';
@@ -104,7 +104,7 @@ it('loses nothing when its connections are cut again and again', async () => {
 
 it('lets no frozen writer keep the lock, and hangs up on its silent connection', async () => {
   const { proxy, database } = await behindProxy();
-  const frozen = new Store(database, 250);
+  const frozen = new WorkflowStore(database, 250);
   await until(() => frozen.migrate());
   let isFrozen = false;
   const stuck = frozen.write(async (session) => {
@@ -114,7 +114,7 @@ it('lets no frozen writer keep the lock, and hangs up on its silent connection',
   });
   const hungUp = expect(stuck).rejects.toThrow('The database gave no answer in 1000 ms.');
   await until(() => expect(isFrozen).toBe(true));
-  const other = new Store(postgres.db.withSchema(`my test ${schemas}`), 10_000);
+  const other = new WorkflowStore(postgres.db.withSchema(`my test ${schemas}`), 10_000);
   expect(await other.write(async (_, meta) => meta.format)).toBe(1);
   await hungUp;
 });

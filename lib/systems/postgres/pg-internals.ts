@@ -1,0 +1,43 @@
+// All that relies on what `pg` does not publish. Its public way to a client is the pool, which
+// Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working.
+import type { EventEmitter } from 'node:events';
+import type { Socket } from 'node:net';
+import { wireFinder } from '../sql/kysely-internals.js';
+
+type Client = EventEmitter & { readonly stream?: Socket };
+
+export const wireOf = wireFinder('PostgresConnection', async (submit) => {
+  const client = await new Promise<Client | undefined>((resolve) => {
+    submit({
+      submit: () => new Error('Nothing to send.'),
+      // In pipeline mode, pg refuses the object and calls only this.
+      handleError(this: { callback?: () => void }, _error: unknown, shown: Client | undefined) {
+        this.callback?.();
+        resolve(shown);
+      },
+    }).catch(() => {
+      resolve(undefined);
+    });
+  });
+  if (!client?.stream) return undefined;
+  const { stream } = client;
+  return {
+    // pg answers these events with an 'error' on its client, where only an idle one has a listener.
+    guard(onLost) {
+      const emit = client.emit.bind(client);
+      client.emit = (event: string, ...values: unknown[]) => {
+        try {
+          return emit(event, ...values);
+        } catch (error) {
+          if (event !== 'error' && event !== 'errorMessage' && event !== 'end') throw error;
+          onLost(error);
+          return true;
+        }
+      };
+      return () => Reflect.deleteProperty(client, 'emit');
+    },
+    async discard() {
+      if (!stream.closed) await new Promise((resolve) => stream.destroy().once('close', resolve));
+    },
+  };
+});

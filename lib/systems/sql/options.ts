@@ -1,0 +1,176 @@
+// What the SQL functions take. Job files are checked against this, so it does not load Kysely.
+import type { CompiledQuery, Kysely, OperationNodeSource } from 'kysely';
+import { option, type OptionsOf } from '../../base/description.js';
+import {
+  callable,
+  either,
+  flag,
+  group,
+  having,
+  milliseconds,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rule,
+} from '../../base/options.js';
+import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
+import type { ExpiringStateOptions } from '../../strategies/state/store.js';
+
+/** A Kysely instance or transaction, whatever its tables. */
+export type KyselyInstance = Pick<Kysely<never>, 'isTransaction' | 'destroy'>;
+
+/** A Kysely select, or a raw `sql<Row>` template that holds one. */
+export interface SqlQuery<Row> extends OperationNodeSource {
+  compile(db: never): CompiledQuery<Row>;
+}
+
+/** What a change event does to its row. `create` and `update` both upsert. */
+export type SqlOperation = 'create' | 'update' | 'delete';
+
+/** Keeps one checkpoint, which is a line of JSON. Calls never overlap. */
+export interface CheckpointStore {
+  /** Gives what was saved last, or nothing at first. */
+  readonly load: () => PromiseLike<string | null | undefined> | string | null | undefined;
+  readonly save: (checkpoint: string) => unknown;
+}
+
+export const CHECKPOINT_TABLE = 'rx_sluice_checkpoints';
+
+/** The default `timeoutMs`. It is long, since a silent connection looks like a slow statement. */
+export const SILENCE_MS = 600_000;
+
+const wait = either(milliseconds(), oneOf(null));
+
+export const checkpointNameRule: Rule<string> = {
+  ...text,
+  takes: 'a name of 1 to 255 bytes',
+  accepts: (value) => text.accepts(value) && Buffer.byteLength(value as string) <= 255,
+};
+
+export const incrementalOptions = {
+  column: option(required(text), 'A column that is read, whose values rise. Index it.', {
+    yaml: 'column',
+  }),
+  checkpoint: option(
+    either(
+      checkpointNameRule,
+      having<CheckpointStore>('an object with load and save', 'load', 'save'),
+    ),
+    "A name in the same database's `checkpointTable`, or a store. Without it, nothing is saved.",
+  ),
+  follow: option(flag, 'Keeps looking for new rows until stopped.', {
+    default: false,
+    yaml: 'follow',
+  }),
+  pollMs: option(milliseconds(), 'The wait between two looks.', { default: 1000, yaml: 'poll_ms' }),
+  lagMs: option(milliseconds(0), 'How long a value waits for transactions below it to commit.', {
+    default: 0,
+    yaml: 'lag_ms',
+  }),
+};
+
+export interface IncrementalOptions<Row> extends OptionsOf<typeof incrementalOptions> {
+  readonly column: keyof Row & string;
+}
+
+export const readOptions = {
+  ...streamSourceOptions,
+  flushMs: option(wait, streamSourceOptions.flushMs.means, {
+    defaultInWords: '1,000 when following, else off',
+    yaml: 'flush_ms',
+  }),
+  fetchSize: option(whole(1), 'Rows taken from the database at once.', {
+    default: 10_000,
+    yaml: 'fetch_size',
+  }),
+  incremental: option(group(incrementalOptions), 'Reads only what is new since the last run.'),
+  retry: outageOption,
+  timeoutMs: option(wait, 'The longest wait for a connection or a fetch; `null` is off.', {
+    default: SILENCE_MS,
+  }),
+  closeTimeoutMs: option(milliseconds(), 'How long the cleanup of a connection may take.', {
+    default: 2000,
+  }),
+  maxHoldMs: option(wait, 'The longest pause with the last free connection; `null` is off.', {
+    default: 20_000,
+  }),
+};
+
+export interface ReadSqlOptions<Row> extends OptionsOf<typeof readOptions> {
+  readonly incremental?: IncrementalOptions<Row>;
+}
+
+const columnsRule: Rule<readonly string[]> = {
+  takes: 'an array of one or more column names',
+  accepts: (value) => Array.isArray(value) && value.length > 0 && value.every(text.accepts),
+};
+
+/** What all that writes takes. */
+export const attemptOptions = {
+  retry: outageOption,
+  timeoutMs: option(milliseconds(), 'The longest that one attempt may take.', {
+    default: SILENCE_MS,
+  }),
+};
+
+export const writeOptions = {
+  upsertOn: option(
+    columnsRule,
+    'The columns of a primary key or unique index. A row whose key is stored updates that row.',
+  ),
+  row: option(
+    callable,
+    'Makes the row from a record. The record itself is what is passed on or dead-lettered.',
+    { defaultInWords: 'the record' },
+  ),
+  operation: option(
+    callable,
+    "Gives `'create'`, `'update'` or `'delete'` for a change event. It needs `upsertOn`.",
+  ),
+  versionColumn: option(
+    text,
+    'A column that rises with each change. A record older than its row is ignored.',
+    { yaml: 'version_column' },
+  ),
+  tombstoneTable: option(text, 'Where `operation` with `versionColumn` remembers deletes.', {
+    defaultInWords: '`<table>_tombstones`',
+  }),
+  ...attemptOptions,
+};
+
+export interface ToSqlOptions<Batch, Column extends string = string>
+  extends SinkOptions<Batch>, Omit<OptionsOf<typeof writeOptions>, 'row'> {
+  readonly upsertOn?: readonly Column[];
+  readonly operation?: (record: RecordOf<Batch>) => SqlOperation;
+  readonly versionColumn?: Column;
+}
+
+export type DeadLetterTableOptions = OptionsOf<typeof attemptOptions>;
+
+export const checkpointOptions = {
+  table: option(text, 'The table, which is created if it is missing.', {
+    default: CHECKPOINT_TABLE,
+  }),
+};
+
+export type CheckpointTableOptions = OptionsOf<typeof checkpointOptions>;
+
+export const stateOptions = {
+  table: option(text, 'The table, which is created if it is missing.', {
+    default: 'rx_sluice_state',
+  }),
+};
+
+export interface SqlStateOptions extends ExpiringStateOptions, OptionsOf<typeof stateOptions> {}
+
+export const openOptions = {
+  busyTimeoutMs: option(
+    milliseconds(0),
+    "How long a query waits for another's transaction to end.",
+    { default: 5000 },
+  ),
+};
+
+export type OpenSqliteOptions = OptionsOf<typeof openOptions>;
