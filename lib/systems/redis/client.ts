@@ -147,7 +147,8 @@ export class RedisConnection {
 
   #connect(): Copy {
     // Only `condition` knows of a later SELECT. Early versions keep it out of their types.
-    const db = (this.#model as Redis).condition?.select ?? this.#model.options.db;
+    const { condition } = this.#model as { condition?: { select: number } | null };
+    const db = condition?.select ?? this.#model.options.db;
     const client = this.#model.duplicate({ ...PLAIN, db, ...this.#overrides }) as Redis;
     const copy: Copy = { client };
     client.on('error', (error) => (copy.failure ??= error));
