@@ -46,7 +46,7 @@ export const connectionOptions = {
   }),
   socket_keepalive: option(flag, 'Sends TCP keep-alive probes.', { default: true }),
   health_check_interval: option(
-    seconds(0, Number.MAX_SAFE_INTEGER),
+    seconds(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
     'It has no effect: a connection that fails is replaced.',
   ),
 };
