@@ -11,7 +11,7 @@ export interface Decoding<Message> {
 
 /** Gives what makes records of a broker's messages. One that `decode` fails on meets `onError`. */
 export function decoder<Message>(
-  { name, reject }: SourceContext,
+  context: SourceContext,
   { decode, onError = 'fail' }: Decoding<Message>,
   placeOf: (message: Message) => string,
 ): (messages: readonly Message[]) => Promise<readonly unknown[]> {
@@ -24,9 +24,9 @@ export function decoder<Message>(
         records.push(isPromiseLike(record) ? await record : record);
       } catch (cause) {
         // A dead letter has the message beside the error. A failed run has only the error.
-        const told = `${name}: ${placeOf(message)} cannot be decoded: ${messageOf(cause)}`;
+        const told = `${context.name}: ${placeOf(message)} cannot be decoded: ${messageOf(cause)}`;
         const error = onError === 'fail' ? new SluiceError(told, { cause }) : cause;
-        await reject(message, error, onError);
+        await context.reject(message, error, onError);
       }
     }
     return records;

@@ -6,7 +6,9 @@ const wait = either(milliseconds(), oneOf(null));
 
 /** The options of every connector's source. */
 export const batchSourceOptions = {
-  name: option(text, 'Its name in `stats()` and in errors.', { defaultInWords: "the function's" }),
+  name: option(text, 'Its name in `stats()` and in errors.', {
+    defaultInWords: "the function's name",
+  }),
   batchSize: option(whole(1), 'The most records in a batch.', {
     default: 1000,
     yaml: 'batch_size',
@@ -16,10 +18,14 @@ export const batchSourceOptions = {
 /** Those of a source whose records may come slowly. */
 export const streamSourceOptions = {
   ...batchSourceOptions,
-  flushMs: option(wait, 'A partial batch leaves after this much quiet; `null` is off.', {
-    default: 1000,
-    yaml: 'flush_ms',
-  }),
+  flushMs: option(
+    wait,
+    'A partial batch leaves after this much quiet, or by default at five times that age. `null` is off.',
+    {
+      default: 1000,
+      yaml: 'flush_ms',
+    },
+  ),
   maxWaitMs: option(wait, 'A partial batch leaves at this age; `null` is off.', {
     defaultInWords: 'five times `flushMs`',
   }),

@@ -41,7 +41,8 @@ export function typeOfOption(node, checker: ts.TypeChecker) {
 
 /** The named types within a type, not looking into them. */
 export function symbolsIn(type: ts.Type, checker: ts.TypeChecker): ts.Symbol[] {
-  if (type.aliasSymbol) return [type.aliasSymbol];
+  const within = (parts) => parts.flatMap((part) => symbolsIn(part, checker));
+  if (type.aliasSymbol) return [type.aliasSymbol, ...within(type.aliasTypeArguments ?? [])];
   const parts = [
     ...(type.origin?.types ?? type.types ?? []),
     ...(type.target ? checker.getTypeArguments(type) : []),
@@ -50,5 +51,5 @@ export function symbolsIn(type: ts.Type, checker: ts.TypeChecker): ts.Symbol[] {
       .flatMap((call) => [...call.parameters.map(checker.getTypeOfSymbol), call.getReturnType()]),
   ];
   const isNamed = type.symbol?.flags & (ts.SymbolFlags.Interface | ts.SymbolFlags.Class);
-  return [...(isNamed ? [type.symbol] : []), ...parts.flatMap((part) => symbolsIn(part, checker))];
+  return [...(isNamed ? [type.symbol] : []), ...within(parts)];
 }
