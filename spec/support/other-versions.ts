@@ -11,12 +11,15 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, dirname, join, relative } from 'node:path';
 import { root } from '../docs/manual.js';
 import { HOME, program } from './servers/programs.js';
 
 /** What to ask npm for, to get each end of a range. */
 const ENDS = { oldest: (range) => /\d+\.\d+\.\d+/.exec(range)[0], newest: (range) => range };
+
+/** Among them is what tests or the lint may be writing meanwhile. */
+const NOT_COPIED = /^(\.git|\.programs|node_modules\/\.vite.*|[^/]+\.tgz)$/;
 
 const args = process.argv.slice(2);
 
@@ -39,7 +42,7 @@ const manifestOf = (...path) => JSON.parse(readFileSync(join(...path, 'package.j
 
 function copyProject(copy) {
   chmodSync(copy, 0o755); // Under root, PostgreSQL runs as another user, perhaps from `.programs`.
-  const filter = (path) => ![join(root, '.git'), HOME].includes(path);
+  const filter = (path) => !NOT_COPIED.test(relative(root, path));
   cpSync(root, copy, { recursive: true, verbatimSymlinks: true, filter });
   mkdirSync(HOME, { recursive: true });
   symlinkSync(HOME, join(copy, '.programs'));
