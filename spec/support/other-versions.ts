@@ -49,11 +49,11 @@ function copyProject(copy) {
 }
 
 function installPeers(copy) {
-  const { peerDependencies } = manifestOf(copy);
-  const names = Object.keys(peerDependencies);
+  const { peerDependencies, devDependencies } = manifestOf(copy);
+  // The tests have stand-ins for the others.
+  const names = Object.keys(peerDependencies).filter((name) => name in devDependencies);
   // npm would keep a version that is in the range.
-  for (const name of names)
-    rmSync(join(copy, 'node_modules', name), { recursive: true, force: true });
+  for (const name of names) rmSync(join(copy, 'node_modules', name), { recursive: true });
   // With --force, a development tool's own wishes do not count.
   const install =
     'install --no-save --force --ignore-scripts --no-audit --no-fund --loglevel=error';
