@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tableOf } from '../../../../lib/apps/cli/job/job-view.js';
+import { tableOf } from '../../../../../lib/apps/cli/job/job-view.js';
 
 const step = (label, count) => ({
   label,

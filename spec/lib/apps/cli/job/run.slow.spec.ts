@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { project } from '../../../support/jobs.js';
-import { csvJob, launch, sluice } from './sluice.js';
+import { project } from '../../../../support/jobs.js';
+import { csvJob, launch, sluice } from '../sluice.js';
 
 const ROW = '{"n":"1"}\n';
 const withJob = (job, files = {}) =>

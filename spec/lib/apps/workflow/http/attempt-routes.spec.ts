@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { attemptUrl } from '../../../../../lib/apps/workflow/model/container-protocol.js';
-import { orderOf, serve, workOf } from './work.js';
+import { orderOf, serve, workOf } from '../kubernetes/work.js';
 
 async function call(url, key, body = undefined) {
   const response = await fetch(url, {

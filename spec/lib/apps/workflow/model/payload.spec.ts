@@ -1,7 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toPayload } from '../../../../lib/apps/workflow/model/payload.js';
+import { toPayload } from '../../../../../lib/apps/workflow/model/payload.js';
 
 const payload = (value, maxBytes = 1_000_000) => toPayload(value, 'The input', maxBytes);
 const nested = (depth) => Array.from({ length: depth }).reduce((inner) => [inner], 1);

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { serve } from '../../../support/http.js';
-import { project } from '../../../support/jobs.js';
-import { csvJob, sluice } from './sluice.js';
+import { serve } from '../../../../support/http.js';
+import { project } from '../../../../support/jobs.js';
+import { csvJob, sluice } from '../sluice.js';
 
 /** A job that posts to a server, which answers after 20 ms or with `status` at once. */
 async function posting(status?) {
