@@ -1,7 +1,7 @@
 import { after, steadyTime, type Timer } from '../../base/clock.js';
 import type { CheckRun } from './check-run.js';
 
-/** How many items may pass, at a millisecond each, before a timer has had its turn. */
+/** How many items may come out, at a millisecond each, before a timer has had its turn. */
 export const MOST_ITEMS_IN_A_TURN = 300;
 
 const DEEPEST_STACK = 400;

@@ -8,7 +8,7 @@ import { HttpError } from '../../io/http/http-error.js';
 import { isTransient } from '../../io/http/outcome.js';
 import { exchange } from './http/exchange.js';
 import { GONE, PROTOCOL_VERSION } from './model/container-protocol.js';
-import type { AttemptReport, Outcome, RunOrder } from './model/messages.js';
+import type { AttemptOutcome, AttemptReport, RunOrder } from './model/messages.js';
 import { loadActors } from './worker/load-actors.js';
 import { runAttempt } from './worker/run-attempt.js';
 
@@ -33,7 +33,7 @@ export interface ContainerOptions {
 }
 
 /** `'dismissed'`: the attempt was ended without this container, as by a cancel. */
-export type ContainerEnd = Outcome | { readonly status: 'dismissed' };
+export type ContainerEnd = AttemptOutcome | { readonly status: 'dismissed' };
 
 /** A proxy answers 404 while the service behind it is away. */
 const isAway = (error: unknown): boolean =>
@@ -63,7 +63,7 @@ export async function runContainer(options: ContainerOptions): Promise<Container
   }
 
   let checks: Subscription | undefined;
-  let end: Outcome = { status: 'stopped' };
+  let end: AttemptOutcome = { status: 'stopped' };
   async function report({ first, events, outcome }: AttemptReport): Promise<void> {
     // A check that came after the outcome would take this attempt's own end for a dismissal.
     if (outcome) checks?.unsubscribe();

@@ -1,7 +1,7 @@
 // A report that the engine fails on would come again for ever, so its shape is checked on arrival.
 import { SluiceError } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
-import type { Order, Report } from '../model/messages.js';
+import type { Report, WorkerOrder } from '../model/messages.js';
 import { wordRule } from './options.js';
 
 type Check = (value: unknown) => boolean;
@@ -75,7 +75,7 @@ const isOrder = taggedBy('kind', {
     input: isPresent,
   }),
   stop: withFields(attemptId),
-} satisfies Record<Order['kind'], Check>);
+} satisfies Record<WorkerOrder['kind'], Check>);
 
 function checked(values: unknown[], check: Check, what: string): unknown[] {
   const at = values.findIndex((value) => !check(value));
@@ -86,5 +86,5 @@ function checked(values: unknown[], check: Check, what: string): unknown[] {
 export const asReports = (values: unknown[]): Report[] =>
   checked(values, isReport, 'a report') as Report[];
 
-export const asOrders = (values: unknown[]): Order[] =>
-  checked(values, isOrder, 'an order') as Order[];
+export const asOrders = (values: unknown[]): WorkerOrder[] =>
+  checked(values, isOrder, 'an order') as WorkerOrder[];

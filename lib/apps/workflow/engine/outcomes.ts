@@ -4,7 +4,7 @@ import { digits } from '../../../base/options.js';
 import { retryDelay } from '../../../base/retry.js';
 import type { Failure } from '../model/failure.js';
 import type { Json } from '../model/json.js';
-import type { Outcome, RaisedEvent } from '../model/messages.js';
+import type { AttemptOutcome, RaisedEvent } from '../model/messages.js';
 import { readInputs } from '../store/inputs.js';
 import { storable } from '../store/session.js';
 import type { JobRow } from '../store/tables.js';
@@ -16,7 +16,7 @@ const MOST_LOSSES = 10;
 
 /** An outcome, with all the events if it is a success. */
 export type FullOutcome =
-  | Exclude<Outcome, { status: 'succeeded' }>
+  | Exclude<AttemptOutcome, { status: 'succeeded' }>
   | {
       readonly status: 'succeeded';
       readonly result: Json;

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { wallTime } from '../../../base/clock.js';
-import type { AddressedOrder, Order } from '../model/messages.js';
+import type { AddressedOrder, WorkerOrder } from '../model/messages.js';
 import type { PlannedVertex } from '../model/plan.js';
 import type { Alert, JobStatus } from '../model/views.js';
 import type { JoinEntry } from '../store/inputs.js';
@@ -144,7 +144,7 @@ export class UnitOfWork {
     });
   }
 
-  sendOrder({ id, home }: WorkerRow, order: Order): void {
+  sendOrder({ id, home }: WorkerRow, order: WorkerOrder): void {
     this.letters.push({ address: home === null ? BROKER : id, body: { worker: id, order } });
   }
 

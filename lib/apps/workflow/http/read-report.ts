@@ -16,7 +16,7 @@ import { Refusal } from '../../../io/http/reply.js';
 import { WorkflowError } from '../model/errors.js';
 import { failureOf } from '../model/failure.js';
 import type { WorkflowLimits } from '../model/limits.js';
-import type { AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
+import type { AttemptOutcome, AttemptReport, RaisedEvent } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
 import { STATUS_OF_CODE } from './protocol.js';
 import { parsePayload } from './requests.js';
@@ -51,7 +51,7 @@ function check(name: string, value: unknown, rule: Rule): void {
   checkArgument('The report is wrong', name, value, rule);
 }
 
-function outcomeOf(outcome: Outcome, { maxPayloadBytes }: WorkflowLimits): Outcome {
+function outcomeOf(outcome: AttemptOutcome, { maxPayloadBytes }: WorkflowLimits): AttemptOutcome {
   if (outcome.status !== 'failed') {
     const { result } = outcome as { result?: unknown };
     return { status: 'succeeded', result: toPayload(result, 'The result', maxPayloadBytes).json };

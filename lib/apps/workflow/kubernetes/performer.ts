@@ -4,7 +4,7 @@ import { checkArgument } from '../../../base/options.js';
 import { redact } from '../../../base/redact.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { failureOf } from '../model/failure.js';
-import { endReport, type ClusterWork, type Outcome } from '../model/messages.js';
+import { endReport, type AttemptOutcome, type ClusterWork } from '../model/messages.js';
 import { hasStatus, isOverQuota } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { manifestOf } from './manifest.js';
@@ -36,7 +36,7 @@ export function performer(
   async function create(
     { name, assignment }: Creation,
     { signal, attempt }: Context,
-  ): Promise<Outcome | undefined> {
+  ): Promise<AttemptOutcome | undefined> {
     if (wallTime() < overQuotaUntil) return undefined;
     const serviceUrl = typeof given === 'function' ? given() : given;
     if (serviceUrl === undefined) return undefined;
@@ -77,7 +77,7 @@ export function performer(
 }
 
 /** Throws a transient error. */
-function refusalIn(error: unknown, attempt: number): Outcome {
+function refusalIn(error: unknown, attempt: number): AttemptOutcome {
   const isInvalid = hasStatus(error, 400, 413, 422);
   // An API server that has just started forbids everything until it has read its roles.
   const isForbidden = hasStatus(error, 403, 404) && attempt === ACTION_ATTEMPTS;

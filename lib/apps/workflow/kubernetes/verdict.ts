@@ -8,7 +8,7 @@ import type {
   V1Pod,
 } from '@kubernetes/client-node';
 import { DISMISSED_EXIT_CODE } from '../model/container-protocol.js';
-import type { Outcome } from '../model/messages.js';
+import type { AttemptOutcome } from '../model/messages.js';
 import { OVER_QUOTA } from './api-error.js';
 
 /** Why a container waits, when no wait can help. */
@@ -26,8 +26,8 @@ const MOST_REFUSALS = 4;
 /** Why a node ends or turns away a pod that has done nothing wrong. */
 const DISRUPTED = /^(Evicted|Preempting|Terminated|Node\w+|OutOf.+|UnexpectedAdmissionError)$/;
 
-const failed = (error: string): Outcome => ({ status: 'failed', error });
-const lost = (error: string): Outcome => ({ status: 'lost', error });
+const failed = (error: string): AttemptOutcome => ({ status: 'failed', error });
+const lost = (error: string): AttemptOutcome => ({ status: 'lost', error });
 
 const NO_REPORT = failed(
   'Its container ended without a report. It must run `sluice workflow actor`.',
@@ -36,7 +36,7 @@ const NO_REPORT = failed(
 const inWords = ({ reason, message }: { reason?: string; message?: string }): string =>
   [reason, message?.trim()].filter(Boolean).join(': ');
 
-const crashed = (exit: V1ContainerStateTerminated): Outcome =>
+const crashed = (exit: V1ContainerStateTerminated): AttemptOutcome =>
   failed(`Its container exited with code ${exit.exitCode}: ${inWords(exit)}`);
 
 /** A list gives times as dates, and a watch as text. */
@@ -68,7 +68,7 @@ export function verdictOn(
   pods: readonly V1Pod[],
   now: number,
   refusals: readonly CoreV1Event[] = [],
-): Outcome | undefined {
+): AttemptOutcome | undefined {
   if (!job || job.metadata?.deletionTimestamp) return lost('Its Kubernetes Job was deleted.');
   const end = endOf(job);
   if (!end && pods.length === 0) return refusalOfPod(refusals);
@@ -80,7 +80,7 @@ export function verdictOn(
   return pod ? failureOf(pod, end) : lost('Its pod was deleted.');
 }
 
-function refusalOfPod(events: readonly CoreV1Event[]): Outcome | undefined {
+function refusalOfPod(events: readonly CoreV1Event[]): AttemptOutcome | undefined {
   const firm = events.filter(
     ({ message = '' }) => REFUSED.test(message) && !OVER_QUOTA.test(message),
   );
@@ -90,7 +90,7 @@ function refusalOfPod(events: readonly CoreV1Event[]): Outcome | undefined {
 }
 
 /** A sidecar keeps the pod running, and so the Job, after the attempt's own container has ended. */
-function loneExit(job: V1Job, pod: V1Pod, now: number): Outcome | undefined {
+function loneExit(job: V1Job, pod: V1Pod, now: number): AttemptOutcome | undefined {
   const own = job.spec?.template.spec?.containers[0]?.name;
   const exit = containersOf(pod).find(({ name }) => name === own)?.state?.terminated;
   // A pod that is being evicted says so only once all of its containers have stopped.
@@ -99,7 +99,7 @@ function loneExit(job: V1Job, pod: V1Pod, now: number): Outcome | undefined {
   return exit.exitCode === 0 ? NO_REPORT : crashed(exit);
 }
 
-function failureToStart(pod: V1Pod, now: number): Outcome | undefined {
+function failureToStart(pod: V1Pod, now: number): AttemptOutcome | undefined {
   for (const { image, state: { waiting = {} } = {} } of containersOf(pod)) {
     const { reason = '' } = waiting;
     if (HOPELESS.test(reason) || (DOUBTFUL.test(reason) && isOverdue(pod.status?.startTime, now))) {
@@ -109,7 +109,7 @@ function failureToStart(pod: V1Pod, now: number): Outcome | undefined {
   return undefined;
 }
 
-function failureOf(pod: V1Pod, end: V1JobCondition): Outcome {
+function failureOf(pod: V1Pod, end: V1JobCondition): AttemptOutcome {
   const [reason, message] = [pod.status?.reason ?? '', pod.status?.message];
   const disruption = DISRUPTED.test(reason)
     ? { reason, message }

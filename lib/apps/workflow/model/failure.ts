@@ -1,11 +1,11 @@
 import { inspect } from 'node:util';
 import { storable } from '../../../base/storable.js';
-import type { Outcome } from '../model/messages.js';
+import type { AttemptOutcome } from '../model/messages.js';
 
 const LONGEST_MESSAGE = 2000;
 const LONGEST_STACK = 8000;
 
-export type Failure = Extract<Outcome, { status: 'failed' }>;
+export type Failure = Extract<AttemptOutcome, { status: 'failed' }>;
 
 /** Whatever was thrown, as text that a message and a database can hold. */
 export function failureOf(thrown: unknown): Failure {

@@ -36,11 +36,11 @@ interface StopOrder extends AttemptId {
 }
 
 /** From a service to one worker. */
-export type Order = RunOrder | StopOrder;
+export type WorkerOrder = RunOrder | StopOrder;
 
 export interface AddressedOrder {
   readonly worker: string;
-  readonly order: Order;
+  readonly order: WorkerOrder;
 }
 
 /** What a worker can run, and how much of it at once. */
@@ -57,7 +57,7 @@ export interface RaisedEvent {
   readonly payload: Json;
 }
 
-export type Outcome =
+export type AttemptOutcome =
   | { readonly status: 'succeeded'; readonly result: Json }
   | {
       readonly status: 'failed';
@@ -77,11 +77,11 @@ export interface AttemptReport extends AttemptId {
   /** How many events the attempt raised before these. */
   readonly first: number;
   readonly events: readonly RaisedEvent[];
-  readonly outcome?: Outcome;
+  readonly outcome?: AttemptOutcome;
 }
 
 /** The report that ends an attempt without its events. */
-export function endReport({ jobId, attempt }: AttemptId, outcome: Outcome): AttemptReport {
+export function endReport({ jobId, attempt }: AttemptId, outcome: AttemptOutcome): AttemptReport {
   return { kind: 'attempt', jobId, attempt, first: 0, events: [], outcome };
 }
 
@@ -120,7 +120,7 @@ export type Report = AttemptReport | AliveReport | GoneReport | TickReport;
 /** A worker's way to the services. */
 export interface WorkerLink {
   /** A source that acknowledges. Whatever is sent once this has resolved will reach it. */
-  readonly ordersFor: (worker: string) => Promise<Observable<readonly Order[]>>;
+  readonly ordersFor: (worker: string) => Promise<Observable<readonly WorkerOrder[]>>;
   /** A sink. */
   readonly toServices: () => MonoTypeOperatorFunction<readonly Report[]>;
 }

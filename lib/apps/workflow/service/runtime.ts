@@ -14,7 +14,7 @@ import { ALERTS, type ServiceSettings } from '../engine/settings.js';
 import { Waits } from '../engine/waits.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
 import { Mailbox } from '../model/mailbox.js';
-import type { AddressedOrder, ClusterWork, Order, WorkerLink } from '../model/messages.js';
+import type { AddressedOrder, ClusterWork, WorkerLink, WorkerOrder } from '../model/messages.js';
 import type { WorkflowStore } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
 import { startWorker } from '../worker/start-worker.js';
@@ -34,7 +34,7 @@ export class Runtime implements Backend {
   /** Resolves when it is time to close. */
   readonly ending: Promise<void>;
   readonly #options: WorkflowServiceOptions;
-  readonly #orders = new Mailbox<Order>('orders');
+  readonly #orders = new Mailbox<WorkerOrder>('orders');
   readonly #toOwnWorker = ({ order }: AddressedOrder): void => void this.#orders.put(order);
   readonly #outbox = new Outbox(this.#toOwnWorker);
   readonly #inward: RunHandle[] = [];

@@ -1,6 +1,6 @@
 import { after, type Timer } from '../../../base/clock.js';
 import { AbortError, TimeoutError } from '../../../base/errors.js';
-import type { Assignment, Outcome } from '../model/messages.js';
+import type { Assignment, AttemptOutcome } from '../model/messages.js';
 
 export const DEFAULT_GRACE_MS = 2000;
 
@@ -16,10 +16,10 @@ export class Cutoff {
   readonly #controller = new AbortController();
   readonly #assignment: Assignment;
   readonly #options: CutoffOptions;
-  #outcome: Outcome | undefined;
+  #outcome: AttemptOutcome | undefined;
   /** For the timeout, and after a cut for the grace. */
   #timer: Timer | undefined;
-  #giveUp: ((outcome: Outcome) => void) | undefined;
+  #giveUp: ((outcome: AttemptOutcome) => void) | undefined;
 
   constructor(assignment: Assignment, options: CutoffOptions) {
     this.#assignment = assignment;
@@ -35,13 +35,13 @@ export class Cutoff {
   }
 
   /** The outcome of `work`, which must not reject, or that of a cut that came before it. */
-  async guard(work: () => Promise<Outcome>): Promise<Outcome> {
+  async guard(work: () => Promise<AttemptOutcome>): Promise<AttemptOutcome> {
     const { signal } = this.#options;
     if (signal.aborted) return (this.#outcome = { status: 'stopped' });
     const { timeoutMs } = this.#assignment;
     if (timeoutMs !== undefined) this.#timer = after(timeoutMs, this.#timeOut);
     signal.addEventListener('abort', this.#stop);
-    const outcome = await new Promise<Outcome>((resolve) => {
+    const outcome = await new Promise<AttemptOutcome>((resolve) => {
       this.#giveUp = resolve;
       void work().then(resolve);
     });
@@ -51,14 +51,14 @@ export class Cutoff {
   }
 
   /** Settles the outcome, and fires the signal. */
-  cut(outcome: Outcome, reason: unknown): void {
+  cut(outcome: AttemptOutcome, reason: unknown): void {
     if (this.#outcome) return;
     this.settle(outcome);
     this.#controller.abort(reason);
   }
 
   /** Fixes the outcome, and waits for the work no longer than the grace. */
-  settle(outcome: Outcome): void {
+  settle(outcome: AttemptOutcome): void {
     if (this.#outcome) return;
     this.#outcome = outcome;
     this.#timer?.unsubscribe();

@@ -1,5 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { endReport, keyOf, type AttemptId, type Order, type RunOrder } from '../model/messages.js';
+import {
+  endReport,
+  keyOf,
+  type AttemptId,
+  type RunOrder,
+  type WorkerOrder,
+} from '../model/messages.js';
 import type { SendReport } from './reporter.js';
 
 /** How many ended attempts are remembered, so that a repeat of their orders does nothing. */
@@ -34,7 +40,7 @@ export class HeldAttempts {
   }
 
   /** Obeys a `stop` at once, and tells whether the order is a `run` that is still to be run. */
-  take(order: Order): order is RunOrder {
+  take(order: WorkerOrder): order is RunOrder {
     const key = keyOf(order);
     const known = this.#held.get(key);
     if (known && order.kind === 'stop') this.#stop(known);

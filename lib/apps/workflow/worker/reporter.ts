@@ -1,5 +1,5 @@
 import { Fifo } from '../../../base/fifo.js';
-import type { Assignment, AttemptReport, Outcome, RaisedEvent } from '../model/messages.js';
+import type { Assignment, AttemptOutcome, AttemptReport, RaisedEvent } from '../model/messages.js';
 
 /** Keeps each of a service's transactions short, however small the events. */
 const MOST_EVENTS = 2000;
@@ -14,7 +14,7 @@ export type SendReport = (report: AttemptReport) => Promise<void>;
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 /**
- * Packs one attempt's events into reports, and sends those one at a time. A report passes
+ * Packs one attempt's events into reports, and sends those one at a time. A report exceeds
  * `maxPayloadBytes` only by the envelope of a payload that is alone in it.
  */
 export class Reporter {
@@ -47,7 +47,7 @@ export class Reporter {
   }
 
   /** Sends the rest, and the outcome. Rejects if any report could not be sent. */
-  async end(outcome: Outcome): Promise<void> {
+  async end(outcome: AttemptOutcome): Promise<void> {
     clearImmediate(this.#turn);
     if (outcome.status !== 'succeeded') this.#dropUnsent();
     if (this.#open.length > 0 && !this.#fits(bytesOf(outcome))) this.#seal();

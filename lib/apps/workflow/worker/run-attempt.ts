@@ -5,7 +5,7 @@ import type { Actor, ActorContext, Actors } from '../model/actor.js';
 import { WorkflowError } from '../model/errors.js';
 import { failureOf, finalFailureOf } from '../model/failure.js';
 import type { Json } from '../model/json.js';
-import type { Outcome, RunOrder } from '../model/messages.js';
+import type { AttemptOutcome, RunOrder } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
 import { Cutoff, type CutoffOptions } from './cutoff.js';
 import { Reporter, type SendReport } from './reporter.js';
@@ -64,7 +64,7 @@ function actorOf({ actor = '', job }: RunOrder, options: AttemptOptions): Actor 
   throw new WorkflowError('not-found', `There is no actor '${actor}' here. There are: ${known}.`);
 }
 
-function outcomeOf(result: unknown, { limits }: RunOrder): Outcome {
+function outcomeOf(result: unknown, { limits }: RunOrder): AttemptOutcome {
   try {
     const { json } = toPayload(result ?? null, 'The result', limits.maxPayloadBytes);
     return { status: 'succeeded', result: json };

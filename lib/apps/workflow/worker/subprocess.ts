@@ -2,7 +2,12 @@ import type { ChildProcess } from 'node:child_process';
 import { sendTo, spawnChild } from '../../../base/child/spawn.js';
 import { messageOf } from '../../../base/errors.js';
 import { failureOf } from '../model/failure.js';
-import { endReport, type AttemptReport, type Outcome, type RunOrder } from '../model/messages.js';
+import {
+  endReport,
+  type AttemptOutcome,
+  type AttemptReport,
+  type RunOrder,
+} from '../model/messages.js';
 import { Cutoff } from './cutoff.js';
 import type { AttemptOptions } from './run-attempt.js';
 
@@ -24,7 +29,7 @@ export async function runInSubprocess(order: RunOrder, options: SubprocessOption
   const { module, jobsDir, graceMs, report } = options;
   const cutoff = new Cutoff(order, options);
   let child: ChildProcess | undefined;
-  let exit: Promise<Outcome> | undefined;
+  let exit: Promise<AttemptOutcome> | undefined;
   let forwarding: Promise<void> | undefined;
   let forwarded = 0;
   let last: AttemptReport | undefined;
@@ -44,8 +49,8 @@ export async function runInSubprocess(order: RunOrder, options: SubprocessOption
   }
 
   /** Its failure counts only if the process reported no outcome, and was not cut off. */
-  const runToExit = (): Promise<Outcome> =>
-    new Promise<Outcome>((resolve, reject) => {
+  const runToExit = (): Promise<AttemptOutcome> =>
+    new Promise<AttemptOutcome>((resolve, reject) => {
       child = spawnChild('#workflow-attempt').on('error', reject).on('message', hear);
       child.on('exit', killGroup.bind(undefined, child));
       child.on('close', (code, signal) => {

@@ -9,7 +9,7 @@ import type { Log } from '../../../base/log.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { Mailbox } from '../model/mailbox.js';
-import type { Offer, Order, Report, RunOrder, WorkerLink } from '../model/messages.js';
+import type { Offer, Report, RunOrder, WorkerLink, WorkerOrder } from '../model/messages.js';
 import { HeldAttempts, type Execute } from './held-attempts.js';
 import type { AttemptOptions } from './run-attempt.js';
 
@@ -39,7 +39,7 @@ export interface WorkerSettings {
   readonly beatMs: number;
   readonly graceMs: number;
   readonly log: Log | undefined;
-  readonly orders$: Observable<readonly Order[]>;
+  readonly orders$: Observable<readonly WorkerOrder[]>;
   readonly toServices: ReturnType<WorkerLink['toServices']>;
   readonly execute: (order: RunOrder, options: AttemptOptions) => Promise<void>;
 }
@@ -96,7 +96,7 @@ export class Worker implements WorkflowWorker {
     return this.done;
   };
 
-  readonly #take = (orders: readonly Order[]): void => {
+  readonly #take = (orders: readonly WorkerOrder[]): void => {
     for (const order of orders) if (this.#held.take(order)) void this.#waiting.put(order);
   };
 

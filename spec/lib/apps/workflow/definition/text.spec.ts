@@ -99,3 +99,10 @@ test('text is limited in size, also with its aliases written out', () => {
     expect(mistakesIn(text, 'too-large')).toEqual([expect.stringContaining('1,000,000 bytes')]);
   }
 });
+
+test('a refusal holds each mistake with its place, for the command to print', () => {
+  const mistake = { line: 2, column: 16, problem: expect.stringContaining("no key 'acter'") };
+  expect(() => planOf('name: flow\nvertices: {a: {acter: x}}')).toThrow(
+    expect.objectContaining({ name: 'WorkflowError', code: 'invalid', mistakes: [mistake] }),
+  );
+});
