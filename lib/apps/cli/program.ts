@@ -38,7 +38,7 @@ export async function execute(args: readonly string[], log: Logger): Promise<Exi
     (name, description, perform) => {
       const command = parent.command(name).description(description);
       return command.action(async () => {
-        code = await perform(command.args, command.opts() as never, log);
+        code = await perform(command.args, command.opts<never>(), log);
       });
     };
   addJobCommands(under(program));

@@ -65,7 +65,7 @@ const abortCase = (where: string, stall: 'workload' | 'downstream'): StageCase =
   },
 });
 
-export const endingCases: readonly StageCase[] = [
+export const endingCases = (): StageCase[] => [
   {
     rule: 'at least once',
     claim: 'acknowledges each record once, when it is finished',

@@ -8,7 +8,7 @@ import { callsWork, type StageCase } from './stage-rig.js';
 /** Well past the 10,000 items that one stage queues, for a subject with several side by side. */
 const FLOOD = 200_000;
 
-export const flowCases: readonly StageCase[] = [
+export const flowCases = (): StageCase[] => [
   {
     rule: 'bounded',
     claim: 'stops reading while its work or the next stage stalls',

@@ -57,7 +57,7 @@ export function operatorChecks<Input extends TestItem>(
 export function operatorChecks(subject: OperatorSubject<never>): ContractCheck[] {
   checkOptions('operatorChecks', subject, operatorRules);
   const stage: StageUnderTest = { ...subject, open: (work) => ({ operator: subject.make(work) }) };
-  return checksOf(stage, openStage, [...flowCases, ...endingCases, operatorColdCase]);
+  return checksOf(stage, openStage, [...flowCases(), ...endingCases(), operatorColdCase]);
 }
 
 /** A sink with an empty place to write to. */
@@ -130,5 +130,10 @@ export function sinkChecks(subject: SinkSubject): ContractCheck[] {
     },
   };
   const readingBack = subject.readableAtEnd ? [] : [storedFirstCase];
-  return checksOf(stage, openStage, [...flowCases, ...endingCases, ...readingBack, sinkColdCase]);
+  return checksOf(stage, openStage, [
+    ...flowCases(),
+    ...endingCases(),
+    ...readingBack,
+    sinkColdCase,
+  ]);
 }

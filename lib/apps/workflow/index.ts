@@ -15,7 +15,8 @@ export type { WorkflowBroker } from './model/messages.js';
 export type * from './model/views.js';
 export type { WorkerOptions } from './worker/options.js';
 
-const onDemand = {
+/* eslint-disable @typescript-eslint/explicit-module-boundary-types -- each has its module's type */
+export const onDemand = {
   service: () => import('./service/create-service.js'),
   server: () => import('./service/serve.js'),
   worker: () => import('./worker/start-worker.js'),
@@ -23,5 +24,3 @@ const onDemand = {
   natsBroker: () => import('./brokers/nats.js'),
   redisBroker: () => import('./brokers/redis.js'),
 };
-
-export { onDemand };
