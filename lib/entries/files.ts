@@ -39,6 +39,7 @@ export type { ParquetType } from '../io/codecs/parquet/types.js';
 export type { FileTarget } from '../io/files/file-sink.js';
 export type { FileInput } from '../io/files/file-source.js';
 export type {
+  Awaitable,
   FileDraft,
   FileLocation,
   FileOutput,

@@ -91,7 +91,7 @@ export const toCsvOptions = {
     columnsRule,
     "The header. With `append`, the file's own sets the order, and must have these columns.",
     {
-      defaultInWords: "that file's, or the first record's fields",
+      defaultInWords: "the first record's fields",
       yaml: 'columns',
     },
   ),

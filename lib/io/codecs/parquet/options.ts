@@ -79,5 +79,6 @@ export const toParquetOptions = {
 };
 
 export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof toParquetOptions> {
+  readonly columns?: Readonly<Record<string, ParquetType>>;
   readonly onError?: OnError<RecordOf<Batch>>;
 }
