@@ -92,6 +92,15 @@ it('never skips records for a missing or full stream', async () => {
   await expect(write(subject)).rejects.toThrow('maximum messages exceeded');
 });
 
+it('names a subject without a stream, also if the clients have two copies of their core', async () => {
+  const { js } = await open();
+  // The client then does not know the connection's error, and passes it on as it is.
+  const publish = js.publish.bind(js);
+  js.publish = (...args) => publish(...args).catch((error) => Promise.reject(error.cause ?? error));
+  const written = run(pull([[1]]).pipe(toJetStream(js, { subject: 'nowhere' })));
+  await expect(written).rejects.toThrow('no stream takes the subject nowhere');
+});
+
 it('never skips records for a sealed stream', async () => {
   const { js, manager, name, subject } = await open();
   await manager.streams.update(name, { sealed: true });

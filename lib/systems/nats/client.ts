@@ -48,6 +48,14 @@ export function isNamed(error: unknown, ...names: readonly string[]): boolean {
   return error instanceof Error && names.includes(error.name);
 }
 
+/**
+ * Whether nobody answered on a subject. The client says that JetStream is not enabled, unless it
+ * and the connection have a copy each of their core package, as they do when their versions differ.
+ */
+export const isUnanswered = (error: unknown): boolean =>
+  isNamed(error, 'JetStreamNotEnabled') ||
+  (error as { isNoResponders?: () => boolean } | null | undefined)?.isNoResponders?.() === true;
+
 export const isMissing = (error: unknown): boolean =>
   isNamed(error, 'StreamNotFoundError', 'ConsumerNotFoundError');
 

@@ -3,7 +3,7 @@ import { PartialWriteError, SluiceError } from '../../base/errors.js';
 import { checkArgument, text, type Rule } from '../../base/options.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
-import { isMessageAtFault, isNamed } from './client.js';
+import { isMessageAtFault, isNamed, isUnanswered } from './client.js';
 import { subjectRule, type ToJetStreamOptions } from './options.js';
 
 /** Publishes that await their acknowledgement at once. */
@@ -51,8 +51,7 @@ export function batchPublisher<Batch>(
       return undefined;
     } catch (reason) {
       if (!message || isMessageAtFault(reason)) return { reason };
-      if (!isNamed(reason, 'JetStreamNotEnabled') || (await hasStream(js, message.to)))
-        throw reason;
+      if (!isUnanswered(reason) || (await hasStream(js, message.to))) throw reason;
       const unbound = new SluiceError(`${name}: no stream takes the subject ${message.to}.`);
       if (typeof subject === 'string') throw unbound;
       return { reason: unbound };

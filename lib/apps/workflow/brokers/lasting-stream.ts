@@ -1,7 +1,7 @@
 import type { Consumer, ConsumerConfig, JetStreamClient, StreamConfig } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../../base/import-peer.js';
-import { isMissing, isNamed } from '../../../systems/nats/client.js';
+import { isMissing, isUnanswered } from '../../../systems/nats/client.js';
 
 export type StreamSettings = Partial<StreamConfig> & { readonly name: string };
 export type ConsumerSettings = Partial<ConsumerConfig> & { readonly durable_name: string };
@@ -45,8 +45,7 @@ export class LastingStream {
         const js = await this.#js();
         const publish = () => js.publish(subject, data, { timeout: PUBLISH_MS });
         return publish().catch(async (error: unknown) => {
-          // The client says so whenever nobody answers on a subject.
-          if (!isNamed(error, 'JetStreamNotEnabled')) throw error;
+          if (!isUnanswered(error)) throw error;
           await this.#make();
           return publish();
         });
