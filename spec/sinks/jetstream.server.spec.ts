@@ -96,7 +96,10 @@ it('names a subject without a stream, also if the clients have two copies of the
   const { js } = await open();
   // The client then does not know the connection's error, and passes it on as it is.
   const publish = js.publish.bind(js);
-  js.publish = (...args) => publish(...args).catch((error) => Promise.reject(error.cause ?? error));
+  js.publish = (...args) =>
+    publish(...args).catch((error) =>
+      Promise.reject(error.name === 'JetStreamNotEnabled' ? error.cause : error),
+    );
   const written = run(pull([[1]]).pipe(toJetStream(js, { subject: 'nowhere' })));
   await expect(written).rejects.toThrow('no stream takes the subject nowhere');
 });

@@ -50,7 +50,7 @@ export const tables: TableDialect = {
 
   async definitionOf(target) {
     await checkTable(target.db, target);
-    return sql`like ${target.names.id}`;
+    return { definition: sql`like ${target.names.id}` };
   },
 
   // The subquery keeps the version's type, and sheds its `not null` and its default.

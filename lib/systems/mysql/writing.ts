@@ -6,6 +6,7 @@ import { statementsOf } from '../sql/rows.js';
 import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler } from '../sql/writing/inserts.js';
 import { insertFailure, ROW_NUMBERS } from './errors.js';
+import { checkBackslashes, checkNames } from './old-clients.js';
 import { checkTable } from './tables.js';
 import { toMysql } from './values.js';
 
@@ -16,6 +17,7 @@ export function writerFor(target: Target): Writer {
   let isChecked = false;
   return async (trx, { columns, values }, signal) => {
     const bare = trx.withoutPlugins();
+    await checkNames(bare, [target.table, ...columns]);
     if (!isChecked) await checkTable(bare, target);
     isChecked = true;
     const converted = convertAll(values, toMysql, placeIn(target.table, columns));
@@ -75,6 +77,7 @@ async function strictly(
   const { rows } = await sql<{ mode: string; most: unknown }>`
     select @@sql_mode as mode, @@max_allowed_packet as most`.execute(bare);
   const { mode = '', most } = rows[0] ?? {};
+  await checkBackslashes(bare, mode);
   if (mode.includes('STRICT_')) return work(Number(most));
   await sql`set sql_mode = ${`STRICT_ALL_TABLES,${mode}`}`.execute(bare);
   try {

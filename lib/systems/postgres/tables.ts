@@ -47,7 +47,8 @@ export const tables: TableDialect = {
     return attributes.map(({ name, type }) => [name, columnOf(type.toLowerCase())]);
   },
   typesFor: () => Promise.resolve(typeFor),
-  definitionOf: ({ names }) => Promise.resolve(sql`(like ${names.id} including all)`),
+  definitionOf: ({ names }) =>
+    Promise.resolve({ definition: sql`(like ${names.id} including all)` }),
   async createLike(trx, made, { id, keys, version = '' }, more) {
     const columns = listOf([...keys, version]);
     const additions = sql.raw(more.replace(/^|, /g, '$&add '));

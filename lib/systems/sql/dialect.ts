@@ -47,8 +47,11 @@ export interface TableDialect {
   readonly columnsOf: (target: Target) => Promise<[name: string, column: Column][]>;
   /** Gives the type for each column of a new table. */
   readonly typesFor: (target: Target) => Promise<(name: string, kind: ValueKind) => string>;
-  /** What follows the name in `create table`, for the same columns and constraints. */
-  readonly definitionOf: (target: Target) => Promise<Sql>;
+  /**
+   * What follows the name in `create table`, for the same columns and constraints. It is in an
+   * object because Kysely 0.27 throws when SQL is awaited.
+   */
+  readonly definitionOf: (target: Target) => Promise<{ definition: Sql }>;
   /** Makes a table with the key and version columns of `source`, and the columns in `more`. */
   readonly createLike: (trx: AnyKysely, id: Sql, source: TableNames, more: string) => Promise<void>;
 }

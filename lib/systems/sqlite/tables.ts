@@ -36,7 +36,7 @@ export const tables: TableDialect = {
     const query = sql<{ sql: string }>`
       select sql from sqlite_schema where type = 'table' and name = ${name} collate nocase`;
     const [made] = await ask(target, query);
-    if (made && HEAD.test(made.sql)) return sql.raw(made.sql.replace(HEAD, ''));
+    if (made && HEAD.test(made.sql)) return { definition: sql.raw(made.sql.replace(HEAD, '')) };
     throw new DatabaseError(`REPLACE needs an ordinary table, and ${describe(name)} is none.`);
   },
   // `create table … as select` would forget the collations.

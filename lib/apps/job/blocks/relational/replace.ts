@@ -28,7 +28,7 @@ export class Replacement {
   async open(): Promise<void> {
     const { staging, target } = this;
     // With the constraints, so that a bad record is rejected alone and as it comes.
-    const definition = await target.dialect.tables.definitionOf(target);
+    const { definition } = await target.dialect.tables.definitionOf(target);
     const { id } = staging.names;
     await this.context.resource(
       staging.table,
