@@ -10,9 +10,11 @@ export const wireOf = wireFinder('PostgresConnection', async (submit) => {
   const client = await new Promise<Client | undefined>((resolve) => {
     submit({
       submit: () => new Error('Nothing to send.'),
+      // With `query_timeout`, pg wraps this, and older versions take it that there is one.
+      callback: () => undefined,
       // In pipeline mode, pg refuses the object and calls only this.
-      handleError(this: { callback?: () => void }, _error: unknown, shown: Client | undefined) {
-        this.callback?.();
+      handleError(this: { callback: () => void }, _error: unknown, shown: Client | undefined) {
+        this.callback();
         resolve(shown);
       },
     }).catch(() => {

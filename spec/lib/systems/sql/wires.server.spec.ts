@@ -7,7 +7,7 @@ import { withConnection } from '../../../../lib/systems/sql/kysely-internals.js'
 import { startDatabase } from '../../../support/databases.js';
 
 describe.each([
-  ['postgres', { max: 1 }, sql`select pg_backend_pid() as id`],
+  ['postgres', { max: 1, query_timeout: 60_000 }, sql`select pg_backend_pid() as id`],
   ['mariadb', { connectionLimit: 1 }, sql`select connection_id() as id`],
 ])('the wire of a connection to %s', (system, one, session) => {
   let server;
