@@ -1,5 +1,5 @@
 // Makes a fresh clone ready for `npm start` and `npm test`: installs what is missing, and builds
-// if anything has changed.
+// if anything has changed. npm's `prepare` comes after an install, and passes --no-install.
 import { execSync } from 'node:child_process';
 import { readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 
@@ -19,7 +19,8 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 const npm = (args) => execSync(`npm ${args}`, { stdio: ['ignore', 2, 2] });
 
 try {
-  if (changedAt(INSTALLED) < changedAt('package-lock.json')) {
+  const isStale = changedAt(INSTALLED) < changedAt('package-lock.json');
+  if (isStale && !process.argv.includes('--no-install')) {
     npm('ci --include=dev --ignore-scripts --loglevel=error');
   }
   const builtAt = changedAt(BUILT);
