@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { sql, type RawBuilder } from 'kysely';
 import { describe } from '../../base/options.js';
 import { ask } from '../sql/connection.js';
 import type { TableDialect, Target } from '../sql/dialect.js';
@@ -16,7 +16,7 @@ export interface Attribute {
   readonly element: string | null;
 }
 
-export const attributesOf = (target: Target) => sql<Attribute>`
+export const attributesOf = (target: Target): RawBuilder<Attribute> => sql`
   select attname as name, format_type(atttypid, null) as type, reltype::regtype::text as row,
     case when typarray <> 0 and typdelim = ',' then atttypid::regtype::text end as element
   from pg_attribute join pg_type on pg_type.oid = atttypid join pg_class on pg_class.oid = attrelid

@@ -18,7 +18,7 @@ export class InUseError extends DatabaseError {}
 
 /** The driver's code for an error, such as `SQLITE_BUSY`, or `''`. */
 export const codeOf = (error: unknown): string =>
-  String((error as { code?: string } | null | undefined)?.code ?? '');
+  String((error as { code?: string | number } | null | undefined)?.code ?? '');
 
 type Test = (error: unknown) => boolean;
 

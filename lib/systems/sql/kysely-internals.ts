@@ -12,8 +12,10 @@ const EXPORTS = new Map<unknown, string>(Object.entries(kysely).map(([name, one]
  * Classes go by name, since `require('kysely')` gives a second copy that `instanceof` refuses. A
  * bundler numbers one of the two.
  */
-const classOf = ({ constructor = Object }: object): string =>
-  EXPORTS.get(constructor) ?? constructor.name.replace(/^_|\$?\d+$/g, '');
+function classOf(value: object): string {
+  const maker = Reflect.get(value, 'constructor') as { name: string } | undefined;
+  return EXPORTS.get(maker) ?? maker?.name.replace(/^_|\$?\d+$/g, '') ?? '';
+}
 
 /** The class of the adapter of `db`, and then those that it extends. */
 export function adapterClasses(db: AnyKysely): string[] {

@@ -36,7 +36,11 @@ export interface ServerClient {
 export const ANY = /^/;
 
 /** Opens a pool, whose `close` ends however silent the server is. */
-export async function openServer(client: ServerClient, setup: ServerSetup, log?: LogConfig) {
+export async function openServer(
+  client: ServerClient,
+  setup: ServerSetup,
+  log?: LogConfig,
+): Promise<{ db: AnyKysely; close: () => Promise<void> }> {
   const sockets = new Set<Socket>();
   const track = (socket: Socket): Socket => {
     sockets.add(socket);

@@ -7,19 +7,21 @@ export const LONGEST_NAME = 63;
 
 export const identifier = (name: string) => ({ kind: 'IdentifierNode', name }) as const;
 
+type NamedInsert = InsertQueryNode & Required<Pick<InsertQueryNode, 'into' | 'columns'>>;
+
 /** The start of an insert as plugins see it, with every name whole. */
-export function insertNode(table: string, columns: readonly string[]) {
+export function insertNode(table: string, columns: readonly string[]): NamedInsert {
   const into: TableNode = {
     kind: 'TableNode',
     table: { kind: 'SchemableIdentifierNode', identifier: identifier(table) },
   };
   const named = (name: string): ColumnNode => ({ kind: 'ColumnNode', column: identifier(name) });
-  return { kind: 'InsertQueryNode', into, columns: columns.map(named) } as const;
+  return { kind: 'InsertQueryNode', into, columns: columns.map(named) };
 }
 
 function renamed(db: AnyKysely, table: string, columns: readonly string[]) {
   const given = insertNode(table, columns);
-  return onlyRenames(db) ? (compileNode(db, given).query as InsertQueryNode & typeof given) : given;
+  return onlyRenames(db) ? (compileNode(db, given).query as NamedInsert) : given;
 }
 
 /** These columns as the database knows them. */

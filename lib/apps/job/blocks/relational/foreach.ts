@@ -1,3 +1,4 @@
+import type { MonoTypeOperatorFunction } from 'rxjs';
 import { sequential } from '../../../../../operators/sequential.js';
 import { SluiceError } from '../../../../base/errors.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
@@ -7,7 +8,10 @@ import type { SinkOptions } from '../../../../io/connector/sink.js';
 import type { BlockContext } from '../../model/context.js';
 
 /** Gives the step that makes a record's copies, one for each element. */
-export async function compileForeach(text: string, context: BlockContext) {
+export async function compileForeach(
+  text: string,
+  context: BlockContext,
+): Promise<(settings: SinkOptions<JobRecord[]>) => MonoTypeOperatorFunction<JobRecord[]>> {
   const { label } = context;
   const colon = text.indexOf(':');
   const name = text.slice(0, colon).trim();
@@ -21,7 +25,7 @@ export async function compileForeach(text: string, context: BlockContext) {
     return new Rejection(new SluiceError(`foreach needs an array, but got ${kindOf(list)}.`));
   }
 
-  return ({ onError }: SinkOptions<JobRecord[]>) => {
+  return ({ onError }) => {
     async function copy(records: JobRecord[]): Promise<JobRecord[]> {
       const all: JobRecord[][] = [];
       for (const value of records) {

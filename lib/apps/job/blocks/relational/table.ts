@@ -28,7 +28,11 @@ export async function columnsOf(table: Target): Promise<TableColumns | undefined
   return columns.length > 0 ? new Map(columns) : undefined;
 }
 
-export async function existingColumns(table: Target, context: BlockContext, cure = '') {
+export async function existingColumns(
+  table: Target,
+  context: BlockContext,
+  cure = '',
+): Promise<TableColumns> {
   const { schema, name } = table.names;
   const inSchema = schema === null ? '' : ` in the schema ${describe(schema)}`;
   const problem = `There is no table ${describe(name)}${inSchema}.${cure}`;
