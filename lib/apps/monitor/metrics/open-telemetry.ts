@@ -1,7 +1,5 @@
 import { checkOptions, having, required } from '../../../base/options.js';
-import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
-import { Board, boardRules, type Runs } from '../model/board.js';
-import type { ExtendingService } from '../model/extension.js';
+import { Board, boardRules, type BoardOptions, type Runs } from '../model/board.js';
 import { collect } from '../model/metric.js';
 import { metricSetsOf } from './catalog.js';
 
@@ -22,13 +20,9 @@ interface Meter<Instrument> {
   removeBatchObservableCallback(collect: Collect<Instrument>, instruments: Instrument[]): void;
 }
 
-export interface ObserveMetricsOptions<Instrument = unknown> {
+export interface ObserveMetricsOptions<Instrument = unknown> extends BoardOptions {
   /** From `getMeter()` of `@opentelemetry/api` or of a `MeterProvider`. */
   readonly meter: Meter<Instrument>;
-  /** Its slots and pools are reported too. */
-  readonly scheduler?: PartitionScheduler;
-  /** What `createWorkflowService` gave. */
-  readonly workflows?: ExtendingService;
 }
 
 /** What `observeMetrics` gives. */

@@ -23,7 +23,7 @@ const runsRule: Rule = {
 
 /** What is watched beside the runs. */
 export interface BoardOptions {
-  /** Its slots are shown too. */
+  /** Its slots and pools are shown too. */
   readonly scheduler?: PartitionScheduler;
   /** What `createWorkflowService` gave. Its workflows are shown too. */
   readonly workflows?: ExtendingService;

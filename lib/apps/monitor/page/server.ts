@@ -1,4 +1,5 @@
-import { after, sleep } from '../../../base/clock.js';
+import { sleep } from '../../../base/clock.js';
+import { withDeadline } from '../../../base/deadline.js';
 import type { Frame } from '../model/frame.js';
 
 const RETRY_MS = 1000;
@@ -62,19 +63,14 @@ const visibilityChange = (): Promise<unknown> =>
 async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
   const { onFrame, onContact, isWanted } = follower;
   const stop = new AbortController();
-  const giveUp = (): void => {
-    stop.abort();
-  };
-  let silence = after(SILENCE_MS, giveUp);
+  const inTime = <T>(work: Promise<T>) => withDeadline(() => work, { timeoutMs: SILENCE_MS });
   try {
-    const response = await fetch('events', { headers: credentials(), signal: stop.signal });
+    const response = await inTime(fetch('events', { headers: credentials(), signal: stop.signal }));
     if (response.status === 401) return 'locked';
     if (!response.ok || !response.body) return 'lost';
     let rest = '';
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let chunk; !(chunk = await reader.read()).done;) {
-      silence.unsubscribe();
-      silence = after(SILENCE_MS, giveUp);
+    for (let chunk; !(chunk = await inTime(reader.read())).done;) {
       const lines = (rest + chunk.value).split('\n');
       rest = lines.pop() ?? '';
       // Lines that piled up in the network's buffers are not worth drawing.
@@ -89,7 +85,6 @@ async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
     }
     return 'lost';
   } finally {
-    silence.unsubscribe();
-    giveUp();
+    stop.abort();
   }
 }

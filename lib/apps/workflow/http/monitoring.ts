@@ -2,12 +2,11 @@
 import { withDeadline } from '../../../base/deadline.js';
 import { each, extendMonitor, metricsOf, type MetricSet } from '../../monitor/index.js';
 import type { WorkflowApi } from '../model/api.js';
-import type { InstanceStatus, WorkflowSummary } from '../model/views.js';
+import { INSTANCE_STATUSES, type WorkflowSummary } from '../model/views.js';
 import { apiRoutes, type ServedWorkflows } from './api-routes.js';
 
 /** A scrape is given up after 10 s by default. */
 const DATABASE_MS = 3000;
-const STATUSES: InstanceStatus[] = ['running', 'succeeded', 'failed', 'cancelled'];
 
 const ofWorkflow = metricsOf((workflows: WorkflowSummary[]) =>
   workflows.map(({ name, counts }) => [{ workflow: name }, counts]),
@@ -17,7 +16,7 @@ const ofWorkflow = metricsOf((workflows: WorkflowSummary[]) =>
 const METRICS = [
   ofWorkflow('counter', 'sluice.workflow.started', 'Instances started.', (counts) => counts.started),
   ofWorkflow('gauge', 'sluice.workflow.instances', 'Instances in each status.',
-    (counts) => each('status', STATUSES, (status) => counts[status])),
+    (counts) => each('status', INSTANCE_STATUSES, (status) => counts[status])),
 ];
 
 const metricsOn = (api: WorkflowApi): MetricSet<WorkflowSummary[]> => ({

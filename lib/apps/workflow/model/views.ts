@@ -6,6 +6,8 @@ import type { Offer } from './messages.js';
 /** All but `'running'` say how an instance ended. */
 export type InstanceStatus = 'running' | 'succeeded' | 'failed' | 'cancelled';
 
+export const INSTANCE_STATUSES = ['running', 'succeeded', 'failed', 'cancelled'] as const;
+
 /** A join's job is `'waiting'` until its input is whole. */
 export type JobStatus = 'waiting' | 'queued' | InstanceStatus;
 

@@ -2,18 +2,14 @@
 import type { VNode } from 'preact';
 import type { TableColumns } from '../../monitor/page/index.js';
 import type { WorkflowApi } from '../model/api.js';
-import type { AuditEntry, InstanceStatus, InstanceSummary } from '../model/views.js';
-import { filter, Listing } from './listing.js';
 import {
   INSTANCE_STATUSES,
-  instanceLink,
-  link,
-  remark,
-  shortJobId,
-  statusMark,
-  timeOf,
-  timeTaken,
-} from './parts.js';
+  type AuditEntry,
+  type InstanceStatus,
+  type InstanceSummary,
+} from '../model/views.js';
+import { filter, Listing } from './listing.js';
+import { instanceLink, link, remark, shortJobId, statusMark, timeOf, timeTaken } from './parts.js';
 import type { Place } from './place.js';
 
 /** The instances of one workflow, or of all. */

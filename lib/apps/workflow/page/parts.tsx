@@ -6,8 +6,6 @@ import { cut, dayAndTime, duration, NONE } from '../../monitor/page/index.js';
 import type { JobSummary } from '../model/views.js';
 import { here, hrefOf, type Place } from './place.js';
 
-export const INSTANCE_STATUSES = ['running', 'succeeded', 'failed', 'cancelled'] as const;
-
 /** From the most finished to the least, as in a progress bar. */
 export const JOB_STATUSES = [
   'succeeded',

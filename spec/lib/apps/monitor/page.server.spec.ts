@@ -80,6 +80,19 @@ it('can be tuned, paused and drained by keyboard, and says when all has ended', 
   await shows(page, 'The monitor has closed');
 });
 
+it('keeps what was typed through new figures, and while another run is shown', async () => {
+  const handle = slowRun();
+  const page = await open((await monitored([handle, slowRun('refunds')])).url);
+  await button(page, /^quick/).click();
+  await page.getByLabel('concurrency').fill('7');
+  await button(page, 'refunds').click();
+  await page.getByRole('heading', { name: 'refunds', level: 1 }).waitFor();
+  handle.pause();
+  await button(page, 'orders').click();
+  await shows(page, 'The run is paused');
+  expect(await page.getByRole('spinbutton', { name: 'concurrency' }).inputValue()).toBe('7');
+});
+
 it('shows names and errors as text', async () => {
   const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
   const refuse = (record) => Promise.reject(new Error(`Bad record ${record}`));

@@ -57,6 +57,8 @@ test.each([
   ['/things/a/', 404],
   ['/things/a/b/c', 404],
   ['/constructor', 404],
+  ['/OPEN', 404],
+  ['/open/', 404],
   ['/things/%E0%A4/b', 400],
 ])('%s is a %i', async (path, status) => {
   expect(await (await site())(path)).toMatchObject({ status });

@@ -141,6 +141,31 @@ it('says what is wrong with a link, and lists the vertices of a graph too large 
   expect(await page.locator('.vertex').count()).toBe(1000);
 });
 
+it('gives the focus back to where a job was chosen', async () => {
+  const { url, finish } = await site();
+  const page = await open(`${url}#instance=${await finish({ parts: 1 })}`);
+  const first = rowsOf(page, 'Jobs').getByRole('link').first();
+  await first.press('Enter');
+  await button(page, 'Close').press('Enter');
+  await region(page, 'Job').waitFor({ state: 'hidden' });
+  expect(await hasFocus(first)).toBe(true);
+});
+
+it('finds the workflows of a monitor that was restarted with them', async () => {
+  const { service } = await site();
+  const handle = { ...slowRun() };
+  const monitor = await monitored(handle);
+  const page = await open(monitor.url);
+  await shows(page, 'Live');
+  // The server cuts a stream whose figures it cannot take.
+  handle.stats = undefined;
+  await shows(page, 'The connection is lost');
+  await monitor.close();
+  await monitored([], { workflows: service, port: Number(new URL(monitor.url).port) });
+  await link(page, 'Workflows').click();
+  await link(page, 'survey').waitFor();
+});
+
 it('opens on its runs in a monitor, and moves between them and the workflows', async () => {
   const { service } = await site();
   const page = await open((await monitored(slowRun(), { workflows: service })).url);
