@@ -39,11 +39,12 @@ export class Replacement {
 
   /** Moves `columns` over. The target's own defaults and sequences fill the others. */
   async commit(columns: readonly string[], signal: AbortSignal): Promise<void> {
-    const [from, to, list] = [this.staging.names.id, this.target.names.id, listOf(columns)];
+    const [from, to] = [this.staging.names.id, this.target.names.id];
     const move = () =>
       transact(this.target, signal, async (trx) => {
         await sql`delete from ${to}`.execute(trx);
         if (columns.length === 0) return;
+        const list = listOf(columns);
         await sql`insert into ${to} (${list}) select ${list} from ${from}`.execute(trx);
       });
     await retrying(move, RETRY, signal);
