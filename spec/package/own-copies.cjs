@@ -1,4 +1,5 @@
 // A CommonJS program that uses the package with the RxJS and Kysely that it requires itself.
+/* eslint-disable @typescript-eslint/no-require-imports */
 const { CamelCasePlugin, Kysely, SqliteDialect, sql } = require('kysely');
 const Database = require('libsql');
 const { batch, parallel, pull, run, sink } = require('rx-sluice');
