@@ -127,7 +127,10 @@ function typesOf(name) {
   );
   return [...declarationsFrom([first])].map(([path, text]) => [
     `${OUT}/${name}/${path === first ? 'index.d.ts' : posix.relative(`${first}/..`, path)}`,
-    text,
+    // An ES module must spell the extension out.
+    text.replace(IMPORT, (statement) =>
+      statement.replace(/(['"]\.[^'"]*)(?<!\.js)(?=.$)/, '$1.js'),
+    ),
   ]);
 }
 
