@@ -9,4 +9,4 @@ export type {
   ObserveMetricsOptions,
 } from '../apps/monitor/metrics/open-telemetry.js';
 export type { Monitor, MonitorOptions } from '../apps/monitor/serve.js';
-export type { ServedWorkflows } from '../apps/workflow/http/api-routes.js';
+export type { ServedWorkflows } from '../apps/monitor/model/extension.js';

@@ -4,7 +4,7 @@ import type { RunHandle } from '../../../kernel/flow/start.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import { schedulerRule } from '../../../strategies/scheduler/settings.js';
 import type { JobRun } from '../../job/index.js';
-import { extensionOf, serviceRule, type ExtendingService, type Extension } from './extension.js';
+import { extensionOf, serviceRule, type Extension, type ServedWorkflows } from './extension.js';
 import { hasEnded, type RunFrame } from './frame.js';
 
 /** A process that starts runs for ever must not keep them all. */
@@ -26,7 +26,7 @@ export interface BoardOptions {
   /** Its slots and pools are shown too. */
   readonly scheduler?: PartitionScheduler;
   /** What `createWorkflowService` gave. Its workflows are shown too. */
-  readonly workflows?: ExtendingService;
+  readonly workflows?: ServedWorkflows;
 }
 
 export const boardRules = { scheduler: schedulerRule, workflows: serviceRule };

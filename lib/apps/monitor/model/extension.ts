@@ -10,8 +10,8 @@ export interface Extension {
   readonly metrics: MetricSet;
 }
 
-/** What `createWorkflowService` gives. */
-export interface ExtendingService {
+/** What `createWorkflowService` gives, as far as the monitor knows it. */
+export interface ServedWorkflows {
   readonly as: (name: string) => object;
 }
 
@@ -19,7 +19,7 @@ export interface ExtendingService {
 const EXTENSION = Symbol.for('rx-sluice.monitor-extension');
 
 /** `make` gets what the monitor was given, which may be a copy with other methods. */
-export function extendMonitor<Service extends ExtendingService>(
+export function extendMonitor<Service extends ServedWorkflows>(
   service: Service,
   make: (given: Service) => Extension,
 ): void {

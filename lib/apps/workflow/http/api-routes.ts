@@ -13,7 +13,7 @@ import { STATUS_OF_CODE, WAIT_MS, type ErrorBody } from './protocol.js';
 import { definitionIn, fieldsIn, queryOf } from './requests.js';
 
 /** The part of a `WorkflowService` that is served. */
-export interface ServedWorkflows extends WorkflowApi {
+export interface ServedService extends WorkflowApi {
   readonly as: (name: string) => WorkflowApi;
   readonly limits: WorkflowLimits;
 }
@@ -31,7 +31,7 @@ const LONGEST_WAIT_MS = 300_000;
 const PAGE = ['after', 'limit'];
 
 /** A route for each method of `WorkflowApi`. */
-export function apiRoutes(service: ServedWorkflows): Routes {
+export function apiRoutes(service: ServedService): Routes {
   const route =
     (method: Route['method']) =>
     (act: (asked: Asked) => Promise<object>, parameters: readonly string[] = []): Route => ({

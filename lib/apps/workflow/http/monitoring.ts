@@ -3,7 +3,7 @@ import { withDeadline } from '../../../base/deadline.js';
 import { each, extendMonitor, metricsOf, type MetricSet } from '../../monitor/index.js';
 import type { WorkflowApi } from '../model/api.js';
 import { INSTANCE_STATUSES, type WorkflowSummary } from '../model/views.js';
-import { apiRoutes, type ServedWorkflows } from './api-routes.js';
+import { apiRoutes, type ServedService } from './api-routes.js';
 
 /** A scrape is given up after 10 s by default. */
 const DATABASE_MS = 3000;
@@ -26,7 +26,7 @@ const metricsOn = (api: WorkflowApi): MetricSet<WorkflowSummary[]> => ({
 });
 
 /** Makes a service fit for the monitor's option `workflows`. */
-export function showInMonitor(service: ServedWorkflows): void {
+export function showInMonitor(service: ServedService): void {
   extendMonitor(service, (given) => ({
     page: 'workflow',
     routes: apiRoutes(given),
