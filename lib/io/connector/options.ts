@@ -20,7 +20,7 @@ export const streamSourceOptions = {
   ...batchSourceOptions,
   flushMs: option(
     wait,
-    'A partial batch leaves after this much quiet, or by default at five times that age. `null` is off.',
+    'A partial batch leaves after this much quiet, or at five times that age. `null` is off.',
     {
       default: 1000,
       yaml: 'flush_ms',
