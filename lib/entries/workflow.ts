@@ -11,7 +11,20 @@ export type { Amounts } from '../apps/workflow/model/plan.js';
 export type { Json } from '../apps/workflow/model/json.js';
 export type { WorkflowLimits } from '../apps/workflow/model/limits.js';
 export type { Offer, WorkflowBroker } from '../apps/workflow/model/messages.js';
-export type * from '../apps/workflow/model/views.js';
+export type {
+  Alert,
+  AuditEntry,
+  Instance,
+  InstanceStatus,
+  InstanceSummary,
+  JobStatus,
+  JobSummary,
+  Page,
+  WorkerSummary,
+  Workflow,
+  WorkflowJob,
+  WorkflowSummary,
+} from '../apps/workflow/model/views.js';
 
 export { createWorkflowClient } from '../apps/workflow/http/client.js';
 export { HttpError } from '../io/http/http-error.js';

@@ -22,6 +22,7 @@ import type {
 import { WorkflowError } from '../model/errors.js';
 import type { Offer } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
+import { INSTANCE_STATUSES } from '../model/views.js';
 import { findVersion } from '../store/find.js';
 import { randomId } from '../store/ids.js';
 import { listAudit, listInstances, listJobs } from '../store/pages.js';
@@ -37,8 +38,6 @@ import type { Engine } from './engine.js';
 import { cancelInstance, retryInstance, startInstance } from './instances.js';
 import { checkRunnable, registerPlan } from './register.js';
 import type { Waits } from './waits.js';
-
-const INSTANCE_STATUSES = ['running', 'succeeded', 'failed', 'cancelled'];
 
 export const shortText = (longest: number): Rule => ({
   takes: `a string of 1 to ${longest} characters`,
