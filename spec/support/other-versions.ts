@@ -15,8 +15,17 @@ import { delimiter, dirname, join, relative } from 'node:path';
 import { root } from '../docs/manual.js';
 import { HOME, program } from './servers/programs.js';
 
-/** What to ask npm for, to get each end of a range. */
-const ENDS = { oldest: (range) => /\d+\.\d+\.\d+/.exec(range)[0], newest: (range) => range };
+/** The part of a version that changes when it breaks something: 6, or 0.28. */
+const seriesOf = (version) => /0\.\d+|\d+/.exec(version)[0];
+
+/** What to ask npm for, to get each end of a range. Nothing, if the lock file has that end. */
+const ENDS = {
+  oldest: (range) => /\d+\.\d+\.\d+/.exec(range)[0],
+  newest(range, locked) {
+    const last = range.split('||').at(-1).trim();
+    return seriesOf(last) === seriesOf(locked) ? undefined : last;
+  },
+};
 
 /** Among them is what tests or the lint may be writing meanwhile. */
 const NOT_COPIED = /^(\.git|\.programs|node_modules\/\.vite.*|[^/]+\.tgz)$/;
@@ -52,12 +61,13 @@ function installPeers(copy) {
   const { peerDependencies, devDependencies } = manifestOf(copy);
   // The tests have stand-ins for the others.
   const names = Object.keys(peerDependencies).filter((name) => name in devDependencies);
-  // npm would keep a version that is in the range.
-  for (const name of names) rmSync(join(copy, 'node_modules', name), { recursive: true });
   // With --force, a development tool's own wishes do not count.
   const install =
     'install --no-save --force --ignore-scripts --no-audit --no-fund --loglevel=error';
-  const wanted = names.map((name) => `${name}@${ENDS[end](peerDependencies[name])}`);
+  const wanted = names.flatMap((name) => {
+    const version = ENDS[end](peerDependencies[name], devDependencies[name]);
+    return version ? `${name}@${version}` : [];
+  });
   exec(copy, 'npm', ...install.split(' '), ...wanted);
   for (const name of names) console.log(name, manifestOf(copy, 'node_modules', name).version);
 }
