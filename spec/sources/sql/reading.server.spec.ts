@@ -83,6 +83,20 @@ describe.each(SERVER_SYSTEMS)('%s', (system) => {
   });
 
   if (system !== 'postgres') {
+    test('a checkpoint table with a column of text is read and written as it is', async () => {
+      const { db } = database;
+      const columns = 'name varbinary(255) primary key, checkpoint text character set utf8mb4';
+      const checkpoint = '{"version":1,"column":"id","type":"number","value":"2","ties":1}';
+      const table = await tableOf(db, columns, [{ name: 'é', checkpoint }]);
+      const store = checkpointTable(db, 'é', { table });
+      const { query } = await numbered(db, 4);
+      const source = readSql(db, query, { incremental: { column: 'id', checkpoint: store } });
+      expect(idsOf(await rowsOf(source))).toEqual([3, 4]);
+      expect(await execute(db, `select checkpoint from ${table}`)).toEqual([
+        { checkpoint: checkpoint.replace('"2"', '"4"') },
+      ]);
+    });
+
     test('text that ties only under the collation is one value', async () => {
       const rows = ['a', 'A', 'á', 'B', 'b'].map((at, id) => ({ id, at }));
       const { db } = database;
