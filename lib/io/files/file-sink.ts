@@ -1,4 +1,4 @@
-import type { MonoTypeOperatorFunction } from 'rxjs';
+import { pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, either, having } from '../../base/options.js';
 import { handlerRules } from '../../strategies/handlers/options.js';
@@ -9,6 +9,7 @@ import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
 import { StreamLocation, type OutputStream } from '../locations/stream.js';
+import { acknowledgementGuard } from './acknowledgement-guard.js';
 import { Appender } from './appender.js';
 import { Drafts, type DraftOptions } from './drafts.js';
 import { Series } from './series.js';
@@ -57,7 +58,7 @@ export function fileSink<Batch>(
       ? new Appender(location, encoder, options.append)
       : new Drafts(kind, location, options);
 
-  return connectorSink(kind, options, ({ hasFailed }) => {
+  const sink = connectorSink<Batch>(kind, options, ({ hasFailed }) => {
     stream?.listen();
     const writer: FileWriter<RecordOf<Batch>> =
       way instanceof Drafts ? new Series(way, newEncoder) : growing(way, stream !== undefined);
@@ -73,6 +74,17 @@ export function fileSink<Batch>(
         writer.close(isComplete, hasFailed()).finally(() => stream?.stopListening()),
     };
   });
+  if (location.open || encoder.finish) return sink;
+
+  // Such a draft is published only at the end of the input. A source that waits for its
+  // acknowledgements would never get there, and an endless one would pile them up.
+  const refusal = (): Error =>
+    new OptionError(
+      `${options.name ?? kind}: ${location.name} has draft but no open, so nothing could be ` +
+        'acknowledged until the input ends, and this source acknowledges. Write to a location ' +
+        'with open, or use toParquet with rollMs.',
+    );
+  return pipe(acknowledgementGuard(refusal), sink);
 }
 
 /** The subscriptions share the appender, so none wipes the file. */

@@ -11,6 +11,7 @@ import {
   toJsonLines,
   toParquet,
 } from 'rx-sluice/files';
+import { lastValueFrom, retry } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { all, send } from '../../../support/files.js';
 import { tempDir } from '../../../support/temp-dir.js';
@@ -67,19 +68,46 @@ describe.each([
     expect(onProgress).toHaveBeenLastCalledWith(1);
   });
 
-  it('acknowledges a draft only once it is published', async () => {
-    const [files, seen] = [new Map(), []];
-    const source = pull(batches, { ack: () => seen.push(files.has('a')) });
-    await run(source.pipe(write(inMemory(files, 'a', ['draft']))));
-    expect(seen).toEqual([true, true]);
-  });
+  // Text on a location that has only `draft` takes no source that acknowledges.
+  const sourceFor = (location, ack) =>
+    pull(batches, location.open || suffix === 'parquet' ? { ack } : {});
+
+  if (suffix === 'parquet') {
+    it('acknowledges a draft only once it is published', async () => {
+      const [files, seen] = [new Map(), []];
+      const source = pull(batches, { ack: () => seen.push(files.has('a')) });
+      await run(source.pipe(write(inMemory(files, 'a', ['draft']))));
+      expect(seen).toEqual([true, true]);
+    });
+  } else {
+    it.each([
+      ['run', run],
+      ['a subscriber that retries', (pipeline) => lastValueFrom(pipeline.pipe(retry()))],
+    ])('refuses to draft for an endless source that acknowledges, under %s', async (_, go) => {
+      const [draft, ack] = [vi.fn(), vi.fn()];
+      async function* waiting() {
+        yield batches[0];
+        await new Promise(() => undefined);
+      }
+      await expect(go(pull(waiting, { ack }).pipe(write({ name: 'a', draft })))).rejects.toThrow(
+        /a has draft but no open.*this source acknowledges/,
+      );
+      expect([draft.mock.calls, ack.mock.calls]).toEqual([[], []]);
+    });
+
+    it('drafts all of a long source that does not acknowledge', async () => {
+      const location = inMemory(new Map(), 'a', ['read', 'draft']);
+      const many = Array.from({ length: 500 }, (_, id) => [{ id: String(id) }]);
+      await run(pull(many).pipe(write(location)));
+      expect(await all(read(location))).toEqual(many.flat());
+    });
+  }
 
   it('discards the draft of a run that fails', async () => {
     const [draft, ack] = [{ write: vi.fn(), publish: vi.fn(), discard: vi.fn() }, vi.fn()];
-    const sink = write({ name: 'a', draft: () => draft });
-    await expect(run(pull(batches, { ack }).pipe(sink, parallel(refusing)))).rejects.toThrow(
-      'no quota',
-    );
+    const location = { name: 'a', draft: () => draft };
+    const pipeline = sourceFor(location, ack).pipe(write(location), parallel(refusing));
+    await expect(run(pipeline)).rejects.toThrow('no quota');
     expect([draft.discard, draft.publish, ack].map(({ mock }) => mock.calls.length)).toEqual([
       1, 0, 0,
     ]);
@@ -92,7 +120,7 @@ describe.each([
     ['publish', { draft: () => ({ write: vi.fn(), publish: refusing, discard: vi.fn() }) }],
   ])('fails the run if %s fails, and blames no record', async (_, methods) => {
     const [ack, onError] = [vi.fn(), vi.fn()];
-    const pipeline = pull(batches, { ack }).pipe(write({ name: 'a', ...methods }, { onError }));
+    const pipeline = sourceFor(methods, ack).pipe(write({ name: 'a', ...methods }, { onError }));
     await expect(run(pipeline)).rejects.toMatchObject({
       name: 'FileError',
       message: 'a: it cannot be written (no quota).',
@@ -153,8 +181,8 @@ describe("a user's location", () => {
       const tear = (bytes) => (output.write(bytes.subarray(0, 2)), refusing());
       return { ...output, write: (bytes) => (++writes === 2 ? tear(bytes) : output.write(bytes)) };
     }
-    const retry = { attempts: 2, delayMs: 0 };
-    await send([[{ a: 1 }], [{ a: 'x,y' }]], toCsv({ ...location, open }, { retry }));
+    const options = { retry: { attempts: 2, delayMs: 0 } };
+    await send([[{ a: 1 }], [{ a: 'x,y' }]], toCsv({ ...location, open }, options));
     expect(String(files.get('a'))).toBe('a\n1\n"x"\n"x,y"\n');
   });
 
