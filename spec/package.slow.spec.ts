@@ -135,7 +135,7 @@ test('a bundler keeps only what a program uses of the root entry', async () => {
   expect(kept.filter((file) => /\/vendor\/|\/operators\/shard/.test(file))).toEqual([]);
 });
 
-describe.runIf(process.features.require_module)('a CommonJS program', () => {
+describe('a CommonJS program', () => {
   async function resultOf(name) {
     cpSync(join(root, 'spec/package/own-copies.cjs'), path('own-copies.cjs'));
     return JSON.parse(await node('own-copies.cjs', name));

@@ -1,6 +1,5 @@
 // A CommonJS program gets its own copy of Kysely's classes from `require`.
 import { createRequire } from 'node:module';
-import { Kysely as ImportedKysely } from 'kysely';
 import { pull, run, sink } from 'rx-sluice';
 import { checkpointTable, deadLetterTable, readSql, sqlState, toSql } from 'rx-sluice/sql';
 import { createWorkflowService } from 'rx-sluice/workflow';
@@ -28,7 +27,7 @@ function requiredDialect({ dialect, server }) {
 }
 
 // From 0.29 there is one build of Kysely, which `require` gives too.
-describe.skipIf(Kysely === ImportedKysely).each(SYSTEMS)('a required Kysely on %s', (system) => {
+describe.each(SYSTEMS)('a required Kysely on %s', (system) => {
   let database;
   let db;
   beforeAll(async () => {
@@ -84,7 +83,9 @@ describe.skipIf(Kysely === ImportedKysely).each(SYSTEMS)('a required Kysely on %
     expect([await counted(), await counted()]).toEqual([[1], [2]]);
   });
 
-  test.runIf(['sqlite', 'postgres'].includes(system))('it runs a workflow', async () => {
+  if (!['sqlite', 'postgres'].includes(system)) return;
+
+  test('it runs a workflow', async () => {
     const service = await createWorkflowService({ database: db, actors: { echo: () => 'done' } });
     onTestFinished(() => service.close());
     await service.register({ name: 'one', vertices: { only: { actor: 'echo' } } });

@@ -34,7 +34,9 @@ describe.each([
     expect(await idOf()).not.toBe(id);
   });
 
-  test.runIf(system === 'postgres')('reports a loss that would end the process', async () => {
+  if (system !== 'postgres') return;
+
+  test('reports a loss that would end the process', async () => {
     const { withWire, idOf } = connect();
     const id = await idOf();
     await withWire(async (wire) => {
