@@ -61,7 +61,8 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   }
 
   protected override get canTake(): boolean {
-    return this.#delivery === undefined;
+    // What `stop` hands back frees the place, and its `nack` wakes the source.
+    return this.#delivery === undefined && !this.outlet.isStopped;
   }
 
   protected override take(value: D, receipt: Receipt | undefined): void {

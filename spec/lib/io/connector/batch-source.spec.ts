@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { run, sink } from 'rx-sluice';
+import { run, sink, start } from 'rx-sluice';
 import { tap } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { sleep } from '../../../../lib/base/clock.js';
@@ -44,7 +44,29 @@ it('is one member of its run, which counts records and batches', async () => {
   expect(stages).toMatchObject([{ name: 'source', kind: 'source', received: 5, emitted: 3 }]);
 });
 
-describe('rechunk', () => {
+it('reads no more once it is aborted, though handing back makes room', async () => {
+  vi.useFakeTimers();
+  const [read, handedBack] = [[], []];
+  async function* deliveries() {
+    for (let id = 0; ; id++) {
+      read.push(id);
+      yield { id, records: [id] };
+    }
+  }
+  const hooks = { ack: vi.fn(), nack: ({ id }) => handedBack.push(id) };
+  const stuck = sink(() => new Promise(() => undefined));
+  const handle = start(sourceOf(deliveries, { batchSize: 1 }, hooks).pipe(stuck));
+  const ended = expect(handle.done).rejects.toMatchObject({ name: 'AbortError' });
+  await vi.advanceTimersByTimeAsync(100);
+  const readBefore = [...read];
+  handle.abort();
+  await vi.runAllTimersAsync();
+  await ended;
+  expect(read).toEqual(readBefore);
+  expect(handedBack.toSorted((a, b) => a - b)).toEqual(read);
+});
+
+describe('batches', () => {
   it('gives batches of exactly batchSize, and finishes a delivery after its last record', async () => {
     vi.useFakeTimers();
     const property = async (sizes, batchSize) => {
