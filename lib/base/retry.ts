@@ -30,9 +30,6 @@ export const retryRules: Rules<RetryOptions> = {
 
 export const retryRule: Rule<RetryOptions> = group(retryRules);
 
-/** About half a minute in all, which is enough for a restart or a failover. */
-export const OUTAGE_RETRY = { attempts: 14, delayMs: 100, maxDelayMs: 5000 } as const;
-
 /** How long to wait after `attempt` has failed, or `undefined` to give up. */
 export function retryDelay(
   options: RetryOptions,
@@ -58,9 +55,9 @@ export function outageRetry(
   given: RetryOptions | undefined,
   isTransient: (error: unknown) => boolean,
 ): RetryOptions {
-  const { attempts = OUTAGE_RETRY.attempts, delayMs = OUTAGE_RETRY.delayMs } = given ?? {};
-  const { maxDelayMs = Math.max(delayMs, OUTAGE_RETRY.maxDelayMs), when = isTransient } =
-    given ?? {};
+  // About half a minute in all, which is enough for a restart or a failover.
+  const { attempts = 14, delayMs = 100, when = isTransient } = given ?? {};
+  const { maxDelayMs = Math.max(delayMs, 5000) } = given ?? {};
   return { attempts, delayMs, maxDelayMs, when };
 }
 
