@@ -13,7 +13,7 @@ const PEERS = '@nats-io/transport-node @nats-io/jetstream';
 export async function connectToNats(
   what: string,
   server: NatsServer,
-  dir = '',
+  { dir = '', timeoutMs = 20_000 } = {},
 ): Promise<{ readonly connection: NatsConnection; readonly js: JetStreamClient }> {
   const load = () => Promise.all([import('@nats-io/transport-node'), import('@nats-io/jetstream')]);
   const [{ connect, credsAuthenticator }, { jetstream }] = await importPeer('NATS', PEERS, load);
@@ -23,7 +23,7 @@ export async function connectToNats(
   try {
     const creds = credentials && (await readFile(resolve(dir, credentials)));
     const connection = await connect({
-      ...{ servers, user, pass, token },
+      ...{ servers, user, pass, token, timeout: timeoutMs },
       ...(creds && { authenticator: credsAuthenticator(creds) }),
       ...((server.tls || caFile || certFile) && { tls: { caFile, certFile, keyFile } }),
       // The source and the sink decide when an outage has lasted too long.

@@ -1,7 +1,6 @@
 // A URL may hold a password, so an error gives only its host and port.
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
-import { importPeer } from '../../../base/import-peer.js';
 import { connectToNats, natsServerAt } from '../../../systems/nats/client.js';
 import { connectToRedis } from '../../../systems/redis/client.js';
 import { onDemand, type BrokerOptions, type WorkflowBroker } from '../../workflow/index.js';
@@ -56,6 +55,8 @@ export async function openBroker(
     return { value: redisBroker(redis, options), close: redis.disconnect.bind(redis) };
   }
   const { natsBroker } = await onDemand.natsBroker();
-  const { connection } = await connectToNats('NATS', natsServerAt(url));
+  const { connection } = await connectToNats('NATS', natsServerAt(url), {
+    timeoutMs: CONNECT_TIMEOUT_MS,
+  });
   return { value: natsBroker(connection, options), close: () => connection.close() };
 }

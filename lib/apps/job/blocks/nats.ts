@@ -28,7 +28,7 @@ function jetStreamOf(name: string, context: BlockContext): () => Promise<JetStre
   const server = context.connection(name, 'nats');
   return async () => {
     const { connectToNats } = await import('../../../systems/nats/client.js');
-    const open = () => connectToNats(`'${name}'`, server, context.job.dir);
+    const open = () => connectToNats(`'${name}'`, server, { dir: context.job.dir });
     return (await context.resource(`nats ${name}`, open, (nats) => nats.connection.close())).js;
   };
 }
