@@ -9,8 +9,9 @@ const DEFAULT_PORT = 7420;
 const FILES = ['<file...>', 'workflows, as JSON or YAML'] as const;
 const INSTANCE = ['<instance>', 'an id'] as const;
 
-/** The service and the worker know their own bounds. */
-const count = wholeNumber(Number.MAX_SAFE_INTEGER, 0);
+/** The service and the worker know their own upper bounds. */
+const count = wholeNumber(Number.MAX_SAFE_INTEGER);
+const ms = wholeNumber(LONGEST_DELAY_MS);
 
 /** An option that the environment can give too. It has no parser, whose error would quote it. */
 const envOption = (flags: string, help: string, variable: string): Option =>
@@ -48,7 +49,7 @@ export function addWorkflowCommands(add: AddCommand): void {
     .option('--port <port>', '0 takes any free one', portNumber, DEFAULT_PORT)
     .option('--host <host>', `any but loopback needs ${TOKEN} or ${TOKENS}`);
   withWorkerFlags(service)
-    .option('--dead-after-ms <ms>', 'the silence that a worker is given; 30000 by default', count)
+    .option('--dead-after-ms <ms>', 'the silence that a worker is given; 30000 by default', ms)
     .optionsGroup('Kubernetes:')
     .option('--kubeconfig <file>', 'the cluster on which vertices with an image run')
     .option('--context <name>', "one of the kubeconfig's contexts")
@@ -95,7 +96,7 @@ export function addWorkflowCommands(add: AddCommand): void {
       .argument('[instance]', 'an id')
       .option('--workflow <name>', "list only this workflow's")
       .option('--status <status>', 'list only those running, succeeded, failed or cancelled')
-      .option('--limit <n>', 'list this many; 20 by default', count),
+      .option('--limit <n>', 'list this many; 20 by default', wholeNumber(1000)),
   );
 
   withClientFlags(add('cancel', 'stop an instance', cancel).argument(...INSTANCE));
@@ -119,11 +120,11 @@ const withWorkerFlags = (command: Command): Command =>
     .option('--concurrency <n>', 'the most jobs at once; 64 by default', count)
     .option('--cpu <cores>', "what running jobs may declare in all; the machine's by default")
     .option('--memory <size>', 'the same for memory, such as 8Gi')
-    .option('--gpu <n>', 'the same for GPUs', count)
+    .option('--gpu <n>', 'the same for GPUs', wholeNumber(1_000_000, 0))
     .optionsGroup('Several machines:')
     .addOption(envOption('--broker <url>', 'a nats:// or redis:// URL', 'BROKER'))
     .option('--broker-name <name>', 'keeps this database and its workers apart from others there')
-    .option('--beat-ms <ms>', 'the time between signs of life; 2000 by default', count);
+    .option('--beat-ms <ms>', 'the time between signs of life; 2000 by default', ms);
 
 function withClientFlags(command: Command): Command {
   const url = envOption('--url <url>', `the service; its token goes in ${TOKEN}`, 'URL');

@@ -60,6 +60,9 @@ test.each([
   [`${SERVE} --database mysql://a:sesame@HERE`, 2, /SQLite file, or a postgres/],
   [`${SERVE} --database postgres://HERE/sesame@HERE`, 2, /percent-encode/],
   ['worker --actors actors.mjs --broker amqp://a:sesame@HERE', 2, /nats:\/\//],
+  [`${SERVE} --concurrency 0`, 2, /--concurrency.*a whole number from 1 /],
+  [`${SERVE} --beat-ms 2147483648`, 2, /--beat-ms.*from 1 to 2147483647/],
+  ['status --url http://HERE --limit 1001', 2, /--limit.*from 1 to 1000/],
   ['worker --actors actors.mjs', 2, /needs --broker/],
 ])('%s exits with %i', async (line, code, message) => {
   const ended = await sluice(workflowProject(), `workflow ${await aimed(line)}`);
