@@ -16,6 +16,8 @@ export interface Origin {
   add(path: Path, word: () => string, part?: 'key' | 'value'): void;
   /** No message may quote any of its values. */
   readonly isSecret?: boolean;
+  /** Nor the values under keys that match this. */
+  readonly secretKeys?: RegExp;
   /** The value there was put in for a `${…}`, so it is text and may be a secret. */
   isSubstituted?(path: Path): boolean;
   /** A schema's own words, without what was substituted. */
@@ -80,7 +82,7 @@ function convert(origin: Origin, candidate: Candidate, holder: object, issue: Is
 }
 
 function report(origin: Origin, candidate: Candidate, root: unknown, issues: Issue[]): void {
-  const { isSecret } = origin;
+  const { isSecret, secretKeys } = origin;
   const { name, misplaced } = candidate;
   const nameAt = (path: Path): string =>
     typeof name === 'string' ? [name, path.join('.')].filter(Boolean).join(': ') : name(path);
@@ -114,12 +116,10 @@ function report(origin: Origin, candidate: Candidate, root: unknown, issues: Iss
     const isLack = value === undefined || issue.message.startsWith('needs');
     if (isLack && meant.has(nameAt(inner))) continue;
     const message = (isWorded(issue) && origin.redact?.(path, issue.message)) || issue.message;
-    const mayQuote = !isSecret && !origin.isSubstituted?.(path) && !SECRET.test(inner.join());
+    const mayQuote = !isSecret && !origin.isSubstituted?.(path) && !secretKeys?.test(inner.join());
     origin.add(path, () => problemOf(nameAt(inner), { ...issue, message }, value, mayQuote));
   }
 }
-
-const SECRET = /password|secret|token|connection_string|headers/i;
 
 /** A copy of plain data. Whatever else a user's schema makes is kept as it is. */
 function renameKeys(value: unknown, from: string, to: string): unknown {

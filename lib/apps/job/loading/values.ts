@@ -34,6 +34,7 @@ const idOf = (path: Path): string => JSON.stringify(path.map(String));
 /** The values of a file, with substitutions made only in the parts that are asked for. */
 export class Values implements Origin {
   readonly mistakes: Mistake[] = [];
+  readonly secretKeys = /password|secret|token|connection_string|headers/i;
   readonly #substituted = new Set<string>();
   readonly #failed = new Set<string>();
   /** What came from variables and files. */

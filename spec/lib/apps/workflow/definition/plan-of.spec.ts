@@ -186,3 +186,8 @@ describe('limits', () => {
     expect(lines.slice(100)).toEqual(['…and 899 more.']);
   });
 });
+
+test('a wrong value is quoted, whatever its vertex is called', () => {
+  const vertices = { refreshToken: { actor: 'a', timeoutMs: 'soon' } };
+  expect(() => planOf({ name: 'a', vertices })).toThrow("takes a number, but got 'soon'.");
+});
