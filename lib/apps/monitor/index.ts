@@ -1,4 +1,4 @@
 // What the other apps may use. Their pages use page/index.ts.
 export { extendMonitor, serviceRule } from './model/extension.js';
 export { each, metricsOf, type MetricSet } from './model/metric.js';
-export { openMonitor, serveMetrics, serveMonitor, type Monitor } from './serve.js';
+export { openMetrics, openMonitor, type Monitor } from './serve.js';

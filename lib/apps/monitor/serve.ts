@@ -58,7 +58,16 @@ export async function openMonitor(
 /** Serves `/metrics` for Prometheus, and nothing that could change a run. */
 export async function serveMetrics(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
   checkOptions('serveMetrics', options, rules);
-  const board = new Board('serveMetrics', runs, options);
-  const { address, close } = await serveSite('serveMetrics', options, metricsRoutes(board));
+  return openMetrics('serveMetrics', runs, options);
+}
+
+/** The options have been checked. */
+export async function openMetrics(
+  owner: string,
+  runs: Runs,
+  options: MonitorOptions,
+): Promise<Monitor> {
+  const board = new Board(owner, runs, options);
+  const { address, close } = await serveSite(owner, options, metricsRoutes(board));
   return { url: `${address.url}/metrics`, add: board.add, close };
 }

@@ -1,6 +1,6 @@
 // What the other apps may use. What needs a database, a driver or a server is loaded on demand,
 // so that a client starts without it.
-export type { BrokerOptions } from './brokers/options.js';
+export { wordRule, type BrokerOptions } from './brokers/options.js';
 export { MOST_DEFINITION_BYTES } from './definition/limits.js';
 export { DefinitionError } from './definition/mistakes.js';
 export { planOf } from './definition/plan-of.js';

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { BlockList, isIP } from 'node:net';
+import { KEYS, optionName } from '../../base/description.js';
 import { OptionError } from '../../base/errors.js';
 import { callable, describe, text, type Rules } from '../../base/options.js';
 import { bearerOf } from './bearer.js';
@@ -49,7 +50,8 @@ export function serveSite(owner: string, options: SiteOptions, routes: Routes): 
   const { port = 0, host, onInternalError } = options;
   const tokens = tokensOf(owner, options);
   if (!tokens && host !== undefined && !isLoopback(host)) {
-    throw new OptionError(`${owner}: other machines can reach ${describe(host)}, so give a token.`);
+    const cure = `give ${KEYS in options ? optionName(options, 'token') : 'a token'}`;
+    throw new OptionError(`${owner}: other machines can reach ${describe(host)}, so ${cure}.`);
   }
   const find = router(routes);
 

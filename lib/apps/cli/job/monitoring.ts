@@ -1,4 +1,7 @@
+import { KEYS } from '../../../base/description.js';
 import { messageOf } from '../../../base/errors.js';
+import { checkArgument, text } from '../../../base/options.js';
+import { tokenRule } from '../../../io/http/options.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import type { JobRun } from '../../job/index.js';
 import type { Monitor } from '../../monitor/index.js';
@@ -29,27 +32,27 @@ export async function startMonitoring(
 ): Promise<Monitoring> {
   const servers: Monitor[] = [];
   const token = tokenIn(MONITOR_TOKEN);
+  const options = { host, token, scheduler, [KEYS]: { token: MONITOR_TOKEN } };
 
   async function open(
     what: string,
-    how: 'serveMonitor' | 'serveMetrics',
+    how: 'openMonitor' | 'openMetrics',
     port?: number,
   ): Promise<void> {
     const serve = (await import('../../monitor/index.js'))[how];
-    const server = await serve([], { port, host, token, scheduler }).catch((error: unknown) => {
-      // In the command's words, and not the library's.
-      throw new UsageError(
-        messageOf(error)
-          .replace(how, what)
-          .replace(/(a )?\btoken\b/, MONITOR_TOKEN),
-      );
-    });
-    servers.push(server);
-    log.plain(`${what}: ${server.url}`);
+    try {
+      if (host !== undefined) checkArgument(what, '--monitor-host', host, text);
+      if (token !== undefined) checkArgument(what, MONITOR_TOKEN, token, tokenRule);
+      const server = await serve(what, [], { ...options, port });
+      servers.push(server);
+      log.plain(`${what}: ${server.url}`);
+    } catch (error) {
+      throw new UsageError(messageOf(error));
+    }
   }
 
-  if (monitor) await open('Monitor', 'serveMonitor', monitorPort);
-  if (exporterPort !== undefined) await open('Metrics', 'serveMetrics', exporterPort);
+  if (monitor) await open('Monitor', 'openMonitor', monitorPort);
+  if (exporterPort !== undefined) await open('Metrics', 'openMetrics', exporterPort);
   if (host !== undefined && servers.length === 0) {
     throw new UsageError('--monitor-host needs --monitor or --exporter-port.');
   }

@@ -1,8 +1,9 @@
-import { messageOf, OptionError, SluiceError, TimeoutError } from '../../../base/errors.js';
+import { messageOf, OptionError, TimeoutError } from '../../../base/errors.js';
 import { checkArgument } from '../../../base/options.js';
 import { HttpError } from '../../../io/http/http-error.js';
 import { tokenRule } from '../../../io/http/options.js';
 import { Refusal } from '../../../io/http/reply.js';
+import { baseUrlRule } from '../../../io/http/url.js';
 import { createWorkflowClient, WorkflowError, type WorkflowApi } from '../../workflow/index.js';
 import { UnreachableError, UsageError } from '../command/exit.js';
 import { tokenIn } from '../command/subcommand.js';
@@ -22,13 +23,13 @@ export function tokenInEnvironment(): string | undefined {
   return token;
 }
 
-export const clientFor = ({ url }: ClientFlags): WorkflowApi =>
-  createWorkflowClient({ url, token: tokenInEnvironment(), retry: RETRY });
-
-const OWNER = /^(createWorkflow\w+|serveWorkflows|\w+Broker): /;
+export function clientFor({ url }: ClientFlags): WorkflowApi {
+  checkArgument('The command', '--url', url, baseUrlRule);
+  return createWorkflowClient({ url, token: tokenInEnvironment(), retry: RETRY });
+}
 
 /** Gives the library's error the exit code that it calls for. */
-export function inCommandsWords(error: unknown): unknown {
+export function withExitCode(error: unknown): unknown {
   if (error instanceof HttpError && error.status === 401) {
     return new UsageError(`${error.message} Give it in ${TOKEN}.`);
   }
@@ -36,6 +37,5 @@ export function inCommandsWords(error: unknown): unknown {
     return new UnreachableError(error.message);
   }
   const isMisuse = [OptionError, WorkflowError, Refusal].some((kind) => error instanceof kind);
-  if (error instanceof SluiceError) error.message = error.message.replace(OWNER, '');
   return isMisuse ? new UsageError(messageOf(error)) : error;
 }

@@ -19,10 +19,10 @@ const envOption = (flags: string, help: string, variable: string): Option =>
 
 function lazily<Flags>(load: () => Promise<Perform<Flags>>): Perform<Flags> {
   return async (args, flags, log) => {
-    const { inCommandsWords } = await import('./client.js');
+    const { withExitCode } = await import('./client.js');
     const perform = await load();
     return perform(args, flags, log).catch((error: unknown) => {
-      throw inCommandsWords(error);
+      throw withExitCode(error);
     });
   };
 }

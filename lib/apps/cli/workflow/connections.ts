@@ -1,9 +1,15 @@
 // A URL may hold a password, so an error gives only its host and port.
 import type { Kysely } from 'kysely';
 import { messageOf, SluiceError } from '../../../base/errors.js';
+import { checkArgument } from '../../../base/options.js';
 import { connectToNats, natsServerAt } from '../../../systems/nats/client.js';
 import { connectToRedis } from '../../../systems/redis/client.js';
-import { onDemand, type BrokerOptions, type WorkflowBroker } from '../../workflow/index.js';
+import {
+  onDemand,
+  wordRule,
+  type BrokerOptions,
+  type WorkflowBroker,
+} from '../../workflow/index.js';
 import { UsageError } from '../command/exit.js';
 
 interface Opened<Thing> {
@@ -47,6 +53,8 @@ export async function openBroker(
   where: string,
   options: BrokerOptions,
 ): Promise<Opened<WorkflowBroker>> {
+  if (options.name !== undefined)
+    checkArgument('The command', '--broker-name', options.name, wordRule);
   const mistake = '--broker takes a nats://, tls://, redis:// or rediss:// URL.';
   const url = urlOf(where, /^(nats|tls|rediss?):\/\/[^/]/, mistake);
   if (url.protocol.startsWith('redis')) {

@@ -37,11 +37,11 @@ export const work: Perform<WorkerFlags> = async (_, flags, log) => {
   if ((options.actors ?? options.jobsDir) === undefined) {
     throw new UsageError('A worker needs --actors or --jobs-dir.');
   }
-  const { createWorkflowWorker } = await onDemand.worker();
+  const { openWorker } = await onDemand.worker();
   const { value: broker, close } = await openBroker(url, { name: brokerName, log });
   try {
     const resources = { cpu, memory, gpu };
-    const worker = await createWorkflowWorker({ ...options, resources, broker, log });
+    const worker = await openWorker('worker', { ...options, resources, broker, log });
     onStopSignals(
       log,
       () => void worker.close({ timeoutMs: drainTimeoutMs }),
@@ -67,8 +67,8 @@ export const serve: Perform<ServeFlags> = async (files, flags, log) => {
     );
   }
   const definitions = await readDefinitions(files);
-  const { createWorkflowService } = await onDemand.service();
-  const { serveWorkflows } = await onDemand.server();
+  const { openService } = await onDemand.service();
+  const { openSite } = await onDemand.server();
   /** In the order in which they are closed. */
   const opened: Closable[] = [];
   const keep = <Thing extends Closable>(thing: Thing): Thing => {
@@ -78,7 +78,7 @@ export const serve: Perform<ServeFlags> = async (files, flags, log) => {
 
   try {
     const service = keep(
-      await createWorkflowService({
+      await openService('serve', {
         ...options,
         database: keep(await openDatabase(database)).value,
         broker: broker
@@ -98,7 +98,7 @@ export const serve: Perform<ServeFlags> = async (files, flags, log) => {
       log.info(`${name} is at version ${version}.`);
     }
     // Last, so that whoever finds the port open finds the workflows too.
-    const server = keep(await serveWorkflows(service, site));
+    const server = keep(await openSite('serve', service, site));
     const stopped = new Promise<void>((resolve) => {
       onStopSignals(log, resolve, resolve, 'closing, and giving back the running jobs');
     });

@@ -36,8 +36,15 @@ export interface WorkflowService extends WorkflowApi {
 export async function createWorkflowService<DB>(
   given: WorkflowServiceOptions<DB>,
 ): Promise<WorkflowService> {
-  const options = given as WorkflowServiceOptions;
-  const settings = settingsOf(options);
+  return openService('createWorkflowService', given as WorkflowServiceOptions);
+}
+
+/** The same, with `owner` named in errors. */
+export async function openService(
+  owner: string,
+  options: WorkflowServiceOptions,
+): Promise<WorkflowService> {
+  const settings = settingsOf(owner, options);
   const { database } = options;
   // Two processes that make one file at once can find it locked.
   const open = () =>

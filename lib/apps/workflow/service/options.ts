@@ -63,14 +63,13 @@ const rules: Rules<WorkflowServiceOptions> = {
   maxJoinBytes: whole(1, MOST_BYTES),
 };
 
-export function settingsOf(options: WorkflowServiceOptions): ServiceSettings {
-  checkOptions('createWorkflowService', options, rules);
+export function settingsOf(owner: string, options: WorkflowServiceOptions): ServiceSettings {
+  checkOptions(owner, options, rules);
   const { deadAfterMs = 30_000, stuckAfterMs = 3_600_000 } = options;
   const { beatMs = Math.min(2000, Math.ceil(deadAfterMs / 5)) } = options;
   if (deadAfterMs < 2 * beatMs) {
     throw new OptionError(
-      `createWorkflowService: deadAfterMs takes at least two beats of ${beatMs} ms, ` +
-        `but got ${deadAfterMs}.`,
+      `${owner}: deadAfterMs takes at least two beats of ${beatMs} ms, but got ${deadAfterMs}.`,
     );
   }
   const {

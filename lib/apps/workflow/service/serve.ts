@@ -12,9 +12,18 @@ export async function serveWorkflows(
   service: WorkflowService,
   options: ServeWorkflowsOptions = {},
 ): Promise<Monitor> {
-  checkArgument('serveWorkflows', 'service', service, serviceRule);
-  checkOptions('serveWorkflows', options, siteRules);
+  return openSite('serveWorkflows', service, options);
+}
+
+/** The same, with `owner` named in errors. */
+export async function openSite(
+  owner: string,
+  service: WorkflowService,
+  options: SiteOptions,
+): Promise<Monitor> {
+  checkArgument(owner, 'service', service, serviceRule);
+  checkOptions(owner, options, siteRules);
   const routes = attemptRoutes(clusterWorkOf(service));
   const site = { ...options, workflows: service };
-  return openMonitor('serveWorkflows', service.runs, site, { routes, extensionComes: 'first' });
+  return openMonitor(owner, service.runs, site, { routes, extensionComes: 'first' });
 }

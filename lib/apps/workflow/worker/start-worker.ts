@@ -25,11 +25,17 @@ const brokerRule = having('what natsBroker() or redisBroker() gives', 'ordersFor
 export async function createWorkflowWorker(
   options: WorkflowWorkerOptions,
 ): Promise<WorkflowWorker> {
-  checkOptions('createWorkflowWorker', options, { broker: required(brokerRule), ...workerRules });
+  return openWorker('createWorkflowWorker', options);
+}
+
+/** The same, with `owner` named in errors. */
+export async function openWorker(
+  owner: string,
+  options: WorkflowWorkerOptions,
+): Promise<WorkflowWorker> {
+  checkOptions(owner, options, { broker: required(brokerRule), ...workerRules });
   if (options.actors === undefined && options.jobsDir === undefined) {
-    throw new OptionError(
-      'createWorkflowWorker: give it actors or a jobsDir, or it can run nothing.',
-    );
+    throw new OptionError(`${owner}: give it actors or a jobsDir, or it can run nothing.`);
   }
   return startWorker(options.broker, options);
 }

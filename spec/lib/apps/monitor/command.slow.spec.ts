@@ -59,6 +59,13 @@ it('takes its token from the environment, less the line break that a file gave i
   );
 });
 
+it('refuses a token with a space by the name of its variable', async () => {
+  setToken('open sesame');
+  const { code, stderr } = await sluice(echo(), 'run echo --exporter-port 0');
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/^error: Metrics: SLUICE_MONITOR_TOKEN takes .* but got a string/);
+});
+
 it.each([
   [
     '--monitor --monitor-host 0.0.0.0',

@@ -63,6 +63,9 @@ test.each([
   [`${SERVE} --concurrency 0`, 2, /--concurrency.*a whole number from 1 /],
   [`${SERVE} --beat-ms 2147483648`, 2, /--beat-ms.*from 1 to 2147483647/],
   ['status --url http://HERE --limit 1001', 2, /--limit.*from 1 to 1000/],
+  [`${SERVE} --beat-ms 20 --dead-after-ms 30`, 2, /^error: serve: .* at least two beats/],
+  [`${SERVE} --broker redis://HERE --broker-name a.b`, 2, /: --broker-name takes 1 to 200/],
+  ['status --url http://a:sesame@HERE', 2, /: --url takes/],
   ['worker --actors actors.mjs', 2, /needs --broker/],
 ])('%s exits with %i', async (line, code, message) => {
   const ended = await sluice(workflowProject(), `workflow ${await aimed(line)}`);
