@@ -1,6 +1,6 @@
 import type { core, ZodType } from 'zod';
-import { describe } from '../../base/options.js';
-import { isMap, isWorded, knownKeys, problemOf, withKnownKeys } from './explain.js';
+import { describe, isObject } from '../../base/options.js';
+import { isWorded, knownKeys, problemOf, withKnownKeys } from './explain.js';
 import { readSubstituted } from './scalars.js';
 import { closest, suggest } from './suggest.js';
 import type { Path } from './tree.js';
@@ -124,7 +124,7 @@ function report(origin: Origin, candidate: Candidate, root: unknown, issues: Iss
 /** A copy of plain data. Whatever else a user's schema makes is kept as it is. */
 function renameKeys(value: unknown, from: string, to: string): unknown {
   if (Array.isArray(value)) return value.map((item) => renameKeys(item, from, to));
-  if (!isMap(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [
       key === from ? to : key,

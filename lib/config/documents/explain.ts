@@ -1,5 +1,5 @@
 import type { core } from 'zod';
-import { describe, digits, isObject } from '../../base/options.js';
+import { describe, digits } from '../../base/options.js';
 import { closest } from './suggest.js';
 
 type Issue = core.$ZodIssue;
@@ -17,8 +17,6 @@ const KINDS: Partial<Record<string, string>> = {
 };
 
 const UNITS: Partial<Record<string, string>> = { string: 'character', array: 'item' };
-
-export const isMap = isObject;
 
 /** Starts the message of an issue for which the schema has no words. The keys it knows follow. */
 const UNWORDED = '\0';

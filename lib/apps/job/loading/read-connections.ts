@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { describe } from '../../../base/options.js';
+import { describe, isObject } from '../../../base/options.js';
 import { check } from '../../../config/documents/check.js';
-import { isMap } from '../../../config/documents/explain.js';
 import { keysOf, type Path } from '../../../config/documents/tree.js';
 import {
   UNSUPPORTED_CONNECTION_TYPES,
@@ -61,7 +60,7 @@ function namesIn(yaml: YamlFile): string[] {
 
 function readConnection(values: Values, name: string): ConnectionSettings | undefined {
   const value = values.at([name]);
-  const type = UNSUPPORTED_CONNECTION_TYPES.find((one) => isMap(value) && value.type === one);
+  const type = UNSUPPORTED_CONNECTION_TYPES.find((one) => isObject(value) && value.type === one);
   if (type === undefined)
     return check(values, usableConnectionSchema, { path: [name], value, name });
   values.report([name, 'type'], `${name}: connections of type ${type} are not supported.`);

@@ -1,19 +1,19 @@
 import { join } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
+import { isObject } from '../../../base/options.js';
 import { check } from '../../../config/documents/check.js';
 import { inOrder } from '../../../config/documents/document.js';
-import { isMap } from '../../../config/documents/explain.js';
 import type { Path } from '../../../config/documents/tree.js';
 import { MESSAGE_ID } from '../../../config/records/internal.js';
 import { builtInBlocks } from '../blocks/index.js';
 import type { Block } from '../model/block.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
-import { jobOptionsSchema, stepOptionsSchema } from '../model/step-schema.js';
+import { jobOptionsSchema } from '../model/step-schema.js';
 import { CONNECTIONS_FILE, findJob } from './find-job.js';
 import { JobFileError } from './job-file-error.js';
 import { jobSchema, type kindsAt } from './job-schema.js';
 import { readConnections, type Mention } from './read-connections.js';
-import { readUse } from './read-use.js';
+import { isStepOption, readUse } from './read-use.js';
 import { Values } from './values.js';
 import { YamlFile } from './yaml-file.js';
 
@@ -32,7 +32,7 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const place = findJob(nameOrPath, options.dir ?? '.');
   const values = new Values(new YamlFile(place.file, false), options.input);
   const value = values.at([]);
-  if (!isMap(value)) {
+  if (!isObject(value)) {
     const problem = "A job is a map with the keys 'input' and 'steps'.";
     throw new JobFileError([values.mistakes[0] ?? values.yaml.mistakeAt([], problem)]);
   }
@@ -42,8 +42,8 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const use = (written: unknown, ...path: [keyof typeof kindsAt, ...Path]): unknown => {
     const read = readUse(values, blocks, path, written);
     // Options with a mistake still name their connection.
-    const given = read?.options ?? (read && isMap(written) && written.with);
-    if (isMap(given) && typeof given.connection === 'string') {
+    const given = read?.options ?? (read && isObject(written) && written.with);
+    if (isObject(given) && typeof given.connection === 'string') {
       mentions.push({ name: given.connection, path: [...path, 'with', 'connection'] });
     }
     return read;
@@ -79,4 +79,4 @@ function withBuiltIn(own: readonly Block[]): Block[] {
 }
 
 const misplaced = (key: string): string | undefined =>
-  Object.hasOwn(stepOptionsSchema.shape, key) ? "It belongs beside a step's 'uses'." : undefined;
+  isStepOption(key) ? "It belongs beside a step's 'uses'." : undefined;

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { describe } from '../../../base/options.js';
+import { describe, isObject } from '../../../base/options.js';
 import { check } from '../../../config/documents/check.js';
-import { isMap } from '../../../config/documents/explain.js';
 import { closest, suggest } from '../../../config/documents/suggest.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { Block } from '../model/block.js';
@@ -17,7 +16,7 @@ const NAMES = { input: 'The input', steps: 'The step', dead_letter: 'The dead le
 const BESIDE_USES = "It belongs beside 'uses', not inside 'with'.";
 const ONLY_STEPS = 'Only steps take it.';
 
-const isStepOption = (key: string): boolean => Object.hasOwn(stepOptionsSchema.shape, key);
+export const isStepOption = (key: string): boolean => Object.hasOwn(stepOptionsSchema.shape, key);
 
 /** Checks one `uses` with all that is beside it. The result is whole only if nothing is reported. */
 export function readUse(
@@ -26,7 +25,7 @@ export function readUse(
   path: readonly [Role, ...Path],
   value: unknown,
 ): (BlockUse & { step: StepOptions }) | undefined {
-  if (!isMap(value)) return undefined;
+  if (!isObject(value)) return undefined;
   const [role] = path;
   const block = findBlock(values, blocks, path, value.uses);
 

@@ -1,6 +1,5 @@
-import { describe, digits } from '../../../base/options.js';
+import { describe, digits, isObject } from '../../../base/options.js';
 import { check } from '../../../config/documents/check.js';
-import { isMap } from '../../../config/documents/explain.js';
 import type { WorkflowDefinition } from '../model/definition.js';
 import { checkGraph, type Ends, type Graph } from './graph.js';
 import { MOST_SCHEDULES, MOST_TRIGGERS, MOST_VERTICES } from './limits.js';
@@ -15,7 +14,7 @@ export function checkDefinition({
   value,
   mistakes,
 }: Draft): { definition: WorkflowDefinition } & Graph {
-  if (!isMap(value)) {
+  if (!isObject(value)) {
     const hint = typeof value === 'string' ? " Give a file's text, and not its name." : '';
     mistakes.add([], () => `A workflow is a map with the keys 'name' and 'vertices'.${hint}`);
     throw mistakes.toError();
@@ -25,7 +24,7 @@ export function checkDefinition({
 
   const data = check(mistakes, workflowSchema, { path: [], value, name: nameAt });
   const { vertices, triggers = [] } = value;
-  const names = isMap(vertices) ? checkNames(vertices, mistakes) : [];
+  const names = isObject(vertices) ? checkNames(vertices, mistakes) : [];
   const hasStrayKey = Object.keys(value).some((key) => !Object.hasOwn(workflowSchema.shape, key));
   // Under a misspelt `triggers`, every vertex would look like a root.
   const mayLackTriggers = hasStrayKey && !('triggers' in value);
@@ -67,5 +66,5 @@ function checkNames(vertices: object, mistakes: Mistakes): string[] {
 function endsOf(trigger: unknown): Ends {
   const isEnd = ([key, name]: [string, unknown]): boolean =>
     typeof name === 'string' && ['from', 'to', 'join'].includes(key);
-  return Object.fromEntries(Object.entries(isMap(trigger) ? trigger : {}).filter(isEnd));
+  return Object.fromEntries(Object.entries(isObject(trigger) ? trigger : {}).filter(isEnd));
 }

@@ -1,4 +1,4 @@
-import { isMap } from '../../../config/documents/explain.js';
+import { isObject } from '../../../base/options.js';
 import { compileCondition } from '../../../config/expressions/jmespath/compile.js';
 import type {
   TriggerDefinition,
@@ -81,7 +81,7 @@ function canonical(definition: WorkflowDefinition, order: readonly string[]): Wo
 
 function withSortedKeys(value: Json): Json {
   if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (!isMap(value)) return value;
+  if (!isObject(value)) return value;
   const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
   return Object.fromEntries(entries.map(([key, item]) => [key, withSortedKeys(item)]));
 }

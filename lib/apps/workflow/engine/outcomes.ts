@@ -2,7 +2,7 @@
 import { messageOf } from '../../../base/errors.js';
 import { digits } from '../../../base/options.js';
 import { retryDelay } from '../../../base/retry.js';
-import type { Failure } from '../model/failure.js';
+import type { FailedOutcome } from '../model/failure.js';
 import type { Json } from '../model/json.js';
 import type { AttemptOutcome, RaisedEvent } from '../model/messages.js';
 import { readInputs } from '../store/inputs.js';
@@ -23,7 +23,7 @@ export type FullOutcome =
       readonly events: readonly RaisedEvent[];
     };
 
-export const finalFailure = (error: string): Failure => ({
+export const finalFailure = (error: string): FailedOutcome => ({
   status: 'failed',
   error,
   isFinal: true,
@@ -76,10 +76,10 @@ function lose(unit: UnitOfWork, job: JobRow, error: string): void {
   requeue(unit, job, 'job.lost', error);
 }
 
-const lostTooOften = (error: string): Failure =>
+const lostTooOften = (error: string): FailedOutcome =>
   finalFailure(`${digits(MOST_LOSSES + 1)} attempts in a row were lost. The last: ${error}`);
 
-function tryAgain(unit: UnitOfWork, job: JobRow, failure: Failure): boolean {
+function tryAgain(unit: UnitOfWork, job: JobRow, failure: FailedOutcome): boolean {
   const { retry } = unit.vertexOf(job).definition;
   const delayMs = retry && !failure.isFinal ? retryDelay(retry, null, job.failures + 1) : undefined;
   if (delayMs === undefined) return false;
@@ -89,13 +89,13 @@ function tryAgain(unit: UnitOfWork, job: JobRow, failure: Failure): boolean {
   return true;
 }
 
-function fail(unit: UnitOfWork, job: JobRow, failure: Failure): JobRow {
+function fail(unit: UnitOfWork, job: JobRow, failure: FailedOutcome): JobRow {
   unit.move(job, 'failed', { ...failureColumns(job, failure), endedAt: unit.now });
   unit.record('job.failed', { job, detail: failure.error, by: job.worker ?? undefined });
   return job;
 }
 
-function failureColumns(job: JobRow, { error, stack }: Failure): Partial<JobRow> {
+function failureColumns(job: JobRow, { error, stack }: FailedOutcome): Partial<JobRow> {
   const texts = { error: storable(error), stack: stack === undefined ? null : storable(stack) };
   return { ...texts, failures: job.failures + 1, losses: 0 };
 }

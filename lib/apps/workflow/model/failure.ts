@@ -5,17 +5,17 @@ import type { AttemptOutcome } from '../model/messages.js';
 const LONGEST_MESSAGE = 2000;
 const LONGEST_STACK = 8000;
 
-export type Failure = Extract<AttemptOutcome, { status: 'failed' }>;
+export type FailedOutcome = Extract<AttemptOutcome, { status: 'failed' }>;
 
 /** Whatever was thrown, as text that a message and a database can hold. */
-export function failureOf(thrown: unknown): Failure {
+export function failureOf(thrown: unknown): FailedOutcome {
   const [message, stack] = wordsOf(thrown);
   const failure = { status: 'failed', error: storable(message, LONGEST_MESSAGE) } as const;
   return stack === undefined ? failure : { ...failure, stack: storable(stack, LONGEST_STACK) };
 }
 
 /** For what another attempt would run into as well. */
-export const finalFailureOf = (thrown: unknown): Failure => ({
+export const finalFailureOf = (thrown: unknown): FailedOutcome => ({
   ...failureOf(thrown),
   isFinal: true,
 });
