@@ -16,15 +16,18 @@ export const MOST_SHOWN = 100;
 export class YamlDocument {
   /** What keeps the text from being read. With any, the document is empty. */
   readonly flaws: readonly Flaw[];
+  /** With no byte order mark, and `\n` between lines. Offsets count in this. */
+  readonly text: string;
   readonly syntax: ParsedNode | null;
   readonly root: Tree;
   readonly #lines = new LineCounter();
 
   /** No error quotes a value of a document that `isSecret`. */
   constructor(
-    text: string,
+    given: string,
     readonly isSecret: boolean,
   ) {
+    const text = (this.text = given.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n'));
     this.#lines.addNewLine(0);
     for (const { index } of text.matchAll(/\n/g)) this.#lines.addNewLine(index + 1);
     const parsed = parseYaml(text, isSecret);

@@ -10,7 +10,7 @@ import { ExitCode } from '../command/exit.js';
 import type { Perform } from '../command/subcommand.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printJson } from './print.js';
-import { readText } from './read-text.js';
+import { readFileOrStdin } from './read-text.js';
 
 /** Reads every file, or throws one error with the mistakes of them all. */
 export async function readDefinitions(files: readonly string[]): Promise<WorkflowDefinition[]> {
@@ -18,7 +18,7 @@ export async function readDefinitions(files: readonly string[]): Promise<Workflo
   const mistakes: Mistake[] = [];
   for (const file of new Set(files)) {
     try {
-      const { definition } = planOf(await readText(file, MOST_DEFINITION_BYTES));
+      const { definition } = planOf(await readFileOrStdin(file, MOST_DEFINITION_BYTES));
       // Each start of the service would make two new versions.
       const twin = found.get(definition.name);
       if (twin) throw new Error(`The workflow '${definition.name}' is in ${twin.file} too.`);

@@ -12,7 +12,7 @@ import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
 import { clientFor, type ClientFlags } from './client.js';
 import { print, printFailedJobs, printInstance, printInstances, printJson } from './print.js';
-import { readText } from './read-text.js';
+import { readFileOrStdin } from './read-text.js';
 
 interface WaitFlags extends ClientFlags {
   readonly wait?: boolean;
@@ -71,7 +71,7 @@ export const cancel = change('cancel');
 export const retry = change('retry');
 
 async function inputOf({ input, inputFile }: StartFlags): Promise<unknown> {
-  const text = inputFile === undefined ? input : await readText(inputFile, MOST_INPUT_BYTES);
+  const text = inputFile === undefined ? input : await readFileOrStdin(inputFile, MOST_INPUT_BYTES);
   try {
     return text === undefined ? null : parsePayload(text);
   } catch (error) {

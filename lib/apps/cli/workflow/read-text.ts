@@ -4,7 +4,7 @@ import { UsageError } from '../command/exit.js';
 import { grouped } from '../terminal/text.js';
 
 /** Reads a file, or stdin for `-`, and stops as soon as it passes `maxBytes`. */
-export async function readText(path: string, maxBytes: number): Promise<string> {
+export async function readFileOrStdin(path: string, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   try {

@@ -98,7 +98,7 @@ function readKeys(file: string): Map<string, string> {
     if (read.isMissing) return new Map();
     throw new Unresolved(`The file that this names ${read.problem}.`);
   }
-  const lines = [...read.text.matchAll(/^([^=\n]+)=(.*)$/gm)];
+  const lines = [...read.text.matchAll(/^([^=\r\n]+)=(.*)$/gm)];
   return new Map(
     lines.map(([, key = '', value = '']) => [key.trim().replace(/^export /, ''), unquote(value)]),
   );

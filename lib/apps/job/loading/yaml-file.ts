@@ -7,7 +7,7 @@ import { JobFileError, type Mistake } from './job-file-error.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-/** A small file's text, with `\n` between lines. A `problem` reads on from "The file". */
+/** A small file's text. A `problem` reads on from "The file". */
 export function readText(
   file: string,
 ): { text: string } | { problem: string; isMissing?: boolean } {
@@ -15,7 +15,7 @@ export function readText(
     const stats = statSync(file);
     if (!stats.isFile()) return { problem: 'is a folder, a pipe or a device' };
     if (stats.size > MOST_BYTES) return { problem: `has more than ${digits(MOST_BYTES)} bytes` };
-    return { text: utf8.decode(readFileSync(file)).replace(/\r\n?/g, '\n') };
+    return { text: utf8.decode(readFileSync(file)) };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT') return { problem: 'does not exist', isMissing: true };

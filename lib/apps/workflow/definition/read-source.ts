@@ -22,11 +22,11 @@ const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?$/;
 /** Reads a definition that is an object, or JSON or YAML text. */
 export function readSource(given: unknown): Draft {
   const { value, mistakes } =
-    typeof given === 'string' ? readText(given) : { value: given, mistakes: new Mistakes() };
+    typeof given === 'string' ? parseText(given) : { value: given, mistakes: new Mistakes() };
   return { value: toPayload(value, WHAT, MOST_DEFINITION_BYTES).json, mistakes };
 }
 
-function readText(given: string): { value: unknown; mistakes: Mistakes } {
+function parseText(given: string): { value: unknown; mistakes: Mistakes } {
   if (Buffer.byteLength(given) > MOST_DEFINITION_BYTES) {
     const limit = `${digits(MOST_DEFINITION_BYTES)} bytes`;
     throw new WorkflowError('too-large', `${WHAT} is over the limit of ${limit}.`);
@@ -34,14 +34,14 @@ function readText(given: string): { value: unknown; mistakes: Mistakes } {
   if (given.includes('\0')) {
     throw new WorkflowError('invalid', `${WHAT} is not UTF-8 text: save it as that.`);
   }
-  const text = given.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-  const document = new YamlDocument(text, false);
+  const document = new YamlDocument(given, false);
   const mistakes = new Mistakes(document);
   const note = (offset: number, problem: string): null => {
     mistakes.keep(() => document.locate({ offset, problem }));
     return null;
   };
-  for (const { offset, problem } of commentInJson(text) ?? document.flaws) note(offset, problem);
+  for (const { offset, problem } of commentInJson(document.text) ?? document.flaws)
+    note(offset, problem);
   mistakes.throwIfAny();
   const value = valueOf(document.root, unquotedIn(document.syntax), note);
   mistakes.throwIfAny();
