@@ -1,7 +1,7 @@
 import { AbortError } from '../../base/errors.js';
 import { isolated } from '../../kernel/flow/link.js';
 import type { Producer } from '../../kernel/flow/producer.js';
-import { PartCall, type Failure } from './part-call.js';
+import { PartCall, type PartFailure } from './part-call.js';
 import type { Part, PartHandler } from './parts.js';
 
 interface AttemptSettings<T, R> {
@@ -13,7 +13,7 @@ interface AttemptSettings<T, R> {
   /** A failure will end the pipeline, so there is no use in letting the other parts finish. */
   readonly isFailureFatal: boolean;
   /** Called once no part runs any more, with the first failure. */
-  readonly onEnd: (failure: Failure | undefined) => void;
+  readonly onEnd: (failure: PartFailure | undefined) => void;
 }
 
 /** Takes a batch's parts through its slots. After a failure it starts no further part. */
@@ -22,7 +22,7 @@ export class BatchAttempt<T, R> {
   readonly #parts: Iterator<Part<T, R>, undefined>;
   readonly #freeLanes: number[];
   readonly #calls = new Set<PartCall<T, R>>();
-  #failure: Failure | undefined = undefined;
+  #failure: PartFailure | undefined = undefined;
   #isStarting = false;
   #isOver = false;
 
@@ -69,7 +69,7 @@ export class BatchAttempt<T, R> {
     return true;
   }
 
-  #fail(failure: Failure): void {
+  #fail(failure: PartFailure): void {
     const { name, isFailureFatal } = this.#settings;
     this.#failure = failure;
     if (!isFailureFatal) return;

@@ -6,7 +6,7 @@ import { isPromiseLike } from '../../kernel/flow/reader.js';
 import { Attempt } from '../../kernel/lanes/attempt.js';
 import type { Part, PartContext, PartHandler } from './parts.js';
 
-export interface Failure {
+export interface PartFailure {
   readonly error: unknown;
 }
 
@@ -24,10 +24,15 @@ class PartAttempt extends Attempt implements PartContext {
 export class PartCall<T, R> {
   readonly #part: Part<T, R>;
   readonly #context: PartAttempt;
-  #onEnd: ((failure?: Failure) => void) | undefined;
+  #onEnd: ((failure?: PartFailure) => void) | undefined;
   #inlet: Inlet<R> | undefined = undefined;
 
-  constructor(part: Part<T, R>, attempt: number, lane: number, onEnd: (failure?: Failure) => void) {
+  constructor(
+    part: Part<T, R>,
+    attempt: number,
+    lane: number,
+    onEnd: (failure?: PartFailure) => void,
+  ) {
     this.#part = part;
     this.#context = new PartAttempt(attempt, lane, part.partition);
     this.#onEnd = onEnd;
@@ -87,7 +92,7 @@ export class PartCall<T, R> {
     this.#end({ error });
   };
 
-  #end(failure?: Failure): void {
+  #end(failure?: PartFailure): void {
     const onEnd = this.#onEnd;
     if (!onEnd) return;
     this.#onEnd = undefined;

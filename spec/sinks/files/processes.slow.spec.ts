@@ -109,7 +109,7 @@ it('takes back a write that only partly fits, and does not acknowledge it', asyn
 
 it('loads no Parquet library until one is needed', async () => {
   const hooks = `export const resolve = (name, context, next) =>
-    name.startsWith('hyparquet') ? Promise.reject(new Error('loaded')) : next(name, context);`;
+    name.includes('vendor/hyparquet') ? Promise.reject(new Error('loaded')) : next(name, context);`;
   const child = launch(`
     import { register } from 'node:module';
     register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hooks)}`)});
