@@ -32,6 +32,15 @@ export function every(ms: number, work: () => void, options?: TimerOptions): Tim
   }, ms);
 }
 
+/** Does `work` once the event loop has sent and received what it can. A browser has only timers. */
+export function afterIo(work: () => void): Timer {
+  if (typeof setImmediate !== 'function') return after(0, work);
+  const handle = setImmediate(work);
+  return new Subscription(() => {
+    clearImmediate(handle);
+  });
+}
+
 /** Keeps the process alive while it waits for something that would not. */
 export const keepAlive = (): Timer => every(LONGEST_DELAY_MS, noop);
 

@@ -1,7 +1,7 @@
 import { batch, discard, parallel, pull, run, sequential, shard, start } from 'rx-sluice';
 import * as rx from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
-import { after, never, sorted, stageOf, tracked, upTo } from '../support/flow.js';
+import { after, never, sorted, tracked, upTo } from '../support/flow.js';
 import { elapse, play, startFor, valuesOf } from '../support/virtual-time.js';
 
 beforeEach(() => void vi.useFakeTimers());

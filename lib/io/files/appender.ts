@@ -1,3 +1,4 @@
+import type { AnyIterable } from '../../kernel/flow/reader.js';
 import type { Chunk, FileEncoder } from '../codecs/codec.js';
 import { contentOf, isZipped, storedForm, zipAgain } from '../codecs/gzip.js';
 import { cannotWrite, codeBehind } from '../locations/file-error.js';
@@ -82,9 +83,9 @@ export class Appender<T> {
     };
     try {
       const chunks = { [Symbol.asyncIterator]: () => ({ next }) };
-      const ending = [];
-      for await (const chunk of this.#encoder.resume?.({ ...old, chunks }) ?? [])
-        ending.push(chunk);
+      const resumed: AnyIterable<Chunk> = this.#encoder.resume?.({ ...old, chunks }) ?? [];
+      const ending: Chunk[] = [];
+      for await (const chunk of resumed) ending.push(chunk);
       while (isZipped(this.#location) && !(await next()).done);
       return ending;
     } finally {

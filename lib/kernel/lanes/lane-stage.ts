@@ -141,6 +141,11 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     return new Lane(this.policy, this, index);
   }
 
+  /** A waiting item has been given a lane. */
+  protected started(item: Item<T>): void {
+    this.inlet.free(item);
+  }
+
   protected enqueue(item: Item<T>): void {
     this.#line.push(item);
   }
@@ -179,7 +184,7 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
       const item = this.#line.shift();
       if (item === undefined) return;
       this.#start(item);
-      this.inlet.free(item);
+      this.started(item);
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Subscriber } from 'rxjs';
+import { afterIo, type Timer } from '../../base/clock.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
 import type { Item } from '../flow/item.js';
 import { Member } from '../flow/run.js';
@@ -8,6 +9,9 @@ import type { Lane } from './lane.js';
 import { KeyedLine } from './lines.js';
 import type { LaneStageSettings } from './settings.js';
 import { WriteLane, type WriteHooks } from './write-lane.js';
+
+/** Making a smaller batch takes too little time to delay a write. */
+const LARGE_BATCH = 200;
 
 /** What the maker of a sink may add to its `write`. */
 export interface SinkHooks extends WriteHooks {
@@ -23,6 +27,8 @@ interface SinkSettings extends SinkHooks {
 export class SinkStage<T> extends LaneStage<T, T> {
   readonly #sink: SinkSettings;
   readonly #placeOf: ((record: unknown) => number) | undefined;
+  /** A batch whose write has begun, and whose room is not free yet. */
+  #sending: { readonly item: Item<T>; readonly timer: Timer } | undefined;
   #isClosed = false;
 
   constructor(subscriber: Subscriber<T>, settings: LaneStageSettings<T, T>, sink: SinkSettings) {
@@ -41,6 +47,34 @@ export class SinkStage<T> extends LaneStage<T, T> {
     this.#sink = sink;
     this.#placeOf = place;
   }
+
+  override passOnAtOnce(lane: Lane<T, T>, result: T): boolean {
+    return this.#sending === undefined && super.passOnAtOnce(lane, result);
+  }
+
+  override offer(lane: Lane<T, T>): void {
+    this.#freeRoom();
+    super.offer(lane);
+  }
+
+  /**
+   * Free room sets the stages before this one to work, at once and on this thread. So a large batch
+   * keeps its room until its write is on its way, and they work while the system does.
+   */
+  protected override started(item: Item<T>): void {
+    const isLarge = Array.isArray(item.value) && item.value.length >= LARGE_BATCH;
+    if (!isLarge || this.#sending || this.outlet.isStopped) super.started(item);
+    else this.#sending = { item, timer: afterIo(this.#freeRoom) };
+  }
+
+  readonly #freeRoom = (): void => {
+    if (!this.#sending) return;
+    const { item, timer } = this.#sending;
+    this.#sending = undefined;
+    timer.unsubscribe();
+    this.inlet.free(item);
+    this.wake();
+  };
 
   protected override makeLane(index: number): Lane<T, T> {
     return new WriteLane(this.policy, this, index, this.#sink);
@@ -66,6 +100,7 @@ export class SinkStage<T> extends LaneStage<T, T> {
 
   protected override cancel(): void {
     super.cancel();
+    this.#freeRoom();
     this.#close(false, () => undefined);
   }
 
