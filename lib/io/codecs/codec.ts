@@ -1,4 +1,3 @@
-import type { AnyIterable } from '../../kernel/flow/reader.js';
 import type { Awaitable, SeekableFile } from '../locations/location.js';
 
 /** Bytes, or text that is decoded already. */
@@ -49,5 +48,5 @@ export interface FileEncoder<T = unknown> {
    * Looks at a file that is to be added to, and gives what must be written first: the end of a torn
    * record, or with `finish` the old records again, since such a file is written anew.
    */
-  resume?(old: FileContent): AnyIterable<Chunk>;
+  resume?(old: FileContent): AsyncIterable<Chunk>;
 }

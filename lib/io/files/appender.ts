@@ -1,4 +1,3 @@
-import type { AnyIterable } from '../../kernel/flow/reader.js';
 import type { Chunk, FileEncoder } from '../codecs/codec.js';
 import { contentOf, isZipped, storedForm, zipAgain } from '../codecs/gzip.js';
 import { cannotWrite, codeBehind } from '../locations/file-error.js';
@@ -83,9 +82,9 @@ export class Appender<T> {
     };
     try {
       const chunks = { [Symbol.asyncIterator]: () => ({ next }) };
-      const resumed: AnyIterable<Chunk> = this.#encoder.resume?.({ ...old, chunks }) ?? [];
+      const resumed = this.#encoder.resume?.({ ...old, chunks });
       const ending: Chunk[] = [];
-      for await (const chunk of resumed) ending.push(chunk);
+      if (resumed) for await (const chunk of resumed) ending.push(chunk);
       while (isZipped(this.#location) && !(await next()).done);
       return ending;
     } finally {

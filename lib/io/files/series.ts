@@ -1,7 +1,6 @@
 import { AsyncSubject, lastValueFrom } from 'rxjs';
 import { after, wallTime, type Timer } from '../../base/clock.js';
 import { AbortError } from '../../base/errors.js';
-import type { AnyIterable } from '../../kernel/flow/reader.js';
 import type { Chunk, FileEncoder } from '../codecs/codec.js';
 import { contentOf, storedForm } from '../codecs/gzip.js';
 import { cannotWrite, FileError } from '../locations/file-error.js';
@@ -91,8 +90,8 @@ export class Series<T> {
     if (placing === 'append' && (await target.size?.())) {
       const asItIs = encoder.finish ? [] : contentOf(target).chunks;
       for await (const bytes of asItIs) await this.#add(file, bytes);
-      const resumed: AnyIterable<Chunk> = encoder.resume?.(contentOf(target)) ?? [];
-      for await (const chunk of resumed) await this.#add(file, chunk);
+      const resumed = encoder.resume?.(contentOf(target));
+      if (resumed) for await (const chunk of resumed) await this.#add(file, chunk);
     }
     if (options.rollMs === undefined) return file;
     const leastMs = WRITING_TO_COPYING * (wallTime() - begunAt);
