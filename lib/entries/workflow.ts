@@ -1,6 +1,10 @@
 // Durable graphs of jobs: definitions, the service, workers, and the HTTP server and client.
 export * from '../apps/workflow/definition/define-workflow.js';
-export * from '../apps/workflow/service/create-service.js';
+export { createWorkflowService } from '../apps/workflow/service/create-service.js';
+export type {
+  WorkflowService,
+  WorkflowServiceOptions,
+} from '../apps/workflow/service/create-service.js';
 export { WorkflowError, type WorkflowErrorCode } from '../apps/workflow/model/errors.js';
 
 export type * from '../apps/workflow/model/actor.js';

@@ -34,7 +34,10 @@ test('every event arrives in order, though the service fails some reports', asyn
   report.mockRejectedValueOnce(new Error('away')).mockRejectedValueOnce(new Error('away'));
   const warn = vi.fn();
 
-  expect(await run(work, { log: { ...silentLog, warn } })).toEqual({ status: 'succeeded', result: null });
+  expect(await run(work, { log: { ...silentLog, warn } })).toEqual({
+    status: 'succeeded',
+    result: null,
+  });
   expect(work.reports.length).toBeGreaterThan(1);
   expect(work.reports.flatMap(({ events }) => events.map(({ payload }) => payload))).toEqual(input);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('answered 500')]]);
