@@ -1,9 +1,9 @@
 import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
 import { callable, checkArgument, checkOptions, text } from '../lib/base/options.js';
 import { downstreamOf, droppingEntries, droppingExits } from '../lib/kernel/flow/downstream.js';
-import { current } from '../lib/kernel/flow/link.js';
+import { current } from '../lib/kernel/runs/link.js';
 import { operate } from '../lib/kernel/flow/operate.js';
-import { Member } from '../lib/kernel/flow/run.js';
+import { Member } from '../lib/kernel/runs/run.js';
 import { relaySubscriber } from '../lib/kernel/flow/rxjs-internals.js';
 
 export interface DroppingOptions {

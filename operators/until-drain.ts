@@ -1,6 +1,6 @@
 import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
 import { downstreamOf } from '../lib/kernel/flow/downstream.js';
-import { Member } from '../lib/kernel/flow/run.js';
+import { Member } from '../lib/kernel/runs/run.js';
 
 /**
  * Completes when the run is drained. Put it straight after a stock source that never ends, such as

@@ -2,7 +2,7 @@ import type { Subscriber } from 'rxjs';
 import { Fifo } from '../../base/fifo.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 import type { Held } from '../../kernel/flow/item.js';
-import type { Receipt } from '../../kernel/flow/receipt.js';
+import type { Receipt } from '../../kernel/runs/receipt.js';
 import { Source } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';

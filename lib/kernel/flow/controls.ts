@@ -11,9 +11,9 @@ import {
 import type { StatsRow } from '../meters/stats-row.js';
 import type { Tuning } from '../meters/stats.js';
 import type { Waiting, WaitingItems, Watched } from '../meters/watched.js';
-import { isolated } from './link.js';
+import { isolated } from '../runs/link.js';
 import { isPromiseLike } from './reader.js';
-import type { Watch } from './watch.js';
+import type { Watch } from '../runs/watch.js';
 
 /** The items that wait in a stage. Those that have a slot already are not among them. */
 export interface StageQueue<T> {

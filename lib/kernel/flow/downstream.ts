@@ -1,7 +1,7 @@
 import type { Subscriber } from 'rxjs';
 import { Inlet } from './inlet.js';
-import { current } from './link.js';
-import type { Anchor } from './run.js';
+import { current } from '../runs/link.js';
+import type { Anchor } from '../runs/run.js';
 import { chainFrom, interceptsCompletion } from './rxjs-internals.js';
 
 /** What lies between a producer and the next stage, as far as can be seen when it subscribes. */

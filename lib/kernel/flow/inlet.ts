@@ -5,9 +5,9 @@ import { Fifo } from '../../base/fifo.js';
 import { MOST_ITEMS } from '../../base/options.js';
 import { Counters } from '../meters/stats.js';
 import { Item } from './item.js';
-import { current, isolated, within, type Link, type Receiver, type Sender } from './link.js';
-import type { Receipt } from './receipt.js';
-import type { BranchScope, Member } from './run.js';
+import { current, isolated, within, type Link, type Receiver, type Sender } from '../runs/link.js';
+import type { Receipt } from '../runs/receipt.js';
+import type { BranchScope, Member } from '../runs/run.js';
 import { plainSubscriber } from './rxjs-internals.js';
 
 const MOST_PUSHED_ITEMS = 10_000;

@@ -1,4 +1,4 @@
-import type { Receipt } from './receipt.js';
+import type { Receipt } from '../runs/receipt.js';
 
 /** A value that a stage holds, with the stage's claim on its receipt. */
 export interface Held<T = unknown> {

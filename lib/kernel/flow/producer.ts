@@ -12,9 +12,9 @@ import {
   type DroppingEvent,
   type Receiver,
   type Sender,
-} from './link.js';
-import type { Receipt } from './receipt.js';
-import { Member, type MemberHooks } from './run.js';
+} from '../runs/link.js';
+import type { Receipt } from '../runs/receipt.js';
+import { Member, type MemberHooks } from '../runs/run.js';
 
 const PILE_UP = 10_000;
 

@@ -5,7 +5,7 @@ import { lagGauge } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
-import { Receipt } from './receipt.js';
+import { Receipt } from '../runs/receipt.js';
 
 /** How a source deals with its system, beside reading. */
 export interface SourceHooks<T> {

@@ -26,9 +26,9 @@ import {
 import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
 import { Inlet, roomFor } from './inlet.js';
-import { isolated } from './link.js';
-import { Member } from './run.js';
-import type { Watch } from './watch.js';
+import { isolated } from '../runs/link.js';
+import { Member } from '../runs/run.js';
+import type { Watch } from '../runs/watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
 const CLOSING_GRACE_MS = 5000;

@@ -4,7 +4,7 @@ import type { Inlet } from '../flow/inlet.js';
 import type { Held, Item } from '../flow/item.js';
 import type { OnError } from '../flow/on-error.js';
 import type { Producer } from '../flow/producer.js';
-import { Receipt } from '../flow/receipt.js';
+import { Receipt } from '../runs/receipt.js';
 import { Caller, type CallPolicy, type Outcomes } from './caller.js';
 import { Unkeyed } from './lines.js';
 

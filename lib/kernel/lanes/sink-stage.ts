@@ -2,7 +2,7 @@ import type { Subscriber } from 'rxjs';
 import { afterIo, type Timer } from '../../base/clock.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
 import type { Item } from '../flow/item.js';
-import { Member } from '../flow/run.js';
+import { Member } from '../runs/run.js';
 import { mostOf } from './adaptive.js';
 import { LaneStage } from './lane-stage.js';
 import type { Lane } from './lane.js';

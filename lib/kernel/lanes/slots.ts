@@ -1,4 +1,4 @@
-import type { Member } from '../flow/run.js';
+import type { Member } from '../runs/run.js';
 import type { Knob } from '../meters/watched.js';
 import { mostOf } from './adaptive.js';
 import { Governor } from './governor.js';

@@ -1,5 +1,5 @@
 import type { Adviser } from '../../kernel/flow/start.js';
-import type { Watch } from '../../kernel/flow/watch.js';
+import type { Watch } from '../../kernel/runs/watch.js';
 import { SETTLING_MS } from '../../kernel/meters/meter.js';
 import type { Diagnosis, RunStats } from '../../kernel/meters/stats.js';
 import { forEventLoop, forHotKey, forRateLimit, forSaturated, forSource } from './advice.js';

@@ -5,7 +5,7 @@ import { keyFrom, type Key } from '../../base/key.js';
 import { checkArgument, whole } from '../../base/options.js';
 import { roomFor } from '../../kernel/flow/inlet.js';
 import { Item, type Held } from '../../kernel/flow/item.js';
-import { isolated } from '../../kernel/flow/link.js';
+import { isolated } from '../../kernel/runs/link.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
 import type { Knobs, WaitingItems } from '../../kernel/meters/watched.js';
 import { OpenBatch } from './open-batch.js';

@@ -1,6 +1,6 @@
 import { bufferCount, bufferTime, Observable, Subscription, take, type Subscriber } from 'rxjs';
 import { after, wallTime } from '../../base/clock.js';
-import { Receipt } from '../../kernel/flow/receipt.js';
+import { Receipt } from '../../kernel/runs/receipt.js';
 
 export interface BatchLimits {
   readonly size: number;

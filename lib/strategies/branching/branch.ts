@@ -5,7 +5,7 @@ import { Inlet, roomFor } from '../../kernel/flow/inlet.js';
 import type { Item } from '../../kernel/flow/item.js';
 import { operate } from '../../kernel/flow/operate.js';
 import { Producer } from '../../kernel/flow/producer.js';
-import type { Member } from '../../kernel/flow/run.js';
+import type { Member } from '../../kernel/runs/run.js';
 import type { Stage } from '../../kernel/flow/stage.js';
 
 /** The stage that a branch belongs to. */

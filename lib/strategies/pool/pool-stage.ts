@@ -1,7 +1,7 @@
 import { mergeMap, type OperatorFunction, type Subscriber } from 'rxjs';
 import { keyFrom, type Key } from '../../base/key.js';
 import type { Item } from '../../kernel/flow/item.js';
-import { Member } from '../../kernel/flow/run.js';
+import { Member } from '../../kernel/runs/run.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';

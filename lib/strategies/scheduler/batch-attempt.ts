@@ -1,5 +1,5 @@
 import { AbortError } from '../../base/errors.js';
-import { isolated } from '../../kernel/flow/link.js';
+import { isolated } from '../../kernel/runs/link.js';
 import type { Producer } from '../../kernel/flow/producer.js';
 import { PartCall, type PartFailure } from './part-call.js';
 import type { Part, PartHandler } from './parts.js';

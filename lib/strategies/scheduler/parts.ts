@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import { keyFrom, type Key } from '../../base/key.js';
-import type { Receipt } from '../../kernel/flow/receipt.js';
+import type { Receipt } from '../../kernel/runs/receipt.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 
 /** The second argument of `scheduled`'s handler. */

@@ -1,6 +1,6 @@
 import type { Subscriber } from 'rxjs';
 import { Item } from '../../kernel/flow/item.js';
-import { Receipt } from '../../kernel/flow/receipt.js';
+import { Receipt } from '../../kernel/runs/receipt.js';
 import { LaneStage } from '../../kernel/lanes/lane-stage.js';
 import { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';

@@ -1,6 +1,6 @@
 import { soon, wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
-import { isolated } from '../../kernel/flow/link.js';
+import { isolated } from '../../kernel/runs/link.js';
 import { PoolFullError, type Pipeline } from './pipeline.js';
 import { Load, nextTurn, type Caps, type Pool } from './turns.js';
 
