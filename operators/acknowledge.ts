@@ -15,7 +15,8 @@ export function acknowledge<T>(options: StageOptions = {}): MonoTypeOperatorFunc
   checkOptions('acknowledge', options, stageRules);
   const { name = 'acknowledge', prefetch } = options;
   return stageOperator(
-    (subscriber) => new AcknowledgeStage(subscriber, { name, room: roomFor(prefetch) }),
+    (subscriber) =>
+      new AcknowledgeStage(subscriber, { name, room: roomFor(prefetch), endsReceipts: true }),
   );
 }
 

@@ -1,10 +1,10 @@
-import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import type { OperatorFunction, Subscriber } from 'rxjs';
 import { callable, checkArgument, checkOptions, text } from '../lib/base/options.js';
-import { downstreamOf, droppingEntries, droppingExits } from '../lib/kernel/flow/downstream.js';
-import { current } from '../lib/kernel/runs/link.js';
+import { downstreamOf } from '../lib/kernel/flow/downstream.js';
 import { operate } from '../lib/kernel/flow/operate.js';
 import { Member } from '../lib/kernel/runs/run.js';
-import { relaySubscriber } from '../lib/kernel/flow/rxjs-internals.js';
+import { asFlow, Flow, relay } from '../lib/kernel/stock/flow.js';
+import { chainFrom } from '../lib/kernel/stock/port.js';
 
 export interface DroppingOptions {
   /** Its name in `stats()`. */
@@ -12,10 +12,10 @@ export interface DroppingOptions {
 }
 
 /**
- * States that a value is dropped if `operator` does not pass it on at once. Such a value is then
- * counted and acknowledged, where the run would otherwise fail because it might be held.
+ * States that what `operator` does not pass on needs no writing. Such a value is then counted and
+ * acknowledged, where the run would otherwise fail because it might be kept or lost.
  *
- * Never wrap an operator that passes values on later: they would be acknowledged too early.
+ * Never wrap an operator of your own that passes values on later: they would be acknowledged too early.
  */
 export function dropping<T, R>(
   operator: OperatorFunction<T, R>,
@@ -25,36 +25,35 @@ export function dropping<T, R>(
   checkOptions('dropping', options, { name: text });
   const { name = 'dropping' } = options;
   return (upstream) =>
-    new Observable<R>((downstream) => {
-      const member = new Member(name, downstreamOf(downstream).anchor);
+    new Flow<R>((downstream) => {
+      const { anchor, port: outside } = downstreamOf(downstream);
+      const member = new Member(name, anchor);
       const { counters } = member;
       downstream.add(() => {
         member.leave();
       });
 
+      const exit = relay(downstream, (value: R) => {
+        counters.emitted++;
+        downstream.next(value);
+      });
+      exit.isDropping = true;
+
       const enter = (input: Subscriber<T>): void => {
-        const before = relaySubscriber(input, (value: T) => {
+        for (const port of chainFrom(downstreamOf(input).port)) {
+          if (port === exit) break;
+          port.isDropping = true;
+        }
+        const entrance = relay(input, (value: T) => {
           const { emitted } = counters;
           counters.received++;
-          current.sender?.noteDropping('entered');
           input.next(value);
           if (counters.emitted === emitted && !input.closed) counters.dropped++;
         });
-        droppingEntries.set(before, { member, isInner: false });
-        upstream.subscribe(before);
+        entrance.isDropping = outside.isDropping;
+        entrance.anchor = { member, isInner: false, isEnd: anchor?.isEnd ?? !anchor };
+        asFlow(upstream).subscribe(entrance.subscriber);
       };
-
-      const after = relaySubscriber(
-        downstream,
-        (value: R) => {
-          counters.emitted++;
-          current.sender?.noteDropping('passed');
-          downstream.next(value);
-          current.sender?.noteDropping('returned');
-        },
-        () => current.sender?.noteDropping('completed'),
-      );
-      droppingExits.add(after);
-      operate(`${name}: its argument`, operator, new Observable(enter)).subscribe(after);
+      operate(`${name}: its argument`, operator, new Flow(enter)).subscribe(exit.subscriber);
     });
 }

@@ -1,6 +1,7 @@
-import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
+import type { MonoTypeOperatorFunction } from 'rxjs';
 import { downstreamOf } from '../lib/kernel/flow/downstream.js';
 import { Member } from '../lib/kernel/runs/run.js';
+import { asFlow, Flow } from '../lib/kernel/stock/flow.js';
 
 /**
  * Completes when the run is drained. Put it straight after a stock source that never ends, such as
@@ -8,7 +9,7 @@ import { Member } from '../lib/kernel/runs/run.js';
  */
 export function untilDrain<T>(): MonoTypeOperatorFunction<T> {
   return (upstream) =>
-    new Observable<T>((subscriber) => {
+    new Flow<T>((subscriber) => {
       const drain = (): void => {
         subscriber.complete();
       };
@@ -17,6 +18,6 @@ export function untilDrain<T>(): MonoTypeOperatorFunction<T> {
         member.leave();
       });
       if (member.isDraining) drain();
-      else upstream.subscribe(subscriber);
+      else asFlow(upstream).subscribe(subscriber);
     });
 }

@@ -93,3 +93,4 @@ export type { RetryOptions } from '../base/retry.js';
 export type { WorkerContext, WorkerModule } from '../strategies/pool/module.js';
 export type { RateLimit } from '../strategies/rate/gate.js';
 export type { RedisScripting } from '../strategies/rate/ledger.js';
+export type { StockLimits } from '../kernel/runs/run.js';

@@ -146,32 +146,6 @@ it('a generator object under retry() is an error that says to pass a function', 
   );
 });
 
-describe('without receipts, an operator that queues without limit', () => {
-  const many = pull(upTo(30_000), { name: 'numbers' });
-  const store = sequential((n) => n, { name: 'store' });
-
-  it.each([
-    ['zip', rx.zipWith(rx.NEVER)],
-    ['an async concatMap', rx.concatMap(never)],
-    ['an async mergeMap', rx.mergeMap(never, 4)],
-  ])('such as %s gets one warning that names both stages', async (_, operator) => {
-    const warn = vi.spyOn(console, 'warn').mockReturnValue();
-    (await startFor(10, many.pipe(operator, store))).abort();
-    expect(warn.mock.calls).toEqual([[expect.stringMatching(/numbers has emitted.*than store/)]]);
-  });
-
-  it.each([
-    ['a strict filter', rx.filter((n) => n === 29_999)],
-    ['bufferCount', rx.bufferCount(5000)],
-    ['batch', batch({ size: 5000 })],
-    ['shard', shard(String, (n) => n)],
-  ])('is not confused with %s', async (_, operator) => {
-    const warn = vi.spyOn(console, 'warn').mockReturnValue();
-    await play(many.pipe(operator, store));
-    expect(warn).not.toHaveBeenCalled();
-  });
-});
-
 it('a run that is never awaited after abort leaves no timer', async () => {
   const handle = start(pull(upTo(100)).pipe(sequential(never, { timeoutMs: 5000 })));
   await vi.advanceTimersByTimeAsync(10);

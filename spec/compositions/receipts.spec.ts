@@ -1,13 +1,4 @@
-import {
-  acknowledge,
-  discard,
-  dropping,
-  parallel,
-  ReceiptError,
-  sequential,
-  sink,
-  unbatch,
-} from 'rx-sluice';
+import { acknowledge, discard, dropping, ReceiptError, sequential, sink, unbatch } from 'rx-sluice';
 import * as rx from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { after, sorted, stageOf, throwing, tracked, upTo } from '../support/flow.js';
@@ -142,51 +133,10 @@ it('a stage that fails inside a group fails the run with its own error', async (
   await expect(play(groups.pipe(rx.mergeMap(failing)))).rejects.toThrow('bad');
 });
 
-describe('rule 5: where there are receipts, the run refuses', () => {
-  const handWrittenDelay = (upstream) =>
-    new rx.Observable((subscriber) =>
-      upstream.subscribe((value) => setTimeout(() => subscriber.next(value), 1)),
-    );
-
-  describe.each([
-    ['bufferCount', rx.bufferCount(3)],
-    ['bufferTime', rx.bufferTime(10)],
-    ['delay', rx.delay(10)],
-    ['debounceTime', rx.debounceTime(10)],
-    ['observeOn', rx.observeOn(rx.asyncScheduler)],
-    ['zip', rx.zipWith(rx.interval(10))],
-    ['combineLatest', rx.combineLatestWith(rx.timer(10))],
-    ['an async concatMap', rx.concatMap(async (n) => n)],
-    ['an async switchMap', rx.switchMap(async (n) => n)],
-    ["a user's asynchronous operator", handWrittenDelay],
-  ])('%s', (_, operator) => {
-    it.each([
-      ['after the source', [operator]],
-      ['after a stage', [parallel(async (n) => n), operator]],
-      ['when catchError follows', [operator, rx.catchError(() => rx.EMPTY)]],
-    ])('%s', async (__, operators) => {
-      const { source, log } = tracked(20);
-      const done = play(source.pipe(...operators, discard()));
-      await expect(done).rejects.toThrow(ReceiptError);
-      await expect(done).rejects.toThrow(/batch\(\) for bufferCount.*dropping\(\)/);
-      expect(log).toMatchObject({ acked: [], closed: 1 });
-    });
-  });
-
-  it('a pipeline that ends in no sink, at its first record', async () => {
-    const { source, log } = tracked(20);
-    const done = elapse(rx.lastValueFrom(source.pipe(sequential(async (n) => n))));
-    await expect(done).rejects.toThrow(/must end in a sink, run\(\), iterate\(\) or acknowledge/);
-    expect(log.acked).toEqual([]);
-  });
-
-  it.each([
-    ['filter beside tap', rx.pipe(rx.tap({ complete: () => undefined }), rx.filter(Boolean))],
-    ['first(predicate)', rx.first((n) => n === 3)],
-  ])('%s, until it is wrapped in dropping()', async (_, operator) => {
-    await expect(play(tracked(4).source.pipe(operator, discard()))).rejects.toThrow(ReceiptError);
-    const { source, log } = tracked(4);
-    await play(source.pipe(dropping(operator), discard()));
-    expect(sorted(log.acked)).toEqual(upTo(4));
-  });
+it('rule 5: a pipeline that ends in no sink is refused at its first record', async () => {
+  const { source, log } = tracked(20);
+  const done = elapse(rx.lastValueFrom(source.pipe(sequential(async (n) => n))));
+  await expect(done).rejects.toThrow(ReceiptError);
+  await expect(done).rejects.toThrow(/must end in a sink, run\(\), iterate\(\) or acknowledge/);
+  expect(log.acked).toEqual([]);
 });

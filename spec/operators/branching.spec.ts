@@ -181,7 +181,7 @@ describe('broadcast', () => {
   it('is no sink if a branch also has a way past its sink', async () => {
     const { source, log } = tracked(1);
     const both = (input) => rx.merge(input.pipe(discard()), input.pipe(sequential((n) => n)));
-    const late = source.pipe(broadcast([both]), rx.delay(5));
+    const late = source.pipe(broadcast([both]), rx.toArray());
     await expect(play(late)).rejects.toThrow(/Cannot tell when/);
     expect(log.acked).toEqual([]);
   });
@@ -202,12 +202,12 @@ describe('broadcast', () => {
     expect([sorted(values), log.acked]).toEqual([[0, 0, 1, 1, 2, 3, 4], upTo(5)]);
   });
 
-  it('refuses an operator in a branch that could hold a record', async () => {
+  it('refuses an operator in a branch that would hold every record', async () => {
     const { source, log } = tracked(5);
-    await expect(play(source.pipe(broadcast([discard(), rx.delay(5)])))).rejects.toThrow(
+    await expect(play(source.pipe(broadcast([discard(), rx.toArray()])))).rejects.toThrow(
       /Cannot tell when/,
     );
-    expect(log.acked).toEqual([]);
+    expect(log.read).toBe(0);
   });
 });
 

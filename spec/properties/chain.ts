@@ -95,9 +95,8 @@ const withoutHandler = {
     sluice.rateLimit({ limit, perMs, prefetch, key: keyed ? keyOf : undefined }),
   filter({ every, wrapped }, _index, _ledger, chain) {
     const filter = rx.filter(({ id }) => id % every !== 0);
-    // Beside an operator that could hold values, a bare filter is refused.
-    const isBare = !wrapped && !chain.some(({ kind }) => kind === 'stock' || kind === 'grouped');
-    return isBare ? filter : sluice.dropping(filter);
+    const followsScan = chain.some(({ name }) => name === 'scan');
+    return wrapped || followsScan ? sluice.dropping(filter) : filter;
   },
   stock: ({ name }) => stock[name](),
 };

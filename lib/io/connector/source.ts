@@ -1,8 +1,9 @@
-import { Observable } from 'rxjs';
+import type { Observable } from 'rxjs';
 import type { Log } from '../../base/log.js';
 import { applyTuning } from '../../kernel/flow/controls.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
 import type { SourceHooks } from '../../kernel/flow/source.js';
+import { Flow } from '../../kernel/stock/flow.js';
 import { BatchSource, type Delivery } from './batch-source.js';
 import type { StreamSourceOptions } from './options.js';
 
@@ -29,7 +30,7 @@ export function connectorSource<D extends Delivery<unknown>>(
   open: (context: SourceContext) => Feed<D>,
 ): Observable<D['records'][number][]> {
   const { name = kind } = options;
-  return new Observable((subscriber) => {
+  return new Flow((subscriber) => {
     if (subscriber.closed) return;
     const source = new BatchSource<D['records'][number], D>(subscriber, name, options);
     const { outlet } = source;

@@ -8,7 +8,11 @@ import { Item } from './item.js';
 import { current, isolated, within, type Link, type Receiver, type Sender } from '../runs/link.js';
 import type { Receipt } from '../runs/receipt.js';
 import type { BranchScope, Member } from '../runs/run.js';
-import { plainSubscriber } from './rxjs-internals.js';
+import { asFlow, watch } from '../stock/flow.js';
+import { hook } from '../stock/hooks.js';
+import type { Outlet } from '../stock/port.js';
+import { plainSubscriber } from '../stock/rxjs-internals.js';
+import { InletPort } from './inlet-port.js';
 
 const MOST_PUSHED_ITEMS = 10_000;
 
@@ -40,7 +44,7 @@ export function roomFor(prefetch: number | undefined, records = 16, batches = 2)
 export interface InletSettings {
   readonly member: Member;
   readonly room: Room;
-  readonly outlet?: Sender;
+  readonly outlet?: Sender & Outlet;
   /** It takes a stage's input, what a handler returned, a branch's results, or a run's. */
   readonly role: 'stage' | 'inner' | 'branch' | 'end';
   readonly branch?: BranchScope;
@@ -51,7 +55,7 @@ const canPause = (link: Link | undefined): link is Link => link !== undefined &&
 /** A stage's subscription to what is upstream. It claims receipts, and pauses producers when full. */
 export class Inlet<T> implements Observer<T>, Receiver<T> {
   readonly member: Member;
-  readonly outlets = new Set<Sender>();
+  readonly outlets = new Set<Sender & Outlet>();
   readonly branch: BranchScope | undefined;
   /** The producers that have had this as their nearest inlet, and how many of them were sinks. */
   readonly feeders = { all: 0, sinks: 0 };
@@ -93,8 +97,13 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   open(upstream: Observable<T>): void {
     this.#isSubscribing = true;
-    // The sender stays current: `mergeMap((x) => of(x).pipe(stage))` brings its value this way.
-    within(current.sender, this, () => upstream.subscribe(this.#subscriber));
+    const port = hook(new InletPort(this.#subscriber, this));
+    // To watch the operators in what each call of a handler returns would be slow.
+    if (!this.isInner) {
+      watch(port);
+      asFlow(upstream);
+    }
+    within(this, () => upstream.subscribe(this.#subscriber));
     this.#isSubscribing = false;
     this.#backlog = this.#size;
   }
@@ -113,17 +122,18 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   next(value: T): void {
-    const { sender, anchor, isPushing } = current;
-    current.sender = current.anchor = undefined;
+    const { sender, receipt, anchor, isPushing } = current;
+    current.sender = current.receipt = current.anchor = undefined;
     try {
       if (sender) {
-        sender.handOver(this, value);
+        sender.handOver(this, value, receipt?.claim());
       } else {
         current.isPushing ||= !this.#isSubscribing;
-        this.accept(value, this.#timingReceipt(), undefined);
+        this.accept(value, receipt?.claim() ?? this.#timingReceipt(), undefined);
       }
     } finally {
       current.sender = sender;
+      current.receipt = receipt;
       current.anchor = anchor;
       current.isPushing = isPushing;
     }
@@ -152,6 +162,10 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
     if (this.#size > 0 || this.#consumer.takeAtOnce?.(value, receipt) !== true) {
       this.#consumer.accept(this.admit(value, receipt));
     }
+    this.pauseIfFull(link);
+  }
+
+  pauseIfFull(link: Link | undefined): void {
     if (this.#load >= this.#capacity && canPause(link)) this.#pause(link);
   }
 

@@ -1,22 +1,26 @@
 import { Subscription, type Subscriber } from 'rxjs';
+import { soon } from '../../base/clock.js';
 import type { Counters, StageStats } from '../meters/stats.js';
 import type { WatchHooks } from '../meters/watched.js';
-import { unclaimedRecord, warnOfPileUp } from './diagnostics.js';
-import { downstreamOf, type Downstream } from './downstream.js';
-import type { Inlet } from './inlet.js';
 import {
   current,
   isolated,
   Link,
   within,
-  type DroppingEvent,
+  type Holdup,
+  type Origin,
   type Receiver,
   type Sender,
 } from '../runs/link.js';
 import type { Receipt } from '../runs/receipt.js';
 import { Member, type MemberHooks } from '../runs/run.js';
-
-const PILE_UP = 10_000;
+import { afterStage, NO_CARGO, type StageEffect } from '../stock/cargo.js';
+import { Holder } from '../stock/holder.js';
+import { Keeper } from '../stock/keeper.js';
+import { carry, stretchFrom, type Outlet, type Port } from '../stock/port.js';
+import { Unknown } from '../stock/unknown.js';
+import { downstreamOf, type Downstream } from './downstream.js';
+import type { Inlet } from './inlet.js';
 
 /** The source or stage that a producer emits for. */
 export interface ProducerOwner extends Omit<MemberHooks, 'report'>, WatchHooks {
@@ -31,13 +35,17 @@ export interface ProducerSettings {
   readonly name: string | undefined;
   /** What a sink emits is stored already, so it is finished unless another stage follows. */
   readonly kind?: StageStats['kind'];
+  /** It emits no receipts. */
+  readonly endsReceipts?: boolean;
 }
 
 /** The output of a source or stage. It emits while there is room, and settles each receipt. */
-export class Producer<T> implements Sender {
+export class Producer<T> implements Sender, Origin, Outlet {
   readonly member: Member;
   readonly #counters: Counters;
   readonly isSource: boolean;
+  readonly port: Port;
+  effect: StageEffect;
   readonly links = new Map<Receiver<never>, Link>();
   readonly #subscriber: Subscriber<T>;
   readonly #owner: ProducerOwner;
@@ -45,17 +53,14 @@ export class Producer<T> implements Sender {
   readonly #nearest: Link | undefined;
   readonly #adjacent: Inlet<T> | undefined;
   #stepsToLook: number;
-  #isLastSink = false;
+  /** As far as can be seen, neither a stage nor a run handle follows. */
+  readonly #isLast: boolean;
+  /** The stock operators that have paused it. */
+  readonly #holdups = new Set<Holdup>();
   #pauses = 0;
   #isStopped = false;
-  #hasWarned = false;
   /** How often a value has reached an inlet through stock operators. */
   #arrivals = 0;
-  /** These three are about the value being sent. */
-  #receipt: Receipt | undefined = undefined;
-  #dropping: DroppingEvent | undefined = undefined;
-  /** A part of it came out of `dropping`, and no later `dropping` answered for that part. */
-  #hasEscaped = false;
 
   constructor(subscriber: Subscriber<T>, owner: ProducerOwner, settings: ProducerSettings) {
     const downstream = downstreamOf(subscriber);
@@ -64,21 +69,27 @@ export class Producer<T> implements Sender {
     this.#downstream = downstream;
     const { name, kind = 'stage' } = settings;
     this.isSource = kind === 'source';
+    this.port = downstream.port;
+    this.effect = settings.endsReceipts ? 'ends' : 'passes';
+    this.#isLast = !downstream.inlet && !current.anchor;
     if (downstream.inlet) downstream.inlet.feeders.all++;
     if (kind === 'sink') this.markAsSink();
     const hooks: MemberHooks = {
-      drain: () => owner.drain?.(),
+      drain: () => {
+        owner.drain?.();
+        for (const holdup of [...this.#holdups]) holdup.onDrain();
+      },
       abort: () => owner.abort?.(),
       onPauseChanged: () => owner.onPauseChanged?.(),
       unfinished: () => owner.unfinished?.() ?? 0,
       report: (error) => {
-        if (!downstream.inlet) downstream.last.error(error);
+        if (!downstream.inlet) downstream.last.subscriber.error(error);
       },
     };
     this.member = new Member(name, downstream.anchor, hooks, { kind, hooks: owner });
     this.#counters = this.member.counters;
     this.#stepsToLook = this.member.run.turn.stride;
-    this.#adjacent = downstream.isDirect ? downstream.inlet : undefined;
+    this.#adjacent = downstream.port === downstream.last ? downstream.inlet : undefined;
     this.#nearest = downstream.inlet && this.#linkTo(downstream.inlet);
   }
 
@@ -89,7 +100,7 @@ export class Producer<T> implements Sender {
   /** It waits for room downstream, and not merely for its turn on the event loop. */
   get isBlocked(): boolean {
     for (const link of this.links.values()) if (link.isPaused) return true;
-    return this.member.isPaused;
+    return this.#holdups.size > 0 || this.member.isPaused;
   }
 
   get isStopped(): boolean {
@@ -98,8 +109,14 @@ export class Producer<T> implements Sender {
 
   markAsSink(): void {
     const { inlet } = this.#downstream;
-    this.#isLastSink = inlet?.isEnd ?? true;
+    this.effect = 'stores';
+    this.port.expect(afterStage(NO_CARGO, 'stores'));
     if (inlet) inlet.feeders.sinks++;
+  }
+
+  /** Tells all that is downstream of receipts to come. An operator that cannot carry them fails the run. */
+  announceReceipts(): void {
+    this.port.expect({ ...NO_CARGO, hasReceipts: true, isUnstored: true });
   }
 
   /** Passes on a value, and with it one claim on its receipt. */
@@ -110,7 +127,7 @@ export class Producer<T> implements Sender {
     }
     this.#counters.emitted++;
     // On the path of every record, V8 compares with `undefined` faster than it tests for truth.
-    if (this.#adjacent === undefined) this.#send(value, receipt);
+    if (this.#adjacent === undefined) carry(this.port, 'receive', { value, sender: this, receipt });
     else this.#adjacent.accept(value, receipt, this.#nearest);
     this.shareEventLoop();
   }
@@ -139,19 +156,26 @@ export class Producer<T> implements Sender {
 
   complete(): void {
     const complete = (): void => {
-      within(undefined, this.member.anchor, () => {
+      within(this.member.anchor, () => {
         this.#subscriber.complete();
       });
     };
     // With no run handle to wait for the last acknowledgements, the completion does.
-    if (this.#downstream.isLast && this.#arrivals === 0) this.member.run.whenClosed(complete);
-    else complete();
+    const { run } = this.member;
+    const ports = this.#isLast && this.#arrivals === 0 ? [...stretchFrom(this.port)] : [];
+    if (ports.length > 0 && !ports.some(mayHoldReceipts)) {
+      run.whenClosed(complete);
+      return;
+    }
+    // An operator that holds receipts needs the completion to flush them, so the subscriber waits.
+    for (const port of ports) if (port instanceof Unknown && !port.output) port.completeAfter(run);
+    complete();
   }
 
   error(error: unknown): void {
     // Stop first: `retry` subscribes again at once, and must not meet the old handlers.
     this.stop();
-    within(undefined, this.member.anchor, () => {
+    within(this.member.anchor, () => {
       this.#subscriber.error(error);
     });
   }
@@ -171,13 +195,31 @@ export class Producer<T> implements Sender {
   }
 
   resume(): void {
-    if (--this.#pauses === 0) this.#owner.wake();
+    // An operator that is emitting can take no value: `bufferTime` has no buffer open just then.
+    if (current.depth > 0 && this.#adjacent === undefined) soon(this.#goOn);
+    else this.#goOn();
   }
 
-  handOver<V>(inlet: Receiver<V>, value: V): void {
-    // After an error or `take`, what `catchError` or `concat` sends next is not this value.
-    const receipt = this.#subscriber.closed ? undefined : this.#receipt?.claim();
-    if (!this.#subscriber.closed) this.#arrivals++;
+  readonly #goOn = (): void => {
+    if (--this.#pauses === 0) this.#owner.wake();
+  };
+
+  holdUp(by: Holdup): void {
+    // What it feeds may need this producer's own stage to go on.
+    if (this.#holdups.has(by) || this.#nearest?.isFeedback) return;
+    this.#holdups.add(by);
+    this.pause();
+  }
+
+  goOn(by: Holdup): void {
+    if (!this.#holdups.delete(by)) return;
+    isolated(() => {
+      this.resume();
+    });
+  }
+
+  handOver<V>(inlet: Receiver<V>, value: V, receipt: Receipt | undefined): void {
+    this.#arrivals++;
     const { run } = this.member;
     if (run !== inlet.member.run && !run.onFailure && !this.#downstream.inlet) {
       inlet.member.run.adopt(run, inlet);
@@ -185,59 +227,8 @@ export class Producer<T> implements Sender {
     inlet.accept(value, receipt, this.links.get(inlet) ?? this.#linkTo(inlet));
   }
 
-  noteDropping(event: DroppingEvent): void {
-    if (event === 'returned') this.#hasEscaped ||= this.#dropping === 'passed';
-    else this.#dropping = event;
-  }
-
-  #send(value: T, receipt: Receipt | undefined): void {
-    const arrivals = this.#arrivals;
-    const outerSender = current.sender;
-    this.#receipt = receipt;
-    this.#dropping = undefined;
-    this.#hasEscaped = false;
-    current.sender = this;
-    try {
-      this.#subscriber.next(value);
-    } finally {
-      current.sender = outerSender;
-      this.#receipt = undefined;
-    }
-    this.#settle(receipt, this.#arrivals > arrivals);
-  }
-
-  #settle(receipt: Receipt | undefined, hasArrived: boolean): void {
-    const { mayHold, maySplit, inlet } = this.#downstream;
-    if (this.#isLastSink) {
-      receipt?.release();
-    } else if (this.#subscriber.closed) {
-      // `take` may cut short an operator that sends a value in parts, as `mergeAll` does.
-      const isWhole = !maySplit || (!mayHold && this.#dropping === 'completed');
-      if (hasArrived && isWhole) receipt?.release();
-      else receipt?.abandon();
-    } else if (hasArrived || !mayHold || (this.#dropping === 'entered' && !this.#hasEscaped)) {
-      receipt?.release();
-    } else if (receipt && !receipt.isForTiming) {
-      const next = inlet && (inlet.member.name ?? 'the end of the pipeline');
-      this.member.run.fail(unclaimedRecord(this.member.name ?? 'the source', next));
-      receipt.abandon();
-    } else {
-      receipt?.abandon();
-      this.#watchForPileUp();
-    }
-  }
-
-  #watchForPileUp(): void {
-    const { inlet } = this.#downstream;
-    if (this.#hasWarned || !inlet) return;
-    const { received } = inlet.counters;
-    const missing = this.member.counters.emitted - received;
-    if (missing < PILE_UP || missing < received) return;
-    // An operator that gathers or filters answers within `next`. One that queues answers later.
-    const answersLate = received > this.#arrivals || (received === 0 && !inlet.isEnd);
-    if (!answersLate) return;
-    this.#hasWarned = true;
-    warnOfPileUp(this.member.name ?? 'the source', inlet.member.name ?? 'the run', missing);
+  waitFor(inlet: Receiver<never>): void {
+    if (!this.#isStopped) inlet.pauseIfFull(this.links.get(inlet) ?? this.#linkTo(inlet));
   }
 
   #linkTo(inlet: Receiver<never>): Link {
@@ -248,4 +239,10 @@ export class Producer<T> implements Sender {
     this.#subscriber.add(unlink);
     return link;
   }
+}
+
+function mayHoldReceipts(port: Port): boolean {
+  return (
+    port instanceof Keeper && port.cargo.hasReceipts && !(port instanceof Holder && port.isSpare)
+  );
 }

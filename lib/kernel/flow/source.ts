@@ -1,8 +1,9 @@
-import { Observable, type Subscriber } from 'rxjs';
+import type { Observable, Subscriber } from 'rxjs';
 import { soon, steadyTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { lagGauge } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
+import { Flow } from '../stock/flow.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import { Receipt } from '../runs/receipt.js';
@@ -72,6 +73,7 @@ export class Source<T, R = T> implements ProducerOwner {
     // A drained source under `repeat()` emits nothing, and would otherwise spin on microtasks.
     if (this.outlet.member.isDraining) this.outlet.yieldIfDue();
     soon(() => {
+      if (options.ack && !this.outlet.isStopped) this.outlet.announceReceipts();
       this.outlet.resume();
     });
   }
@@ -260,7 +262,7 @@ export function createSource<T>(
   input: SourceInput<T>,
   hooks: SourceHooks<T> = {},
 ): Observable<T> {
-  return new Observable<T>((subscriber) => {
+  return new Flow<T>((subscriber) => {
     if (subscriber.closed) return;
     const source = new Source<T>(subscriber, name);
     subscriber.add(source.outlet.stop);

@@ -1,8 +1,9 @@
-import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import type { Observable, OperatorFunction, Subscriber } from 'rxjs';
 import { text, whole, type Rules } from '../../base/options.js';
 import type { Observation } from '../meters/meter.js';
 import type { Counters } from '../meters/stats.js';
 import type { WaitingItems, WatchHooks } from '../meters/watched.js';
+import { Flow } from '../stock/flow.js';
 import { applyTuning } from './controls.js';
 import { Inlet, type Consumer, type Room } from './inlet.js';
 import type { Held, Item } from './item.js';
@@ -168,7 +169,7 @@ export function stageOperator<T, R>(
   makeStage: (subscriber: Subscriber<R>) => Stage<T, R>,
 ): OperatorFunction<T, R> {
   return (upstream) =>
-    new Observable<R>((subscriber) => {
+    new Flow<R>((subscriber) => {
       if (subscriber.closed) return;
       const stage = makeStage(subscriber);
       subscriber.add(stage.outlet.stop);

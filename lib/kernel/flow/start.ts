@@ -20,6 +20,7 @@ import {
   checkOptions,
   milliseconds,
   text,
+  whole,
   type Rule,
   type Rules,
 } from '../../base/options.js';
@@ -27,14 +28,14 @@ import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
 import { Inlet, roomFor } from './inlet.js';
 import { isolated } from '../runs/link.js';
-import { Member } from '../runs/run.js';
+import { Member, type StockLimits } from '../runs/run.js';
 import type { Watch } from '../runs/watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
 const CLOSING_GRACE_MS = 5000;
 const STATS_EVERY_MS = 500;
 
-export interface RunOptions {
+export interface RunOptions extends Partial<StockLimits> {
   /** Its name in `stats()` and in the monitor. */
   readonly name?: string;
   /** Aborts the run. */
@@ -83,6 +84,9 @@ export const runRules: Rules<RunOptions> = {
   signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
   drainTimeoutMs: milliseconds(0),
   log: logRule,
+  maxQueued: whole(1),
+  maxActive: whole(1),
+  maxBuffered: whole(1),
 };
 
 /** The end of a pipeline: it releases receipts, and settles `done`. */
@@ -124,6 +128,12 @@ class Supervisor {
     this.#options = options;
     this.#adviser = adviser;
     if (options.log) this.#run.log = options.log;
+    const { limits } = this.#run;
+    this.#run.limits = {
+      maxQueued: options.maxQueued ?? limits.maxQueued,
+      maxActive: options.maxActive ?? limits.maxActive,
+      maxBuffered: options.maxBuffered ?? limits.maxBuffered,
+    };
     this.done = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;

@@ -3,7 +3,7 @@ import { wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { Item, type Held } from '../flow/item.js';
 import type { Receipt } from '../runs/receipt.js';
-import { endlessSubscriber } from '../flow/rxjs-internals.js';
+import { endlessSubscriber } from '../stock/rxjs-internals.js';
 import { Stage, stageOperator, type OpenLine } from '../flow/stage.js';
 import type { Observation } from '../meters/meter.js';
 import type { StageStats } from '../meters/stats.js';

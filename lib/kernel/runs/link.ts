@@ -1,26 +1,69 @@
 import type { Receipt } from './receipt.js';
-import type { Anchor } from './run.js';
+import type { Anchor, Member } from './run.js';
+
+/** A stock operator that is full, as the producers that it pauses see it. */
+export interface Holdup {
+  onDrain(): void;
+}
+
+/** Who a value comes from, and so who is paused when it finds no room. */
+export interface Origin {
+  readonly member: Member;
+  /** Called by each inlet that the value reaches. */
+  handOver<T>(inlet: Receiver<T>, value: T, receipt: Receipt | undefined): void;
+  /** Pauses until the inlet has room, if it has none. */
+  waitFor(inlet: Receiver<never>): void;
+  holdUp(by: Holdup): void;
+  goOn(by: Holdup): void;
+}
+
+/** The origin of a value of an inner Observable: its own producer, if any, and the outer value's. */
+export class Relayed implements Origin {
+  constructor(
+    readonly inner: Origin | undefined,
+    readonly outer: Origin,
+  ) {}
+
+  get member(): Member {
+    return this.outer.member;
+  }
+
+  handOver<T>(inlet: Receiver<T>, value: T, receipt: Receipt | undefined): void {
+    if (this.inner) this.inner.handOver(inlet, value, receipt);
+    else inlet.accept(value, receipt, undefined);
+    this.outer.waitFor(inlet);
+  }
+
+  waitFor(inlet: Receiver<never>): void {
+    this.inner?.waitFor(inlet);
+    this.outer.waitFor(inlet);
+  }
+
+  holdUp(by: Holdup): void {
+    this.inner?.holdUp(by);
+    this.outer.holdUp(by);
+  }
+
+  goOn(by: Holdup): void {
+    this.inner?.goOn(by);
+    this.outer.goOn(by);
+  }
+}
 
 /** A producer, as the inlets that it feeds see it. */
 export interface Sender {
   readonly isSource: boolean;
   readonly links: ReadonlyMap<Receiver<never>, Link>;
-  /** Called by each inlet that the value being sent reaches. */
-  handOver<T>(inlet: Receiver<T>, value: T): void;
-  /** Called by `dropping` as the value being sent meets its operator. */
-  noteDropping(event: DroppingEvent): void;
   pause(): void;
   resume(): void;
 }
-
-/** A value went into the operator, came out, and was seen to by all that follows; or it ended. */
-export type DroppingEvent = 'entered' | 'passed' | 'returned' | 'completed';
 
 /** An inlet, as the producers that feed it see it. */
 export interface Receiver<T> extends Anchor {
   /** The producers of the inlet's own stage. */
   readonly outlets: ReadonlySet<Sender>;
   accept(value: T, receipt: Receipt | undefined, link: Link | undefined): void;
+  pauseIfFull(link: Link): void;
   whenClosed(teardown: { unsubscribe(): void }): void;
 }
 
@@ -49,8 +92,14 @@ function leadsTo(start: Receiver<never>, goal: Sender): boolean {
 }
 
 interface Current {
-  /** The producer whose `next` call is on the stack. */
-  sender: Sender | undefined;
+  /** Who sent the value that is on its way. */
+  sender: Origin | undefined;
+  /** That value's receipt. Whoever keeps the value claims it. */
+  receipt: Receipt | undefined;
+  /** The operator that is handing the value to its branches, and wants to know which it reaches. */
+  fork: { reach(port: object, value: unknown): void } | undefined;
+  /** How many stock operators are in the middle of emitting, and so can take no other value. */
+  depth: number;
   /** The inlet whose `subscribe` call is on the stack. */
   anchor: Anchor | undefined;
   /** A source that cannot be paused is pushing, so waiting a turn would only fill a queue. */
@@ -58,26 +107,31 @@ interface Current {
 }
 
 /** RxJS delivers synchronously, so the call stack can say what an envelope otherwise would. */
-export const current: Current = { sender: undefined, anchor: undefined, isPushing: false };
+export const current: Current = {
+  sender: undefined,
+  receipt: undefined,
+  fork: undefined,
+  depth: 0,
+  anchor: undefined,
+  isPushing: false,
+};
 
-/** Does `work` with this sender and anchor current. */
-export function within(
-  sender: Sender | undefined,
-  anchor: Anchor | undefined,
-  work: () => void,
-): void {
-  const { sender: outerSender, anchor: outerAnchor } = current;
-  current.sender = sender;
+/** Does `work` with this anchor current, and no value. */
+export function within(anchor: Anchor | undefined, work: () => void): void {
+  const { sender, receipt, fork, anchor: outerAnchor } = current;
+  current.sender = current.receipt = current.fork = undefined;
   current.anchor = anchor;
   try {
     work();
   } finally {
-    current.sender = outerSender;
+    current.sender = sender;
+    current.receipt = receipt;
+    current.fork = fork;
     current.anchor = outerAnchor;
   }
 }
 
 /** Every way into a stage goes through here, so that handlers run with nothing current. */
 export function isolated(work: () => void): void {
-  within(undefined, undefined, work);
+  within(undefined, work);
 }

@@ -3,6 +3,8 @@
  * whether every holder finished its work.
  */
 export class Receipt {
+  /** How often it has been claimed. It shows whether a value was taken up on its way. */
+  claimed = 0;
   #claims = 1;
   #finished = true;
   readonly #settle: (finished: boolean) => void;
@@ -31,6 +33,7 @@ export class Receipt {
   }
 
   claim(): this {
+    this.claimed++;
     this.#claims++;
     return this;
   }
@@ -40,9 +43,14 @@ export class Receipt {
     if (--this.#claims === 0) this.#settle(this.#finished);
   }
 
-  /** Gives up a claim with the work undone, so the value is never acknowledged. */
-  abandon(): void {
+  /** Some of its work will never be done, so the value is never acknowledged. */
+  spoil(): void {
     this.#finished = false;
+  }
+
+  /** Gives up a claim with the work undone. */
+  abandon(): void {
+    this.spoil();
     this.release();
   }
 }

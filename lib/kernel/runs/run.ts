@@ -13,6 +13,8 @@ export interface Anchor {
   readonly member: Member;
   /** The inlet takes what a handler returned. */
   readonly isInner: boolean;
+  /** The inlet is the end of a run, and no stage. */
+  readonly isEnd?: boolean | undefined;
   /** The inlet takes the results of this branch. */
   readonly branch?: BranchScope | undefined;
 }
@@ -34,11 +36,26 @@ export interface MemberHooks {
   unfinished?(): number;
 }
 
+/** How much one stock operator may hold before its source is paused. */
+export interface StockLimits {
+  /** Values that wait in `concatMap`, `mergeMap` or an input of `zip`. 16 by default. */
+  readonly maxQueued: number;
+  /** Values under way in `mergeMap`, `delay` or `observeOn`. 1,000 by default. */
+  readonly maxActive: number;
+  /** Records in a buffer or window that closes by time or by a signal. 10,000 by default. */
+  readonly maxBuffered: number;
+}
+
+const DEFAULT_LIMITS: StockLimits = { maxQueued: 16, maxActive: 1000, maxBuffered: 10_000 };
+
 /** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
 export class Run {
   readonly turn = new Turn();
   readonly watch = new Watch();
   readonly members = new Set<Member>();
+  /** The stock operators that have records of this run. */
+  readonly keepers = new Set<{ readonly unfinished: number }>();
+  limits = DEFAULT_LIMITS;
   log: Log = warningLog;
   isPaused = false;
   isDraining = false;
@@ -76,6 +93,7 @@ export class Run {
   get unfinished(): number {
     let count = 0;
     for (const member of this.members) if (member.drains) count += member.hooks.unfinished?.() ?? 0;
+    for (const { unfinished } of this.keepers) count += unfinished;
     return count;
   }
 

@@ -1,4 +1,4 @@
-import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import type { OperatorFunction, Subscriber } from 'rxjs';
 import { soon } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { Inlet, roomFor } from '../../kernel/flow/inlet.js';
@@ -7,6 +7,7 @@ import { operate } from '../../kernel/flow/operate.js';
 import { Producer } from '../../kernel/flow/producer.js';
 import type { Member } from '../../kernel/runs/run.js';
 import type { Stage } from '../../kernel/flow/stage.js';
+import { Flow } from '../../kernel/stock/flow.js';
 
 /** The stage that a branch belongs to. */
 export interface Trunk<T, R> extends Stage<T, R> {
@@ -76,7 +77,7 @@ export class Branch<T, R> {
   }
 
   open(place: string, operator: OperatorFunction<T, R>): void {
-    this.collector.open(operate(place, operator, new Observable(this.#feed)));
+    this.collector.open(operate(place, operator, new Flow(this.#feed)));
   }
 
   send({ value, receipt }: Item<T>): void {

@@ -15,7 +15,7 @@ import { letterKeeper, Tally, type StepCounts } from './tally.js';
 import { JOB_TERMS } from './terms.js';
 import { admitterFor, inTurns } from './turns.js';
 
-export interface JobRunOptions extends Omit<RunOptions, 'name' | 'log'> {
+export interface JobRunOptions extends Pick<RunOptions, 'signal' | 'drainTimeoutMs'> {
   /** Each batch of the input waits for its slots. Without one, the job has slots to itself. */
   readonly scheduler?: PartitionScheduler;
 }

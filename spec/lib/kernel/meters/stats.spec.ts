@@ -135,8 +135,13 @@ describe("a run's latency", () => {
     });
   });
 
-  it('is unknown past an operator that holds values, which is not refused for that', async () => {
-    expect(await play(pull(upTo(5)).pipe(delay(5), discard()))).toMatchObject({
+  it('includes the time in a stock operator', async () => {
+    const { latencyMs } = await play(pull(upTo(5)).pipe(delay(50), discard()));
+    expect(latencyMs.p50).toEqual(near(50, 5));
+  });
+
+  it('is unknown past an operator that keeps its whole input, which is not refused for that', async () => {
+    expect(await play(pull(upTo(5)).pipe(toArray(), discard()))).toMatchObject({
       state: 'done',
       latencyMs: undefined,
     });

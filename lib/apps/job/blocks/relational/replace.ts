@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
-import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
+import type { MonoTypeOperatorFunction } from 'rxjs';
 import { retrying } from '../../../../base/retry.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { connectorSink } from '../../../../io/connector/sink.js';
 import { downstreamOf } from '../../../../kernel/flow/downstream.js';
+import { Flow } from '../../../../kernel/stock/flow.js';
 import { ask } from '../../../../systems/sql/connection.js';
 import type { Target } from '../../../../systems/sql/dialect.js';
 import { listOf, targetOf } from '../../../../systems/sql/target.js';
@@ -57,7 +58,7 @@ export function afterWholeInput(
   commit: (signal: AbortSignal) => Promise<unknown>,
 ): MonoTypeOperatorFunction<JobRecord[]> {
   return (upstream) =>
-    new Observable<JobRecord[]>((subscriber) => {
+    new Flow<JobRecord[]>((subscriber) => {
       const { anchor } = downstreamOf(subscriber);
       const stop = new AbortController();
       subscriber.add(() => {

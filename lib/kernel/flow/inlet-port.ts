@@ -1,0 +1,38 @@
+import type { Anchor } from '../runs/run.js';
+import { Port, type Outlet } from '../stock/port.js';
+import type { AnySubscriber } from '../stock/rxjs-internals.js';
+
+interface Stage extends Anchor {
+  readonly outlets: Iterable<Outlet>;
+}
+
+/** The end of a chain of stock operators: the subscriber of a stage's inlet. */
+export class InletPort extends Port {
+  declare anchor: Stage;
+
+  constructor(subscriber: AnySubscriber, inlet: Stage) {
+    super(subscriber, undefined, 'a stage');
+    this.anchor = inlet;
+  }
+
+  override complete(): void {
+    this.feeder?.end?.();
+    this.passCompletion();
+  }
+
+  override get outlets(): Iterable<Outlet> {
+    return this.anchor.outlets;
+  }
+
+  override get home(): Anchor {
+    return this.anchor;
+  }
+
+  override get leadsToStage(): boolean {
+    return !this.anchor.isEnd;
+  }
+
+  override get leadsToWork(): boolean {
+    return this.leadsToStage;
+  }
+}

@@ -1,0 +1,85 @@
+import { after, type Timer } from '../../base/clock.js';
+import { MOST_ITEMS } from '../../base/options.js';
+import type { Origin } from '../runs/link.js';
+import type { Run, StockLimits } from '../runs/run.js';
+
+type Limit = keyof StockLimits;
+
+/** The share of a limit at which senders go on, since pausing them for each record is slow. */
+const EASES_AT: StockLimits = { maxQueued: 0.5, maxActive: 0.9, maxBuffered: 0 };
+/** How long an operator that may be waiting for its own paused source waits for its turn first. */
+const PATIENCE_MS: StockLimits = { maxQueued: 10, maxActive: 10, maxBuffered: 1000 };
+const WARN_AFTER_MS = 30_000;
+
+/** The operator that a brake belongs to. */
+interface Braked {
+  readonly name: string;
+  /** Its other input comes from the same source, so it may need more records to let any go. */
+  waitsForItsSource(): boolean;
+}
+
+/** Pauses the senders of one operator while it holds as much as the run allows. */
+export class Brake {
+  readonly #operator: Braked;
+  #senders = new Set<Origin>();
+  #limit: Limit | undefined = undefined;
+  #easesAt = 0;
+  /** Limits double for an operator that would otherwise wait for ever. */
+  #stretch = 1;
+  #timer: Timer | undefined = undefined;
+  #hasWarned = false;
+
+  constructor(operator: Braked) {
+    this.#operator = operator;
+  }
+
+  /** For after a value has entered. */
+  check(sender: Origin, limit: Limit, load: number): void {
+    const { run } = sender.member;
+    const most = run.limits[limit] * this.#stretch;
+    // A drain flushes a buffer only once all that is upstream has gone into it.
+    if (load < most || (limit === 'maxBuffered' && run.isDraining)) return;
+    if (this.#limit !== limit) this.#watchForStall(run, limit, most);
+    this.#limit = limit;
+    this.#easesAt = most * EASES_AT[limit];
+    if (this.#senders.has(sender)) return;
+    this.#senders.add(sender);
+    sender.holdUp(this);
+  }
+
+  /** For after a value has left. */
+  ease(limit: Limit, load: number): void {
+    if (limit === this.#limit && load <= this.#easesAt) this.release();
+  }
+
+  release(): void {
+    if (this.#limit === undefined) return;
+    const senders = this.#senders;
+    this.#senders = new Set();
+    this.#timer?.unsubscribe();
+    this.#limit = this.#timer = undefined;
+    for (const sender of senders) sender.goOn(this);
+  }
+
+  onDrain(): void {
+    if (this.#limit === 'maxBuffered') this.release();
+  }
+
+  #watchForStall(run: Run, limit: Limit, most: number): void {
+    this.#timer?.unsubscribe();
+    if (most < MOST_ITEMS && this.#operator.waitsForItsSource()) {
+      this.#timer = after(PATIENCE_MS[limit], () => {
+        this.#stretch *= 2;
+        this.release();
+      });
+    } else if (limit !== 'maxQueued' && !this.#hasWarned) {
+      this.#timer = after(WARN_AFTER_MS, () => {
+        this.#hasWarned = true;
+        run.log.warn(
+          `${this.#operator.name} has held its limit of ${most.toLocaleString('en')} for 30 s, ` +
+            `so its source is paused. If it needs more records at once, raise the run's ${limit}.`,
+        );
+      });
+    }
+  }
+}

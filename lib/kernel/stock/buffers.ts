@@ -1,0 +1,147 @@
+// Operators that emit many values in one.
+import { current, type Origin } from '../runs/link.js';
+import type { Receipt } from '../runs/receipt.js';
+import type { Cargo, Window } from './cargo.js';
+import { Holder } from './holder.js';
+import { sharesSourceWithSibling } from './keeper.js';
+import { scanned } from './passing.js';
+import { Port } from './port.js';
+import { noSubscriber, wholeInput } from './refusals.js';
+import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rxjs-internals.js';
+
+/** `buffer` and `bufferWhen`: all that came since the last emission is in the next. */
+export class Gathering extends Holder {
+  collect(_buffer: unknown, parts: Receipt[]): void {
+    this.move(this.size, parts);
+    this.brake.release();
+  }
+
+  protected override checkRoom(sender: Origin): void {
+    this.brake.check(sender, 'maxBuffered', this.fresh);
+  }
+}
+
+/** A buffer is the latest values. If buffers may overlap, a value is held until one omits it. */
+abstract class Sliding extends Holder {
+  protected abstract mayOverlap(length: number): boolean;
+
+  collect(buffer: unknown, parts: Receipt[]): void {
+    const { length } = buffer as unknown[];
+    const mayOverlap = this.mayOverlap(length);
+    this.drop(this.size - length);
+    if (mayOverlap) this.copy(parts);
+    else this.move(length, parts);
+    this.brake.release();
+  }
+
+  protected override isSpent(isFlushing: boolean): boolean {
+    return isFlushing;
+  }
+}
+
+export class BufferCount extends Sliding {
+  /** The operator itself, where it can be had. */
+  operator: AnyOperator | undefined = undefined;
+  #overlaps: boolean | undefined = undefined;
+  #kept = 0;
+
+  protected mayOverlap(length: number): boolean {
+    if (this.#overlaps !== undefined || this.outflow.isFlushing) return this.#overlaps ?? true;
+    // Without the operator, the second buffer shows it: it repeats a value of the first, or not.
+    if (this.operator) this.#overlaps = rehearse(this.operator, length) > 1;
+    else if (this.#kept > 0) this.#overlaps = this.size - this.#kept < length;
+    this.#kept = Math.min(this.size, length);
+    return this.#overlaps ?? true;
+  }
+}
+
+export class BufferTime extends Sliding {
+  readonly #opensByTimer = timersOn(this.output.subscriber) > 1;
+
+  override take(value: unknown): void {
+    // It opens its next buffer only after it has emitted, and loses what comes back meanwhile.
+    if (this.outflow.isEmitting && !this.#opensByTimer) this.refuse(noSubscriber(this.name));
+    super.take(value);
+  }
+
+  protected mayOverlap(): boolean {
+    return this.#opensByTimer;
+  }
+
+  protected override checkRoom(sender: Origin): void {
+    this.brake.check(sender, 'maxBuffered', this.fresh);
+  }
+}
+
+export class Pairwise extends Holder {
+  collect(_pair: unknown, parts: Receipt[]): void {
+    this.move(this.size - 1, parts);
+    this.copy(parts);
+  }
+
+  /** After a drain the last record has to come again, for its pair with the next. */
+  protected override isSpent(isFlushing: boolean): boolean {
+    return isFlushing && !this.isDraining;
+  }
+}
+
+/** `last`, `every` and the like answer for a whole input, so that must be a window which closes. */
+export class Whole extends Holder {
+  #hasAnswered = false;
+
+  override take(value: unknown): void {
+    if (!this.#window) {
+      if (!this.refuse(wholeInput(this.name))) this.pass(value);
+    } else if (current.receipt?.isForTiming === false) {
+      super.take(value);
+    } else {
+      this.noteSender();
+      this.pass(value);
+    }
+  }
+
+  collect(_answer: unknown, parts: Receipt[]): void {
+    this.#hasAnswered = true;
+    this.copy(parts);
+  }
+
+  override objection(): string | undefined {
+    return this.#window ? undefined : wholeInput(this.name);
+  }
+
+  override waitsForItsSource(): boolean {
+    return this.#window instanceof Port && sharesSourceWithSibling(this.#window);
+  }
+
+  protected override checkRoom(sender: Origin): void {
+    if (this.#window?.closes !== 'by count') this.brake.check(sender, 'maxBuffered', this.fresh);
+  }
+
+  protected override isSpent(): boolean {
+    return this.#hasAnswered;
+  }
+
+  get #window(): Window | undefined {
+    return this.cargo.windows.findLast(({ closes }) => closes !== 'never');
+  }
+}
+
+/** One line of RxJS subscribes for both `scan` and `reduce`. `scan` keeps no value back. */
+export class Folding extends Whole {
+  override take(value: unknown): void {
+    if (this.#isScan) this.pass(value);
+    else super.take(value);
+  }
+
+  override objection(): string | undefined {
+    return this.#isScan ? undefined : super.objection();
+  }
+
+  override forward(cargo: Cargo): Cargo {
+    return this.#isScan ? scanned(cargo) : cargo;
+  }
+
+  get #isScan(): boolean {
+    return !interceptsCompletion(this.subscriber);
+  }
+}

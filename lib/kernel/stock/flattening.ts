@@ -1,0 +1,237 @@
+// `mergeMap` and its family. A value's receipt is held until its inner Observable completes.
+import { Fifo } from '../../base/fifo.js';
+import { current, Relayed, type Origin } from '../runs/link.js';
+import { Receipt } from '../runs/receipt.js';
+import type { Anchor } from '../runs/run.js';
+import type { Cargo } from './cargo.js';
+import { Keeper, recordsIn } from './keeper.js';
+import { objectionToDrop, scanned } from './passing.js';
+import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
+import type { AnySubscriber } from './rxjs-internals.js';
+
+/** A batch counts as this many values at most, so that two may wait and a hundred may run. */
+const HEAVIEST_QUEUED = 8;
+const HEAVIEST_ACTIVE = 10;
+
+const weightOf = (value: unknown, heaviest: number): number => Math.min(recordsIn(value), heaviest);
+
+/** `mergeMap`, `concatMap`, `delay`, `merge` and the rest start their values in order. */
+export class Flattening extends Keeper implements Feeder {
+  isFlushing = false;
+  /** How many inner Observables it has subscribed to. */
+  started = 0;
+  protected readonly waiting = new Fifo<Parcel>();
+  protected readonly running = new Set<Inner>();
+  #queued = 0;
+  #active = 0;
+  #depth = 0;
+  #outerAnchor: Anchor | undefined = undefined;
+  readonly #anchor = [...chainFrom(this)].find(({ anchor }) => anchor)?.anchor;
+  #undrained: Anchor | undefined = undefined;
+
+  constructor(subscriber: AnySubscriber, output: Port, name: string) {
+    super(subscriber, output, name);
+    output.feeder = this;
+  }
+
+  override take(value: unknown): void {
+    this.noteSender();
+    const { sender } = current;
+    this.enqueue({ value, sender, receipt: current.receipt?.claim() });
+    this.drive(this, value, false);
+    if (sender === undefined || this.subscriber.closed) return;
+    this.brake.check(sender, 'maxQueued', this.#queued);
+    this.brake.check(sender, 'maxActive', this.#active);
+  }
+
+  adopt(subscriber: AnySubscriber): Port | undefined {
+    const parcel = this.waiting.shift();
+    if (parcel === undefined) return undefined;
+    const inner = new Inner(subscriber, this, parcel);
+    this.started++;
+    this.running.add(inner);
+    this.#queued -= weightOf(parcel.value, HEAVIEST_QUEUED);
+    this.#active += inner.weight;
+    current.anchor = this.#anchor ?? this.#outerAnchor;
+    // A drain that cut the inner Observable short would pass its record off as finished.
+    if (parcel.receipt?.isForTiming === false) {
+      current.anchor = inner.anchor = this.#undrained ??= undrained(current.anchor, parcel.sender);
+    }
+    return inner;
+  }
+
+  emit(value: unknown): void {
+    this.output.take(value);
+  }
+
+  /** An inner Observable has emitted. */
+  relay(inner: Inner, parcel: Parcel): void {
+    carry(inner, 'pass', parcel);
+  }
+
+  /** It is within a call that may subscribe to an inner Observable. */
+  get isDriving(): boolean {
+    return this.#depth > 0;
+  }
+
+  finish(inner: Inner, isDone: boolean): void {
+    if (!this.running.delete(inner)) return;
+    this.#active -= inner.weight;
+    if (isDone) inner.parcel.receipt?.release();
+    else inner.parcel.receipt?.abandon();
+  }
+
+  /** Passes on a value or a completion. The user's function may be called, so nothing is current. */
+  drive(port: Port, value: unknown, isCompletion: boolean): void {
+    const { sender, receipt, fork, anchor } = current;
+    const outerAnchor = this.#outerAnchor;
+    this.#outerAnchor = anchor ?? outerAnchor;
+    current.sender = current.receipt = current.fork = current.anchor = undefined;
+    this.#depth++;
+    try {
+      if (isCompletion) port.passCompletion();
+      else port.pass(value);
+    } finally {
+      this.#depth--;
+      this.#outerAnchor = outerAnchor;
+      current.sender = sender;
+      current.receipt = receipt;
+      current.fork = fork;
+      current.anchor = anchor;
+    }
+    if (!isCompletion) return;
+    this.brake.ease('maxQueued', this.#queued);
+    this.brake.ease('maxActive', this.#active);
+  }
+
+  override get leadsToWork(): boolean {
+    return true;
+  }
+
+  get unfinished(): number {
+    const parcels = [...this.waiting, ...[...this.running].map(({ parcel }) => parcel)];
+    return parcels.reduce((sum, { sender, value }) => sum + (sender ? recordsIn(value) : 0), 0);
+  }
+
+  protected enqueue(parcel: Parcel): void {
+    this.waiting.push(parcel);
+    this.#queued += weightOf(parcel.value, HEAVIEST_QUEUED);
+  }
+
+  /** Lets go of the values that have not been started. */
+  protected dropWaiting(isDone: boolean): void {
+    this.#queued = 0;
+    for (let parcel = this.waiting.shift(); parcel; parcel = this.waiting.shift()) {
+      if (isDone) parcel.receipt?.release();
+      else parcel.receipt?.abandon();
+    }
+  }
+
+  protected abandon(): void {
+    this.dropWaiting(false);
+    for (const inner of this.running) this.finish(inner, false);
+  }
+}
+
+function undrained(anchor: Anchor | undefined, sender: Origin | undefined): Anchor | undefined {
+  const member = anchor?.member ?? sender?.member;
+  return member && { member, branch: anchor?.branch, isEnd: anchor?.isEnd, isInner: true };
+}
+
+/** The subscription to one value's inner Observable. The operators in that see no receipt. */
+export class Inner extends Port {
+  readonly parcel: Parcel;
+  readonly weight: number;
+  readonly operator: Flattening;
+  #hasEmitted = false;
+  #relayed: Relayed | undefined = undefined;
+
+  constructor(subscriber: AnySubscriber, operator: Flattening, parcel: Parcel) {
+    super(subscriber, operator.output, operator.name);
+    this.operator = operator;
+    this.parcel = parcel;
+    // A group has no sender. To pause a source for one would stop the records that end it.
+    this.weight = parcel.sender === undefined ? 0 : weightOf(parcel.value, HEAVIEST_ACTIVE);
+  }
+
+  override take(value: unknown): void {
+    const [outer, inner] = [this.parcel.receipt?.claim(), current.receipt?.claim()];
+    const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);
+    const sender = this.#sender();
+    this.#hasEmitted = true;
+    this.operator.relay(this, { value, sender, receipt });
+  }
+
+  override complete(): void {
+    const { operator, parcel } = this;
+    this.feeder?.end?.();
+    const objection = this.#hasEmitted ? undefined : objectionToDrop(operator);
+    if (objection !== undefined) operator.refuse(objection, parcel.receipt);
+    // What it shares with others is drained, and may have ended it early.
+    const mayBeCut = this.cargo.forks.length > 0 && parcel.sender?.member.isDraining === true;
+    operator.finish(this, !mayBeCut);
+    operator.drive(this, undefined, true);
+  }
+
+  /** Here the records of a window or group come back together, if it is this operator's value. */
+  override forward(cargo: Cargo): Cargo {
+    const isOwn = (window: object): boolean =>
+      window instanceof Port && [...chainFrom(window)].includes(this.operator);
+    return { ...cargo, windows: cargo.windows.filter((window) => !isOwn(window)) };
+  }
+
+  /** Who to pause if the value finds no room. */
+  #sender(): Origin | undefined {
+    const [inner, outer] = [current.sender, this.parcel.sender];
+    if (outer === undefined || inner === outer) return inner;
+    // The first value is an answer. Later ones are pushed, as far as can be told.
+    if (inner === undefined && (!this.#hasEmitted || this.operator.isDriving)) return outer;
+    if (!this.#relayed || this.#relayed.inner !== inner) this.#relayed = new Relayed(inner, outer);
+    return this.#relayed;
+  }
+}
+
+export class MergeScan extends Flattening {
+  override forward = scanned;
+}
+
+/** `expand` emits a value as it starts it, and queues what the inner Observable gives. */
+export class Expand extends Flattening {
+  override emit(value: unknown): void {
+    const { waiting } = this;
+    // With a scheduler, a new value may overtake those that wait.
+    if (!Object.is(waiting.first?.value, value)) {
+      const parcels = [...waiting];
+      const at = parcels.findIndex((parcel) => Object.is(parcel.value, value));
+      waiting.replace([...parcels.splice(at, 1), ...parcels]);
+    }
+    const { sender, receipt } = waiting.first ?? {};
+    carry(this.output, 'take', { value, sender, receipt: receipt?.claim() });
+  }
+
+  override relay(inner: Inner, parcel: Parcel): void {
+    this.enqueue(parcel);
+    this.drive(inner, parcel.value, false);
+  }
+}
+
+/** `switchMap` and `exhaustMap` never queue: what they cancel or ignore was dropped. */
+export class Switching extends Flattening {
+  override take(value: unknown): void {
+    this.noteSender();
+    this.enqueue({ value, sender: current.sender, receipt: current.receipt?.claim() });
+    this.drive(this, value, false);
+    apart(() => {
+      this.dropWaiting(true);
+      for (const inner of this.running) if (inner.subscriber.closed) this.finish(inner, true);
+    });
+  }
+
+  override objection(): string | undefined {
+    return objectionToDrop(this);
+  }
+}
+
+export class SwitchScan extends Switching {
+  override forward = scanned;
+}

@@ -1,0 +1,180 @@
+// Finds the subscribers that lie between sources and stages, and gives each its port.
+import { Observable, Subscriber, Subscription, type Operator, type TeardownLogic } from 'rxjs';
+import { current } from '../runs/link.js';
+import { BufferCount } from './buffers.js';
+import { Flattening, Inner, Switching } from './flattening.js';
+import { Fork, Share, Windowing } from './forks.js';
+import { Holder } from './holder.js';
+import { hook, portOf } from './hooks.js';
+import { callers, FAR, NEAR, operatorsAt, UNKNOWN, type Kind } from './identify.js';
+import type { Rule } from './operators.js';
+import { refusing } from './passing.js';
+import { Port } from './port.js';
+import { Queueing } from './queues.js';
+import { NO_STACKS, SECOND_COPY } from './refusals.js';
+import {
+  destinationOf,
+  inputsOf,
+  isSubscriber,
+  liftedOf,
+  observersOf,
+  relaySubscriber,
+  subscriberFor,
+  type AnySubscriber,
+} from './rxjs-internals.js';
+
+/** A stack for each operator of each inner Observable is slow, so only the first are watched. */
+const WATCHED_INNERS = 100;
+
+const FOREIGN: Kind = { name: 'an operator', rule: refusing(SECOND_COPY) };
+const HIDDEN: Kind = { name: 'an operator', rule: refusing(NO_STACKS) };
+
+/** The Flow whose `subscribe` is on the stack, and the port that it was given. */
+let opening: { readonly flow: Flow<unknown>; readonly port: Port } | undefined;
+
+/**
+ * The Observable of every source and stage, and so of all that is piped from one. It sees each of
+ * its subscribers, even one that is not chained to a stage, as those before a `share` are not.
+ */
+export class Flow<T> extends Observable<T> {
+  /** If this is a `share`, its subscription to its source. */
+  share?: Share;
+
+  override lift<R>(operator?: Operator<T, R>): Observable<R> {
+    return Object.assign(new Flow<R>(), { source: this, operator });
+  }
+
+  override subscribe(...args: unknown[]): Subscription {
+    const subscriber = subscriberFor(args);
+    const port = watch(portOf(subscriber) ?? discover(subscriber, callers(FAR)));
+    const [outer, { fork }] = [opening, current];
+    if (outer) introduce(outer.flow, outer.port, this, port);
+    // `connect` has subscribed its branches by now.
+    if (port instanceof Fork) {
+      for (const branch of observersOf(args[0])) port.link(portOf(branch) ?? discover(branch));
+    }
+    const subscribe = (): unknown => super.subscribe(subscriber);
+    opening = { flow: this, port };
+    current.fork = undefined;
+    try {
+      if (this.share) this.share.admit(port, subscribe);
+      else subscribe();
+    } finally {
+      opening = outer;
+      current.fork = fork;
+    }
+    return subscriber;
+  }
+}
+
+/** Where `flow` is an operator on `source`, tells its input what only the Observable knows. */
+function introduce(flow: Flow<unknown>, output: Port, source: Flow<unknown>, input: Port): void {
+  const { source: before, operator } = liftedOf(flow);
+  if (input instanceof BufferCount && before === source && input.output === output) {
+    input.operator = operator;
+  }
+  // `refCount` has the Observable of `publish` between. The output of `connect` is no branch.
+  const isOwn = before === source || (before && liftedOf(before).source === source);
+  if (input instanceof Share && isOwn && input.name !== 'connect') {
+    flow.share = input;
+    input.link(output);
+  }
+}
+
+/** Turns operators into Flows that were piped from no Flow, as those after `merge(a, b)` were. */
+export function asFlow<T>(observable: Observable<T>): Observable<T> {
+  let link: Observable<unknown> | undefined = observable;
+  for (; link && liftedOf(link).operator; link = liftedOf(link).source) {
+    if (Object.getPrototypeOf(link) === Observable.prototype) {
+      Reflect.setPrototypeOf(link, Flow.prototype);
+    }
+  }
+  return observable;
+}
+
+/** Sees the subscribers that are made for `port` from now on: each adds itself to its destination. */
+export function watch<P extends Port>(port: P): P {
+  port.subscriber.add = add;
+  return port;
+}
+
+/** A port of our own in the chain, whose subscriber gives each value to `onNext`. */
+export function relay<T>(destination: Subscriber<T>, onNext: (value: T) => void): Port {
+  const subscriber = relaySubscriber(destination, onNext);
+  const port = watch(hook(new Port(subscriber, portOf(destination), 'dropping')));
+  destination.add(subscriber);
+  return port;
+}
+
+function add(this: AnySubscriber, teardown: TeardownLogic): void {
+  const isNew = isSubscriber(teardown) && destinationOf(teardown) === this && !portOf(teardown);
+  const output = isNew && !this.closed ? portOf(this) : undefined;
+  if (isNew && output) {
+    const adopted = output.feeder?.adopt?.(teardown);
+    if (!adopted) {
+      const places = callers(NEAR);
+      open(teardown, output, kindOf(teardown, places, operatorsAt(places)[0]));
+    } else if (hook(adopted) instanceof Inner) {
+      watchIfStock(adopted as Inner);
+    }
+  }
+  Subscription.prototype.add.call(this, teardown);
+}
+
+/** The inner Observable of a stock value, as of `merge` or `concat`, may subscribe to a source late. */
+function watchIfStock(inner: Inner): void {
+  const { parcel, operator } = inner;
+  if (parcel.sender !== undefined || operator.started > WATCHED_INNERS) return;
+  watch(inner);
+  if (parcel.value instanceof Observable) asFlow(parcel.value);
+}
+
+/** Gives ports to subscribers that were made unseen. Their `subscribe` calls may be on the stack. */
+function discover(subscriber: AnySubscriber, places?: string[]): Port {
+  const kinds = places ? operatorsAt(places) : [];
+  const portFor = (input: AnySubscriber, at: number): Port => {
+    const destination = destinationOf(input);
+    const output = destination && watch(portOf(destination) ?? portFor(destination, at + 1));
+    const kind = kindOf(input, output && places, kinds[at]);
+    return open(input, output, at > 0 && output && hasHistory(kind.rule, output) ? UNKNOWN : kind);
+  };
+  return portFor(subscriber, 0);
+}
+
+/** The operator may have queued values unseen, which would put its receipts out of step. */
+function hasHistory(rule: Rule, output: Port): boolean {
+  if (isA(rule, Queueing)) return true;
+  return isA(rule, Flattening) && !isA(rule, Switching) && inputsOf(output.subscriber).length > 1;
+}
+
+function kindOf(subscriber: AnySubscriber, places: string[] | undefined, found?: Kind): Kind {
+  if (!((subscriber as unknown) instanceof Subscriber)) return FOREIGN;
+  return places?.length === 0 ? HIDDEN : (found ?? UNKNOWN);
+}
+
+function open(subscriber: AnySubscriber, output: Port | undefined, kind: Kind): Port {
+  const { rule, name } = fits(kind, output) ? kind : UNKNOWN;
+  const port = new rule(subscriber, output as Port, name);
+  if (port instanceof Windowing) port.wrap = wrapWindow;
+  return watch(hook(port));
+}
+
+/** Only a `share` ends a chain, and only the inputs of one operator can account for an output. */
+function fits(kind: Kind, output: Port | undefined): boolean {
+  const { rule } = kind;
+  if (kind === FOREIGN || isA(rule, Share)) return kind === FOREIGN || !output;
+  if (!output) return false;
+  const feeds = [Holder, Flattening, Windowing].some((base) => isA(rule, base));
+  return (
+    !feeds ||
+    !output.feeder ||
+    ('joins' in rule && rule.joins === true && 'holders' in output.feeder)
+  );
+}
+
+function wrapWindow(window: Observable<unknown>): Observable<unknown> {
+  return Object.assign(new Flow(), { source: window }, 'key' in window && { key: window.key });
+}
+
+const isA = (rule: Rule, base: abstract new (...args: never[]) => Port): boolean =>
+  rule === base || rule.prototype instanceof base;

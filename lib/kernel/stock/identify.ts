@@ -1,0 +1,121 @@
+// Tells stock operators apart by the places in RxJS that are on the stack as they subscribe.
+// The places are learnt by trying each operator once, so no name or path is ever compared.
+import { filter, identity, map, noop, Observable, Subscription } from 'rxjs';
+import {
+  joiningOperators,
+  stockOperators,
+  transparentOperators,
+  UnseenInner,
+  type Rule,
+  type Sample,
+} from './operators.js';
+import { UNKNOWN_OPERATOR } from './refusals.js';
+import { isSubscriber, plainSubscriber } from './rxjs-internals.js';
+import { Unknown } from './unknown.js';
+
+export interface Kind {
+  readonly name: string;
+  readonly rule: Rule;
+}
+
+export const UNKNOWN: Kind = { name: UNKNOWN_OPERATOR, rule: Unknown };
+
+/** Enough to reach `switchScan` from the subscriber that `switchMap` makes for it. */
+export const NEAR = 12;
+/** Enough for a chain of some thirty operators. */
+export const FAR = 200;
+/** Enough for the deepest sample. */
+const SAMPLE = 25;
+
+/** Where an operator makes a subscriber, or subscribes with it. */
+const sites = new Map<string, Kind>();
+/** Where an operator calls the code that it shares with another, and so corrects its site. */
+const refinements = new Map<string, Kind>();
+/** Every other place that a subscription passes inside RxJS. */
+const plumbing = new Set<string>();
+
+const asCallSites = (_: Error, frames: NodeJS.CallSite[]): unknown => frames;
+
+/** The places of the calls that led to the caller, nearest first. None if the engine hides them. */
+export function callers(depth: number): string[] {
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only put back.
+  const { stackTraceLimit, prepareStackTrace } = Error;
+  let stack: unknown;
+  try {
+    Reflect.set(Error, 'stackTraceLimit', depth + 2);
+    Reflect.set(Error, 'prepareStackTrace', asCallSites);
+    ({ stack } = new Error());
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
+  }
+  // Engines other than V8 give only text.
+  const places = Array.isArray(stack)
+    ? (stack as NodeJS.CallSite[]).map(
+        (at) => `${at.getFileName() ?? ''}:${at.getLineNumber() ?? 0}:${at.getColumnNumber() ?? 0}`,
+      )
+    : (String(stack).match(/[^\s(@]+:\d+:\d+(?=\)?$)/gm) ?? []);
+  return places.slice(2);
+}
+
+/** The operators whose calls these are, nearest first, as far as the calls stay inside RxJS. */
+export function operatorsAt(places: readonly string[]): Kind[] {
+  if (plumbing.size === 0 && places.length > 0) learn();
+  const kinds: Kind[] = [];
+  let hasLeft = false;
+  for (const place of places) {
+    const [site, refinement] = [sites.get(place), refinements.get(place)];
+    if (site && hasLeft) break;
+    if (site) kinds.push(site);
+    else if (refinement && kinds.length > 0) kinds[kinds.length - 1] = refinement;
+    else hasLeft ||= !plumbing.has(place);
+  }
+  // An inner subscription has its own operator's call above it, which made another subscriber.
+  return kinds.filter((_, at) => kinds[at - 1]?.rule !== UnseenInner);
+}
+
+/** The stacks as `sample` makes the subscriber for its source, and as it subscribes with that. */
+function stacksOf(sample: Sample): string[][] {
+  const made = new Map<unknown, string[]>();
+  const stacks: string[][] = [[], []];
+  const output = plainSubscriber<unknown>({ next: noop, error: noop, complete: noop });
+  output.add = (teardown): void => {
+    if (isSubscriber(teardown) && !made.has(teardown)) made.set(teardown, callers(SAMPLE));
+  };
+  const source = new Observable<never>();
+  source.subscribe = (subscriber?: unknown): Subscription => {
+    stacks.splice(0, 2, made.get(subscriber) ?? [], callers(SAMPLE));
+    return new Subscription();
+  };
+  sample(source).subscribe(output);
+  return stacks;
+}
+
+function learn(): void {
+  const [here] = stacksOf(identity)[1] ?? [];
+  const within = (sample: Sample): string[][] =>
+    stacksOf(sample).map((places) => places.slice(0, places.indexOf(here ?? '')));
+  const pass = (sample: Sample): void => {
+    for (const place of within(sample).flat()) plumbing.add(place);
+  };
+  const ofMap = within(map(noop)).flat();
+  for (const place of within(filter(Boolean)).flat())
+    if (ofMap.includes(place)) plumbing.add(place);
+  transparentOperators().forEach(pass);
+  for (const [name, rule, sample] of stockOperators()) {
+    const kind = { name, rule };
+    for (const places of within(sample)) note(kind, places);
+  }
+  joiningOperators().forEach(pass);
+}
+
+/** An operator's own place is the first that no operator before it has passed. */
+function note(kind: Kind, places: readonly string[]): void {
+  const at = places.findIndex((place) => !plumbing.has(place) || refinements.get(place) === kind);
+  const own = places[at];
+  const shared = places.slice(0, at < 0 ? undefined : at).find((place) => sites.has(place));
+  for (const place of places) plumbing.add(place);
+  if (own !== undefined) (shared === undefined ? sites : refinements).set(own, kind);
+  // An engine that drops tail calls can make two operators look alike. Then neither is known.
+  else if (shared !== undefined) sites.set(shared, UNKNOWN);
+}

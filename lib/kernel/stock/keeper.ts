@@ -1,0 +1,61 @@
+import { current, type Origin } from '../runs/link.js';
+import type { Run } from '../runs/run.js';
+import { Brake } from './brake.js';
+import { portOf } from './hooks.js';
+import { apart, Port } from './port.js';
+import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
+
+export const recordsIn = (value: unknown): number =>
+  Array.isArray(value) ? Math.max(value.length, 1) : 1;
+
+/** Whether another input of the port's operator is fed by the same `share`, `connect` or group. */
+export function sharesSourceWithSibling(port: Port): boolean {
+  const { cargo, output, name } = port;
+  if (cargo.forks.length === 0 || !output) return false;
+  return inputsOf(output.subscriber).some((input) => {
+    const sibling = portOf(input);
+    if (sibling === port || sibling?.name !== name) return false;
+    return sibling.cargo.forks.some((fork) => cargo.forks.includes(fork));
+  });
+}
+
+/** An input of an operator that keeps values for later, and with them their receipts. */
+export abstract class Keeper extends Port {
+  declare readonly output: Port;
+  protected readonly brake = new Brake(this);
+  /** Whoever sent the latest value. It is paused when what the operator emits finds no room. */
+  sender: Origin | undefined = undefined;
+  #run: Run | undefined = undefined;
+
+  constructor(subscriber: AnySubscriber, output: Port, name: string) {
+    super(subscriber, output, name);
+    output.subscriber.add(() => {
+      this.#run?.keepers.delete(this);
+      this.abandon();
+    });
+    subscriber.add(() => {
+      apart(() => {
+        this.brake.release();
+      });
+    });
+  }
+
+  /** How many records it has that are not finished. */
+  abstract get unfinished(): number;
+
+  /** The operator's output has closed, so nothing that it still has will leave. */
+  protected abstract abandon(): void;
+
+  waitsForItsSource(): boolean {
+    return sharesSourceWithSibling(this);
+  }
+
+  protected noteSender(): void {
+    const { sender } = current;
+    if (sender === undefined || sender === this.sender) return;
+    this.sender = sender;
+    if (this.#run || this.output.subscriber.closed) return;
+    this.#run = sender.member.run;
+    this.#run.keepers.add(this);
+  }
+}

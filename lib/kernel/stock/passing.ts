@@ -1,0 +1,44 @@
+// Operators that keep no value, and those that no receipt can pass.
+import type { Cargo } from './cargo.js';
+import { apart, Port } from './port.js';
+import { dropAfterScan } from './refusals.js';
+
+/** `filter` and its like: what is not passed on was dropped. */
+export class Filtering extends Port {
+  override objection(): string | undefined {
+    return objectionToDrop(this);
+  }
+}
+
+/** Behind `scan`, a dropped value may stand for records that have yet to be written. */
+export function objectionToDrop({ cargo, isDropping, name }: Port): string | undefined {
+  return cargo.isScanned && !isDropping ? dropAfterScan(name) : undefined;
+}
+
+export const scanned = (cargo: Cargo): Cargo => ({ ...cargo, isScanned: true });
+
+/** The input that only tells an operator when, as the notifier of `takeUntil` or `buffer` does. */
+export class Signal extends Port {
+  override complete(): void {
+    this.feeder?.end?.();
+    apart(() => {
+      this.passCompletion();
+    });
+  }
+
+  override onward(): Iterable<Port> {
+    return [];
+  }
+}
+
+/** The rule for operators that are refused wherever there are receipts. */
+export const refusing = (problem: string): typeof Port =>
+  class Refusing extends Port {
+    override take(value: unknown): void {
+      if (!this.refuse(problem)) this.pass(value);
+    }
+
+    override objection(): string {
+      return problem;
+    }
+  };
