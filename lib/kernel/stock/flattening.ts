@@ -8,6 +8,7 @@ import { Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
 import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
 import type { AnySubscriber } from './rxjs-internals.js';
+import { isFromPromise } from './stack.js';
 
 /** A batch counts as this many values at most, so that two may wait and a hundred may run. */
 const HEAVIEST_QUEUED = 8;
@@ -52,11 +53,12 @@ export class Flattening extends Keeper implements Feeder {
     this.running.add(inner);
     this.#queued -= weightOf(parcel.value, HEAVIEST_QUEUED);
     this.#active += inner.weight;
-    current.anchor = this.#anchor ?? this.#outerAnchor;
+    let anchor = this.#anchor ?? this.#outerAnchor;
     // A drain that cut the inner Observable short would pass its record off as finished.
     if (parcel.receipt?.isForTiming === false) {
-      current.anchor = inner.anchor = this.#undrained ??= undrained(current.anchor, parcel.sender);
+      anchor = inner.anchor = this.#undrained ??= undrained(anchor, parcel.sender);
     }
+    if (this.isDriving) current.anchor = anchor;
     return inner;
   }
 
@@ -129,7 +131,7 @@ export class Flattening extends Keeper implements Feeder {
 
   protected abandon(): void {
     this.dropWaiting(false);
-    for (const inner of this.running) this.finish(inner, false);
+    for (const inner of this.running) if (!inner.isEmitting) this.finish(inner, false);
   }
 }
 
@@ -143,6 +145,7 @@ export class Inner extends Port {
   readonly parcel: Parcel;
   readonly weight: number;
   readonly operator: Flattening;
+  isEmitting = false;
   #hasEmitted = false;
   #relayed: Relayed | undefined = undefined;
 
@@ -158,8 +161,13 @@ export class Inner extends Port {
     const [outer, inner] = [this.parcel.receipt?.claim(), current.receipt?.claim()];
     const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);
     const sender = this.#sender();
-    this.#hasEmitted = true;
+    this.#hasEmitted = this.isEmitting = true;
     this.operator.relay(this, { value, sender, receipt });
+    this.isEmitting = false;
+    // The value has ended the output, as it does for `take`. Only a promise is known to have no more.
+    if (this.operator.output.subscriber.closed) {
+      this.operator.finish(this, outer !== undefined && isFromPromise());
+    }
   }
 
   override complete(): void {

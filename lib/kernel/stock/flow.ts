@@ -6,7 +6,7 @@ import { Flattening, Inner, Switching } from './flattening.js';
 import { Fork, Share, Windowing } from './forks.js';
 import { Holder } from './holder.js';
 import { hook, portOf } from './hooks.js';
-import { callers, FAR, NEAR, operatorsAt, UNKNOWN, type Kind } from './identify.js';
+import { FAR, NEAR, operatorsAt, UNKNOWN, type Kind } from './identify.js';
 import type { Rule } from './operators.js';
 import { refusing } from './passing.js';
 import { Port } from './port.js';
@@ -22,6 +22,7 @@ import {
   subscriberFor,
   type AnySubscriber,
 } from './rxjs-internals.js';
+import { callers } from './stack.js';
 
 /** A stack for each operator of each inner Observable is slow, so only the first are watched. */
 const WATCHED_INNERS = 100;

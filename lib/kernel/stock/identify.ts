@@ -11,6 +11,7 @@ import {
 } from './operators.js';
 import { UNKNOWN_OPERATOR } from './refusals.js';
 import { isSubscriber, plainSubscriber } from './rxjs-internals.js';
+import { callers } from './stack.js';
 import { Unknown } from './unknown.js';
 
 export interface Kind {
@@ -33,30 +34,6 @@ const sites = new Map<string, Kind>();
 const refinements = new Map<string, Kind>();
 /** Every other place that a subscription passes inside RxJS. */
 const plumbing = new Set<string>();
-
-const asCallSites = (_: Error, frames: NodeJS.CallSite[]): unknown => frames;
-
-/** The places of the calls that led to the caller, nearest first. None if the engine hides them. */
-export function callers(depth: number): string[] {
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only put back.
-  const { stackTraceLimit, prepareStackTrace } = Error;
-  let stack: unknown;
-  try {
-    Reflect.set(Error, 'stackTraceLimit', depth + 2);
-    Reflect.set(Error, 'prepareStackTrace', asCallSites);
-    ({ stack } = new Error());
-  } finally {
-    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
-    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
-  }
-  // Engines other than V8 give only text.
-  const places = Array.isArray(stack)
-    ? (stack as NodeJS.CallSite[]).map(
-        (at) => `${at.getFileName() ?? ''}:${at.getLineNumber() ?? 0}:${at.getColumnNumber() ?? 0}`,
-      )
-    : (String(stack).match(/[^\s(@]+:\d+:\d+(?=\)?$)/gm) ?? []);
-  return places.slice(2);
-}
 
 /** The operators whose calls these are, nearest first, as far as the calls stay inside RxJS. */
 export function operatorsAt(places: readonly string[]): Kind[] {

@@ -1,7 +1,7 @@
 // If this fails after an upgrade of RxJS, backpressure and receipts are unsafe on that release.
 import * as rx from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { callers, FAR, NEAR, operatorsAt } from '../../../../lib/kernel/stock/identify.js';
+import { FAR, NEAR, operatorsAt } from '../../../../lib/kernel/stock/identify.js';
 import { stockOperators } from '../../../../lib/kernel/stock/operators.js';
 import {
   destinationOf,
@@ -16,6 +16,7 @@ import {
   relaySubscriber,
   timersOn,
 } from '../../../../lib/kernel/stock/rxjs-internals.js';
+import { callers } from '../../../../lib/kernel/stock/stack.js';
 
 const observer = () => ({ next: vi.fn(), error: vi.fn(), complete: vi.fn() });
 

@@ -1,0 +1,38 @@
+import { from, noop } from 'rxjs';
+import { endlessSubscriber } from './rxjs-internals.js';
+
+const asCallSites = (_: Error, frames: NodeJS.CallSite[]): unknown => frames;
+
+/** The places of the calls that led to the caller, nearest first. None if the engine hides them. */
+export function callers(depth: number): string[] {
+  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is only put back.
+  const { stackTraceLimit, prepareStackTrace } = Error;
+  let stack: unknown;
+  try {
+    Reflect.set(Error, 'stackTraceLimit', depth + 2);
+    Reflect.set(Error, 'prepareStackTrace', asCallSites);
+    ({ stack } = new Error());
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
+  }
+  // Engines other than V8 give only text.
+  const places = Array.isArray(stack)
+    ? (stack as NodeJS.CallSite[]).map(
+        (at) => `${at.getFileName() ?? ''}:${at.getLineNumber() ?? 0}:${at.getColumnNumber() ?? 0}`,
+      )
+    : (String(stack).match(/[^\s(@]+:\d+:\d+(?=\)?$)/gm) ?? []);
+  return places.slice(2);
+}
+
+let promisePlace: string | undefined;
+
+/** Whether a value that is being passed on, a few calls up, is the answer of a promise. */
+export function isFromPromise(): boolean {
+  if (promisePlace === undefined) {
+    const atOnce = { then: (answer: () => void) => (answer(), { then: noop }) };
+    const learn = (): void => void ([promisePlace] = callers(1));
+    from(atOnce as PromiseLike<unknown>).subscribe(endlessSubscriber(learn, noop));
+  }
+  return promisePlace !== undefined && callers(4).includes(promisePlace);
+}
