@@ -1,21 +1,21 @@
-import { discard, dropping, pull, run } from 'rx-sluice';
-import { filter, merge } from 'rxjs';
-
-const acknowledged: number[] = [];
-const ack = (record: number) => acknowledged.push(record);
+import { dropping, pull, run } from 'rx-sluice';
+import { concatMap, filter, scan } from 'rxjs';
 
 const { stages } = await run(
-  merge(pull([1, 2], { ack }), pull([3, 4], { ack })).pipe(
+  pull([40, 50, 30], { ack: (amount) => console.log(`ack ${amount}`) }).pipe(
+    scan((total, amount) => total + amount, 0),
     dropping(
-      filter((record) => record > 3),
-      { name: 'small' },
+      filter((total) => total > 100),
+      { name: 'within budget' },
     ),
-    discard(),
+    concatMap(async (total) => console.log(`alert ${total}`)),
   ),
 );
-console.log(`acknowledged ${acknowledged.length}`);
-console.log(`dropped ${stages.find((stage) => stage.name === 'small')?.dropped}`);
+console.log(`dropped ${stages.find((stage) => stage.name === 'within budget')?.dropped}`);
 
 // Prints:
-// acknowledged 4
-// dropped 3
+// ack 40
+// ack 50
+// alert 120
+// ack 30
+// dropped 2
