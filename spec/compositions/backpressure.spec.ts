@@ -1,4 +1,4 @@
-import { batch, discard, parallel, pull, run, sequential, shard, start } from 'rx-sluice';
+import { discard, parallel, pull, run, sequential, start } from 'rx-sluice';
 import * as rx from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { after, never, sorted, tracked, upTo } from '../support/flow.js';

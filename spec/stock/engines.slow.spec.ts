@@ -95,3 +95,19 @@ describe('toArray is refused by name before any read', () => {
     expectRefused(outcome, /toArray.*Move it after the last sink/);
   });
 });
+
+describe('a buffer made of switchScan and filter is refused before any read', () => {
+  it.each(ENGINES)('%s', async (_, engine) => {
+    const [outcome] = await outcomesOf(engine, { shape: 'switchScan', count: 10 });
+    expect(outcome.ackedEarly).toEqual([]);
+    expectRefused(outcome, /passed a scan.*use batch/);
+  });
+});
+
+it.each(['toArray', 'switchScan'])(
+  'a stack too short to tell %s from its like has it refused before any read',
+  async (shape) => {
+    const [outcome] = await outcomesOf(FROZEN[1], { shape, count: 10 });
+    expectRefused(outcome, /too short.*Allow stack traces/);
+  },
+);

@@ -21,6 +21,12 @@ const shapes = {
     rx.mergeMap((group) => group.pipe(rx.concatMap((order) => save([order])))),
   ],
   toArray: (rx, save) => [...front(rx), rx.toArray(), rx.concatMap(save)],
+  switchScan: (rx, save) => [
+    ...front(rx),
+    rx.switchScan((held, order) => rx.of(held.length === 3 ? [order] : [...held, order]), []),
+    rx.filter(({ length }) => length === 3),
+    rx.concatMap(save),
+  ],
   stages: (_, save) => [
     parallel((id) => (isPaid(id) ? addTax(id) : ownRxjs.EMPTY), { ordered: true }),
     batch({ size: 500 }),

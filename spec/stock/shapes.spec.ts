@@ -376,9 +376,13 @@ describe('backpressure', () => {
     expect(log.warn.mock.calls).toEqual([[expect.stringMatching(/mergeMap.*1,000.*maxActive/)]]);
   });
 
-  it('shows the source as blocked', async () => {
+  it('shows the source as blocked, and diagnose() names the operator', async () => {
     const handle = await startFor(2000, counted().source.pipe(rx.concatMap(never)));
     expect(stageOf(handle.stats(), 'pull').blocked).toBeGreaterThan(0.9);
+    expect(handle.diagnose()).toMatchObject({
+      cause: 'saturated',
+      advice: expect.stringMatching(/concatMap.*parallel\(\)/),
+    });
     handle.abort();
   });
 

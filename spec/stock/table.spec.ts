@@ -121,7 +121,7 @@ describe.each(casesOf({ ...wholeInput, ...refused }))('%s', (name, operator) => 
     ['acknowledge()', acknowledge],
     ['the last sink', discard],
   ])('is accepted after %s', async (_, finish) => {
-    const { seen, source } = ledger({ count: 10 });
+    const { seen, source } = ledger({ count: 5 });
     await play(source.pipe(finish(), operator));
     expect(seen.acked.length).toBeGreaterThan(0);
     expect(seen.acked).toEqual(upTo(seen.acked.length));

@@ -14,6 +14,8 @@ export class Watch {
   readonly sampler = new Sampler();
   /** The `stages` of each snapshot that was taken just after a change. */
   readonly unsettled = new WeakSet<RunStats['stages']>();
+  /** The stock operator that last paused a source or stage, and the limit that it had reached. */
+  fullOperator: { readonly name: string; readonly limit: string } | undefined = undefined;
   /** When each timed item that is unfinished was read, oldest first. */
   readonly #unfinished = new Set<{ readonly readAt: number }>();
   readonly #errors: (Omit<RecentError, 'stage'> & { readonly place: NamedPlace })[] = [];

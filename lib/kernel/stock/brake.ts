@@ -66,6 +66,7 @@ export class Brake {
   }
 
   #watchForStall(run: Run, limit: Limit, most: number): void {
+    run.watch.fullOperator = { name: this.#operator.name, limit };
     this.#timer?.unsubscribe();
     if (most < MOST_ITEMS && this.#operator.waitsForItsSource()) {
       this.#timer = after(PATIENCE_MS[limit], () => {

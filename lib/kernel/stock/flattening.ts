@@ -7,7 +7,7 @@ import type { Cargo } from './cargo.js';
 import { Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
 import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
-import type { AnySubscriber } from './rxjs-internals.js';
+import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
 import { isFromPromise } from './stack.js';
 
 /** A batch counts as this many values at most, so that two may wait and a hundred may run. */
@@ -18,11 +18,15 @@ const weightOf = (value: unknown, heaviest: number): number => Math.min(recordsI
 
 /** `mergeMap`, `concatMap`, `delay`, `merge` and the rest start their values in order. */
 export class Flattening extends Keeper implements Feeder {
+  /** With no inner subscription, it has nothing queued either. */
+  static override canJoinLate = (output: Port): boolean => inputsOf(output.subscriber).length < 2;
+
   isFlushing = false;
   /** How many inner Observables it has subscribed to. */
   started = 0;
   protected readonly waiting = new Fifo<Parcel>();
-  protected readonly running = new Set<Inner>();
+  /** In no order. A Set that changes this often doubles the cost of a record in garbage collection. */
+  protected readonly running: Inner[] = [];
   #queued = 0;
   #active = 0;
   #depth = 0;
@@ -50,7 +54,7 @@ export class Flattening extends Keeper implements Feeder {
     if (parcel === undefined) return undefined;
     const inner = new Inner(subscriber, this, parcel);
     this.started++;
-    this.running.add(inner);
+    inner.index = this.running.push(inner) - 1;
     this.#queued -= weightOf(parcel.value, HEAVIEST_QUEUED);
     this.#active += inner.weight;
     let anchor = this.#anchor ?? this.#outerAnchor;
@@ -77,7 +81,9 @@ export class Flattening extends Keeper implements Feeder {
   }
 
   finish(inner: Inner, isDone: boolean): void {
-    if (!this.running.delete(inner)) return;
+    if (this.running[inner.index] !== inner) return;
+    const last = this.running.pop() as Inner;
+    if (last !== inner) this.running[(last.index = inner.index)] = last;
     this.#active -= inner.weight;
     if (isDone) inner.parcel.receipt?.release();
     else inner.parcel.receipt?.abandon();
@@ -111,7 +117,7 @@ export class Flattening extends Keeper implements Feeder {
   }
 
   get unfinished(): number {
-    const parcels = [...this.waiting, ...[...this.running].map(({ parcel }) => parcel)];
+    const parcels = [...this.waiting, ...this.running.map(({ parcel }) => parcel)];
     return parcels.reduce((sum, { sender, value }) => sum + (sender ? recordsIn(value) : 0), 0);
   }
 
@@ -131,7 +137,7 @@ export class Flattening extends Keeper implements Feeder {
 
   protected abandon(): void {
     this.dropWaiting(false);
-    for (const inner of this.running) if (!inner.isEmitting) this.finish(inner, false);
+    for (const inner of [...this.running]) if (!inner.isEmitting) this.finish(inner, false);
   }
 }
 
@@ -145,6 +151,8 @@ export class Inner extends Port {
   readonly parcel: Parcel;
   readonly weight: number;
   readonly operator: Flattening;
+  /** Its place among those that run. */
+  index = 0;
   isEmitting = false;
   #hasEmitted = false;
   #relayed: Relayed | undefined = undefined;
@@ -225,13 +233,15 @@ export class Expand extends Flattening {
 
 /** `switchMap` and `exhaustMap` never queue: what they cancel or ignore was dropped. */
 export class Switching extends Flattening {
+  static override canJoinLate = Port.canJoinLate;
+
   override take(value: unknown): void {
     this.noteSender();
     this.enqueue({ value, sender: current.sender, receipt: current.receipt?.claim() });
     this.drive(this, value, false);
     apart(() => {
       this.dropWaiting(true);
-      for (const inner of this.running) if (inner.subscriber.closed) this.finish(inner, true);
+      for (const inner of [...this.running]) if (inner.subscriber.closed) this.finish(inner, true);
     });
   }
 

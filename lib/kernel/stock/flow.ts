@@ -1,34 +1,35 @@
 // Finds the subscribers that lie between sources and stages, and gives each its port.
-import { Observable, Subscriber, Subscription, type Operator, type TeardownLogic } from 'rxjs';
+import { Observable, Subscriber, Subscription, type TeardownLogic } from 'rxjs';
 import { current } from '../runs/link.js';
 import { BufferCount } from './buffers.js';
-import { Flattening, Inner, Switching } from './flattening.js';
+import { Inner } from './flattening.js';
 import { Fork, Share, Windowing } from './forks.js';
-import { Holder } from './holder.js';
 import { hook, portOf } from './hooks.js';
-import { FAR, NEAR, operatorsAt, UNKNOWN, type Kind } from './identify.js';
-import type { Rule } from './operators.js';
-import { refusing } from './passing.js';
+import {
+  FAR,
+  FOREIGN,
+  HIDDEN,
+  NEAR,
+  operatorAt,
+  operatorsAt,
+  UNKNOWN,
+  type Kind,
+} from './identify.js';
 import { Port } from './port.js';
-import { Queueing } from './queues.js';
-import { NO_STACKS, SECOND_COPY } from './refusals.js';
 import {
   destinationOf,
-  inputsOf,
   isSubscriber,
   liftedOf,
   observersOf,
   relaySubscriber,
   subscriberFor,
+  type AnyOperator,
   type AnySubscriber,
 } from './rxjs-internals.js';
 import { callers } from './stack.js';
 
 /** A stack for each operator of each inner Observable is slow, so only the first are watched. */
 const WATCHED_INNERS = 100;
-
-const FOREIGN: Kind = { name: 'an operator', rule: refusing(SECOND_COPY) };
-const HIDDEN: Kind = { name: 'an operator', rule: refusing(NO_STACKS) };
 
 /** The Flow whose `subscribe` is on the stack, and the port that it was given. */
 let opening: { readonly flow: Flow<unknown>; readonly port: Port } | undefined;
@@ -41,7 +42,7 @@ export class Flow<T> extends Observable<T> {
   /** If this is a `share`, its subscription to its source. */
   share?: Share;
 
-  override lift<R>(operator?: Operator<T, R>): Observable<R> {
+  override lift<R>(operator?: AnyOperator): Observable<R> {
     return Object.assign(new Flow<R>(), { source: this, operator });
   }
 
@@ -112,11 +113,12 @@ function add(this: AnySubscriber, teardown: TeardownLogic): void {
   const output = isNew && !this.closed ? portOf(this) : undefined;
   if (isNew && output) {
     const adopted = output.feeder?.adopt?.(teardown);
-    if (!adopted) {
+    if (adopted) {
+      hook(adopted);
+      if (adopted instanceof Inner) watchIfStock(adopted);
+    } else {
       const places = callers(NEAR);
-      open(teardown, output, kindOf(teardown, places, operatorsAt(places)[0]));
-    } else if (hook(adopted) instanceof Inner) {
-      watchIfStock(adopted as Inner);
+      open(teardown, output, kindOf(teardown, places, operatorAt(places)));
     }
   }
   Subscription.prototype.add.call(this, teardown);
@@ -137,15 +139,9 @@ function discover(subscriber: AnySubscriber, places?: string[]): Port {
     const destination = destinationOf(input);
     const output = destination && watch(portOf(destination) ?? portFor(destination, at + 1));
     const kind = kindOf(input, output && places, kinds[at]);
-    return open(input, output, at > 0 && output && hasHistory(kind.rule, output) ? UNKNOWN : kind);
+    return open(input, output, at > 0 && output && !kind.rule.canJoinLate(output) ? UNKNOWN : kind);
   };
   return portFor(subscriber, 0);
-}
-
-/** The operator may have queued values unseen, which would put its receipts out of step. */
-function hasHistory(rule: Rule, output: Port): boolean {
-  if (isA(rule, Queueing)) return true;
-  return isA(rule, Flattening) && !isA(rule, Switching) && inputsOf(output.subscriber).length > 1;
 }
 
 function kindOf(subscriber: AnySubscriber, places: string[] | undefined, found?: Kind): Kind {
@@ -154,28 +150,12 @@ function kindOf(subscriber: AnySubscriber, places: string[] | undefined, found?:
 }
 
 function open(subscriber: AnySubscriber, output: Port | undefined, kind: Kind): Port {
-  const { rule, name } = fits(kind, output) ? kind : UNKNOWN;
+  const { rule, name } = kind.rule.fits(output) ? kind : UNKNOWN;
   const port = new rule(subscriber, output as Port, name);
   if (port instanceof Windowing) port.wrap = wrapWindow;
   return watch(hook(port));
 }
 
-/** Only a `share` ends a chain, and only the inputs of one operator can account for an output. */
-function fits(kind: Kind, output: Port | undefined): boolean {
-  const { rule } = kind;
-  if (kind === FOREIGN || isA(rule, Share)) return kind === FOREIGN || !output;
-  if (!output) return false;
-  const feeds = [Holder, Flattening, Windowing].some((base) => isA(rule, base));
-  return (
-    !feeds ||
-    !output.feeder ||
-    ('joins' in rule && rule.joins === true && 'holders' in output.feeder)
-  );
-}
-
 function wrapWindow(window: Observable<unknown>): Observable<unknown> {
   return Object.assign(new Flow(), { source: window }, 'key' in window && { key: window.key });
 }
-
-const isA = (rule: Rule, base: abstract new (...args: never[]) => Port): boolean =>
-  rule === base || rule.prototype instanceof base;

@@ -4,7 +4,7 @@ import { current } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
 import type { Cargo, Window } from './cargo.js';
-import { carry, Port, type Feeder } from './port.js';
+import { carry, isUnfed, Port, type Feeder } from './port.js';
 import { NO_LATEST, NO_SINK, noSubscriber, REPLAYED } from './refusals.js';
 import { endsItsGroups, type AnySubscriber } from './rxjs-internals.js';
 
@@ -102,6 +102,8 @@ export class Fork extends Port {
 
 /** `share`, `connect`, `publish` and `connectable`. */
 export class Share extends Fork {
+  static override fits = (output: Port | undefined): boolean => output === undefined;
+
   /** Adds a branch. What it gets before `subscribe` returns is a replay. */
   admit(branch: Port, subscribe: () => void): void {
     const { fork } = current;
@@ -135,6 +137,8 @@ export class WithLatestFrom extends Fork {
 
 /** The `window` operators. A window stands for no record: the records in it have the receipts. */
 export class Windowing extends Fork implements Feeder, Window {
+  static override fits = isUnfed;
+
   declare readonly output: Port;
   /** Gives a window through which its subscribers can be seen. */
   wrap: ((window: Observable<unknown>) => Observable<unknown>) | undefined = undefined;

@@ -3,7 +3,7 @@ import { current, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import { Keeper, recordsIn } from './keeper.js';
 import { Signal } from './passing.js';
-import { carry, type Feeder, type Port } from './port.js';
+import { carry, isUnfed, type Feeder, type Port } from './port.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 interface Entry {
@@ -16,8 +16,6 @@ interface Entry {
  * A subclass says which of the held receipts go with each emission.
  */
 export abstract class Holder extends Keeper {
-  /** The operator has other inputs that hold values too. */
-  static readonly joins: boolean = false;
   readonly #held = new Fifo<Entry>();
   /** How many records it holds, and how many of them have not been in any emission. */
   protected load = 0;
@@ -119,6 +117,10 @@ export abstract class Holder extends Keeper {
     this.drop(this.size);
   }
 }
+
+/** For the inputs of an operator such as `zip`, which share their output. */
+export const isJoinable = (output: Port | undefined): boolean =>
+  isUnfed(output) || output?.feeder instanceof Outflow;
 
 /** The output of an operator whose inputs are holders. */
 class Outflow implements Feeder {

@@ -9,7 +9,8 @@ import {
   type Rule,
   type Sample,
 } from './operators.js';
-import { UNKNOWN_OPERATOR } from './refusals.js';
+import { refusing } from './passing.js';
+import { NO_STACKS, SECOND_COPY, UNKNOWN_OPERATOR } from './refusals.js';
 import { isSubscriber, plainSubscriber } from './rxjs-internals.js';
 import { callers } from './stack.js';
 import { Unknown } from './unknown.js';
@@ -20,13 +21,16 @@ export interface Kind {
 }
 
 export const UNKNOWN: Kind = { name: UNKNOWN_OPERATOR, rule: Unknown };
+export const FOREIGN: Kind = { name: 'an operator', rule: refusing(SECOND_COPY) };
+export const HIDDEN: Kind = { name: 'an operator', rule: refusing(NO_STACKS) };
 
 /** Enough to reach `switchScan` from the subscriber that `switchMap` makes for it. */
-export const NEAR = 12;
+export const NEAR = 16;
 /** Enough for a chain of some thirty operators. */
 export const FAR = 200;
 /** Enough for the deepest sample. */
 const SAMPLE = 25;
+const COMMONEST = 3;
 
 /** Where an operator makes a subscriber, or subscribes with it. */
 const sites = new Map<string, Kind>();
@@ -37,7 +41,18 @@ const plumbing = new Set<string>();
 
 /** The operators whose calls these are, nearest first, as far as the calls stay inside RxJS. */
 export function operatorsAt(places: readonly string[]): Kind[] {
-  if (plumbing.size === 0 && places.length > 0) learn();
+  if (places.length > 0) learnUpTo(Infinity);
+  return knownAt(places);
+}
+
+/** The operator that is making a subscriber. To learn them all takes 10 ms, so few are tried first. */
+export function operatorAt(places: readonly string[]): Kind | undefined {
+  if (places.length > 0) learnUpTo(COMMONEST);
+  const [kind] = knownAt(places);
+  return kind ?? operatorsAt(places)[0];
+}
+
+function knownAt(places: readonly string[]): Kind[] {
   const kinds: Kind[] = [];
   let hasLeft = false;
   for (const place of places) {
@@ -68,10 +83,22 @@ function stacksOf(sample: Sample): string[][] {
   return stacks;
 }
 
-function learn(): void {
+const lessons = /* @__PURE__ */ learn();
+let learnt = 0;
+
+function learnUpTo(count: number): void {
+  while (learnt < count && !lessons.next().done) learnt++;
+}
+
+/** Yields after each operator. */
+function* learn(): Generator<void> {
   const [here] = stacksOf(identity)[1] ?? [];
   const within = (sample: Sample): string[][] =>
-    stacksOf(sample).map((places) => places.slice(0, places.indexOf(here ?? '')));
+    stacksOf(sample).map((places) => {
+      const end = places.indexOf(here ?? '');
+      // Where stacks are cut short, a Flow's own two calls will cut a real one shorter still.
+      return places.slice(0, end < 0 ? -2 : end);
+    });
   const pass = (sample: Sample): void => {
     for (const place of within(sample).flat()) plumbing.add(place);
   };
@@ -82,6 +109,7 @@ function learn(): void {
   for (const [name, rule, sample] of stockOperators()) {
     const kind = { name, rule };
     for (const places of within(sample)) note(kind, places);
+    yield;
   }
   joiningOperators().forEach(pass);
 }
@@ -93,6 +121,6 @@ function note(kind: Kind, places: readonly string[]): void {
   const shared = places.slice(0, at < 0 ? undefined : at).find((place) => sites.has(place));
   for (const place of places) plumbing.add(place);
   if (own !== undefined) (shared === undefined ? sites : refinements).set(own, kind);
-  // An engine that drops tail calls can make two operators look alike. Then neither is known.
-  else if (shared !== undefined) sites.set(shared, UNKNOWN);
+  // Short stacks, or an engine that drops tail calls, make two operators look alike. Then neither is known.
+  else if (shared !== undefined) sites.set(shared, HIDDEN);
 }

@@ -2,7 +2,7 @@ import { current, type Origin } from '../runs/link.js';
 import type { Run } from '../runs/run.js';
 import { Brake } from './brake.js';
 import { portOf } from './hooks.js';
-import { apart, Port } from './port.js';
+import { apart, isUnfed, Port } from './port.js';
 import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
 
 export const recordsIn = (value: unknown): number =>
@@ -21,6 +21,8 @@ export function sharesSourceWithSibling(port: Port): boolean {
 
 /** An input of an operator that keeps values for later, and with them their receipts. */
 export abstract class Keeper extends Port {
+  static override fits = isUnfed;
+
   declare readonly output: Port;
   protected readonly brake = new Brake(this);
   /** Whoever sent the latest value. It is paused when what the operator emits finds no room. */

@@ -1,6 +1,6 @@
 // Operators that keep only an input's latest value. The one that it replaces was dropped.
 import type { Receipt } from '../runs/receipt.js';
-import { Holder } from './holder.js';
+import { Holder, isJoinable } from './holder.js';
 import { objectionToDrop } from './passing.js';
 
 /** `debounce`, `audit` and `sample`. */
@@ -37,7 +37,7 @@ export class Throttle extends Latest {
 
 /** `combineLatest`, `forkJoin` and the other inputs of `withLatestFrom` use a value many times. */
 export class Combining extends Latest {
-  static override readonly joins = true;
+  static override fits = isJoinable;
   override readonly pacesEmissions = false;
 
   override collect(_value: unknown, parts: Receipt[]): void {

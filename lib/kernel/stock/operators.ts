@@ -92,7 +92,8 @@ import { ObserveOn, SkipLast, Zip } from './queues.js';
 import { TOGGLED_BUFFERS, wholeInput } from './refusals.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
-export type Rule = new (subscriber: AnySubscriber, output: Port, name: string) => Port;
+export type Rule = Pick<typeof Port, 'fits' | 'canJoinLate'> &
+  (new (subscriber: AnySubscriber, output: Port, name: string) => Port);
 
 /** Subscribes to `source` in the way that is to be learnt. No value ever comes. */
 export type Sample = (source: Observable<never>) => Observable<unknown>;
@@ -106,9 +107,10 @@ const never = (): Observable<never> => NEVER;
 const yes = (): boolean => true;
 const still: SchedulerLike = { now: () => 0, schedule: () => new Subscription() };
 
-/** Where two operators share code, the plain one comes first. */
+/** The commonest come first, and where two operators share code, the plain one. */
 export const stockOperators = (): Row[] => [
   ['map', Port, map(yes)],
+  ['filter (or skip, first or elementAt)', Filtering, filter(yes)],
   ['tap', Port, tap(yes)],
   ['take', Port, take(1)],
   ['takeWhile', Port, takeWhile(yes)],
@@ -128,7 +130,6 @@ export const stockOperators = (): Row[] => [
   ['isEmpty', Port, isEmpty()],
   ['refCount', Port, refCount()],
 
-  ['filter (or skip, first or elementAt)', Filtering, filter(yes)],
   ['distinct', Filtering, distinct()],
   ['distinctUntilChanged (or distinctUntilKeyChanged)', Filtering, distinctUntilChanged()],
   ['skipWhile', Filtering, skipWhile(yes)],

@@ -34,6 +34,8 @@ export class Signal extends Port {
 /** The rule for operators that are refused wherever there are receipts. */
 export const refusing = (problem: string): typeof Port =>
   class Refusing extends Port {
+    static override fits = (): boolean => true;
+
     override take(value: unknown): void {
       if (!this.refuse(problem)) this.pass(value);
     }

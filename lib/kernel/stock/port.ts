@@ -17,6 +17,10 @@ export interface Feeder {
   isFlushing?: boolean;
 }
 
+/** Only one operator can account for what a port gets. */
+export const isUnfed = (output: Port | undefined): boolean =>
+  output !== undefined && !output.feeder;
+
 /** The output of a stage. */
 export interface Outlet {
   readonly port: Port;
@@ -30,6 +34,11 @@ export interface Outlet {
  * as `map` does. The current receipt then needs no help. Each other rule is a subclass.
  */
 export class Port {
+  /** Whether this rule can be right for a subscriber with this output, or with none. */
+  static fits = (output: Port | undefined): boolean => output !== undefined;
+  /** Whether it is right even if values have entered the operator unseen. */
+  static canJoinLate: (output: Port) => boolean = () => true;
+
   readonly subscriber: AnySubscriber;
   readonly output: Port | undefined;
   readonly name: string;

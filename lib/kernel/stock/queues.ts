@@ -1,9 +1,12 @@
 // Operators that emit each value once, later and in order.
 import type { Origin } from '../runs/link.js';
 import type { Receipt } from '../runs/receipt.js';
-import { Holder } from './holder.js';
+import { Holder, isJoinable } from './holder.js';
 
-export class Queueing extends Holder {
+class Queueing extends Holder {
+  /** A value that it queued unseen would put the receipts out of step. */
+  static override canJoinLate = (): boolean => false;
+
   collect(_value: unknown, parts: Receipt[]): void {
     this.move(1, parts);
   }
@@ -11,7 +14,7 @@ export class Queueing extends Holder {
 
 /** What is left when the other input ends has no partner, and is not acknowledged. */
 export class Zip extends Queueing {
-  static override readonly joins = true;
+  static override fits = isJoinable;
 
   override collect(value: unknown, parts: Receipt[]): void {
     super.collect(value, parts);

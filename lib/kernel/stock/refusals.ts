@@ -52,5 +52,6 @@ export const SECOND_COPY =
   'program and rx-sluice load one copy: `npm ls rxjs` lists them, and `npm dedupe` merges them.';
 
 export const NO_STACKS =
-  'this engine gives no stack traces, which is how stock operators are told apart. Allow stack ' +
-  `traces, or use a stage such as sequential() or batch() in each one's place, ${OR_ACKNOWLEDGE}.`;
+  'this engine gives no stack traces, or too short ones, and stock operators are told apart by ' +
+  'those. Allow stack traces of 50 calls, or use a stage such as sequential() or batch() in each ' +
+  `operator's place, ${OR_ACKNOWLEDGE}.`;

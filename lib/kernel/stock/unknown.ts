@@ -5,13 +5,15 @@ import { Fork } from './forks.js';
 import { scanned } from './passing.js';
 import type { Port } from './port.js';
 import { EMITTED_LATER, KEPT_BY_UNKNOWN, NO_SINK } from './refusals.js';
-import { inputsOf, interceptsCompletion } from './rxjs-internals.js';
+import { inputsOf } from './rxjs-internals.js';
 
 /**
  * A user's own operator or subscriber, or a stock one that could not be seen being made. It must
  * pass each record on within the call, since nothing shows whether it dropped or kept one.
  */
 export class Unknown extends Fork {
+  static override fits = (): boolean => true;
+
   #isBusy = false;
   /** How many runs its completion waits for. */
   #closing = 0;
@@ -66,7 +68,8 @@ export class Unknown extends Fork {
 
   override forward(cargo: Cargo): Cargo {
     if (!this.output) return { ...cargo, forks: [...cargo.forks, this] };
-    return interceptsCompletion(this.subscriber) ? cargo : scanned(cargo);
+    // A stock operator that went unseen may be a `scan`.
+    return scanned(cargo);
   }
 
   override get isLoose(): boolean {

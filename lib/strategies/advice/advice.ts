@@ -114,6 +114,14 @@ export function forEventLoop({ stage, stats, nature, terms }: Case): Advice {
   return { advice: `${name} holds ${held(cpu)}. ${cure}.` };
 }
 
+export function forStockOperator({ name, limit }: { name: string; limit: string }): Advice {
+  const cure =
+    limit === 'maxQueued'
+      ? 'Let it do more at once, or use parallel() in its place, which has figures and can be tuned'
+      : `Raise the run's ${limit}, if there is memory for it`;
+  return { advice: `The source waits for the stock operator ${name}, which is full. ${cure}.` };
+}
+
 export function forSource(source: StageStats | undefined, terms: Terms): Advice {
   const seen = `Every stage waits for ${source?.name ?? 'the source'}`;
   if (source?.lag && source.settings.size && source.lag > source.settings.size) {

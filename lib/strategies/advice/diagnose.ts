@@ -2,7 +2,14 @@ import type { Adviser } from '../../kernel/flow/start.js';
 import type { Watch } from '../../kernel/runs/watch.js';
 import { SETTLING_MS } from '../../kernel/meters/meter.js';
 import type { Diagnosis, RunStats } from '../../kernel/meters/stats.js';
-import { forEventLoop, forHotKey, forRateLimit, forSaturated, forSource } from './advice.js';
+import {
+  forEventLoop,
+  forHotKey,
+  forRateLimit,
+  forSaturated,
+  forSource,
+  forStockOperator,
+} from './advice.js';
 import { bottleneckOf } from './bottleneck.js';
 import type { Terms } from './terms.js';
 
@@ -27,6 +34,10 @@ export const adviserIn =
 
 function diagnose(stats: RunStats, watch: Watch, terms: Terms): Diagnosis {
   const { cause, stage } = bottleneckOf(stats);
+  const { fullOperator } = watch;
+  if (cause === 'source' && fullOperator && (stage?.blocked ?? 0) >= 0.5) {
+    return { stage: fullOperator.name, cause: 'saturated', ...forStockOperator(fullOperator) };
+  }
   const name = stage?.name ?? 'source';
   // A value worked out from the old shares and the new settings would repeat the step just made.
   if (watch.unsettled.has(stats.stages)) return { stage: name, cause, advice: TOO_SOON };
