@@ -5,7 +5,7 @@ import { pipelineRule, runRules, type RunOptions } from '../lib/kernel/flow/star
 import { sequential } from '../operators/sequential.js';
 import { run } from './run.js';
 
-export type IterateOptions = Pick<RunOptions, 'name' | 'signal'>;
+export type IterateOptions = Omit<RunOptions, 'drainTimeoutMs' | 'log'>;
 
 interface Offer<T> {
   readonly value: T;
@@ -21,7 +21,8 @@ export function iterate<T>(
   options: IterateOptions = {},
 ): AsyncGenerator<T, void, undefined> {
   checkArgument('iterate', 'pipeline', pipeline, pipelineRule);
-  checkOptions('iterate', options, { name: runRules.name, signal: runRules.signal });
+  const { name, signal, maxQueued, maxActive, maxBuffered } = runRules;
+  checkOptions('iterate', options, { name, signal, maxQueued, maxActive, maxBuffered });
   return valuesOf(pipeline, options);
 }
 

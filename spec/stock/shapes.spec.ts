@@ -4,6 +4,7 @@ import {
   broadcast,
   discard,
   dropping,
+  iterate,
   parallel,
   pull,
   ReceiptError,
@@ -278,6 +279,15 @@ describe('a drain', () => {
     ['bufferTime', rx.bufferTime(3_600_000)],
     ['a full buffer that nothing closes', rx.pipe(sequential(rx.identity), rx.buffer(rx.NEVER))],
     ['debounceTime', rx.pipe(rx.bufferCount(5000), rx.debounceTime(3_600_000))],
+    ['auditTime', rx.pipe(rx.bufferCount(5000), rx.auditTime(3_600_000))],
+    ['sample', rx.pipe(rx.bufferCount(5000), rx.sample(rx.NEVER))],
+    [
+      'a trailing throttle',
+      rx.pipe(
+        rx.bufferCount(5000),
+        rx.throttle(() => rx.NEVER, { leading: false, trailing: true }),
+      ),
+    ],
     ['a window', rx.pipe(rx.windowTime(3_600_000), rx.mergeMap(rx.toArray()))],
   ])('flushes %s', async (_, operator) => {
     const { written, acked, nacked } = await drained(operator, { maxBuffered: 30 });
@@ -287,7 +297,6 @@ describe('a drain', () => {
   it.each([
     ['skipLast', rx.skipLast(2), 2],
     ['pairwise', rx.pairwise(), 1],
-    ['sample', rx.sample(rx.NEVER), 1],
   ])('leaves the tail of %s to come again', async (_, operator, tail) => {
     const { acked, nacked } = await drained(operator);
     expect(nacked).toEqual(upTo(tail).map((at) => acked.length + at));
@@ -332,6 +341,27 @@ describe('backpressure', () => {
     ['mergeMap', rx.mergeMap(never), { maxActive: 5000 }, 5000],
     ['batches in concatMap', rx.pipe(rx.bufferCount(500), rx.concatMap(never)), {}, 1500],
     ['zip', rx.zipWith(rx.NEVER), {}, 16],
+    [
+      'a group for each key',
+      rx.pipe(rx.groupBy(rx.identity), rx.mergeMap(rx.concatMap(never))),
+      {},
+      1000,
+    ],
+    [
+      'a buffer for each key',
+      rx.pipe(
+        rx.groupBy((n) => n % 50),
+        rx.mergeMap(rx.bufferTime(1000)),
+      ),
+      {},
+      10_000,
+    ],
+    [
+      'toArray of a time window',
+      rx.pipe(rx.windowTime(1000), rx.mergeMap(rx.toArray())),
+      {},
+      10_000,
+    ],
     ['bufferTime', rx.bufferTime(1000), {}, 10_000],
     ['bufferTime', rx.bufferTime(1000), { maxBuffered: 50_000 }, 50_000],
     [
@@ -366,6 +396,14 @@ describe('backpressure', () => {
     const { seen, source } = counted();
     (await startFor(100, source.pipe(discard(), rx.bufferTime(1000)))).abort();
     expect(seen.read).toBe(100_000);
+  });
+
+  it('takes its limits from iterate() too', async () => {
+    const { seen, source } = counted();
+    const values = iterate(source.pipe(rx.bufferTime(1000)), { maxBuffered: 20 });
+    expect((await elapse(values.next())).value).toEqual(upTo(20));
+    await elapse(values.return());
+    expect(seen.read).toBeLessThan(100);
   });
 
   it('says once which limit has stopped a source for long', async () => {

@@ -6,7 +6,7 @@ import type { Run, StockLimits } from '../runs/run.js';
 type Limit = keyof StockLimits;
 
 /** The share of a limit at which senders go on, since pausing them for each record is slow. */
-const EASES_AT: StockLimits = { maxQueued: 0.5, maxActive: 0.9, maxBuffered: 0 };
+const EASES_AT: StockLimits = { maxQueued: 0.5, maxActive: 0.9, maxBuffered: 0.5 };
 /** How long an operator that may be waiting for its own paused source waits for its turn first. */
 const PATIENCE_MS: StockLimits = { maxQueued: 10, maxActive: 10, maxBuffered: 1000 };
 const WARN_AFTER_MS = 30_000;
@@ -14,6 +14,8 @@ const WARN_AFTER_MS = 30_000;
 /** The operator that a brake belongs to. */
 interface Braked {
   readonly name: string;
+  /** Set if it is in a group or window. */
+  readonly pool?: Pool | undefined;
   /** Its other input comes from the same source, so it may need more records to let any go. */
   waitsForItsSource(): boolean;
 }
@@ -28,6 +30,9 @@ export class Brake {
   #stretch = 1;
   #timer: Timer | undefined = undefined;
   #hasWarned = false;
+  /** What it has put into the pool of its groups or windows. */
+  readonly #pooled = { maxQueued: 0, maxActive: 0, maxBuffered: 0 };
+  #pool: Pool | undefined = undefined;
 
   constructor(operator: Braked) {
     this.#operator = operator;
@@ -36,6 +41,8 @@ export class Brake {
   /** For after a value has entered. */
   check(sender: Origin, limit: Limit, load: number): void {
     const { run } = sender.member;
+    this.#pool ??= this.#operator.pool;
+    this.#pool?.change(limit, this.#changeOf(limit, load), sender);
     const most = run.limits[limit] * this.#stretch;
     // A drain flushes a buffer only once all that is upstream has gone into it.
     if (load < most || (limit === 'maxBuffered' && run.isDraining)) return;
@@ -49,7 +56,13 @@ export class Brake {
 
   /** For after a value has left. */
   ease(limit: Limit, load: number): void {
+    this.#pool?.change(limit, this.#changeOf(limit, load), undefined);
     if (limit === this.#limit && load <= this.#easesAt) this.release();
+  }
+
+  /** The operator has ended, and holds nothing. */
+  clear(): void {
+    for (const limit of Object.keys(this.#pooled) as Limit[]) this.ease(limit, 0);
   }
 
   release(): void {
@@ -63,6 +76,12 @@ export class Brake {
 
   onDrain(): void {
     if (this.#limit === 'maxBuffered') this.release();
+  }
+
+  #changeOf(limit: Limit, load: number): number {
+    const change = load - this.#pooled[limit];
+    this.#pooled[limit] = load;
+    return change;
   }
 
   #watchForStall(run: Run, limit: Limit, most: number): void {
@@ -82,5 +101,22 @@ export class Brake {
         );
       });
     }
+  }
+}
+
+/** The operators in all groups of one `groupBy` share a limit too, since keys may be many. */
+export class Pool {
+  readonly #brake: Brake;
+  readonly #loads = { maxActive: 0, maxBuffered: 0 };
+
+  constructor(name: string) {
+    this.#brake = new Brake({ name, waitsForItsSource: () => false });
+  }
+
+  change(of: Limit, by: number, sender: Origin | undefined): void {
+    const limit = of === 'maxBuffered' ? of : 'maxActive';
+    const load = (this.#loads[limit] += by);
+    if (sender) this.#brake.check(sender, limit, load);
+    else this.#brake.ease(limit, load);
   }
 }

@@ -13,7 +13,7 @@ import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rx
 export class Gathering extends Holder {
   collect(_buffer: unknown, parts: Receipt[]): void {
     this.move(this.size, parts);
-    this.brake.release();
+    this.brake.ease('maxBuffered', 0);
   }
 
   protected override checkRoom(sender: Origin): void {
@@ -31,7 +31,7 @@ abstract class Sliding extends Holder {
     this.drop(this.size - length);
     if (mayOverlap) this.copy(parts);
     else this.move(length, parts);
-    this.brake.release();
+    this.brake.ease('maxBuffered', 0);
   }
 
   protected override isSpent(isFlushing: boolean): boolean {
@@ -87,12 +87,14 @@ export class Pairwise extends Holder {
 
 /** `last`, `every` and the like answer for a whole input, so that must be a window which closes. */
 export class Whole extends Holder {
+  /** If not, only receipts pile up in it. */
+  protected readonly keepsValues: boolean = false;
   #hasAnswered = false;
 
   override take(value: unknown): void {
     if (!this.#window) {
       if (!this.refuse(wholeInput(this.name))) this.pass(value);
-    } else if (current.receipt?.isForTiming === false) {
+    } else if (this.keepsValues || current.receipt?.isForTiming === false) {
       super.take(value);
     } else {
       this.noteSender();
@@ -124,6 +126,10 @@ export class Whole extends Holder {
   get #window(): Window | undefined {
     return this.cargo.windows.findLast(({ closes }) => closes !== 'never');
   }
+}
+
+export class ToArray extends Whole {
+  protected override readonly keepsValues = true;
 }
 
 /** One line of RxJS subscribes for both `scan` and `reduce`. `scan` keeps no value back. */

@@ -1,3 +1,5 @@
+import type { Pool } from './brake.js';
+
 /** What is known of the values that can reach a subscriber. It only ever grows. */
 export interface Cargo {
   /** A source waits to acknowledge some of them. */
@@ -19,6 +21,7 @@ export interface Cargo {
 export interface Window {
   /** One that closes by a count needs more records to close, and any other does not. */
   readonly closes: 'by count' | 'otherwise' | 'never';
+  readonly pool: Pool;
 }
 
 export const NO_CARGO: Cargo = {

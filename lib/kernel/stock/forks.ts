@@ -3,9 +3,10 @@ import type { Observable } from 'rxjs';
 import { current } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
+import { Pool } from './brake.js';
 import type { Cargo, Window } from './cargo.js';
 import { carry, isUnfed, Port, type Feeder } from './port.js';
-import { NO_LATEST, NO_SINK, noSubscriber, REPLAYED } from './refusals.js';
+import { NO_LATEST, NO_SINK, noSubscriber, PUBLISH_LAST, REPLAYED } from './refusals.js';
 import { endsItsGroups, type AnySubscriber } from './rxjs-internals.js';
 
 /** Its branches are the ports that a value is seen to reach from here, within the call. */
@@ -124,6 +125,12 @@ export class Share extends Fork {
   }
 }
 
+export class Publish extends Share {
+  protected override unreached(): string {
+    return `${super.unreached()} ${PUBLISH_LAST}`;
+  }
+}
+
 /** The main input of `withLatestFrom`. */
 export class WithLatestFrom extends Fork {
   override forward(cargo: Cargo): Cargo {
@@ -140,6 +147,7 @@ export class Windowing extends Fork implements Feeder, Window {
   static override fits = isUnfed;
 
   declare readonly output: Port;
+  readonly pool = new Pool(this.name);
   /** Gives a window through which its subscribers can be seen. */
   wrap: ((window: Observable<unknown>) => Observable<unknown>) | undefined = undefined;
 

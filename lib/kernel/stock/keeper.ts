@@ -1,6 +1,6 @@
 import { current, type Origin } from '../runs/link.js';
 import type { Run } from '../runs/run.js';
-import { Brake } from './brake.js';
+import { Brake, type Pool } from './brake.js';
 import { portOf } from './hooks.js';
 import { apart, isUnfed, Port } from './port.js';
 import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
@@ -34,6 +34,9 @@ export abstract class Keeper extends Port {
     output.subscriber.add(() => {
       this.#run?.keepers.delete(this);
       this.abandon();
+      apart(() => {
+        this.brake.clear();
+      });
     });
     subscriber.add(() => {
       apart(() => {
@@ -47,6 +50,11 @@ export abstract class Keeper extends Port {
 
   /** The operator's output has closed, so nothing that it still has will leave. */
   protected abstract abandon(): void;
+
+  get pool(): Pool | undefined {
+    const outermost = this.cargo.windows[0];
+    return outermost && !this.waitsForItsSource() ? outermost.pool : undefined;
+  }
 
   waitsForItsSource(): boolean {
     return sharesSourceWithSibling(this);

@@ -1,7 +1,9 @@
 // Operators that keep only an input's latest value. The one that it replaces was dropped.
 import type { Receipt } from '../runs/receipt.js';
 import { Holder, isJoinable } from './holder.js';
-import { objectionToDrop } from './passing.js';
+import { portOf } from './hooks.js';
+import { objectionToDrop, Signal } from './passing.js';
+import { inputsOf } from './rxjs-internals.js';
 
 /** `debounce`, `audit` and `sample`. */
 export class Latest extends Holder {
@@ -18,9 +20,17 @@ export class Latest extends Holder {
     return objectionToDrop(this);
   }
 
-  /** But for a drain, it would have been emitted. */
+  /** A drain does not wait for the signal that would send the value, but gives it. */
+  override passCompletion(): void {
+    const inputs = this.isDraining && this.size > 0 ? inputsOf(this.output.subscriber) : [];
+    for (const port of inputs.map(portOf)) {
+      if (port instanceof Signal && port.name === this.name) port.subscriber.next(undefined);
+    }
+    super.passCompletion();
+  }
+
   protected override isSpent(isFlushing: boolean): boolean {
-    return isFlushing && !this.isDraining;
+    return isFlushing;
   }
 }
 
@@ -28,10 +38,6 @@ export class Latest extends Holder {
 export class Throttle extends Latest {
   override signalled(): void {
     this.drop(this.size);
-  }
-
-  protected override isSpent(isFlushing: boolean): boolean {
-    return isFlushing;
   }
 }
 
@@ -45,6 +51,6 @@ export class Combining extends Latest {
   }
 
   protected override isSpent(isFlushing: boolean): boolean {
-    return this.fresh === 0 || super.isSpent(isFlushing);
+    return this.fresh === 0 || (isFlushing && !this.isDraining);
   }
 }

@@ -82,14 +82,22 @@ import {
   zipWith,
   type SchedulerLike,
 } from 'rxjs';
-import { BufferCount, BufferTime, Folding, Gathering, Pairwise, Whole } from './buffers.js';
+import {
+  BufferCount,
+  BufferTime,
+  Folding,
+  Gathering,
+  Pairwise,
+  ToArray,
+  Whole,
+} from './buffers.js';
 import { Expand, Flattening, MergeScan, Switching, SwitchScan } from './flattening.js';
-import { GroupBy, Share, WindowCount, Windowing, WithLatestFrom } from './forks.js';
+import { GroupBy, Publish, Share, WindowCount, Windowing, WithLatestFrom } from './forks.js';
 import { Combining, Latest, Throttle } from './latest.js';
 import { Filtering, refusing, Signal } from './passing.js';
 import { Port } from './port.js';
 import { ObserveOn, SkipLast, Zip } from './queues.js';
-import { TOGGLED_BUFFERS, wholeInput } from './refusals.js';
+import { TOGGLED_BUFFERS, WHOLE_SEQUENCE } from './refusals.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 export type Rule = Pick<typeof Port, 'fits' | 'canJoinLate'> &
@@ -168,11 +176,11 @@ export const stockOperators = (): Row[] => [
   ['withLatestFrom', WithLatestFrom, withLatestFrom(NEVER)],
 
   ['reduce (or count, max or min)', Folding, scan(yes)],
-  ['toArray (or combineLatestAll, combineAll or zipAll)', Whole, toArray()],
+  ['toArray (or combineLatestAll, combineAll or zipAll)', ToArray, toArray()],
   ['takeLast (or last)', Whole, takeLast(1)],
   ['every', Whole, every(yes)],
   ['single', Whole, single()],
-  ['sequenceEqual', refusing(wholeInput('sequenceEqual')), sequenceEqual(NEVER)],
+  ['sequenceEqual', refusing(WHOLE_SEQUENCE), sequenceEqual(NEVER)],
 
   ['groupBy', GroupBy, groupBy(yes)],
   ['window', Windowing, window(NEVER)],
@@ -183,7 +191,11 @@ export const stockOperators = (): Row[] => [
 
   ['share (or shareReplay)', Share, share()],
   ['connect', Share, connect(never)],
-  ['publish (or multicast or publishLast)', Share, (source) => source.pipe(publish(), refCount())],
+  [
+    'publish (or multicast or publishLast)',
+    Publish,
+    (source) => source.pipe(publish(), refCount()),
+  ],
   ['connectable', Share, (source) => new Observable(() => connectable(source).connect())],
 
   ['takeUntil', Signal, (source) => NEVER.pipe(takeUntil(source))],

@@ -7,6 +7,12 @@ export const wholeInput = (name: string): string =>
   'until then. Move it after the last sink or acknowledge(), or give it a part of the input, as ' +
   'in windowCount(1000) and mergeMap((part) => part.pipe(toArray())).';
 
+export const WHOLE_SEQUENCE =
+  'sequenceEqual answers only at the end of its inputs. Move it after the last sink or acknowledge().';
+
+export const PUBLISH_LAST =
+  'publishLast emits only at the end of its input: move it after the last sink or acknowledge().';
+
 export const TOGGLED_BUFFERS =
   'bufferToggle does not show which records are still in a buffer. Use buffer, bufferWhen or ' +
   `batch({ flushOn }) in its place, ${OR_ACKNOWLEDGE}.`;
