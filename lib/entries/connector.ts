@@ -18,3 +18,4 @@ export { callable, checkArgument, distinct, either, flag, having } from '../base
 export { matching, milliseconds, oneOf, required, text, whole } from '../base/options.js';
 export type { Rule, Rules, Shape } from '../base/options.js';
 export { onErrorRule } from '../kernel/flow/on-error.js';
+export type { DeclaredTypes, ValueType } from '../io/values/value-type.js';

@@ -1,4 +1,5 @@
 import type { Awaitable, SeekableFile } from '../locations/location.js';
+import type { ValueType } from '../values/value-type.js';
 
 /** Bytes, or text that is decoded already. */
 export type Chunk = Uint8Array | string;
@@ -23,6 +24,8 @@ export interface FileContent<C = Uint8Array> {
 
 /** A file or stream to decode. Only a stream may give text. */
 export interface CodecInput extends FileContent<Chunk> {
+  /** For a format that has types: tells the run's sinks those of the fields. */
+  readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does with a bad row what `onError` says. Yield the records before it first, and await this. */
   readonly reject: (row: BadRow, problem: string, options?: ErrorOptions) => Promise<void>;
 }

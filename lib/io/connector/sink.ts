@@ -12,6 +12,7 @@ import {
   handlerRules,
   type HandlerOptions,
 } from '../../strategies/handlers/options.js';
+import { declaredType, type DeclaredTypes } from '../values/value-type.js';
 
 /** The records of a batch. A sink that is given single values treats each as a record. */
 export type RecordOf<Batch> = Batch extends readonly (infer Record)[] ? Record : Batch;
@@ -51,6 +52,8 @@ export function recordsOf<Batch>(batch: Batch): readonly RecordOf<Batch>[] {
 export interface SinkContext {
   /** In `close`, tells an error or an abort from a plain unsubscription, as by `take`. */
   readonly hasFailed: () => boolean;
+  /** In `write`, helps to choose the type of a new column. */
+  readonly declared: DeclaredTypes;
 }
 
 class ConnectorStage<Batch> extends SinkStage<Batch> {
@@ -82,7 +85,8 @@ export function connectorSink<Batch>(
       stage.hasErred ||
       stage.outlet.member.run.isAborted ||
       (settings.policy.onError === 'fail' && stage.counters.failed > 0);
-    const { write, isSerial, ...hooks } = open({ hasFailed });
+    const declared: DeclaredTypes = (field) => declaredType(stage.outlet.member.run, field);
+    const { write, isSerial, ...hooks } = open({ hasFailed, declared });
     const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };
     const stage = new ConnectorStage(
       subscriber,

@@ -4,6 +4,7 @@ import { applyTuning } from '../../kernel/flow/controls.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
 import type { SourceHooks } from '../../kernel/flow/source.js';
 import { Flow } from '../../kernel/stock/flow.js';
+import { declareTypes, type ValueType } from '../values/value-type.js';
 import { BatchSource, type Delivery } from './batch-source.js';
 import type { StreamSourceOptions } from './options.js';
 
@@ -13,6 +14,8 @@ export interface SourceContext {
   readonly name: string;
   /** The run's. */
   readonly log: Log;
+  /** Tells the run's sinks the types of the records' fields, before the first record. */
+  readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
   readonly reject: <V>(value: V, error: unknown, onError: OnError<V> | undefined) => Promise<void>;
 }
@@ -44,7 +47,10 @@ export function connectorSource<D extends Delivery<unknown>>(
       if (onError === 'fail') throw error;
       if (onError !== 'skip') await onError({ value, error, stage: name, attempts: 1 });
     };
-    const feed = open({ name, reject, log: member.run.log });
+    const declare: SourceContext['declare'] = (columns) => {
+      declareTypes(member.run, columns);
+    };
+    const feed = open({ name, reject, declare, log: member.run.log });
     source.open(feed.read, feed);
   });
 }

@@ -52,7 +52,10 @@ export function fileSource<T>(
         if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
         return context.reject(row, error, onError);
       };
-      return delivered(decode({ name, chunks: chunksOf(reader, context.name), seek, reject }));
+      const { declare } = context;
+      return delivered(
+        decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare }),
+      );
     }
     return { read, close: () => closing };
   });

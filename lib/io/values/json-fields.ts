@@ -1,0 +1,20 @@
+// Two JSON values look like something else once they are parsed: a string like JSON text, and JSON's
+// null like SQL's. A source marks those few records. A spread copies the mark, and JSON leaves it out.
+
+const JSON_FIELDS = Symbol.for('rx-sluice.jsonFields');
+
+type Marked = Record<string, unknown> & { [JSON_FIELDS]?: Record<string, string | null> };
+
+/** Says that the string or null in this field is a JSON value. */
+export function markAsJson(record: Record<string, unknown>, field: string): void {
+  const marked: Marked = record;
+  marked[JSON_FIELDS] = { ...marked[JSON_FIELDS], [field]: record[field] as string | null };
+}
+
+/** Whether the field still holds the JSON string or null that a source put there. */
+export function isMarkedAsJson(record: object, field: string): boolean {
+  const marks = (record as Marked)[JSON_FIELDS];
+  return (
+    marks !== undefined && Object.hasOwn(marks, field) && marks[field] === (record as Marked)[field]
+  );
+}
