@@ -4,7 +4,7 @@ import type { SslOptions } from 'mysql2';
 import { SluiceError } from '../../base/errors.js';
 import { importPeer } from '../../base/import-peer.js';
 import { ANY, MOST_CONNECTIONS, type ServerClient, type ServerSetup } from '../sql/server.js';
-import { exactValues } from './values.js';
+import { exactValues } from './reading/values.js';
 
 const FLAG = /^(true|false)$/i;
 const isOn = (flag: string | undefined): boolean => flag?.toLowerCase() === 'true';

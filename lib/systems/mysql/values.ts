@@ -1,7 +1,5 @@
 import { sql } from 'kysely';
-import type { PoolOptions } from 'mysql2';
-import { parseJson } from '../../io/json/parse-json.js';
-import { isoTime, toClientValue, wholeNumber, type Column } from '../sql/values.js';
+import { toClientValue, type Column } from '../sql/values.js';
 
 export function toMysql(value: unknown): unknown {
   if (typeof value !== 'number' || Number.isFinite(value)) return toClientValue(value);
@@ -27,20 +25,3 @@ export const columnOf = (type: string, isJsonText: boolean): Column => ({
     return sql`(${isSame} and char_length(${id}) = char_length(${value}))`;
   },
 });
-
-/** The options of a pool whose values are exact. */
-export const exactValues: PoolOptions = {
-  supportBigNumbers: true,
-  dateStrings: true,
-  timezone: 'Z',
-  typeCast(field, next) {
-    if (field.type === 'JSON' || field.extendedFormat === 'json') {
-      const json = field.string('utf8');
-      return json === null ? null : parseJson(json);
-    }
-    const value: unknown = next();
-    if (typeof value !== 'string') return value;
-    if (field.type === 'LONGLONG') return wholeNumber(value);
-    return field.type === 'DATETIME' || field.type === 'TIMESTAMP' ? isoTime(value) : value;
-  },
-};

@@ -4,7 +4,7 @@ import { PostgresDialect } from 'kysely';
 import type Pg from 'pg';
 import { importPeer } from '../../base/import-peer.js';
 import { ANY, MOST_CONNECTIONS, type ServerClient, type ServerSetup } from '../sql/server.js';
-import { exactTypes } from './values.js';
+import { exactTypes } from './reading/values.js';
 
 const loadPg = async (): Promise<typeof Pg> =>
   (await importPeer('PostgreSQL', 'pg', () => import('pg'))).default;

@@ -8,6 +8,7 @@ import type {
   RawBuilder,
 } from 'kysely';
 import type { ErrorKinds } from './errors.js';
+import type { ReadDialect } from './reading/portal.js';
 import type { RowGroup } from './rows.js';
 import type { Column, ValueKind } from './values.js';
 
@@ -28,9 +29,7 @@ export interface Dialect {
   readonly writerFor: (target: Target) => Writer;
   /** Runs a delete, where a plain run would let a fault pass. */
   readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
-  readonly portalFor: <Row>(setup: PortalSetup<Row>) => Portal<Row>;
-  /** SQL that spells a value as `type:value`, or gives null if that would round it. */
-  readonly spell: (value: Sql) => Sql;
+  readonly reading: ReadDialect;
   /** Gives nothing for a client that it does not know. */
   readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
 }
@@ -86,26 +85,6 @@ export interface TableNames {
 
 /** Inserts or upserts rows, in order, within the given transaction. */
 export type Writer = (trx: AnyKysely, group: RowGroup, signal: AbortSignal) => Promise<void>;
-
-/** A system's way to read a result in pages. */
-export interface Portal<Row> {
-  readonly open: () => Promise<void>;
-  /** A page of fewer than `fetchSize` rows is the last. */
-  readonly fetch: () => Promise<Row[]>;
-  /** Ends the result and restores the session, however far `open` came. */
-  readonly close: () => Promise<unknown>;
-}
-
-export interface PortalSetup<Row> {
-  readonly connection: DatabaseConnection;
-  readonly send: <Answer>(sql: string, parameters?: readonly unknown[]) => Promise<Answer[]>;
-  /** Fails the fetch that is under way, and all later ones. */
-  readonly fail: (error: unknown) => void;
-  readonly query: CompiledQuery<Row>;
-  readonly fetchSize: number;
-  /** The connection is in the user's transaction. */
-  readonly isTransaction: boolean;
-}
 
 /** The network side of a connection, which Kysely keeps to itself. */
 export interface Wire {

@@ -1,11 +1,10 @@
-import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { Dialect, Target, Writer } from '../sql/dialect.js';
 import { RowError } from '../sql/errors.js';
-import { streamPortal } from '../sql/reading/stream.js';
 import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler, onConflict } from '../sql/writing/inserts.js';
 import { errors } from './errors.js';
+import { reading } from './reading/portal.js';
 import { tables } from './tables.js';
 import { toSqlite } from './values.js';
 
@@ -16,11 +15,7 @@ export const sqlite: Dialect = {
   toOperand: toSqlite,
   upsert: onConflict,
   writerFor,
-  portalFor: streamPortal,
-  spell: (value) => sql`case typeof(${value})
-    when 'text' then 'text:' || ${value}
-    when 'blob' then 'hex:' || hex(${value})
-    else 'number:' || quote(${value}) end`,
+  reading,
 };
 
 /** The lowest cap of any SQLite release. Longer statements are no faster. */

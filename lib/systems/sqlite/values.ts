@@ -1,13 +1,7 @@
-import { toExactJson, validDate, wellFormed, wholeNumber } from '../sql/values.js';
+import { toExactJson, validDate, wellFormed } from '../sql/values.js';
 
 /** All that may be bound. libsql aborts the process when it is given anything else. */
 export type SqliteValue = null | bigint | number | string | Uint8Array;
-
-/** Converts what libsql read. Integers arrive as bigints, and stay so where a number would round. */
-export function fromSqlite(value: unknown): unknown {
-  if (typeof value === 'bigint') return wholeNumber(value);
-  return value instanceof ArrayBuffer ? Buffer.from(value) : value;
-}
 
 export function toSqlite(value: unknown): SqliteValue {
   if (typeof value === 'string') return wellFormed(value);

@@ -1,7 +1,8 @@
 import type { CompiledQuery } from 'kysely';
 import { every, type Timer } from '../../../base/clock.js';
 import { HeldConnection, type Deadlines } from '../connection.js';
-import type { Database, Portal } from '../dialect.js';
+import type { Database } from '../dialect.js';
+import type { Portal } from './portal.js';
 import { DatabaseError } from '../errors.js';
 import { transformRows, withConnection } from '../kysely-internals.js';
 import type { SqlQuery } from '../options.js';
@@ -62,7 +63,7 @@ export class SqlCursor<Row> {
     const held = await HeldConnection.take(this.setup, this.setup);
     const { connection, send, fail } = held;
     const reading = { query: this.query, fetchSize, isTransaction: db.isTransaction };
-    const portal = dialect.portalFor({ connection, send, fail, ...reading });
+    const portal = dialect.reading.portalFor({ connection, send, fail, ...reading });
     this.#open = { held, portal };
     await held.wait(() => (this.#opening = portal.open()));
     return this.#open;

@@ -73,7 +73,7 @@ export class RisingColumn<Row> {
   }
 
   async #lastOf(where: Sql, limit: Sql): Promise<Mark | undefined> {
-    const spelling = this.context.dialect.spell(sql`top.v`);
+    const spelling = this.context.dialect.reading.spell(sql`top.v`);
     const [row] = await this.#ask(sql<{ mark: string | null }>`select ${spelling} as mark from (
       select v from (
         select ${this.#column} as v from ${this.#source} where ${where}

@@ -3,7 +3,8 @@ import type Database from 'libsql';
 import { describe } from '../../../base/options.js';
 import { codeOf, RowError } from '../../sql/errors.js';
 import { convertAll } from '../../sql/values.js';
-import { fromSqlite, toSqlite, type SqliteValue } from '../../sqlite/values.js';
+import { fromSqlite } from '../reading/values.js';
+import { toSqlite, type SqliteValue } from '../../sqlite/values.js';
 import { decodeText, textSafeSelect } from './text.js';
 
 export type SqliteRow = Record<string, unknown>;
