@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { ExactNumber } from '../values/exact-number.js';
 
-const LONG_INTEGER = /(?<![\d."])\d{16}/;
+/** A double holds any number of up to 15 digits whose exponent has at most two. */
+const LONG_NUMBER = /(?<![\w."])\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*/g;
+const INTEGER = /^-?\d+$/;
 // Not whole strings: one with millions of escapes would overflow the matcher's stack.
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
@@ -41,32 +44,62 @@ export function offsetPastNesting(json: string): number | undefined {
   return undefined;
 }
 
-function isTooLarge(token: string): boolean {
-  if (!/^-?\d+$/.test(token)) return false;
-  if (token.length > MOST_DIGITS) throw new RangeError('an integer is over 10,000 characters long');
-  return !Number.isSafeInteger(Number(token));
+/** The same for all spellings of one magnitude. */
+function normalForm(token: string): string {
+  const [mantissa = '', exponent = 0] = token.replace(/^-/, '').split(/e/i);
+  const digits = mantissa.replace('.', '');
+  const first = digits.search(/[1-9]/);
+  if (first < 0) return '0';
+  let end = digits.length;
+  while (digits[end - 1] === '0') end--;
+  const point = mantissa.includes('.') ? mantissa.indexOf('.') : digits.length;
+  return `${digits.slice(first, end)}e${point - first + Number(exponent)}`;
 }
 
-/**
- * Like `JSON.parse`, but an integer that a number would round becomes a bigint. JSON that
- * is past a limit gives a `RangeError`.
- */
-export function parseJson(json: string): unknown {
+function isChanged(token: string): boolean {
+  const number = Number(token);
+  const printed = String(number);
+  return printed !== token && (!Number.isFinite(number) || normalForm(printed) !== normalForm(token));
+}
+
+function bigintOf(digits: string): bigint {
+  if (digits.length <= MOST_DIGITS) return BigInt(digits);
+  throw new RangeError('an integer is over 10,000 characters long');
+}
+
+function parse(json: string, hasBigints: boolean): unknown {
   if (offsetPastNesting(json) !== undefined) {
     throw new RangeError(`it is nested over ${DEEPEST_NESTING} deep`);
   }
   const value: unknown = JSON.parse(json);
-  if (!LONG_INTEGER.test(json)) return value;
+  const suspects = json.match(LONG_NUMBER);
+  if (!suspects) return value;
+  const isBigint = (token: string): boolean => hasBigints && INTEGER.test(token);
+  const needsDigits = (token: string): boolean =>
+    isBigint(token) ? !Number.isSafeInteger(Number(token)) : isChanged(token);
+  if (!suspects.some(needsDigits)) return value;
 
   // A reviver sees only the rounded number, so the digits get past the parser as a marked string.
   const mark = randomUUID();
   let isInString = false;
   const marked = json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
-    if (token === '"') isInString = !isInString;
-    return !isInString && isTooLarge(token) ? `"${mark}${token}"` : token;
+    if (token !== '"') return !isInString && needsDigits(token) ? `"${mark}${token}"` : token;
+    isInString = !isInString;
+    return token;
   });
   if (marked.length === json.length) return value;
-  return JSON.parse(marked, (_name, part: unknown) =>
-    typeof part === 'string' && part.startsWith(mark) ? BigInt(part.slice(mark.length)) : part,
-  );
+  return JSON.parse(marked, (_name, part: unknown) => {
+    if (typeof part !== 'string' || !part.startsWith(mark)) return part;
+    const digits = part.slice(mark.length);
+    return isBigint(digits) ? bigintOf(digits) : new ExactNumber(digits);
+  });
 }
+
+/**
+ * Like `JSON.parse`, but an integer beyond 2^53 becomes a bigint, and any other number that a double
+ * would change an `ExactNumber`. JSON that is past a limit gives a `RangeError`.
+ */
+export const parseJson = (json: string): unknown => parse(json, true);
+
+/** Gives an `ExactNumber` for a long integer too, which still serves where a number did. */
+export const parseJsonWithoutBigints = (json: string): unknown => parse(json, false);

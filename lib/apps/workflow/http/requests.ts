@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { describe } from '../../../base/options.js';
 import { demandType, jsonOf, readBody, textOf } from '../../../io/http/read-body.js';
+import { ExactNumber } from '../../../io/values/exact-number.js';
 import { WorkflowError } from '../model/errors.js';
 import { DEFAULT_LIMITS } from '../model/limits.js';
 
@@ -64,6 +65,7 @@ export async function fieldsIn(
 export const parsePayload = (text: string): unknown => withNumbers(jsonOf(text));
 
 function withNumbers(value: unknown): unknown {
+  if (value instanceof ExactNumber) return value.valueOf();
   if (typeof value === 'bigint') {
     const digits = String(value);
     if (String(Number(value)) === digits) return Number(value);
