@@ -27,7 +27,7 @@ function isPlain(value: unknown, depth: number): boolean {
   if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
   if (typeof value !== 'object') return typeof value === 'boolean' || value === undefined;
   if (value === null) return true;
-  if (depth > DEEPEST_PLAIN) return false;
+  if (depth > DEEPEST_PLAIN || spellingOf(value) !== undefined) return false;
   if (Array.isArray(value)) return value.every((item) => isPlain(item, depth + 1));
   if (Object.getPrototypeOf(value) !== Object.prototype) return false;
   for (const name in value) if (!isPlain((value as Fields)[name], depth + 1)) return false;
@@ -52,6 +52,8 @@ function write(value: unknown, place: string, holders: object[]): string | undef
 }
 
 function writeObject(value: object, place: string, holders: object[]): string | undefined {
+  const spelling = spellingOf(value);
+  if (spelling !== undefined) return JSON.stringify(spelling);
   const prototype = Object.getPrototypeOf(value) as object | null;
   const isInstance = prototype !== null && Object.getPrototypeOf(prototype) !== null;
   if (isInstance) {

@@ -1,5 +1,6 @@
 // Dates and times, exact to the nanosecond. Their one spelling is ISO 8601:
 // `2024-03-04`, `09:30:00.5`, `2024-03-04T09:30:00.123456` with no zone, and the same with `Z`.
+import { Stamp } from './stamp.js';
 
 export type TimeKind = 'date' | 'time' | 'timestamp' | 'instant';
 
@@ -77,33 +78,37 @@ export function momentText({ kind, nanos }: Moment): string {
   return `${day}T${clockText(sinceMidnight)}${kind === 'instant' ? 'Z' : ''}`;
 }
 
-/** Its constructor gives back its argument, so a subclass puts its private fields on that. */
-// eslint-disable-next-line @typescript-eslint/no-extraneous-class
-class Stamp {
-  constructor(target: object) {
-    return target;
-  }
-}
+/** What tells that a value was changed. */
+const stateOf = (value: object): unknown =>
+  value instanceof Date
+    ? value.getTime()
+    : JSON.stringify(value, (_key, part: unknown) =>
+        typeof part === 'object' ? part : String(part as string),
+      );
 
-/** A plain `Date` to its user, and to any comparison. */
 class Spelled extends Stamp {
   readonly #text: string;
-  readonly #time: number;
+  readonly #state: unknown;
 
-  constructor(date: Date, text: string) {
-    super(date);
+  constructor(value: object, text: string) {
+    super(value);
     this.#text = text;
-    this.#time = date.getTime();
+    this.#state = stateOf(value);
   }
 
-  static textOf(date: Date): string | undefined {
-    return #text in date && Object.is(date.#time, date.getTime()) ? date.#text : undefined;
+  static textOf(value: object): string | undefined {
+    return #text in value && Object.is(value.#state, stateOf(value)) ? value.#text : undefined;
   }
 }
 
-/** Has a new `Date` remember what it stands for: microseconds, a day, or a time with no zone. */
-export const spelled = (date: Date, text: string): Date =>
-  new Spelled(date, text) as object as Date;
+/**
+ * Has a new object remember the text that it stands for, which a sink writes in its place. For a
+ * `Date` that is ISO 8601: microseconds, a day, or a time with no zone. For any other object or array
+ * it is what its own column takes back: PostgreSQL's text of an interval, a point, a circle or an
+ * array with bounds, and the `bytesText` of a MySQL geometry.
+ */
+export const spelled = <Value extends object>(value: Value, text: string): Value =>
+  new Spelled(value, text) as object as Value;
 
-/** What a source read, if this is the `Date` that it gave and nobody has changed it. */
-export const spellingOf = (date: Date): string | undefined => Spelled.textOf(date);
+/** What a source read, if this is the object that it gave and nobody has changed it. */
+export const spellingOf = (value: object): string | undefined => Spelled.textOf(value);
