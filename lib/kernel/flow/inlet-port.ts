@@ -1,10 +1,9 @@
+import type { Origin, Receiver } from '../runs/link.js';
 import type { Anchor } from '../runs/run.js';
 import { Port, type Outlet } from '../stock/port.js';
 import type { AnySubscriber } from '../stock/rxjs-internals.js';
 
-interface Stage extends Anchor {
-  readonly outlets: Iterable<Outlet>;
-}
+type Stage = Receiver<never> & { readonly outlets: Iterable<Outlet> };
 
 /** The end of a chain of stock operators: the subscriber of a stage's inlet. */
 export class InletPort extends Port {
@@ -18,6 +17,10 @@ export class InletPort extends Port {
   override complete(): void {
     this.feeder?.end?.();
     this.passCompletion();
+  }
+
+  override admitSender(sender: Origin): void {
+    sender.waitFor(this.anchor);
   }
 
   override get outlets(): Iterable<Outlet> {

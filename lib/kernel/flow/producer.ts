@@ -22,6 +22,9 @@ import { Unknown } from '../stock/unknown.js';
 import { downstreamOf, type Downstream } from './downstream.js';
 import type { Inlet } from './inlet.js';
 
+/** Groups may be many, and a source may be made for each record. */
+const MOST_PORTS_ASKED = 100;
+
 /** The source or stage that a producer emits for. */
 export interface ProducerOwner extends Omit<MemberHooks, 'report'>, WatchHooks {
   /** There is room downstream again. */
@@ -91,6 +94,17 @@ export class Producer<T> implements Sender, Origin, Outlet {
     this.#stepsToLook = this.member.run.turn.stride;
     this.#adjacent = downstream.port === downstream.last ? downstream.inlet : undefined;
     this.#nearest = downstream.inlet && this.#linkTo(downstream.inlet);
+    if (!this.#adjacent) this.port.expect({ ...NO_CARGO, hasSenders: true });
+    if (!this.isSource) this.waitForRoom();
+  }
+
+  /**
+   * Before the first value. What is full pauses only the senders of the values that reach it.
+   * Behind an operator that delays them, those may have ended, as each does under `repeat`.
+   */
+  waitForRoom(): void {
+    if (this.#adjacent || this.#isStopped) return;
+    for (const port of stretchFrom(this.port, MOST_PORTS_ASKED)) port.admitSender?.(this);
   }
 
   get hasRoom(): boolean {

@@ -74,6 +74,7 @@ export class Source<T, R = T> implements ProducerOwner {
     if (this.outlet.member.isDraining) this.outlet.yieldIfDue();
     soon(() => {
       if (options.ack && !this.outlet.isStopped) this.outlet.announceReceipts();
+      this.outlet.waitForRoom();
       this.outlet.resume();
     });
   }

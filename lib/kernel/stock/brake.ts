@@ -28,6 +28,7 @@ export class Brake {
   #easesAt = 0;
   /** Limits double for an operator that would otherwise wait for ever. */
   #stretch = 1;
+  #mayStretch = true;
   #timer: Timer | undefined = undefined;
   #hasWarned = false;
   /** What it has put into the pool of its groups or windows. */
@@ -49,7 +50,13 @@ export class Brake {
     if (this.#limit !== limit) this.#watchForStall(run, limit, most);
     this.#limit = limit;
     this.#easesAt = most * EASES_AT[limit];
-    if (this.#senders.has(sender)) return;
+    this.admit(sender);
+  }
+
+  /** Pauses one more sender, if the others are paused. */
+  admit(sender: Origin): void {
+    if (this.#limit === undefined || this.#senders.has(sender)) return;
+    if (this.#limit === 'maxBuffered' && sender.member.run.isDraining) return;
     this.#senders.add(sender);
     sender.holdUp(this);
   }
@@ -57,7 +64,10 @@ export class Brake {
   /** For after a value has left. */
   ease(limit: Limit, load: number): void {
     this.#pool?.change(limit, this.#changeOf(limit, load), undefined);
-    if (limit === this.#limit && load <= this.#easesAt) this.release();
+    if (limit !== this.#limit) return;
+    if (load <= this.#easesAt) this.release();
+    // The inner Observable that has just started may be the first to wait for the source.
+    else if (limit === 'maxQueued' && !this.#timer) this.#stretchIfStarved(limit);
   }
 
   /** The operator has ended, and holds nothing. */
@@ -84,15 +94,21 @@ export class Brake {
     return change;
   }
 
+  #stretchIfStarved(limit: Limit): boolean {
+    if (!this.#mayStretch || !this.#operator.waitsForItsSource()) return false;
+    this.#timer = after(PATIENCE_MS[limit], () => {
+      this.#stretch *= 2;
+      this.release();
+    });
+    return true;
+  }
+
   #watchForStall(run: Run, limit: Limit, most: number): void {
     run.watch.fullOperator = { name: this.#operator.name, limit };
     this.#timer?.unsubscribe();
-    if (most < MOST_ITEMS && this.#operator.waitsForItsSource()) {
-      this.#timer = after(PATIENCE_MS[limit], () => {
-        this.#stretch *= 2;
-        this.release();
-      });
-    } else if (limit !== 'maxQueued' && !this.#hasWarned) {
+    this.#timer = undefined;
+    this.#mayStretch = most < MOST_ITEMS;
+    if (!this.#stretchIfStarved(limit) && limit !== 'maxQueued' && !this.#hasWarned) {
       this.#timer = after(WARN_AFTER_MS, () => {
         this.#hasWarned = true;
         run.log.warn(
@@ -106,17 +122,17 @@ export class Brake {
 
 /** The operators in all groups of one `groupBy` share a limit too, since keys may be many. */
 export class Pool {
-  readonly #brake: Brake;
+  readonly brake: Brake;
   readonly #loads = { maxActive: 0, maxBuffered: 0 };
 
   constructor(name: string) {
-    this.#brake = new Brake({ name, waitsForItsSource: () => false });
+    this.brake = new Brake({ name, waitsForItsSource: () => false });
   }
 
   change(of: Limit, by: number, sender: Origin | undefined): void {
     const limit = of === 'maxBuffered' ? of : 'maxActive';
     const load = (this.#loads[limit] += by);
-    if (sender) this.#brake.check(sender, limit, load);
-    else this.#brake.ease(limit, load);
+    if (sender) this.brake.check(sender, limit, load);
+    else this.brake.ease(limit, load);
   }
 }

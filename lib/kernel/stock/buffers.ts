@@ -5,7 +5,6 @@ import type { Cargo, Window } from './cargo.js';
 import { Holder } from './holder.js';
 import { sharesSourceWithSibling } from './keeper.js';
 import { scanned } from './passing.js';
-import { Port } from './port.js';
 import { noSubscriber, wholeInput } from './refusals.js';
 import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rxjs-internals.js';
 
@@ -112,7 +111,7 @@ export class Whole extends Holder {
   }
 
   override waitsForItsSource(): boolean {
-    return this.#window instanceof Port && sharesSourceWithSibling(this.#window);
+    return this.#window !== undefined && sharesSourceWithSibling(this.#window);
   }
 
   protected override checkRoom(sender: Origin): void {

@@ -1,7 +1,10 @@
 import type { Pool } from './brake.js';
+import type { Port } from './port.js';
 
-/** What is known of the values that can reach a subscriber. It only ever grows. */
+/** What is known of the values that can reach a subscriber. A flag is never lowered. */
 export interface Cargo {
+  /** Some come from a source or stage, and not by way of a Subject. */
+  readonly hasSenders: boolean;
   /** A source waits to acknowledge some of them. */
   readonly hasReceipts: boolean;
   /** Some of those do not come straight from a sink. */
@@ -12,19 +15,21 @@ export interface Cargo {
   readonly isScanned: boolean;
   /** Since the last stage, they have passed an operator that has branches. */
   readonly isBranch: boolean;
-  /** The operators with branches that they have passed, and the windows that they are in. */
-  readonly forks: readonly object[];
+  /** The first operator with branches on each of their ways here. */
+  readonly forks: readonly Port[];
+  /** The windows that they are in, outermost first. */
   readonly windows: readonly Window[];
 }
 
 /** The windows or groups of one operator. */
-export interface Window {
+export interface Window extends Port {
   /** One that closes by a count needs more records to close, and any other does not. */
   readonly closes: 'by count' | 'otherwise' | 'never';
   readonly pool: Pool;
 }
 
 export const NO_CARGO: Cargo = {
+  hasSenders: false,
   hasReceipts: false,
   isUnstored: false,
   isStored: false,
@@ -34,10 +39,21 @@ export const NO_CARGO: Cargo = {
   windows: [],
 };
 
-const FLAGS = ['hasReceipts', 'isUnstored', 'isStored', 'isScanned', 'isBranch'] as const;
+const FLAGS = [
+  'hasSenders',
+  'hasReceipts',
+  'isUnstored',
+  'isStored',
+  'isScanned',
+  'isBranch',
+] as const;
 
-const union = <T>(known: readonly T[], more: readonly T[]): readonly T[] =>
-  more.every((one) => known.includes(one)) ? known : [...new Set([...known, ...more])];
+/** Operators that have ended make way, or each `repeat` and inner Observable would add its own. */
+function union<P extends Port>(known: readonly P[], more: readonly P[]): readonly P[] {
+  const added = more.filter((port) => !known.includes(port));
+  if (added.length === 0) return known;
+  return [...known.filter((port) => !port.subscriber.closed), ...added];
+}
 
 /** Both together. It gives `known` itself if `more` adds nothing. */
 export function joined(known: Cargo, more: Cargo): Cargo {

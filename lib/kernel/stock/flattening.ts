@@ -14,6 +14,8 @@ import { isFromPromise } from './stack.js';
 const HEAVIEST_QUEUED = 8;
 const HEAVIEST_ACTIVE = 10;
 
+const NOBODY = { sender: undefined, receipt: undefined };
+
 const weightOf = (value: unknown, heaviest: number): number => Math.min(recordsIn(value), heaviest);
 
 /** `mergeMap`, `concatMap`, `delay`, `merge` and the rest start their values in order. */
@@ -22,8 +24,9 @@ export class Flattening extends Keeper implements Feeder {
   static override canJoinLate = (output: Port): boolean => inputsOf(output.subscriber).length < 2;
 
   isFlushing = false;
-  /** How many inner Observables it has subscribed to. */
-  started = 0;
+  override readonly onlySignals = false;
+  /** How many inner Observables have been watched since the count of unknown operators was this. */
+  watched = { inners: 0, unknowns: 0 };
   protected readonly waiting = new Fifo<Parcel>();
   /** In no order. A Set that changes this often doubles the cost of a record in garbage collection. */
   protected readonly running: Inner[] = [];
@@ -40,10 +43,8 @@ export class Flattening extends Keeper implements Feeder {
   }
 
   override take(value: unknown): void {
-    this.noteSender();
     const { sender } = current;
-    this.enqueue({ value, sender, receipt: current.receipt?.claim() });
-    this.drive(this, value, false);
+    this.enter(value);
     if (sender === undefined || this.subscriber.closed) return;
     this.brake.check(sender, 'maxQueued', this.#queued);
     this.brake.check(sender, 'maxActive', this.#active);
@@ -53,7 +54,6 @@ export class Flattening extends Keeper implements Feeder {
     const parcel = this.waiting.shift();
     if (parcel === undefined) return undefined;
     const inner = new Inner(subscriber, this, parcel);
-    this.started++;
     inner.index = this.running.push(inner) - 1;
     this.#queued -= weightOf(parcel.value, HEAVIEST_QUEUED);
     this.#active += inner.weight;
@@ -121,6 +121,15 @@ export class Flattening extends Keeper implements Feeder {
     return parcels.reduce((sum, { sender, value }) => sum + (sender ? recordsIn(value) : 0), 0);
   }
 
+  protected enter(value: unknown): void {
+    this.noteSender();
+    // As when a Subject asks for the next page of a source.
+    const isRequest = this.isSideInput && this.output.cargo.hasReceipts;
+    const { sender, receipt } = isRequest ? NOBODY : current;
+    this.enqueue({ value, sender, receipt: receipt?.claim() });
+    this.drive(this, value, false);
+  }
+
   protected enqueue(parcel: Parcel): void {
     this.waiting.push(parcel);
     this.#queued += weightOf(parcel.value, HEAVIEST_QUEUED);
@@ -166,7 +175,8 @@ export class Inner extends Port {
   }
 
   override take(value: unknown): void {
-    const [outer, inner] = [this.parcel.receipt?.claim(), current.receipt?.claim()];
+    const outer = this.parcel.receipt?.claim();
+    const inner = outer && this.isSideInput ? undefined : current.receipt?.claim();
     const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);
     const sender = this.#sender();
     this.#hasEmitted = this.isEmitting = true;
@@ -191,8 +201,7 @@ export class Inner extends Port {
 
   /** Here the records of a window or group come back together, if it is this operator's value. */
   override forward(cargo: Cargo): Cargo {
-    const isOwn = (window: object): boolean =>
-      window instanceof Port && [...chainFrom(window)].includes(this.operator);
+    const isOwn = (window: Port): boolean => [...chainFrom(window)].includes(this.operator);
     return { ...cargo, windows: cargo.windows.filter((window) => !isOwn(window)) };
   }
 
@@ -236,9 +245,7 @@ export class Switching extends Flattening {
   static override canJoinLate = Port.canJoinLate;
 
   override take(value: unknown): void {
-    this.noteSender();
-    this.enqueue({ value, sender: current.sender, receipt: current.receipt?.claim() });
-    this.drive(this, value, false);
+    this.enter(value);
     apart(() => {
       this.dropWaiting(true);
       for (const inner of [...this.running]) if (inner.subscriber.closed) this.finish(inner, true);

@@ -30,6 +30,8 @@ import { callers } from './stack.js';
 
 /** A stack for each operator of each inner Observable is slow, so only the first are watched. */
 const WATCHED_INNERS = 100;
+/** Only watching shows what follows a user's own operator, so each of those starts the count anew. */
+let unknowns = 0;
 
 /** The Flow whose `subscribe` is on the stack, and the port that it was given. */
 let opening: { readonly flow: Flow<unknown>; readonly port: Port } | undefined;
@@ -53,6 +55,7 @@ export class Flow<T> extends Observable<T> {
     if (outer) introduce(outer.flow, outer.port, this, port);
     // `connect` has subscribed its branches by now.
     if (port instanceof Fork) {
+      port.subject = args[0];
       for (const branch of observersOf(args[0])) port.link(portOf(branch) ?? discover(branch));
     }
     const subscribe = (): unknown => super.subscribe(subscriber);
@@ -127,7 +130,9 @@ function add(this: AnySubscriber, teardown: TeardownLogic): void {
 /** The inner Observable of a stock value, as of `merge` or `concat`, may subscribe to a source late. */
 function watchIfStock(inner: Inner): void {
   const { parcel, operator } = inner;
-  if (parcel.sender !== undefined || operator.started > WATCHED_INNERS) return;
+  if (parcel.sender !== undefined) return;
+  if (operator.watched.unknowns !== unknowns) operator.watched = { inners: 0, unknowns };
+  if (++operator.watched.inners > WATCHED_INNERS) return;
   watch(inner);
   if (parcel.value instanceof Observable) asFlow(parcel.value);
 }
@@ -152,6 +157,7 @@ function kindOf(subscriber: AnySubscriber, places: string[] | undefined, found?:
 function open(subscriber: AnySubscriber, output: Port | undefined, kind: Kind): Port {
   const { rule, name } = kind.rule.fits(output) ? kind : UNKNOWN;
   const port = new rule(subscriber, output as Port, name);
+  if (rule === UNKNOWN.rule) unknowns++;
   if (port instanceof Windowing) port.wrap = wrapWindow;
   return watch(hook(port));
 }

@@ -1,6 +1,6 @@
 // Operators that hand a value to subscribers of their own. One that reaches nobody would be lost.
 import type { Observable } from 'rxjs';
-import { current } from '../runs/link.js';
+import { current, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
 import { Pool } from './brake.js';
@@ -13,6 +13,8 @@ import { endsItsGroups, type AnySubscriber } from './rxjs-internals.js';
 export class Fork extends Port {
   protected readonly branches = new Set<Port>();
   protected hasSentReceipts = false;
+  /** For `connect`, the Subject that its branches subscribe to. */
+  subject: unknown = undefined;
   readonly #home = current.anchor;
   #reached = 0;
   #cut = 0;
@@ -62,11 +64,16 @@ export class Fork extends Port {
   }
 
   override onward(): Iterable<Port> {
-    return this.output ? [this.output, ...this.branches] : [...this.branches];
+    return this.output ? [this.output, ...this.branches] : this.branches;
   }
 
   override forward(cargo: Cargo): Cargo {
-    return { ...cargo, isBranch: true, forks: [...cargo.forks, this] };
+    return { ...this.forked(cargo), isBranch: true };
+  }
+
+  /** Branches that share a later fork share the first too, so only that is listed. */
+  protected forked(cargo: Cargo): Cargo {
+    return cargo.forks.length > 0 ? cargo : { ...cargo, forks: [this] };
   }
 
   override get home(): Anchor | undefined {
@@ -160,6 +167,10 @@ export class Windowing extends Fork implements Feeder, Window {
     return 'otherwise';
   }
 
+  override admitSender(sender: Origin): void {
+    this.pool.brake.admit(sender);
+  }
+
   emit(window: unknown): void {
     const value = this.wrap?.(window as Observable<unknown>) ?? window;
     carry(this.output, 'take', { value, sender: undefined, receipt: undefined });
@@ -171,7 +182,7 @@ export class Windowing extends Fork implements Feeder, Window {
   }
 
   override onward(): Iterable<Port> {
-    return [...this.branches];
+    return this.branches;
   }
 
   override forward(cargo: Cargo): Cargo {

@@ -3,7 +3,7 @@ import { current, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import { Keeper, recordsIn } from './keeper.js';
 import { Signal } from './passing.js';
-import { carry, isUnfed, type Feeder, type Port } from './port.js';
+import { apart, carry, isUnfed, type Feeder, type Port } from './port.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 interface Entry {
@@ -47,8 +47,14 @@ export abstract class Holder extends Keeper {
   signalled?(): void;
 
   override take(value: unknown): void {
-    this.noteSender();
     const { sender, receipt } = current;
+    if ((sender ?? receipt) !== undefined && this.isSideInput) {
+      apart(() => {
+        this.take(value);
+      });
+      return;
+    }
+    this.noteSender();
     const records = recordsIn(value);
     const isSpare = this.isSpare;
     this.#held.push({ receipt: isSpare ? undefined : receipt?.claim(), records });
@@ -65,11 +71,12 @@ export abstract class Holder extends Keeper {
     if (sender !== undefined && !isSpare && !this.subscriber.closed) this.checkRoom?.(sender);
   }
 
-  /** All that comes here is written, and nothing after it writes. */
+  /** All that comes here is written, or is left to another branch, and nothing after it writes. */
   get isSpare(): boolean {
     if (this.#cargoSeen !== this.cargo) this.#isSpare = undefined;
-    const { isStored, isUnstored } = (this.#cargoSeen = this.cargo);
-    return (this.#isSpare ??= isStored && !isUnstored && !this.leadsToWork);
+    const { isStored, isUnstored, isBranch } = (this.#cargoSeen = this.cargo);
+    return (this.#isSpare ??=
+      (isBranch && this.onlySignals) || (isStored && !isUnstored && !this.leadsToWork));
   }
 
   get unfinished(): number {
@@ -172,7 +179,7 @@ class Duration extends Signal {
 
   override take(value: unknown): void {
     this.#holder.isBusy = true;
-    this.pass(value);
+    super.take(value);
     this.#holder.isBusy = false;
     this.#holder.signalled?.();
   }

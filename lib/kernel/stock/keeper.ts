@@ -1,9 +1,10 @@
 import { current, type Origin } from '../runs/link.js';
 import type { Run } from '../runs/run.js';
 import { Brake, type Pool } from './brake.js';
+import { Fork } from './forks.js';
 import { portOf } from './hooks.js';
 import { apart, isUnfed, Port } from './port.js';
-import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
+import { destinationOf, inputsOf, observersOf, type AnySubscriber } from './rxjs-internals.js';
 
 export const recordsIn = (value: unknown): number =>
   Array.isArray(value) ? Math.max(value.length, 1) : 1;
@@ -15,8 +16,15 @@ export function sharesSourceWithSibling(port: Port): boolean {
   return inputsOf(output.subscriber).some((input) => {
     const sibling = portOf(input);
     if (sibling === port || sibling?.name !== name) return false;
-    return sibling.cargo.forks.some((fork) => cargo.forks.includes(fork));
+    return cargo.forks.some((fork) => sibling.cargo.forks.includes(fork) || feeds(fork, input));
   });
+}
+
+/** A late branch of `connect` has no cargo until a value has come through it. */
+function feeds(fork: Port, input: AnySubscriber): boolean {
+  const leadsThere = (from: AnySubscriber | undefined): boolean =>
+    from !== undefined && (from === input || leadsThere(destinationOf(from)));
+  return fork instanceof Fork && observersOf(fork.subject).some(leadsThere);
 }
 
 /** An input of an operator that keeps values for later, and with them their receipts. */
@@ -58,6 +66,10 @@ export abstract class Keeper extends Port {
 
   waitsForItsSource(): boolean {
     return sharesSourceWithSibling(this);
+  }
+
+  override admitSender(sender: Origin): void {
+    this.brake.admit(sender);
   }
 
   protected noteSender(): void {

@@ -19,6 +19,18 @@ export const scanned = (cargo: Cargo): Cargo => ({ ...cargo, isScanned: true });
 
 /** The input that only tells an operator when, as the notifier of `takeUntil` or `buffer` does. */
 export class Signal extends Port {
+  override readonly onlySignals = true;
+
+  override take(value: unknown): void {
+    if (this.isSideInput) {
+      apart(() => {
+        this.pass(value);
+      });
+    } else {
+      this.pass(value);
+    }
+  }
+
   override complete(): void {
     this.feeder?.end?.();
     apart(() => {

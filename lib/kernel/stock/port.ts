@@ -46,6 +46,8 @@ export class Port {
   cargo = NO_CARGO;
   /** It is inside `dropping`. */
   isDropping: boolean;
+  /** Its values only tell an operator when, and nothing on their way there could write them. */
+  readonly onlySignals: boolean;
   /** Where a source or stage that is upstream of here joins a run. */
   anchor: Anchor | undefined = undefined;
   readonly #next: AnySubscriber['next'];
@@ -57,6 +59,7 @@ export class Port {
     this.output = output;
     this.name = name;
     this.isDropping = output?.isDropping ?? false;
+    this.onlySignals = output?.onlySignals ?? false;
     /* eslint-disable @typescript-eslint/unbound-method -- They are called on the subscriber. */
     this.#next = subscriber.next;
     this.#error = subscriber.error;
@@ -107,6 +110,9 @@ export class Port {
     return this.output ? [this.output] : [];
   }
 
+  /** Pauses a new sender if the operator is full already. */
+  admitSender?(sender: Origin): void;
+
   /** What the operator adds to the cargo. */
   forward(cargo: Cargo): Cargo {
     return cargo;
@@ -132,10 +138,19 @@ export class Port {
     return this.output?.isLoose ?? false;
   }
 
+  /**
+   * A Subject feeds it, while a source feeds its operator by another input. The Subject may be fed
+   * from further on, so the current receipt is left out: each record would wait for the next.
+   */
+  get isSideInput(): boolean {
+    return !this.cargo.hasSenders && this.output?.cargo.hasSenders === true;
+  }
+
   /** Nothing here has to be followed: it is past the last sink, or only looks on from a branch. */
   get mayLetGo(): boolean {
     const { isStored, isUnstored, isBranch } = this.cargo;
-    return (isStored && !isUnstored && !this.leadsToStage) || (isBranch && this.isLoose);
+    if (isBranch && (this.onlySignals || this.isLoose)) return true;
+    return isStored && !isUnstored && !this.leadsToStage;
   }
 
   get leadsToStage(): boolean {
@@ -184,9 +199,12 @@ export function* chainFrom(start: Port): Generator<Port> {
 }
 
 /** All that a value can pass from `start` until it reaches a stage, in every known branch. */
-export function stretchFrom(start: Port): Set<Port> {
-  const ports = new Set([start]);
-  for (const port of ports) for (const next of port.onward()) ports.add(next);
+export function stretchFrom(start: Port, most = Infinity, ports = new Set<Port>()): Set<Port> {
+  ports.add(start);
+  for (const next of start.onward()) {
+    if (ports.size >= most) break;
+    if (!ports.has(next)) stretchFrom(next, most, ports);
+  }
   return ports;
 }
 

@@ -67,7 +67,7 @@ export class Unknown extends Fork {
   }
 
   override forward(cargo: Cargo): Cargo {
-    if (!this.output) return { ...cargo, forks: [...cargo.forks, this] };
+    if (!this.output) return this.forked(cargo);
     // A stock operator that went unseen may be a `scan`.
     return scanned(cargo);
   }
