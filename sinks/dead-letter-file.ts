@@ -1,6 +1,6 @@
 import { checkArgument, either } from '../lib/base/options.js';
 import { jsonLinesEncoder } from '../lib/io/codecs/json-lines/codec.js';
-import { storedLetter } from '../lib/io/connector/dead-letter.js';
+import { letterInFile } from '../lib/io/connector/dead-letter.js';
 import { Appender } from '../lib/io/files/appender.js';
 import { locationRule, type FileLocation } from '../lib/io/locations/location.js';
 import { isPath, PathLocation, pathRule } from '../lib/io/locations/path.js';
@@ -16,5 +16,5 @@ export function deadLetterFile(
   checkArgument('deadLetterFile', 'path', path, either(pathRule, locationRule('open')));
   const location = isPath(path) ? new PathLocation(path).absolute() : path;
   const appender = new Appender(location, jsonLinesEncoder, true);
-  return (letter) => appender.write([storedLetter(letter)]).finally(() => appender.close());
+  return (letter) => appender.write([letterInFile(letter)]).finally(() => appender.close());
 }

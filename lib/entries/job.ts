@@ -10,7 +10,7 @@ export { StepError } from '../apps/job/model/errors.js';
 
 export type { Block, BlockKind, Outcome, Transform } from '../apps/job/model/block.js';
 export type { JobRecord } from '../config/records/record.js';
-export type { SourcePlan, TransformPlan, WriterPlan } from '../apps/job/model/block.js';
+export type { Replacing, SourcePlan, TransformPlan, WriterPlan } from '../apps/job/model/block.js';
 export type { ConnectionSettings } from '../apps/job/connections/schema.js';
 export type { BlockContext, JobFacts } from '../apps/job/model/context.js';
 export type { Path } from '../config/documents/tree.js';
@@ -18,6 +18,7 @@ export type { Log, LogLevel } from '../base/log.js';
 export type { PreviewOptions, StepPreview } from '../apps/job/run/preview.js';
 export type { JobProgress, JobRun, JobRunOptions } from '../apps/job/run/start-job.js';
 export type { StepCapacityOptions } from '../apps/job/run/step-capacity.js';
+export type { JobOutcome } from '../apps/job/run/verdict.js';
 export type { StepCounts } from '../apps/job/run/tally.js';
 
 /** The zod that a block's `options` are made with. */

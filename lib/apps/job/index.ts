@@ -2,8 +2,10 @@
 export { loadJob, type Job } from './job.js';
 export { JobFileError, type Mistake } from './loading/job-file-error.js';
 export { readJob } from './loading/read-job.js';
+export { DEAD_LETTER_FOLDER } from './run/letter-file.js';
 export { type StepPreview } from './run/preview.js';
 export { checkSideBySide } from './run/plan.js';
 export { type JobProgress, type JobRun, type JobRunOptions } from './run/start-job.js';
 export { type StepCapacityOptions } from './run/step-capacity.js';
 export { type StepCounts } from './run/tally.js';
+export { type JobOutcome } from './run/verdict.js';

@@ -50,6 +50,7 @@ const startRules = {
   signal: runRules.signal,
   drainTimeoutMs: runRules.drainTimeoutMs,
   scheduler: schedulerRule,
+  isEphemeral: flag,
 };
 
 /** Reads a job, by its name or its file's path. A mistake in it is a `JobFileError`. */

@@ -78,7 +78,7 @@ export async function runContainer(options: ContainerOptions): Promise<Container
       .subscribe(dismissIfGone);
     const isNeeded = module !== undefined && order.actor !== undefined;
     const actors = isNeeded ? await loadActors(module) : undefined;
-    await runAttempt(order, { actors, jobsDir, signal, report, log });
+    await runAttempt(order, { actors, jobsDir, signal, report, log, isEphemeral: true });
     return end;
   } catch (error) {
     if (dismissal.signal.aborted) return { status: 'dismissed' };

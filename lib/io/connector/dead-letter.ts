@@ -1,7 +1,9 @@
 import { inspect } from 'node:util';
 import { messageOf } from '../../base/errors.js';
+import { isObject } from '../../base/options.js';
 import type { DeadLetter } from '../../kernel/flow/on-error.js';
 import { toJson } from '../json/to-json.js';
+import { isMarkedAsJson } from '../values/json-fields.js';
 
 /** A dead letter as a file, table or stream keeps it. Change `version` with any other field. */
 export interface StoredLetter {
@@ -30,6 +32,15 @@ export function storedLetter({ value, error, stage, attempts }: DeadLetter<unkno
     errorMessage: messageOf(error),
     value: jsonOrDescription(value),
   };
+}
+
+/** As a file keeps it. JSON alone cannot tell a column's JSON string or null from its text or NULL. */
+export function letterInFile(
+  letter: DeadLetter<unknown>,
+): StoredLetter & { jsonFields?: string[] } {
+  const record = isObject(letter.value) ? letter.value : {};
+  const jsonFields = Object.keys(record).filter((field) => isMarkedAsJson(record, field));
+  return { ...storedLetter(letter), ...(jsonFields.length > 0 && { jsonFields }) };
 }
 
 function jsonOrDescription(value: unknown): string {

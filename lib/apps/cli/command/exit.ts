@@ -2,8 +2,15 @@ import { DrainTimeoutError, messageOf } from '../../../base/errors.js';
 import { JobFileError } from '../../job/index.js';
 import type { Logger } from '../terminal/logger.js';
 
-/** The last two are of workflows alone. */
-export const ExitCode = { done: 0, failed: 1, misused: 2, cancelled: 3, noAnswer: 4 } as const;
+/** `rejected` is of jobs alone, and the last two of workflows. */
+export const ExitCode = {
+  done: 0,
+  failed: 1,
+  misused: 2,
+  rejected: 3,
+  cancelled: 3,
+  noAnswer: 4,
+} as const;
 export type ExitCode = (typeof ExitCode)[keyof typeof ExitCode];
 
 /** The command was asked for something that it cannot do. */

@@ -1,5 +1,6 @@
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
+import { DEAD_LETTER_FOLDER } from '../../job/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import { packageDir } from '../command/manifest.js';
 import type { Perform } from '../command/subcommand.js';
@@ -16,6 +17,7 @@ const CONNECTIONS = `# The servers and databases that jobs use, each under a nam
 `;
 
 const JOB = `# The job sample.hello. It reads data/gates.csv, and prints a notice for each open gate.
+# A record that is rejected goes to ${DEAD_LETTER_FOLDER}/sample.hello/, and the exit code is then 3.
 input:
   uses: files.read_csv
   with:
@@ -47,6 +49,7 @@ const FILES = [
   { path: 'connections.dy.yaml', text: CONNECTIONS, schema: 'connections' },
   { path: 'jobs/sample/hello.dy.yaml', text: JOB, schema: 'job' },
   { path: 'data/gates.csv', text: DATA },
+  { path: '.gitignore', text: `# Records that jobs have rejected.\n/${DEAD_LETTER_FOLDER}/\n` },
 ];
 
 /** The comment that gives an editor completion and checks. */

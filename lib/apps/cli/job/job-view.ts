@@ -8,6 +8,7 @@ const LOOKS = {
   draining: { style: 'yellow' },
   done: { style: 'green', mark: '✔' },
   stopped: { style: 'yellow', mark: '■' },
+  incomplete: { style: 'red', mark: '!' },
   failed: { style: 'red', mark: '✖' },
   aborted: { style: 'red', mark: '✖' },
 } as const;
@@ -46,9 +47,10 @@ function totalsOf({ steps, elapsedMs }: JobSnapshot): string {
 export function summaryOf(view: JobSnapshot): string[] {
   const counts = (step: StepCounts): string =>
     COLUMNS.map(({ title, key }) => `${grouped(step[key])} ${title}`).join(', ');
+  const rejected = view.steps.reduce((sum, step) => sum + step.rejected, 0);
   return [
     ...view.steps.map((step) => `${view.name}: ${step.label}: ${counts(step)}`),
-    `${view.name} ${view.state}: ${totalsOf(view)}`,
+    `${view.name} ${view.state}: ${totalsOf(view)}, ${grouped(rejected)} rejected`,
   ];
 }
 

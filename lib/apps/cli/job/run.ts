@@ -3,6 +3,7 @@ import { checkSideBySide, readJob } from '../../job/index.js';
 import { ExitCode, reportError, UsageError } from '../command/exit.js';
 import { onStopSignals } from '../command/signals.js';
 import type { Perform } from '../command/subcommand.js';
+import type { Logger } from '../terminal/logger.js';
 import { loadJobs } from './load-jobs.js';
 import { startMonitoring, type MonitorFlags } from './monitoring.js';
 import { schedulerFor, type SchedulerFlags } from './scheduling.js';
@@ -12,6 +13,8 @@ interface RunFlags extends SchedulerFlags, MonitorFlags {
   readonly dir: string;
   readonly drainTimeoutMs?: number;
 }
+
+const GRAVEST_FIRST = [ExitCode.misused, ExitCode.failed, ExitCode.rejected];
 
 export const run: Perform<RunFlags> = async (args, flags, log) => {
   // A slow step may need minutes for what it has read, and a second signal can always end that.
@@ -38,7 +41,7 @@ export const run: Perform<RunFlags> = async (args, flags, log) => {
       log.debug(`Starting ${job.name} from ${job.file}`);
       try {
         await one.run({ drainTimeoutMs, scheduler: schedulerOf(job) }, monitoring.add);
-        return ExitCode.done;
+        return one.outcome()?.exitCode ?? ExitCode.done;
       } catch (error) {
         const code = reportError(log, error, `${job.name}: `);
         // A mistake that shows only at the start would have kept every job from starting.
@@ -49,5 +52,19 @@ export const run: Perform<RunFlags> = async (args, flags, log) => {
   );
   summarize();
   await monitoring.close();
-  return Math.max(...codes) as ExitCode;
+  const code = GRAVEST_FIRST.find((one) => codes.includes(one)) ?? ExitCode.done;
+  tellOfRejections(watched, code, log);
+  return code;
 };
+
+/** In one line, the last. No level hides it where it is the reason for the exit code. */
+function tellOfRejections(watched: readonly WatchedJob[], code: ExitCode, log: Logger): void {
+  const told = watched.flatMap((one) => {
+    const { exitCode, rejected, summary = '' } = one.outcome() ?? {};
+    return exitCode || rejected ? [`${one.job.name}: ${summary}`] : [];
+  });
+  if (told.length === 0) return;
+  if (code === ExitCode.rejected) log.critical(told.join(' '));
+  else if (code === ExitCode.done) log.warn(told.join(' '));
+  else log.error(told.join(' '));
+}

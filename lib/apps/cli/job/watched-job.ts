@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Job, JobRun, JobRunOptions } from '../../job/index.js';
+import type { Job, JobOutcome, JobRun, JobRunOptions } from '../../job/index.js';
 import { showLive } from '../terminal/live.js';
 import type { Logger } from '../terminal/logger.js';
 import { isTerminal, painter } from '../terminal/text.js';
@@ -30,8 +30,8 @@ export class WatchedJob {
         return done;
       };
       onStart({ ...this.#run, drain });
-      await done;
-      this.#state = this.view().state === 'draining' ? 'stopped' : 'done';
+      if ((await done).exitCode !== 0) this.#state = 'incomplete';
+      else this.#state = this.view().state === 'draining' ? 'stopped' : 'done';
     } catch (error) {
       this.#state = signal.aborted ? 'aborted' : 'failed';
       throw error;
@@ -51,6 +51,11 @@ export class WatchedJob {
 
   abort(): void {
     this.#stop.abort(new Error('Aborted. Records that were not finished are not acknowledged.'));
+  }
+
+  /** Gives nothing if the job has not started. */
+  outcome(): JobOutcome | undefined {
+    return this.#run?.outcome();
   }
 
   view(): JobSnapshot {

@@ -24,15 +24,23 @@ interface BlockPlan {
 
 /** What a source block does in one run. */
 export interface SourcePlan extends BlockPlan {
-  /** `onError` takes input that is no record, such as a bad row. */
-  readonly read: (options: {
-    readonly name: string;
-    readonly onError: (letter: DeadLetter<unknown>) => Promise<void>;
-  }) => Observable<JobRecord[]>;
+  /**
+   * `onError` takes input that is no record, such as a bad row. While `isLosingAll` says yes, every
+   * record has been rejected and dropped, so a checkpoint should stay where it is.
+   */
+  readonly read: (
+    options: {
+      readonly name: string;
+      readonly onError: (letter: DeadLetter<unknown>) => Promise<void>;
+    },
+    isLosingAll?: () => boolean,
+  ) => Observable<JobRecord[]>;
   /** It does not give again what an earlier run has finished. */
   readonly resumes?: boolean;
   /** How much of the input is read, from 0 to 1, if that can be known. */
   readonly progress?: () => number | undefined;
+  /** The names that it has taken from its first line, in a format where any line passes for that. */
+  readonly header?: () => readonly string[];
 }
 
 /** What a transform block does in one run. */
@@ -44,6 +52,15 @@ export interface TransformPlan extends BlockPlan {
   readonly isSingle?: boolean;
   /** It changes something outside the job, so a preview passes it by. */
   readonly writes?: boolean;
+}
+
+/** A table whose old rows stay until a job has ended with code 0. */
+export interface Replacing {
+  readonly table: string;
+  readonly hasColumn: (name: string) => boolean;
+  /** Puts what the run has written in their place. */
+  readonly commit: (signal: AbortSignal) => Promise<void>;
+  readonly isDone: () => boolean;
 }
 
 /** What a writer block does in one run. */
@@ -58,6 +75,7 @@ export interface WriterPlan extends BlockPlan {
   readonly overwrites?: string | false;
   /** A batch is acknowledged only when later ones have come, so nothing may wait for that. */
   readonly acknowledgesLate?: boolean;
+  readonly replaces?: Replacing;
   /** Its way to keep dead letters. Without one, it writes each as a record. */
   readonly deadLetters?: () => (letter: DeadLetter<unknown>) => Promise<void>;
 }

@@ -62,8 +62,11 @@ export type StepOptions = z.infer<typeof stepOptionsSchema>;
 export const jobOptionsSchema = z.strictObject({
   error_handling: z
     .enum(['ignore', 'abort'])
-    .default('ignore')
-    .describe('Without `dead_letter`, whether a rejected record is dropped or fails the job.'),
+    .optional()
+    .describe(
+      'Without `dead_letter`, whether a rejected record is dropped or fails the job. With ' +
+        'neither, it goes to a file in the folder `dead-letters`, and the exit code is 3.',
+    ),
   mode: z
     .enum(['overlap', 'lockstep'])
     .default('overlap')

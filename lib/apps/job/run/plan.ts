@@ -4,7 +4,7 @@ import { silentLog, type Log } from '../../../base/log.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
-import type { SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
+import type { Replacing, SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';
@@ -25,6 +25,7 @@ export interface PlannedStep extends Labelled<TransformPlan | WriterPlan> {
 export class JobPlan {
   input!: Labelled<SourcePlan>;
   readonly steps: PlannedStep[] = [];
+  readonly replacements: Labelled<Replacing>[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
   readonly #labels = new Set<string>();
 
@@ -79,7 +80,9 @@ export class JobPlan {
         const problem = `This would wipe records of an earlier run that ${this.input.label} will not give again.`;
         throw this.definition.errorAt([...use.path, 'with'], `${problem} ${plan.overwrites}`);
       }
-      this.steps.push({ label, plan, use, keyOf: await this.#keyOf(use, label) });
+      const keyOf = await this.#keyOf(use, label);
+      this.steps.push({ label, plan, use: 'write' in plan ? underOneLimit(use) : use, keyOf });
+      if ('write' in plan && plan.replaces) this.replacements.push({ label, plan: plan.replaces });
     }
     if (deadLetter) this.deadLetter = await this.#plan(deadLetter, 'dead_letter', 'dead-letter');
   }
@@ -115,6 +118,16 @@ export class JobPlan {
     const { log } = this;
     return blockContext({ job: facts, label, purpose, log, refuse, resource: this.resources.get });
   }
+}
+
+/**
+ * A writer retries and splits batches by itself, and workers could not count that against one limit.
+ * So one with a limit stays in the job's thread, and makes as many writes at once as they would have.
+ */
+function underOneLimit(use: StepUse): StepUse {
+  const { threads, processes, ...step } = use.step;
+  const concurrency = threads ?? processes;
+  return step.rate_limit && concurrency ? { ...use, step: { ...step, concurrency } } : use;
 }
 
 /** Refuses jobs that would spoil each other's files or input if they ran at once. */

@@ -1,13 +1,9 @@
-import { of } from 'rxjs';
-import { run } from '../../../../sinks/run.js';
-import { messageOf, TimeoutError } from '../../../base/errors.js';
+import { TimeoutError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
-import { storedLetter } from '../../../io/connector/dead-letter.js';
-import type { DeadLetter } from '../../../kernel/flow/on-error.js';
-import type { TransformPlan, WriterPlan } from '../model/block.js';
+import type { TransformPlan } from '../model/block.js';
 import { isStepError, StepError } from '../model/errors.js';
 import type { Sorted } from './outcomes.js';
-import type { JobPlan, Labelled } from './plan.js';
+import type { Keep, Rejections } from './rejections.js';
 
 /** What has become of a step's records. */
 export interface StepCounts {
@@ -18,37 +14,21 @@ export interface StepCounts {
   readonly rejected: number;
 }
 
-type Keep = (letter: DeadLetter<unknown>) => Promise<void>;
-
 /** Counts one step's records, and sees to those that it rejects. */
 export class Tally implements StepCounts {
   received = 0;
   emitted = 0;
   filtered = 0;
   rejected = 0;
-  readonly #job: JobPlan;
-  readonly #keep: Keep | undefined;
 
   constructor(
     readonly label: string,
-    job: JobPlan,
-    keep: Keep | undefined,
-  ) {
-    this.#job = job;
-    this.#keep = keep;
-  }
+    private readonly rejections: Rejections,
+  ) {}
 
-  readonly reject: Keep = async (letter) => {
-    const { label } = this;
-    const problem = `a record was rejected: ${messageOf(letter.error).replace(`${label}: `, '')}`;
+  readonly reject: Keep = (letter) => {
     this.rejected++;
-    if (!this.#keep && this.#job.definition.options.error_handling === 'abort') {
-      throw new StepError(label, letter.error, problem);
-    }
-    this.#job.log.warn(`${label}: ${problem}`);
-    await this.#keep?.({ ...letter, stage: label }).catch((error: unknown) => {
-      throw new StepError('dead_letter', error);
-    });
+    return this.rejections.take({ ...letter, stage: this.label });
   };
 
   /** The `onError` of a transform that takes one record at a time. */
@@ -79,14 +59,4 @@ export class Tally implements StepCounts {
     const { label, received, emitted, filtered, rejected } = this;
     return { label, received, emitted, filtered, rejected };
   }
-}
-
-export function letterKeeper({ label, plan }: Labelled<WriterPlan>): Keep {
-  if (plan.deadLetters) return plan.deadLetters();
-  const write = plan.write({ name: label });
-  let last: Promise<unknown> = Promise.resolve();
-  // One after another, since two subscriptions of a writer could be writing to one file.
-  return async (letter) => {
-    await (last = last.then(() => run(of([{ ...storedLetter(letter) }]).pipe(write))));
-  };
 }

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { SluiceError } from '../../../base/errors.js';
 import { storable } from '../../../base/storable.js';
 import type { AttemptOutcome } from '../model/messages.js';
 
@@ -13,6 +14,9 @@ export function failureOf(thrown: unknown): FailedOutcome {
   const failure = { status: 'failed', error: storable(message, LONGEST_MESSAGE) } as const;
   return stack === undefined ? failure : { ...failure, stack: storable(stack, LONGEST_STACK) };
 }
+
+/** Thrown for an attempt that must not be made again. */
+export class FinalError extends SluiceError {}
 
 /** For what another attempt would run into as well. */
 export const finalFailureOf = (thrown: unknown): FailedOutcome => ({

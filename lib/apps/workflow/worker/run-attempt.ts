@@ -3,7 +3,7 @@ import type { Log } from '../../../base/log.js';
 import { describe, digits } from '../../../base/options.js';
 import type { Actor, ActorContext, Actors } from '../model/actor.js';
 import { WorkflowError } from '../model/errors.js';
-import { failureOf, finalFailureOf } from '../model/failure.js';
+import { failureOf, FinalError, finalFailureOf } from '../model/failure.js';
 import type { Json } from '../model/json.js';
 import type { AttemptOutcome, RunOrder } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
@@ -17,6 +17,8 @@ export interface AttemptOptions extends CutoffOptions {
   readonly jobsDir?: string;
   /** For a job file. */
   readonly log?: Log;
+  /** What is written to `jobsDir` goes with the attempt. */
+  readonly isEphemeral?: boolean;
   /** Called for one report at a time. The last has the outcome. */
   readonly report: SendReport;
 }
@@ -45,17 +47,17 @@ async function act(order: RunOrder, options: AttemptOptions, context: ActorConte
   try {
     result = await actorOf(order, options)(order.input as never, context);
   } catch (error) {
-    return failureOf(error);
+    return error instanceof FinalError ? finalFailureOf(error) : failureOf(error);
   }
   return outcomeOf(result, order);
 }
 
 function actorOf({ actor = '', job }: RunOrder, options: AttemptOptions): Actor {
-  const { actors = {}, jobsDir, log } = options;
+  const { actors = {}, jobsDir, log, isEphemeral } = options;
   if (job !== undefined) {
     return async (input: Json, { signal }) => {
       const { runJobFile } = await import('./job-file.js');
-      return runJobFile(job, input, { jobsDir, signal, log });
+      return runJobFile(job, input, { jobsDir, signal, log, isEphemeral });
     };
   }
   const found = Object.hasOwn(actors, actor) ? actors[actor] : undefined;

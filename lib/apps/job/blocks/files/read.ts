@@ -47,7 +47,10 @@ export function planJsonLines(
   );
 }
 
-export function planCsv(options: Given<'readCsv'>, context: BlockContext): Promise<SourcePlan> {
+export async function planCsv(
+  options: Given<'readCsv'>,
+  context: BlockContext,
+): Promise<SourcePlan> {
   // Outside double quotes YAML leaves the two characters as they are, and errors spell a tab so.
   const delimiter = options.delimiter?.replace('\\t', '\t');
   if (options.quotechar !== null && delimiter?.includes(options.quotechar)) {
@@ -55,9 +58,12 @@ export function planCsv(options: Given<'readCsv'>, context: BlockContext): Promi
   }
   const encoding = webEncoding(options.encoding, context);
   const settings = { ...fromYaml(described.readCsv, options), delimiter, encoding };
-  return planFile(options, context, (path, reading) =>
-    readCsv(path, { ...settings, ...reading, padShortRows: 'null' }),
+  let header: readonly string[] = options.fields ?? [];
+  const onHeader = (names: string[]): unknown => (header = names);
+  const plan = await planFile(options, context, (path, reading) =>
+    readCsv(path, { ...settings, ...reading, onHeader, padShortRows: 'null' }),
   );
+  return { ...plan, header: () => header };
 }
 
 export function planParquet(

@@ -18,7 +18,7 @@ import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
 import { History } from './history.js';
 import { pairsOf, type WriteOptions } from './options.js';
-import { Replacement } from './replace.js';
+import { Replacement, type Move } from './replace.js';
 import { cellReader, RowMaker } from './rows.js';
 import {
   columnNamed,
@@ -78,8 +78,13 @@ export class WrittenTable {
     );
   }
 
-  async replace(signal: AbortSignal): Promise<void> {
-    if (this.#rows) await this.#replacement?.commit([...this.#rows.used], signal);
+  readonly move = (): Move | undefined =>
+    this.#rows && this.#replacement?.move([...this.#rows.used]);
+
+  /** One that is yet to be made may have any. */
+  hasColumn(name: string): boolean {
+    const columns = [...(this.#rows?.columns.keys() ?? [name])];
+    return columns.some((column) => column.toLowerCase() === name.toLowerCase());
   }
 
   async #adopt(columns: TableColumns): Promise<void> {

@@ -10,6 +10,7 @@ import {
   CHECKPOINT_TABLE,
   incrementalOptions,
   readOptions,
+  type CheckpointStore,
 } from '../../../../systems/sql/options.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
@@ -44,19 +45,21 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
       context.refuse(path, `${describe(name)} must be among the columns.`);
   }
 
-  function checkpointOf(name = `${context.job.name}:${options.table}`) {
-    if (!isPreview) return name;
+  function checkpointOf(isLosingAll?: () => boolean): CheckpointStore {
+    const { checkpoint: name = `${context.job.name}:${options.table}` } = incremental ?? {};
+    const store = checkpointTable(database.db, name);
+    if (!isPreview) {
+      return { ...store, save: (position) => (isLosingAll?.() ? undefined : store.save(position)) };
+    }
     // Loading would make the table of checkpoints, and a preview stores nothing.
-    const load = async () =>
-      (await columnsOf(tableIn(database, CHECKPOINT_TABLE))) &&
-      checkpointTable(database.db, name).load();
+    const load = async () => (await columnsOf(tableIn(database, CHECKPOINT_TABLE))) && store.load();
     return { load, save: () => undefined };
   }
 
   return {
     resumes: incremental !== undefined,
     open,
-    read: ({ name }) =>
+    read: ({ name }, isLosingAll) =>
       readSql(database.db, query, {
         ...fromYaml(readOptions, options),
         name,
@@ -64,7 +67,7 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
         incremental: incremental && {
           ...fromYaml(incrementalOptions, incremental),
           column: rising,
-          checkpoint: checkpointOf(incremental.checkpoint),
+          checkpoint: checkpointOf(isLosingAll),
           follow: incremental.follow && !isPreview,
         },
       }).pipe(messageIds(context, randomUUID)),

@@ -1,17 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
-import type { MonoTypeOperatorFunction } from 'rxjs';
 import { retrying } from '../../../../base/retry.js';
-import type { JobRecord } from '../../../../config/records/record.js';
-import { connectorSink } from '../../../../io/connector/sink.js';
-import { downstreamOf } from '../../../../kernel/flow/downstream.js';
-import { Flow } from '../../../../kernel/stock/flow.js';
 import { ask } from '../../../../systems/sql/connection.js';
-import type { Target } from '../../../../systems/sql/dialect.js';
+import type { AnyKysely, Database, Target } from '../../../../systems/sql/dialect.js';
 import { listOf, targetOf } from '../../../../systems/sql/target.js';
 import { transact } from '../../../../systems/sql/transact.js';
 import type { BlockContext } from '../../model/context.js';
-import { StepError } from '../../model/errors.js';
 import { RETRY } from './table.js';
 
 /** The rows of a `REPLACE` gather in a table of their own, and move over in one transaction. */
@@ -39,45 +33,67 @@ export class Replacement {
   }
 
   /** Moves `columns` over. The target's own defaults and sequences fill the others. */
-  async commit(columns: readonly string[], signal: AbortSignal): Promise<void> {
+  move(columns: readonly string[]): Move {
     const [from, to] = [this.staging.names.id, this.target.names.id];
-    const move = () =>
-      transact(this.target, signal, async (trx) => {
-        await sql`delete from ${to}`.execute(trx);
+    return {
+      clear: (trx) => sql`delete from ${to}`.execute(trx),
+      async fill(trx) {
         if (columns.length === 0) return;
         const list = listOf(columns);
         await sql`insert into ${to} (${list}) select ${list} from ${from}`.execute(trx);
-      });
-    await retrying(move, RETRY, signal);
+      },
+    };
   }
 }
 
-/** Calls `commit` once the whole input has passed. A drain ends the input early, so it fails. */
-export function afterWholeInput(
-  label: string,
-  commit: (signal: AbortSignal) => Promise<unknown>,
-): MonoTypeOperatorFunction<JobRecord[]> {
-  return (upstream) =>
-    new Flow<JobRecord[]>((subscriber) => {
-      const { anchor } = downstreamOf(subscriber);
-      const stop = new AbortController();
-      subscriber.add(() => {
-        stop.abort();
-      });
-      async function close(isComplete: boolean): Promise<void> {
-        if (!isComplete) return;
-        if (anchor?.member.run.isDraining) {
-          const problem = 'The job was stopped before its end, so the table is as it was.';
-          throw new StepError(label, undefined, problem);
-        }
-        await commit(stop.signal).catch((error: unknown) => {
-          throw new StepError(label, error);
-        });
-      }
-      const last = connectorSink<JobRecord[]>(`${label} (replace)`, {}, () => ({
-        write: () => undefined,
-        close,
-      }));
-      return upstream.pipe(last).subscribe(subscriber);
-    });
+export interface Move {
+  readonly clear: (trx: AnyKysely) => Promise<unknown>;
+  readonly fill: (trx: AnyKysely) => Promise<unknown>;
+}
+
+interface Member {
+  readonly database: Database;
+  /** Gives nothing while there is no table. */
+  readonly move: () => Move | undefined;
+  isDone?: boolean;
+}
+
+/** All the `REPLACE` writers of a run, so that one which fails leaves the others' tables too. */
+export class Replacements {
+  readonly #members: Member[] = [];
+  #commit: Promise<void> | undefined;
+
+  static of({ resource }: BlockContext): Promise<Replacements> {
+    return resource(
+      'replacements',
+      () => new Replacements(),
+      () => undefined,
+    );
+  }
+
+  /** Gives what tells whether the member's table has been replaced. */
+  add(member: Member): () => boolean {
+    this.#members.push(member);
+    return () => member.isDone ?? false;
+  }
+
+  commit(signal: AbortSignal): Promise<void> {
+    return (this.#commit ??= retrying(() => moveAll(this.#members, signal), RETRY, signal));
+  }
+}
+
+/** One transaction for each database, nested so that none commits before all have their rows. */
+async function moveAll(members: readonly Member[], signal: AbortSignal): Promise<void> {
+  const { database } = members[0] ?? {};
+  if (!database) return;
+  const here = members.filter((member) => member.database.db === database.db);
+  const elsewhere = members.filter((member) => !here.includes(member));
+  const moves = here.flatMap(({ move }) => move() ?? []);
+  await transact(database, signal, async (trx) => {
+    // A table that refers to another is written after it.
+    for (const { clear } of [...moves].reverse()) await clear(trx);
+    for (const { fill } of moves) await fill(trx);
+    await moveAll(elsewhere, signal);
+  });
+  for (const member of here) member.isDone = true;
 }

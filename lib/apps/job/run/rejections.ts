@@ -1,0 +1,68 @@
+import { of } from 'rxjs';
+import { run } from '../../../../sinks/run.js';
+import { messageOf } from '../../../base/errors.js';
+import { storedLetter } from '../../../io/connector/dead-letter.js';
+import type { DeadLetter } from '../../../kernel/flow/on-error.js';
+import type { WriterPlan } from '../model/block.js';
+import { StepError } from '../model/errors.js';
+import { LetterFile } from './letter-file.js';
+import type { JobPlan, Labelled } from './plan.js';
+
+export type Keep = (letter: DeadLetter<unknown>) => Promise<void>;
+
+const CURE = 'Give the job a dead_letter, or set error_handling.';
+
+/** Does with a run's rejected records what its job says. */
+export class Rejections {
+  /** How many are stored as dead letters. */
+  kept = 0;
+  /** For a job that says nothing of them. */
+  readonly file: LetterFile | undefined;
+  #keep: Keep | undefined;
+
+  constructor(
+    private readonly job: JobPlan,
+    private readonly isEphemeral: boolean,
+  ) {
+    const { facts, options } = job.definition;
+    if (!job.deadLetter && !options.error_handling) this.file = new LetterFile(facts);
+  }
+
+  /** The record may be acknowledged once this resolves. */
+  async take(letter: DeadLetter<unknown>): Promise<void> {
+    const { deadLetter, definition, log } = this.job;
+    const { stage, error } = letter;
+    const problem = `a record was rejected: ${messageOf(error).replace(`${stage}: `, '')}`;
+    if (!deadLetter && definition.options.error_handling === 'abort') {
+      throw new StepError(stage, error, problem);
+    }
+    log.warn(`${stage}: ${problem}`);
+    if (!deadLetter && !this.file) return;
+    try {
+      if (deadLetter) await (this.#keep ??= keeperOf(deadLetter))(letter);
+      else if (this.file) await this.#addTo(this.file, letter);
+    } catch (cause) {
+      const told = `a rejected record cannot be kept: ${messageOf(cause)} ${CURE}`;
+      throw deadLetter ? new StepError('dead_letter', cause) : new StepError(stage, cause, told);
+    }
+    this.kept++;
+  }
+
+  async #addTo(file: LetterFile, letter: DeadLetter<unknown>): Promise<void> {
+    // Any other input still has the record, so one sync at the end will do.
+    const isOnlyCopy = this.job.input.plan.resumes;
+    if (isOnlyCopy && this.isEphemeral) throw new Error('a file would go with this container.');
+    await file.add(letter);
+    if (isOnlyCopy) await file.sync();
+  }
+}
+
+function keeperOf({ label, plan }: Labelled<WriterPlan>): Keep {
+  if (plan.deadLetters) return plan.deadLetters();
+  const write = plan.write({ name: label });
+  let last: Promise<unknown> = Promise.resolve();
+  // One after another, since two subscriptions of a writer could be writing to one file.
+  return async (letter) => {
+    await (last = last.then(() => run(of([{ ...storedLetter(letter) }]).pipe(write))));
+  };
+}
