@@ -16,7 +16,7 @@ import * as rx from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { after, never, sorted, stageOf, tracked, upTo } from '../support/flow.js';
 import { elapse, play, startFor } from '../support/virtual-time.js';
-import { idsIn, ledger, slowly, trial } from './oracle.js';
+import { idsIn, ledger, slowly, trial, writers } from './oracle.js';
 
 const COUNT = 100;
 const isOdd = ({ id }) => id % 2 === 1;
@@ -405,6 +405,22 @@ describe('backpressure', () => {
     await elapse(values.return());
     expect(seen.read).toBeLessThan(100);
   });
+
+  describe.each(Object.entries(writers))(
+    'lets %s finish that is slower than the timer of',
+    (_, writer) => {
+      it.each([
+        ['bufferTime', rx.bufferTime(1)],
+        ['buffer', rx.buffer(rx.interval(1))],
+        ['windowTime', rx.pipe(rx.windowTime(1), rx.mergeMap(rx.toArray()))],
+      ])('%s', async (__, operator) => {
+        const { source, seen, write } = ledger({ count: 500, writeMs: 20 });
+        const handle = await startFor(5000, source.pipe(operator, writer(write)));
+        handle.abort();
+        expect([handle.stats().state, sorted(seen.acked)]).toEqual(['done', upTo(500)]);
+      });
+    },
+  );
 
   it('says once which limit has stopped a source for long', async () => {
     const log = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };

@@ -9,6 +9,8 @@ export interface Holdup {
 /** Who a value comes from, and so who is paused when it finds no room. */
 export interface Origin {
   readonly member: Member;
+  /** It waits for room downstream. */
+  readonly isBlocked: boolean;
   /** Called by each inlet that the value reaches. */
   handOver<T>(inlet: Receiver<T>, value: T, receipt: Receipt | undefined): void;
   /** Pauses until the inlet has room, if it has none. */
@@ -26,6 +28,10 @@ export class Relayed implements Origin {
 
   get member(): Member {
     return this.outer.member;
+  }
+
+  get isBlocked(): boolean {
+    return this.outer.isBlocked;
   }
 
   handOver<T>(inlet: Receiver<T>, value: T, receipt: Receipt | undefined): void {

@@ -3,7 +3,7 @@ import { current, type Origin } from '../runs/link.js';
 import type { Receipt } from '../runs/receipt.js';
 import type { Cargo, Window } from './cargo.js';
 import { Holder } from './holder.js';
-import { sharesSourceWithSibling } from './keeper.js';
+import { isEmptyByPause, sharesSourceWithSibling } from './keeper.js';
 import { scanned } from './passing.js';
 import { noSubscriber, wholeInput } from './refusals.js';
 import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rxjs-internals.js';
@@ -13,6 +13,10 @@ export class Gathering extends Holder {
   collect(_buffer: unknown, parts: Receipt[]): void {
     this.move(this.size, parts);
     this.brake.ease('maxBuffered', 0);
+  }
+
+  override isIdle(buffer: unknown): boolean {
+    return isEmptyByPause(buffer, this.sender);
   }
 
   protected override checkRoom(sender: Origin): void {
@@ -61,6 +65,11 @@ export class BufferTime extends Sliding {
     // It opens its next buffer only after it has emitted, and loses what comes back meanwhile.
     if (this.outflow.isEmitting && !this.#opensByTimer) this.refuse(noSubscriber(this.name));
     super.take(value);
+  }
+
+  /** Records that fell between two buffers are let go only by an emission. */
+  override isIdle(buffer: unknown): boolean {
+    return this.size === 0 && isEmptyByPause(buffer, this.sender);
   }
 
   protected mayOverlap(): boolean {

@@ -4,7 +4,7 @@ import { current, Relayed, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
 import type { Cargo } from './cargo.js';
-import { Keeper, recordsIn } from './keeper.js';
+import { isEmptyByPause, Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
 import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
 import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
@@ -175,6 +175,7 @@ export class Inner extends Port {
   }
 
   override take(value: unknown): void {
+    if (isEmptyByPause(value, this.operator.feeder?.windowSender) && !current.receipt) return;
     const outer = this.parcel.receipt?.claim();
     const inner = outer && this.isSideInput ? undefined : current.receipt?.claim();
     const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);

@@ -150,7 +150,7 @@ export class WithLatestFrom extends Fork {
 }
 
 /** The `window` operators. A window stands for no record: the records in it have the receipts. */
-export class Windowing extends Fork implements Feeder, Window {
+export abstract class Windowing extends Fork implements Feeder, Window {
   static override fits = isUnfed;
 
   declare readonly output: Port;
@@ -163,9 +163,7 @@ export class Windowing extends Fork implements Feeder, Window {
     output.feeder = this;
   }
 
-  get closes(): Window['closes'] {
-    return 'otherwise';
-  }
+  abstract get closes(): Window['closes'];
 
   override admitSender(sender: Origin): void {
     this.pool.brake.admit(sender);
@@ -191,6 +189,20 @@ export class Windowing extends Fork implements Feeder, Window {
 
   override get leadsToWork(): boolean {
     return true;
+  }
+}
+
+/** Its windows close by time or by a signal, and so go on doing that while the source is paused. */
+export class TimedWindows extends Windowing {
+  windowSender: Origin | undefined = undefined;
+
+  override take(value: unknown): void {
+    this.windowSender = current.sender;
+    super.take(value);
+  }
+
+  override get closes(): Window['closes'] {
+    return 'otherwise';
   }
 }
 

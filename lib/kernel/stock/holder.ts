@@ -43,6 +43,9 @@ export abstract class Holder extends Keeper {
   /** A value has entered, so the sender may have to be paused. */
   protected checkRoom?(sender: Origin): void;
 
+  /** Whether the pause of its source is all that this emission shows. */
+  isIdle?(value: unknown): boolean;
+
   /** The duration that a value began has ended. */
   signalled?(): void;
 
@@ -142,6 +145,7 @@ class Outflow implements Feeder {
   }
 
   emit(value: unknown): void {
+    if (this.holders[0]?.isIdle?.(value) && !this.isFlushing) return;
     const parts = current.receipt ? [current.receipt.claim()] : [];
     let { sender } = current;
     current.depth++;

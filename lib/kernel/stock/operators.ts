@@ -92,7 +92,7 @@ import {
   Whole,
 } from './buffers.js';
 import { Expand, Flattening, MergeScan, Switching, SwitchScan } from './flattening.js';
-import { GroupBy, Publish, Share, WindowCount, Windowing, WithLatestFrom } from './forks.js';
+import { GroupBy, Publish, Share, TimedWindows, WindowCount, WithLatestFrom } from './forks.js';
 import { Combining, Latest, Throttle } from './latest.js';
 import { Filtering, refusing, Signal } from './passing.js';
 import { Port } from './port.js';
@@ -183,11 +183,11 @@ export const stockOperators = (): Row[] => [
   ['sequenceEqual', refusing(WHOLE_SEQUENCE), sequenceEqual(NEVER)],
 
   ['groupBy', GroupBy, groupBy(yes)],
-  ['window', Windowing, window(NEVER)],
+  ['window', TimedWindows, window(NEVER)],
   ['windowCount', WindowCount, windowCount(1)],
-  ['windowTime', Windowing, windowTime(1, still)],
-  ['windowToggle', Windowing, windowToggle(NEVER, never)],
-  ['windowWhen', Windowing, windowWhen(never)],
+  ['windowTime', TimedWindows, windowTime(1, still)],
+  ['windowToggle', TimedWindows, windowToggle(NEVER, never)],
+  ['windowWhen', TimedWindows, windowWhen(never)],
 
   ['share (or shareReplay)', Share, share()],
   ['connect', Share, connect(never)],

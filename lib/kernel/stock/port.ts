@@ -13,6 +13,8 @@ export interface Feeder {
   adopt?(subscriber: AnySubscriber): Port | undefined;
   /** The operator is completing. */
   end?(): void;
+  /** If it emits windows, who sends the records for them. */
+  readonly windowSender?: Origin | undefined;
   /** One of its inputs is completing, so it has not been cut short. */
   isFlushing?: boolean;
 }
