@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pull, sink } from 'rx-sluice';
 import { defineBlock, loadJob, z } from 'rx-sluice/job';
@@ -77,3 +77,9 @@ export async function runJob(job, options?) {
   const stats = await run.done;
   return { ...prepared, stats, counts: run.progress().steps };
 }
+
+export const lettersIn = (file) =>
+  readFileSync(file, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));

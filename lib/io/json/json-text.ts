@@ -1,26 +1,13 @@
 // Parsing drops what some columns keep: spaces, the order of keys, a repeated key, the 0 of 1.50.
-import { Stamp } from '../values/stamp.js';
+import { noteOf, withNote } from '../../base/note.js';
 import { parseJson } from './parse-json.js';
 import { toJson } from './to-json.js';
 
-class Parsed extends Stamp {
-  readonly #text: string;
-
-  constructor(value: object, text: string) {
-    super(value);
-    this.#text = text;
-  }
-
-  static textOf(value: object): string | undefined {
-    return #text in value ? value.#text : undefined;
-  }
-}
-
 /** Has a new object or array remember the JSON that it was parsed from. */
-export const parsedFrom = (value: object, text: string): object => new Parsed(value, text);
+export const parsedFrom = (value: object, text: string): object => withNote(value, { json: text });
 
 /** For a JSON column: the text that `value` was parsed from if it still says the same, or else `json`. */
 export function originalJson(value: unknown, json: string): string {
-  const text = typeof value === 'object' && value !== null ? Parsed.textOf(value) : undefined;
+  const text = typeof value === 'object' && value !== null ? noteOf(value)?.json : undefined;
   return text !== undefined && (text === json || toJson(parseJson(text)) === json) ? text : json;
 }

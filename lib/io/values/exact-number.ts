@@ -1,13 +1,2 @@
-/**
- * A number that a JavaScript number would round. It counts and compares as the rounded one, and every
- * sink of this package writes its own digits.
- */
-export class ExactNumber extends Number {
-  constructor(readonly digits: string) {
-    super(digits);
-  }
-
-  override toString(): string {
-    return this.digits;
-  }
-}
+// It lies lower, since workers have to give it back its class.
+export { ExactNumber } from '../../base/exact-number.js';

@@ -1,6 +1,6 @@
 // Dates and times, exact to the nanosecond. Their one spelling is ISO 8601:
 // `2024-03-04`, `09:30:00.5`, `2024-03-04T09:30:00.123456` with no zone, and the same with `Z`.
-import { Stamp } from './stamp.js';
+import { noteOf, withNote } from '../../base/note.js';
 
 export type TimeKind = 'date' | 'time' | 'timestamp' | 'instant';
 
@@ -86,21 +86,6 @@ const stateOf = (value: object): unknown =>
         typeof part === 'object' ? part : String(part as string),
       );
 
-class Spelled extends Stamp {
-  readonly #text: string;
-  readonly #state: unknown;
-
-  constructor(value: object, text: string) {
-    super(value);
-    this.#text = text;
-    this.#state = stateOf(value);
-  }
-
-  static textOf(value: object): string | undefined {
-    return #text in value && Object.is(value.#state, stateOf(value)) ? value.#text : undefined;
-  }
-}
-
 /**
  * Has a new object remember the text that it stands for, which a sink writes in its place. For a
  * `Date` that is ISO 8601: microseconds, a day, or a time with no zone. For any other object or array
@@ -108,7 +93,11 @@ class Spelled extends Stamp {
  * array with bounds, and the `bytesText` of a MySQL geometry.
  */
 export const spelled = <Value extends object>(value: Value, text: string): Value =>
-  new Spelled(value, text) as object as Value;
+  withNote(value, { spelling: text, state: stateOf(value) });
 
 /** What a source read, if this is the object that it gave and nobody has changed it. */
-export const spellingOf = (value: object): string | undefined => Spelled.textOf(value);
+export function spellingOf(value: object): string | undefined {
+  const note = noteOf(value);
+  const isKept = note?.spelling !== undefined && Object.is(note.state, stateOf(value));
+  return isKept ? note.spelling : undefined;
+}

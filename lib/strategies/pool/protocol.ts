@@ -1,5 +1,4 @@
-// What a pool and its workers say to each other. Every message is made by `v8.serialize`, which
-// keeps a Buffer a Buffer, as `postMessage` does not.
+// What a pool and its workers say to each other. Every message is made by `toBytes`.
 import type { Key } from '../../base/key.js';
 import type { PackedError } from './packed-error.js';
 import type { Snapshot } from './snapshot.js';

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
-import { deserialize, serialize } from 'node:v8';
 import { TimeoutError } from '../../base/errors.js';
 import type { Backlog } from './backlog.js';
+import { fromBytes, toBytes } from './cloning.js';
 import type { Launch, Remote } from './launch.js';
 import { unpackError } from './packed-error.js';
 import type { FromWorker, ToWorker } from './protocol.js';
@@ -64,7 +64,7 @@ export class Seat implements ShipmentHost {
         message: (message) => {
           // Loaders and watchers use the same channel.
           if (this.#remote !== remote || !types.isUint8Array(message)) return;
-          this.#hear(deserialize(message) as FromWorker);
+          this.#hear(fromBytes(message) as FromWorker);
         },
         exit: (how, cause) => {
           if (this.#remote === remote) this.#mourn(how, cause);
@@ -166,4 +166,4 @@ export class Seat implements ShipmentHost {
   }
 }
 
-const encode = (order: ToWorker): Uint8Array => serialize(order);
+const encode = (order: ToWorker): Uint8Array => toBytes(order);

@@ -1,5 +1,5 @@
-import { deserialize, serialize } from 'node:v8';
 import type { Key } from '../../base/key.js';
+import { fromBytes, toBytes } from './cloning.js';
 import { FINISHED, type Cursor } from './cursor.js';
 import type { WorkerModule } from './module.js';
 import { packError } from './packed-error.js';
@@ -22,7 +22,7 @@ export interface Surroundings {
   sendAndExit(message: Uint8Array): void;
 }
 
-const encode = (report: FromWorker): Uint8Array => serialize(report);
+const encode = (report: FromWorker): Uint8Array => toBytes(report);
 
 /** The worker's side. It gets an order only after it has answered the one before. */
 export class Server {
@@ -36,7 +36,7 @@ export class Server {
 
   async obey(message: Uint8Array): Promise<void> {
     const receivedAt = now();
-    const order = deserialize(message) as ToWorker;
+    const order = fromBytes(message) as ToWorker;
     if (order.type === 'start') {
       this.#around.send(encode(await this.#start(order)));
     } else if (order.type === 'pack') {

@@ -1,6 +1,6 @@
-import { deserialize, serialize } from 'node:v8';
 import { after, type Timer } from '../../base/clock.js';
 import { takeBack, type Backlog, type Task } from './backlog.js';
+import { fromBytes, toBytes } from './cloning.js';
 import { FINISHED, NOT_BEGUN } from './cursor.js';
 import type { Remote } from './launch.js';
 import { unpackError } from './packed-error.js';
@@ -35,7 +35,7 @@ export class Shipment {
       const until = now() + Math.min(START_WITHIN_MS, (host.timeoutMs ?? Infinity) / 4);
       let message: Uint8Array;
       try {
-        message = serialize(packOf(tasks, host.backlog.isKeyed, until));
+        message = toBytes(packOf(tasks, host.backlog.isKeyed, until));
       } catch (cause) {
         if (tasks.length === 1) tasks[0]?.fail(unclonable(host.name, 'a record', cause));
         most = Math.ceil(tasks.length / 2);
@@ -85,7 +85,7 @@ export class Shipment {
       task.succeed(outcome);
     } else if (!('type' in outcome)) {
       try {
-        task.succeed(outcome instanceof Uint8Array ? deserialize(outcome) : outcome[0]);
+        task.succeed(outcome instanceof Uint8Array ? fromBytes(outcome) : outcome[0]);
       } catch (cause) {
         task.fail(unclonable(name, 'a result', cause));
       }

@@ -1,5 +1,6 @@
-import { serialize } from 'node:v8';
 import type { Key } from '../../base/key.js';
+import { noteOf } from '../../base/note.js';
+import { toBytes } from './cloning.js';
 
 /** A result as it was when the step gave it: a primitive, a copy in an array, or its bytes. */
 export type Snapshot = Key | readonly [copy: object] | Uint8Array;
@@ -17,7 +18,7 @@ const isPrimitive = (value: unknown): value is Key =>
 export function snapshotOf(result: unknown): Snapshot {
   if (isPrimitive(result)) return result;
   const copy = copyOf(result, []);
-  return copy ? [copy] : serialize(result);
+  return copy ? [copy] : toBytes(result);
 }
 
 /** For a small tree of plain objects and arrays, this is many times faster than a serializer. */
@@ -25,7 +26,7 @@ function copyOf(value: unknown, seen: unknown[]): object | undefined {
   const prototype: unknown = Object.getPrototypeOf(value);
   const isArray = Array.isArray(value) && prototype === Array.prototype;
   if (isArray ? value.length > MOST_COPIED : prototype !== Object.prototype) return undefined;
-  if (seen.includes(value)) return undefined;
+  if (seen.includes(value) || noteOf(value as object)) return undefined;
   const copy = (isArray ? Object.assign([], value) : { ...(value as object) }) as Fields;
   if (isArray) copy.length = value.length;
   seen.push(value);

@@ -23,6 +23,14 @@ export function openSqlite<DB = Record<string, Record<string, unknown>>>(
   // libsql would take some relative paths for URLs.
   const location = path === IN_MEMORY ? path : resolve(path);
   if (location !== IN_MEMORY) prepareFile(location, busyTimeoutMs);
+  return openAsItIs(location, busyTimeoutMs);
+}
+
+/** For a file that exists and must not change, as it would if its write-ahead log were turned on. */
+export function openAsItIs<DB = Record<string, Record<string, unknown>>>(
+  location: string,
+  busyTimeoutMs: number = openOptions.busyTimeoutMs.default,
+): Kysely<DB> {
   return new Kysely<DB>({
     dialect: {
       createAdapter,

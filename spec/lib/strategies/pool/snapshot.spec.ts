@@ -1,13 +1,14 @@
 import { deserialize, serialize } from 'node:v8';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { fromBytes } from '../../../../lib/strategies/pool/cloning.js';
 import { snapshotOf } from '../../../../lib/strategies/pool/snapshot.js';
 
 const clone = (value) => deserialize(serialize(value));
 
 function arrived(snapshot) {
   const sent = clone(snapshot);
-  if (sent instanceof Uint8Array) return deserialize(sent);
+  if (sent instanceof Uint8Array) return fromBytes(sent);
   return Array.isArray(sent) ? sent[0] : sent;
 }
 

@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import * as z from 'zod';
 import { messageOf } from '../../../../base/errors.js';
 import { importModule } from '../../../../base/import-module.js';
+import { noteOf, withNote } from '../../../../base/note.js';
 import { suggest } from '../../../../config/documents/suggest.js';
 import { inheritInternal } from '../../../../config/records/internal.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
@@ -103,11 +104,12 @@ function isOutage(error: unknown): boolean {
 /** `structuredClone` is slower, and would turn a Buffer into a bare Uint8Array. */
 function copyOf(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
-  if (isList(value)) return value.map(copyOf);
-  if (value instanceof Date) return new Date(value);
+  const note = noteOf(value);
+  if (isList(value)) return withNote(value.map(copyOf), note);
+  if (value instanceof Date) return withNote(new Date(value), note);
   if (value instanceof Uint8Array) return Buffer.from(value);
   if (!isRecord(value)) return value;
   const copy = { ...value };
   for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]);
-  return copy;
+  return withNote(copy, note);
 }

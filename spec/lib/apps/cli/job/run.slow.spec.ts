@@ -53,6 +53,26 @@ test("one job's failure leaves the others running", async () => {
   expect(await sluice(dir, 'run b a')).toMatchObject({ code: 1, stdout: ROW });
 });
 
+test('rejected records give code 3 and a last line at any level, and a failure outranks them', async () => {
+  const input = { uses: 'files.read_csv', with: { file: 'missing.csv' } };
+  const files = { 'data/in.csv': 'n\n1\n2,2\n', 'jobs/b.dy.yaml': csvJob([], { input }) };
+  const dir = withJob(csvJob(), files);
+  const stderr = expect.stringMatching(/a: 1 record was rejected and kept in \S+\.jsonl\.\n$/);
+  expect(await sluice(dir, 'run a --loglevel CRITICAL')).toEqual({ code: 3, stdout: ROW, stderr });
+  expect(await sluice(dir, 'run a b --partitions 2')).toEqual({ code: 1, stdout: ROW, stderr });
+});
+
+test('a reader that leaves does not let REPLACE take a part of the input', async () => {
+  const options = { table: 't', load_strategy: 'REPLACE', create_table: true };
+  const steps = [{ uses: 'std.write' }, { uses: 'relational.write', with: options }];
+  const dir = withJob(csvJob([], { steps }), { 'data/in.csv': `n\n${'1\n'.repeat(300_000)}` });
+  const { child, ended } = launch(dir, 'run a');
+  await once(child.stdout, 'data');
+  child.stdout.destroy();
+  const stderr = expect.stringMatching(/The table t is as it was.\n$/);
+  expect(await ended).toMatchObject({ code: 1, stderr });
+});
+
 const toFile = (file, append = false) => ({ uses: 'files.write_csv', with: { file, append } });
 const fromStdin = csvJob([], { input: { uses: 'std.read' } });
 

@@ -1,8 +1,14 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { openSqlite } from 'rx-sluice/sql';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { toJson } from '../../../../../lib/io/json/to-json.js';
+import { ExactNumber } from '../../../../../lib/io/values/exact-number.js';
+import { isMarkedAsJson, markAsJson } from '../../../../../lib/io/values/json-fields.js';
+import { spelled } from '../../../../../lib/io/values/time.js';
 import { sorted, upTo } from '../../../../support/flow.js';
-import { runJob } from '../../../../support/jobs.js';
+import { lettersIn, prepareJob, runJob } from '../../../../support/jobs.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { by, numbered, numbersOf } from './blocks.js';
 
@@ -26,6 +32,48 @@ describe.each(['threads', 'processes'])('a step with %s', (kind) => {
     );
     expect(logs).toEqual([expect.stringMatching(/^module: a record was rejected: .*three is bad/)]);
     expect(counts[1]).toMatchObject({ emitted: 198, filtered: 1, rejected: 1 });
+  });
+
+  it('gives back every value as it was, and keeps a rejected one so', async () => {
+    const input = [2, 3].map((n) => ({
+      n,
+      bytes: Buffer.from([0, 255]),
+      at: [spelled(new Date(0), '1970-01-01T00:00:00.000001')],
+      exact: new ExactNumber('0.1000000000000000001'),
+      doc: '123',
+    }));
+    markAsJson(input[0], 'doc');
+    const steps = [{ uses: 'module', with: { path: 'step.mjs' }, [kind]: 1 }];
+    const { written, stats } = await runJob({ steps }, { input, files: { 'step.mjs': MODULE } });
+    expect(toJson({ ...written[0], worker: undefined })).toBe(toJson(input[0]));
+    expect([Buffer.isBuffer(written[0].bytes), isMarkedAsJson(written[0], 'doc')]).toEqual([
+      true,
+      true,
+    ]);
+    expect(lettersIn(stats.deadLetterFile)).toMatchObject([{ value: toJson(input[1]) }]);
+  });
+
+  it("counts a writer's retries against its rate_limit", async () => {
+    let calls = 0;
+    const server = createServer((_, response) => response.writeHead(503).end(String(++calls)));
+    onTestFinished(() => void server.close());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const api = { type: 'http', base_uri: `http://127.0.0.1:${server.address().port}` };
+    const step = {
+      uses: 'http.write',
+      with: { connection: 'api', endpoint: 'x', method: 'PUT', format: 'json' },
+      [kind]: 2,
+      retry: { attempts: 7, delay_ms: 0 },
+      rate_limit: { limit: 2, per_ms: 3_600_000 },
+    };
+    const { job } = await prepareJob(
+      { steps: [step] },
+      { input: numbered(1), connections: { api } },
+    );
+    const run = await job.start();
+    await expect.poll(() => calls).toBeGreaterThan(1);
+    await expect(run.drain({ timeoutMs: 200 })).rejects.toThrow(/drain/);
+    expect(calls).toBe(2);
   });
 
   it("runs a bulk writer there, in each key's order, and rejects single records", async () => {

@@ -37,6 +37,15 @@ describe.each(['in-process', 'subprocess'])('%s', (executor) => {
     expect(result.steps[1]).toEqual(counts);
   });
 
+  test('code 3 fails the attempt for good, and says where the records are', async () => {
+    const { run } = await prepare(undefined, { 'data/people.csv': 'name,age\nAda,36\nBo,9,9\n' });
+    expect(await run(copy({ to: 'out.csv' }, { executor }))).toMatchObject({
+      status: 'failed',
+      isFinal: true,
+      error: expect.stringMatching(/^people.copy: 1 record was rejected and kept in .*jsonl.$/),
+    });
+  });
+
   test('a stop aborts its run', async () => {
     const server = createServer().listen(0, '127.0.0.1');
     onTestFinished(() => void server.close());

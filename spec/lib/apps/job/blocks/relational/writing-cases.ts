@@ -121,7 +121,7 @@ function replacingCases(rig) {
   it.each(['overlap', 'lockstep'])('replaces once for all batches, in %s', async (mode) => {
     await fill();
     const input = { uses: 'test.read', with: { batch_size: 1 } };
-    const job = { mode, input, steps: [rig.use('write', REPLACE)] };
+    const job = { mode, input, error_handling: 'ignore', steps: [rig.use('write', REPLACE)] };
     await rig.run(job, { input: people([1, 'a'], [2, 'bad'], [3, 'c']) });
     await expectRows([
       [1, 'a'],
@@ -134,6 +134,13 @@ function replacingCases(rig) {
     expect(await rig.read()).toEqual(people([1, 'a']));
     await rig.write({ ...REPLACE, create_table: true }, []);
     await expectRows([]);
+  });
+
+  it('leaves the old rows when a record is rejected, and says so', async () => {
+    await fill();
+    const { stats } = await rig.write(REPLACE, people([2, 'a'], [3, 'bad']));
+    expect(stats).toMatchObject({ exitCode: 3, summary: expect.stringMatching(/is as it was.$/) });
+    await expectRows([[1, 'old']]);
   });
 
   it('leaves the old rows when a replacing job fails', async () => {

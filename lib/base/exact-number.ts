@@ -1,0 +1,13 @@
+/**
+ * A number that a JavaScript number would round. It counts and compares as the rounded one, and every
+ * sink of this package writes its own digits.
+ */
+export class ExactNumber extends Number {
+  constructor(readonly digits: string) {
+    super(digits);
+  }
+
+  override toString(): string {
+    return this.digits;
+  }
+}
