@@ -70,7 +70,10 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
         try {
           const parameters = operandsOf(record);
           const key = JSON.stringify(parameters, tagBigints);
-          const send = () => ask<JobRecord>(database, { ...query, parameters }, deadlines);
+          const askIn = (place: Database) =>
+            ask<JobRecord>(place, { ...query, parameters }, deadlines);
+          const send = () =>
+            context.purpose === 'preview' ? readOnly(database, askIn) : askIn(database);
           const rows = known.get(key) ?? (await retrying(send, RETRY, signal));
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
@@ -82,6 +85,15 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
       return outcomes;
     },
   };
+}
+
+/** On a server, a select may call a function that writes. */
+function readOnly<R>(database: Database, work: (place: Database) => Promise<R>): Promise<R> {
+  if (database.dialect.hasOneWriter) return work(database);
+  return database.db.connection().execute(async (db) => {
+    await sql`start transaction read only`.execute(db);
+    return work({ ...database, db }).finally(() => sql`rollback`.execute(db));
+  });
 }
 
 const tagBigints = (_key: string, value: unknown): unknown =>

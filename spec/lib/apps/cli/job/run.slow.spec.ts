@@ -55,7 +55,7 @@ test("one job's failure leaves the others running", async () => {
 
 test('rejected records give code 3 and a last line at any level, and a failure outranks them', async () => {
   const input = { uses: 'files.read_csv', with: { file: 'missing.csv' } };
-  const files = { 'data/in.csv': 'n\n1\n2,2\n', 'jobs/b.dy.yaml': csvJob([], { input }) };
+  const files = { 'data/in.csv': 'n\n1\n"2\n', 'jobs/b.dy.yaml': csvJob([], { input }) };
   const dir = withJob(csvJob(), files);
   const stderr = expect.stringMatching(/a: 1 record was rejected and kept in \S+\.jsonl\.\n$/);
   expect(await sluice(dir, 'run a --loglevel CRITICAL')).toEqual({ code: 3, stdout: ROW, stderr });

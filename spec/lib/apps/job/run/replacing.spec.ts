@@ -43,7 +43,7 @@ async function prepare(text, job = {}) {
 const outcomeOf = async (text, job?) => (await prepare(text, job)).run();
 
 it.each([
-  ['a bad row', 3, 'n\n1\n2,2\n', {}],
+  ['a bad row', 3, 'n\n1\n"2\n', {}],
   ['a record that a later writer rejects', 3, 'n\n1\n5\n', {}],
   ['the same on a scheduler', 3, 'n\n1\n5\n', { max_partitions_per_batch: 2 }],
   ['every record rejected', 3, 'm\n1\n', { error_handling: 'ignore' }],

@@ -78,9 +78,11 @@ describe("a transform's options count records", () => {
 
   it('timeout_ms, which rejects the record', async () => {
     const stuck = transformBlock('work', (record) => (record.n === 1 ? never() : record));
-    const { written, logs } = await played({ steps: [{ uses: 'work', timeout_ms: 50 }] }, 3, [
-      stuck,
-    ]);
+    const { written, logs } = await played(
+      { steps: [{ uses: 'work', timeout_ms: 50 }], error_handling: 'ignore' },
+      3,
+      [stuck],
+    );
     expect(numbersOf(written)).toEqual([0, 2]);
     expect(logs).toEqual(['work: a record was rejected: an attempt took over 50 ms.']);
   });

@@ -25,6 +25,15 @@ export function readingCases(rig) {
     expect(ids(await rig.read(options))).toEqual([4]);
   });
 
+  it('keeps its checkpoint while every row is rejected and dropped', async () => {
+    await fill();
+    const options = { incremental: { column: 'id' }, batch_size: 1 };
+    const steps = [{ uses: 'filter', with: { language: 'jmespath', expression: 'abs(name)' } }];
+    const job = { input: rig.use('read', options), steps, error_handling: 'ignore' };
+    expect((await rig.run(job)).stats).toMatchObject({ exitCode: 3, rejected: 3 });
+    expect(ids(await rig.read(options))).toEqual([1, 2, 3]);
+  });
+
   it('follows a table', async () => {
     await fill();
     const options = { incremental: { column: 'id', follow: true, poll_ms: 5 }, flush_ms: 5 };
@@ -61,6 +70,19 @@ export function readingCases(rig) {
       {},
     ]);
   });
+
+  if (rig.system === 'postgres') {
+    it('lets no function of a lookup write in a preview', async () => {
+      await rig.sql('create sequence $t');
+      const lookup = rig.use('lookup', {
+        table: undefined,
+        query: `select nextval('${rig.table}')`,
+      });
+      const { job } = await rig.prepare({ steps: [lookup] }, { input: [{}] });
+      await expect(job.preview()).rejects.toThrow(/read-only transaction/);
+      expect(await rig.rows('is_called')).toEqual([[false]]);
+    });
+  }
 
   it('refuses a wrong lookup before any record', async () => {
     await fill();
