@@ -38,6 +38,9 @@ export interface BadRow {
   readonly text: string;
 }
 
+/** From `encode`, with `append`: it takes these records only once the file has been written anew. */
+export class Outgrown extends Error {}
+
 /** Makes the bytes of one file. Text is written as UTF-8. */
 export interface FileEncoder<T = unknown> {
   /**

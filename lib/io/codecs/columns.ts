@@ -12,6 +12,12 @@ export function fieldsOf(record: unknown, sink: string): Record<string, unknown>
   throw new SluiceError(`${sink}: a record must be an object with fields, but got ${got}.`);
 }
 
+export const unknownField = (name: string, sink: string): Error =>
+  new SluiceError(
+    `${sink}: a record has the field ${describe(name)}, but the file has no such column. ` +
+      'Name every column in columns, or remove the field first.',
+  );
+
 /** Gives a function that lays a record's values out by `columns`, and refuses any other field. */
 export function rowMaker(columns: readonly string[], sink: string): (record: unknown) => unknown[] {
   const places = new Map(columns.map((name, place) => [name, place]));
@@ -21,12 +27,7 @@ export function rowMaker(columns: readonly string[], sink: string): (record: unk
     for (const name of Object.keys(fields)) {
       const place = places.get(name);
       if (place !== undefined) row[place] = fields[name];
-      else if (fields[name] !== undefined) {
-        throw new SluiceError(
-          `${sink}: a record has the field ${describe(name)}, but the file has no such column. ` +
-            'Name every column in columns, or remove the field first.',
-        );
-      }
+      else if (fields[name] !== undefined) throw unknownField(name, sink);
     }
     return row;
   };

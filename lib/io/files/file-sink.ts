@@ -9,6 +9,7 @@ import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
 import { StreamLocation, type OutputStream } from '../locations/stream.js';
+import type { DeclaredTypes } from '../values/value-type.js';
 import { acknowledgementGuard } from './acknowledgement-guard.js';
 import { Appender } from './appender.js';
 import { Drafts, type DraftOptions } from './drafts.js';
@@ -31,12 +32,14 @@ const streamRule = having('a writable Node stream', 'write', 'on');
 /**
  * A sink that makes one write of each batch. Where both the format and the location allow it, the file
  * grows with each. Otherwise it is drafted, and its records are acknowledged once it is published.
+ * With `handOver` they are finished at once, and the caller holds back their acknowledgement.
  */
 export function fileSink<Batch>(
   kind: string,
   target: FileTarget,
   options: FileSinkOptions<Batch> & DraftOptions,
-  newEncoder: () => FileEncoder<RecordOf<Batch>>,
+  newEncoder: (declared: DeclaredTypes) => FileEncoder<RecordOf<Batch>>,
+  handOver?: (whenDurable: () => Promise<void>) => void,
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument(
     kind,
@@ -49,7 +52,7 @@ export function fileSink<Batch>(
     : undefined;
   const location =
     stream ?? (isPath(target) ? new PathLocation(target).absolute() : (target as FileLocation));
-  const encoder = newEncoder();
+  const encoder = newEncoder(() => undefined);
   if (options.append && encoder.finish && !encoder.resume) {
     throw new OptionError(`${kind}: append needs resume in an encoder that has finish.`);
   }
@@ -58,10 +61,11 @@ export function fileSink<Batch>(
       ? new Appender(location, encoder, options.append)
       : new Drafts(kind, location, options);
 
-  const sink = connectorSink<Batch>(kind, options, ({ hasFailed }) => {
+  const sink = connectorSink<Batch>(kind, options, ({ hasFailed, declared }) => {
     stream?.listen();
     const writer: FileWriter<RecordOf<Batch>> =
-      way instanceof Drafts ? new Series(way, newEncoder) : growing(way, stream !== undefined);
+      way instanceof Drafts ? new Series(way, () => newEncoder(declared)) : growing(way, stream !== undefined);
+    if (writer.whenDurable) handOver?.(writer.whenDurable);
     return {
       write(batch) {
         const records = recordsOf(batch);
@@ -69,7 +73,7 @@ export function fileSink<Batch>(
       },
       isSerial: true,
       isOutage: (error) => error instanceof FileError,
-      whenDurable: writer.whenDurable,
+      whenDurable: handOver ? undefined : writer.whenDurable,
       close: (isComplete) =>
         writer.close(isComplete, hasFailed()).finally(() => stream?.stopListening()),
     };

@@ -1,7 +1,7 @@
 import { AsyncSubject, lastValueFrom } from 'rxjs';
 import { after, wallTime, type Timer } from '../../base/clock.js';
 import { AbortError } from '../../base/errors.js';
-import type { Chunk, FileEncoder } from '../codecs/codec.js';
+import { Outgrown, type Chunk, type FileEncoder } from '../codecs/codec.js';
 import { contentOf, storedForm } from '../codecs/gzip.js';
 import { cannotWrite, FileError } from '../locations/file-error.js';
 import type { FileDraft, FileLocation } from '../locations/location.js';
@@ -43,7 +43,7 @@ export class Series<T> {
   async write(records: readonly T[]): Promise<void> {
     const { rollRows = Infinity } = this.#drafts.options;
     let misfit: { error: unknown } | undefined;
-    await this.#inTurn(async () => {
+    const attempt = async (): Promise<void> => {
       await this.#drafts.discarding;
       const file = this.#file ?? (await this.#begin());
       let chunk: Chunk;
@@ -51,12 +51,14 @@ export class Series<T> {
         chunk = await file.encoder.encode(records, file.isStart);
       } catch (error) {
         if (error instanceof FileError) throw error;
+        if (error instanceof Outgrown) return this.#finish().then(attempt);
         misfit = { error };
         return;
       }
       await this.#add(file, chunk);
       if ((file.newRows += records.length) >= rollRows) await this.#finish();
-    });
+    };
+    await this.#inTurn(attempt);
     if (misfit) throw misfit.error;
   }
 

@@ -10,7 +10,7 @@ export interface Moment {
   readonly nanos: bigint;
 }
 
-const DAY = /^(\d{4}|[+-]\d{6,7})-(\d\d)-(\d\d)/;
+const DAY = /^(\d{4}|[+-]\d{6,9})-(\d\d)-(\d\d)/;
 const CLOCK = /^(\d\d):(\d\d)(?::(\d\d)(?:[.,](\d{1,9})0*)?)?/;
 const ZONE = /^ ?(?:Z|UTC|([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)$/i;
 

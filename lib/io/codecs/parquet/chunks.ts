@@ -8,7 +8,7 @@ import {
   isFlatColumn,
   readColumn,
 } from './hyparquet-internals.js';
-import { fromJson, parsers } from './leaves.js';
+import { parsers } from './leaves.js';
 import { CheckedPages } from './pages.js';
 import { demand, isWithin } from './problem.js';
 import { readerOf } from './thrift.js';
@@ -47,7 +47,7 @@ export function declaredBytes(group: RowGroup, { leaves }: ChosenColumn): number
   }, 0);
 }
 
-/** A column's value in each row of a group. */
+/** A column's stored value in each row of a group. */
 export async function valuesOf(
   file: SeekableFile,
   group: RowGroup,
@@ -80,7 +80,7 @@ function joined(pages: readonly DecodedArray[]): unknown[] {
 
 function decode(bytes: Uint8Array, chunk: ColumnMetaData, leaf: Leaf, spend: Spend): AsyncPages {
   const { type, codec, path_in_schema: pathInSchema } = chunk;
-  const { schemaPath, convert } = leaf;
+  const { schemaPath, convert, isJson } = leaf;
   const { element } = schemaPath.at(-1) as SchemaTree;
   const values = Number(chunk.num_values);
   const pages = new CheckedPages(bytes, {
@@ -96,11 +96,12 @@ function decode(bytes: Uint8Array, chunk: ColumnMetaData, leaf: Leaf, spend: Spe
   );
   const hasGap = (page: DecodedArray): boolean => Array.isArray(page) && page.includes(undefined);
   demand(!decoded.data.some(hasGap), 'a page lacks values, or names one that its dictionary lacks');
-  if (!convert) return decoded;
+  if (!convert && !isJson) return decoded;
   const converted = (value: unknown): unknown => {
     if (value === null) return null;
-    if (convert === fromJson) spend((value as string).length);
-    return convert(value);
+    // It is parsed for each row, or rows with one entry of a dictionary would share an object.
+    if (isJson) spend((value as string).length);
+    return convert ? convert(value) : value;
   };
   return {
     ...decoded,

@@ -1,11 +1,13 @@
 // The way in. The Parquet libraries are large, so they are loaded only when a file is read or written.
 import type { SettingsOf } from '../../../base/description.js';
-import { cannotWrite } from '../../locations/file-error.js';
-import type { CodecInput, FileEncoder } from '../codec.js';
+import { cannotWrite, FileError } from '../../locations/file-error.js';
+import type { DeclaredTypes } from '../../values/value-type.js';
+import { Outgrown, type CodecInput, type FileEncoder } from '../codec.js';
 import type { ParquetRecord, toParquetOptions } from './options.js';
 import type { RowGroupWriter } from './row-group-writer.js';
 import type { ParquetSettings } from './row-groups.js';
-import { inferColumns, rowsOf, type ColumnTypes } from './types.js';
+import { SinkColumns } from './sink-columns.js';
+import type { Field } from './types.js';
 
 export async function* decodeParquet(
   input: CodecInput,
@@ -14,21 +16,23 @@ export async function* decodeParquet(
   yield* (await import('./row-groups.js')).recordsOf(input, settings);
 }
 
-/** Gives what makes an encoder for each file of the sink called `sink`. All have the same columns. */
+/** Gives what makes an encoder for each file of the sink called `sink`. */
 export function parquetEncoders(
   sink: string,
-  settings: SettingsOf<typeof toParquetOptions>,
-): () => FileEncoder {
-  let columns: ColumnTypes | undefined = settings.columns && Object.entries(settings.columns);
-  return () => {
+  settings: Pick<SettingsOf<typeof toParquetOptions>, 'columns' | 'rowGroupSize' | 'append'>,
+  { isForJob = false } = {},
+): (declared: DeclaredTypes) => FileEncoder {
+  const columns = new SinkColumns(sink, settings.columns, isForJob);
+  const { rowGroupSize, append = false } = settings;
+  return (declared) => {
     let writer: RowGroupWriter | undefined;
-    async function add(rows: readonly unknown[][], types: ColumnTypes): Promise<Uint8Array> {
+    /** A file that this sink finds, until it has had a record. */
+    let found: { name: string; fields: readonly Field[] } | undefined;
+    const open = async (): Promise<RowGroupWriter> =>
+      (writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(rowGroupSize, append));
+    async function add(fields: readonly Field[], values: unknown[][]): Promise<Uint8Array> {
       try {
-        writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(
-          types,
-          settings.rowGroupSize,
-        );
-        return await writer.add(rows);
+        return await (await open()).add(fields, values);
       } catch (error) {
         // The rows fit their columns, so no record is at fault.
         throw cannotWrite(sink, error);
@@ -36,18 +40,34 @@ export function parquetEncoders(
     }
     return {
       encode(records) {
-        const types = columns ?? inferColumns(records, sink);
-        const rows = rowsOf(records, types, sink);
-        if (records.length > 0) columns = types;
-        return add(rows, types);
+        const fitted = columns.fit(records, declared, append || !writer?.hasGroups);
+        if (found && records.length > 0) checkRelated(found, records as object[]);
+        if (records.length > 0) found = undefined;
+        columns.current = fitted.columns;
+        if (writer?.takes(fitted.columns) === false) throw new Outgrown();
+        return add(fitted.columns, fitted.values);
       },
       finish: () => writer?.finish() ?? '',
       async *resume(old) {
         const { keptRowsOf } = await import('./kept-rows.js');
-        for await (const rows of keptRowsOf(old, (own) => (columns ??= own))) {
-          yield add(rows, columns as ColumnTypes);
-        }
+        const isFound = columns.current.length === 0;
+        const begun = await open();
+        const groups = keptRowsOf(old, columns.isGiven && columns.current, (fields, notes) => {
+          if (isFound) found = { name: old.name, fields };
+          columns.adopt(fields, declared);
+          begun.keep(fields, notes);
+          return columns.current;
+        });
+        for await (const values of groups) yield add(columns.current, values);
       },
     };
   };
+}
+
+/** Records may bring new columns to a file, but those of another table do not belong in it. */
+function checkRelated(file: { name: string; fields: readonly Field[] }, records: object[]): void {
+  const names = file.fields.map(({ name }) => name);
+  if (records.some((record) => names.some((name) => Object.hasOwn(record, name)))) return;
+  const problem = `its columns are ${names.join(', ')}, and the records have none of them.`;
+  throw new FileError(file.name, undefined, `${problem} Write to another file.`);
 }

@@ -1,9 +1,9 @@
 import type { SchemaTree } from 'hyparquet';
 import { describe } from '../../../base/options.js';
-import { toJson } from '../../json/to-json.js';
-import { markOf, takeOverLeaf, type Convert } from './leaves.js';
+import { takeOverLeaf, type Convert } from './leaves.js';
 import type { ReadParquetOptions } from './options.js';
 import { demand, problemIn } from './problem.js';
+import { markOf, NULL_TYPE, type ColumnType, type Field } from './types.js';
 
 export interface Leaf {
   /** The place of its chunk in each row group. */
@@ -13,13 +13,13 @@ export interface Leaf {
   /** Its path, as its chunks have it. */
   readonly names: readonly string[];
   readonly convert?: Convert;
+  readonly isJson?: boolean;
 }
 
-export interface ChosenColumn {
-  readonly name: string;
+export interface ChosenColumn extends Field {
   readonly tree: SchemaTree;
   readonly leaves: readonly Leaf[];
-  /** For a row's value, once it is assembled from the leaves. */
+  /** Gives the stored form of a row's value, once that is assembled from the leaves. */
   readonly convert?: Convert;
 }
 
@@ -43,7 +43,7 @@ export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Ch
     return { name: tree.element.name, tree, leaves: leavesOf([root], tree) };
   });
   const wanted = options.columns && new Set(options.columns);
-  const byName = new Map<string, ChosenColumn>();
+  const byName = new Map<string, (typeof all)[number]>();
   for (const column of all.filter(({ name }) => wanted?.has(name) ?? true)) {
     demand(!byName.has(column.name), `two columns are named ${describe(column.name)}`);
     byName.set(column.name, column);
@@ -57,86 +57,105 @@ export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Ch
   });
 }
 
-function takeOver({ name, tree, leaves }: ChosenColumn, binaryAsText: boolean): ChosenColumn {
+interface Taken {
+  readonly type: ColumnType;
+  readonly convert?: Convert;
+}
+
+type TakeLeaf = (node: SchemaTree) => ColumnType;
+type Fields = Record<string, unknown>;
+
+function takeOver(column: Omit<ChosenColumn, 'type'>, binaryAsText: boolean): ChosenColumn {
+  const leaves: Leaf[] = [];
+  const take = (node: SchemaTree): ColumnType => {
+    const leaf = column.leaves[leaves.length] as Leaf;
+    const isInVariant = leaf.schemaPath.some(({ element }) => markOf(element) === 'VARIANT');
+    const { type, convert } = takeOverLeaf(node.element, binaryAsText && !isInVariant);
+    leaves.push({ ...leaf, convert, isJson: type.kind === 'json' });
+    return type;
+  };
   try {
-    const taken = leaves.map((leaf) => {
-      if (leaf.schemaPath.some(isVariant)) return leaf;
-      const { element } = leaf.schemaPath.at(-1) as SchemaTree;
-      return { ...leaf, convert: takeOverLeaf(element, binaryAsText) };
-    });
-    return { name, tree, leaves: taken, convert: forField(tree) };
+    return { ...column, ...forField(column.tree, take), leaves };
   } catch (error) {
-    throw problemIn(`column ${describe(name)}`, error);
+    throw problemIn(`column ${describe(column.name)}`, error);
   }
 }
 
-const isVariant = ({ element }: SchemaTree): boolean => markOf(element) === 'VARIANT';
 const isRepeated = ({ element }: SchemaTree): boolean => element.repetition_type === 'REPEATED';
 
-type Fields = Record<string, unknown>;
+const listOf = ({ type, convert }: Taken): Taken => ({
+  type: { kind: 'list', item: type },
+  convert: convert && ((items) => (items as unknown[]).map(convert)),
+});
 
-function forField(node: SchemaTree): Convert | undefined {
-  const convert = node.children.length > 0 && !isVariant(node) ? forGroup(node) : undefined;
-  if (!convert) return undefined;
-  if (isRepeated(node)) return (items) => (items as unknown[]).map(convert);
-  return (value) => (value === null ? null : convert(value));
+function forField(node: SchemaTree, take: TakeLeaf): Taken {
+  const { type, convert }: Taken =
+    node.children.length > 0 ? forGroup(node, take) : { type: take(node) };
+  const { repetition_type: repetition = 'OPTIONAL' } = node.element;
+  if (repetition === 'OPTIONAL') {
+    return { type, convert: convert && ((value) => (value === null ? null : convert(value))) };
+  }
+  const required = { type: { ...type, isRequired: true }, convert };
+  return repetition === 'REPEATED' ? listOf(required) : required;
 }
 
-function forGroup(group: SchemaTree): Convert | undefined {
+function forGroup(group: SchemaTree, take: TakeLeaf): Taken {
   const [entry] = group.children as [SchemaTree];
-  const mark = group.children.length === 1 && isRepeated(entry) ? markOf(group.element) : undefined;
+  const mark = markOf(group.element);
+  const isWrapper = group.children.length === 1 && isRepeated(entry);
   group.element.converted_type = undefined;
-  if (mark === 'LIST') return forList(group, entry);
-  const isMap = mark?.startsWith('MAP') && [1, 2].includes(entry.children.length);
-  return isMap ? forMap(entry) : forStruct(group);
+  if (isWrapper && mark === 'LIST') return forList(group, entry, take);
+  const isMap = isWrapper && mark?.startsWith('MAP') && [1, 2].includes(entry.children.length);
+  if (isMap) return forMap(entry, take);
+  const struct = forStruct(group, mark === 'VARIANT' ? 'variant' : 'struct', take);
+  group.element.logical_type = undefined;
+  return struct;
 }
 
 /** In older files the repeated field is itself the element. The format says how to tell. */
-function forList(list: SchemaTree, entry: SchemaTree): Convert | undefined {
+function forList(list: SchemaTree, entry: SchemaTree, take: TakeLeaf): Taken {
   const { name } = entry.element;
   const [element, another] = entry.children;
   const isOldName = name === 'array' || name === `${list.element.name}_tuple`;
   if (!element || another || isRepeated(element) || isOldName) {
-    const convert = forField(entry) ?? ((items) => items);
+    const { type, convert = (items) => items } = forField(entry, take);
     entry.element.name = 'items';
-    return (value) => convert((value as Fields).items);
+    return { type, convert: (value) => convert((value as Fields).items) };
   }
   list.element.converted_type = 'LIST';
-  const convert = forField(element);
-  return convert && ((items) => (items as unknown[]).map(convert));
+  return listOf(forField(element, take));
 }
 
 /** hyparquet would lose a key `__proto__`, and keys that differ but print alike. */
-function forMap(entry: SchemaTree): Convert {
-  const [ofKey, ofValue] = entry.children.map(forField);
+function forMap(entry: SchemaTree, take: TakeLeaf): Taken {
+  const parts = entry.children.map((child) => forField(child, take));
+  const [ofKey, ofValue = { type: NULL_TYPE }] = parts as [Taken, Taken?];
   entry.element = { name: 'entries', repetition_type: 'REPEATED' };
   for (const [at, { element }] of entry.children.entries()) element.name = at ? 'value' : 'key';
-  return (map) =>
-    Object.fromEntries(
-      (map as { entries: Fields[] }).entries.map(({ key, value = null }) => [
-        keyText(ofKey ? ofKey(key) : key),
-        ofValue ? ofValue(value) : value,
-      ]),
-    );
+  return {
+    type: { kind: 'map', key: ofKey.type, value: ofValue.type },
+    convert: (map) =>
+      (map as { entries: Fields[] }).entries.map(({ key, value = null }) => ({
+        key: ofKey.convert ? ofKey.convert(key) : key,
+        value: ofValue.convert ? ofValue.convert(value) : value,
+      })),
+  };
 }
 
-function keyText(key: unknown): string {
-  if (key instanceof Date) return key.toISOString();
-  if (key instanceof Uint8Array) return Buffer.from(key).toString('base64');
-  return typeof key === 'string' || typeof key === 'number' ? String(key) : toJson(key);
-}
-
-function forStruct({ children }: SchemaTree): Convert | undefined {
-  const names = children.map(({ element }) => element.name);
-  demand(new Set(names).size === names.length, 'two of its fields have one name');
-  const converts = children.map(forField);
-  if (!converts.some(Boolean) && !names.includes('__proto__')) return undefined;
+function forStruct({ children }: SchemaTree, kind: 'struct' | 'variant', take: TakeLeaf): Taken {
+  const fields = children.map((child) => ({ name: child.element.name, ...forField(child, take) }));
+  const names = new Set(fields.map(({ name }) => name));
+  demand(names.size === fields.length, 'two of its fields have one name');
+  const type = { kind, fields };
+  if (!fields.some(({ convert }) => convert) && !names.has('__proto__')) return { type };
   for (const [at, { element }] of children.entries()) element.name = `_${at}`;
-  return (struct) =>
-    Object.fromEntries(
-      Object.values(struct as Fields).map((value, at) => [
-        names[at] as string,
-        converts[at] ? converts[at](value) : value,
-      ]),
-    );
+  return {
+    type,
+    convert(struct) {
+      const values = Object.values(struct as Fields);
+      return Object.fromEntries(
+        fields.map(({ name, convert }, at) => [name, convert ? convert(values[at]) : values[at]]),
+      );
+    },
+  };
 }

@@ -1,6 +1,7 @@
 import {
   parquetMetadata,
   parquetSchema,
+  type KeyValue,
   type RowGroup,
   type SchemaElement,
   type SchemaTree,
@@ -19,6 +20,7 @@ const BROKEN = 'this is not a whole Parquet file: its footer is missing or broke
 export interface Footer {
   readonly root: SchemaTree;
   readonly groups: readonly RowGroup[];
+  readonly notes: readonly KeyValue[];
 }
 
 export async function readFooter(file: SeekableFile): Promise<Footer> {
@@ -36,7 +38,8 @@ export async function readFooter(file: SeekableFile): Promise<Footer> {
     // Only now, since it would loop for ever on a negative count of children.
     markGeoColumns(metadata.schema, metadata.key_value_metadata);
     for (const { num_rows } of metadata.row_groups) demand(num_rows >= 0n, BROKEN);
-    return { root: parquetSchema(metadata), groups: metadata.row_groups };
+    const { row_groups: groups, key_value_metadata: notes = [] } = metadata;
+    return { root: parquetSchema(metadata), groups, notes };
   } catch (cause) {
     throw cause instanceof TooDeep ? cause : new Problem(BROKEN, { cause });
   }

@@ -1,5 +1,5 @@
 import { option, type OptionsOf } from '../../../base/description.js';
-import { flag, isObject, milliseconds, oneOf, whole, type Rule } from '../../../base/options.js';
+import { flag, isObject, matching, milliseconds, whole, type Rule } from '../../../base/options.js';
 import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
 import type { StageOptions } from '../../../kernel/flow/stage.js';
 import { batchSourceOptions } from '../../connector/options.js';
@@ -7,7 +7,7 @@ import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
 import { progressRule } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
-import { STORED_AS, type ParquetType } from './types.js';
+import { TYPE_PATTERN, typeNamed, type ParquetType } from './types.js';
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;
@@ -40,7 +40,13 @@ export interface ReadParquetOptions<Column extends string = string> extends Opti
   readonly columns?: readonly Column[];
 }
 
-export const typeRule = oneOf(...(Object.keys(STORED_AS) as ParquetType[]));
+export const typeRule = {
+  ...matching(
+    TYPE_PATTERN,
+    "a type such as 'string', 'int64', 'double', 'decimal(10,2)', 'date', 'timestamp_us' or 'list<int32>'",
+  ),
+  accepts: (name) => typeof name === 'string' && typeNamed(name) !== undefined,
+} as Rule<ParquetType>;
 
 export const typesRule: Rule<Readonly<Record<string, ParquetType>>> = {
   takes: `an object that gives each column a type: ${typeRule.takes}`,
@@ -52,7 +58,7 @@ export const typesRule: Rule<Readonly<Record<string, ParquetType>>> = {
 
 export const toParquetOptions = {
   columns: option(typesRule, "Each column's type, such as `{ id: 'int64', item: 'string' }`.", {
-    defaultInWords: 'those of the first batch',
+    defaultInWords: "the records' fields",
   }),
   rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 64 MB.', {
     default: 10_000,
@@ -71,7 +77,7 @@ export const toParquetOptions = {
   }),
   onError: option(
     onErrorRule,
-    'What becomes of a record with an unknown field, or a value that does not fit.',
+    'What becomes of a record with a field that `columns` lacks, or a value that does not fit.',
     {
       default: 'fail',
     },

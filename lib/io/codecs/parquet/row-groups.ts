@@ -4,13 +4,16 @@ import { describe, digits } from '../../../base/options.js';
 import { cannotRead, FileError } from '../../locations/file-error.js';
 import type { SeekableFile } from '../../locations/location.js';
 import { temporaryCopy } from '../../locations/path.js';
-import type { Chunk, FileContent } from '../codec.js';
+import { markAsJson } from '../../values/json-fields.js';
+import type { Chunk, CodecInput, FileContent } from '../codec.js';
 import { blankRecord } from '../columns.js';
 import { declaredBytes, valuesOf } from './chunks.js';
 import { chooseColumns, type ChosenColumn } from './columns.js';
 import { readFooter, type Footer } from './footer.js';
 import type { ParquetRecord, readParquetOptions, ReadParquetOptions } from './options.js';
 import { demand, Problem, problemIn } from './problem.js';
+import { toValue } from './to-value.js';
+import { toValueType } from './types.js';
 
 /** Columns take far less memory than records, so records are made a run at a time. */
 const RUN_LENGTH = 1000;
@@ -58,26 +61,29 @@ const strictly = (name: string, file: SeekableFile): SeekableFile => ({
 });
 
 export function recordsOf(
-  content: FileContent<Chunk>,
+  content: CodecInput,
   settings: ParquetSettings,
 ): AsyncIterable<ParquetRecord[]> {
   const { maxRowGroupBytes: maxBytes, onProgress } = settings;
   const cure = `Read fewer columns, write smaller row groups, or raise ${optionName(settings, 'maxRowGroupBytes')}`;
   return fromParquet(content, async function* (file, { root, groups }) {
     const columns = chooseColumns(root, settings);
-    const names = columns.map(({ name }) => name);
     const readers = groups.map((group, at) => groupReader(group, at, columns, { maxBytes, cure }));
     const total = groups.reduce((sum, { num_rows }) => sum + Number(num_rows), 0);
     demand(columns.length > 0 || total === 0, 'it has rows, but no columns');
     let given = 0;
-    for (const read of readers) {
-      for (const records of runsOf(names, await read(file))) {
+    content.declare(columns.map(({ name, type }) => [name, toValueType(type)]));
+    for (const [at, read] of readers.entries()) {
+      for (const records of runsOf(columns, await read(file), at)) {
         onProgress?.((given += records.length) / total);
         yield records;
       }
     }
   });
 }
+
+const placeOf = (group: number, { name }: ChosenColumn): string =>
+  `row group ${group + 1}, column ${describe(name)}`;
 
 /** Throws at once if the footer shows that the group is too large, and later if its pages do. */
 export function groupReader(
@@ -86,8 +92,6 @@ export function groupReader(
   columns: readonly ChosenColumn[],
   { maxBytes, cure }: GroupLimit,
 ): (file: SeekableFile) => Promise<unknown[][]> {
-  const placeOf = ({ name }: ChosenColumn): string =>
-    `row group ${index + 1}, column ${describe(name)}`;
   const budget = (left: number) => (bytes: number) => {
     if ((left -= bytes) >= 0) return;
     throw new Problem(`the group holds over ${digits(maxBytes)} bytes. ${cure}`);
@@ -97,7 +101,7 @@ export function groupReader(
     try {
       declare(declaredBytes(group, column));
     } catch (error) {
-      throw problemIn(placeOf(column), error);
+      throw problemIn(placeOf(index, column), error);
     }
   }
   return async (file) => {
@@ -107,24 +111,43 @@ export function groupReader(
       try {
         values.push(await valuesOf(file, group, column, spend));
       } catch (error) {
-        throw problemIn(placeOf(column), error);
+        throw problemIn(placeOf(index, column), error);
       }
     }
     return values;
   };
 }
 
-function* runsOf(names: string[], columns: unknown[][]): Generator<ParquetRecord[]> {
-  const rows = columns[0]?.length ?? 0;
+function* runsOf(
+  columns: readonly ChosenColumn[],
+  stored: unknown[][],
+  group: number,
+): Generator<ParquetRecord[]> {
+  const rows = stored[0]?.length ?? 0;
+  const names = columns.map(({ name }) => name);
   const blank = blankRecord<unknown>(names, null);
+  const fills = columns.map((column, at) => filler(column, stored[at] as unknown[]));
   for (let start = 0; start < rows; start += RUN_LENGTH) {
-    const records: ParquetRecord[] = [];
-    for (let row = start; row < Math.min(rows, start + RUN_LENGTH); row++) {
-      const record = { ...blank };
-      for (let at = 0; at < names.length; at++)
-        record[names[at] as string] = columns[at]?.[row] ?? null;
-      records.push(record);
+    const length = Math.min(RUN_LENGTH, rows - start);
+    const records = Array.from({ length }, () => ({ ...blank }));
+    for (const [at, fill] of fills.entries()) {
+      try {
+        for (let row = 0; row < length; row++) fill(records[row] as ParquetRecord, start + row);
+      } catch (error) {
+        throw problemIn(placeOf(group, columns[at] as ChosenColumn), error);
+      }
     }
     yield records;
   }
+}
+
+function filler({ name, type }: ChosenColumn, stored: unknown[]) {
+  const convert = toValue(type);
+  const isJson = type.kind === 'json' || type.kind === 'variant';
+  return (record: ParquetRecord, row: number): void => {
+    const own = stored[row] ?? null;
+    if (own === null) return;
+    const value = (record[name] = convert ? convert(own) : own);
+    if (isJson && (value === null || typeof value === 'string')) markAsJson(record, name);
+  };
 }
