@@ -10,7 +10,8 @@ import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
 
 /**
  * Reads a Parquet file on demand, a row group at a time, in batches of `batchSize` records.
- * A 64-bit integer is a bigint, a decimal an exact string, and a date or timestamp a `Date`.
+ * A 64-bit integer is a bigint, a decimal an exact string, and a date or timestamp a `Date`,
+ * which sinks write with all its digits.
  *
  * It holds the chosen columns of one row group. A stream is first copied to a temporary file.
  */

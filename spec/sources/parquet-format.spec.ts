@@ -107,6 +107,16 @@ describe('readParquet reads, as the format says', () => {
       [new Date('1970-01-02')],
     ],
     [
+      'times past any Date',
+      flat(leaf('v', INT64, REQUIRED, 'MILLIS'), 2, page(2, ints(-1, 2 ** 31 - 1, -2, 2 ** 31 - 1))),
+      ['infinity', '+292278994-08-17T07:12:55.806Z'],
+    ],
+    [
+      'INT96, which has no zone',
+      flat(leaf('v', 3), 1, page(1, ints(1, 0, 2_440_589))),
+      [new Date('1970-01-02')],
+    ],
+    [
       'a root that is called repeated',
       flat(int, 1, page(1, ints(7)), { root: group('root', 1, REPEATED) }),
       [7],
@@ -295,11 +305,6 @@ describe('readParquet refuses', () => {
     ],
     ['a billion nulls', flat(int, 1e9, page(1, ints(7))), 'over 100,000,000 values'],
     ['text that is not UTF-8', flat(text, 1, page(1, texts([0xff]))), 'not UTF-8'],
-    [
-      'a time past any Date',
-      flat(leaf('v', INT64, REQUIRED, 'MILLIS'), 1, page(1, ints(-1, 2 ** 31 - 1))),
-      'no Date can',
-    ],
     [
       'a chunk past the end',
       withFooter(one, (footer) => (footer.field_4[0].field_1[0].field_3.field_9 = 999n)),

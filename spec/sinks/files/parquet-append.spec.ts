@@ -32,7 +32,7 @@ describe('toParquet with append', () => {
 
   it.each([
     [fileOf({ name: 'a', data: ['x'], type: 'STRING' }), 'are a (string), and not a (double)'],
-    [fileOf({ name: 'a', data: [1], type: 'FLOAT' }), "column 'a' has a type that cannot be"],
+    [fileOf({ name: 'a', data: [1], type: 'VARIANT' }), "column 'a' has a type that cannot be"],
     [Buffer.from('not Parquet at all'), 'not a whole Parquet file'],
     [changed((group) => (group.field_3 = 1n)), 'it has 2 rows, but the footer gives 1'],
     [changed((group) => (group.field_1[0].field_3.field_9 = 999n)), 'outside the file'],

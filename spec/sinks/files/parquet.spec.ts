@@ -54,7 +54,7 @@ describe('toParquet', () => {
   });
 
   it('sets aside the records that do not fit, and rounds none', async () => {
-    const misfits = [...batchOf(1.5, 2 ** 31, '3'), { other: 1 }, 7];
+    const misfits = [...batchOf(1.5, 2 ** 31, '3x'), { other: 1 }, 7];
     const [path, bad] = [newPath(), []];
     const options = { columns: { id: 'int32' }, onError: ({ value }) => bad.push(value) };
     await send([[{ id: 1 }, ...misfits, { id: 2n }]], toParquet(path, options));

@@ -75,6 +75,11 @@ export interface WriterPlan extends BlockPlan {
   readonly overwrites?: string | false;
   /** A batch is acknowledged only when later ones have come, so nothing may wait for that. */
   readonly acknowledgesLate?: boolean;
+  /**
+   * Lets such a writer run in lockstep or on a scheduler. Once this is called, it finishes a batch as soon
+   * as it has it. The input's acknowledgement waits for the function, which tells when all so far are safe.
+   */
+  readonly finishEarly?: () => () => Promise<void>;
   readonly replaces?: Replacing;
   /** Its way to keep dead letters. Without one, it writes each as a record. */
   readonly deadLetters?: () => (letter: DeadLetter<unknown>) => Promise<void>;

@@ -62,7 +62,7 @@ export function checkTurnTaking(
   if (use.step.buffer?.flush_ms === null) {
     throw job.errorAt([...use.path, 'buffer', 'flush_ms'], `A buffer that never flushes ${cure}.`);
   }
-  if ('write' in plan && plan.acknowledgesLate) {
+  if ('write' in plan && plan.acknowledgesLate && !plan.finishEarly) {
     const problem = `${use.block.name} finishes records only when it saves its file, so it ${cure}.`;
     throw job.errorAt([...use.path, 'uses'], problem);
   }

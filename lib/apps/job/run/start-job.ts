@@ -136,7 +136,7 @@ function admitted(
   if (!admitter) return all;
   for (const { use, plan } of job.steps) checkTurnTaking(definition, use, plan);
   try {
-    return inTurns(admitter, all);
+    return inTurns(admitter, all, job.steps);
   } catch (error) {
     // The pool is the one option that only the scheduler can check.
     throw error instanceof OptionError ? definition.errorAt(['pool'], error.message) : error;

@@ -1,12 +1,14 @@
 import { PassThrough } from 'node:stream';
-import { map, merge, pipe, tap, type OperatorFunction } from 'rxjs';
+import { identity, map, merge, pipe, tap, type OperatorFunction } from 'rxjs';
 import { lockstep } from '../../../../operators/lockstep.js';
 import { scheduled } from '../../../../operators/scheduled.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { pull } from '../../../../sources/pull.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import { connectorSink } from '../../../io/connector/sink.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import type { JobDefinition } from '../model/definition.js';
+import type { PlannedStep } from './plan.js';
 import type { Batches } from './step-parts.js';
 
 /** Resolves once the records have passed every step. */
@@ -48,11 +50,13 @@ export function admitterFor(
 export function inTurns(
   admitter: Admitter,
   steps: Batches,
+  planned: readonly PlannedStep[],
 ): OperatorFunction<JobRecord[], unknown> {
   const turns = new PassThrough({ objectMode: true });
   const admit = admitter(
     (records) => new Promise((finish) => turns.write({ records: records as JobRecord[], finish })),
   );
+  const untilSafe = holdingBack(planned);
   const admitted = pull<Submission>(turns, {
     name: 'turns',
     ack: ({ finish }) => {
@@ -63,10 +67,20 @@ export function inTurns(
   });
   return (input) =>
     merge(
-      input.pipe(admit, tap({ complete: () => turns.end() })),
+      input.pipe(admit, untilSafe, tap({ complete: () => turns.end() })),
       admitted.pipe(
         map(({ records }) => records),
         steps,
       ),
     );
+}
+
+/** A turn cannot wait for a file that is saved later, but the input's acknowledgement must. */
+function holdingBack(steps: readonly PlannedStep[]): OperatorFunction<unknown, unknown> {
+  const waits = steps.flatMap(({ plan }) => ('write' in plan && plan.finishEarly?.()) || []);
+  if (waits.length === 0) return identity;
+  return connectorSink('turns (saving)', {}, () => ({
+    write: () => undefined,
+    whenDurable: () => Promise.all(waits.map((wait) => wait())),
+  }));
 }

@@ -129,7 +129,7 @@ function forList(list: SchemaTree, entry: SchemaTree, take: TakeLeaf): Taken {
 /** hyparquet would lose a key `__proto__`, and keys that differ but print alike. */
 function forMap(entry: SchemaTree, take: TakeLeaf): Taken {
   const parts = entry.children.map((child) => forField(child, take));
-  const [ofKey, ofValue = { type: NULL_TYPE }] = parts as [Taken, Taken?];
+  const [ofKey, ofValue] = [...parts, { type: NULL_TYPE }] as Taken[] as [Taken, Taken];
   entry.element = { name: 'entries', repetition_type: 'REPEATED' };
   for (const [at, { element }] of entry.children.entries()) element.name = at ? 'value' : 'key';
   return {

@@ -1,7 +1,6 @@
 // The type of a column that nobody gave one, going by the sorts of value that it has had.
 import { ExactNumber } from '../../values/exact-number.js';
-import { spellingOf } from '../../values/time.js';
-import { momentOf } from './to-stored.js';
+import { momentOf, textFor } from './to-stored.js';
 import { typeNamed, type ColumnType } from './types.js';
 
 /** The name of the narrowest type for a value, or one of the sorts of number below. */
@@ -21,8 +20,8 @@ export function sortOf(value: unknown): Sort {
   }
   if (value instanceof ExactNumber) return EXACT;
   if (value instanceof Uint8Array) return 'bytes';
-  if (!(value instanceof Date)) return 'json';
-  const moment = spellingOf(value) === undefined ? undefined : momentOf(value);
+  if (!(value instanceof Date)) return textFor(value) === undefined ? 'json' : 'string';
+  const moment = textFor(value) === undefined ? undefined : momentOf(value);
   if (!moment) return 'timestamp_ms';
   if (moment.kind === 'date') return 'date';
   const unit = moment.nanos % 1000n === 0n ? 'us' : 'ns';

@@ -1,5 +1,7 @@
-import type { SchemaElement } from 'hyparquet';
+import type { ParquetWriter } from 'hyparquet-writer';
 import type { ColumnType, Element, Field, LeafType } from './types.js';
+
+type SchemaElement = ParquetWriter['schema'][number];
 
 /** A schema is a tree laid out flat, in which each group is followed by its children. */
 export function schemaOf(
@@ -20,7 +22,7 @@ export function schemaOf(
       return [...wrapped('MAP', 'key_value', 2), ...parts];
     }
     if ('fields' in type) return [{ ...own, num_children: type.fields.length }, ...all(type.fields)];
-    return [{ ...ofLeaf(type), num_children: undefined, ...own }];
+    return [{ ...ofLeaf(type), num_children: undefined, ...own } as SchemaElement];
   }
   const all = (some: readonly Field[]): SchemaElement[] =>
     some.flatMap(({ name, type }) => elementsOf(name, type));

@@ -1,4 +1,5 @@
 // From a record's value to its stored form, which is a copy, and so safe from later stages.
+import { originalJson } from '../../json/json-text.js';
 import { parseJson } from '../../json/parse-json.js';
 import { dateText, fieldAsJson } from '../../json/to-json.js';
 import { parseBytes } from '../../values/bytes.js';
@@ -37,21 +38,21 @@ function unlessNull(type: ColumnType, converts: boolean, column: string): Conver
     case 'text':
       return (value) => {
         if (typeof value === 'string') return LONE_SURROGATE.test(value) ? undefined : value;
-        return value instanceof Date ? dateText(value, column) : undefined;
+        return value instanceof Date ? dateText(value, column) : textFor(value);
       };
     case 'boolean':
       return (value) => {
         if (typeof value === 'boolean') return value;
-        return converts && isSpelled(value) ? BOOLEANS.get(String(value).toLowerCase()) : undefined;
+        return converts && mayBeNumber(value) ? BOOLEANS.get(String(value).toLowerCase()) : undefined;
       };
     case 'integer':
       return integerStore(type.bits, type.isUnsigned, converts);
     case 'float':
       return (value) =>
-        (converts ? isSpelled(value) : isNumeric(value)) ? floatOf(value, type.bits) : undefined;
+        (converts ? mayBeNumber(value) : isNumeric(value)) ? floatOf(value, type.bits) : undefined;
     case 'decimal':
       return (value) =>
-        isSpelled(value) ? countOf(String(value), type.precision, type.scale) : undefined;
+        mayBeNumber(value) ? countOf(String(value), type.precision, type.scale) : undefined;
     case 'date':
     case 'time':
     case 'timestamp':
@@ -73,12 +74,13 @@ function unlessNull(type: ColumnType, converts: boolean, column: string): Conver
       };
     }
     case 'json':
-      return (value) => fieldAsJson(value, column);
+      return (value) => originalJson(value, fieldAsJson(value, column));
     case 'list': {
       const item = inner(type.item);
       return (value) => {
         const items = parsed(value);
-        return Array.isArray(items) ? whole(Array.from(items, item)) : undefined;
+        const isList = Array.isArray(items) && textFor(items) === undefined;
+        return isList ? whole(Array.from(items, item)) : undefined;
       };
     }
     case 'map': {
@@ -114,10 +116,14 @@ export const ownValue = (fields: Fields, name: string): unknown =>
 export const whole = <T>(parts: T[]): T[] | undefined =>
   parts.includes(undefined as T) ? undefined : parts;
 
+/** What an object stands for, such as an interval or an array with bounds. */
+export const textFor = (value: unknown): string | undefined =>
+  typeof value === 'object' && value !== null ? spellingOf(value) : undefined;
+
 const isFields = (value: unknown): value is Fields =>
   Object.prototype.toString.call(value) === '[object Object]';
 
-const isSpelled = (value: unknown) => typeof value === 'string' || isNumeric(value);
+const mayBeNumber = (value: unknown) => typeof value === 'string' || isNumeric(value);
 
 export function jsonIn(text: string): unknown {
   try {
@@ -135,7 +141,7 @@ function integerStore(bits: number, isUnsigned: boolean | undefined, converts: b
     if (typeof value === 'bigint') integer = value;
     // A larger number has been rounded already.
     else if (typeof value === 'number') integer = Number.isSafeInteger(value) ? value : undefined;
-    else if (isSpelled(value) && (converts || INTEGER.test(String(value)))) {
+    else if (mayBeNumber(value) && (converts || INTEGER.test(String(value)))) {
       integer = countOf(String(value), 20, 0);
     }
     if (integer === undefined || integer < start || integer >= end) return undefined;

@@ -1,5 +1,6 @@
 // From the stored form of a value to the one that a record has.
 import { messageOf } from '../../../base/errors.js';
+import { parsedFrom } from '../../json/json-text.js';
 import { parseJson } from '../../json/parse-json.js';
 import { dateText, toJson } from '../../json/to-json.js';
 import { bytesText } from '../../values/bytes.js';
@@ -63,7 +64,8 @@ function unlessNull(type: ColumnType): Convert | undefined {
 
 function fromJson(text: unknown): unknown {
   try {
-    return parseJson((text as string).trim());
+    const value = parseJson((text as string).trim());
+    return typeof value === 'object' && value ? parsedFrom(value, text as string) : value;
   } catch (cause) {
     throw new Problem(`it holds JSON that cannot be read (${messageOf(cause)})`, { cause });
   }

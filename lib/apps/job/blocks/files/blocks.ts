@@ -65,8 +65,8 @@ export const fileBlocks: readonly Block[] = [
     name: 'parquet.write',
     kind: 'writer',
     summary:
-      'Adds records to a Parquet file, each whole as JSON in the column `data`, unless `columns` is ' +
-      'set. It writes the file anew with its old rows, and takes no `retry` or `timeout_ms`.',
+      'Adds records to a Parquet file, with a column for each field. ' +
+      'It writes the file anew with its old rows, and takes no `retry` or `timeout_ms`.',
     options: schemas.writeParquet,
     plan: async (options, context) => (await writers()).planParquet(options, context),
   }),

@@ -66,10 +66,11 @@ export const schemas = {
     file,
     columns: z
       .union([z.literal('auto'), typesSchema])
-      .optional()
+      .default('auto')
       .describe(
-        "A column for each field: a map from names to types, or `auto` for the file's own " +
-          "columns or else the first batch's. A record that does not fit is rejected.",
+        'A map from names to types, such as `int64`, `date` or `decimal(10,2)`. With `auto`, each type ' +
+          "is the file's own, or else the input's, or else goes by the values. A record that does " +
+          'not fit is rejected.',
       ),
     ...yamlFields(parquetWriting),
   }),

@@ -7,6 +7,7 @@ import { readParquet } from '../../../../../sources/parquet.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSourceOptions } from '../../../../io/codecs/options.js';
+import { dateText } from '../../../../io/json/to-json.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { asRecord } from '../shared/as-record.js';
@@ -73,7 +74,7 @@ export function planParquet(
   const settings = fromYaml(described.readParquet, options);
   return planFile(options, context, (path, { name, onProgress }) =>
     readParquet(path, { ...settings, name, onProgress }).pipe(
-      map((records) => records.map(withPlainIntegers)),
+      map((records) => records.map(asInJob)),
     ),
   );
 }
@@ -94,13 +95,14 @@ async function planFile(
   };
 }
 
-/** As in JSON, only an integer that a number would round stays a bigint. */
-function withPlainIntegers(record: JobRecord): JobRecord {
+/** As in JSON, a time is text, and only an integer that a number would round stays a bigint. */
+function asInJob(record: JobRecord): JobRecord {
   for (const key in record) {
     const value = record[key];
     if (typeof value === 'bigint') {
       if (Number.isSafeInteger(Number(value))) record[key] = Number(value);
-    } else if (isNested(value)) withPlainIntegers(value as JobRecord);
+    } else if (value instanceof Date) record[key] = dateText(value, key);
+    else if (isNested(value)) asInJob(value as JobRecord);
   }
   return record;
 }

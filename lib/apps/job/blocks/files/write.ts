@@ -3,11 +3,13 @@ import { rateLimit } from '../../../../../operators/rate-limit.js';
 import { toCsv } from '../../../../../sinks/csv.js';
 import { deadLetterFile } from '../../../../../sinks/dead-letter-file.js';
 import { toJsonLines } from '../../../../../sinks/json-lines.js';
-import { toParquet } from '../../../../../sinks/parquet.js';
 import { toStdout } from '../../../../../sinks/stdout.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSinkOptions } from '../../../../io/codecs/options.js';
+import { parquetEncoders } from '../../../../io/codecs/parquet/codec.js';
+import { toParquetOptions } from '../../../../io/codecs/parquet/options.js';
+import { fileSink } from '../../../../io/files/file-sink.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
@@ -45,28 +47,28 @@ export async function planParquet(
   options: Given<'writeParquet'>,
   context: BlockContext,
 ): Promise<WriterPlan> {
-  const { columns } = options;
   const { path, append, plan } = await claimTarget(options, context, { isWrittenAnew: true });
   const settings = {
-    columns: columns === 'auto' ? undefined : (columns ?? ({ data: 'json' } as const)),
+    columns: options.columns === 'auto' ? undefined : options.columns,
+    rowGroupSize: toParquetOptions.rowGroupSize.default,
     append,
     rollMs: append ? options.flush_ms : undefined,
   };
-  const rowOf = columns
-    ? withoutMessageId
-    : (record: JobRecord) => ({ data: withoutMessageId(record) });
+  let handOver: ((whenDurable: () => Promise<void>) => void) | undefined;
+  const toFile: MakeSink = ({ name = 'parquet.write', onError }) => {
+    const encoders = parquetEncoders(name, settings, { isForJob: true });
+    return fileSink(name, path, { ...settings, name, onError }, encoders, handOver);
+  };
   return {
     ...plan,
     acknowledgesLate: true,
+    finishEarly() {
+      let whenDurable = () => Promise.resolve();
+      handOver = (own) => (whenDurable = own);
+      return () => whenDurable();
+    },
     write: (common) =>
-      pipe(
-        common.rateLimit ? rateLimit(common.rateLimit) : identity,
-        writeAs(
-          common,
-          (records) => records.map(rowOf),
-          ({ name, onError }) => toParquet(path, { ...settings, name, onError }),
-        ),
-      ),
+      pipe(common.rateLimit ? rateLimit(common.rateLimit) : identity, writeInTurn(toFile)(common)),
   };
 }
 
