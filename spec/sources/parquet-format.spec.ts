@@ -108,7 +108,11 @@ describe('readParquet reads, as the format says', () => {
     ],
     [
       'times past any Date',
-      flat(leaf('v', INT64, REQUIRED, 'MILLIS'), 2, page(2, ints(-1, 2 ** 31 - 1, -2, 2 ** 31 - 1))),
+      flat(
+        leaf('v', INT64, REQUIRED, 'MILLIS'),
+        2,
+        page(2, ints(-1, 2 ** 31 - 1, -2, 2 ** 31 - 1)),
+      ),
       ['infinity', '+292278994-08-17T07:12:55.806Z'],
     ],
     [

@@ -64,7 +64,9 @@ export function fileSink<Batch>(
   const sink = connectorSink<Batch>(kind, options, ({ hasFailed, declared }) => {
     stream?.listen();
     const writer: FileWriter<RecordOf<Batch>> =
-      way instanceof Drafts ? new Series(way, () => newEncoder(declared)) : growing(way, stream !== undefined);
+      way instanceof Drafts
+        ? new Series(way, () => newEncoder(declared))
+        : growing(way, stream !== undefined);
     if (writer.whenDurable) handOver?.(writer.whenDurable);
     return {
       write(batch) {

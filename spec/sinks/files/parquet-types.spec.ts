@@ -75,8 +75,16 @@ describe('a Parquet column', () => {
     ['boolean', ['TRUE', 'f', 1], [true, false, true]],
     ['double', ['0.1', 'NaN', 2n ** 60n], [0.1, NaN, 2 ** 60]],
     ['float', [0.1], [Math.fround(0.1)]],
-    ['decimal(30,2)', [1.5, 7n, new ExactNumber('12345678901234567890.1')], ['1.50', '7.00', '12345678901234567890.10']],
-    ['timestamp', ['2024-03-04 09:30+02', '2024-03-04'], ['2024-03-04T07:30:00Z', '2024-03-04T00:00:00Z']],
+    [
+      'decimal(30,2)',
+      [1.5, 7n, new ExactNumber('12345678901234567890.1')],
+      ['1.50', '7.00', '12345678901234567890.10'],
+    ],
+    [
+      'timestamp',
+      ['2024-03-04 09:30+02', '2024-03-04'],
+      ['2024-03-04T07:30:00Z', '2024-03-04T00:00:00Z'],
+    ],
     ['local_timestamp', [new Date(1)], ['1970-01-01T00:00:00.001']],
     ['bytes', ['\\x00ff', 'a'], [Uint8Array.of(0, 255), Uint8Array.of(97)]],
     ['json', ['{"a": 1}', '"1"', 'word'], [{ a: 1 }, '1', 'word']],
@@ -105,10 +113,15 @@ describe('a Parquet column', () => {
 
 describe('a type that columns has no name for', () => {
   const field = (name, type, more?) => ({ name, type, repetition_type: 'OPTIONAL', ...more });
-  const fixed = (type_length, more?) => field('v', 'FIXED_LEN_BYTE_ARRAY', { type_length, ...more });
+  const fixed = (type_length, more?) =>
+    field('v', 'FIXED_LEN_BYTE_ARRAY', { type_length, ...more });
   const fileOf = (elements, data, change = (_) => undefined) => {
     const schema = [{ name: 'root', num_children: 1 }, ...elements];
-    const bytes = parquetWriteBuffer({ schema, columnData: [{ name: 'v', data }], statistics: false });
+    const bytes = parquetWriteBuffer({
+      schema,
+      columnData: [{ name: 'v', data }],
+      statistics: false,
+    });
     return tempFile('a.parquet', withFooter(Buffer.from(bytes), change));
   };
   const twelve = (...parts) => new Uint8Array(Uint32Array.from(parts).buffer);
@@ -129,7 +142,12 @@ describe('a type that columns has no name for', () => {
     ['enum', [field('v', 'BYTE_ARRAY', { converted_type: 'ENUM' })], ['red'], ['red']],
     ['float16', [fixed(2, { logical_type: { type: 'FLOAT16' } })], [1.5, -65_504], [1.5, -65_504]],
     ['fixed bytes', [fixed(1)], [Uint8Array.of(255)], ['\\xff']],
-    ['interval', [fixed(12, { converted_type: 'INTERVAL' })], [twelve(14, 2, 3004)], ['P14M2DT3.004S']],
+    [
+      'interval',
+      [fixed(12, { converted_type: 'INTERVAL' })],
+      [twelve(14, 2, 3004)],
+      ['P14M2DT3.004S'],
+    ],
     ['INT96', [fixed(12)], [twelve(1, 0, 5_373_484)], ['9999-12-31T00:00:00.000000001'], asInt96],
     [
       'a struct with a map',
@@ -144,13 +162,26 @@ describe('a type that columns has no name for', () => {
   });
 
   it('is read with all its digits from a variant', async () => {
-    const elements = [field('v', undefined, { num_children: 2 }), field('metadata', 'BYTE_ARRAY'), field('value', 'BYTE_ARRAY')];
+    const elements = [
+      field('v', undefined, { num_children: 2 }),
+      field('metadata', 'BYTE_ARRAY'),
+      field('value', 'BYTE_ARRAY'),
+    ];
     const long = (count) => new Uint8Array(BigInt64Array.of(count).buffer);
-    const items = [[9 << 2, 2, ...long(123_456_789_012_345_678n)], [13 << 2, ...long(1n)]];
+    const items = [
+      [9 << 2, 2, ...long(123_456_789_012_345_678n)],
+      [13 << 2, ...long(1n)],
+    ];
     const value = Uint8Array.of(2, 2, 0, 1, 0, 10, 19, ...items.flat());
     const data = [{ metadata: Uint8Array.of(1, 2, 0, 1, 2, 97, 98), value }];
-    const path = fileOf(elements, data, (footer) => (footer.field_2[1].field_10 = { field_16: {} }));
-    expect(await printed(path)).toBe('[{"a":1234567890123456.78,"b":"1970-01-01T00:00:00.000001"}]');
+    const path = fileOf(
+      elements,
+      data,
+      (footer) => (footer.field_2[1].field_10 = { field_16: {} }),
+    );
+    expect(await printed(path)).toBe(
+      '[{"a":1234567890123456.78,"b":"1970-01-01T00:00:00.000001"}]',
+    );
   });
 });
 
@@ -173,8 +204,17 @@ describe('toParquet without columns', () => {
 
   it('takes a first value or a new field after many row groups, and changes no type then', async () => {
     const [path, bad] = [newPath(), []];
-    const batches = [[{ n: 1n, v: null }], [{ n: 2n }], [{ v: true, more: 'x' }], [{ n: '4' }], [{ n: 0.5 }]];
-    await send(batches, toParquet(path, { rowGroupSize: 1, onError: ({ value }) => bad.push(value) }));
+    const batches = [
+      [{ n: 1n, v: null }],
+      [{ n: 2n }],
+      [{ v: true, more: 'x' }],
+      [{ n: '4' }],
+      [{ n: 0.5 }],
+    ];
+    await send(
+      batches,
+      toParquet(path, { rowGroupSize: 1, onError: ({ value }) => bad.push(value) }),
+    );
     expect(await all(readParquet(path))).toEqual([
       { n: 1n, v: null, more: null },
       { n: 2n, v: null, more: null },

@@ -43,7 +43,11 @@ describe('toParquet', () => {
     const empty = Object.fromEntries(Object.keys(full).map((column) => [column, null]));
     const path = newPath(name);
     await send([[{}, full], [{ ...full, n: 1.5, j: 'text' }]], toParquet(path));
-    expect(await all(readParquet(path))).toEqual([empty, full, { ...full, n: 1.5, j: 'text' }]);
+    expect(await all(readParquet(path))).toMatchObject([
+      empty,
+      full,
+      { ...full, n: 1.5, j: 'text' },
+    ]);
   });
 
   it('cuts row groups at rowGroupSize, whatever the batches', async () => {

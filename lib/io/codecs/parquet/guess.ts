@@ -49,7 +49,8 @@ export function typeFor(sorts: ReadonlySet<Sort>, how: Guessing): ColumnType | u
   for (const family of [INSTANTS, LOCALS]) {
     if (within(...family)) return typeNamed(family.findLast((sort) => sorts.has(sort)) as string);
   }
-  if (how.wasDeclared && within('string', 'date', ...INSTANTS, ...LOCALS)) return typeNamed('string');
+  if (how.wasDeclared && within('string', 'date', ...INSTANTS, ...LOCALS))
+    return typeNamed('string');
   const mayMix = how.isForJob === true || sorts.has('json');
   return mayMix && within('json', 'string', 'boolean', ...numbers) ? typeNamed('json') : undefined;
 }

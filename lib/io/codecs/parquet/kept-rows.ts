@@ -30,7 +30,10 @@ export function keptRowsOf(
     const own = chooseColumns(root, {});
     if (own.length === 0) return;
     for (const { name, type } of own) {
-      demand(isWritable(type), `column ${describe(name)} has a type that cannot be written. ${CURE}`);
+      demand(
+        isWritable(type),
+        `column ${describe(name)} has a type that cannot be written. ${CURE}`,
+      );
     }
     const [has, wants] = [listed(own), listed(given || own)];
     demand(has === wants, `its columns are ${has}, and not ${wants}. ${CURE}`);

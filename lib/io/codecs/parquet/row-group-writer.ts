@@ -123,7 +123,8 @@ export class RowGroupWriter {
     if (this.#groupRows > 0) await this.#endGroup();
     const writer = this.#writer;
     for (const [at, width] of this.#widths.entries()) {
-      if (width < this.#fields.length) await this.#complete(writer.row_groups[at] as RowGroup, width);
+      if (width < this.#fields.length)
+        await this.#complete(writer.row_groups[at] as RowGroup, width);
     }
     writer.schema = schemaOf(this.#fields, (leaf) =>
       leaf === NULL_TYPE && !this.#mayGrow ? TEXT : leaf.element,

@@ -21,7 +21,8 @@ export function schemaOf(
       const parts = [...elementsOf('key', type.key), ...elementsOf('value', type.value)];
       return [...wrapped('MAP', 'key_value', 2), ...parts];
     }
-    if ('fields' in type) return [{ ...own, num_children: type.fields.length }, ...all(type.fields)];
+    if ('fields' in type)
+      return [{ ...own, num_children: type.fields.length }, ...all(type.fields)];
     return [{ ...ofLeaf(type), num_children: undefined, ...own } as SchemaElement];
   }
   const all = (some: readonly Field[]): SchemaElement[] =>

@@ -11,6 +11,9 @@ import type { ColumnType, Field, ParquetType } from './types.js';
 
 type Fields = Record<string, unknown>;
 
+/** Records whose field names are data would bring columns without end. */
+const MOST_COLUMNS = 10_000;
+
 export interface Column extends Field {
   /** Who chose its type. One from a source or from the values gives way to values that do not fit. */
   readonly chosenBy: 'user' | 'file' | 'source' | 'values';
@@ -61,7 +64,8 @@ export class SinkColumns {
     for (const row of rows) {
       for (const name of Object.keys(row)) {
         if (columns.has(name)) continue;
-        if (!this.isGiven) columns.set(name, newColumn(name, declared));
+        if (!this.isGiven && columns.size < MOST_COLUMNS)
+          columns.set(name, newColumn(name, declared));
         else if (row[name] !== undefined) throw unknownField(name, this.#sink);
       }
     }
@@ -69,7 +73,10 @@ export class SinkColumns {
       throw new SluiceError(`${this.#sink}: the first records have no fields. Set columns.`);
     }
     const fitted = [...columns.values()].map((column) => this.#fitColumn(column, rows, mayWiden));
-    return { columns: fitted.map(([column]) => column), values: fitted.map(([, values]) => values) };
+    return {
+      columns: fitted.map(([column]) => column),
+      values: fitted.map(([, values]) => values),
+    };
   }
 
   #fitColumn(column: Column, rows: readonly Fields[], mayWiden: boolean): [Column, unknown[]] {
@@ -94,7 +101,8 @@ export class SinkColumns {
     };
 
     // A guess holds only for the sorts that it was made for: an integer column would take the text '7'.
-    const guess = sorts.size > 0 ? typeFor(sorts, { isForJob: this.#isForJob, wasDeclared }) : NULL_TYPE;
+    const guess =
+      sorts.size > 0 ? typeFor(sorts, { isForJob: this.#isForJob, wasDeclared }) : NULL_TYPE;
     const isOpen = !isFixed && (mayWiden || column.type === NULL_TYPE);
     const keeps = chosenBy !== 'values' || (!isOpen && guess && isAlike(guess, column.type));
     const kept = keeps && whole(storedAs(column.type));

@@ -33,7 +33,10 @@ export function timeReader(kind: TimeKind, digits: number): (stored: unknown) =>
 }
 
 /** Gives the count to store for a moment, if the column's unit cuts nothing off. */
-export function timeCounter(kind: TimeKind, digits: number): (moment: Moment) => bigint | undefined {
+export function timeCounter(
+  kind: TimeKind,
+  digits: number,
+): (moment: Moment) => bigint | undefined {
   const unit = unitOf(kind, digits);
   return (moment) =>
     (moment.kind === 'time') === (kind === 'time') && moment.nanos % unit === 0n

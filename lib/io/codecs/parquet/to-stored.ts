@@ -43,7 +43,9 @@ function unlessNull(type: ColumnType, converts: boolean, column: string): Conver
     case 'boolean':
       return (value) => {
         if (typeof value === 'boolean') return value;
-        return converts && mayBeNumber(value) ? BOOLEANS.get(String(value).toLowerCase()) : undefined;
+        return converts && mayBeNumber(value)
+          ? BOOLEANS.get(String(value).toLowerCase())
+          : undefined;
       };
     case 'integer':
       return integerStore(type.bits, type.isUnsigned, converts);

@@ -50,7 +50,10 @@ function unlessNull(type: ColumnType): Convert | undefined {
       if (!converts.some(Boolean)) return undefined;
       return (struct) =>
         Object.fromEntries(
-          type.fields.map(({ name }, at) => [name, (converts[at] ?? same)((struct as Fields)[name])]),
+          type.fields.map(({ name }, at) => [
+            name,
+            (converts[at] ?? same)((struct as Fields)[name]),
+          ]),
         );
     }
     case 'variant': {

@@ -131,7 +131,10 @@ function* namedElements(): Generator<[string, Element]> {
   yield ['double', marked('DOUBLE')];
   yield ['date', marked('INT32', 'DATE')];
   for (const [kind, name] of Object.entries(TIME_NAMES)) {
-    const [type, isAdjustedToUTC] = [kind === 'time' ? 'TIME' : 'TIMESTAMP', kind === 'instant'] as const;
+    const [type, isAdjustedToUTC] = [
+      kind === 'time' ? 'TIME' : 'TIMESTAMP',
+      kind === 'instant',
+    ] as const;
     for (const unit of ['MILLIS', 'MICROS', 'NANOS'] as const) {
       const element = marked(
         type === 'TIME' && unit === 'MILLIS' ? 'INT32' : 'INT64',
@@ -142,7 +145,10 @@ function* namedElements(): Generator<[string, Element]> {
       if (unit === (isAdjustedToUTC ? 'MILLIS' : 'MICROS')) yield [name, element];
     }
   }
-  yield ['uuid', { ...marked('FIXED_LEN_BYTE_ARRAY', undefined, { type: 'UUID' }), type_length: 16 }];
+  yield [
+    'uuid',
+    { ...marked('FIXED_LEN_BYTE_ARRAY', undefined, { type: 'UUID' }), type_length: 16 },
+  ];
   yield ['bytes', marked('BYTE_ARRAY')];
   yield ['json', marked('BYTE_ARRAY', 'JSON')];
 }

@@ -57,7 +57,7 @@ export async function planParquet(
   let handOver: ((whenDurable: () => Promise<void>) => void) | undefined;
   const toFile: MakeSink = ({ name = 'parquet.write', onError }) => {
     const encoders = parquetEncoders(name, settings, { isForJob: true });
-    return fileSink(name, path, { ...settings, name, onError }, encoders, handOver);
+    return fileSink<JobRecord[]>(name, path, { ...settings, name, onError }, encoders, handOver);
   };
   return {
     ...plan,

@@ -27,5 +27,7 @@ export function messageIds(
 /** The record itself if it has no id, and else a copy. */
 export function withoutMessageId(record: JobRecord): JobRecord {
   if (record[MESSAGE_ID] === undefined) return record;
-  return Object.fromEntries(Object.entries(record).filter(([key]) => key !== MESSAGE_ID));
+  // Unlike a copy of its entries, this keeps the marks of JSON values.
+  const { [MESSAGE_ID]: _id, ...rest } = record;
+  return rest;
 }

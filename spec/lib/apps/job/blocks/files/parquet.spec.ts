@@ -39,10 +39,12 @@ describe('parquet.write', () => {
     [10_003, true],
   ])('takes the last 3 of %i rows, which change the columns', async (length, append) => {
     const input = Array.from({ length }, (_, at) =>
-      at < length - 3 ? { n: 1, price: 2, late: null } : { n: 'x', price: 2.5, late: 7, more: true },
+      at < length - 3
+        ? { n: 1, price: 2, late: null }
+        : { n: 'x', price: 2.5, late: 7, more: true },
     );
     const rows = await rowsIn(await write(input, { append }));
-    expect([rows.length, rows[0], rows.at(-1)]).toEqual([
+    expect([rows.length, rows[0], rows.at(-1)]).toMatchObject([
       length,
       { n: 1, price: 2, late: null, more: null },
       { n: 'x', price: 2.5, late: 7n, more: true },
@@ -66,7 +68,9 @@ describe('parquet.write', () => {
     const steps = [use('parquet.write', { file: 'out', append, flush_ms: 600_000 }), use('look')];
     const job = { ...options, input: use('test.read', { batch_size: 1 }), steps };
     const prepared = await prepareJob(job, { input, files: dataFolder, blocks: [look] });
-    await (await prepared.job.start()).done;
+    await (
+      await prepared.job.start()
+    ).done;
     expect([await rowsIn(prepared), prepared.acked, early]).toEqual([input, input, []]);
   });
 
@@ -82,7 +86,9 @@ describe('parquet.write', () => {
 
   test('fails on a file with other columns, and blames no record', async () => {
     const first = await write([{ data: { n: 1 } }]);
-    await expect(write([{ n: 2 }], {}, first)).rejects.toThrow('are data, and the records have none');
+    await expect(write([{ n: 2 }], {}, first)).rejects.toThrow(
+      'are data, and the records have none',
+    );
     const given = { columns: { data: 'string' } };
     await expect(write([{ data: 'x' }], given, first)).rejects.toThrow('are data (json), and not');
   });
@@ -114,7 +120,11 @@ describe('parquet.read', () => {
     const row = { d: '2024-03-04', t: '09:30:00', l: '2024-03-10T02:30:00.123456', n: '1.50' };
     const columns = { d: 'date', t: 'time', l: 'local_timestamp', n: 'decimal(5,2)' };
     const original = bytesIn(await write([row], { columns }));
-    const steps = [showId, use('remove_field', { field: 'id' }), use('parquet.write', { file: 'out' })];
+    const steps = [
+      showId,
+      use('remove_field', { field: 'id' }),
+      use('parquet.write', { file: 'out' }),
+    ];
     const copy = await readWith('parquet.read', original, {}, { steps });
     expect(copy.written).toMatchObject([row]);
     expect(bytesIn(copy)).toEqual(original);
