@@ -32,10 +32,10 @@ export type { ReadJsonLinesOptions } from '../io/codecs/json-lines/options.js';
 export type { FileSinkOptions, FileSourceOptions, TextOptions } from '../io/codecs/options.js';
 export type {
   ParquetRecord,
+  ParquetType,
   ReadParquetOptions,
   ToParquetOptions,
 } from '../io/codecs/parquet/options.js';
-export type { ParquetType } from '../io/codecs/parquet/types.js';
 export type { FileTarget } from '../io/files/file-sink.js';
 export type { FileInput } from '../io/files/file-source.js';
 export type {

@@ -3,7 +3,7 @@
 import type { ParquetParsers, SchemaElement } from 'hyparquet';
 import { DEFAULT_PARSERS } from './hyparquet-internals.js';
 import { demand, isWithin, Problem } from './problem.js';
-import { decimalElement, leafType, markOf, type LeafType } from './types.js';
+import { decimalElement, leafType, markOf, nameOf, typeNamed, type LeafType } from './types.js';
 
 export type Convert = (value: unknown) => unknown;
 
@@ -34,7 +34,9 @@ export function takeOverLeaf(
   const isBinary = element.type === 'BYTE_ARRAY';
   if (isBinary && binaryAsText && !markOf(element)) element.converted_type = 'UTF8';
   const type = leafType({ ...element });
-  if (['uuid', 'integer', 'float', 'geometry'].includes(type.kind)) return { type };
+  // The writer's library would spoil the footer with an integer's newer mark.
+  if (type.kind === 'integer') return { type: typeNamed(nameOf(type)) as LeafType };
+  if (['uuid', 'float', 'geometry'].includes(type.kind)) return { type };
   const isText = isBinary && (type.kind === 'text' || type.kind === 'json');
   element.converted_type = isText ? 'UTF8' : undefined;
   element.logical_type = undefined;

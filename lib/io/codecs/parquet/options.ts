@@ -7,7 +7,23 @@ import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
 import { progressRule } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
-import { TYPE_PATTERN, typeNamed, type ParquetType } from './types.js';
+import { TYPE_PATTERN, typeNamed } from './types.js';
+
+type Scalar =
+  | 'string'
+  | 'boolean'
+  | `${'int' | 'uint'}${8 | 16 | 32 | 64}`
+  | 'float'
+  | 'double'
+  | `decimal(${number},${number})`
+  | 'date'
+  | `${'time' | 'timestamp' | 'local_timestamp'}${'' | '_ms' | '_us' | '_ns'}`
+  | 'uuid'
+  | 'bytes'
+  | 'json';
+
+/** What a column holds. Any column may also hold `null`. */
+export type ParquetType = Scalar | `list<${Scalar | `list<${string}>`}>`;
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;

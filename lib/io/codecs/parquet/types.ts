@@ -2,22 +2,6 @@
 import type { LogicalType, SchemaElement } from 'hyparquet';
 import type { ValueType } from '../../values/value-type.js';
 
-type Scalar =
-  | 'string'
-  | 'boolean'
-  | `${'int' | 'uint'}${8 | 16 | 32 | 64}`
-  | 'float'
-  | 'double'
-  | `decimal(${number},${number})`
-  | 'date'
-  | `${'time' | 'timestamp' | 'local_timestamp'}${'' | '_ms' | '_us' | '_ns'}`
-  | 'uuid'
-  | 'bytes'
-  | 'json';
-
-/** What a column holds. Any column may also hold `null`. */
-export type ParquetType = Scalar | `list<${Scalar | `list<${string}>`}>`;
-
 export type Element = Omit<SchemaElement, 'name'>;
 
 export type LeafType = { readonly element: Element } & (
