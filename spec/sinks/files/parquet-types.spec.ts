@@ -164,7 +164,9 @@ describe('a type that columns has no name for', () => {
   it("gives an integer only its older mark, since other programs refuse the library's newer", async () => {
     const logical_type = { type: 'INTEGER', bitWidth: 8, isSigned: false };
     const copy = newPath();
-    await run(readParquet(fileOf([field('v', 'INT32', { logical_type })], [255])).pipe(toParquet(copy)));
+    await run(
+      readParquet(fileOf([field('v', 'INT32', { logical_type })], [255])).pipe(toParquet(copy)),
+    );
     expect(schemaIn(copy)[1]).toEqual(field('v', 'INT32', { converted_type: 'UINT_8' }));
   });
 
