@@ -10,6 +10,7 @@ export { readCsv } from '../../sources/csv.js';
 export { readJsonLines } from '../../sources/json-lines.js';
 export { readParquet } from '../../sources/parquet.js';
 export { readStdin } from '../../sources/stdin.js';
+export { ExactNumber } from '../base/exact-number.js';
 export { linesOf } from '../io/codecs/text.js';
 export { FileError } from '../io/locations/file-error.js';
 

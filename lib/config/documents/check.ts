@@ -1,7 +1,6 @@
 import type { core, ZodType } from 'zod';
 import { describe, isObject } from '../../base/options.js';
 import { isWorded, knownKeys, problemOf, withKnownKeys } from './explain.js';
-import { readSubstituted } from './scalars.js';
 import { closest, suggest } from './suggest.js';
 import type { Path } from './tree.js';
 
@@ -20,6 +19,8 @@ export interface Origin {
   readonly secretKeys?: RegExp;
   /** The value there was put in for a `${…}`, so it is text and may be a secret. */
   isSubstituted?(path: Path): boolean;
+  /** What else the value there may mean, for a schema that does not take it as it is. */
+  reread?(path: Path, value: unknown): unknown;
   /** A schema's own words, without what was substituted. */
   redact?(path: Path, problem: string): string;
 }
@@ -35,7 +36,10 @@ interface Candidate {
 
 /** What `schema` makes of a value, or `undefined` once its mistakes are reported to `origin`. */
 export function check<T>(origin: Origin, schema: ZodType<T>, candidate: Candidate): T | undefined {
-  const holder = { value: renameKeys(candidate.value, '__proto__', PROTO) };
+  const holder = {
+    value: renameKeys(candidate.value, '__proto__', PROTO),
+    reread: new Set<string>(),
+  };
   for (;;) {
     const result = schema.safeParse(holder.value, { error: withKnownKeys });
     if (result.success) return renameKeys(result.data, PROTO, '__proto__') as T;
@@ -69,15 +73,26 @@ const pathOf = ({ path }: Issue): Path =>
 const dig = (value: unknown, path: readonly PropertyKey[]): unknown =>
   path.reduce<unknown>((inner, key) => Reflect.get(Object(inner) as object, key), value);
 
-/** Turns substituted text into a number, a boolean or null, where the schema takes no text. */
-function convert(origin: Origin, candidate: Candidate, holder: object, issue: Issue): boolean {
+/** Gives a value that is of the wrong type its other meaning, once. */
+function convert(
+  origin: Origin,
+  candidate: Candidate,
+  holder: { readonly reread: Set<string> },
+  issue: Issue,
+): boolean {
   const path = ['value', ...issue.path];
-  const text = dig(holder, path);
-  if (typeof text !== 'string' || !origin.isSubstituted?.([...candidate.path, ...pathOf(issue)])) {
+  const given = dig(holder, path);
+  const isWrongType = given === '' || /^invalid_(type|value|union)$/.test(issue.code);
+  if (
+    'expected' in issue &&
+    ['object', 'array'].includes(issue.expected) &&
+    typeof given !== 'string'
+  )
     return false;
-  }
-  const value = readSubstituted(text);
-  if (value === text || !/^invalid_(type|value|union)$/.test(issue.code)) return false;
+  if (!origin.reread || !isWrongType || holder.reread.has(path.join('\0'))) return false;
+  holder.reread.add(path.join('\0'));
+  const value = origin.reread([...candidate.path, ...pathOf(issue)], given);
+  if (value === given) return false;
   return Reflect.set(dig(holder, path.slice(0, -1)) as object, path.at(-1) as PropertyKey, value);
 }
 

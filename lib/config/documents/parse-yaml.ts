@@ -9,13 +9,14 @@ export interface Flaw {
 }
 
 export const NO_BREAK = 'YAML needs plain spaces here, not no-break spaces.';
+const TAB = 'Indent with spaces, not tabs.';
 const NEEDS_QUOTES = "A value that holds ': ' needs quotes, and the keys of a map must line up.";
 
 const TOO_LONG = `By here the file has more than ${digits(MOST_TOKENS)} keys, values and marks.`;
 const UNCOUNTED: readonly unknown[] = ['space', 'newline', 'scalar', 'doc-mode'];
 
 const CAUSES: Partial<Record<YAMLError['code'], string>> = {
-  TAB_AS_INDENT: 'Indent with spaces, not tabs.',
+  TAB_AS_INDENT: TAB,
   BLOCK_AS_IMPLICIT_KEY: NEEDS_QUOTES,
   MULTILINE_IMPLICIT_KEY: "A key needs ': ' after it, and the keys of a map must line up.",
   BAD_SCALAR_START: 'A value that starts with this character needs quotes.',
@@ -66,15 +67,25 @@ function parse(text: string, isSecret: boolean): ParsedNode | null | Flaw[] {
 function flawsOf(errors: readonly YAMLError[], text: string, isSecret: boolean): Flaw[] {
   const flaws = new Map<number, Flaw>();
   for (const { code, message, pos } of errors.slice(0, 100)) {
-    const start = text.lastIndexOf('\n', pos[0] - 1) + 1;
+    const tab = tabNear(text, pos);
+    const offset = tab ?? pos[0];
+    const start = text.lastIndexOf('\n', offset - 1) + 1;
     if (flaws.has(start)) continue;
     const [line = ''] = text.slice(start).split('\n', 1);
     // The parser's own words may quote the file.
     const general = isSecret ? 'Check the quotes, brackets and indentation.' : `${message}.`;
-    const cause = causeIn(line) ?? CAUSES[code] ?? general;
-    flaws.set(start, { offset: pos[0], problem: `This is not valid YAML. ${cause}` });
+    const cause = tab === undefined ? (causeIn(line) ?? CAUSES[code] ?? general) : TAB;
+    flaws.set(start, { offset, problem: `This is not valid YAML. ${cause}` });
   }
   return [...flaws.values()];
+}
+
+/** A line that is indented with a tab is read as more of the line above, which then gets the blame. */
+function tabNear(text: string, [from, to]: readonly [number, number]): number | undefined {
+  const start = text.lastIndexOf('\n', from - 1) + 1;
+  const end = to + (/^.*\s*.?/.exec(text.slice(to))?.[0].length ?? 0);
+  const found = /^( *)\t[ \t]*[^\s#]/m.exec(text.slice(start, end));
+  return found ? start + found.index + (found[1]?.length ?? 0) : undefined;
 }
 
 function causeIn(line: string): string | undefined {

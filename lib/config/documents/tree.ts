@@ -8,7 +8,7 @@ import { readScalar, type Scalar } from './scalars.js';
  * the place of a value, so that it counts only if the job uses that value.
  */
 export type Tree = { readonly offset: number; readonly keyOffset?: number } & (
-  | { readonly kind: 'scalar'; readonly value: Scalar }
+  | { readonly kind: 'scalar'; readonly value: Scalar; readonly source: string }
   | { readonly kind: 'list' | 'map'; readonly children: ReadonlyMap<string, Tree> }
   | { readonly kind: 'mistake'; readonly problem: string }
 );
@@ -22,7 +22,7 @@ export function toTree(document: ParsedNode | null): Tree {
   let merged = 0;
 
   function convert(node: ParsedNode | null, fallbackOffset: number): Tree {
-    if (!node) return { kind: 'scalar', value: null, offset: fallbackOffset };
+    if (!node) return { kind: 'scalar', value: null, source: '', offset: fallbackOffset };
     const [offset] = node.range;
     if (isAlias(node)) {
       const problem =
@@ -44,7 +44,8 @@ export function toTree(document: ParsedNode | null): Tree {
       return { kind: 'list', offset, children: new Map(items) };
     }
     const isText = node.tag ? node.tag.endsWith(':str') : isScalar(node) && node.type !== 'PLAIN';
-    return { kind: 'scalar', offset, value: isText ? node.source : readScalar(node.source) };
+    const { source } = node;
+    return { kind: 'scalar', offset, source, value: isText ? source : readScalar(source) };
   }
 
   function convertMap({ items }: YAMLMap.Parsed, offset: number): Tree {

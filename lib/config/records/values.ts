@@ -20,7 +20,7 @@ export function ownField(value: unknown, key: string): unknown {
 /** Names a value's type for an error, which must not hold the value itself. */
 export function kindOf(value: unknown): string {
   if (value === null || value === undefined) return 'null';
-  if (isNumber(value)) return 'a number';
+  if (isNumber(value) || value instanceof Number) return 'a number';
   if (isList(value)) return 'an array';
   if (isRecord(value)) return 'an object';
   if (value instanceof Date) return 'a date';

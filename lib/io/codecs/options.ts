@@ -49,7 +49,7 @@ const encodingRule: Rule<string> = {
 export const textOptions = {
   encoding: option(
     encodingRule,
-    "Any name that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`.",
+    "Any name that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`. A byte order mark overrules it.",
     {
       default: 'utf-8',
       yaml: 'encoding',

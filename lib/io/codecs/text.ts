@@ -1,43 +1,82 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { settingsOf } from '../../base/description.js';
 import { FileError } from '../locations/file-error.js';
 import type { Chunk, FileContent } from './codec.js';
 import { textOptions, type TextOptions } from './options.js';
+import { binaryProblem, SIGNATURE_BYTES } from './other-formats.js';
 import { tooLarge } from './record-size.js';
 
 export const LINE_FEED = 10;
 
 const MORE = { stream: true };
 
+/** The text of a small file, which is UTF-8 unless its byte order mark says otherwise. */
+export const wholeText = (bytes: Uint8Array): string =>
+  new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+
+export const countLineEnds = (text: string): number => text.match(/\r\n?|\n/g)?.length ?? 0;
+
 /**
- * The text of `chunks`, without a byte order mark. At bytes that are not in the encoding, it gives
- * the text before them and then throws what `refuse` makes, so the caller knows their line.
+ * The text of a file, without its byte order mark, which overrules `encoding`. At bytes that are not
+ * in the encoding, it gives the text before them and then throws what `refuse` makes, so the caller
+ * knows their line.
  */
 export async function* decodeText(
-  chunks: AsyncIterable<Chunk>,
+  { name, chunks }: FileContent<Chunk>,
   encoding: string,
   refuse: (problem: string) => Error,
 ): AsyncGenerator<string> {
-  const newDecoder = () => new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
-  const problem =
-    `these bytes are not ${encoding} text. Save the file as UTF-8, or set encoding to ` +
-    "the one it has, such as 'windows-1252' or 'utf-16le'.";
-  const decoder = newDecoder();
+  let marked: string | null = null;
+  const newDecoder = () => new TextDecoder(marked ?? encoding, { fatal: true, ignoreBOM: true });
+  let decoder: Decoder | undefined;
   let isStart = true;
+  let isAscii = true;
+  const badBytes = (): Error => {
+    // Another encoding would garble what was read well.
+    const isMixed = marked !== null || (decoder?.encoding === 'utf-8' && !isAscii);
+    const cure = isMixed
+      ? 'What stands before them is, so correct this line, or export the file again.'
+      : "Save the file as UTF-8, or set encoding to the one it has, such as 'windows-1252' or 'utf-16le'.";
+    return refuse(`these bytes are not ${marked ?? encoding} text. ${cure}`);
+  };
 
-  for await (const chunk of chunks) {
+  for await (const chunk of withWholeHead(chunks)) {
+    if (!decoder && typeof chunk !== 'string') {
+      const problem = isStart && binaryProblem(chunk);
+      if (problem) throw new FileError(name, undefined, problem);
+      marked = isStart ? getBOMEncoding(chunk) : null;
+    }
     const { text, isValid } =
       typeof chunk === 'string'
         ? { text: chunk, isValid: true }
-        : decodeChunk(chunk, decoder, newDecoder);
+        : decodeChunk(chunk, (decoder ??= newDecoder()), newDecoder);
+    isAscii &&= Buffer.byteLength(text) === text.length;
     yield isStart ? text.replace(/^\uFEFF/, '') : text;
     isStart &&= text === '';
-    if (!isValid) throw refuse(problem);
+    if (!isValid) throw badBytes();
   }
   try {
-    decoder.decode();
+    decoder?.decode();
   } catch {
-    throw refuse(problem);
+    throw badBytes();
   }
+}
+
+/** Joins the first chunks until they show what the file is. A whole line never waits. */
+async function* withWholeHead(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+  let head: Uint8Array | undefined = new Uint8Array();
+  for await (const chunk of chunks) {
+    if (head && typeof chunk !== 'string') {
+      head = head.length > 0 ? Buffer.concat([head, chunk]) : chunk;
+      if (head.length < SIGNATURE_BYTES && !head.includes(LINE_FEED)) continue;
+      yield head;
+    } else {
+      if (head?.length) yield head;
+      yield chunk;
+    }
+    head = undefined;
+  }
+  if (head?.length) yield head;
 }
 
 type Decoder = InstanceType<typeof TextDecoder>;
@@ -67,7 +106,7 @@ function decodeChunk(
 
 /**
  * Gives the lines of a file in arrays, without their line ends, for a codec of your own. It takes LF,
- * CRLF and CR, drops a byte order mark, and names the line of bytes that are not in the encoding.
+ * CRLF and CR, honours a byte order mark, and names the line of bytes that are not in the encoding.
  */
 export function linesOf(
   content: FileContent<Chunk>,
@@ -89,7 +128,7 @@ export async function* splitLines(
   const isTooLarge = (text: string): boolean =>
     text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes;
 
-  for await (const chunk of decodeText(chunks, encoding, refuse)) {
+  for await (const chunk of decodeText({ name, chunks }, encoding, refuse)) {
     if (chunk === '') continue;
     const text: string = isAfterReturn ? chunk.replace(/^\n/, '') : chunk;
     isAfterReturn = text.endsWith('\r');

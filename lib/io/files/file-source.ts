@@ -2,9 +2,10 @@ import type { Observable } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, describe, either, type Rule } from '../../base/options.js';
 import { isIterable, Reader, type SourceInput } from '../../kernel/flow/reader.js';
+import { checkText } from '../codecs/check-text.js';
 import type { Chunk, CodecInput } from '../codecs/codec.js';
 import { contentOf } from '../codecs/gzip.js';
-import type { FileSourceOptions } from '../codecs/options.js';
+import type { FileSourceOptions, TextOptions } from '../codecs/options.js';
 import { connectorSource } from '../connector/source.js';
 import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
@@ -22,17 +23,27 @@ const isStream = (input: unknown): input is SourceInput<Chunk> =>
 
 const streamRule: Rule = { takes: 'a stream or a function that makes one', accepts: isStream };
 
-/** A source of the batches that `decode` makes. It closes its input when the subscription ends. */
+/**
+ * A source of the batches that `decode` makes. It closes its input when the subscription ends.
+ * A format of text gives its `encoding`, by which a file at a path is checked first.
+ */
 export function fileSource<T>(
   kind: string,
   input: FileInput,
-  options: FileSourceOptions,
+  options: FileSourceOptions & TextOptions,
   decode: (input: CodecInput) => AsyncIterable<readonly T[]>,
 ): Observable<T[]> {
   checkArgument(kind, 'input', input, either(pathRule, streamRule, locationRule('read')));
   const origin = isPath(input) ? new PathLocation(input) : input;
   // A file never idles, so a slow disk is no reason for a short batch.
-  const { flushMs = isPath(input) ? null : undefined, onProgress, onError } = options;
+  const { flushMs = isPath(input) ? null : undefined, onProgress, onError, encoding } = options;
+
+  const checked = (signal: AbortSignal) => async (): Promise<void> => {
+    if (!encoding || !(origin instanceof PathLocation)) return;
+    // A named pipe has no size, and can be read only once. The read tells of any other trouble.
+    if ((await origin.size().catch(() => 0)) === 0) return;
+    await checkText(() => contentOf(origin, () => origin.read(signal)), encoding);
+  };
 
   return connectorSource(kind, { ...options, flushMs }, (context) => {
     const reader = new Reader<Chunk>();
@@ -54,6 +65,7 @@ export function fileSource<T>(
       };
       const { declare } = context;
       return delivered(
+        checked(signal),
         decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare }),
       );
     }
@@ -75,7 +87,11 @@ async function* storedBytes(
   }
 }
 
-async function* delivered<R>(runs: AsyncIterable<R>): AsyncGenerator<{ records: R }> {
+async function* delivered<R>(
+  check: () => Promise<void>,
+  runs: AsyncIterable<R>,
+): AsyncGenerator<{ records: R }> {
+  await check();
   for await (const records of runs) yield { records };
 }
 

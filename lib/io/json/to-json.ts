@@ -17,7 +17,9 @@ export function toJson(record: unknown): string {
 
 /** The same for the value of one field, whose name its errors have. */
 export function fieldAsJson(value: unknown, field: string): string {
-  const json = isPlain(value, 0) ? (JSON.stringify(value) as string | undefined) : write(value, field, []);
+  const json = isPlain(value, 0)
+    ? (JSON.stringify(value) as string | undefined)
+    : write(value, field, []);
   return json ?? refuse(field, 'undefined');
 }
 
@@ -80,7 +82,7 @@ function writeObject(value: object, place: string, holders: object[]): string | 
 }
 
 /** What a source read, or else the instant in UTC. */
-export function dateText(date: Date, field: string): string {
+export function dateText(date: Date, field = ''): string {
   return (
     spellingOf(date) ??
     (Number.isNaN(date.getTime()) ? refuse(field, 'an invalid Date') : date.toISOString())

@@ -1,5 +1,6 @@
 /// <reference lib="es2024.string" />
 import { describe } from '../../base/options.js';
+import { ExactNumber } from '../../io/values/exact-number.js';
 
 /** A key or a value in a command. */
 export type RedisArgument = string | number | bigint | Buffer;
@@ -15,6 +16,7 @@ const CONNECTION_COMMAND =
 const isArgument = (value: unknown): boolean =>
   (typeof value === 'string' && value.isWellFormed()) ||
   typeof value === 'bigint' ||
+  value instanceof ExactNumber ||
   (typeof value === 'number' && !Number.isNaN(value)) ||
   Buffer.isBuffer(value);
 

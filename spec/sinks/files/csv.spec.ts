@@ -39,7 +39,7 @@ describe('toCsv', () => {
       g: Uint8Array.of(255),
     };
     expect(await written([[record]])).toBe(
-      'a,b,c,d,e,g\n,true,18446744073709551616,1970-01-01T00:00:00.000Z,"{""f"":[1]}",/w==\n',
+      'a,b,c,d,e,g\n,true,18446744073709551616,1970-01-01T00:00:00.000Z,"{""f"":[1]}",\\xff\n',
     );
   });
 

@@ -26,10 +26,6 @@ describe('readCsv names the line and the cure for', () => {
   it.each([
     ['a repeated name', '\na,b,a\n1,2,3', /line 2: columns 1 and 3 are both named 'a'. Rename/],
     ['a bad quote in the header', '"a,b\n1,2\n', /line 1: a quote is not closed/],
-    ['a title', 'Sales\n\na,b\n1,2\n', /line 1: .*title.*skipLines: 2/],
-    ['a padded title', 'Sales,,\na,b,c\n1,2,3\n', /title.*skipLines: 1/],
-    ['a title with a comma', 'Sales, May\na;b;c\n1;2;3\n', /title.*skipLines: 1/],
-    ['two titles', 'Sales\nMay\na;b\n1;2\n', /title.*skipLines: 2/],
     ['two delimiters that fit', 'a;b, c\n1;2,5\n', /',' or ';'. Set delimiter/],
     ['spaces after the commas', 'a, b\n1, 2\n', /line 1: .*delimiter to ', '.*or to ','/],
     ['another encoding', Buffer.from('a,b\n"1\n",2\n3,\xe9\n', 'latin1'), /line 4: .*encoding/],

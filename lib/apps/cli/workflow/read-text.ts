@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { messageOf } from '../../../base/errors.js';
+import { wholeText } from '../../../io/codecs/text.js';
 import { UsageError } from '../command/exit.js';
 import { grouped } from '../terminal/text.js';
 
@@ -14,7 +15,7 @@ export async function readFileOrStdin(path: string, maxBytes: number): Promise<s
         throw new Error(`it is over ${grouped(maxBytes)} bytes`);
       chunks.push(chunk);
     }
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+    return wholeText(Buffer.concat(chunks));
   } catch (error) {
     throw new UsageError(`Cannot read ${path === '-' ? 'stdin' : path}: ${messageOf(error)}.`);
   }

@@ -9,6 +9,7 @@ import {
   TOO_DEEP,
   TOO_MUCH,
 } from '../../../config/documents/limits.js';
+import { readSubstituted } from '../../../config/documents/scalars.js';
 import { suggest } from '../../../config/documents/suggest.js';
 import { keysOf, type Path, type Tree } from '../../../config/documents/tree.js';
 import { checkStaysData, endsInQuotes } from './input-guard.js';
@@ -28,6 +29,8 @@ const HIDDEN = '${…}';
 
 /** A shorter value is hidden only as a word of its own, and where it is known to be meant. */
 const SHORTEST_SECRET = 4;
+
+const CREDENTIAL = /^(?:user|(?:key_)?password|token)$/;
 
 const idOf = (path: Path): string => JSON.stringify(path.map(String));
 
@@ -66,6 +69,22 @@ export class Values implements Origin {
 
   isSubstituted(path: Path): boolean {
     return isWithin(this.#substituted, path);
+  }
+
+  /** People quote a port, leave a password empty, and give one of digits without quotes. */
+  reread(path: Path, value: unknown): unknown {
+    const isConnection = this.yaml.isSecret;
+    const isEmpty = value === null || value === '';
+    if (isConnection && isEmpty && CREDENTIAL.test(String(path.at(-1)))) return undefined;
+    if (typeof value === 'string') {
+      const other = readSubstituted(value);
+      const isMeant = this.isSubstituted(path) || (isConnection && other !== null);
+      return isMeant ? other : value;
+    }
+    const tree = this.yaml.treeAt(path);
+    return isConnection && !isEmpty && tree?.kind === 'scalar' && tree.value === value
+      ? tree.source
+      : value;
   }
 
   /** Notes a mistake, unless it only follows from a value that could not be made. */

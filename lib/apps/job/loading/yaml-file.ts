@@ -3,9 +3,8 @@ import { digits } from '../../../base/options.js';
 import { YamlDocument } from '../../../config/documents/document.js';
 import { MOST_BYTES } from '../../../config/documents/limits.js';
 import type { Path } from '../../../config/documents/tree.js';
+import { wholeText } from '../../../io/codecs/text.js';
 import { JobFileError, type Mistake } from './job-file-error.js';
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** A small file's text. A `problem` reads on from "The file". */
 export function readText(
@@ -15,7 +14,7 @@ export function readText(
     const stats = statSync(file);
     if (!stats.isFile()) return { problem: 'is a folder, a pipe or a device' };
     if (stats.size > MOST_BYTES) return { problem: `has more than ${digits(MOST_BYTES)} bytes` };
-    return { text: utf8.decode(readFileSync(file)) };
+    return { text: wholeText(readFileSync(file)) };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT') return { problem: 'does not exist', isMissing: true };

@@ -1,5 +1,5 @@
 import { isList, isNumber, isRecord, kindOf, ownField } from '../../records/values.js';
-import { areEqual, compare, dateAsText, isTruthy } from '../python/compare.js';
+import { areEqual, compare, operandOf, isTruthy } from '../python/compare.js';
 import { isInteger, WholeFloat } from '../python/numbers.js';
 import { print } from '../python/print.js';
 import { characters, checkCopy, codePoints } from '../python/text.js';
@@ -11,7 +11,7 @@ export const toFloat = (value: number): number | WholeFloat =>
   Number.isSafeInteger(value) ? new WholeFloat(value) : value;
 
 export const plain = (value: unknown): unknown =>
-  value instanceof WholeFloat ? value.value : dateAsText(value);
+  value instanceof WholeFloat ? value.value : operandOf(value);
 
 export const kind = (value: unknown): string =>
   value === undefined ? 'a missing value' : kindOf(plain(value));

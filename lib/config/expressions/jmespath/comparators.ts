@@ -1,10 +1,10 @@
 import { isNumber } from '../../records/values.js';
-import { areEqual, compare } from '../python/compare.js';
+import { areEqual, compare, operandOf } from '../python/compare.js';
 
 type Comparator = (left: unknown, right: unknown) => boolean | null;
 
 const hasOrder = (value: unknown): boolean =>
-  isNumber(value) || typeof value === 'string' || value instanceof Date;
+  isNumber(operandOf(value)) || typeof value === 'string' || value instanceof Date;
 
 const ordering =
   (accepts: (order: number) => boolean): Comparator =>

@@ -4,7 +4,7 @@ import { describe } from '../../../base/options.js';
 import { parseJson } from '../../../io/json/parse-json.js';
 import type { JobRecord } from '../../records/record.js';
 import { isRecord, ownField } from '../../records/values.js';
-import { areEqual, dateAsText, isTruthy } from '../python/compare.js';
+import { areEqual, operandOf, isTruthy } from '../python/compare.js';
 import { dumpJson, print } from '../python/print.js';
 import { substitution } from '../python/regex.js';
 import { capitalize, join, sliceText, split, words } from '../python/text.js';
@@ -27,7 +27,7 @@ function hash(value: unknown, algorithm = 'sha1'): string {
     const known = [...ALGORITHMS.keys()].join(', ');
     throw new RangeError(`hash() has no algorithm ${describe(algorithm)}. It has ${known}.`);
   }
-  const plain = dateAsText(value) ?? '';
+  const plain = operandOf(value) ?? '';
   const isRaw = typeof plain === 'string' || plain instanceof Uint8Array;
   return createHash(name)
     .update(isRaw ? plain : dumpJson(plain, { sortsKeys: true }))

@@ -1,5 +1,5 @@
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
-import { dateAsText } from '../python/compare.js';
+import { operandOf } from '../python/compare.js';
 
 export type Evaluate = (value: unknown) => unknown;
 
@@ -13,7 +13,7 @@ const types = {
   integer: Number.isInteger,
   array: isList,
   object: isRecord,
-  numbers: (value) => isList(value) && value.every(isNumber),
+  numbers: (value) => isList(value) && value.map(operandOf).every(isNumber),
   strings: (value) => isList(value) && value.every(isString),
   '&expression': (value) => typeof value === 'function',
 } satisfies Record<string, (value: unknown) => boolean>;
@@ -55,7 +55,7 @@ export function checked(
   if (passesNull && index === 0) wanted.push('null');
   const tests = wanted.map((type) => types[type]);
   return (value) => {
-    const argument = dateAsText(evaluate(value));
+    const argument = operandOf(evaluate(value));
     for (const test of tests) if (test(argument)) return argument;
     const got = isList(argument) ? 'an array of other values' : kindOf(argument);
     throw new TypeError(

@@ -1,6 +1,6 @@
 import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
-import { areEqual, compare, dateAsText } from '../python/compare.js';
+import { areEqual, compare, operandOf } from '../python/compare.js';
 import { add, parseNumber, type Numeric } from '../python/numbers.js';
 import { dumpJson, escapeJson } from '../python/print.js';
 import { characters, codePoints, join } from '../python/text.js';
@@ -15,7 +15,7 @@ const rounding = (round: (value: number) => number): JmesFunction => ({
 
 function sortBy(items: unknown[], keyOf: Evaluate, direction = 1): unknown[] {
   const keyed = items.map((item) => {
-    const key = dateAsText(keyOf(item));
+    const key = operandOf(keyOf(item));
     if (isNumber(key) || typeof key === 'string') return { item, key };
     throw new TypeError(`Only numbers and strings have an order, but a key is ${kindOf(key)}.`);
   });
@@ -106,16 +106,16 @@ export const standardFunctions: JmesFunctions = {
     takes: ['any'],
     run: (value: unknown) => {
       if (typeof value === 'string') return parseNumber(value);
-      return isNumber(value) ? value : null;
+      return isNumber(operandOf(value)) ? value : null;
     },
   },
   to_string: {
     takes: ['any'],
     run: (value: unknown) => {
-      const plain = dateAsText(value);
-      return typeof plain === 'string' ? plain : escapeJson(dumpJson(plain, {}));
+      const plain = operandOf(value);
+      return typeof plain === 'string' ? plain : escapeJson(dumpJson(value, {}));
     },
   },
-  type: { takes: ['any'], run: (value: unknown) => typeOf(dateAsText(value)) },
+  type: { takes: ['any'], run: (value: unknown) => typeOf(operandOf(value)) },
   values: { takes: ['object'], run: Object.values },
 };

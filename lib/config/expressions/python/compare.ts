@@ -1,3 +1,5 @@
+import { ExactNumber } from '../../../io/values/exact-number.js';
+import { spellingOf } from '../../../io/values/time.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
 import { spend, spendOn } from '../shared/budget.js';
 
@@ -8,15 +10,21 @@ export function isTruthy(value: unknown): boolean {
   return !isRecord(value) || Object.keys(value).length > 0;
 }
 
-/** Expressions see a date as the text that it has in JSON. */
-export const dateAsText = (value: unknown): unknown =>
-  value instanceof Date ? value.toJSON() : value;
+/** Expressions see a date as the text that it has in JSON, and count with the nearest number. */
+export function operandOf(value: unknown): unknown {
+  if (typeof value !== 'object') return value;
+  if (value instanceof ExactNumber) return value.valueOf();
+  return value instanceof Date ? (spellingOf(value) ?? value.toJSON()) : value;
+}
 
 const isNumeric = (value: unknown): boolean => isNumber(value) || typeof value === 'boolean';
 
 /** Python's `==`: by value, with `true` equal to 1. */
 export function areEqual(left: unknown, right: unknown): boolean {
   if (left === right) return true;
+  if (left instanceof ExactNumber || right instanceof ExactNumber) {
+    return areEqual(operandOf(left), operandOf(right));
+  }
   if (isNumeric(left)) return isNumeric(right) && left == right;
   if (isList(left)) {
     if (!isList(right) || left.length !== right.length) return false;
@@ -30,17 +38,17 @@ export function areEqual(left: unknown, right: unknown): boolean {
   if (left instanceof Uint8Array) {
     return right instanceof Uint8Array && Buffer.compare(left, right) === 0;
   }
-  return dateAsText(left) === dateAsText(right);
+  return operandOf(left) === operandOf(right);
 }
 
 /** Orders two numbers, or two strings by code point. NaN, which has no order, gives NaN. */
 export function compare(left: unknown, right: unknown): number {
-  if (isNumber(left) && isNumber(right)) {
-    if (left == right) return 0;
-    return left < right ? -1 : left > right ? 1 : NaN;
+  const first = operandOf(left);
+  const second = operandOf(right);
+  if (isNumber(first) && isNumber(second)) {
+    if (first == second) return 0;
+    return first < second ? -1 : first > second ? 1 : NaN;
   }
-  const first = dateAsText(left);
-  const second = dateAsText(right);
   if (typeof first !== 'string' || typeof second !== 'string') {
     throw new TypeError(`Cannot order ${kindOf(left)} against ${kindOf(right)}.`);
   }

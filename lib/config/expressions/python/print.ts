@@ -1,24 +1,25 @@
+import { ExactNumber } from '../../../io/values/exact-number.js';
 import { isList, isRecord, kindOf } from '../../records/values.js';
 import { spendOn } from '../shared/budget.js';
-import { compare, dateAsText } from './compare.js';
+import { compare, operandOf } from './compare.js';
 import { isInteger, printFloat, WholeFloat } from './numbers.js';
 import { join, replaceEach } from './text.js';
 
 /** Python's `str`. */
 export function print(value: unknown): string {
-  const plain = dateAsText(value);
-  return typeof plain === 'string' ? plain : repr(plain);
+  const plain = operandOf(value);
+  return typeof plain === 'string' ? plain : repr(value);
 }
 
 /** Python's `repr`. */
 export function repr(value: unknown): string {
   if (value === null || value === undefined) return 'None';
   if (typeof value === 'boolean') return value ? 'True' : 'False';
-  if (isInteger(value)) return String(value);
+  if (isInteger(value) || value instanceof ExactNumber) return String(value);
   if (typeof value === 'number') return printFloat(value);
   if (value instanceof WholeFloat) return printFloat(value.value);
   if (typeof value === 'string') return quote(value, /[\\'\p{C}]|(?! )\p{Z}/gu);
-  if (value instanceof Date) return repr(value.toJSON());
+  if (value instanceof Date) return repr(operandOf(value));
   if (value instanceof Uint8Array) {
     return `b${quote(Buffer.from(value).toString('latin1'), /[\\']|[^ -~]/g)}`;
   }
@@ -59,7 +60,7 @@ export function dumpJson(value: unknown, style: { sortsKeys?: boolean; gap?: str
     return `{${join(fields, `,${gap}`)}}`;
   }
   if (typeof value === 'bigint' || value instanceof WholeFloat) return repr(value);
-  if (Number.isFinite(value)) return repr(value);
+  if (Number.isFinite(value) || value instanceof ExactNumber) return repr(value);
   return JSON.stringify(value instanceof Uint8Array ? repr(value) : spendOn(value ?? null));
 }
 

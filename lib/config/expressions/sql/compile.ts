@@ -1,4 +1,5 @@
 import { messageOf } from '../../../base/errors.js';
+import { ExactNumber } from '../../../io/values/exact-number.js';
 import { toSqlite, type SqliteValue } from '../../../systems/sqlite/values.js';
 import { fieldPath } from '../../records/field-path.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
@@ -62,5 +63,6 @@ function follow(record: JobRecord, keys: readonly string[]): unknown {
 
 function bindable(value: unknown): SqliteValue {
   if (isList(value) || isRecord(value)) throw new TypeError(`it is ${kindOf(value)}.`);
+  if (value instanceof ExactNumber) return value.valueOf();
   return Number.isNaN(value) ? null : toSqlite(value);
 }

@@ -2,9 +2,11 @@ import { optionName } from '../../../base/description.js';
 import { FileError } from '../../locations/file-error.js';
 import type { CodecInput } from '../codec.js';
 import { tooLarge } from '../record-size.js';
-import { decodeText } from '../text.js';
+import { countLineEnds, decodeText } from '../text.js';
+import { isBlank, unescaped } from './cells.js';
 import { Header } from './header.js';
 import { LayoutFinder } from './layout.js';
+import { hasOpening, settingsFor } from './opening.js';
 import type { CsvSettings } from './options.js';
 import type { CsvRow } from './row-splitter.js';
 
@@ -18,17 +20,21 @@ export async function* decodeCsv(
   settings: CsvSettings,
 ): AsyncGenerator<PaddedRecord[]> {
   const padsWithNull = settings.padShortRows === 'null';
+  const { nullText } = settings;
+  const plain = (cell: string): string => unescaped(cell, settings);
   let { skipRows } = settings;
   let header = settings.columns && new Header(settings.columns, settings);
   if (header) await settings.onHeader?.([...header.names]);
   for await (const rows of rowsOf(input, settings)) {
     let records: PaddedRecord[] = [];
     for (const row of rows) {
+      const cells = row.source.hasApostrophe ? row.cells.map(plain) : row.cells;
+      if (cells.length !== header?.names.length && !row.fault && cells.every(isBlank)) continue;
       if (skipRows > 0 && header && row.fault !== 'size') {
         skipRows--;
         continue;
       }
-      const problem = row.fault ? explain(row.fault, settings) : header?.problemWith(row.cells);
+      const problem = row.fault ? explain(row.fault, settings) : header?.problemWith(cells);
       if (problem !== undefined) {
         // Yielding first also lets a run that has ended stop here, before `onError` is called.
         yield records;
@@ -37,13 +43,14 @@ export async function* decodeCsv(
         if (!header || row.fault === 'size') throw new FileError(input.name, line, problem);
         await input.reject({ line, text: source.textOf(line, lastLine) }, problem);
       } else if (header) {
-        const hasNulls = padsWithNull && row.cells.length < header.names.length;
-        records.push(hasNulls ? header.paddedWithNulls(row.cells) : header.recordOf(row.cells));
+        const hasNulls =
+          nullText !== undefined || (padsWithNull && cells.length < header.names.length);
+        records.push(hasNulls ? header.withNulls(cells, row.cells) : header.recordOf(cells));
         if (records.length * header.names.length < MOST_CELLS) continue;
         yield records;
         records = [];
       } else {
-        header = Header.from(row, input.name, settings);
+        header = Header.from(cells, row.line, input.name, settings);
         await settings.onHeader?.([...header.names]);
       }
     }
@@ -51,13 +58,22 @@ export async function* decodeCsv(
   }
 }
 
-async function* rowsOf(
-  { chunks, name }: CodecInput,
-  settings: CsvSettings,
-): AsyncGenerator<CsvRow[]> {
-  const layout = new LayoutFinder(name, settings);
-  const refuse = (problem: string): Error => new FileError(name, layout.lastLine, problem);
-  for await (const text of decodeText(chunks, settings.encoding, refuse)) yield layout.push(text);
+async function* rowsOf(input: CodecInput, settings: CsvSettings): AsyncGenerator<CsvRow[]> {
+  const { name, seek } = input;
+  let opening = '';
+  let layout: LayoutFinder | undefined;
+  const begin = () =>
+    new LayoutFinder(name, settingsFor(opening, name, settings), {
+      isStream: !seek,
+      isDelimiterSet: settings.delimiter !== undefined,
+    });
+  const refuse = (problem: string): Error =>
+    new FileError(name, layout?.lastLine ?? 1 + countLineEnds(opening), problem);
+  for await (const text of decodeText(input, settings.encoding, refuse)) {
+    if (layout) yield layout.push(text);
+    else if (hasOpening((opening += text))) yield (layout = begin()).push(opening);
+  }
+  if (!layout) yield (layout = begin()).push(opening);
   yield layout.end();
 }
 

@@ -1,12 +1,15 @@
 import Papa from 'papaparse';
 import type { SettingsOf } from '../../../base/description.js';
 import { SluiceError } from '../../../base/errors.js';
+import { describe } from '../../../base/options.js';
+import { toJson } from '../../json/to-json.js';
 import { FileError } from '../../locations/file-error.js';
+import { isMarkedAsJson } from '../../values/json-fields.js';
 import type { FileEncoder } from '../codec.js';
 import { fieldsOf, rowMaker } from '../columns.js';
 import { textOptions } from '../options.js';
 import { LINE_FEED } from '../text.js';
-import { defused, quoted, textOf } from './cells.js';
+import { escaped, isBlank, lineOf, quoted, textOf } from './cells.js';
 import type { toCsvOptions } from './options.js';
 
 const QUOTE = 34;
@@ -14,11 +17,22 @@ const RETURN = 13;
 
 /** One serves all files and subscriptions of the sink called `sink`, so they have the same columns. */
 export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOptions>): FileEncoder {
-  const { delimiter, escapeFormulas } = settings;
-  const guarded = escapeFormulas ? defused : (text: string) => text;
-  const cellOf = (value: unknown): string => quoted(guarded(textOf(value)));
-  const lineOf = (row: readonly unknown[]): string =>
-    `${row.map(cellOf).join(delimiter) || '""'}\n`;
+  const { delimiter, nullText = '' } = settings;
+  const guarded = (text: string): string => escaped(text, settings);
+
+  function cellOf(value: unknown, column: string, record: object): string {
+    const isNull = value === null || value === undefined;
+    // As JSON text, which is how a json column takes it back.
+    if ((isNull || typeof value === 'string') && isMarkedAsJson(record, column))
+      value = toJson(value);
+    else if (isNull) return nullText;
+    const text = textOf(value, column);
+    if (text.isWellFormed()) return quoted(guarded(text));
+    throw new SluiceError(
+      `${sink}: the field ${describe(column)} has half of a surrogate pair, which UTF-8 cannot hold.`,
+    );
+  }
+
   let columns: readonly string[] | undefined;
   /** That of the file being added to, which is empty if that file has none. */
   let oldHeader: readonly string[] | undefined;
@@ -34,8 +48,19 @@ export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOption
       const header = columns ?? chooseColumns(records);
       if (header.length === 0) return '';
       const rowOf = rowMaker(header, sink);
-      let text = isStart || oldHeader?.length === 0 ? lineOf(header) : '';
-      for (const record of records) text += lineOf(rowOf(record));
+      const isFirst = isStart || oldHeader?.length === 0;
+      let text = isFirst
+        ? lineOf(
+            header.map((name) => cellOf(name, name, {})),
+            delimiter,
+          )
+        : '';
+      for (const record of records) {
+        const cells = rowOf(record).map((value, at) =>
+          cellOf(value, header[at] as string, record as object),
+        );
+        text += lineOf(cells, delimiter);
+      }
       [columns, oldHeader] = [header, undefined];
       return text;
     },
@@ -56,7 +81,7 @@ export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOption
 
 function namesIn(record: unknown, sink: string): string[] {
   const names = Object.keys(fieldsOf(record, sink));
-  if (names.length > 0) return names;
+  if (!names.every(isBlank)) return names;
   throw new SluiceError(
     `${sink}: the first record has no fields to make a header of. Set columns.`,
   );

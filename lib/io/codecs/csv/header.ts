@@ -2,9 +2,8 @@ import { KEYS, optionName } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
 import { FileError } from '../../locations/file-error.js';
 import { blankRecord } from '../columns.js';
-import { filledWidth } from './layout.js';
 import type { CsvRecord, CsvSettings } from './options.js';
-import type { CsvRow } from './row-splitter.js';
+import { filledWidth } from './title.js';
 
 type Names = readonly string[] & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7, string>;
 
@@ -25,7 +24,7 @@ export class Header {
     this.#blank = blankRecord(this.names, '');
   }
 
-  static from({ cells, line }: CsvRow, file: string, settings: CsvSettings): Header {
+  static from(cells: readonly string[], line: number, file: string, settings: CsvSettings): Header {
     const header = new Header(cells, settings);
     const problem = problemWithNames(header.names, settings);
     if (problem) throw new FileError(file, line, problem);
@@ -68,9 +67,15 @@ export class Header {
     return record;
   }
 
-  paddedWithNulls(cells: readonly string[]): Record<string, string | null> {
+  /** For a row that has cells which stand for null, or lacks some. `written` are the file's own. */
+  withNulls(cells: readonly string[], written: readonly string[]): Record<string, string | null> {
+    const { nullText, padShortRows } = this.#settings;
     const record: Record<string, string | null> = this.recordOf(cells);
-    for (const name of this.names.slice(cells.length)) record[name] = null;
+    this.names.forEach((name, column) => {
+      const isNull =
+        column < written.length ? written[column] === nullText : padShortRows === 'null';
+      if (isNull) record[name] = null;
+    });
     return record;
   }
 
@@ -89,10 +94,6 @@ export class Header {
 }
 
 function problemWithNames(names: readonly string[], settings: CsvSettings): string | undefined {
-  // A byte order mark, read the wrong way round. No line end would be found after it.
-  if (names[0]?.startsWith('\uFFFE')) {
-    return "its bytes are in the other order. Set encoding to 'utf-16be' or 'utf-16le'.";
-  }
   const columnOf = new Map<string, number>();
   for (const [index, name] of names.entries()) {
     if (name.includes('\0')) {

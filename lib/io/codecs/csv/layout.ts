@@ -1,11 +1,15 @@
 import { optionName } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
 import { FileError } from '../../locations/file-error.js';
+import { isBlank } from './cells.js';
 import { DELIMITERS, type CsvSettings } from './options.js';
-import { isBlank, RowSplitter, type CsvRow } from './row-splitter.js';
+import { RowSplitter, type CsvRow } from './row-splitter.js';
+import { filledWidth, findLowHeader, isSpaced, namedWidth, type LowHeader } from './title.js';
 
-/** How many rows are looked at when the first two do not settle the layout. */
-const SAMPLE_ROWS = 10;
+/** How many rows are looked at, unless the first two of a stream settle the layout. */
+const SAMPLE_ROWS = 20;
+/** No title is as long, so after this many characters two rows that fit are enough for a file too. */
+const SAMPLE_LENGTH = 16_384;
 
 /** Each character that can complete a row stands alone: a line end, and what follows a return. */
 const PIECES = /[\r\n]|(?<=^|\r)[^]|[^\r\n]+/g;
@@ -21,25 +25,35 @@ interface Trial {
 const isComplete = ({ rows }: Trial): boolean =>
   rows.length >= SAMPLE_ROWS || rows.at(-1)?.fault === 'size';
 
-/** The width of a row without the empty cells at its end, which spreadsheets add. */
-export const filledWidth = (cells: readonly string[] = []): number =>
-  cells.findLastIndex((cell) => !isBlank(cell)) + 1;
+/** Without the blank records, which say nothing of the layout. */
+const sampleOf = ({ rows }: Trial): CsvRow[] =>
+  rows.filter(({ cells, fault }) => fault ?? !cells.every(isBlank));
+
+interface Circumstances {
+  /** Its next row may be long in coming. */
+  readonly isStream: boolean;
+  /** By the user, and not by the file. */
+  readonly isDelimiterSet: boolean;
+}
 
 /**
- * Splits a file into rows, once its first rows have shown the delimiter and that no title stands
- * above the header. They are judged line by line, so the size of the chunks has no say.
+ * Splits a file into rows, once its first rows have shown the delimiter and where the header
+ * is. They are judged line by line, so the size of the chunks has no say.
  */
 export class LayoutFinder {
   readonly #file: string;
   readonly #settings: CsvSettings;
+  readonly #circumstances: Circumstances;
   readonly #trials: Trial[];
+  #length = 0;
   #chosen: RowSplitter | undefined;
 
-  constructor(file: string, settings: CsvSettings) {
+  constructor(file: string, settings: CsvSettings, circumstances: Circumstances) {
     const { delimiter, quote } = settings;
     const delimiters = delimiter ? [delimiter] : DELIMITERS.filter((each) => each !== quote);
     this.#file = file;
     this.#settings = settings;
+    this.#circumstances = circumstances;
     this.#trials = delimiters.map((each) => ({
       splitter: new RowSplitter(each, settings),
       rows: [],
@@ -60,6 +74,7 @@ export class LayoutFinder {
         if (isComplete(trial)) trial.unread += piece;
         else for (const row of trial.splitter.push(piece)) trial.rows.push(row);
       }
+      this.#length += piece.length;
       if (this.#hasSeenEnough())
         return this.#choose().concat(this.push(text.slice(index + piece.length)));
     }
@@ -75,68 +90,118 @@ export class LayoutFinder {
   }
 
   #hasSeenEnough(): boolean {
-    return this.#trials.some((each) => this.#fits(each)) || this.#trials.every(isComplete);
+    const isSettledBy = (trial: Trial): boolean => {
+      if (!this.#fits(trial)) return false;
+      if (this.#settings.columns || isComplete(trial) || this.#length > SAMPLE_LENGTH) return true;
+      const [first, second] = sampleOf(trial) as [CsvRow, CsvRow];
+      const mayBeTitle =
+        namedWidth(first) < first.cells.length ||
+        second.line > first.lastLine + 1 ||
+        (first.cells.length === 1 && first.cells.join().includes(' '));
+      return this.#circumstances.isStream && !mayBeTitle;
+    };
+    return this.#trials.some(isSettledBy) || this.#trials.every(isComplete);
   }
 
   /** Whether the first record has a cell for each column, and no more. */
-  #fits({ rows: [first, second] }: Trial): boolean {
+  #fits(trial: Trial): boolean {
+    const [first, second] = sampleOf(trial);
     const { columns } = this.#settings;
     if (columns) return first?.cells.length === columns.length;
     if (!first || first.cells.length !== second?.cells.length) return false;
     const named = filledWidth(first.cells);
     // One column is also how a title looks, or a table with another delimiter.
-    return named >= filledWidth(second.cells) && (named > 1 || this.#trials.length === 1);
+    return named >= filledWidth(second.cells) && (named > 1 || this.#circumstances.isDelimiterSet);
   }
 
   #choose(): CsvRow[] {
+    if (!this.#settings.columns) this.#dropTitle();
     const fitting = this.#trials.filter((each) => this.#fits(each));
-    if (fitting.length === 0 && !this.#settings.columns) this.#refuseTitle();
-    const width = ({ rows }: Trial): number => rows[0]?.cells.length ?? 0;
+    const width = (trial: Trial): number => sampleOf(trial)[0]?.cells.length ?? 0;
     const [best, next] = (fitting.length > 0 ? fitting : this.#trials).toSorted(
       (a, b) => width(b) - width(a),
     ) as [Trial, Trial?];
+    const [first] = sampleOf(best);
+    const { delimiter } = best.splitter;
     if (next && width(next) === width(best) && width(best) > 1) {
-      const both = [best, next].map(({ splitter }) => show(splitter.delimiter)).join(' or ');
+      const both = `${show(delimiter)} or ${show(next.splitter.delimiter)}`;
       const problem = `the cells could be separated by ${both}. Set delimiter to the right one.`;
-      throw new FileError(this.#file, best.rows[0]?.line, problem);
+      throw new FileError(this.#file, first?.line, problem);
     }
-    if (this.#trials.length > 1) this.#refuseSpacing(best);
+    // In `a, b` the spaces may be layout or data, and a wrong guess would change every value.
+    if (this.#trials.length > 1 && first && isSpaced(first)) {
+      throw new FileError(
+        this.#file,
+        first.line,
+        `a space follows each delimiter. Set delimiter to ${show(`${delimiter} `)} to leave ` +
+          `the spaces out, or to ${show(delimiter)} to keep them.`,
+      );
+    }
     this.#chosen = best.splitter;
     return best.rows.concat(best.splitter.push(best.unread));
   }
 
-  /** In `a, b` the spaces may be layout or data, and a wrong guess would change every value. */
-  #refuseSpacing({ splitter: { delimiter }, rows: [first] }: Trial): void {
-    const later = first?.cells.slice(1) ?? [];
-    if (later.every(isBlank) || !later.every((cell) => cell.startsWith(' '))) return;
-    throw new FileError(
-      this.#file,
-      first?.line,
-      `a space follows each delimiter. Set delimiter to ${show(`${delimiter} `)} to leave ` +
-        `the spaces out, or to ${show(delimiter)} to keep them.`,
-    );
+  /** Leaves the rows as those of the file without its title. Refuses what may or may not be one. */
+  #dropTitle(): void {
+    // With a wrong delimiter, a record can pass for the header. The real one stands above it.
+    const [header] = this.#trials
+      .flatMap((trial) => this.#lowHeaderIn(trial) ?? [])
+      .sort(
+        (a, b) =>
+          Number(isSpaced(a.row)) - Number(isSpaced(b.row)) ||
+          a.row.line - b.row.line ||
+          Number(b.isSure) - Number(a.isSure),
+      );
+    if (!header) return;
+    if (!header.isSure) throw this.#doubtAbout(header);
+    for (const trial of this.#trials) {
+      trial.rows = trial.rows.filter(({ line }) => line >= header.row.line);
+    }
   }
 
-  /** A title is one or more narrow rows, above rows that are all wider and of one width. */
-  #refuseTitle(): void {
-    const titleWidth = Math.max(1, ...this.#trials.map(({ rows }) => filledWidth(rows[0]?.cells)));
-    for (const { rows } of this.#trials) {
-      const widths = rows.map(({ cells }) => filledWidth(cells));
-      const widest = widths.reduce((a, b) => Math.max(a, b), 0);
-      const [header, ...records] = rows.slice(widths.indexOf(widest));
-      const [title] = rows;
-      if (!header || !title || title.fault || widest <= titleWidth) continue;
-      // Under a header of several names, a single wide row is more likely a bad row.
-      if (records.length === 0 && titleWidth > 1) continue;
-      if (records.some(({ cells }) => cells.length !== header.cells.length)) continue;
-      throw new FileError(
-        this.#file,
-        title.line,
-        `this looks like a title above the header, since line ${header.line} has ${widest} cells. ` +
-          `Remove it, or set ${optionName(this.#settings, 'skipLines')}: ${header.line - 1}. ` +
-          'If it is the header, name every column in it, or set delimiter.',
-      );
-    }
+  #lowHeaderIn(trial: Trial): (LowHeader & { delimiter: string }) | undefined {
+    const header = findLowHeader(sampleOf(trial));
+    if (!header) return undefined;
+    const width = filledWidth(header.row.cells);
+    const isAsWide = header.titleWidth === width;
+    if (isAsWide && this.#circumstances.isDelimiterSet && !header.isSure) return undefined;
+    const isTopBetter = (other: Trial): boolean => {
+      const [first, ...rest] = sampleOf(other);
+      if (!first || (other === trial && isAsWide)) return false;
+      if (other !== trial && namedWidth(first) >= width) return true;
+      if (!this.#fits(other)) return false;
+      const rival = rest.find(({ line }) => line === header.row.line)?.cells ?? [];
+      const isRecord =
+        rival.length === first.cells.length && filledWidth(rival) <= namedWidth(first);
+      return isRecord || !header.isSure;
+    };
+    const { delimiter } = trial.splitter;
+    return this.#trials.some(isTopBetter) ? undefined : { ...header, delimiter };
+  }
+
+  /** Gives the cure for each reading. */
+  #doubtAbout({
+    row,
+    titleWidth,
+    hasNames,
+    delimiter,
+  }: LowHeader & { delimiter: string }): FileError {
+    const width = filledWidth(row.cells);
+    const whole = this.#trials.find((trial) =>
+      sampleOf(trial).every(({ cells }) => cells.length === 1),
+    );
+    let cure = 'name every column in it';
+    if (titleWidth === width) cure = `set delimiter: ${show(delimiter)}`;
+    else if (titleWidth === 1 && whole)
+      cure = `of one column, set delimiter: ${show(whole.splitter.delimiter)}`;
+    const asHeader = `If this line is the header${cure.startsWith('of') ? '' : ','} ${cure}.`;
+    const skip = `${optionName(this.#settings, 'skipLines')}: ${row.line - 1}`;
+    const asTitle = hasNames
+      ? `If it is a title, and line ${row.line} the header, set ${skip}.`
+      : `If it is a title, and there is no header, set ${skip} and ${optionName(this.#settings, 'columns')}.`;
+    const [top] = sampleOf(this.#trials[0] as Trial);
+    const problem = `this may be a title, since line ${row.line} begins a table of ${width} columns.`;
+    return new FileError(this.#file, top?.line, `${problem} ${asTitle} ${asHeader}`);
   }
 }
 

@@ -1,11 +1,11 @@
 const LINE_END = /\r\n?|\n/g;
 
-export const countLineEnds = (text: string): number => text.match(LINE_END)?.length ?? 0;
-
 /** Some whole lines of a file. papaparse knows one line end at a time, and a file may mix three. */
 export class Lines {
   /** The lines, each ending in a line feed. */
   readonly uniform: string;
+  /** Without one, no cell has been escaped. */
+  readonly hasApostrophe: boolean;
   readonly #text: string;
   readonly #first: number;
   #starts: number[] | undefined;
@@ -18,6 +18,7 @@ export class Lines {
     const last = Math.max(sure.lastIndexOf('\n'), hasReturns ? sure.lastIndexOf('\r') : -1);
     this.#text = sure.slice(0, last + 1);
     this.#first = first;
+    this.hasApostrophe = this.#text.includes("'");
     this.uniform = hasReturns ? this.#text.replace(/\r\n?/g, '\n') : this.#text;
   }
 

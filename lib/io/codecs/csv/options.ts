@@ -16,6 +16,11 @@ export const DELIMITERS = [',', ';', '\t', '|'] as const;
 /** A row's cells, by the names of their columns. */
 export type CsvRecord<Column extends string = string> = Record<Column, string>;
 
+const nullTextRule = matching(
+  /^(?!')[^",;\t|\r\n]*$/,
+  'text without a quote, a delimiter or a line end',
+);
+
 export const readCsvOptions = {
   columns: option(
     columnsRule,
@@ -43,6 +48,14 @@ export const readCsvOptions = {
     'Goes around a cell that holds the delimiter or a line end. With `null`, quotes are ordinary text.',
     { default: '"', yaml: 'quotechar' },
   ),
+  nullText: option(nullTextRule, "A cell with this text, such as `'NULL'` or `''`, gives `null`.", {
+    yaml: 'null_text',
+  }),
+  escapeFormulas: option(
+    flag,
+    'Takes off the apostrophe that a writer puts before what a spreadsheet would run as a formula.',
+    { default: true, yaml: 'escape_formulas' },
+  ),
   ...textOptions,
   padShortRows: option(
     either(flag, oneOf('null')),
@@ -61,16 +74,20 @@ export interface ReadCsvOptions<Column extends string = string> extends OptionsO
 > {
   readonly columns?: readonly Column[];
   readonly padShortRows?: boolean;
+  /** With it, a value may be `null`. */
+  readonly nullText?: undefined;
   readonly onHeader?: (names: string[]) => unknown;
 }
 
 /** With these, a value may be `null`. */
 export type NullPadding<Column extends string = string> = Omit<
   ReadCsvOptions<Column>,
-  'padShortRows'
+  'padShortRows' | 'nullText'
 > & {
-  /** Fills a row that has too few cells with `null`. */
-  readonly padShortRows: 'null';
+  /** With `'null'`, fills a row that has too few cells with `null`. */
+  readonly padShortRows?: boolean | 'null';
+  /** A cell with this text gives `null`. */
+  readonly nullText?: string;
 };
 
 export type CsvSettings = SettingsOf<typeof readCsvOptions, ReadCsvOptions | NullPadding>;
@@ -107,6 +124,11 @@ export const toCsvOptions = {
     flag,
     'Puts an apostrophe before a cell or a name that a spreadsheet would run as a formula.',
     { default: true, yaml: 'escape_formulas' },
+  ),
+  nullText: option(
+    nullTextRule,
+    'Stands for `null` and a missing field. Text that spells it gets an apostrophe in front.',
+    { defaultInWords: 'an empty cell', yaml: 'null_text' },
   ),
 };
 

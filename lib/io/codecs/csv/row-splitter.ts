@@ -1,5 +1,7 @@
 import Papa from 'papaparse';
-import { countLineEnds, Lines } from './lines.js';
+import { countLineEnds } from '../text.js';
+import { isBlank, isBlankRecord } from './cells.js';
+import { Lines } from './lines.js';
 import type { CsvSettings } from './options.js';
 import { UnfinishedRow } from './unfinished-row.js';
 
@@ -13,9 +15,7 @@ export interface CsvRow {
   readonly fault?: 'quote' | 'size';
 }
 
-export const isBlank = (cell: string): boolean => cell.trim() === '';
-
-/** Cuts text into rows of cells that know their lines. Empty rows are left out. */
+/** Cuts text into rows of cells that know their lines. Blank rows are left out, unless quotes say that they are meant. */
 export class RowSplitter {
   readonly delimiter: string;
   readonly #settings: CsvSettings;
@@ -95,13 +95,17 @@ export class RowSplitter {
       this.#line = Math.min(after, this.#settings.skipLines + 1);
     } else {
       const { data, errors } = this.#parse(lines.uniform);
+      const { quote } = this.#settings;
       const badQuote = errors[0];
       const isLinePerRow = data.length === after - first;
       for (const cells of badQuote ? data.slice(0, badQuote.row) : data) {
         const line = this.#line;
         if (!isLinePerRow) this.#restoreLineEnds(cells, lines);
         const lastLine = this.#line++;
-        if (!cells.every(isBlank)) rows.push({ cells, line, lastLine, source: lines });
+        const isKept =
+          !cells.every(isBlank) ||
+          (quote !== null && isBlankRecord(lines.textOf(line, lastLine), cells, quote));
+        if (isKept) rows.push({ cells, line, lastLine, source: lines });
       }
       if (badQuote) {
         const lineOfCell = first + countLineEnds(lines.uniform.slice(0, badQuote.index));

@@ -4,27 +4,28 @@ import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
 import { toJson } from '../../json/to-json.js';
 import type { CodecInput, FileContent, FileEncoder } from '../codec.js';
-import { LINE_FEED, splitLines } from '../text.js';
+import { LINE_FEED } from '../text.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
+import { piecesOf } from './pieces.js';
 
 export async function* decodeJsonLines<T>(
   input: CodecInput,
   settings: SettingsOf<typeof readJsonLinesOptions, ReadJsonLinesOptions<T>>,
 ): AsyncGenerator<T[]> {
   const { splitArrays, decode = (value) => value as T } = settings;
-  let line = 0;
-  for await (const lines of splitLines(input, settings)) {
+  for await (const { pieces, areLines } of piecesOf(input, settings)) {
     let records: T[] = [];
-    for (const text of lines) {
-      line++;
-      // This also takes off the byte order mark that a joined file keeps.
-      const json = text.trim();
-      if (json === '') continue;
+    for (const { line, text, problem: known } of pieces) {
+      if (known) {
+        await input.reject({ line, text }, known);
+        continue;
+      }
       const before = records.length;
       let value: unknown;
       try {
-        value = parseJson(json);
-        for (const part of splitArrays && Array.isArray(value) ? value : [value]) {
+        // This also takes off the byte order mark that a joined file keeps.
+        value = parseJson(text.trim());
+        for (const part of splitArrays && areLines && Array.isArray(value) ? value : [value]) {
           const record = decode(part);
           records.push(isPromiseLike(record) ? await record : record);
         }
@@ -32,7 +33,8 @@ export async function* decodeJsonLines<T>(
         // Yielding first also lets a run that has ended stop here, before `onError` is called.
         yield records.slice(0, before);
         records = [];
-        const problem = value === undefined ? unparsable(cause) : refused(cause, settings);
+        const problem =
+          value === undefined ? unparsable(cause, areLines) : refused(cause, settings);
         await input.reject({ line, text }, problem, { cause });
       }
     }
@@ -40,10 +42,10 @@ export async function* decodeJsonLines<T>(
   }
 }
 
-const unparsable = (cause: unknown): string =>
+const unparsable = (cause: unknown, isLine: boolean): string =>
   cause instanceof RangeError
     ? `this record cannot be taken: ${cause.message}.`
-    : `this is not JSON (${messageOf(cause)}). Put one whole value on each line, as jq -c does.`;
+    : `this is not JSON (${messageOf(cause)}).${isLine ? ' Put one whole value on each line, as jq -c does.' : ''}`;
 
 /** In a job `decode` is the block's own, and its user has never heard of it. */
 const refused = (cause: unknown, settings: object): string =>

@@ -21,7 +21,7 @@ const encoding = {
   ...text,
   means:
     "Python's or the web's name for it, such as `latin-1`, `cp1252` or `utf-16`, which is " +
-    'little-endian. A byte order mark is dropped.',
+    'little-endian. A byte order mark overrules it.',
 };
 
 const append = {

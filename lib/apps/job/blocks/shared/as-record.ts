@@ -1,12 +1,13 @@
 import { SluiceError } from '../../../../base/errors.js';
-import { describe, isObject } from '../../../../base/options.js';
+import { describe } from '../../../../base/options.js';
 import type { JobRecord } from '../../../../config/records/record.js';
+import { isRecord } from '../../../../config/records/values.js';
 import { parseJson } from '../../../../io/json/parse-json.js';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function asRecord(value: unknown): JobRecord {
-  if (isObject(value)) return value;
+  if (isRecord(value)) return value;
   throw new SluiceError(`a record must be a JSON object, but got ${describe(value)}.`);
 }
 

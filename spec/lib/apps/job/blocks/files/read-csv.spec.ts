@@ -4,7 +4,6 @@ import { deadLetter, linesIn, readWith, showId, use } from '../shared/helpers.js
 
 const read = (content, options?, job?) => readWith('files.read_csv', content, options, job);
 const recordsOf = async (content, options?) => (await read(content, options)).written;
-const bigEndian = Buffer.from('\uFEFFa\n1', 'utf16le').swap16();
 const abort = { error_handling: 'abort' };
 
 describe('files.read_csv', () => {
@@ -77,13 +76,12 @@ describe('files.read_csv', () => {
   });
 
   test.each([
-    ['Report\na,b\n1,2\n', {}, 'set skip_lines: 1', { skip_lines: 1 }],
+    ['Report\na,b\nx,y\n', {}, 'set skip_lines: 1', { skip_lines: 1 }],
     ['a,b\n1,"2\n', {}, 'set quotechar: null', { quotechar: null }],
     ['a,b\n1,23456\n', { max_record_bytes: 5 }, 'raise max_record_bytes', {}],
     ['a,a\n1,2\n', {}, 'set fields and skip the header with skip_lines', { fields: ['a', 'b'] }],
     ['1,2\n1,2,3\n', { fields: ['a', 'b'] }, 'but fields names 2', { fields: ['a', 'b', 'c'] }],
     ['a,b\na,b\n1,2\n', {}, 'leave it out with skip.', { skip: 1 }],
-    [bigEndian, { encoding: 'utf-16' }, "'utf-16be'", { encoding: 'utf-16be' }],
     ['a, b\n1, 2\n', {}, "Set delimiter to ', '", { delimiter: ', ' }],
   ])('names a cure for %j that works in the job file', async (content, options, cure, cured) => {
     await expect(read(content, options, abort)).rejects.toThrow(cure);

@@ -1,0 +1,88 @@
+import { isBlank } from './cells.js';
+import type { CsvRow } from './row-splitter.js';
+
+/** The width of a row without the empty cells at its end, which spreadsheets add. */
+export const filledWidth = (cells: readonly string[] = []): number =>
+  cells.findLastIndex((cell) => !isBlank(cell)) + 1;
+
+/** As in `a, b`, which is how a sentence splits too. */
+export function isSpaced({ cells }: CsvRow): boolean {
+  const later = cells.slice(1, filledWidth(cells));
+  return later.length > 0 && later.every((cell) => cell.startsWith(' '));
+}
+
+/** How many columns a row could name. */
+export const namedWidth = (row: CsvRow): number => (isSpaced(row) ? 1 : filledWidth(row.cells));
+
+/** A number, an amount, a date or a time. */
+const isFigure = (cell = ''): boolean =>
+  /\d/.test(cell) && !/\p{L}{2}/u.test(cell) && !/^\p{L}/u.test(cell);
+
+/** A row that seems to be the header, though it is not the first. */
+export interface LowHeader {
+  readonly row: CsvRow;
+  /** The most cells that a row above it fills. */
+  readonly titleWidth: number;
+  /** Whether its cells could be names at all. */
+  readonly hasNames: boolean;
+  /** Nothing but a title explains the rows above it. */
+  readonly isSure: boolean;
+}
+
+/**
+ * Finds the header under a title, in the first rows as they read with one delimiter. A title is
+ * narrower than its table. But so is a header that lacks names, or that of one column whose values
+ * hold commas. So the title must also stand apart, or the header must be words above figures.
+ */
+export function findLowHeader(rows: readonly CsvRow[]): LowHeader | undefined {
+  let [titleWidth, titleNames] = [0, 0];
+  let spaced: LowHeader | undefined;
+  for (const [at, row] of rows.entries()) {
+    if (row.fault) break;
+    const width = filledWidth(row.cells);
+    const above = rows[at - 1];
+    const records = rows.slice(at + 1);
+    if (above && width >= Math.max(2, titleNames) && heads(row, records)) {
+      const isApart = row.line > above.lastLine + 1 && records[0]?.line === row.lastLine + 1;
+      const isPadded = titleWidth === 1 && above.cells.length >= width;
+      const isOverFigures =
+        !row.cells.some(isFigure) &&
+        row.cells.some((name, column) => !isBlank(name) && hasFigures(records, column));
+      const hasNames = !isFigure(row.cells[0]);
+      const header = { row, titleWidth, hasNames, isSure: false };
+      const isNarrower = titleNames < width;
+      const isUnlikeTop = rows[0]?.cells.length !== row.cells.length;
+      if (isSpaced(row)) {
+        // It may be a sentence of the title.
+        if (width > titleWidth) spaced ??= header;
+      } else if (width > titleWidth) {
+        const isSure = hasNames && records.length > 0 && (isApart || isPadded || isOverFigures);
+        // Under a header of several names, a single wide row is more likely a bad row.
+        if (records.length > 0 || titleWidth === 1) return { ...header, isSure };
+      } else if (isOverFigures && (isApart || isNarrower)) {
+        return { ...header, isSure: isNarrower && (isApart || isUnlikeTop) };
+      } else if (hasNames && isApart && isNarrower) {
+        return { ...header, isSure: isUnlikeTop };
+      }
+    }
+    titleWidth = Math.max(titleWidth, width);
+    titleNames = Math.max(titleNames, namedWidth(row));
+  }
+  return spaced;
+}
+
+/** A few of the records may be bad rows, or a footer, but not the first. */
+function heads({ cells: names }: CsvRow, records: readonly CsvRow[]): boolean {
+  const width = filledWidth(names);
+  const misfits = records.filter(
+    ({ cells }) => cells.length !== names.length || filledWidth(cells) > width,
+  );
+  return (
+    misfits.length === 0 || (misfits[0] !== records[0] && misfits.length * 3 <= records.length)
+  );
+}
+
+function hasFigures(records: readonly CsvRow[], column: number): boolean {
+  const filled = records.map(({ cells }) => cells[column] ?? '').filter((cell) => !isBlank(cell));
+  return filled.length > 0 && filled.every(isFigure);
+}
