@@ -1,16 +1,11 @@
 import type { Insertable, Kysely } from 'kysely';
 import type { MonoTypeOperatorFunction } from 'rxjs';
-import { OptionError } from '../lib/base/errors.js';
 import { checkOptions } from '../lib/base/options.js';
-import { recordsOf, sinkRules, type RecordOf } from '../lib/io/connector/sink.js';
+import { sinkRules, type RecordOf } from '../lib/io/connector/sink.js';
 import { writableOf } from '../lib/systems/databases.js';
-import type { Target } from '../lib/systems/sql/dialect.js';
-import { onlyRenames } from '../lib/systems/sql/kysely-internals.js';
 import { writeOptions, type ToSqlOptions } from '../lib/systems/sql/options.js';
-import { LONGEST_NAME, targetOf } from '../lib/systems/sql/target.js';
-import { BatchWriter } from '../lib/systems/sql/writing/batch-writer.js';
-import { changeReader } from '../lib/systems/sql/writing/changes.js';
-import { sqlSink } from '../lib/systems/sql/writing/sink.js';
+import { targetOf } from '../lib/systems/sql/target.js';
+import { tableSink } from '../lib/systems/sql/writing/table-sink.js';
 
 // A database without types takes any table, column and row.
 type NameIn<T> = unknown extends T ? string : keyof T & string;
@@ -51,36 +46,5 @@ export function toSql<Batch>(
 ): MonoTypeOperatorFunction<Batch> {
   const database = writableOf('toSql', db, table);
   checkOptions('toSql', options, { ...sinkRules, ...writeOptions });
-  const target = targetOf(database, table, options);
-  const tombstoneTable = checkChanges(target, options);
-  const changeOf = changeReader(target, options);
-
-  return sqlSink<Batch>('toSql', database, options, () => {
-    const writer = new BatchWriter(target, tombstoneTable);
-    return (batch, { signal }) => writer.apply(recordsOf(batch).map(changeOf), signal);
-  });
-}
-
-/** Checks how the options go together. Gives the name of the tombstone table, if one is needed. */
-function checkChanges<Batch>(target: Target, options: ToSqlOptions<Batch>): string | undefined {
-  const { upsertOn, operation, versionColumn } = options;
-  const refuse = (why: string): never => {
-    throw new OptionError(`toSql: ${why}.`);
-  };
-  if (operation && !upsertOn) refuse('operation needs upsertOn, to know the key of a row');
-  if (versionColumn && !upsertOn) refuse('versionColumn needs upsertOn, to know the key of a row');
-  if (versionColumn && upsertOn?.includes(versionColumn)) refuse('versionColumn is in upsertOn');
-  if (operation && !onlyRenames(target.db)) {
-    refuse("operation works with Kysely's own plugins only, since no other would see the deletes");
-  }
-  if (!operation || !versionColumn) {
-    if (options.tombstoneTable) refuse('tombstoneTable needs operation and versionColumn');
-    return undefined;
-  }
-  const { tombstoneTable: table = `${target.table}_tombstones` } = options;
-  if (table === target.table) refuse('tombstoneTable is the table itself');
-  if (Buffer.byteLength(targetOf(target, table).names.name) > LONGEST_NAME) {
-    refuse(`the name ${table} is longer than ${LONGEST_NAME} bytes. Give a shorter tombstoneTable`);
-  }
-  return table;
+  return tableSink(targetOf(database, table, options), options);
 }

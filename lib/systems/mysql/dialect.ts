@@ -3,6 +3,7 @@ import { errors } from './errors.js';
 import { wireOf } from './mysql2-internals.js';
 import { reading } from './reading/portal.js';
 import { tables } from './tables.js';
+import { around } from './times.js';
 import { toOperand } from './values.js';
 import { heedingWarnings, upsert, writerFor } from './writing.js';
 
@@ -14,6 +15,7 @@ export const mysql: Dialect = {
   toOperand,
   upsert,
   writerFor,
+  around,
   execute: heedingWarnings,
   reading,
   wireOf,

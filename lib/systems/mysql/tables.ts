@@ -2,10 +2,11 @@ import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import { ask } from '../sql/connection.js';
 import type { AnyKysely, TableDialect, Target } from '../sql/dialect.js';
-import { codeOf, DatabaseError } from '../sql/errors.js';
+import { DatabaseError } from '../sql/errors.js';
 import { onlyRenames } from '../sql/kysely-internals.js';
-import { listOf, quoted } from '../sql/target.js';
-import { columnOf } from './values.js';
+import { listOf } from '../sql/target.js';
+import { columnsOf, stampOf } from './columns.js';
+import { strictly } from './mode.js';
 
 /** What a key holds in all, in characters. */
 const LONGEST_KEY = 768;
@@ -15,20 +16,12 @@ export const tables: TableDialect = {
   keyText: (length) => `varchar(${length}) character set utf8mb4 collate utf8mb4_bin`,
   exactName: 'varbinary(255)',
 
-  async columnsOf(target) {
-    const query = sql<{ Field: string; Type: string }>`show columns from ${target.names.id}`;
-    const rows = await ask(target, query).catch((error: unknown) => {
-      if (codeOf(error) === 'ER_NO_SUCH_TABLE') return [];
-      throw error;
-    });
-    // MariaDB's `json` is a `longtext` with a check.
-    const checks = rows.some(({ Type }) => Type === 'longtext') ? await mariaDbChecks(target) : [];
-    return rows.map(({ Field: name, Type }) => {
-      const isChecked = checks.includes(`json_valid(${quoted(target, sql.id(name))})`);
-      const type = Type.toLowerCase();
-      return [name, columnOf(type, isChecked && type === 'longtext')];
-    });
-  },
+  fold: (name) => name.toLowerCase(),
+  columnsOf,
+  stampOf,
+
+  copy: (trx, _target, insert, rows) =>
+    strictly(trx, true, async () => void (await sql`${insert} ${rows}`.execute(trx))),
 
   async typesFor(target) {
     // MySQL and MariaDB each have a name for this. Under `utf8mb4_bin`, 'a' and 'a ' are one key.
@@ -36,16 +29,29 @@ export const tables: TableDialect = {
     const exactly = `collate ${known.length > 0 ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin'}`;
     const { keys } = target.names;
     const length = Math.floor(LONGEST_KEY / keys.length);
-    return (name, kind) =>
-      ({
-        text: `${keys.includes(name) ? `varchar(${length})` : 'longtext'} ${exactly}`,
-        integer: 'bigint',
-        real: 'double',
+    return (name, type) => {
+      const text = `${keys.includes(name) ? `varchar(${length})` : 'longtext'} ${exactly}`;
+      if (type.kind === 'integer')
+        return type.isUnsigned && type.bits === 64 ? 'bigint unsigned' : 'bigint';
+      if (type.kind === 'decimal') {
+        const { precision = Infinity, scale = 0 } = type;
+        const fits = precision <= 65 && scale >= 0 && scale <= Math.min(30, precision);
+        return fits ? `decimal(${precision}, ${scale})` : text;
+      }
+      return {
+        text,
+        float: 'double',
         boolean: 'boolean',
-        time: 'datetime(6)',
+        date: 'date',
+        time: 'time(6)',
+        timestamp: 'datetime(6)',
+        instant: 'datetime(6)',
         bytes: keys.includes(name) ? `varbinary(${length})` : 'longblob',
+        uuid: 'varchar(36)',
         json: 'json',
-      })[kind];
+        list: 'json',
+      }[type.kind];
+    };
   },
 
   async definitionOf(target) {
@@ -60,19 +66,6 @@ export const tables: TableDialect = {
       from ${id} where false`.execute(trx);
   },
 };
-
-/** The checks that columns have of their own. MySQL's list of checks has another shape. */
-async function mariaDbChecks(target: Target): Promise<string[]> {
-  const { schema, name } = target.names;
-  const [server] = await ask(target, sql<{ version: string }>`select version() as version`);
-  if (!server?.version.includes('MariaDB')) return [];
-  // Older releases have no `LEVEL`.
-  const query = sql<{ CHECK_CLAUSE: string; LEVEL?: string }>`
-    select * from information_schema.check_constraints
-    where constraint_schema = coalesce(${schema}, database()) and table_name = ${name}`;
-  const checks = await ask(target, query);
-  return checks.filter(({ LEVEL }) => LEVEL !== 'Table').map((check) => check.CHECK_CLAUSE);
-}
 
 /** Refuses a table on which MySQL would go wrong and say nothing. */
 export async function checkTable(bare: AnyKysely, target: Target): Promise<void> {

@@ -2,26 +2,30 @@ import { sql, type CompiledQuery } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { AnyKysely, Dialect, Target, Writer } from '../sql/dialect.js';
 import { RowError } from '../sql/errors.js';
-import { statementsOf } from '../sql/rows.js';
+import { statementsOf, valuesByColumn } from '../sql/rows.js';
 import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler } from '../sql/writing/inserts.js';
 import { insertFailure, ROW_NUMBERS } from './errors.js';
-import { checkBackslashes, checkNames } from './old-clients.js';
+import { strictly } from './mode.js';
+import { checkNames } from './old-clients.js';
 import { checkTable } from './tables.js';
-import { toMysql } from './values.js';
+import { toMysql, type MysqlColumn } from './values.js';
 
 const MOST_PARAMETERS = 16_384;
 
 export function writerFor(target: Target): Writer {
   const compile = insertCompiler(target);
   let isChecked = false;
-  return async (trx, { columns, values }, signal) => {
+  return async (trx, group, signal) => {
+    const { columns, values } = group;
     const bare = trx.withoutPlugins();
     await checkNames(bare, [target.table, ...columns]);
     if (!isChecked) await checkTable(bare, target);
     isChecked = true;
     const converted = convertAll(values, toMysql, placeIn(target.table, columns));
-    await strictly(bare, async (mostBytes) => {
+    const [ids = []] = valuesByColumn([group], (column: MysqlColumn) => column.isCounted).values();
+    const hasZeroId = ids.some((id) => id !== null && Number(id) === 0);
+    await strictly(bare, hasZeroId, async (mostBytes) => {
       // A character takes up to three bytes, which leaves a quarter for the rest of the statement.
       const most = { values: MOST_PARAMETERS, size: Math.min(mostBytes / 4, 4_000_000) };
       for (const rows of statementsOf({ columns, values: converted }, most)) {
@@ -65,29 +69,7 @@ function bytesOf({ sql: text, parameters }: CompiledQuery): number {
   }, Buffer.byteLength(text));
 }
 
-/**
- * Runs inserts in strict mode. Outside it, the server cuts or replaces a value that does not fit,
- * and keeps only a statement's first warnings. `work` gets the longest statement that the server
- * takes, in bytes: it hangs up on a longer one.
- */
-async function strictly(
-  bare: AnyKysely,
-  work: (mostBytes: number) => Promise<void>,
-): Promise<void> {
-  const { rows } = await sql<{ mode: string; most: unknown }>`
-    select @@sql_mode as mode, @@max_allowed_packet as most`.execute(bare);
-  const { mode = '', most } = rows[0] ?? {};
-  await checkBackslashes(bare, mode);
-  if (mode.includes('STRICT_')) return work(Number(most));
-  await sql`set sql_mode = ${`STRICT_ALL_TABLES,${mode}`}`.execute(bare);
-  try {
-    await work(Number(most));
-  } finally {
-    await sql`set sql_mode = ${mode}`.execute(bare);
-  }
-}
-
-/** Runs a delete. Whatever the mode, MariaDB only warns when it compares 'zero' as 0. */
+/** Runs a delete or an update. Whatever the mode, MariaDB only warns when it compares 'zero' as 0. */
 export async function heedingWarnings(bare: AnyKysely, query: CompiledQuery): Promise<void> {
   await bare.executeQuery(query);
   const { rows } = await sql<{ Level: string; Code: unknown; Message: string }>`

@@ -14,13 +14,22 @@ const LIMITS_A_VALUE = /^(indextuple|nbt|gin|gist|spg|hashinsert|brin|hio|json|t
 
 // A syntax error, or nesting too deep, is the row's only while the server is reading a value.
 const UNREADABLE = /^(42601|54001)$/;
-const IN_PARAMETER = /^unnamed portal parameter \$\d/m;
+const IN_PARAMETER = /^unnamed portal parameter \$(\d+)/m;
 
 function blamesRow(error: unknown): boolean {
   const code = codeOf(error);
   const { file = '', where = '' } = (error ?? {}) as { file?: string; where?: string };
   if (code === LIMIT_EXCEEDED) return LIMITS_A_VALUE.test(file);
   return UNREADABLE.test(code) ? IN_PARAMETER.test(where) : ROW_CODES.test(code);
+}
+
+/** The error stays the client's own, with its code. */
+export function namingColumn(error: unknown, placeOf: (index: number) => string): unknown {
+  const [, number] = IN_PARAMETER.exec((error as { where?: string } | null)?.where ?? '') ?? [];
+  if (number && error instanceof Error) {
+    error.message = `${placeOf(Number(number) - 1)} cannot be stored: ${error.message}`;
+  }
+  return error;
 }
 
 const DISCONNECTION_CODES = /^(0800\d|57P0[1235]|53300|25006|25P0[34])$/;
@@ -41,6 +50,7 @@ export const errors = errorKinds({
   isContention: (error) => /^(40001|40P01|55P03|53200)$/.test(codeOf(error)),
   isLateness: (error) => codeOf(error) === '57014',
   blamesRow,
+  namingColumn,
   blamesOrder: (error) => ORDER_CODES.test(codeOf(error)),
   refusesNull: (error) => codeOf(error) === '23502',
   isInFailedTransaction: (error) => codeOf(error) === '25P02',

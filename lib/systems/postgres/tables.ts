@@ -1,40 +1,38 @@
-import { sql, type RawBuilder } from 'kysely';
+import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
-import { ask } from '../sql/connection.js';
-import type { TableDialect, Target } from '../sql/dialect.js';
+import type { ValueType } from '../../io/values/value-type.js';
+import type { TableDialect } from '../sql/dialect.js';
 import { DatabaseError } from '../sql/errors.js';
-import { listOf, LONGEST_NAME, quoted } from '../sql/target.js';
-import type { ValueKind } from '../sql/values.js';
-import { columnOf } from './values.js';
+import { listOf, LONGEST_NAME } from '../sql/target.js';
+import { columnsOf, stampOf, type PostgresColumn } from './columns.js';
+import { moveSequence } from './writing.js';
 
-export interface Attribute {
-  readonly name: string;
-  readonly type: string;
-  /** The type of the table's rows, as SQL. */
-  readonly row: string;
-  /** Null where the values of this column cannot be the elements of an array. */
-  readonly element: string | null;
-}
-
-export const attributesOf = (target: Target): RawBuilder<Attribute> => sql`
-  select attname as name, format_type(atttypid, null) as type, reltype::regtype::text as row,
-    case when typarray <> 0 and typdelim = ',' then atttypid::regtype::text end as element
-  from pg_attribute join pg_type on pg_type.oid = atttypid join pg_class on pg_class.oid = attrelid
-  where attrelid = to_regclass(${quoted(target, target.names.id)}) and attnum > 0
-  order by attnum`;
-
-const TYPES: Record<ValueKind, string> = {
+const TYPES = {
   text: 'text',
   integer: 'bigint',
-  real: 'double precision',
+  float: 'double precision',
+  decimal: 'numeric',
   boolean: 'boolean',
-  time: 'timestamptz',
+  date: 'date',
+  time: 'time',
+  timestamp: 'timestamp',
+  instant: 'timestamptz',
   bytes: 'bytea',
+  uuid: 'uuid',
   json: 'jsonb',
 };
 
-function typeFor(name: string, kind: ValueKind): string {
-  if (Buffer.byteLength(name) <= LONGEST_NAME) return TYPES[kind];
+function nameOf(type: ValueType): string {
+  if (type.kind === 'list')
+    return type.element.kind === 'list' ? 'jsonb' : `${nameOf(type.element)}[]`;
+  if (type.kind === 'integer' && type.isUnsigned && type.bits === 64) return 'numeric(20)';
+  if (type.kind !== 'decimal' || type.precision === undefined) return TYPES[type.kind];
+  const { precision, scale = 0 } = type;
+  return scale < 0 || scale > precision ? 'numeric' : `numeric(${precision}, ${scale})`;
+}
+
+function typeFor(name: string, type: ValueType): string {
+  if (Buffer.byteLength(name) <= LONGEST_NAME) return nameOf(type);
   throw new DatabaseError(`PostgreSQL would cut the name ${describe(name)}. Rename the field.`);
 }
 
@@ -42,9 +40,20 @@ export const tables: TableDialect = {
   longText: 'text',
   keyText: () => 'text',
   exactName: 'text',
-  async columnsOf(target) {
-    const attributes = await ask(target, attributesOf(target));
-    return attributes.map(({ name, type }) => [name, columnOf(type.toLowerCase())]);
+  fold: (name) =>
+    name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(LONGEST_NAME)).read),
+  columnsOf,
+  stampOf,
+  async copy(trx, target, insert, rows) {
+    await sql`${insert} overriding system value ${rows}`.execute(trx);
+    const columns = await columnsOf(target, async (query) => (await query.execute(trx)).rows);
+    for (const column of columns as PostgresColumn[]) {
+      await moveSequence(
+        trx,
+        column,
+        sql`(select max(${sql.id(column.name)}) from ${target.names.id})`,
+      );
+    }
   },
   typesFor: () => Promise.resolve(typeFor),
   definitionOf: ({ names }) =>

@@ -1,38 +1,29 @@
 import { sql, type CompiledQuery } from 'kysely';
-import type { AnyKysely, Target } from '../sql/dialect.js';
+import type { Target } from '../sql/dialect.js';
 import type { RowGroup } from '../sql/rows.js';
-import { columnNames, quoted } from '../sql/target.js';
+import { quoted } from '../sql/target.js';
 import { compileInsert } from '../sql/writing/inserts.js';
-import { attributesOf, type Attribute } from './tables.js';
+import type { PostgresColumn } from './columns.js';
 
 /**
- * Compiles inserts that take one array for each column, which the server plans much faster than a
+ * Compiles an insert that takes one array for each column, which the server plans much faster than a
  * list of rows. Each value is still read by its column type's own parser. Gives `undefined` where
  * that would not store the same.
  */
-export function unnestCompiler(
-  target: Target,
-): (trx: AnyKysely, rows: RowGroup) => Promise<CompiledQuery | undefined> {
-  let known = new Map<string, Attribute>();
-  return async (trx, { columns, values }) => {
-    const names = columnNames(target, columns);
-    if (!names.every((name) => known.has(name))) {
-      const { rows } = await attributesOf(target).execute(trx.withoutPlugins());
-      known = new Map(rows.map((column) => [column.name, column]));
-    }
-    const [lists, parameters]: [string[], unknown[]] = [[], []];
-    for (const [at, name] of names.entries()) {
-      const { row, element } = known.get(name) ?? {};
-      const array = element && arrayOf(element, values, at, columns.length);
-      if (!array) return undefined;
-      parameters.push(array);
-      // The server gives the parameter its column's type of today, whatever a migration has done.
-      const typed = `array[(null::${String(row)}).${quoted(target, sql.id(name))}]`;
-      lists.push(`unnest(coalesce($${at + 1}, ${typed}))`);
-    }
-    const select = sql.raw(`select ${lists.join(', ')}`).toOperationNode();
-    return { ...compileInsert(target, columns, select), parameters };
-  };
+export function compileUnnest(target: Target, rows: RowGroup): CompiledQuery | undefined {
+  const { columns, values, known } = rows;
+  const [lists, parameters]: [string[], unknown[]] = [[], []];
+  for (let at = 0; at < columns.length; at++) {
+    const column = known?.[at] as PostgresColumn | undefined;
+    const array = column?.hasArrays && arrayOf(column.type, values, at, columns.length);
+    if (!array) return undefined;
+    parameters.push(array);
+    // This names the column's type without a right on the type's schema.
+    const typed = `array[(null::${column.row}).${quoted(target, sql.id(column.name))}]`;
+    lists.push(`unnest(coalesce($${at + 1}, ${typed}))`);
+  }
+  const select = sql.raw(`select ${lists.join(', ')}`).toOperationNode();
+  return { ...compileInsert(target, rows, select), parameters };
 }
 
 const NEEDS_ESCAPE = /["\\]/;

@@ -1,18 +1,153 @@
-import { sql } from 'kysely';
-import { toClientValue, type Column } from '../sql/values.js';
+// What each type of PostgreSQL takes.
+import { toClientValue } from '../sql/values.js';
+import { refuse, type ColumnType, type Convert } from '../sql/columns/column.js';
+import { toAnyDecimal, toDecimal, toFloat, toInteger } from '../sql/columns/numbers.js';
+import { bitsOf, toBytes, toJsonText, toText, withinLength } from '../sql/columns/texts.js';
+import { parseBytes } from '../../io/values/bytes.js';
+import { spellingOf } from '../../io/values/time.js';
+import { LONGEST_NAME } from '../sql/target.js';
+import { toInterval, toRange, toTime, toZonedTime } from './times.js';
 
+/** pg's hook for a class that writes itself, such as the intervals that it reads. */
+const isCustom = (value: unknown): value is { toPostgres: (prepare: unknown) => unknown } =>
+  typeof value === 'object' &&
+  typeof (value as { toPostgres?: unknown })?.toPostgres === 'function';
+
+/** For a value whose column is not known, or has had its say. */
 export function toPostgres(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return toClientValue(value);
   if (Array.isArray(value)) return value.map(toPostgres);
-  // pg's hook for a class that writes itself, such as the intervals that it reads.
-  const isCustom = 'toPostgres' in value && typeof value.toPostgres === 'function';
-  return isCustom ? value : toClientValue(value);
+  return isCustom(value) ? value : toClientValue(value);
 }
 
-export const columnOf = (type: string): Column => ({
-  isJson: type === 'json' || type === 'jsonb',
-  isArray: type.endsWith('[]'),
-  // pg would write it in the local zone, which a column without a zone would keep.
-  convert: (value) => (value instanceof Date ? value.toISOString() : value),
-  isSame: (id, value) => (type === 'json' ? sql`${id}::jsonb = ${value}` : sql`${id} = ${value}`),
-});
+const bytesIn = (value: unknown): Uint8Array | undefined =>
+  value instanceof Uint8Array ? value : typeof value === 'string' ? parseBytes(value) : undefined;
+
+/** pg would send bytes in the binary form of the column's type, and they would be misread. */
+function toOther(value: unknown): unknown {
+  return value instanceof Uint8Array ? refuse('it is bytes') : toText(value);
+}
+
+/** MySQL gives a `bit(1)` as a byte. */
+function toBoolean(value: unknown): unknown {
+  if (typeof value === 'boolean') return value;
+  const bytes = bytesIn(value);
+  return bytes?.length === 1 ? String(bytes[0]) : toOther(value);
+}
+
+const toBits =
+  (width: number | undefined, isFixed: boolean): Convert =>
+  (value) => {
+    const bytes = bytesIn(value);
+    const given = bytes ? bitsOf(bytes) : toOther(typeof value === 'boolean' ? +value : value);
+    if (typeof given !== 'string' || width === undefined || !/^[01]*$/.test(given)) return given;
+    const isPadded = bytes && !given.slice(0, -width).includes('1');
+    const bits = isPadded ? given.slice(-width) : given;
+    const fits = isFixed ? bits.length === width : bits.length <= width;
+    return fits ? bits : refuse(`it has ${bits.length} bits, and the column ${width}`);
+  };
+
+function floatFor(bits: 32 | 64): Convert {
+  const convert = toFloat(bits);
+  return (value, origin) => {
+    const float = convert(value, origin);
+    return Object.is(float, -0) ? '-0' : float;
+  };
+}
+
+/** pg reads a point and a circle as objects. */
+function toShape(value: unknown): unknown {
+  const { x, y, radius } = value as Record<string, unknown>;
+  if (x === undefined || y === undefined) return toOther(value);
+  const [across, up, size] = [x, y, radius].map((one) => (Object.is(one, -0) ? '-0' : String(one)));
+  return radius === undefined ? `(${across},${up})` : `<(${across},${up}),${size}>`;
+}
+
+const inBytes =
+  (most: number): Convert =>
+  (value) => {
+    const text = toText(value);
+    const isCut = typeof text === 'string' && Buffer.byteLength(text) > most;
+    return isCut && !/^\\[0-3][0-7]{2}$/.test(text) ? refuse('the text is too long') : text;
+  };
+
+const text = (convert: Convert): ColumnType => ({ convert, takesEmpty: true, takesJson: true });
+
+function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
+  const [size, scale = 0] = /\((.*)\)/.exec(type)?.[1]?.split(',').map(Number) ?? [];
+  const name = type.replace(/\(.*\)/, '');
+  const digits = size ?? 6;
+  if (name.startsWith('interval')) return { convert: toInterval(digits) };
+  if (/^(ts|tstz|date)(multi)?range$/.test(name)) return { convert: toRange(name) };
+  switch (name) {
+    case 'smallint':
+    case 'integer':
+    case 'bigint':
+      return { convert: toInteger };
+    case 'numeric':
+      return { convert: size === undefined ? toAnyDecimal : toDecimal(size, scale) };
+    case 'money':
+      return { convert: toDecimal(19, 2) };
+    case 'real':
+      return { convert: floatFor(32) };
+    case 'double precision':
+      return { convert: floatFor(64) };
+    case 'boolean':
+      return { convert: toBoolean };
+    case 'bytea':
+      return { convert: toBytes };
+    case 'bit':
+    case '"bit"':
+    case 'bit varying':
+      return { convert: toBits(size, name === 'bit'), takesEmpty: name !== 'bit' };
+    case 'json':
+    case 'jsonb':
+      return { convert: toJsonText, takesJson: true };
+    case 'date':
+      return { convert: toTime('date', 0) };
+    case 'time without time zone':
+      return { convert: toTime('time', digits) };
+    case 'time with time zone':
+      return { convert: toZonedTime(digits) };
+    case 'timestamp without time zone':
+      return { convert: toTime('timestamp', digits) };
+    case 'timestamp with time zone':
+      return { convert: toTime('instant', digits) };
+    case 'uuid':
+      return {
+        convert: (value) =>
+          value instanceof Uint8Array ? Buffer.from(value).toString('hex') : toText(value),
+      };
+    case 'point':
+    case 'circle':
+      return { convert: toShape };
+    case 'name':
+      return text(inBytes(LONGEST_NAME));
+    case '"char"':
+      return text(inBytes(1));
+    case 'text':
+    case 'bpchar':
+    case 'character':
+    case 'character varying':
+      return text((value) => withinLength(toText(value), size ?? Infinity, name === 'character'));
+    default: {
+      const isBlankValid = takesEmpty || /\b(tsvector|tsquery|xml|ltree|hstore)$/.test(name);
+      // An extension's type, such as a geometry, may have a binary form that the caller means.
+      return {
+        convert: /^(inet|cidr|macaddr8?|oid)$/.test(name) ? toOther : toText,
+        takesEmpty: isBlankValid,
+      };
+    }
+  }
+}
+
+/** `type` is as `format_type` spells it, and is neither a domain nor an array. */
+export function typeOf(type: string, takesEmpty: boolean): ColumnType {
+  const plain = plainTypeOf(type, takesEmpty);
+  const { convert } = plain;
+  return {
+    ...plain,
+    convert: (value, origin) =>
+      isCustom(value) && spellingOf(value) === undefined ? value : convert(value, origin),
+  };
+}

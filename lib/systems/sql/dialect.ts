@@ -7,10 +7,11 @@ import type {
   Kysely,
   RawBuilder,
 } from 'kysely';
+import type { ValueType } from '../../io/values/value-type.js';
+import type { Column } from './columns/column.js';
 import type { ErrorKinds } from './errors.js';
 import type { ReadDialect } from './reading/portal.js';
 import type { RowGroup } from './rows.js';
-import type { Column, ValueKind } from './values.js';
 
 type AnyTables = Record<string, Record<string, unknown>>;
 type Insert = InsertQueryBuilder<AnyTables, string, InsertResult>;
@@ -25,14 +26,25 @@ export interface Dialect {
   /** Converts a value that a column is compared with. */
   readonly toOperand: (value: unknown) => unknown;
   /** Makes an insert of these columns an upsert. */
-  readonly upsert: (insert: Insert, keys: TableKeys, columns: readonly string[]) => Insert;
+  readonly upsert: (insert: Insert, target: Target, columns: readonly string[]) => Insert;
   readonly writerFor: (target: Target) => Writer;
-  /** Runs a delete, where a plain run would let a fault pass. */
+  /** Calls `write` for a transaction's converted rows, and does what they need before and after. */
+  readonly around?: (
+    bare: AnyKysely,
+    groups: readonly RowGroup[],
+    write: (groups: readonly RowGroup[]) => Promise<void>,
+    target: Target,
+  ) => Promise<void>;
+  /** Rearranges a version, where its own order would be wrong. */
+  readonly inOrder?: (version: unknown) => Sql;
+  /** Runs a delete or an update, where a plain run would let a fault pass. */
   readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
   readonly reading: ReadDialect;
   /** Gives nothing for a client that it does not know. */
   readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
 }
+
+export type Ask = <Row>(query: RawBuilder<Row>) => Promise<Row[]>;
 
 /** How a system describes and makes tables. */
 export interface TableDialect {
@@ -42,10 +54,16 @@ export interface TableDialect {
   readonly keyText: (length: number) => string;
   /** The type for a key of up to 255 bytes, in which trailing spaces count too. */
   readonly exactName: string;
-  /** By name, in the table's order. There are none if the table is missing. */
-  readonly columnsOf: (target: Target) => Promise<[name: string, column: Column][]>;
+  /** What is left of a column's name when the system compares it. */
+  readonly fold: (name: string) => string;
+  /** In the table's order. There are none if the table is missing. */
+  readonly columnsOf: (target: Target, ask: Ask) => Promise<Column[]>;
+  /** A quick look at the table, which differs once its columns do. */
+  readonly stampOf: (bare: AnyKysely, target: Target) => Promise<string>;
   /** Gives the type for each column of a new table. */
-  readonly typesFor: (target: Target) => Promise<(name: string, kind: ValueKind) => string>;
+  readonly typesFor: (target: Target) => Promise<(name: string, type: ValueType) => string>;
+  /** Runs `insert` with `rows`, a select from a twin of `target`, where ids need care. */
+  readonly copy?: (trx: AnyKysely, target: Target, insert: Sql, rows: Sql) => Promise<void>;
   /**
    * What follows the name in `create table`, for the same columns and constraints. It is in an
    * object because Kysely 0.27 throws when SQL is awaited.
@@ -71,6 +89,8 @@ export interface TableKeys {
 export interface Target extends Database, TableKeys {
   readonly table: string;
   readonly names: TableNames;
+  /** A plain `Date` is stored as UTC, and not in the client's zone. */
+  readonly isUtc?: boolean;
 }
 
 /** Names as the database knows them, after the plugins. They are for queries without plugins. */

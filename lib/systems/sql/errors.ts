@@ -30,6 +30,8 @@ interface Faults {
   readonly blamesOrder?: Test;
   /** A column that must have a value got none. */
   readonly refusesNull?: Test;
+  /** Has an error name the column of the parameter that it is about. */
+  readonly namingColumn?: (error: unknown, placeOf: (index: number) => string) => unknown;
   /** The user's transaction failed earlier, and is the user's to end. */
   readonly isInFailedTransaction?: Test;
 }

@@ -31,6 +31,13 @@ const OWN_PLUGINS =
 export const onlyRenames = (db: AnyKysely): boolean =>
   db.getExecutor().plugins.every((plugin) => OWN_PLUGINS.test(classOf(plugin)));
 
+/** `db` with only those plugins. Any other would take a question about names for a write. */
+export function withOwnPlugins(db: AnyKysely): AnyKysely {
+  if (onlyRenames(db)) return db;
+  const own = db.getExecutor().plugins.filter((plugin) => OWN_PLUGINS.test(classOf(plugin)));
+  return own.reduce((less, plugin) => less.withPlugin(plugin), db.withoutPlugins());
+}
+
 /** Kysely's builders would read dots and " as " in a table's name as syntax, so this takes a node. */
 export function compileNode(db: AnyKysely, insert: InsertQueryNode): CompiledQuery {
   const executor = db.getExecutor();

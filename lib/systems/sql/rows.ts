@@ -1,4 +1,6 @@
 import { describe, isObject } from '../../base/options.js';
+import { isMarkedAsJson } from '../../io/values/json-fields.js';
+import { JsonScalar, type Column } from './columns/column.js';
 import { RowError } from './errors.js';
 
 /** One or more rows that have the same columns, and are all stored or all deleted. */
@@ -6,7 +8,9 @@ export interface RowGroup {
   readonly columns: readonly string[];
   /** The values of the first row, then those of the second, and so on. */
   readonly values: unknown[];
-  readonly isDelete?: boolean;
+  readonly isDelete?: boolean | undefined;
+  /** What the table has for each of `columns`, once the values are converted for them. */
+  readonly known?: readonly (Column | undefined)[];
 }
 
 /**
@@ -18,13 +22,57 @@ export function readRow(table: string, row: unknown): RowGroup {
     throw new RowError(`A row for ${describe(table)} must be an object, not ${describe(row)}.`);
   }
   let columns = Object.keys(row);
-  let values = Object.values(row);
+  let values: unknown[] = Object.values(row);
   if (values.includes(undefined)) {
     columns = columns.filter((column) => row[column] !== undefined);
     values = values.filter((value) => value !== undefined);
   }
   if (columns.length === 0) throw new RowError(`A row for ${describe(table)} has no columns.`);
+  for (let at = 0; at < columns.length; at++) {
+    if (isMarkedAsJson(row, columns[at] as string)) {
+      values[at] = new JsonScalar(values[at] as string | null);
+    }
+  }
   return { columns, values };
+}
+
+/** The database computes such a column, whatever a row has for it. */
+export function withoutGenerated(table: string, group: RowGroup): RowGroup {
+  const { columns, values, known } = group;
+  if (!known?.some((column) => column?.isGenerated)) return group;
+  const isKept = (_: unknown, at: number): boolean => !known[at % columns.length]?.isGenerated;
+  if (!columns.some(isKept)) {
+    throw new RowError(`A row for ${describe(table)} has only generated columns.`);
+  }
+  return {
+    columns: columns.filter(isKept),
+    values: values.filter(isKept),
+    known: known.filter(isKept),
+  };
+}
+
+/** The values that these converted rows have for each column that passes `test`. */
+export function valuesByColumn<Own extends Column>(
+  groups: readonly RowGroup[],
+  test: (column: Own) => boolean,
+): Map<Own, unknown[]> {
+  const lists = new Map<Own, unknown[]>();
+  let last: RowGroup['known'];
+  let wanted: [at: number, list: unknown[]][] = [];
+  for (const { columns, values, known } of groups) {
+    if (known !== last) {
+      wanted = ((last = known) ?? []).flatMap((column, at) => {
+        if (!column || !test(column as Own)) return [];
+        const list = lists.get(column as Own) ?? [];
+        lists.set(column as Own, list);
+        return [[at, list]];
+      });
+    }
+    for (const [first, list] of wanted) {
+      for (let at = first; at < values.length; at += columns.length) list.push(values[at]);
+    }
+  }
+  return lists;
 }
 
 /** The values of these columns in a group of one row. */
@@ -65,21 +113,22 @@ export function* inParts<Item>(items: readonly Item[], size: number): Generator<
 
 /** Cuts a group into statements of at most `most.values` values and `most.size`, or of one row. */
 export function* statementsOf(
-  { columns, values }: RowGroup,
+  group: RowGroup,
   most: { readonly values: number; readonly size: number },
 ): Generator<RowGroup> {
+  const { columns, values } = group;
   const width = columns.length;
   let [start, size] = [0, 0];
   for (let at = 0; at < values.length; at += width) {
     let rowSize = 0;
     for (let index = at; index < at + width; index++) rowSize += sizeOf(values[index]);
     if (at > start && (size + rowSize > most.size || at + width - start > most.values)) {
-      yield { columns, values: values.slice(start, at) };
+      yield { ...group, values: values.slice(start, at) };
       [start, size] = [at, 0];
     }
     size += rowSize;
   }
-  yield { columns, values: start === 0 ? values : values.slice(start) };
+  yield { ...group, values: start === 0 ? values : values.slice(start) };
 }
 
 /** Roughly, in characters or bytes. */

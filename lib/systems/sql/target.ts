@@ -1,6 +1,6 @@
 import { sql, type ColumnNode, type InsertQueryNode, type TableNode } from 'kysely';
 import type { AnyKysely, Database, Sql, TableKeys, Target } from './dialect.js';
-import { compileNode, onlyRenames } from './kysely-internals.js';
+import { compileNode, withOwnPlugins } from './kysely-internals.js';
 
 /** The longest name, in bytes, that every system keeps whole. */
 export const LONGEST_NAME = 63;
@@ -21,7 +21,8 @@ export function insertNode(table: string, columns: readonly string[]): NamedInse
 
 function renamed(db: AnyKysely, table: string, columns: readonly string[]) {
   const given = insertNode(table, columns);
-  return onlyRenames(db) ? (compileNode(db, given).query as NamedInsert) : given;
+  const renames = db.getExecutor().plugins.length > 0;
+  return renames ? (compileNode(withOwnPlugins(db), given).query as NamedInsert) : given;
 }
 
 /** These columns as the database knows them. */

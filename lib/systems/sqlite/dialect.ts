@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { Dialect, Target, Writer } from '../sql/dialect.js';
 import { RowError } from '../sql/errors.js';
@@ -15,6 +16,9 @@ export const sqlite: Dialect = {
   toOperand: toSqlite,
   upsert: onConflict,
   writerFor,
+  // As text, `00.1Z` would come after `00.15Z`.
+  inOrder: (version) =>
+    sql`case when ${version} like '____-__-__T%Z' then rtrim(${version}, 'Z') else ${version} end`,
   reading,
 };
 
@@ -57,7 +61,7 @@ function checkColumns(table: string, columns: readonly string[]): void {
   const seen = new Map<string, string>();
   for (const column of columns) {
     if (column.includes('\0')) refuse('a NUL in the name of a column');
-    const folded = column.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+    const folded = tables.fold(column);
     const twin = seen.get(folded);
     if (twin) refuse(`both ${describe(twin)} and ${describe(column)}, one column to SQLite`);
     seen.set(folded, column);

@@ -1,23 +1,24 @@
 import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
+import type { ValueType } from '../../io/values/value-type.js';
 import { ask } from '../sql/connection.js';
 import type { TableDialect } from '../sql/dialect.js';
 import { DatabaseError } from '../sql/errors.js';
 import { listOf } from '../sql/target.js';
-import type { Column, ValueKind } from '../sql/values.js';
+import { columnsOf, stampOf } from './columns.js';
 
-const TYPES: Record<ValueKind, string> = {
-  text: 'text',
+/** All else is text, in which a decimal keeps its digits. */
+const TYPES: Partial<Record<ValueType['kind'], string>> = {
   integer: 'bigint',
-  real: 'real',
+  float: 'real',
   boolean: 'boolean',
-  time: 'text',
   bytes: 'blob',
-  json: 'text',
 };
 
-/** A column takes any value, whatever its type. */
-const anyColumn: Column = { isSame: (id, value) => sql`${id} = ${value} collate binary` };
+function typeFor(_name: string, type: ValueType): string {
+  const isTooWide = type.kind === 'integer' && type.isUnsigned && type.bits === 64;
+  return isTooWide ? 'text' : (TYPES[type.kind] ?? 'text');
+}
 
 const HEAD = /^create table\s+("(""|[^"])*"|`(``|[^`])*`|'(''|[^'])*'|\[[^\]]*\]|[^\s(]+)/i;
 
@@ -25,12 +26,10 @@ export const tables: TableDialect = {
   longText: 'text',
   keyText: () => 'text',
   exactName: 'text',
-  async columnsOf(target) {
-    const { name, schema } = target.names;
-    const query = sql<{ name: string }>`select name from pragma_table_xinfo(${name}, ${schema})`;
-    return (await ask(target, query)).map((column) => [column.name, anyColumn]);
-  },
-  typesFor: () => Promise.resolve((_name, kind) => TYPES[kind]),
+  fold: (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
+  columnsOf,
+  stampOf,
+  typesFor: () => Promise.resolve(typeFor),
   async definitionOf(target) {
     const { name } = target.names;
     const query = sql<{ sql: string }>`

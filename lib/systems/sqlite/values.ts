@@ -1,4 +1,4 @@
-import { toExactJson, validDate, wellFormed } from '../sql/values.js';
+import { objectAsText, validDate, wellFormed } from '../sql/values.js';
 
 /** All that may be bound. libsql aborts the process when it is given anything else. */
 export type SqliteValue = null | bigint | number | string | Uint8Array;
@@ -20,5 +20,5 @@ export function toSqlite(value: unknown): SqliteValue {
   if (value instanceof Date) return validDate(value).toISOString();
   if (value instanceof Uint8Array) return value;
   if (value instanceof ArrayBuffer) return new Uint8Array(value);
-  return toExactJson(value);
+  return objectAsText(value);
 }

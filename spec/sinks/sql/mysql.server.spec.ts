@@ -57,7 +57,7 @@ describe.each(['mysql', 'mariadb'])('on %s', (system) => {
     await query(db, "set sql_mode = ''");
     const rows = items(1100).map(({ id }) => ({
       id,
-      rounded: 1.25,
+      rounded: 1 / 3,
       name: id < 1099 ? '' : 'long',
     }));
     expect(await database.load([rows], {}, db)).toMatchObject([{ value: rows[1099] }]);

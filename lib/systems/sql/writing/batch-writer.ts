@@ -1,21 +1,31 @@
 import { sql } from 'kysely';
 import type { AnyKysely, Target, Writer } from '../dialect.js';
-import { joinAlike, splitRows, type RowGroup } from '../rows.js';
+import { onlyRenames } from '../kysely-internals.js';
+import { joinAlike, splitRows, withoutGenerated, type RowGroup } from '../rows.js';
 import { transact } from '../transact.js';
 import { inKeyOrder, type Arrange } from './key-order.js';
-import { KeyedTable } from './keyed-table.js';
+import { KeyedTable, type RowTest } from './keyed-table.js';
 import { Tombstones } from './tombstones.js';
+import type { TypedTable } from './typed-table.js';
 
 /** Applies batches of changes to a table, each in one transaction. */
 export class BatchWriter {
   readonly #insert: Writer;
+  readonly #stored: KeyedTable;
+  readonly #isNotNewer: RowTest;
   readonly #tombstones: Tombstones | undefined;
 
+  /** A table of our own format needs no `typed`. */
   constructor(
     private readonly target: Target,
+    private readonly typed?: TypedTable,
     tombstoneTable?: string,
   ) {
     this.#insert = target.dialect.writerFor(target);
+    this.#stored = new KeyedTable(target);
+    this.#isNotNewer = this.#stored.byVersion(
+      (own, given) => sql`(${own} is null or ${own} <= ${given})`,
+    );
     if (tombstoneTable) this.#tombstones = new Tombstones(target, tombstoneTable);
   }
 
@@ -34,12 +44,18 @@ export class BatchWriter {
   }
 
   #commit(changes: readonly RowGroup[], arrange: Arrange, signal: AbortSignal): Promise<void> {
+    const { target, typed } = this;
     const tombstones = this.#tombstones;
-    const groups = arrange(changes, this.target);
-    const work = async (trx: AnyKysely): Promise<void> => {
-      await tombstones?.lock(trx, changes, arrange, signal);
-      for (const group of groups) await this.#write(trx, group, signal);
-      await tombstones?.unlock(trx, changes);
+    // Rows are sorted by their converted keys. Those that keep their order convert faster together.
+    const given = arrange === joinAlike ? joinAlike(changes) : changes;
+    const work = (trx: AnyKysely): Promise<void> => {
+      const write = async (rows: readonly RowGroup[]): Promise<void> => {
+        await tombstones?.lock(trx, rows, arrange, signal);
+        const groups = arrange === joinAlike ? rows : arrange(rows, target);
+        for (const group of groups) await this.#write(trx, group, signal);
+        await tombstones?.unlock(trx, rows);
+      };
+      return typed ? typed.converting(trx, given, write) : write(given);
     };
     // After waiting for a key, a writer must see what the one before it did.
     return transact(this.target, signal, work, tombstones && 'read committed');
@@ -49,14 +65,40 @@ export class BatchWriter {
     signal.throwIfAborted();
     if (group.isDelete) {
       await this.#tombstones?.bury(trx, group, signal);
-      const stored = new KeyedTable(this.target);
-      const isNotNewer = stored.byVersion(
-        (own, given) => sql`(${own} is null or ${own} <= ${given})`,
-      );
-      await stored.delete(trx, splitRows(group), isNotNewer);
-    } else {
-      const rows = this.#tombstones ? await this.#tombstones.survivors(trx, group) : group;
-      if (rows) await this.#insert(trx, rows, signal);
+      await this.#stored.delete(trx, splitRows(group), this.#isNotNewer);
+      return;
     }
+    const alive = this.#tombstones ? await this.#tombstones.survivors(trx, group) : group;
+    const rows = alive && this.#isPartial(alive) ? await this.#update(trx, alive, signal) : alive;
+    if (rows) await this.#insert(trx, withoutGenerated(this.target.table, rows), signal);
+  }
+
+  /** A database checks the row of an upsert as a new one, before it looks for the stored one. */
+  #isPartial({ columns, known }: RowGroup): boolean {
+    const { upsertOn, db } = this.target;
+    if (!upsertOn?.every((key) => columns.includes(key))) return false;
+    const isPartial = this.typed?.required.some((column) => !known?.includes(column));
+    // Another plugin would not see the update.
+    return isPartial === true && onlyRenames(db);
+  }
+
+  /** Updates the rows that are stored, and gives the others. A trigger may complete those. */
+  async #update(
+    trx: AnyKysely,
+    group: RowGroup,
+    signal: AbortSignal,
+  ): Promise<RowGroup | undefined> {
+    const rows = splitRows(group);
+    const found = await this.#stored.count(trx, rows, () => sql`true`);
+    const columns = group.columns.filter((name, at) => {
+      const { isGenerated, isFixed } = group.known?.[at] ?? {};
+      return !isGenerated && !isFixed && !this.target.upsertOn?.includes(name);
+    });
+    for (const [at, row] of rows.entries()) {
+      signal.throwIfAborted();
+      if (found[at] && columns.length > 0)
+        await this.#stored.update(trx, row, columns, this.#isNotNewer);
+    }
+    return joinAlike(rows.filter((_, at) => !found[at]))[0];
   }
 }

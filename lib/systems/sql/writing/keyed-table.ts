@@ -1,6 +1,8 @@
 import { sql } from 'kysely';
+import { identity } from 'rxjs';
 import type { AnyKysely, Sql, Target } from '../dialect.js';
 import { inParts, pick, type RowGroup } from '../rows.js';
+import { columnNames } from '../target.js';
 import { convertAll, placeIn } from '../values.js';
 import { identifying } from './changes.js';
 
@@ -20,12 +22,37 @@ export class KeyedTable {
 
   /** Deletes the stored rows that have the keys of `rows`, and pass `test`. */
   async delete(trx: AnyKysely, rows: readonly RowGroup[], test: RowTest): Promise<void> {
-    const { names, dialect } = this.target;
-    const bare = trx.withoutPlugins();
     for (const part of inParts(rows, this.partSize)) {
-      const query = sql`delete from ${names.id} where ${this.matching(part, test)}`.compile(bare);
-      await (dialect.execute?.(bare, query) ?? bare.executeQuery(query));
+      await this.#run(
+        trx,
+        sql`delete from ${this.target.names.id} where ${this.matching(part, test)}`,
+      );
     }
+  }
+
+  /** Sets these columns of the stored row that has the key of `row`, if it passes `test`. */
+  async update(
+    trx: AnyKysely,
+    row: RowGroup,
+    columns: readonly string[],
+    test: RowTest,
+  ): Promise<void> {
+    const { names, dialect, table } = this.target;
+    const operands = this.operands(row, columns);
+    const sets = columnNames(this.target, columns).map(
+      (name, at) => sql`${sql.id(name)} = ${operands[at]}`,
+    );
+    const update = sql`update ${names.id} set ${sql.join(sets)} where ${this.matching([row], test)}`;
+    await this.#run(trx, update).catch((error: unknown) => {
+      const placeOf = placeIn(table, [...columns, ...identifying(this.target)]);
+      throw dialect.errors.namingColumn?.(error, placeOf) ?? error;
+    });
+  }
+
+  async #run(trx: AnyKysely, statement: Sql): Promise<void> {
+    const bare = trx.withoutPlugins();
+    const query = statement.compile(bare);
+    await (this.target.dialect.execute?.(bare, query) ?? bare.executeQuery(query));
   }
 
   /** For each of `rows`, how many stored rows of its key pass `test`. */
@@ -55,10 +82,12 @@ export class KeyedTable {
   }
 
   /** Tests the stored row's version against the given row's. Without versions, all rows pass. */
-  byVersion(test: (stored: Sql, given: unknown) => Sql): RowTest {
-    const { versionColumn, names } = this.target;
+  byVersion(test: (stored: unknown, given: unknown) => Sql): RowTest {
+    const { versionColumn, names, dialect } = this.target;
     if (versionColumn === undefined) return () => sql`true`;
-    return (row) => test(sql.id(names.version ?? ''), this.operands(row, [versionColumn])[0]);
+    const inOrder = dialect.inOrder ?? identity;
+    const stored = inOrder(sql.id(names.version ?? ''));
+    return (row) => test(stored, inOrder(this.operands(row, [versionColumn])[0]));
   }
 
   /** The row's values for these columns, as they are compared. */

@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { outageRetry } from '../../../base/retry.js';
-import { connectorSink, type SinkOptions } from '../../../io/connector/sink.js';
+import { connectorSink, type SinkContext, type SinkOptions } from '../../../io/connector/sink.js';
 import type { Database } from '../dialect.js';
 import { SILENCE_MS } from '../options.js';
 
@@ -9,12 +9,14 @@ export function sqlSink<Batch>(
   kind: string,
   { dialect: { errors } }: Database,
   options: SinkOptions<Batch>,
-  open: () => (batch: Batch, context: { readonly signal: AbortSignal }) => Promise<void>,
+  open: (
+    context: SinkContext,
+  ) => (batch: Batch, context: { readonly signal: AbortSignal }) => Promise<void>,
 ): MonoTypeOperatorFunction<Batch> {
   const { timeoutMs = SILENCE_MS } = options;
   const retry = outageRetry(options.retry, errors.isTransientOrLate);
-  return connectorSink(kind, { ...options, timeoutMs, retry }, () => ({
-    write: open(),
+  return connectorSink(kind, { ...options, timeoutMs, retry }, (context) => ({
+    write: open(context),
     isOutage: (error) => !errors.blamesRow(error),
   }));
 }

@@ -22,6 +22,7 @@ test.each([
   ['\ufeffgröße 📦', 'text', '\ufeffgröße 📦'],
   [new Date(0), 'text', '1970-01-01T00:00:00.000Z'],
   [{ tags: ['a', 1] }, 'text', '{"tags":["a",1]}'],
+  [{ id: 2n ** 60n }, 'text', '{"id":1152921504606846976}'],
   [[1, 2], 'text', '[1,2]'],
   [Uint8Array.of(9, 0, 255).subarray(1), 'blob', Buffer.of(0, 255)],
   [new ArrayBuffer(0), 'blob', Buffer.of()],
@@ -40,7 +41,6 @@ test.each([
   [new Date(NaN), 'the Date is invalid'],
   [new Map([[1, 2]]), 'an instance of Map'],
   [{ ratio: Infinity }, 'JSON has no Infinity'],
-  [{ id: 1n }, 'holds a bigint'],
   [() => 1, 'holds a function'],
   [Symbol('s'), 'holds a symbol'],
 ])('%o is refused: %s', async (value, reason) => {

@@ -1,19 +1,22 @@
 import { sql } from 'kysely';
 import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
-import { sequential } from '../../../../../operators/sequential.js';
-import { toSql } from '../../../../../sinks/sql.js';
 import { describe } from '../../../../base/options.js';
 import { retrying } from '../../../../base/retry.js';
+import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { ownField } from '../../../../config/records/values.js';
-import type { SinkOptions } from '../../../../io/connector/sink.js';
+import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
+import type { DeclaredTypes } from '../../../../io/values/value-type.js';
 import { ask } from '../../../../systems/sql/connection.js';
 import type { Target } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import type { SqlOperation } from '../../../../systems/sql/options.js';
+import type { SqlOperation, ToSqlOptions } from '../../../../systems/sql/options.js';
+import { readRow } from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
 import { transact } from '../../../../systems/sql/transact.js';
 import { sqlSink } from '../../../../systems/sql/writing/sink.js';
+import { tableSink } from '../../../../systems/sql/writing/table-sink.js';
+import { TypedTable } from '../../../../systems/sql/writing/typed-table.js';
 import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
 import { History } from './history.js';
@@ -68,7 +71,11 @@ export class WrittenTable {
   sink(settings: SinkOptions<JobRecord[]>): Batches {
     const name = `${this.context.label} (table)`;
     return pipe(
-      this.#rows ? identity : sequential(this.#createAtFirst, { name, prefetch: 1 }),
+      this.#rows
+        ? identity
+        : connectorSink<JobRecord[]>(name, { name, prefetch: 1 }, ({ declared }) => ({
+            write: (records, { signal }) => this.#createAtFirst(records, declared, signal),
+          })),
       writeAs(
         settings,
         (records) => records.map(this.#changeOf),
@@ -89,7 +96,7 @@ export class WrittenTable {
 
   async #adopt(columns: TableColumns): Promise<void> {
     const { table, options, context } = this;
-    const rows = new RowMaker(options, columns, context);
+    const rows = new RowMaker(options, columns, context, table.dialect.tables.fold);
     await this.#replacement?.open();
     if (options.load_strategy === 'TYPE2') {
       const closing = (options.inactive_record_mapping ?? []).map(({ source, target }, at) => ({
@@ -104,14 +111,21 @@ export class WrittenTable {
     this.#rows = rows;
   }
 
-  readonly #createAtFirst = async (records: JobRecord[], { signal }: { signal: AbortSignal }) => {
-    if (this.#rows || records.length === 0) return records;
+  async #createAtFirst(records: JobRecord[], declared: DeclaredTypes, signal: AbortSignal) {
+    if (this.#rows || records.length === 0) return;
     const cells = records.flatMap(cellReader(this.options));
-    const keys = pairsOf(this.options.keys).map(([column]) => column);
-    const table = targetOf(this.table, this.table.table, { upsertOn: keys });
-    await this.#adopt(await retrying(() => createTable(table, cells), RETRY, signal));
-    return records;
-  };
+    const keys = pairsOf(this.options.keys);
+    const paths = new Map([...keys, ...pairsOf(this.options.mapping)]);
+    const declaredFor: DeclaredTypes = (column) => {
+      const path = paths.get(column);
+      const [field = '', nested] = path === undefined ? [column] : fieldPath(path).keys;
+      return nested === undefined ? declared(field) : undefined;
+    };
+    const table = targetOf(this.table, this.table.table, {
+      upsertOn: keys.map(([column]) => column),
+    });
+    await this.#adopt(await retrying(() => createTable(table, cells, declaredFor), RETRY, signal));
+  }
 
   readonly #changeOf = (record: JobRecord): Change | Rejection => {
     const { opcode_field: field } = this.options;
@@ -127,21 +141,29 @@ export class WrittenTable {
 
   #toTable(settings: SinkOptions<Change[]>): MonoTypeOperatorFunction<Change[]> {
     const { opcode_field: opcode, load_strategy: strategy, version_column } = this.options;
-    const { db, table } = this.#replacement?.staging ?? this.table;
+    const into = this.#replacement?.staging ?? this.table;
     const keys = this.#rows?.keys ?? pairsOf(this.options.keys).map(([column]) => column);
-    return toSql(db, table, {
+    const options: ToSqlOptions<Change[]> = {
       ...settings,
-      row: (change) => change.row,
       operation: opcode === undefined ? undefined : (change) => change.operation,
       upsertOn: opcode !== undefined || strategy === 'UPSERT' ? keys : undefined,
       versionColumn: this.#rows?.version ?? version_column,
-    });
+    };
+    const target = { ...targetOf(into, into.table, options), isUtc: true };
+    return tableSink(target, { ...options, row: (change) => change.row });
   }
 
   #toHistory(history: History, settings: SinkOptions<Change[]>) {
-    return sqlSink<Change[]>('TYPE2', this.table, settings, () => (changes, { signal }) => {
-      const rows = changes.map(({ row }) => row);
-      return transact(this.table, signal, (trx) => history.apply(trx, rows, signal));
+    const upsertOn = this.#rows?.keys;
+    const target = { ...targetOf(this.table, this.table.table, { upsertOn }), isUtc: true };
+    return sqlSink<Change[]>('TYPE2', target, settings, ({ declared }) => {
+      const typed = new TypedTable(target, declared);
+      return (changes, { signal }) => {
+        const given = changes.map(({ row }) => readRow(target.table, row));
+        return transact(target, signal, (trx) =>
+          typed.converting(trx, given, (rows) => history.apply(trx, rows, signal)),
+        );
+      };
     });
   }
 }

@@ -1,9 +1,15 @@
 import { sql } from 'kysely';
+import { identity } from 'rxjs';
 import { describe } from '../../../../base/options.js';
-import type { JobRecord } from '../../../../config/records/record.js';
 import type { AnyKysely, Sql, Target, Writer } from '../../../../systems/sql/dialect.js';
 import { DatabaseError, RowError } from '../../../../systems/sql/errors.js';
-import { inParts, joinAlike, pick, readRow, type RowGroup } from '../../../../systems/sql/rows.js';
+import {
+  inParts,
+  joinAlike,
+  pick,
+  withoutGenerated,
+  type RowGroup,
+} from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
 import { KeyedTable, type RowTest } from '../../../../systems/sql/writing/keyed-table.js';
 import type { RowMaker } from './rows.js';
@@ -34,9 +40,9 @@ export class History {
   }
 
   /** Each round takes the next row of every key, so that one statement serves many keys. */
-  async apply(trx: AnyKysely, batch: readonly JobRecord[], signal: AbortSignal): Promise<void> {
+  async apply(trx: AnyKysely, batch: readonly RowGroup[], signal: AbortSignal): Promise<void> {
     const byKey = new Map<string, RowGroup[]>();
-    for (const row of batch.map((record) => readRow(this.table.table, record))) {
+    for (const row of batch) {
       const key = JSON.stringify(pick(row, this.rows.keys).map(textOf));
       if (!byKey.get(key)?.push(row)) byKey.set(key, [row]);
     }
@@ -57,7 +63,8 @@ export class History {
     const sets = closing.map(({ column, value }) => sql`${sql.id(column)} = ${value}`);
     await sql`update ${this.table.names.id} set ${sql.join(sets)}
       where ${isActive} and (${this.#stored.matching(changed, () => sql`true`)})`.execute(trx);
-    for (const group of joinAlike(changed)) await this.#insert(trx, group, signal);
+    for (const group of joinAlike(changed))
+      await this.#insert(trx, withoutGenerated(this.table.table, group), signal);
     const active = await this.#stored.count(trx, changed, () => isActive);
     if (active.every((count) => count === 1)) return;
     const problem = active.includes(0)
@@ -81,15 +88,19 @@ export class History {
     if (!version) return sql`${this.rules.isActive} and ${this.#isSame(row)}`;
     const [given] = this.#stored.operands(row, [version]);
     if (given === null) throw new RowError(`it has no value for ${describe(version)}.`);
-    return sql`${sql.id(version)} >= ${given}`;
+    const inOrder = this.table.dialect.inOrder ?? identity;
+    return sql`${inOrder(sql.id(version))} >= ${inOrder(given)}`;
   };
 
   readonly #isSame: RowTest = (row) => {
-    const data = row.columns.filter((name) => !this.rows.keys.includes(name));
+    const data = row.columns.filter(
+      (name, at) => !this.rows.keys.includes(name) && !row.known?.[at]?.isGenerated,
+    );
     const operands = this.#stored.operands(row, data);
     const tests = data.map((name, at) => {
       const [id, value] = [sql.id(name), operands[at]];
-      return value === null ? sql`${id} is null` : this.rows.columns.get(name)?.isSame(id, value);
+      const column = row.known?.[row.columns.indexOf(name)];
+      return value === null || !column ? sql`${id} is null` : column.isSame(id, value);
     });
     return sql.join([sql`true`, ...tests], sql` and `);
   };

@@ -34,13 +34,16 @@ export class Replacement {
 
   /** Moves `columns` over. The target's own defaults and sequences fill the others. */
   move(columns: readonly string[]): Move {
-    const [from, to] = [this.staging.names.id, this.target.names.id];
+    const { staging, target } = this;
+    const [from, to] = [staging.names.id, target.names.id];
     return {
       clear: (trx) => sql`delete from ${to}`.execute(trx),
       async fill(trx) {
         if (columns.length === 0) return;
         const list = listOf(columns);
-        await sql`insert into ${to} (${list}) select ${list} from ${from}`.execute(trx);
+        const [insert, rows] = [sql`insert into ${to} (${list})`, sql`select ${list} from ${from}`];
+        const { copy } = target.dialect.tables;
+        await (copy?.(trx, target, insert, rows) ?? sql`${insert} ${rows}`.execute(trx));
       },
     };
   }

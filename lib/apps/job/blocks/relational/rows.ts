@@ -2,8 +2,8 @@ import { describe } from '../../../../base/options.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { isInternal } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import { isRecord } from '../../../../config/records/values.js';
-import { toJson } from '../../../../io/json/to-json.js';
+import { isMarkedAsJson } from '../../../../io/values/json-fields.js';
+import { JsonScalar } from '../../../../systems/sql/columns/column.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import type { BlockContext } from '../../model/context.js';
 import { pairsOf, type WriteOptions } from './options.js';
@@ -12,7 +12,9 @@ import { columnNamed, type Cell, type TableColumns } from './table.js';
 /** The most fields without a column that are warned of. */
 const MOST_WARNINGS = 20;
 
-const isNested = (value: unknown): boolean => Array.isArray(value) || isRecord(value);
+/** The row is a new object, so the value itself must carry its mark. */
+const marked = (record: JobRecord, field: string, value: unknown): unknown =>
+  isMarkedAsJson(record, field) ? new JsonScalar(value as string | null) : value;
 
 /** Gives what a record has for the table, by the names that the job uses. */
 export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[] {
@@ -22,7 +24,11 @@ export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[]
   const isData = ([name]: Cell): boolean => !isInternal(name) && name !== options.opcode_field;
   return (record) => {
     const cells = options.mapping?.length ? [] : Object.entries(record).filter(isData);
-    for (const [column, path] of named) cells.push([column, path.get(record) ?? null]);
+    for (const cell of cells) cell[1] = marked(record, cell[0], cell[1]);
+    for (const [column, { get, keys }] of named) {
+      const value = get(record) ?? null;
+      cells.push([column, keys.length === 1 ? marked(record, keys[0] as string, value) : value]);
+    }
     return cells;
   };
 }
@@ -31,7 +37,7 @@ export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[]
 export class RowMaker {
   readonly keys: readonly string[];
   readonly version: string | undefined;
-  /** The columns that any row so far has had. */
+  /** The columns that any row so far has filled. */
   readonly used = new Set<string>();
   readonly #cellsOf: (record: JobRecord) => Cell[];
   /** Each column by the names that lead to it. */
@@ -42,6 +48,7 @@ export class RowMaker {
     private readonly options: WriteOptions,
     readonly columns: TableColumns,
     private readonly context: BlockContext,
+    private readonly fold: (name: string) => string,
   ) {
     this.#cellsOf = cellReader(options);
     for (const column of columns.keys()) this.#columnFor.set(column, column);
@@ -64,18 +71,24 @@ export class RowMaker {
   readonly of = (record: JobRecord): JobRecord => {
     const cells: Cell[] = [];
     for (const [name, value] of this.#cellsOf(record)) {
-      const column = this.#columnFor.get(name);
+      const column = this.#columnFor.get(name) ?? this.#cut(name);
       if (column === undefined) this.#stray(name, value);
-      else cells.push([column, this.#storable(column, value)]);
+      else cells.push([column, value]);
     }
     if (cells.length === 0) throw new RowError('none of its fields is a column of the table.');
     const row = Object.fromEntries(cells);
     const missing = this.keys.find((key) => row[key] === null);
     if (missing !== undefined)
       throw new RowError(`it has no value for the key ${describe(missing)}.`);
-    for (const [column] of cells) this.used.add(column);
+    for (const [column] of cells) if (!this.columns.get(column)?.isGenerated) this.used.add(column);
     return row;
   };
+
+  /** A system that cuts names has cut this one too, when its column was made. */
+  #cut(name: string): string | undefined {
+    const left = this.fold(name);
+    return left.length < name.length && this.columns.has(left) ? name : undefined;
+  }
 
   #stray(name: string, value: unknown): void {
     if (value === null || value === undefined || this.#strays.has(name)) return;
@@ -85,17 +98,5 @@ export class RowMaker {
     if (this.#strays.size >= MOST_WARNINGS) return;
     this.#strays.add(name);
     this.context.log.warn(`${this.context.label}: ${problem}, which is left out.`);
-  }
-
-  #storable(column: string, value: unknown): unknown {
-    if (value === null || value === undefined) return value;
-    const { isJson, isArray, roundsFractions, convert } = this.columns.get(column) ?? {};
-    // Whatever the type is: a column of text takes JSON too, and SQLite has no other.
-    if (isJson || (isNested(value) && !isArray)) return toJson(value);
-    const isFraction = typeof value === 'number' && !Number.isInteger(value);
-    if (isFraction && roundsFractions && this.options.create_table) {
-      throw new RowError(`the column ${describe(column)} would round ${value} to a whole number.`);
-    }
-    return convert ? convert(value) : value;
   }
 }

@@ -3,12 +3,14 @@ import { describe } from '../../../../base/options.js';
 import { outageRetry } from '../../../../base/retry.js';
 import { suggest } from '../../../../config/documents/suggest.js';
 import type { Path } from '../../../../config/documents/tree.js';
+import type { DeclaredTypes } from '../../../../io/values/value-type.js';
 import { isTransient } from '../../../../systems/databases.js';
+import type { Column } from '../../../../systems/sql/columns/column.js';
+import { typeOfAll } from '../../../../systems/sql/columns/new-types.js';
 import { ask } from '../../../../systems/sql/connection.js';
 import type { Database, Target } from '../../../../systems/sql/dialect.js';
 import { DatabaseError, NoAnswerError } from '../../../../systems/sql/errors.js';
 import { createStatement, targetOf } from '../../../../systems/sql/target.js';
-import { kindOfAll, type Column } from '../../../../systems/sql/values.js';
 import type { BlockContext } from '../../model/context.js';
 
 export type TableColumns = ReadonlyMap<string, Column>;
@@ -24,8 +26,8 @@ export const tableIn = ({ db, dialect }: Database, table: string, schema?: strin
 
 /** Gives nothing if the table is missing. */
 export async function columnsOf(table: Target): Promise<TableColumns | undefined> {
-  const columns = await table.dialect.tables.columnsOf(table);
-  return columns.length > 0 ? new Map(columns) : undefined;
+  const columns = await table.dialect.tables.columnsOf(table, (query) => ask(table, query));
+  return columns.length > 0 ? new Map(columns.map((one) => [one.name, one])) : undefined;
 }
 
 export async function existingColumns(
@@ -55,11 +57,16 @@ export function columnNamed(
 }
 
 /** Makes a table that holds `cells`, unless another writer is first. Gives its columns. */
-export async function createTable(table: Target, cells: readonly Cell[]): Promise<TableColumns> {
+export async function createTable(
+  table: Target,
+  cells: readonly Cell[],
+  declared: DeclaredTypes,
+): Promise<TableColumns> {
   const values = new Map<string, unknown[]>();
   for (const [name, value] of cells) if (!values.get(name)?.push(value)) values.set(name, [value]);
   const typeFor = await table.dialect.tables.typesFor(table);
-  const typeOf = (name: string): string => typeFor(name, kindOfAll(values.get(name) ?? []));
+  const typeOf = (name: string): string =>
+    typeFor(name, typeOfAll(values.get(name) ?? [], declared(name)));
   const create = createStatement(table, [...values.keys()], typeOf);
   const cause = await ask(table, create).catch((error: unknown) => error);
   const columns = await columnsOf(table);

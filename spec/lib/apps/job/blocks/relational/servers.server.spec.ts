@@ -32,10 +32,10 @@ describe.each(SERVER_SYSTEMS)('on %s', (system) => {
       const text = system === 'postgres' ? 'text' : 'longtext';
       await rig.sql(`create table $t (id integer primary key, was json, note ${text})`);
       await rig.sql('alter table $t rename column was to doc');
-      const docs = ['plain', '12', '{"a":1}', '', 12, true, { a: 1 }, null];
+      const docs = ['plain', '007', [], 12, true, { a: 1 }, null];
       const input = docs.map((doc, id) => ({ id, doc, note: 'plain' }));
-      await rig.write({ load_strategy }, input);
-      expect(await rig.read()).toEqual(input);
+      await rig.write({ load_strategy }, [...input, { id: 9, doc: '{"a":1}' }]);
+      expect(await rig.read()).toMatchObject([...input, { doc: { a: 1 } }]);
     },
   );
 

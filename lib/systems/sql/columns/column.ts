@@ -1,0 +1,57 @@
+import type { RawBuilder } from 'kysely';
+import { spellingOf } from '../../../io/values/time.js';
+
+/** Where a value comes from, as far as that changes how it is stored. */
+export interface Origin {
+  /** A source declared the field as a float, so no digit of it is the noise of arithmetic. */
+  readonly isRead: boolean;
+  /** A plain `Date` goes in as UTC, and not in the client's zone. */
+  readonly isUtc: boolean;
+}
+
+/** Gives what to send for a value that is not null. Throws if the column would change it. */
+export type Convert = (value: unknown, origin: Origin) => unknown;
+
+/** What a type means for the values that go into it. */
+export interface ColumnType {
+  readonly convert: Convert;
+  /** Empty text is one of its values. For any other type it stands for null. */
+  readonly takesEmpty?: boolean;
+  /** A JSON string or null goes in as JSON text, as an object does. */
+  readonly takesJson?: boolean;
+}
+
+export interface Column extends ColumnType {
+  readonly name: string;
+  /** An insert that leaves it out fails, unless a trigger fills it. */
+  readonly isRequired: boolean;
+  /** The database computes it, and takes no value. */
+  readonly isGenerated: boolean;
+  /** It is `generated always as identity`: an insert must insist, and no update may set it. */
+  readonly isFixed?: boolean;
+  /** Tests that it holds this very value. A change of case counts, whatever its collation. */
+  readonly isSame: (column: RawBuilder<unknown>, operand: unknown) => RawBuilder<unknown>;
+}
+
+/** A string or null that a source marked as a JSON value. */
+export class JsonScalar {
+  constructor(readonly value: string | null) {}
+}
+
+export function convertFor(type: ColumnType, value: unknown, origin: Origin): unknown {
+  if (typeof value !== 'object') {
+    return value === undefined || (value === '' && !type.takesEmpty)
+      ? null
+      : type.convert(value, origin);
+  }
+  if (value === null) return null;
+  if (value instanceof JsonScalar) {
+    return convertFor(type, type.takesJson ? JSON.stringify(value.value) : value.value, origin);
+  }
+  const spelling = type.takesJson || value instanceof Date ? undefined : spellingOf(value);
+  return type.convert(spelling ?? value, origin);
+}
+
+export function refuse(why: string): never {
+  throw new RangeError(`${why}.`);
+}

@@ -1,0 +1,103 @@
+import { messageOf } from '../../../base/errors.js';
+import { describe } from '../../../base/options.js';
+import type { DeclaredTypes } from '../../../io/values/value-type.js';
+import { convertFor, JsonScalar, type Column, type ColumnType } from '../columns/column.js';
+import type { AnyKysely, Target } from '../dialect.js';
+import { RowError } from '../errors.js';
+import { areAlike, type RowGroup } from '../rows.js';
+import { columnNames, LONGEST_NAME } from '../target.js';
+import { placeIn } from '../values.js';
+import { identifying } from './changes.js';
+
+/** The database says what is wrong with a column that is not known. */
+const UNKNOWN: ColumnType = { convert: (value) => value, takesEmpty: true };
+
+/** Converts rows for the columns that a table has at the time. */
+export class TypedTable {
+  #stamp: string | undefined;
+  #columns = new Map<string, Column>();
+  /** The names so far that the database would cut, by what it would leave of them. */
+  readonly #longNames = new Map<string, string>();
+
+  constructor(
+    private readonly target: Target,
+    private readonly declared: DeclaredTypes,
+  ) {}
+
+  /** Those that an insert must have. */
+  required: readonly Column[] = [];
+
+  /** Gives `write` the rows as they are to be sent, within the transaction. */
+  async converting(
+    trx: AnyKysely,
+    given: readonly RowGroup[],
+    write: (groups: readonly RowGroup[]) => Promise<void>,
+  ): Promise<void> {
+    const bare = trx.withoutPlugins();
+    await this.#learn(bare);
+    let last: { group: RowGroup; convert: (group: RowGroup) => RowGroup } | undefined;
+    const groups = given.map((group) => {
+      if (!last || !areAlike(last.group, group)) last = { group, convert: this.#converter(group) };
+      return last.convert(group);
+    });
+    await (this.target.dialect.around?.(bare, groups, write, this.target) ?? write(groups));
+  }
+
+  async #learn(bare: AnyKysely): Promise<void> {
+    const { tables } = this.target.dialect;
+    const stamp = await tables.stampOf(bare, this.target);
+    if (stamp === this.#stamp) return;
+    const columns = await tables.columnsOf(this.target, async (query) => {
+      return (await query.execute(bare)).rows;
+    });
+    this.#columns = new Map(columns.map((column) => [tables.fold(column.name), column]));
+    this.required = columns.filter((column) => column.isRequired);
+    this.#stamp = stamp;
+  }
+
+  #columnFor(name: string): Column | undefined {
+    const folded = this.target.dialect.tables.fold(name);
+    const isCut = name.startsWith(folded) && Buffer.byteLength(name) > LONGEST_NAME - 4;
+    const other = isCut ? (this.#longNames.get(folded) ?? name) : name;
+    if (other !== name) {
+      const names = `${describe(name)} and ${describe(other)}`;
+      throw new RowError(`The database cuts names, so ${names} would be one column.`);
+    }
+    if (isCut && this.#columns.has(folded)) this.#longNames.set(folded, name);
+    return this.#columns.get(folded);
+  }
+
+  #converter({ columns, isDelete }: RowGroup): (group: RowGroup) => RowGroup {
+    const { target } = this;
+    const known = columnNames(target, columns).map((name) => this.#columnFor(name));
+    const keys = identifying(target);
+    const plan = columns.map((name, at) => {
+      const isKey = keys.includes(name);
+      return {
+        isKey,
+        type: known[at]?.isGenerated && !isKey ? UNKNOWN : (known[at] ?? UNKNOWN),
+        origin: { isRead: this.declared(name)?.kind === 'float', isUtc: target.isUtc === true },
+      };
+    });
+    return (group) => {
+      const values = group.values.slice();
+      let index = 0;
+      try {
+        while (index < values.length) {
+          for (const { type, origin, isKey } of plan) {
+            const value = values[index];
+            values[index] = convertFor(type, value, origin);
+            if (isKey && values[index] === null && (value === '' || value instanceof JsonScalar)) {
+              throw new RangeError('it identifies the row, and is empty.');
+            }
+            index++;
+          }
+        }
+      } catch (cause) {
+        const place = placeIn(target.table, columns)(index);
+        throw new RowError(`${place} cannot be stored: ${messageOf(cause)}`, { cause });
+      }
+      return { columns, values, isDelete, known };
+    };
+  }
+}
