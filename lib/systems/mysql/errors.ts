@@ -2,6 +2,8 @@ import { messageOf } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import type { Target } from '../sql/dialect.js';
 import { codeOf, DatabaseError, errorKinds, RowError } from '../sql/errors.js';
+import type { RowGroup } from '../sql/rows.js';
+import { isGeometry } from './values.js';
 
 /** Errors go by number, since MySQL and MariaDB differ in names. */
 const numberOf = (error: unknown): number => Number((error as { errno?: unknown } | null)?.errno);
@@ -9,6 +11,7 @@ const numberOf = (error: unknown): number => Number((error as { errno?: unknown 
 const DUPLICATE_KEY = 1062;
 const SUBQUERY_HAS_TWO_ROWS = 1242;
 const MIXED_COLLATIONS = 1267;
+const BAD_GEOMETRY = 1416;
 
 /** A duplicate key, and a missing or a still needed parent row. */
 const ORDER_NUMBERS = [DUPLICATE_KEY, 1586, 1216, 1217, 1451, 1452];
@@ -59,9 +62,19 @@ export const errors = errorKinds({
   refusesNull: (error) => codeOf(error) === 'ER_NO_DEFAULT_FOR_FIELD',
 });
 
-/** What to throw for a failed insert of `values`, where the server's own error would mislead. */
-export function insertFailure(cause: unknown, target: Target, values: readonly unknown[]): unknown {
+/** What to throw for a failed insert of `rows`, where the server's own error would mislead. */
+export function insertFailure(cause: unknown, target: Target, rows: RowGroup): unknown {
+  const { columns, values, known } = rows;
   const table = describe(target.table);
+  if (numberOf(cause) === BAD_GEOMETRY && known) {
+    const names = columns
+      .filter((_, at) => isGeometry(known[at]))
+      .map(describe)
+      .join(' or ');
+    return new RowError(`Column ${names} of ${table} cannot be stored: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
   if (target.upsertOn && numberOf(cause) === SUBQUERY_HAS_TWO_ROWS) {
     const clash = 'has a unique value that belongs to a row with another key';
     return new RowError(`A row for ${table} ${clash}.`, { cause });

@@ -148,13 +148,14 @@ function toBinaryJson(value: unknown): string {
 }
 
 const GEOMETRY = /^(geom|(multi)?(point|linestring|polygon)$)/;
-/** An SRID, a byte order and a type. */
-const GEOMETRY_HEAD = 9;
+
+export const isGeometry = (column: Column | undefined): boolean => column?.convert === toGeometry;
 
 function toGeometry(value: unknown): unknown {
   const bytes = typeof value === 'string' ? parseBytes(value) : value;
-  const isGeometry = bytes instanceof Uint8Array && bytes.length >= GEOMETRY_HEAD;
-  return isGeometry ? bytes : refuse("it is not a geometry in the server's own bytes");
+  return bytes instanceof Uint8Array
+    ? bytes
+    : refuse("it is not a geometry in the server's own bytes");
 }
 
 export function typeOf(type: string, lastSecond: number): ColumnType {

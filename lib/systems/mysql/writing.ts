@@ -28,7 +28,7 @@ export function writerFor(target: Target): Writer {
     await strictly(bare, hasZeroId, async (mostBytes) => {
       // A character takes up to three bytes, which leaves a quarter for the rest of the statement.
       const most = { values: MOST_PARAMETERS, size: Math.min(mostBytes / 4, 4_000_000) };
-      for (const rows of statementsOf({ columns, values: converted }, most)) {
+      for (const rows of statementsOf({ ...group, values: converted }, most)) {
         signal.throwIfAborted();
         const query = compile(rows);
         if (rows.values.length === columns.length && bytesOf(query) > mostBytes) {
@@ -37,7 +37,7 @@ export function writerFor(target: Target): Writer {
           );
         }
         await trx.executeQuery(query).catch((cause: unknown) => {
-          throw insertFailure(cause, target, rows.values);
+          throw insertFailure(cause, target, rows);
         });
       }
     });

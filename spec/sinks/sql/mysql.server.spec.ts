@@ -4,12 +4,14 @@ import { describeChanges } from './changes.js';
 import { describeDeadLetters } from './dead-letters.js';
 import { connect, describeOutages, describeWriting } from './on-a-server.js';
 import { CHANGES, drop, put, useDatabase, VERSIONED } from './tables.js';
+import { describeValues } from './values.js';
 
 describe.each(['mysql', 'mariadb'])('on %s', (system) => {
   const database = useDatabase(system);
 
   describeWriting(database);
   describeChanges(database);
+  describeValues(database);
   describeDeadLetters(database);
 
   test.each([
@@ -71,6 +73,27 @@ describe.each(['mysql', 'mariadb'])('on %s', (system) => {
     await load(db, [[put(row), drop({ id: 1, v: 1 })]], VERSIONED);
     expect(await database.stored()).toEqual([row]);
   });
+
+  // The MariaDB of these tests has no tables of zones.
+  if (system === 'mysql')
+    test('both passes of an hour that comes twice keep their instants', async () => {
+      await database.query('insert into mysql.time_zone values (9999, "N")');
+      await database.query("insert into mysql.time_zone_name values ('Falling', 9999)");
+      await database.query(`insert into mysql.time_zone_transition_type values
+      (9999, 0, 7200, 1, 'S'), (9999, 1, 3600, 0, 'W')`);
+      await database.query(`insert into mysql.time_zone_transition values
+      (9999, 1000000000, 0), (9999, 1729990800, 1)`);
+      await database.create('id integer, x timestamp null');
+      const db = connect(database, { connectionLimit: 1 });
+      await query(db, "set time_zone = 'Falling'");
+      const times = ['2024-10-27T00:30:00Z', '2024-10-27T01:30:00Z'];
+      await load(db, [times.map((x, id) => ({ id, x }))]);
+      const stored = await query(
+        db,
+        'select unix_timestamp(x) as at, @@time_zone as zone from items',
+      );
+      expect(stored).toEqual(times.map((x) => ({ at: Date.parse(x) / 1000, zone: 'Falling' })));
+    });
 
   const REFUSED = {
     mysql: [

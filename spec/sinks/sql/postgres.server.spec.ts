@@ -7,11 +7,13 @@ import { describeChanges } from './changes.js';
 import { describeDeadLetters } from './dead-letters.js';
 import { connect, describeOutages, describeWriting } from './on-a-server.js';
 import { drop, put, useDatabase, VERSIONED } from './tables.js';
+import { describeValues } from './values.js';
 
 const database = useDatabase('postgres');
 
 describeWriting(database);
 describeChanges(database);
+describeValues(database);
 describeDeadLetters(database);
 
 describe('a large batch, which is sent as arrays', () => {
@@ -130,6 +132,27 @@ test('keys that only the server holds equal end with the last row', async () => 
     { upsertOn: ['id'] },
   );
   expect(await database.stored()).toMatchObject([{ n: 2 }]);
+});
+
+test('a sequence is never moved back, and is left alone without the right', async () => {
+  await database.create('id serial, n integer');
+  await database.query('alter sequence items_id_seq restart with 100');
+  await database.query('create role loader login; grant insert on items to loader');
+  await load(database.db, [[{ id: 5 }]]);
+  await load(connect(database, { user: 'loader' }), [[{ id: 500 }]]);
+  await database.query('insert into items (n) values (1)');
+  expect(await idsIn(database.db)).toEqual([5, 100, 500]);
+});
+
+test('two names that would be cut to one are not confused', async () => {
+  const [first, second] = ['1', '2'].map((end) => 'é'.repeat(32) + end);
+  await database.create(`id integer, "${first}" integer`);
+  const rows = [
+    { id: 1, [first]: '' },
+    { id: 2, [second]: 2 },
+  ];
+  expect(await database.load([rows])).toMatchObject([{ value: rows[1] }]);
+  expect(await idsIn(database.db)).toEqual([1]);
 });
 
 test('a sequence that has run out fails the run, and blames no row', async () => {

@@ -78,11 +78,10 @@ export function toInteger(value: unknown): unknown {
 
 export function toDecimal(precision: number, scale: number): Convert {
   const room = precision - scale;
-  const plain = new RegExp(`^-?\\d{1,${room}}(\\.\\d{1,${scale || 1}})?$`);
-  const hasPlain = room > 0 && scale > 0;
+  const plain = room > 0 && scale > 0 && new RegExp(`^-?\\d{1,${room}}(\\.\\d{1,${scale}})?$`);
   return (value, origin) => {
     const text = numberText(value);
-    const decimal = hasPlain && plain.test(text) ? undefined : decimalOf(text);
+    const decimal = plain && plain.test(text) ? undefined : decimalOf(text);
     if (!decimal?.digits) return text;
     if (decimal.point > room) refuse('the number is out of range');
     if (decimal.digits.length - decimal.point > scale && !isComputed(value, decimal, origin)) {

@@ -98,6 +98,30 @@ export function writingCases(rig) {
     );
   });
 
+  it('makes columns of the types that its source declares', async () => {
+    const isSqlite = rig.system === 'sqlite';
+    await rig.sql(`create table $t (id integer, late integer, day date,
+      price ${isSqlite ? 'text' : 'decimal(30, 10)'})`);
+    await rig.sql(`insert into $t values
+      (1, null, null, null), (2, 7, '2024-02-29', '12345678901234567890.0123456789')`);
+    const table = `${rig.table}_copy`;
+    const steps = [rig.use('write', { table, create_table: true })];
+    await rig.run({ input: rig.use('read', { batch_size: 1 }), steps });
+    expect(await rig.read({ table })).toEqual(await rig.read());
+  });
+
+  it('replaces rows that have their ids and generated columns', async () => {
+    const id = { sqlite: '', postgres: 'generated always as identity' }[rig.system];
+    await rig.sql(`create table $t (id integer ${id ?? 'auto_increment'} primary key, n integer,
+      twice integer generated always as (n * 2) stored)`);
+    await rig.write(
+      { load_strategy: 'REPLACE' },
+      [0, 7].map((n) => ({ id: n, n, twice: n * 2 })),
+    );
+    await rig.sql('insert into $t (n) values (8)');
+    expect(await rig.rows('id, twice')).toEqual([0, 7, 8].map((n) => [n, n * 2]));
+  });
+
   it('keeps dead letters in a table', async () => {
     await rig.sql(PEOPLE);
     const dead_letter = rig.use('write', { table: `${rig.table}_dead` });
