@@ -5,11 +5,12 @@ import { unbatch } from '../../../../operators/unbatch.js';
 import { workers } from '../../../../operators/workers.js';
 import { placeOf, type Key } from '../../../base/key.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import { declaredType } from '../../../io/values/value-type.js';
 import type { Sorted } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
-import { attemptsOf, partOf, singly, type Batches } from './step-parts.js';
+import { attemptsOf, partOf, singly, withRun, type Batches } from './step-parts.js';
 import type { Tally } from './tally.js';
-import type { WorkerData, WorkerResult } from './worker.js';
+import type { TypedBatch, WorkerData, WorkerResult } from './worker.js';
 
 /** A step that runs in `count` threads or processes. */
 export function inWorkers(step: PlannedStep, count: number, tally: Tally, job: JobPlan): Batches {
@@ -42,16 +43,23 @@ export function inWorkers(step: PlannedStep, count: number, tally: Tally, job: J
   return pipe(
     keyOf ? splitByKey(keyOf, count, tally) : identity,
     plan.writesSingly ? singly(label) : identity,
-    workers<JobRecord[], WorkerResult>(url, {
+    withRun((run) => map((records) => ({ records, types: typesIn(records, run) }))),
+    workers<TypedBatch, WorkerResult>(url, {
       ...options,
       // Only the sink knows which errors are worth another attempt.
       data: { ...data, attempts },
-      key: keyOf && (([first = {}]) => keyOf(first)),
+      key: keyOf && (({ records: [first = {}] }) => keyOf(first)),
     }),
     passOnWarnings,
     sequential(tally.settle, partOf(label, 'rejections')),
   );
 }
+
+const typesIn = ([first = {}]: JobRecord[], run: object): TypedBatch['types'] =>
+  Object.keys(first).flatMap((field) => {
+    const type = declaredType(run, field);
+    return type ? [[field, type] as const] : [];
+  });
 
 /** One part for each worker that a batch's keys hash to. */
 function splitByKey(keyOf: (record: JobRecord) => Key, count: number, tally: Tally): Batches {

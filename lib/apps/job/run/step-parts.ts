@@ -2,6 +2,8 @@
 import { map, pipe, type MonoTypeOperatorFunction, type OperatorFunction } from 'rxjs';
 import { unbatch } from '../../../../operators/unbatch.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import { downstreamOf } from '../../../kernel/flow/downstream.js';
+import { Flow } from '../../../kernel/stock/flow.js';
 import type { HandlerOptions } from '../../../strategies/handlers/options.js';
 import type { StepOptions } from '../model/step-schema.js';
 
@@ -31,6 +33,17 @@ export const singly = (label: string): Batches =>
     unbatch({ ...partOf(label, 'split'), prefetch: 1 }),
     map((record) => [record]),
   );
+
+/** Lets an operator know its run, by which the types that a source has declared are kept. */
+export function withRun<T, R>(
+  make: (run: object) => OperatorFunction<T, R>,
+): OperatorFunction<T, R> {
+  return (upstream) =>
+    new Flow<R>((subscriber) => {
+      const run = downstreamOf(subscriber).anchor?.member.run ?? {};
+      return upstream.pipe(make(run)).subscribe(subscriber);
+    });
+}
 
 export function counting<T>(add: (records: number) => void): OperatorFunction<T[], T[]> {
   return map((records) => {

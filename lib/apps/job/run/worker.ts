@@ -6,13 +6,14 @@ import { messageOf } from '../../../base/errors.js';
 import { quietLog, type Log } from '../../../base/log.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
+import { declareTypes, type ValueType } from '../../../io/values/value-type.js';
 import { builtInBlocks } from '../blocks/index.js';
 import type { TransformPlan, WriterPlan } from '../model/block.js';
 import type { JobFacts } from '../model/context.js';
 import { StepError } from '../model/errors.js';
 import { blockContext, JobResources } from './block-context.js';
 import { applying, unlessRejected, type Sorted } from './outcomes.js';
-import type { Attempts } from './step-parts.js';
+import { withRun, type Attempts } from './step-parts.js';
 
 export interface WorkerData {
   readonly job: JobFacts;
@@ -21,6 +22,12 @@ export interface WorkerData {
   readonly options: unknown;
   /** For a writer's sink. */
   readonly attempts?: Attempts;
+}
+
+/** A writer's records, with the types that the job's source has declared for them. */
+export interface TypedBatch {
+  readonly records: JobRecord[];
+  readonly types: (readonly [string, ValueType])[];
 }
 
 /** Warnings travel with results, so that they go to the job's own log. */
@@ -34,7 +41,7 @@ const log: Log = { ...quietLog, warn: (message) => void warnings.push(message) }
 const resources = new JobResources();
 // A worker is stopped from outside, so nothing fires this.
 const { signal } = new AbortController();
-let handle: (value: JobRecord | JobRecord[]) => Promise<Sorted>;
+let handle: (value: JobRecord | TypedBatch) => Promise<Sorted>;
 
 export async function setup({ job, label, block, options, attempts }: WorkerData): Promise<void> {
   const refuse = (_path: unknown, problem: string): never => {
@@ -48,7 +55,7 @@ export async function setup({ job, label, block, options, attempts }: WorkerData
   // The job has heard these from its own copy of the block.
   warnings.length = 0;
   if ('write' in plan) {
-    handle = (batch) => write(batch as JobRecord[], plan, { ...attempts, name: label });
+    handle = (batch) => write(batch as TypedBatch, plan, { ...attempts, name: label });
   } else {
     const apply = applying(label, plan.transform);
     handle = async (record) => unlessRejected(await apply([record as JobRecord], { signal }));
@@ -56,7 +63,7 @@ export async function setup({ job, label, block, options, attempts }: WorkerData
 }
 
 /** A writer is given a batch, and a transform a record. */
-export default async (value: JobRecord | JobRecord[]): Promise<WorkerResult> => ({
+export default async (value: JobRecord | TypedBatch): Promise<WorkerResult> => ({
   ...(await handle(value)),
   warnings: warnings.splice(0),
 });
@@ -67,7 +74,7 @@ export const teardown = (): Promise<void> =>
   });
 
 async function write(
-  batch: JobRecord[],
+  { records: batch, types }: TypedBatch,
   plan: WriterPlan,
   options: Attempts & { name: string },
 ): Promise<Sorted> {
@@ -82,7 +89,11 @@ async function write(
     },
   });
   const keep = map((records: JobRecord[]) => written.push(records));
-  await run(of(batch).pipe(sink, keep)).catch((error: unknown) => {
+  const typedSink = withRun((own) => {
+    declareTypes(own, types);
+    return sink;
+  });
+  await run(of(batch).pipe(typedSink, keep)).catch((error: unknown) => {
     throw new StepError(options.name, error);
   });
   return { records: written.flat(), filtered: 0, rejected };

@@ -13,6 +13,7 @@ test('init makes a project that points to its schema, and never overwrites one',
   const folder = join(dir, 'demo/jobs/sample');
   const [, schema] = /\$schema=(.+)/.exec(readFileSync(join(folder, 'hello.dy.yaml'), 'utf8'));
   expect(existsSync(resolve(folder, schema))).toBe(true);
+  expect(readFileSync(join(dir, 'demo/.gitignore'), 'utf8')).toContain('\n/dead-letters/\n');
   const again = await sluice(dir, 'init demo');
   expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining('already exists') });
 });

@@ -73,8 +73,10 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
           const askIn = (place: Database) =>
             ask<JobRecord>(place, { ...query, parameters }, deadlines);
           const send = () =>
-            context.purpose === 'preview' ? readOnly(database, askIn) : askIn(database);
-          const rows = known.get(key) ?? (await retrying(send, RETRY, signal));
+            context.purpose === 'preview'
+              ? readOnly(database, askIn)
+              : retrying(() => askIn(database), RETRY, signal);
+          const rows = known.get(key) ?? (await send());
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
         } catch (error) {
@@ -92,7 +94,10 @@ function readOnly<R>(database: Database, work: (place: Database) => Promise<R>):
   if (database.dialect.hasOneWriter) return work(database);
   return database.db.connection().execute(async (db) => {
     await sql`start transaction read only`.execute(db);
-    return work({ ...database, db }).finally(() => sql`rollback`.execute(db));
+    // A connection that cannot roll back has been discarded.
+    return work({ ...database, db }).finally(() =>
+      sql`rollback`.execute(db).catch(() => undefined),
+    );
   });
 }
 

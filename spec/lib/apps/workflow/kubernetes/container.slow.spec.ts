@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test, vi } from 'vitest';
 import { runContainer } from '../../../../../lib/apps/workflow/container.js';
+import { project } from '../../../../support/jobs.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { orderOf, serve, workOf } from './work.js';
 
@@ -41,6 +42,16 @@ test('every event arrives in order, though the service fails some reports', asyn
   expect(work.reports.length).toBeGreaterThan(1);
   expect(work.reports.flatMap(({ events }) => events.map(({ payload }) => payload))).toEqual(input);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('answered 500')]]);
+});
+
+test("a job file's code 3 is reported as a failure that is not tried again", async () => {
+  const input = { uses: 'files.read_jsonl', with: { file: 'in' } };
+  const steps = [{ uses: 'files.write_jsonl', with: { file: 'out' } }];
+  const jobsDir = project({ 'jobs/a.dy.yaml': { input, steps }, 'data/in': '{"n":1}\noops\n' });
+  const work = workOf(orderOf({ job: 'a' }));
+  const error = expect.stringContaining('a: 1 record was rejected and kept in');
+  expect(await run(work, { jobsDir })).toMatchObject({ status: 'failed', error });
+  expect(work.reports.at(-1).outcome).toMatchObject({ error, isFinal: true });
 });
 
 test('a signal stops the actor, and leaves the report to the cluster', async () => {
