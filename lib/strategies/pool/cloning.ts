@@ -45,5 +45,5 @@ function extrasIn(value: unknown): Extra[] {
 
 function partsOf(value: object): Iterable<unknown> {
   if (value instanceof Map || value instanceof Set) return value as Iterable<unknown>;
-  return ArrayBuffer.isView(value) ? [] : Object.values(value);
+  return ArrayBuffer.isView(value) ? [] : Object.values(value as Record<string, unknown>);
 }
