@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import { openSqlite } from 'rx-sluice/sql';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { toJson } from '../../../../../lib/io/json/to-json.js';
@@ -105,4 +106,23 @@ describe.each(['threads', 'processes'])('a step with %s', (kind) => {
       expect.stringMatching(/rejected.*NOT NULL/),
     ]);
   });
+});
+
+it('a writer in a thread makes its table with the types that the source has declared', async () => {
+  const folder = tempDir();
+  const [file, database] = [join(folder, 'in.parquet'), join(folder, 'test.db')];
+  const save = { uses: 'parquet.write', with: { file, columns: { n: 'int32' } } };
+  await runJob({ steps: [save] }, { input: [{ n: null }] });
+  const write = { connection: 'db', table: 'made', create_table: true };
+  await runJob(
+    {
+      input: { uses: 'parquet.read', with: { file } },
+      steps: [{ uses: 'relational.write', with: write, threads: 1 }],
+    },
+    { connections: { db: { type: 'sqlite', database } } },
+  );
+  const db = openSqlite(database);
+  onTestFinished(() => db.destroy());
+  const { rows } = await sql`select type from pragma_table_info('made')`.execute(db);
+  expect(rows).toEqual([{ type: expect.stringMatching(/int/i) }]);
 });
