@@ -1,11 +1,16 @@
 import { messageOf } from '../../base/errors.js';
 import type { Path } from '../documents/tree.js';
 import type { ExpressionSource } from './schema.js';
-import type { Expression } from './shared/expression.js';
+import type { Demand, Expression } from './shared/expression.js';
 import { checkSource, LONGEST_EXPRESSION } from './shared/limits.js';
 
-export type { Expression } from './shared/expression.js';
+export type { Demand, Expression } from './shared/expression.js';
 export { isTruthy } from './python/compare.js';
+
+interface Compiler {
+  readonly prepare?: (expression: string) => Promise<void>;
+  readonly compile: (expression: string, demand?: Demand) => Expression;
+}
 
 const languages = {
   jmespath: { name: 'JMESPath', load: () => import('./jmespath/compile.js') },
@@ -17,12 +22,14 @@ export async function compileExpression(
   { expression, language }: ExpressionSource,
   context: { readonly refuse: (path: Path, problem: string) => never },
   path: Path,
+  demand?: Demand,
 ): Promise<Expression> {
   const { name, load } = languages[language];
-  const { compile } = await load();
+  const { prepare, compile }: Compiler = await load();
+  await prepare?.(expression);
   try {
     checkSource(expression, LONGEST_EXPRESSION);
-    return compile(expression);
+    return compile(expression, demand);
   } catch (error) {
     return context.refuse(path, `This is not a valid ${name} expression. ${messageOf(error)}`);
   }

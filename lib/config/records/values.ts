@@ -1,3 +1,4 @@
+import { ExactNumber } from '../../io/values/exact-number.js';
 import type { JobRecord } from './record.js';
 
 /** Whether `value` is an object with fields, which an array, a Date or a Buffer is not. */
@@ -9,8 +10,9 @@ export function isRecord(value: unknown): value is JobRecord {
 
 export const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value);
 
+/** An `ExactNumber` is one too, and does its arithmetic as the nearest double. */
 export const isNumber = (value: unknown): value is number | bigint =>
-  typeof value === 'number' || typeof value === 'bigint';
+  typeof value === 'number' || typeof value === 'bigint' || value instanceof ExactNumber;
 
 /** Reads a field, and never what the prototype holds. */
 export function ownField(value: unknown, key: string): unknown {
@@ -20,7 +22,7 @@ export function ownField(value: unknown, key: string): unknown {
 /** Names a value's type for an error, which must not hold the value itself. */
 export function kindOf(value: unknown): string {
   if (value === null || value === undefined) return 'null';
-  if (isNumber(value) || value instanceof Number) return 'a number';
+  if (isNumber(value)) return 'a number';
   if (isList(value)) return 'an array';
   if (isRecord(value)) return 'an object';
   if (value instanceof Date) return 'a date';

@@ -1,5 +1,5 @@
 import { isList, isNumber, isRecord, kindOf, ownField } from '../../records/values.js';
-import { areEqual, compare, operandOf, isTruthy } from '../python/compare.js';
+import { areAlike, beside, compare, operandOf, isTruthy } from '../python/compare.js';
 import { isInteger, WholeFloat } from '../python/numbers.js';
 import { print } from '../python/print.js';
 import { characters, checkCopy, codePoints } from '../python/text.js';
@@ -18,8 +18,9 @@ export const kind = (value: unknown): string =>
 
 export const toText = (value: unknown): string => (value === undefined ? '' : print(value));
 export const isTrue = (value: unknown): boolean => isTruthy(plain(value));
-export const isSame = (a: unknown, b: unknown): boolean => areEqual(plain(a), plain(b));
-export const order = (a: unknown, b: unknown): number => compare(counted(a), counted(b));
+export const isSame = (a: unknown, b: unknown): boolean => areAlike(plain(a), plain(b));
+export const order = (a: unknown, b: unknown): number =>
+  compare(counted(beside(a, plain(b))), counted(beside(b, plain(a))));
 
 /** To Python, a boolean is an integer. */
 export const counted = (value: unknown): unknown =>

@@ -2,11 +2,13 @@ import { suggest } from '../../documents/suggest.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, ownField } from '../../records/values.js';
 import { isTruthy } from '../python/compare.js';
+import { loadLinearRegex } from '../python/regex.js';
 import { slice } from '../python/text.js';
 import { spendOn, spendOnWhole, withBudget } from '../shared/budget.js';
-import type { Expression } from '../shared/expression.js';
+import type { Demand, Expression } from '../shared/expression.js';
 import { checkDepth, checkSource, LONGEST_EXPRESSION } from '../shared/limits.js';
 import { comparators } from './comparators.js';
+import { guardsOf, type Guards } from './demands.js';
 import { extraFunctions } from './extra-functions.js';
 import { parse, readLiteral, type Node } from './parse.js';
 import { checkCount, checked, type Evaluate } from './signature.js';
@@ -18,12 +20,18 @@ const functions = new Map(
   Object.entries({ ...standardFunctions, ...extraFunctions(compilePredicate) }),
 );
 
+/** Loads what only some expressions need. */
+export async function prepare(expression: string): Promise<void> {
+  if (expression.includes('regex_replace')) await loadLinearRegex();
+}
+
 /**
  * Only the library's parser is used. Its interpreter reads prototypes, knows no bigints, and orders
  * and sorts unlike Python's, so the tree is turned into closures here.
  */
-export function compile(expression: string): Expression {
-  const one = withBudget(build(parse(expression), 0));
+export function compile(expression: string, demand?: Demand): Expression {
+  const tree = parse(expression);
+  const one = withBudget(build(tree, 0, demand && guardsOf(tree, demand)));
   const attempt = (record: JobRecord): unknown => {
     try {
       return one(record);
@@ -53,9 +61,13 @@ function compilePredicate(expression: string): Evaluate {
 /** Within JMESPath, zero is true. */
 const isTrue = (value: unknown): boolean => isNumber(value) || isTruthy(value);
 
-function build(node: Node, depth: number): Evaluate {
+function build(node: Node, depth: number, guards?: Guards): Evaluate {
   checkDepth(depth);
-  const child = (next: Node): Evaluate => build(next, depth + 1);
+  const evaluate = buildPlain(node, (next) => build(next, depth + 1, guards));
+  return guards?.get(node)?.(evaluate) ?? evaluate;
+}
+
+function buildPlain(node: Node, child: (node: Node) => Evaluate): Evaluate {
   switch (node.type) {
     case 'Current':
     case 'Identity':

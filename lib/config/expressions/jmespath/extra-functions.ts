@@ -4,7 +4,7 @@ import { describe } from '../../../base/options.js';
 import { parseJson } from '../../../io/json/parse-json.js';
 import type { JobRecord } from '../../records/record.js';
 import { isRecord, ownField } from '../../records/values.js';
-import { areEqual, operandOf, isTruthy } from '../python/compare.js';
+import { areAlike, operandOf, isTruthy } from '../python/compare.js';
 import { dumpJson, print } from '../python/print.js';
 import { substitution } from '../python/regex.js';
 import { capitalize, join, sliceText, split, words } from '../python/text.js';
@@ -30,7 +30,7 @@ function hash(value: unknown, algorithm = 'sha1'): string {
   const plain = operandOf(value) ?? '';
   const isRaw = typeof plain === 'string' || plain instanceof Uint8Array;
   return createHash(name)
-    .update(isRaw ? plain : dumpJson(plain, { sortsKeys: true }))
+    .update(isRaw ? plain : dumpJson(value, { sortsKeys: true }))
     .digest('hex');
 }
 
@@ -96,7 +96,7 @@ export function extraFunctions(compile: (expression: string) => Evaluate): JmesF
     ...textFunctions,
     in: {
       takes: ['any', 'array'],
-      run: (value: unknown, items: unknown[]) => items.some((item) => areEqual(item, value)),
+      run: (value: unknown, items: unknown[]) => items.some((item) => areAlike(item, value)),
     },
     hash: {
       takes: ['any', 'string'],

@@ -13,7 +13,7 @@ const types = {
   integer: Number.isInteger,
   array: isList,
   object: isRecord,
-  numbers: (value) => isList(value) && value.map(operandOf).every(isNumber),
+  numbers: (value) => isList(value) && value.every(isNumber),
   strings: (value) => isList(value) && value.every(isString),
   '&expression': (value) => typeof value === 'function',
 } satisfies Record<string, (value: unknown) => boolean>;

@@ -1,6 +1,6 @@
 import type { JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
-import { areEqual, compare, operandOf } from '../python/compare.js';
+import { areAlike, compare, operandOf } from '../python/compare.js';
 import { add, parseNumber, type Numeric } from '../python/numbers.js';
 import { dumpJson, escapeJson } from '../python/print.js';
 import { characters, codePoints, join } from '../python/text.js';
@@ -35,7 +35,7 @@ const extremeBy = (direction: number): JmesFunction => ({
 });
 
 function contains(whole: string | unknown[], part: unknown): boolean {
-  if (typeof whole !== 'string') return whole.some((item) => areEqual(item, part));
+  if (typeof whole !== 'string') return whole.some((item) => areAlike(item, part));
   if (typeof part === 'string') return whole.includes(part);
   throw new TypeError(`contains() cannot look for ${kindOf(part)} in a string.`);
 }
@@ -106,7 +106,7 @@ export const standardFunctions: JmesFunctions = {
     takes: ['any'],
     run: (value: unknown) => {
       if (typeof value === 'string') return parseNumber(value);
-      return isNumber(operandOf(value)) ? value : null;
+      return isNumber(value) ? value : null;
     },
   },
   to_string: {

@@ -2,6 +2,7 @@ import { ExactNumber } from '../../../io/values/exact-number.js';
 import { spellingOf } from '../../../io/values/time.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
 import { spend, spendOn } from '../shared/budget.js';
+import { parseNumber } from './numbers.js';
 
 /** False for null, false, zero, and an empty string, array or object. */
 export function isTruthy(value: unknown): boolean {
@@ -40,6 +41,17 @@ export function areEqual(left: unknown, right: unknown): boolean {
   }
   return operandOf(left) === operandOf(right);
 }
+
+/** Beside a number, text that spells one counts as one, since that is all a CSV file can hold. */
+export function beside(value: unknown, other: unknown): unknown {
+  return typeof value === 'string' && isNumber(other)
+    ? (parseNumber(spendOn(value)) ?? value)
+    : value;
+}
+
+/** `areEqual`, for the two sides of a comparison. */
+export const areAlike = (left: unknown, right: unknown): boolean =>
+  areEqual(beside(left, right), beside(right, left));
 
 /** Orders two numbers, or two strings by code point. NaN, which has no order, gives NaN. */
 export function compare(left: unknown, right: unknown): number {

@@ -3,15 +3,31 @@ import { ExactNumber } from '../../../io/values/exact-number.js';
 import { toSqlite, type SqliteValue } from '../../../systems/sqlite/values.js';
 import { fieldPath } from '../../records/field-path.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
-import { isList, isRecord, kindOf, ownField } from '../../records/values.js';
-import type { Expression } from '../shared/expression.js';
-import { Evaluator } from './evaluator.js';
+import { isList, isNumber, isRecord, kindOf, ownField } from '../../records/values.js';
+import { lackOf } from '../shared/demands.js';
+import type { Demand, Expression } from '../shared/expression.js';
+import { checkSql, Evaluator } from './evaluator.js';
+import { rewrite } from './rewrite.js';
 import { translate } from './translate.js';
 
-export function compile(expression: string): Expression {
-  const { sql, fields } = translate(expression);
-  const evaluator = new Evaluator(sql, fields.length);
-  const readers = fields.map(readerOf);
+export function compile(expression: string, demand?: Demand): Expression {
+  const { words, fields } = translate(expression);
+  checkSql(`(${words.join(' ')})`, fields.length);
+  const { sql, kind, needs } = rewrite(words, fields, demand);
+  const evaluator = new Evaluator(`(${sql})`, fields.length);
+  const readers = fields.map((field, at) =>
+    readerOf(field, demand === 'fields' && needs.includes(at)),
+  );
+  const passed = kind === 'any' ? fields.map(fieldPath) : [];
+
+  /** SQLite has only the nearest double of an `ExactNumber`, so one that passes through is put back. */
+  function exactly(result: unknown, record: JobRecord): unknown {
+    if (typeof result !== 'number') return result;
+    const same = passed
+      .map(({ get }) => get(record))
+      .find((value) => isNumber(value) && Number(value) === result);
+    return same instanceof ExactNumber ? same : result;
+  }
 
   function all(records: readonly JobRecord[]): unknown[] {
     const values: SqliteValue[] = [];
@@ -28,7 +44,9 @@ export function compile(expression: string): Expression {
     });
     const results = evaluator.evaluate(values, count);
     let next = 0;
-    return rejections.map((rejection) => rejection ?? results[next++]);
+    return rejections.map(
+      (rejection, at) => rejection ?? exactly(results[next++], records[at] as JobRecord),
+    );
   }
 
   function one(record: JobRecord): unknown {
@@ -40,9 +58,12 @@ export function compile(expression: string): Expression {
   return { one, all };
 }
 
-function readerOf(field: string): (record: JobRecord) => SqliteValue {
-  const { keys } = fieldPath(field);
+function readerOf(field: string, isNeeded: boolean): (record: JobRecord) => SqliteValue {
+  const { keys, get } = fieldPath(field);
   return (record) => {
+    if (isNeeded && get(record) === undefined) {
+      throw lackOf(field, Object.keys(record), 'ifnull(…, null) around it');
+    }
     try {
       return bindable(follow(record, keys));
     } catch (cause) {

@@ -4,6 +4,7 @@ import type { SqliteValue } from '../../../systems/sqlite/values.js';
 import { Rejection } from '../../records/record.js';
 import { narrow } from '../python/numbers.js';
 import { checkLength, LONGEST_VALUE } from '../shared/limits.js';
+import { problemIn } from './term.js';
 
 /** How many rows a statement takes. A batch is cut into these, and a failed piece into smaller. */
 const SIZES = [256, 64, 16, 4, 1];
@@ -31,6 +32,22 @@ function decode(cell: unknown): unknown {
   return type === 'blob' ? Buffer.from(text, 'hex') : narrow(BigInt(text));
 }
 
+const rowsOf = (size: number, width: number): string => {
+  const row = `(${Array<string>(width).fill('?').join() || 'null'})`;
+  return `values ${Array<string>(size).fill(row).join()}`;
+};
+
+/** Throws if SQLite does not take `sql`, in which `column1` to `column<width>` may stand. */
+export function checkSql(sql: string, width: number): void {
+  // In a `where`, an aggregate such as max(a) is an error, and would otherwise mix records.
+  database.prepare(`select 1 from (${rowsOf(1, width)}) where ${sql} is 1`);
+}
+
+function errorOf(cause: unknown): Error {
+  const problem = problemIn(messageOf(cause));
+  return problem ? new Error(problem) : new Error(`SQL: ${messageOf(cause)}`, { cause });
+}
+
 /**
  * Evaluates `sql` for many rows in one call, since a call costs far more than a row. The results
  * come as one blob of JSON, because libsql aborts the process at text that is not UTF-8.
@@ -41,13 +58,10 @@ export class Evaluator {
   readonly #sizes: readonly number[];
   readonly #statements = new Map<number, Database.Statement>();
 
-  /** Throws if SQLite does not take `sql`, in which `column1` to `column<width>` may stand. */
   constructor(sql: string, width: number) {
     this.#sql = sql;
     this.#width = width;
     this.#sizes = SIZES.filter((size) => size * width <= MOST_PARAMETERS);
-    // In a `where`, an aggregate such as max(a) is an error, and would otherwise mix records.
-    database.prepare(`select 1 from (${this.#rows(1)}) where ${sql} is 1`);
     this.#statement(1);
   }
 
@@ -63,7 +77,7 @@ export class Evaluator {
           results.push(...this.#run(piece, size));
         } catch (cause) {
           if (size > 1) fillTo(start + size, size - 1);
-          else results.push(new Rejection(new Error(`SQL: ${messageOf(cause)}`, { cause })));
+          else results.push(new Rejection(errorOf(cause)));
         }
       }
     };
@@ -81,16 +95,11 @@ export class Evaluator {
     let statement = this.#statements.get(size);
     if (!statement) {
       // The offset keeps SQLite from copying the expression into each place that uses its result.
-      const results = `select ${this.#sql} as result from (${this.#rows(size)}) limit -1 offset 0`;
+      const results = `select ${this.#sql} as result from (${rowsOf(size, this.#width)}) limit -1 offset 0`;
       const select = `select cast(json_group_array(${ENCODED}) as blob) from (${results})`;
       statement = database.prepare(select).raw(true);
       this.#statements.set(size, statement);
     }
     return statement;
-  }
-
-  #rows(size: number): string {
-    const row = `(${Array<string>(this.#width).fill('?').join() || 'null'})`;
-    return `values ${Array<string>(size).fill(row).join()}`;
   }
 }

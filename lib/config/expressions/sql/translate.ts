@@ -67,7 +67,7 @@ function unquote(text: string): string {
  * the words of a scalar expression pass, so what comes out can name no table and start no query.
  * A word is a field wherever a value is due, which lets `end` or `order` go without quotes.
  */
-export function translate(expression: string): { sql: string; fields: string[] } {
+export function translate(expression: string): { words: string[]; fields: string[] } {
   const tokens = tokenize(expression);
   const fields: string[] = [];
   let due: 'value' | 'operator' | 'type' | 'collation' = 'value';
@@ -119,5 +119,5 @@ export function translate(expression: string): { sql: string; fields: string[] }
     return text;
   });
   if (depth > 0) throw new SyntaxError('A ( is never closed.');
-  return { sql: `(${parts.join(' ')})`, fields };
+  return { words: parts, fields };
 }

@@ -26,7 +26,7 @@ describe('templates', () => {
       "18446744073709551616 ---7 ['b', 'A', 'b', 1]",
     ],
     [
-      '{{ 1 < n <= 7 }} {{ n == "7" }} {{ "w" in box }} {{ "c" not in tags }}',
+      '{{ 1 < n <= 7 }} {{ n == "x" }} {{ "w" in box }} {{ "c" not in tags }}',
       'True False True True',
     ],
     ['{{ "a" if empty else "b" if n else "c" }} {{ empty or "none" }}', 'b none'],

@@ -60,7 +60,7 @@ describe('JMESPath', () => {
     ["[replace(city, 'o', '$&'), split('a,,b')]", ['sã$& paul$&', ['a', '', 'b']]],
     ['concat([box, pets[0].toys, `false`])', "{'w': 3, 'h': None, 'd': 0}['ball']False"],
     ['concat([`0.00001`, `["it\'s\\n"]`])', '1e-05["it\'s\\n"]'],
-    ['[in(`true`, `[1]`), in(box, [box]), in(`"1"`, `[1]`)]', [true, true, false]],
+    ['[in(`true`, `[1]`), in(box, [box]), in(`"x"`, `[1]`)]', [true, true, false]],
     ["hash(nothing, 'md5')", 'd41d8cd98f00b204e9800998ecf8427e'],
     ['hash(box) == hash(\'{"d":0,"h":null,"w":3}\')', true],
     ["length(hash(city, 'blake2b'))", 128],

@@ -25,7 +25,7 @@ describe('SQL expressions', () => {
     ['n\u00a0+\u2009preço', 9],
     ['n / 0', null],
     ['0.1 + 0.2', 0.1 + 0.2],
-    ['price > 1000', 1],
+    ['price > 1000', 0],
     ['cast(price as real) * 2', 5],
     ['CAST(price AS DECIMAL(10, 2))', 2.5],
     ['cast(n as unsigned big int)', 7],
@@ -96,6 +96,16 @@ describe('SQL expressions', () => {
     ['json(end)', 'malformed JSON'],
     ["cast(x'ff' as text)", 'not valid'],
     ['zeroblob(70000000)', 'longer than the limit'],
+    ['length(randomblob(1e9))', 'longer than the limit'],
+    ["length(printf('%.*c', 999999999, 'x'))", 'longer than the limit'],
+    ["length(printf('%999999999d', 1))", 'longer than the limit'],
+    [
+      `length(${'replace('.repeat(4)}end${`, 'z', '${'z'.repeat(1000)}')`.repeat(4)})`,
+      'longer than',
+    ],
+    ["instr(hex(zeroblob(9e4)), hex(zeroblob(4e4)) || '1')", 'too long to search'],
+    ["hex(zeroblob(9e4)) like '%' || hex(zeroblob(2e4)) || '1'", 'too long to search'],
+    ['end > 20', "no number cannot be ordered against a number. Look at 'end'"],
   ])('fails on the record for %s', (expression, message) => {
     expect(() => compile(expression).one(record)).toThrow(message);
   });
@@ -116,6 +126,7 @@ describe('SQL expressions', () => {
     ['end = ‘z’', 'Unexpected ‘ (U+2018)'],
     ['n–1', 'U+2013'],
     ['n\u200b + 1', 'U+200B'],
+    ['(with recursive t(x) as (select 1 union all select x from t) select 1)', 'Unexpected'],
     ['count(n)', 'no function count()'],
     ['max(n)', 'aggregate'],
     ['uper(n)', "Did you mean 'upper'?"],
