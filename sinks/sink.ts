@@ -5,7 +5,8 @@ import type { HandlerContext } from '../lib/kernel/lanes/handler.js';
 import type { SinkHooks } from '../lib/kernel/lanes/sink-stage.js';
 import { handlerRule } from '../lib/strategies/handlers/options.js';
 
-export interface CustomSinkOptions<Batch> extends SinkOptions<Batch>, SinkHooks {}
+export interface CustomSinkOptions<Batch>
+  extends SinkOptions<Batch>, Pick<SinkHooks, 'isOutage' | 'whenDurable' | 'close'> {}
 
 const rules = { ...sinkRules, isOutage: callable, whenDurable: callable, close: callable };
 

@@ -23,7 +23,8 @@ export function controlRoutes(board: Board, events: Events): Routes {
     method: 'POST',
     async answer(request, response) {
       demandType(request, 'application/json');
-      const command = (jsonOf(textOf(await readBody(request, BODY_LIMITS))) ?? {}) as Command;
+      const command = (jsonOf(textOf(await readBody(request, BODY_LIMITS), request)) ??
+        {}) as Command;
       const { handle } = board.entries.find(({ id }) => id === command.run) ?? {};
       if (!handle) throw new Refusal(404, 'There is no such run. Give its id as "run".');
       if (hasEnded(handle.stats())) throw new Refusal(409, 'The run has ended.');

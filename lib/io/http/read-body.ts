@@ -1,8 +1,10 @@
 import type { IncomingMessage } from 'node:http';
-import { finished } from 'node:stream';
+import { finished, type Transform } from 'node:stream';
+import { createBrotliDecompress, createGunzip, createInflate } from 'node:zlib';
 import { after } from '../../base/clock.js';
 import { findMistake } from '../json/find-mistake.js';
 import { parseJson } from '../json/parse-json.js';
+import { charsetOf, decoded, mediaTypeOf } from './content-type.js';
 import { BODY_TIMEOUT_MS } from './options.js';
 import { Refusal } from './reply.js';
 
@@ -23,19 +25,33 @@ export const declaredBytes = ({ headers }: IncomingMessage): number =>
 /** Throws a 415 unless the body has one of these media types, and gives the one that it has. */
 export function demandType({ headers }: IncomingMessage, ...types: readonly string[]): string {
   // No form can send JSON's or YAML's, and another site's script must first ask, and is refused.
-  const type = (headers['content-type'] ?? '').replace(/;.*/, '').trim().toLowerCase();
+  const type = mediaTypeOf(headers['content-type']);
   if (types.includes(type)) return type;
   throw new Refusal(415, `Send the body as ${types.join(' or ')}.`);
 }
 
-/** Reads a request's body, or rejects with a `Refusal` as soon as it passes a limit. */
+const tooLarge = (maxBytes: number): Refusal =>
+  new Refusal(413, `The body is over ${maxBytes} bytes.`);
+
+const UNZIPPERS = new Map([
+  ['gzip', createGunzip],
+  ['x-gzip', createGunzip],
+  ['deflate', createInflate],
+  ['br', createBrotliDecompress],
+]);
+
+function unzipperFor({ headers }: IncomingMessage): Transform | undefined {
+  const coding = headers['content-encoding']?.toLowerCase() ?? '';
+  const make = UNZIPPERS.get(coding);
+  if (make || coding === '' || coding === 'identity') return make?.();
+  const known = 'gzip, deflate, br';
+  throw new Refusal(415, `The compression must be one of ${known}.`, { 'accept-encoding': known });
+}
+
+/** Reads and unzips a request's body, or rejects with a `Refusal` as soon as it passes a limit. */
 export async function readBody(request: IncomingMessage, limits: BodyLimits): Promise<Buffer> {
   const { maxBytes, timeoutMs = BODY_TIMEOUT_MS, signal, onChunk } = limits;
-  const tooLarge = (): Refusal => new Refusal(413, `The body is over ${maxBytes} bytes.`);
-  if (declaredBytes(request) > maxBytes) throw tooLarge();
-  if (!/^(identity)?$/i.test(request.headers['content-encoding'] ?? '')) {
-    throw new Refusal(415, 'Send the body without compression.', { 'accept-encoding': 'identity' });
-  }
+  if (declaredBytes(request) > maxBytes) throw tooLarge(maxBytes);
   if (request.readableDidRead) {
     throw new Refusal(500, 'The body was read already. Mount the handler before any body parser.');
   }
@@ -45,17 +61,20 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
   let length = 0;
   const keep = (chunk: Buffer): void => {
     const needed = length + chunk.length;
-    if (needed > maxBytes) throw tooLarge();
+    if (needed > maxBytes) throw tooLarge(maxBytes);
     onChunk?.(chunk.length);
     if (needed > body.length) body = Buffer.concat([body], Math.max(needed, 2 * body.length));
     length += chunk.copy(body, length);
   };
 
+  const unzipper = unzipperFor(request);
+  const content = unzipper ? request.pipe(unzipper) : request;
   return new Promise((resolve, reject) => {
     const settle = (error?: Error): void => {
       timer.unsubscribe();
       stopWatching();
-      request.off('data', onData);
+      content.off('data', onData);
+      if (unzipper) request.unpipe(unzipper.destroy()).resume();
       signal?.removeEventListener('abort', onAbort);
       if (error) reject(error);
       else resolve(body.subarray(0, length));
@@ -75,20 +94,25 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
     };
     const timer = after(timeoutMs, expire, { isBackground: true });
     const stopWatching = finished(request, (error) => {
-      settle(error ? new Refusal(400, 'The body was cut short.') : undefined);
+      if (error) settle(new Refusal(400, 'The body was cut short.'));
+      else if (!unzipper) settle();
+    });
+    unzipper?.on('end', settle).on('error', () => {
+      settle(new Refusal(400, 'The body is not compressed as its Content-Encoding says.'));
     });
     signal?.addEventListener('abort', onAbort);
-    request.on('data', onData).resume();
+    content.on('data', onData).resume();
   });
 }
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
-
-export function textOf(body: Uint8Array): string {
+/** In the charset that the request declares, or else in UTF-8. */
+export function textOf(body: Uint8Array, { headers }: Pick<IncomingMessage, 'headers'>): string {
+  const charset = charsetOf(headers['content-type']);
   try {
-    return utf8.decode(body);
-  } catch {
-    throw new Refusal(400, 'The body is not UTF-8.');
+    return decoded(body, charset, true);
+  } catch (error) {
+    if (error instanceof RangeError) throw new Refusal(415, 'The charset is unknown. Use UTF-8.');
+    throw new Refusal(400, `The body is not ${charset.toUpperCase()}.`);
   }
 }
 

@@ -8,6 +8,7 @@ import { LaneStage } from './lane-stage.js';
 import type { Lane } from './lane.js';
 import { KeyedLine } from './lines.js';
 import type { LaneStageSettings } from './settings.js';
+import { Suspects } from './suspects.js';
 import { WriteLane, type WriteHooks } from './write-lane.js';
 
 /** Making a smaller batch takes too little time to delay a write. */
@@ -30,6 +31,7 @@ export class SinkStage<T> extends LaneStage<T, T> {
   /** A batch whose write has begun, and whose room is not free yet. */
   #sending: { readonly item: Item<T>; readonly timer: Timer } | undefined;
   #isClosed = false;
+  readonly #suspects: Suspects | undefined;
 
   constructor(subscriber: Subscriber<T>, settings: LaneStageSettings<T, T>, sink: SinkSettings) {
     const { keyOf } = sink;
@@ -43,7 +45,20 @@ export class SinkStage<T> extends LaneStage<T, T> {
     // Small batches take as much room as large ones, so that records gather upstream meanwhile.
     const { capacity, heaviest } = settings.room;
     const room = { capacity, heaviest, lightest: heaviest };
-    super(subscriber, { ...settings, room, kind: 'sink', keysOf, line });
+    const { suspicionOf } = sink;
+    // While suspects wait, the next record has one attempt, or the end of an outage would blame them.
+    const retry = policy.retry && {
+      ...policy.retry,
+      when: (error: unknown, attempt: number) =>
+        !(this.#suspects?.areHeld && suspicionOf?.(error)) &&
+        (policy.retry?.when?.(error, attempt) ?? true),
+    };
+    const own = suspicionOf ? { ...policy, retry } : policy;
+    super(subscriber, { ...settings, policy: own, room, kind: 'sink', keysOf, line });
+    const fail = (error: unknown): void => {
+      this.outlet.error(error);
+    };
+    this.#suspects = suspicionOf && new Suspects(fail);
     this.#sink = sink;
     this.#placeOf = place;
   }
@@ -77,7 +92,7 @@ export class SinkStage<T> extends LaneStage<T, T> {
   };
 
   protected override makeLane(index: number): Lane<T, T> {
-    return new WriteLane(this.policy, this, index, this.#sink);
+    return new WriteLane(this.policy, this, index, this.#sink, this.#suspects);
   }
 
   protected override enqueue(item: Item<T>): void {
@@ -93,13 +108,18 @@ export class SinkStage<T> extends LaneStage<T, T> {
   }
 
   protected override finish(): void {
-    this.#close(true, () => {
-      super.finish();
-    });
+    const close = (): void => {
+      this.#close(true, () => {
+        super.finish();
+      });
+    };
+    if (this.#suspects) void this.#suspects.settle().then(close);
+    else close();
   }
 
   protected override cancel(): void {
     super.cancel();
+    this.#suspects?.cancel();
     this.#freeRoom();
     this.#close(false, () => undefined);
   }

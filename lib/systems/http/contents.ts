@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
+import { formatOf } from '../../io/http/content-type.js';
 import { jsonOf, textOf } from '../../io/http/read-body.js';
 import { Refusal } from '../../io/http/reply.js';
 import { parseJson } from '../../io/json/parse-json.js';
@@ -27,7 +28,7 @@ export async function contentsOf<T>(
   }
   const records: T[] = [];
   const rejects = [];
-  for (const value of valuesOf(textOf(body), headers['content-type'] ?? '')) {
+  for (const value of valuesOf(textOf(body, { headers }), headers['content-type'] ?? '')) {
     try {
       const record = decode(value, headers);
       records.push(isPromiseLike(record) ? await record : record);
@@ -56,7 +57,7 @@ function asObject(value: unknown): never {
 }
 
 function valuesOf(text: string, contentType: string): unknown[] {
-  if (!/^[^;]*(ndjson|jsonl|json-lines)/i.test(contentType) && !hasValueOnFirstLine(text)) {
+  if (formatOf(contentType) !== 'json-lines' && !hasValueOnFirstLine(text)) {
     const value = jsonOf(text);
     return Array.isArray(value) ? value : [value];
   }

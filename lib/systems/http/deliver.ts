@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { messageOf } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
+import { charsetOf, decoded } from '../../io/http/content-type.js';
 import { HttpError, type HttpOutcome } from '../../io/http/http-error.js';
 import { defaultOutcome, retryAfterMs, summaryOf } from '../../io/http/outcome.js';
 import { send, type Outgoing } from '../../io/http/send.js';
@@ -12,11 +13,16 @@ const MOST_REJECTION_BYTES = 4096;
 
 const OUTCOMES: readonly unknown[] = ['written', 'rejected', 'retry', 'fail'];
 
-function outcomeOf<Item>(status: number, settings: SenderSettings<Item>): HttpOutcome {
-  const isUrlFixed = typeof settings.url !== 'function';
+function outcomeOf<Item>(
+  status: number,
+  settings: SenderSettings<Item>,
+  mayBeDeleted: boolean,
+): HttpOutcome {
+  const isDone = mayBeDeleted && (status === 404 || status === 410);
+  const usual = isDone ? 'written' : defaultOutcome(status, typeof settings.url !== 'function');
   let mistake: string;
   try {
-    const outcome = settings.outcomeOf?.(status) ?? defaultOutcome(status, isUrlFixed);
+    const outcome = settings.outcomeOf?.(status) ?? usual;
     if (OUTCOMES.includes(outcome)) return outcome;
     mistake = `must give one of ${OUTCOMES.join(', ')}, but gave ${describe(outcome)}`;
   } catch (error) {
@@ -25,16 +31,20 @@ function outcomeOf<Item>(status: number, settings: SenderSettings<Item>): HttpOu
   throw new HttpError(`${settings.name}: outcomeOf ${mistake}.`, { outcome: 'fail', status });
 }
 
-/** Makes one attempt. Gives the answer if the request was written, or throws an `HttpError`. */
+/**
+ * Makes one attempt. Gives the answer if the request was written, or throws an `HttpError`.
+ * `isRepeat` says that an earlier attempt may have taken effect.
+ */
 export function deliver<Item>(
   request: Outgoing,
   settings: SenderSettings<Item>,
   signal: AbortSignal,
+  isRepeat: boolean,
 ): Promise<HttpResponse> {
   const what = `${settings.name}: ${request.method} ${placeOf(request.url)}`;
   return send(what, request, signal, async (response) => {
     const { status, headers } = response;
-    const outcome = outcomeOf(status, settings);
+    const outcome = outcomeOf(status, settings, isRepeat && request.method === 'DELETE');
     if (outcome !== 'written') {
       const start =
         outcome === 'rejected'
@@ -44,12 +54,12 @@ export function deliver<Item>(
         outcome,
         status,
         retryAfterMs: retryAfterMs(headers, settings.maxRetryAfterMs),
-        body: start?.text,
+        body: start && excerptOf(start.bytes, headers),
       });
     }
     if (!settings.onResponse) return { status, headers, body: '' };
-    const { text, isWhole } = await readStart(response, MOST_RESPONSE_BYTES);
-    if (isWhole) return { status, headers, body: text };
+    const { bytes, isWhole } = await readStart(response, MOST_RESPONSE_BYTES);
+    if (isWhole) return answerOf(what, response, bytes);
     throw new HttpError(`${what} answered with over 10 MB, too much for onResponse.`, {
       outcome: 'fail',
       status,
@@ -57,17 +67,43 @@ export function deliver<Item>(
   });
 }
 
+/** The body is decoded on demand, so one that is no text fails only a caller who reads it. */
+function answerOf(what: string, { status, headers }: Response, bytes: Buffer): HttpResponse {
+  const charset = charsetOf(headers.get('content-type'));
+  let body: string | undefined;
+  return {
+    status,
+    headers,
+    get body() {
+      try {
+        return (body ??= decoded(bytes, charset, true));
+      } catch {
+        const problem = `was written, but its answer cannot be read as ${describe(charset)} text`;
+        throw new HttpError(`${what} ${problem}.`, { outcome: 'rejected', status });
+      }
+    },
+  };
+}
+
+/** It may be cut within a character, and only explains a rejection. */
+function excerptOf(bytes: Buffer, headers: Headers): string | undefined {
+  try {
+    return decoded(bytes, charsetOf(headers.get('content-type')), false);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Reads a body until it ends or passes `maxBytes`, and cancels the rest. */
 async function readStart(
   response: Response,
   maxBytes: number,
-): Promise<{ text: string; isWhole: boolean }> {
+): Promise<{ bytes: Buffer; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
     chunks.push(chunk);
     if ((bytes += chunk.length) > maxBytes) break;
   }
-  const text = Buffer.concat(chunks, Math.min(bytes, maxBytes)).toString();
-  return { text, isWhole: bytes <= maxBytes };
+  return { bytes: Buffer.concat(chunks, Math.min(bytes, maxBytes)), isWhole: bytes <= maxBytes };
 }

@@ -57,7 +57,7 @@ export const receiveOptions = {
     "Answer 200 once the records are `'finished'`, or 202 once they are `'accepted'` into memory.",
     { default: 'finished' },
   ),
-  maxBodyBytes: option(whole(1, 256 * MEGABYTE), 'A larger body gets 413.', {
+  maxBodyBytes: option(whole(1, 256 * MEGABYTE), 'A body that is larger, unzipped, gets 413.', {
     default: 10 * MEGABYTE,
     yaml: 'max_body_bytes',
   }),
@@ -138,7 +138,7 @@ export const sendOptions = {
   method: option(either(methodRule, callable), "`'GET'` sends no body.", { default: 'POST' }),
   headers: option(
     { ...either(headersRule, callable), isSecret: true },
-    'Sent with each request. A `content-type` here replaces that of `format`.',
+    'Sent with each request. A POST or PATCH without an `idempotency-key` is given one.',
   ),
   body: option(
     { takes: 'anything', accepts: () => true },
@@ -146,7 +146,9 @@ export const sendOptions = {
       'and anything else goes in `format`.',
     { defaultInWords: 'the item' },
   ),
-  format: option(oneOf('json', 'json-lines'), 'In JSON, a batch is an array.', { default: 'json' }),
+  format: option(oneOf('json', 'json-lines'), 'In JSON, a batch is an array.', {
+    defaultInWords: 'what `content-type` says, or else JSON',
+  }),
   outcomeOf: option(callable, 'Overrides what a status means. `undefined` keeps the default.'),
   onResponse: option(
     callable,

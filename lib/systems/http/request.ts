@@ -1,9 +1,8 @@
-import { OptionError } from '../../base/errors.js';
+import { OptionError, SluiceError } from '../../base/errors.js';
 import { checkArgument } from '../../base/options.js';
-import { recordsOf } from '../../io/connector/sink.js';
 import type { Outgoing } from '../../io/http/send.js';
 import { urlRule } from '../../io/http/url.js';
-import { toJson } from '../../io/json/to-json.js';
+import { asItIs, encoded } from './body.js';
 import { headersRule, methodRule, type SenderSettings } from './options.js';
 
 /** `fetch` ignores the first of these, and fails or hangs on the others. */
@@ -34,10 +33,29 @@ export function checkedHeaders(owner: string, given: unknown = {}): Headers {
   return headers;
 }
 
-/** The request that carries `item`. */
+/** What a missing value leaves in a path, and what `URL` takes for a step out of it. */
+const LOST_PART =
+  /\/((?:\.|%2e){1,2}|undefined|null|NaN|\[object Object\]|(?:\s|%20)+)(?=\/|$)|\/\//i;
+
+/** A `URL` is taken as it is, since its maker has seen what it came to. */
+function madeUrl(owner: string, made: unknown): URL {
+  const url = checkedUrl(owner, made);
+  const path = typeof made === 'string' ? made.replace(/^[^/]*\/\/[^/?#]*|[?#].*/gs, '') : '';
+  const [found, part = ''] = LOST_PART.exec(path) ?? [];
+  if (found === undefined) return url;
+  throw new SluiceError(
+    `${owner}: the URL's path has the part '${part}'. If that is meant, give a URL object.`,
+  );
+}
+
+export const isUnsafeToRepeat = (method: string): boolean =>
+  method === 'POST' || method === 'PATCH';
+
+/** The request that carries `item`. `key` tells the server that it is the same as an earlier one. */
 export async function requestFor<Item>(
   item: Item,
   settings: SenderSettings<Item>,
+  key: string,
 ): Promise<Outgoing> {
   const { name: owner, url } = settings;
   const made = (option: unknown): unknown =>
@@ -45,28 +63,20 @@ export async function requestFor<Item>(
   const method = (await made(settings.method)) as string;
   checkArgument(owner, 'method', method, methodRule);
   const headers = checkedHeaders(owner, await made(settings.headers));
-  const head = { url: checkedUrl(owner, await made(url)), method, headers };
-  if (method === 'GET') return { ...head, body: null };
-
-  let value: unknown = item;
-  if (settings.body !== undefined) {
-    value = await made(settings.body);
-    if (goesAsItIs(value)) return { ...head, body: value };
+  if (isUnsafeToRepeat(method) && !headers.has('idempotency-key')) {
+    headers.set('idempotency-key', key);
   }
-  const isLines = settings.format === 'json-lines';
-  if (!headers.has('content-type')) {
-    headers.set('content-type', isLines ? 'application/x-ndjson' : 'application/json');
-  }
-  return { ...head, body: isLines ? toJsonLines(value) : toJson(value) };
+  const target = typeof url === 'function' ? madeUrl(owner, await made(url)) : new URL(url);
+  const head = { url: target, method, headers };
+  const isGiven = settings.body !== undefined;
+  const value = method === 'GET' ? null : isGiven ? await made(settings.body) : item;
+  if (value === null && (isGiven || method === 'GET')) return { ...head, body: null };
+  const isMade = isGiven && goesAsItIs(value);
+  return {
+    ...head,
+    body: isMade ? asItIs(value, headers) : encoded(value, headers, settings.format),
+  };
 }
 
-const goesAsItIs = (value: unknown): value is Outgoing['body'] =>
-  value === null ||
-  typeof value === 'string' ||
-  value instanceof Uint8Array ||
-  value instanceof URLSearchParams;
-
-const toJsonLines = (value: unknown): string =>
-  recordsOf(value)
-    .map((record) => `${toJson(record)}\n`)
-    .join('');
+const goesAsItIs = (value: unknown): value is string | Uint8Array | URLSearchParams =>
+  typeof value === 'string' || value instanceof Uint8Array || value instanceof URLSearchParams;

@@ -8,7 +8,7 @@ import { upTo } from '../../support/flow.js';
 import { endpoint, failureOf, send } from './endpoint.js';
 
 describe('outages', () => {
-  it.each([408, 429, 500, 503])('retries a %i, and then fails despite onError', async (status) => {
+  it.each([408, 429, 502, 503])('retries a %i, and then fails despite onError', async (status) => {
     const { url, requests } = await endpoint(() => status);
     const error = await failureOf(send([[1, 2]], url, { onError: 'skip' }));
     expect(error).toBeInstanceOf(HttpError);

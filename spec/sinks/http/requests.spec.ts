@@ -8,6 +8,7 @@ import { endpoint, failureOf, send } from './endpoint.js';
 
 const json = 'application/json';
 const form = 'application/x-www-form-urlencoded;charset=UTF-8';
+const latinForm = form.replace('UTF-8', 'ISO-8859-1');
 
 it.each([
   [[{ a: 1 }, { a: 2n ** 64n }], {}, '[{"a":1},{"a":18446744073709551616}]', json],
@@ -19,6 +20,15 @@ it.each([
   [{ a: 'b&c' }, { body: (item) => new URLSearchParams(item) }, 'a=b%26c', form],
   [1, { body: String, headers: { 'Content-Type': 'text/csv' } }, '1', 'text/csv'],
   [1, { headers: { 'Content-Type': 'application/ld+json' } }, '1', 'application/ld+json'],
+  [{ a: [1, 2], b: null }, { headers: { 'Content-Type': form } }, 'a=1&a=2', form],
+  [[1, 2], { headers: { 'Content-Type': 'application/jsonl' } }, '1\n2\n', 'application/jsonl'],
+  [
+    'ö',
+    { headers: { 'Content-Type': `${json};charset=latin1` } },
+    '"\\u00f6"',
+    `${json};charset=latin1`,
+  ],
+  [{ a: 'ö' }, { headers: { 'Content-Type': latinForm } }, 'a=%f6', latinForm],
   [1, { body: Buffer.from('raw') }, 'raw', undefined],
   [1, { method: 'DELETE', body: null }, '', undefined],
   [1, { method: 'GET' }, '', undefined],
@@ -92,4 +102,38 @@ it.each([
   expect(error).toBeInstanceOf(OptionError);
   expect(error.message).toContain(says);
   expect(inspect(error)).not.toContain('s3cret');
+});
+
+it.each([
+  [{ headers: { 'content-type': 'application/xml' } }],
+  [{ headers: { 'content-type': json }, body: (item) => new URLSearchParams(item) }],
+  [{ headers: { 'content-type': 'text/plain; charset=latin1' }, body: '€' }],
+])('sends no body that belies its label (%#)', async (options) => {
+  const { url, requests } = await endpoint();
+  await expect(send([{ a: 1 }], url, options)).rejects.toThrow('not what its content-type says');
+  expect(requests).toEqual([]);
+});
+
+it('rejects an item that leaves a gap in its URL', async () => {
+  const { url, requests } = await endpoint();
+  const onError = vi.fn();
+  const items = [{}, ...[null, '', ' ', '.', '..', 'a/b', 7].map((id) => ({ id }))];
+  const urlOf = ({ id }) => `${url}/users/${encodeURIComponent(id)}/cart`;
+  await send(items, urlOf, { method: 'DELETE', onError });
+  expect(requests.map((seen) => seen.url)).toEqual(['/users/a%2Fb/cart', '/users/7/cart']);
+  expect(onError).toHaveBeenCalledTimes(6);
+});
+
+it('reads an answer in the charset that it declares, and never changes a byte', async () => {
+  const { url } = await endpoint(({ body }, response) => {
+    const type = body === '3' ? 'text/plain' : 'text/plain; charset=ISO-8859-1';
+    response.writeHead(body === '2' ? 400 : 200, { 'content-type': type });
+    response.end(Buffer.from('Köln', 'latin1'));
+  });
+  const seen = [];
+  await send([1, 2, 3], url, {
+    onResponse: ({ body }) => seen.push(body),
+    onError: ({ error }) => seen.push(error.body || error.message),
+  });
+  expect(seen).toEqual(['Köln', 'Köln', expect.stringContaining("cannot be read as 'utf-8'")]);
 });

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { OptionError } from 'rx-sluice';
 import { receiveHttp } from 'rx-sluice/http';
 import { describe, expect, it, vi } from 'vitest';
@@ -8,6 +9,8 @@ import { stageOf, throwing, upTo } from '../../support/flow.js';
 import { begin, post, receiver } from './receiver.js';
 
 const lines = { 'content-type': 'application/x-ndjson' };
+const inCharset = (name) => ({ 'content-type': `application/json; charset=${name}` });
+const zipped = (coding) => ({ 'content-encoding': coding });
 const two = [{ a: 1 }, { a: 'é' }];
 const nested = (depth) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
 
@@ -19,6 +22,12 @@ describe('formats', () => {
     ['JSON Lines', '{"a":1}\n{"a":"é"}\n', lines, two],
     ['unlabelled JSON Lines with CRLF and gaps', '\r\n{"a":1}\r\n \r\n{"a":"é"}', {}, two],
     ['an integer past 2^53', '{"a":9007199254740993}', {}, [{ a: 9007199254740993n }]],
+    ['Latin-1', Buffer.from('{"a":"Köln"}', 'latin1'), inCharset('ISO-8859-1'), [{ a: 'Köln' }]],
+    ['cp1252', Buffer.from('{"a":"\x80"}', 'latin1'), inCharset('"windows-1252"'), [{ a: '€' }]],
+    ['UTF-16', Buffer.from(JSON.stringify(two), 'utf16le'), inCharset('utf-16le'), two],
+    ['gzip', gzipSync(JSON.stringify(two)), zipped('gzip'), two],
+    ['deflate', deflateSync(JSON.stringify(two)), zipped('deflate'), two],
+    ['Brotli', brotliCompressSync(JSON.stringify(two)), zipped('br'), two],
     ['an empty array', '[]', {}, []],
     ['no lines', '', lines, []],
     ['the deepest nesting', nested(256), {}, [JSON.parse(nested(256))]],
@@ -37,7 +46,11 @@ describe('formats', () => {
     ['', {}, 400, 'line 1, column 1: value expected'],
     [nested(257), {}, 400, 'line 1, column 1281: nested over 256 deep'],
     [Buffer.from('{"a":"é"}', 'latin1'), {}, 400, 'not UTF-8'],
-    ['{}', { 'content-encoding': 'gzip' }, 415, 'without compression'],
+    ['{}', zipped('gzip'), 400, 'not compressed as'],
+    [gzipSync('{}').subarray(0, -4), zipped('gzip'), 400, 'not compressed as'],
+    [gzipSync('{}'.padEnd(11 * 2 ** 20)), zipped('gzip'), 413, 'over 10485760 bytes'],
+    ['{}', zipped('compress'), 415, 'gzip, deflate, br'],
+    ['{}', inCharset('ebcdic'), 415, 'charset is unknown'],
     ['[{"a":1},7]', {}, 422, 'Record 2: A record must be a JSON object, but got 7.'],
   ])('takes nothing of bad body %#, and goes on', async (body, headers, status, says) => {
     const { post, batches } = await receiver();

@@ -5,7 +5,7 @@ import type { HubEvent } from '../../../systems/event-hubs/event.js';
 import { connectionOptions, readOptions } from '../../../systems/event-hubs/options.js';
 import { connectionFields } from '../connections/described.js';
 import { defineBlock } from '../model/block.js';
-import { withMessageId } from './shared/message-ids.js';
+import { withOrigin } from './shared/message-ids.js';
 
 /** DataYoga takes more events at once than the library does. */
 const jobOptions = { ...readOptions, maxBatchSize: { ...readOptions.maxBatchSize, default: 300 } };
@@ -36,9 +36,9 @@ export const readEventHubBlock = defineBlock({
       : options;
     let client: EventHubConsumerClient;
 
-    function decode({ body, sequenceNumber }: HubEvent) {
+    function decode({ body, partitionId, sequenceNumber }: HubEvent) {
       const record = body instanceof Uint8Array ? recordIn(body) : asRecord(body);
-      return withMessageId(record, sequenceNumber, context);
+      return withOrigin(record, sequenceNumber, `${partitionId} ${sequenceNumber}`, context);
     }
 
     function letterOf({ partitionId, sequenceNumber, body }: HubEvent): object {

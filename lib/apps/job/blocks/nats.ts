@@ -10,7 +10,7 @@ import type { JetStreamMessage } from '../../../systems/nats/message.js';
 import { readOptions, subjectRule, writeOptions } from '../../../systems/nats/options.js';
 import { defineBlock } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
-import { withMessageId, withoutMessageId } from './shared/message-ids.js';
+import { withOrigin, withoutMessageId } from './shared/message-ids.js';
 import { previewOf } from './shared/preview.js';
 
 const NEEDS = 'It needs `@nats-io/transport-node` and `@nats-io/jetstream`.';
@@ -18,7 +18,10 @@ const NEEDS = 'It needs `@nats-io/transport-node` and `@nats-io/jetstream`.';
 /** A preview makes a request for each message. */
 const MOST_PEEKED = 1000;
 
-type StoredMessage = Pick<JetStreamMessage, 'sequence' | 'subject'> & { readonly data: Uint8Array };
+type StoredMessage = Pick<JetStreamMessage, 'sequence' | 'subject'> & {
+  readonly data: Uint8Array;
+  readonly storedAt?: Date;
+};
 
 const connection = z.string().describe('The name of a `nats` connection.');
 const name = z.string().regex(/^[^\s.*>/\\]+$/, 'takes a name with no space or any of . * > / \\');
@@ -65,8 +68,8 @@ export const natsReadBlock = defineBlock({
     const settings = fromYaml(readOptions, options);
     const connect = jetStreamOf(options.connection, context);
     const isPreview = context.purpose === 'preview';
-    const decode = ({ data, sequence }: StoredMessage): JobRecord =>
-      withMessageId(recordIn(data), String(sequence), context);
+    const decode = ({ data, sequence, storedAt }: StoredMessage): JobRecord =>
+      withOrigin(recordIn(data), String(sequence), `${sequence} ${storedAt?.getTime()}`, context);
     let manager: JetStreamManager;
     let consumer: Consumer;
     let unread = { seq: 1, next_by_subj: subject ?? '>' };

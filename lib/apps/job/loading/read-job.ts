@@ -57,8 +57,9 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const mistakes = [values.mistakes, connections.mistakes].flatMap(inOrder);
   if (mistakes.length > 0) throw new JobFileError(mistakes);
   const usesMessageIds = JSON.stringify([value, connections.settings]).includes(MESSAGE_ID);
+  const usesOrigins = steps.some(({ block }) => block.name === 'http.write');
   return {
-    facts: { ...place, usesMessageIds, connections: connections.settings },
+    facts: { ...place, usesMessageIds, usesOrigins, connections: connections.settings },
     options: jobOptionsSchema.strip().parse(job),
     input,
     steps,

@@ -46,7 +46,11 @@ export function readUse(
     path: [...path, 'with'],
     value: given,
     name: block.name,
-    misplaced: (key) => (role === 'steps' && isStepOption(key) ? BESIDE_USES : undefined),
+    misplaced: (key) => {
+      const { otherNames = {} } = block;
+      if (Object.hasOwn(otherNames, key)) return `Did you mean '${otherNames[key]}'?`;
+      return role === 'steps' && isStepOption(key) ? BESIDE_USES : undefined;
+    },
   });
   for (const key of strayStepOptions(block.options).filter((one) => Object.hasOwn(given, one))) {
     const hint = role === 'steps' ? BESIDE_USES : ONLY_STEPS;

@@ -102,6 +102,8 @@ export interface Block<Kind extends BlockKind = BlockKind, Options = unknown> {
   readonly summary: string;
   /** What `with` takes. Its descriptions and defaults go into the reference and the JSON Schema. */
   readonly options: ZodType<Options>;
+  /** Keys that people may write for an option, each with its right name, for the error to give. */
+  readonly otherNames?: Readonly<Record<string, string>>;
   /**
    * Makes the block ready for one run, and checks what the schema cannot, with `context.refuse`.
    * `validate` calls it too, so it must not connect, read records or write.

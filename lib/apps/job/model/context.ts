@@ -16,6 +16,8 @@ export interface JobFacts {
   readonly dataDir: string;
   /** The job mentions `__$$msg_id`. If not, sources save the time that setting it takes. */
   readonly usesMessageIds: boolean;
+  /** It has an `http.write`, which tells a server when a broker's message has come again. */
+  readonly usesOrigins?: boolean;
   /** The connections that the job names, with their substitutions made. */
   readonly connections: Readonly<Record<string, ConnectionSettings>>;
 }

@@ -81,7 +81,7 @@ export class JobPlan {
         throw this.definition.errorAt([...use.path, 'with'], `${problem} ${plan.overwrites}`);
       }
       const keyOf = await this.#keyOf(use, label);
-      this.steps.push({ label, plan, use: 'write' in plan ? underOneLimit(use) : use, keyOf });
+      this.steps.push({ label, plan, use: 'write' in plan ? inOnePlace(use) : use, keyOf });
       if ('write' in plan && plan.replaces) this.replacements.push({ label, plan: plan.replaces });
     }
     if (deadLetter) this.deadLetter = await this.#plan(deadLetter, 'dead_letter', 'dead-letter');
@@ -123,11 +123,13 @@ export class JobPlan {
 /**
  * A writer retries and splits batches by itself, and workers could not count that against one limit.
  * So one with a limit stays in the job's thread, and makes as many writes at once as they would have.
+ * So does `http.write`, which tells a bad record from an outage by the records around it.
  */
-function underOneLimit(use: StepUse): StepUse {
+function inOnePlace(use: StepUse): StepUse {
   const { threads, processes, ...step } = use.step;
   const concurrency = threads ?? processes;
-  return step.rate_limit && concurrency ? { ...use, step: { ...step, concurrency } } : use;
+  const stays = step.rate_limit !== undefined || use.block.name === 'http.write';
+  return stays && concurrency ? { ...use, step: { ...step, concurrency } } : use;
 }
 
 /** Refuses jobs that would spoil each other's files or input if they ran at once. */

@@ -90,7 +90,7 @@ export async function readReport(
   const maxBytes = limits.maxPayloadBytes + ENVELOPE_BYTES;
   const body = await readBody(request, { maxBytes });
   try {
-    return reportOf(parsePayload(textOf(body)), limits);
+    return reportOf(parsePayload(textOf(body, request)), limits);
   } catch (error) {
     if (error instanceof OptionError) throw new Refusal(400, error.message);
     if (error instanceof WorkflowError)

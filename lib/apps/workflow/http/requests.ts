@@ -34,7 +34,7 @@ export function queryOf(query: URLSearchParams, known: readonly string[]): Recor
 
 async function textIn(request: IncomingMessage, payloadBytes = 0): Promise<string> {
   const maxBytes = BODY_FACTOR * Math.max(payloadBytes, DEFAULT_LIMITS.maxPayloadBytes);
-  return textOf(await readBody(request, { maxBytes }));
+  return textOf(await readBody(request, { maxBytes }), request);
 }
 
 /** An object, or the text of one. */

@@ -1,5 +1,4 @@
 import { defineBlock } from '../../model/block.js';
-import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { receiverSchema, writeSchema } from './options.js';
 
 export const httpReceiverBlock = defineBlock({
@@ -17,10 +16,16 @@ export const httpWriteBlock = defineBlock({
   kind: 'writer',
   summary:
     'Sends a request for each record. A status such as 400 or 422 rejects the record. No answer, ' +
-    '429 and 5xx are outages, and 401 or 403 fails the job.',
+    '429 and 5xx are outages, unless one record gets a 500 while later ones are written. ' +
+    '401 or 403 fails the job.',
   options: writeSchema,
-  async plan(options, context) {
-    warnOfStrayOptions(options, writeSchema.shape, context);
-    return (await import('./write.js')).planWrite(options, context);
+  otherNames: {
+    body: 'payload',
+    data: 'payload',
+    json: 'payload',
+    params: 'extra_query_parameters',
+    url: 'endpoint',
+    path: 'endpoint',
   },
+  plan: async (options, context) => (await import('./write.js')).planWrite(options, context),
 });

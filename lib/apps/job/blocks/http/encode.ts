@@ -1,8 +1,6 @@
 import { SluiceError } from '../../../../base/errors.js';
-import { describe } from '../../../../base/options.js';
-import { textOf } from '../../../../io/codecs/csv/cells.js';
-
-export type Entries = readonly (readonly [name: string, value: unknown])[];
+import { isNumber, kindOf } from '../../../../config/records/values.js';
+import { formOf, textOf, type Entries } from '../../../../systems/http/body.js';
 
 const isAbsent = (value: unknown): boolean => value === null || value === undefined;
 
@@ -12,28 +10,25 @@ function spelt(value: unknown): string {
   return textOf(value);
 }
 
-/** A query or form. A null is left out, and each element of an array repeats the name. */
-export function formOf(entries: Entries): URLSearchParams {
-  const form = new URLSearchParams();
-  for (const [name, value] of entries) {
-    for (const each of [value].flat()) if (!isAbsent(each)) form.append(name, spelt(each));
-  }
-  return form;
-}
+export const fieldsAsForm = (entries: Entries): URLSearchParams => formOf(entries, spelt);
 
 export function headersOf(entries: Entries): Record<string, string> {
   const present = entries.filter(([, value]) => !isAbsent(value));
   return Object.fromEntries(present.map(([name, value]) => [name, textOf(value)]));
 }
 
-/** A path made from a record. It cannot start a query, or leave the path that it is put under. */
-export function pathOf(value: unknown): string {
-  if (!['string', 'number', 'bigint'].includes(typeof value)) {
-    throw new SluiceError(`The endpoint must be text, but is ${describe(value)}.`);
+/**
+ * A path made from a record. It cannot start a query, or leave the path that it is put under.
+ * Only an expression that spells out slashes may end it with one.
+ */
+export function pathOf(value: unknown, hasOwnSlashes: boolean): string {
+  if (typeof value !== 'string' && (!isNumber(value) || Number.isNaN(value))) {
+    throw new SluiceError(`The endpoint must be text, but is ${kindOf(value)}.`);
   }
-  const path = String(value);
-  if (/(^|\/)\.\.?(\/|$)/.test(path)) {
-    throw new SluiceError(`The endpoint ${describe(path)} has a '.' or '..' segment.`);
+  const path = String(value).replace(/^\/+/, '');
+  const segments = (hasOwnSlashes ? path.replace(/\/$/, '') : path).split('/');
+  if (segments.some((segment) => /^\.{0,2}$/.test(segment.trim()))) {
+    throw new SluiceError("A part of the endpoint is blank, '.' or '..'.");
   }
-  return encodeURI(path).replace(/[?#]/g, encodeURIComponent);
+  return encodeURI(path).replace(/[?#;]/g, encodeURIComponent);
 }

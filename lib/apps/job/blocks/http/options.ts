@@ -13,16 +13,28 @@ export const receiverSchema = z.strictObject({
 const outputField = (what: string) =>
   z.string().min(1).optional().describe(`The path of the field for ${what}.`);
 
-export const writeSchema = z.looseObject({
+export const writeSchema = z.strictObject({
   connection: z.string().describe('The name of an `http` connection.'),
   endpoint: z
     .union([z.string(), expressionSchema])
-    .describe('Follows `base_uri`. An expression gives only a path, with no `.` or `..` in it.'),
-  method: schemaOf(methodRule).describe('`GET` and `DELETE` send no payload.'),
-  payload: httpValuesSchema
+    .describe(
+      'Follows `base_uri`. An expression gives only a path, and a blank part rejects the record.',
+    ),
+  method: schemaOf(methodRule).describe('`GET` takes no payload.'),
+  payload: z
+    .union([z.record(z.string(), z.unknown()), z.array(z.unknown())])
     .optional()
-    .describe("The body's fields. Without it, a form is empty and JSON is the whole record."),
-  format: z.enum(['form', 'json']).default('form').describe('How the payload is encoded.'),
+    .describe(
+      'The body: a map or list of values and expressions, at any depth, or one expression. ' +
+        'Without it, `POST`, `PUT` and `PATCH` send the record.',
+    ),
+  format: z
+    .enum(['form', 'json'])
+    .optional()
+    .describe(
+      'By default, what a `Content-Type` header says. With none, a flat `payload` is a form, ' +
+        'and all else is JSON.',
+    ),
   extra_headers: httpValuesSchema
     .default({})
     .describe("They override the connection's. One that is null is left out."),

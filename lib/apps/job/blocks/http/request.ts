@@ -1,20 +1,21 @@
-import { messageOf } from '../../../../base/errors.js';
+import { messageOf, SluiceError } from '../../../../base/errors.js';
 import type { Path } from '../../../../config/documents/tree.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { ExpressionSource } from '../../../../config/expressions/schema.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import { toJson } from '../../../../io/json/to-json.js';
-import { checkedHeaders } from '../../../../systems/http/request.js';
+import type { Entries } from '../../../../systems/http/body.js';
+import { checkedHeaders, isUnsafeToRepeat } from '../../../../systems/http/request.js';
 import type { HttpConnection, HttpValues } from '../../connections/http.js';
 import type { BlockContext } from '../../model/context.js';
-import { withoutMessageId } from '../shared/message-ids.js';
-import { formOf, headersOf, pathOf, type Entries } from './encode.js';
+import { compileBody } from './body.js';
+import { fieldsAsForm, headersOf, pathOf } from './encode.js';
+import { keyMaker } from './idempotency.js';
 import type { WriteOptions } from './options.js';
 
 export interface RecordRequest {
   readonly url: URL;
   readonly headers: Record<string, string>;
-  readonly body: string | URLSearchParams | null;
+  readonly body: unknown;
 }
 
 export interface Requests {
@@ -38,23 +39,34 @@ export async function compileRequests(
   connection: HttpConnection,
   context: BlockContext,
 ): Promise<Requests> {
-  const { endpoint } = options;
+  const { endpoint, method } = options;
+  if (typeof endpoint === 'string' && /^[^?]*\{[^?]*\}/.test(endpoint)) {
+    const example = '{ expression: "concat([\'users/\', id])", language: jmespath }';
+    context.refuse(
+      ['endpoint'],
+      `Braces are not filled in. Write an expression, as in ${example}.`,
+    );
+  }
   const queryFields = lastOfEach([
     ...fieldsOf(connection.query_parameters),
     ...fieldsOf(options.extra_query_parameters, 'extra_query_parameters'),
   ]);
   const query = await compileFields(queryFields, context);
   const headers = await compileHeaders(options, connection, context);
-  const body = await compileBody(options, context);
+  const body = await compileBody(options, connection, context);
+  const keyOf = isUnsafeToRepeat(method) ? keyMaker(context) : undefined;
   const made =
     isExpression(endpoint) &&
-    (await compileExpression(endpoint, context, ['endpoint', 'expression']));
+    (await compileExpression(endpoint, context, ['endpoint', 'expression'], 'parts'));
+  const hasOwnSlashes = isExpression(endpoint) && endpoint.expression.includes('/');
   const base = connection.base_uri.replace(/\/+$/, '');
 
   function urlOf(record: JobRecord): URL {
-    const path = made ? pathOf(made.one(record)) : (endpoint as string);
+    const path = made ? pathOf(made.one(record), hasOwnSlashes) : (endpoint as string);
     const url = new URL(`${base}/${path.replace(/^\/+/, '')}`);
-    url.search = [url.search, formOf(query(record)).toString()].filter(Boolean).join('&');
+    const parameters = query(record);
+    if (method === 'DELETE') demandAll(parameters, queryFields);
+    url.search = [url.search, fieldsAsForm(parameters).toString()].filter(Boolean).join('&');
     return url;
   }
 
@@ -62,17 +74,31 @@ export async function compileRequests(
   const fixedUrl = isFixed ? urlOf({}) : undefined;
   return {
     fixedUrl,
-    of: (record) => ({
-      url: fixedUrl ?? urlOf(record),
-      headers: headersOf(headers(record)),
-      body: body(record),
-    }),
+    of(record) {
+      const url = fixedUrl ?? urlOf(record);
+      const { 'content-type': given, ...others } = headersOf(headers(record));
+      const { content, label } = body(record, given);
+      const own = headersOf([
+        ['content-type', label],
+        ['idempotency-key', keyOf?.(record, url, content)],
+      ]);
+      return { url, headers: { ...own, ...others }, body: content };
+    },
   };
+}
+
+/** Without one of its conditions, a DELETE would take more than was meant. */
+function demandAll(parameters: Entries, fields: readonly Field[]): void {
+  for (const [at, [name, value]] of parameters.entries()) {
+    const isBlank = [value].flat().join('').trim() === '';
+    if (isBlank && isExpression(fields[at]?.value)) {
+      throw new SluiceError(`The query parameter '${name}' of a DELETE is missing, null or blank.`);
+    }
+  }
 }
 
 function compileHeaders(options: WriteOptions, connection: HttpConnection, context: BlockContext) {
   const given = [
-    ...fieldsOf(options.format === 'json' ? { 'content-type': 'application/json' } : {}),
     ...fieldsOf(connection.headers),
     ...fieldsOf(options.extra_headers, 'extra_headers'),
   ];
@@ -85,17 +111,6 @@ function compileHeaders(options: WriteOptions, connection: HttpConnection, conte
     }
   }
   return compileFields(fields, context);
-}
-
-async function compileBody(
-  { method, format, payload }: WriteOptions,
-  context: BlockContext,
-): Promise<(record: JobRecord) => RecordRequest['body']> {
-  const entries = await compileFields(fieldsOf(payload ?? {}, 'payload'), context);
-  if (method === 'GET' || method === 'DELETE') return () => null;
-  if (format === 'form') return (record) => (payload ? formOf(entries(record)) : null);
-  return (record) =>
-    toJson(payload ? Object.fromEntries(entries(record)) : withoutMessageId(record));
 }
 
 /** Without `option`, they are the connection's, and errors point to where the step names it. */

@@ -18,7 +18,6 @@ const only = (batch: Exchange[]): Exchange => batch[0] as Exchange;
 export async function planWrite(options: WriteOptions, context: BlockContext): Promise<WriterPlan> {
   const connection = context.connection(options.connection, 'http');
   const { method, output, timeout = connection.timeout } = options;
-  checkBody(options, context);
   const requests = await compileRequests(options, connection, context);
 
   function exchangeOf(record: JobRecord): Exchange | Rejection {
@@ -47,15 +46,6 @@ export async function planWrite(options: WriteOptions, context: BlockContext): P
         (_, { record }) => record,
       ),
   };
-}
-
-/** As in DataYoga, a form without `payload` is empty, which few who leave it out expect. */
-function checkBody({ method, format, payload }: WriteOptions, context: BlockContext): void {
-  if (payload || format === 'json' || method === 'GET' || method === 'DELETE') return;
-  const problem = 'has no payload, so its requests have no body. Give one, or set format: json.';
-  if (context.purpose === 'dead-letter')
-    context.refuse([], `The letters would be lost: http.write ${problem}`);
-  context.log.warn(`${context.label} ${problem}`);
 }
 
 function keeperOf(output: NonNullable<WriteOptions['output']>) {

@@ -13,7 +13,7 @@ import type { RedisArgument, RedisCommand } from '../../../../systems/redis/comm
 import type { StreamEntry } from '../../../../systems/redis/entries.js';
 import { readOptions, writeStreamOptions } from '../../../../systems/redis/options.js';
 import { defineBlock, type Block } from '../../model/block.js';
-import { withMessageId, withoutMessageId } from '../shared/message-ids.js';
+import { withOrigin, withoutMessageId } from '../shared/message-ids.js';
 import { previewOf } from '../shared/preview.js';
 import { argumentOf, connection, redisOf } from './client.js';
 import { lookupBlock } from './lookup.js';
@@ -59,7 +59,7 @@ const readStreamBlock = defineBlock({
       timeoutMs,
     };
     const decode = (entry: StreamEntry): JobRecord =>
-      withMessageId(asRecord(parseJson(bodyOf(entry, options.field))), entry.id, context);
+      withOrigin(asRecord(parseJson(bodyOf(entry, options.field))), entry.id, entry.id, context);
     let redis: Redis;
 
     return {

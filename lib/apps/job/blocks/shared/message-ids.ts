@@ -1,5 +1,5 @@
 import { identity, map, type MonoTypeOperatorFunction } from 'rxjs';
-import { MESSAGE_ID } from '../../../../config/records/internal.js';
+import { MESSAGE_ID, ORIGIN, type Traced } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { BlockContext } from '../../model/context.js';
 
@@ -15,7 +15,18 @@ export function withMessageId(record: JobRecord, id: unknown, { job }: BlockCont
   return record;
 }
 
-/** The same for a source's batches. */
+/** The same for a broker's record. No other message has its `origin`, and a redelivery has. */
+export function withOrigin(
+  record: Traced,
+  id: unknown,
+  origin: string,
+  context: BlockContext,
+): JobRecord {
+  if (context.job.usesOrigins) record[ORIGIN] = origin;
+  return withMessageId(record, id, context);
+}
+
+/** Sets the ids of a source's batches. */
 export function messageIds(
   context: BlockContext,
   nextId: () => unknown,

@@ -1,6 +1,6 @@
 import type { BlockContext } from '../../model/context.js';
 
-/** For the two blocks in which DataYoga lets unknown options pass. */
+/** For `std.write`, in which DataYoga lets unknown options pass. */
 export function warnOfStrayOptions(options: object, known: object, context: BlockContext): void {
   for (const name of Object.keys(options)) {
     if (Object.hasOwn(known, name)) continue;

@@ -1,8 +1,12 @@
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { ORIGIN } from '../../../../../../lib/config/records/internal.js';
 import { serve } from '../../../../../support/http.js';
 import { prepareJob, runJob } from '../../../../../support/jobs.js';
 import { dataFolder, deadLetter, jmespath, linesIn, use } from '../shared/helpers.js';
+
+const [JSON_TYPE, FORM] = ['application/json', 'application/x-www-form-urlencoded'];
+const sql = (expression) => ({ expression, language: 'sql' });
 
 /** Runs `http.write` on `input`, against a server that answers with `statusOf` its request. */
 async function send(input, options, { connection = {}, step = {}, statusOf = () => 201 } = {}) {
@@ -22,15 +26,33 @@ async function send(input, options, { connection = {}, step = {}, statusOf = () 
 }
 
 describe('http.write', () => {
-  test('warns of a form with no payload, and refuses one for dead letters', async () => {
-    const { logs } = await send([{ a: 1 }], {});
-    expect(logs).toEqual([expect.stringContaining('its requests have no body')]);
-    const dead_letter = use('http.write', { connection: 'api', endpoint: 'dead', method: 'POST' });
+  test('sends dead letters whole, or refuses to', async () => {
+    const dead_letter = use('http.write', { connection: 'api', endpoint: 'dead', method: 'GET' });
     const connections = { api: { type: 'http', base_uri: 'http://example.invalid' } };
     await expect(prepareJob({ dead_letter }, { connections })).rejects.toThrow('would be lost');
   });
 
-  test('in a thread, retries only outages, and as often as the step says', async () => {
+  test.each([{}, { threads: 1 }])('rejects the record that gets a 500, with %j', async (how) => {
+    const step = { ...how, retry: { attempts: 2, delay_ms: 0 } };
+    const statusOf = ({ body }) => (body.includes('2') ? 500 : 200);
+    const ran = await send([{ a: 1 }, { a: 2 }, { a: 3 }], {}, { step, statusOf });
+    expect(ran.written).toEqual([{ a: 1 }, { a: 3 }]);
+    expect(linesIn(ran, 'dead.jsonl')).toMatchObject([{ value: '{"a":2}' }]);
+  });
+
+  test("gives a broker's record the same key when it comes again", async () => {
+    const keysOf = async (origins) => {
+      const input = origins.map((origin) => ({ a: 1, ...(origin && { [ORIGIN]: origin }) }));
+      const { requests } = await send(input, {});
+      return requests.map(({ headers }) => headers['idempotency-key']);
+    };
+    const first = await keysOf(['1-0', '2-0', '2-0', undefined]);
+    const again = await keysOf(['2-0', '2-0', undefined]);
+    expect(again.slice(0, 2)).toEqual(first.slice(1, 3));
+    expect(new Set([...first, ...again]).size).toBe(5);
+  });
+
+  test('with threads, retries only outages, and as often as the step says', async () => {
     const step = { threads: 1, retry: { attempts: 2, delay_ms: 0 } };
     const refused = await send([{ a: 1 }], {}, { step, statusOf: () => 422 });
     expect([refused.requests.length, refused.counts[1].rejected]).toEqual([1, 1]);
@@ -39,8 +61,16 @@ describe('http.write', () => {
   });
 
   test('sends a form for each record, as Python encodes it', async () => {
-    const payload = { name: jmespath('name'), tags: jmespath('tags'), on: true, no: jmespath('x') };
-    const input = [{ name: 'a&b=c é', tags: [1, 2] }, { name: 'z' }];
+    const payload = {
+      name: jmespath('name'),
+      tags: jmespath('tags'),
+      on: true,
+      no: jmespath('not_null(x)'),
+    };
+    const input = [
+      { name: 'a&b=c é', tags: [1, 2] },
+      { name: 'z', tags: null },
+    ];
     const { requests, written } = await send(input, { payload });
     expect(requests.map(({ body }) => body)).toEqual([
       'name=a%26b%3Dc+%C3%A9&tags=1&tags=2&on=True',
@@ -51,16 +81,64 @@ describe('http.write', () => {
     expect(written).toEqual(input);
   });
 
+  const labelled = (type) => ({ headers: { 'Content-Type': type } });
+  const flat = { payload: { x: jmespath('a.b') } };
+
   test.each([
-    [{ format: 'json' }, '{"a":{"b":1}}'],
-    [{ format: 'json', payload: { x: jmespath('a'), y: null } }, '{"x":{"b":1},"y":null}'],
-    [{}, ''],
-    [{ method: 'GET', payload: { x: '1' } }, ''],
-    [{ method: 'DELETE', payload: { x: '1' } }, ''],
-  ])('with %j sends the body %j', async (options, body) => {
-    const { requests } = await send([{ a: { b: 1 }, __$$msg_id: '0' }], options);
+    [{}, {}, '{"a":{"b":1}}', JSON_TYPE],
+    [{ format: 'json' }, {}, '{"a":{"b":1}}', JSON_TYPE],
+    [{ format: 'form' }, {}, 'a=%7B%22b%22%3A1%7D', FORM],
+    [{ payload: { x: jmespath('a'), y: null } }, {}, '{"x":{"b":1},"y":null}', JSON_TYPE],
+    [{ payload: { x: [{ y: sql('`a.b` + 1') }] } }, {}, '{"x":[{"y":2}]}', JSON_TYPE],
+    [{ payload: jmespath('{ all: @ }') }, {}, '{"all":{"a":{"b":1}}}', JSON_TYPE],
+    [{ payload: jmespath("'text'") }, {}, '"text"', JSON_TYPE],
+    [flat, labelled(JSON_TYPE), '{"x":1}', JSON_TYPE],
+    [{ ...flat, extra_headers: { 'content-type': 'a/b+json' } }, {}, '{"x":1}', 'a/b+json'],
+    [{ ...flat, format: 'form' }, labelled(JSON_TYPE), 'x=1', FORM],
+    [{ ...flat, format: 'json' }, labelled(FORM), '{"x":1}', JSON_TYPE],
+    [{ ...flat, method: 'DELETE' }, {}, 'x=1', FORM],
+    [{ method: 'DELETE' }, labelled(JSON_TYPE), '', undefined],
+    [{ method: 'GET' }, {}, '', undefined],
+  ])('with %j and %j sends %j', async (options, connection, body, type) => {
+    const input = [{ a: { b: 1 }, __$$msg_id: '0', __$$opcode: 'c' }];
+    const { requests } = await send(input, options, { connection });
     expect(requests).toMatchObject([{ body, method: options.method ?? 'POST' }]);
-    expect(requests[0].headers['content-type']).toBe(options.format && 'application/json');
+    expect(requests[0].headers['content-type']).toBe(type);
+  });
+
+  test.each([
+    jmespath('emial'),
+    jmespath('lower(emial)'),
+    jmespath('no || emial'),
+    sql('trim(emial)'),
+  ])('rejects a record that lacks the field of %j', async (to) => {
+    const ran = await send([{ email: 'a' }, { emial: null }], { payload: { to }, format: 'json' });
+    expect(ran.requests).toMatchObject([{ body: '{"to":null}' }]);
+    expect(linesIn(ran, 'dead.jsonl')[0].errorMessage).toContain("'emial'. Did you mean 'email'?");
+  });
+
+  test.each([
+    jmespath("concat(['users/', id])"),
+    jmespath("['users', id] | join('/', map(&to_string(@), @))"),
+    jmespath("concat(['users/', no || id])"),
+    sql("'users/' || id"),
+    sql("concat('users/', id)"),
+    sql("printf('users/%s', coalesce(no, id))"),
+    sql("case when 1 then 'users/' || id end"),
+  ])('deletes only the user that %j names', async (endpoint) => {
+    const bad = [{}, ...[null, '', ' ', '.', '..', '7/orders', '/', [], {}].map((id) => ({ id }))];
+    const input = [...bad, { id: 0 }, { id: 'None' }, { id: 'a?b#c' }];
+    const ran = await send(input, { method: 'DELETE', endpoint });
+    expect(ran.requests.map(({ url }) => url)).toEqual(
+      ['0', 'None', 'a%3Fb%23c'].map((id) => `/v1/users/${id}`),
+    );
+    expect(linesIn(ran, 'dead.jsonl')[0].errorMessage).toContain('is missing, null or blank');
+  });
+
+  test('sends no DELETE without its whole query', async () => {
+    const options = { method: 'DELETE', extra_query_parameters: { id: jmespath('id') } };
+    const { requests } = await send([{}, { id: '' }, { id: [] }, { id: 0 }], options);
+    expect(requests).toMatchObject([{ url: '/v1/items?id=0' }]);
   });
 
   test("lets extras override the connection's values, and leaves nulls out", async () => {
@@ -80,7 +158,19 @@ describe('http.write', () => {
   });
 
   test('keeps the text of an endpoint under the base', async () => {
-    const paths = ['users/7', '//x/y', '@x', 'a?b#c', '%2e%2e/é', '..\\x', '../x', 'a/.', null];
+    const paths = [
+      'users/7',
+      '//x/y',
+      '@x',
+      'a?b#c',
+      '%2e%2e/é',
+      '..\\x',
+      '../x',
+      'a/.',
+      null,
+      '',
+      'a/',
+    ];
     const input = paths.map((path) => ({ path }));
     const ran = await send(input, { endpoint: jmespath('path') });
     expect(ran.requests.map(({ url }) => url)).toEqual([
@@ -107,6 +197,16 @@ describe('http.write', () => {
     [{ extra_headers: { h: 's3cret\nb' } }, {}, /headers\.h takes one line/],
     [{}, { base_uri: 'http://me:s3cret@127.0.0.1:1' }, /without credentials/],
     [{ endpoint: jmespath('a[') }, {}, /not a valid JMESPath/],
+    [{ body: { a: 1 } }, {}, /no key 'body'. Did you mean 'payload'/],
+    [{ paylaod: { a: 1 } }, {}, /Did you mean 'payload'/],
+    [{ headers: { a: 1 } }, {}, /Did you mean 'extra_headers'/],
+    [{ payload: { a: { expression: 'a' } } }, {}, /An expression has two keys/],
+    [{ payload: { a: { expresion: 'a', language: 'sql' } } }, {}, /An expression has two keys/],
+    [{ method: 'GET', payload: { a: 1 } }, {}, /A GET has no body/],
+    [{}, labelled('text/xml'), /Content-Type is text\/xml/],
+    [{ format: 'form', extra_headers: { 'content-type': JSON_TYPE } }, {}, /format is form/],
+    [{ endpoint: 'users/{id}' }, {}, /Braces are not filled in/],
+    [{ endpoint: sql("'users?id=' || id") }, {}, /extra_query_parameters/],
   ])('refuses %j %j at the start', async (options, connection, message) => {
     const error = await send([], options, { connection }).catch((thrown) => thrown);
     expect(error).toMatchObject({ name: 'JobFileError', message: expect.stringMatching(message) });
