@@ -11,6 +11,9 @@ export function markAsJson(record: Record<string, unknown>, field: string): void
   marked[JSON_FIELDS] = { ...marked[JSON_FIELDS], [field]: record[field] as string | null };
 }
 
+/** Few records have any, so this spares a look at each field. */
+export const hasJsonMarks = (record: object): boolean => JSON_FIELDS in record;
+
 /** Whether the field still holds the JSON string or null that a source put there. */
 export function isMarkedAsJson(record: object, field: string): boolean {
   const marks = (record as Marked)[JSON_FIELDS];

@@ -12,8 +12,15 @@ const fieldsOf = ({ names }: Target, ask: Ask): Promise<Field[]> =>
     throw error;
   });
 
-export const stampOf: TableDialect['stampOf'] = async (bare, target) =>
-  JSON.stringify(await fieldsOf(target, async (query) => (await query.execute(bare)).rows));
+/** `show create table` is the quickest, but a right on single columns does not allow it. */
+export const stampOf: TableDialect['stampOf'] = async (bare, target) => {
+  const ask: Ask = async (query) => (await query.execute(bare)).rows;
+  const rows = await ask(sql`show create table ${target.names.id}`).catch((error: unknown) => {
+    if (!/^ER_(NO_SUCH_TABLE|TABLEACCESS_DENIED_ERROR)$/.test(codeOf(error))) throw error;
+    return fieldsOf(target, ask);
+  });
+  return JSON.stringify(rows).replace(/ AUTO_INCREMENT=\d+/, '');
+};
 
 export async function columnsOf(target: Target, ask: Ask): Promise<MysqlColumn[]> {
   const fields = await fieldsOf(target, ask);

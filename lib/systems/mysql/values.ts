@@ -12,6 +12,7 @@ import {
   toInteger,
 } from '../sql/columns/numbers.js';
 import { bitsOf, toBytes, toJsonText, toText, withinLength } from '../sql/columns/texts.js';
+import { plainTime } from '../sql/columns/times.js';
 import { toClientValue } from '../sql/values.js';
 import { Instant, toTime } from './times.js';
 
@@ -162,12 +163,21 @@ export function typeOf(type: string, lastSecond: number): ColumnType {
   const [, name = '', sizes] = /^(\w+)(?:\(([\d,]+)\))?/.exec(type) ?? [];
   const [size, scale] = sizes?.split(',').map(Number) ?? [];
   const time = { date: 'date', time: 'time', datetime: 'timestamp', timestamp: 'instant' } as const;
-  if (name in time)
-    return { convert: toTime(time[name as keyof typeof time], size ?? 0, lastSecond) };
+  if (name in time) {
+    const kind = time[name as keyof typeof time];
+    const keeps = kind === 'instant' ? undefined : plainTime(kind, size ?? 0, '');
+    return { convert: toTime(kind, size ?? 0, lastSecond), keeps };
+  }
+  if (type === 'double') return { convert: numeric(toFloat(64)), keeps: 'number' };
   if (GEOMETRY.test(name)) return { convert: toGeometry };
-  if (name.endsWith('int')) return { convert: numeric(toInteger) };
+  if (name.endsWith('int')) return { convert: numeric(toInteger), keeps: 'integer' };
   if (/(char|text)$/.test(name))
-    return { convert: textFor(name, size), takesEmpty: true, takesJson: true };
+    return {
+      convert: textFor(name, size),
+      keeps: name === 'char' ? 0 : (size ?? (TEXT_BYTES[name] ?? Infinity) / 3),
+      takesEmpty: true,
+      takesJson: true,
+    };
   if (/(blob|varbinary)$/.test(name)) return { convert: toBytes };
   if (name === 'enum' || name === 'set') return membersOf(type, name === 'set');
   if (name === 'json') return { convert: toBinaryJson, takesJson: true };

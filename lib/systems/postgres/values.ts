@@ -4,7 +4,8 @@ import { refuse, type ColumnType, type Convert } from '../sql/columns/column.js'
 import { toAnyDecimal, toDecimal, toFloat, toInteger } from '../sql/columns/numbers.js';
 import { bitsOf, toBytes, toJsonText, toText, withinLength } from '../sql/columns/texts.js';
 import { parseBytes } from '../../io/values/bytes.js';
-import { spellingOf } from '../../io/values/time.js';
+import { spellingOf, type TimeKind } from '../../io/values/time.js';
+import { plainTime } from '../sql/columns/times.js';
 import { LONGEST_NAME } from '../sql/target.js';
 import { toInterval, toRange, toTime, toZonedTime } from './times.js';
 
@@ -73,6 +74,11 @@ const inBytes =
 
 const text = (convert: Convert): ColumnType => ({ convert, takesEmpty: true, takesJson: true });
 
+const time = (kind: TimeKind, digits: number): ColumnType => ({
+  convert: toTime(kind, digits),
+  keeps: plainTime(kind, digits, kind === 'instant' ? 'Z' : 'Z?'),
+});
+
 function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
   const [size, scale = 0] = /\((.*)\)/.exec(type)?.[1]?.split(',').map(Number) ?? [];
   const name = type.replace(/\(.*\)/, '');
@@ -83,7 +89,7 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
     case 'smallint':
     case 'integer':
     case 'bigint':
-      return { convert: toInteger };
+      return { convert: toInteger, keeps: 'integer' };
     case 'numeric':
       return { convert: size === undefined ? toAnyDecimal : toDecimal(size, scale) };
     case 'money':
@@ -91,7 +97,7 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
     case 'real':
       return { convert: floatFor(32) };
     case 'double precision':
-      return { convert: floatFor(64) };
+      return { convert: floatFor(64), keeps: 'number' };
     case 'boolean':
       return { convert: toBoolean };
     case 'bytea':
@@ -104,15 +110,15 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
     case 'jsonb':
       return { convert: toJsonText, takesJson: true };
     case 'date':
-      return { convert: toTime('date', 0) };
+      return time('date', 0);
     case 'time without time zone':
-      return { convert: toTime('time', digits) };
+      return time('time', digits);
     case 'time with time zone':
       return { convert: toZonedTime(digits) };
     case 'timestamp without time zone':
-      return { convert: toTime('timestamp', digits) };
+      return time('timestamp', digits);
     case 'timestamp with time zone':
-      return { convert: toTime('instant', digits) };
+      return time('instant', digits);
     case 'uuid':
       return {
         convert: (value) =>
@@ -129,7 +135,10 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
     case 'bpchar':
     case 'character':
     case 'character varying':
-      return text((value) => withinLength(toText(value), size ?? Infinity, name === 'character'));
+      return {
+        ...text((value) => withinLength(toText(value), size ?? Infinity, name === 'character')),
+        keeps: size ?? Infinity,
+      };
     default: {
       const isBlankValid = takesEmpty || /\b(tsvector|tsquery|xml|ltree|hstore)$/.test(name);
       // An extension's type, such as a geometry, may have a binary form that the caller means.

@@ -1,5 +1,5 @@
 import { describe, isObject } from '../../base/options.js';
-import { isMarkedAsJson } from '../../io/values/json-fields.js';
+import { hasJsonMarks, isMarkedAsJson } from '../../io/values/json-fields.js';
 import { JsonScalar, type Column } from './columns/column.js';
 import { RowError } from './errors.js';
 
@@ -28,10 +28,10 @@ export function readRow(table: string, row: unknown): RowGroup {
     values = values.filter((value) => value !== undefined);
   }
   if (columns.length === 0) throw new RowError(`A row for ${describe(table)} has no columns.`);
-  for (let at = 0; at < columns.length; at++) {
-    if (isMarkedAsJson(row, columns[at] as string)) {
-      values[at] = new JsonScalar(values[at] as string | null);
-    }
+  if (hasJsonMarks(row)) {
+    values = columns.map((name) =>
+      isMarkedAsJson(row, name) ? new JsonScalar(row[name] as string | null) : row[name],
+    );
   }
   return { columns, values };
 }

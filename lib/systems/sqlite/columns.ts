@@ -42,6 +42,7 @@ const toNumber =
 function forNumbers(hasIntegers: boolean): ColumnType {
   const convert = toNumber(hasIntegers);
   return {
+    keeps: 'number',
     convert(value, origin) {
       if (typeof value !== 'string') return convert(value, origin);
       if (/^(NaN|-?Infinity)$/.test(value)) return Number(value);
@@ -64,15 +65,16 @@ const toUnknown: Convert = (value, origin) => {
 /** The order is that of SQLite's own rules. */
 function typeOf(type: string): ColumnType {
   if (/int/i.test(type)) return forNumbers(true);
-  if (/char|clob|text/i.test(type)) return { convert: toText, takesEmpty: true, takesJson: true };
+  if (/char|clob|text/i.test(type))
+    return { convert: toText, keeps: Infinity, takesEmpty: true, takesJson: true };
   if (/blob/i.test(type)) return { convert: toBlob };
-  if (type === '') return { convert: asGiven, takesEmpty: true, takesJson: true };
+  if (type === '') return { convert: asGiven, keeps: Infinity, takesEmpty: true, takesJson: true };
   if (/real|floa|doub/i.test(type)) return forNumbers(false);
   if (/num|dec|bool|money/i.test(type)) return forNumbers(true);
   if (/binary|bytea/i.test(type))
     return { convert: (value, origin) => toUnknown(toBlob(value, origin), origin) };
   if (/json/i.test(type)) return { convert: anyNumber, takesJson: true };
-  return { convert: toUnknown, takesEmpty: !/date|time|uuid/i.test(type) };
+  return { convert: toUnknown, keeps: /^\d+-/, takesEmpty: !/date|time|uuid/i.test(type) };
 }
 
 interface Info {

@@ -12,9 +12,14 @@ export interface Origin {
 /** Gives what to send for a value that is not null. Throws if the column would change it. */
 export type Convert = (value: unknown, origin: Origin) => unknown;
 
+/** Text up to this length, any number, a safe integer, or text of this form. */
+export type Keeps = number | 'number' | 'integer' | RegExp;
+
 /** What a type means for the values that go into it. */
 export interface ColumnType {
   readonly convert: Convert;
+  /** Sees a value that needs no converting, which is most of them. */
+  readonly keeps?: Keeps;
   /** Empty text is one of its values. For any other type it stands for null. */
   readonly takesEmpty?: boolean;
   /** A JSON string or null goes in as JSON text, as an object does. */
@@ -36,6 +41,16 @@ export interface Column extends ColumnType {
 /** A string or null that a source marked as a JSON value. */
 export class JsonScalar {
   constructor(readonly value: string | null) {}
+}
+
+export function isKept(keeps: Keeps | undefined, value: unknown): boolean {
+  if (typeof value === 'string') {
+    return typeof keeps === 'number'
+      ? value.length <= keeps
+      : typeof keeps === 'object' && keeps.test(value);
+  }
+  if (typeof value !== 'number' || value === 0) return value === null;
+  return keeps === 'number' || (keeps === 'integer' && Number.isSafeInteger(value));
 }
 
 export function convertFor(type: ColumnType, value: unknown, origin: Origin): unknown {

@@ -15,8 +15,9 @@ const SHORT_INTEGER = /^-?\d{1,15}$/;
 const SURE_DIGITS = 15;
 
 export function decimalOf(text: string): Decimal | undefined {
-  const [isNumber, sign, whole = '', fraction = '', exponent = 0] = NUMBER.exec(text) ?? [];
-  if (!isNumber) return undefined;
+  const match = NUMBER.exec(text);
+  if (!match) return undefined;
+  const { 1: sign, 2: whole = '', 3: fraction = '', 4: exponent = 0 } = match;
   const all = whole + fraction;
   let [start, end] = [0, all.length];
   while (all[start] === '0') start++;

@@ -25,10 +25,12 @@ const asIso = (text: string): string =>
     .replace(/(?<=^\d{4}-(?:\d\d?-)?)\d(?!\d)|(?<=^|[T ])\d(?=:)/g, '0$&');
 
 /** The common case, which needs no arithmetic. The database checks the day. */
-function plainForm(kind: TimeKind, digits: number): RegExp {
+export function plainTime(kind: TimeKind, digits: number, zone: 'Z' | 'Z?' | ''): RegExp {
   const day = '(?!0000)\\d{4}-\\d\\d-\\d\\d';
   const clock = `(?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d${digits ? `(?:\\.\\d{1,${digits}})?` : ''}`;
-  return new RegExp(`^${{ date: day, time: clock }[kind as string] ?? `${day}[T ]${clock}Z?`}$`);
+  return new RegExp(
+    `^${kind === 'date' ? day : kind === 'time' ? clock : `${day}[T ]${clock}${zone}`}$`,
+  );
 }
 
 /**
@@ -36,7 +38,7 @@ function plainForm(kind: TimeKind, digits: number): RegExp {
  * nothing for text of another form.
  */
 export function timeSpeller(kind: TimeKind, digits: number): (text: string) => string | undefined {
-  const plain = plainForm(kind, digits);
+  const plain = plainTime(kind, digits, 'Z?');
   const step = 10n ** BigInt(9 - digits);
   return (text) => {
     if (plain.test(text)) return text.endsWith('Z') ? text.slice(0, -1) : text;

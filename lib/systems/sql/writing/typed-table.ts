@@ -1,7 +1,7 @@
 import { messageOf } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
 import type { DeclaredTypes } from '../../../io/values/value-type.js';
-import { convertFor, JsonScalar, type Column, type ColumnType } from '../columns/column.js';
+import { convertFor, isKept, refuse, type Column, type ColumnType } from '../columns/column.js';
 import type { AnyKysely, Target } from '../dialect.js';
 import { RowError } from '../errors.js';
 import { areAlike, type RowGroup } from '../rows.js';
@@ -73,25 +73,25 @@ export class TypedTable {
     const keys = identifying(target);
     const plan = columns.map((name, at) => {
       const isKey = keys.includes(name);
-      return {
-        isKey,
-        type: known[at]?.isGenerated && !isKey ? UNKNOWN : (known[at] ?? UNKNOWN),
-        origin: { isRead: this.declared(name)?.kind === 'float', isUtc: target.isUtc === true },
+      const type = known[at]?.isGenerated && !isKey ? UNKNOWN : (known[at] ?? UNKNOWN);
+      const origin = {
+        isRead: this.declared(name)?.kind === 'float',
+        isUtc: target.isUtc === true,
       };
+      return { isKey, type, keeps: type.keeps, origin };
     });
     return (group) => {
-      const values = group.values.slice();
+      let { values } = group;
       let index = 0;
       try {
-        while (index < values.length) {
-          for (const { type, origin, isKey } of plan) {
-            const value = values[index];
-            values[index] = convertFor(type, value, origin);
-            if (isKey && values[index] === null && (value === '' || value instanceof JsonScalar)) {
-              throw new RangeError('it identifies the row, and is empty.');
-            }
-            index++;
-          }
+        for (; index < values.length; index++) {
+          const step = plan[index % plan.length] as (typeof plan)[number];
+          const value = values[index];
+          if (isKept(step.keeps, value)) continue;
+          // A retry starts from the given values again.
+          if (values === group.values) values = values.slice();
+          values[index] = convertFor(step.type, value, step.origin);
+          if (step.isKey && values[index] === null) refuse('it identifies the row, and is empty');
         }
       } catch (cause) {
         const place = placeIn(target.table, columns)(index);
