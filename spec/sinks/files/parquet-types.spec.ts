@@ -115,7 +115,7 @@ describe('a type that columns has no name for', () => {
   const field = (name, type, more?) => ({ name, type, repetition_type: 'OPTIONAL', ...more });
   const fixed = (type_length, more?) =>
     field('v', 'FIXED_LEN_BYTE_ARRAY', { type_length, ...more });
-  const fileOf = (elements, data, change = (_) => undefined) => {
+  const fileOf = (elements, data, change: (footer) => unknown = () => undefined) => {
     const schema = [{ name: 'root', num_children: 1 }, ...elements];
     const bytes = parquetWriteBuffer({
       schema,

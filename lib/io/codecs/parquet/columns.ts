@@ -118,7 +118,7 @@ function forList(list: SchemaTree, entry: SchemaTree, take: TakeLeaf): Taken {
   const [element, another] = entry.children;
   const isOldName = name === 'array' || name === `${list.element.name}_tuple`;
   if (!element || another || isRepeated(element) || isOldName) {
-    const { type, convert = (items) => items } = forField(entry, take);
+    const { type, convert = (items: unknown) => items } = forField(entry, take);
     entry.element.name = 'items';
     return { type, convert: (value) => convert((value as Fields).items) };
   }

@@ -39,6 +39,7 @@ export function messageIds(
 export function withoutMessageId(record: JobRecord): JobRecord {
   if (record[MESSAGE_ID] === undefined) return record;
   // Unlike a copy of its entries, this keeps the marks of JSON values.
-  const { [MESSAGE_ID]: _id, ...rest } = record;
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars
+  const { [MESSAGE_ID]: id, ...rest } = record;
   return rest;
 }
