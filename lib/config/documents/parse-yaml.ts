@@ -77,7 +77,10 @@ function flawsOf(errors: readonly YAMLError[], text: string, isSecret: boolean):
     const cause = tab === undefined ? (causeIn(line) ?? CAUSES[code] ?? general) : TAB;
     flaws.set(start, { offset, problem: `This is not valid YAML. ${cause}` });
   }
-  return [...flaws.values()];
+  const all = [...flaws.values()];
+  const tabs = all.filter(({ problem }) => problem.endsWith(TAB));
+  // The lines after a tab seem out of line too.
+  return tabs.length > 0 && tabs[0] === all[0] ? tabs : all;
 }
 
 /** A line that is indented with a tab is read as more of the line above, which then gets the blame. */

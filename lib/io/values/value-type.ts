@@ -1,6 +1,8 @@
 /** What a column holds, in terms that every system and format shares. */
 export type ValueType =
-  | { readonly kind: 'text' | 'boolean' | 'bytes' | 'json' | 'uuid' | 'date' }
+  /** `isFromJson`: it was a string in JSON, so a JSON column must not take `123` for a number. */
+  | { readonly kind: 'text'; readonly isFromJson?: boolean }
+  | { readonly kind: 'boolean' | 'bytes' | 'json' | 'uuid' | 'date' }
   | { readonly kind: 'integer'; readonly bits: 8 | 16 | 32 | 64; readonly isUnsigned?: boolean }
   | { readonly kind: 'float'; readonly bits: 32 | 64 }
   /** With no `precision`, it has any number of digits. */

@@ -1,5 +1,6 @@
 import { KEYS, type SettingsOf } from '../../../base/description.js';
 import { messageOf } from '../../../base/errors.js';
+import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
 import { toJson } from '../../json/to-json.js';
@@ -13,6 +14,7 @@ export async function* decodeJsonLines<T>(
   settings: SettingsOf<typeof readJsonLinesOptions, ReadJsonLinesOptions<T>>,
 ): AsyncGenerator<T[]> {
   const { splitArrays, decode = (value) => value as T } = settings;
+  const declareStrings = stringDeclarer(input);
   for await (const { pieces, areLines } of piecesOf(input, settings)) {
     let records: T[] = [];
     for (const { line, text, problem: known } of pieces) {
@@ -26,6 +28,7 @@ export async function* decodeJsonLines<T>(
         // This also takes off the byte order mark that a joined file keeps.
         value = parseJson(text.trim());
         for (const part of splitArrays && areLines && Array.isArray(value) ? value : [value]) {
+          declareStrings(part);
           const record = decode(part);
           records.push(isPromiseLike(record) ? await record : record);
         }
@@ -40,6 +43,22 @@ export async function* decodeJsonLines<T>(
     }
     yield records;
   }
+}
+
+/** Records may have any number of different fields. */
+const MOST_DECLARED = 2000;
+
+/** Declares each field when it first holds a string. */
+function stringDeclarer({ declare }: CodecInput): (value: unknown) => void {
+  const declared = new Set<string>();
+  return (value) => {
+    if (!isObject(value) || declared.size >= MOST_DECLARED) return;
+    for (const name in value) {
+      if (typeof value[name] !== 'string' || declared.has(name)) continue;
+      declared.add(name);
+      declare([[name, { kind: 'text', isFromJson: true }]]);
+    }
+  };
 }
 
 const unparsable = (cause: unknown, isLine: boolean): string =>

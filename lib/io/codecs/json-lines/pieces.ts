@@ -22,7 +22,8 @@ export async function* piecesOf(
       line++;
       if (!spanning && text.trim() === '') continue;
       if (isFirst) {
-        isFirst = false;
+        // A comment or a Markdown fence is a bad line, and says nothing of the layout.
+        isFirst = /^(?:\/\/|#|```)/.test(text);
         const problem = markupProblem(text);
         if (problem) throw new FileError(input.name, undefined, problem);
         if (isLeftOpen(text)) {

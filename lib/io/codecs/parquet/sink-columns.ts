@@ -127,7 +127,8 @@ const isAlike = (guess: ColumnType, type: ColumnType): boolean =>
 
 function newColumn(name: string, declared: DeclaredTypes): Column {
   const type = declared(name);
-  return type
+  // A field of JSON may hold anything in the next record.
+  return type && !('isFromJson' in type)
     ? { name, type: fromValueType(type), chosenBy: 'source', sorts: new Set(), wasDeclared: true }
     : { name, type: NULL_TYPE, chosenBy: 'values', sorts: new Set() };
 }

@@ -5,6 +5,8 @@ import { spellingOf } from '../../../io/values/time.js';
 export interface Origin {
   /** A source declared the field as a float, so no digit of it is the noise of arithmetic. */
   readonly isRead: boolean;
+  /** A source read the field as a string in JSON. */
+  readonly isFromJson?: boolean;
   /** A plain `Date` goes in as UTC, and not in the client's zone. */
   readonly isUtc: boolean;
 }
@@ -53,6 +55,15 @@ export function isKept(keeps: Keeps | undefined, value: unknown): boolean {
   return keeps === 'number' || (keeps === 'integer' && Number.isSafeInteger(value));
 }
 
+/** Files often hold an object or an array as JSON text within a string. */
+function isDocument(text: string): boolean {
+  try {
+    return /^\s*[[{]/.test(text) && Boolean(JSON.parse(text));
+  } catch {
+    return false;
+  }
+}
+
 export function convertFor(type: ColumnType, value: unknown, origin: Origin): unknown {
   if (typeof value !== 'object') {
     return value === undefined || (value === '' && !type.takesEmpty)
@@ -61,7 +72,12 @@ export function convertFor(type: ColumnType, value: unknown, origin: Origin): un
   }
   if (value === null) return null;
   if (value instanceof JsonScalar) {
-    return convertFor(type, type.takesJson ? JSON.stringify(value.value) : value.value, origin);
+    if (!type.takesJson) return convertFor(type, value.value, origin);
+    return type.convert(JSON.stringify(value.value), origin);
+  }
+  const isJsonColumn = type.takesJson && !type.takesEmpty;
+  if (origin.isFromJson && isJsonColumn && typeof value === 'string' && !isDocument(value)) {
+    return type.convert(JSON.stringify(value), origin);
   }
   const spelling = type.takesJson || value instanceof Date ? undefined : spellingOf(value);
   return type.convert(spelling ?? value, origin);

@@ -74,8 +74,10 @@ export class TypedTable {
     const plan = columns.map((name, at) => {
       const isKey = keys.includes(name);
       const type = known[at]?.isGenerated && !isKey ? UNKNOWN : (known[at] ?? UNKNOWN);
+      const declared = this.declared(name);
       const origin = {
-        isRead: this.declared(name)?.kind === 'float',
+        isRead: declared?.kind === 'float',
+        isFromJson: declared?.kind === 'text' && declared.isFromJson === true,
         isUtc: target.isUtc === true,
       };
       return { isKey, type, keeps: type.keeps, origin };
