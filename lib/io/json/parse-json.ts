@@ -59,7 +59,9 @@ function normalForm(token: string): string {
 function isChanged(token: string): boolean {
   const number = Number(token);
   const printed = String(number);
-  return printed !== token && (!Number.isFinite(number) || normalForm(printed) !== normalForm(token));
+  return (
+    printed !== token && (!Number.isFinite(number) || normalForm(printed) !== normalForm(token))
+  );
 }
 
 function bigintOf(digits: string): bigint {

@@ -17,16 +17,14 @@ async function copied(records, options = {}) {
 describe('toCsv and readCsv', () => {
   const text = fc.string({ unit: fc.constantFrom(...`''=+@- \t\n",;1N`), maxLength: 4 });
   const tables = (cell) =>
-    fc
-      .constantFrom(['a'], ['=a', "'@b"], ['a', 'b', 'c'])
-      .chain((names) =>
-        fc.array(
-          fc.record(Object.fromEntries(names.map((name) => [name, cell])), {
-            noNullPrototype: true,
-          }),
-          { minLength: 1 },
-        ),
-      );
+    fc.constantFrom(['a'], ['=a', "'@b"], ['a', 'b', 'c']).chain((names) =>
+      fc.array(
+        fc.record(Object.fromEntries(names.map((name) => [name, cell])), {
+          noNullPrototype: true,
+        }),
+        { minLength: 1 },
+      ),
+    );
 
   it('give back any text', async () => {
     const property = fc.asyncProperty(

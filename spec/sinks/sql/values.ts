@@ -1,4 +1,5 @@
 import { pull, run } from 'rx-sluice';
+import { readJsonLines } from 'rx-sluice/files';
 import { toSql } from 'rx-sluice/sql';
 import { tap } from 'rxjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -145,6 +146,22 @@ export function describeValues(database) {
       const many = items(100 * good.length).map(({ id }) => ({ id, x: good[id % good.length][0] }));
       await load(db, [many]);
       expect(await textsIn(db, type)).toEqual(Array(100).fill(wanted).flat());
+    });
+
+    test('a string of JSON Lines stays a string, in a json column too', async () => {
+      await database.create('id integer, doc json, note text');
+      const texts = ['123', '', '[draft]', '[1]'];
+      const lines = texts.map((doc, id) => `${JSON.stringify({ id, doc, note: doc })}\n`);
+      await run(readJsonLines(lines).pipe(toSql(database.db, { table: 'items' })));
+      const doc =
+        database.system === 'postgres'
+          ? 'doc::text'
+          : database.system === 'sqlite'
+            ? 'doc'
+            : 'cast(doc as char)';
+      const rows = await database.query(`select ${doc} as doc, note from items order by id`);
+      expect(rows.map(({ doc }) => doc)).toEqual(['"123"', '""', '"[draft]"', '[1]']);
+      expect(rows.map(({ note }) => note)).toEqual(texts);
     });
 
     test('a JSON string or null stays one', async () => {
