@@ -14,6 +14,7 @@ import {
 } from '../lib/systems/sql/options.js';
 import { SqlCursor, type ReadContext } from '../lib/systems/sql/reading/cursor.js';
 import { readIncrementally, type RowDelivery } from '../lib/systems/sql/reading/incremental.js';
+import type { ValueForm } from '../lib/systems/sql/reading/portal.js';
 import { checkpointTable } from './sql-checkpoints.js';
 
 const queryRule: Rule = {
@@ -33,6 +34,16 @@ export function readSql<Row>(
   query: SqlQuery<Row>,
   options: ReadSqlOptions<NoInfer<Row>> = {},
 ): Observable<Row[]> {
+  return readSqlAs('client', db, query, options);
+}
+
+/** The same, with the values in either form. */
+export function readSqlAs<Row>(
+  form: ValueForm,
+  db: KyselyInstance,
+  query: SqlQuery<Row>,
+  options: ReadSqlOptions<NoInfer<Row>>,
+): Observable<Row[]> {
   const database = databaseOf('readSql', db);
   checkArgument('readSql', 'query', query, queryRule);
   const settings = settingsOf('readSql', options, readOptions);
@@ -49,12 +60,12 @@ export function readSql<Row>(
     return error instanceof NoAnswerError ? incremental !== undefined : isTransient(error);
   });
 
-  return connectorSource<RowDelivery<Row>>('readSql', { ...settings, flushMs }, ({ name }) => {
+  return connectorSource<RowDelivery<Row>>('readSql', { ...settings, flushMs }, ({ name, declare }) => {
     let cursor: SqlCursor<Row> | undefined;
     return {
       read(signal) {
         const context: ReadContext<Row> = {
-          ...{ ...settings, ...database, name, query, signal },
+          ...{ ...settings, ...database, name, declare, form, query, signal },
           retrying: (action) => retrying(action, retry, signal),
           openCursor: (compiled) => (cursor = new SqlCursor(context, compiled)),
         };

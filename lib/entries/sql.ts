@@ -3,6 +3,7 @@ export { readSql } from '../../sources/sql.js';
 export { checkpointTable } from '../../sources/sql-checkpoints.js';
 export type { CheckpointStore, CheckpointTableOptions } from '../systems/sql/options.js';
 export type { IncrementalOptions, ReadSqlOptions, SqlQuery } from '../systems/sql/options.js';
+export { ExactNumber } from '../base/exact-number.js';
 
 export { toSql } from '../../sinks/sql.js';
 export { deadLetterTable } from '../../sinks/sql-dead-letters.js';

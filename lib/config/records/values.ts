@@ -1,4 +1,4 @@
-import { ExactNumber } from '../../io/values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 import type { JobRecord } from './record.js';
 
 /** Whether `value` is an object with fields, which an array, a Date or a Buffer is not. */

@@ -64,6 +64,10 @@ function isChanged(token: string): boolean {
   );
 }
 
+/** Whether `JSON.parse` may change a number. It does not tell strings from the rest. */
+export const hasLongNumbers = (json: string): boolean =>
+  json.match(LONG_NUMBER)?.some(isChanged) ?? false;
+
 function bigintOf(digits: string): bigint {
   if (digits.length <= MOST_DIGITS) return BigInt(digits);
   throw new RangeError('an integer is over 10,000 characters long');

@@ -4,7 +4,6 @@ import type { SslOptions } from 'mysql2';
 import { SluiceError } from '../../base/errors.js';
 import { importPeer } from '../../base/import-peer.js';
 import { ANY, MOST_CONNECTIONS, type ServerClient, type ServerSetup } from '../sql/server.js';
-import { exactValues } from './reading/values.js';
 
 const FLAG = /^(true|false)$/i;
 const isOn = (flag: string | undefined): boolean => flag?.toLowerCase() === 'true';
@@ -21,7 +20,7 @@ export const mysqlClient: ServerClient = {
     const { host, port } = setup.login;
     const socket = { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 };
     const pool = createPool({
-      ...{ ...setup.login, ...exactValues, ssl: tlsOptions(setup) },
+      ...{ ...setup.login, supportBigNumbers: true, timezone: 'Z', ssl: tlsOptions(setup) },
       connectionLimit: MOST_CONNECTIONS,
       connectTimeout: setup.connectTimeoutMs,
       stream: () => track(connect(socket)),

@@ -4,7 +4,6 @@ import { PostgresDialect } from 'kysely';
 import type Pg from 'pg';
 import { importPeer } from '../../base/import-peer.js';
 import { ANY, MOST_CONNECTIONS, type ServerClient, type ServerSetup } from '../sql/server.js';
-import { exactTypes } from './reading/values.js';
 
 const loadPg = async (): Promise<typeof Pg> =>
   (await importPeer('PostgreSQL', 'pg', () => import('pg'))).default;
@@ -38,8 +37,7 @@ export const postgresClient: ServerClient = {
 
   async connect(setup, track) {
     const { sslmode = 'prefer', application_name = 'sluice', options } = setup.args;
-    const types = exactTypes(await loadPg());
-    const config = { ...setup.login, application_name, options, types, max: MOST_CONNECTIONS };
+    const config = { ...setup.login, application_name, options, max: MOST_CONNECTIONS };
     const connect = async (ssl: ConnectionOptions | false): Promise<PostgresDialect> => {
       const connectionTimeoutMillis = setup.connectTimeoutMs;
       return new PostgresDialect({

@@ -6,6 +6,19 @@ import { wireFinder } from '../sql/kysely-internals.js';
 
 type Client = EventEmitter & { readonly stream?: Socket };
 
+export interface Field {
+  readonly name: string;
+  readonly dataTypeID: number;
+  readonly dataTypeModifier: number;
+  readonly format: string;
+}
+
+/** Sees a result before pg parses it. A cell that is set to null is not parsed. */
+export interface Listener {
+  readonly onFields: (message: { fields: readonly Field[] }) => void;
+  readonly onRow: (message: { fields: (string | null)[] }) => void;
+}
+
 export const wireOf = wireFinder('PostgresConnection', async (submit) => {
   const client = await new Promise<Client | undefined>((resolve) => {
     submit({
@@ -25,7 +38,7 @@ export const wireOf = wireFinder('PostgresConnection', async (submit) => {
   const { stream } = client;
   return {
     // pg answers these events with an 'error' on its client, where only an idle one has a listener.
-    guard(onLost) {
+    guard(onLost: (error: unknown) => void) {
       const emit = client.emit.bind(client);
       client.emit = (event: string, ...values: unknown[]) => {
         try {
@@ -37,6 +50,14 @@ export const wireOf = wireFinder('PostgresConnection', async (submit) => {
         }
       };
       return () => Reflect.deleteProperty(client, 'emit');
+    },
+    async listening<T>({ onFields, onRow }: Listener, work: () => Promise<T>): Promise<T> {
+      client.prependListener('rowDescription', onFields).prependListener('dataRow', onRow);
+      try {
+        return await work();
+      } finally {
+        client.off('rowDescription', onFields).off('dataRow', onRow);
+      }
     },
     async discard() {
       if (!stream.closed) await new Promise((resolve) => stream.destroy().once('close', resolve));

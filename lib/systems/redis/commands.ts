@@ -1,6 +1,6 @@
 /// <reference lib="es2024.string" />
 import { describe } from '../../base/options.js';
-import { ExactNumber } from '../../io/values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 
 /** A key or a value in a command. */
 export type RedisArgument = string | number | bigint | Buffer;

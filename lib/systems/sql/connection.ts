@@ -91,9 +91,19 @@ export async function ask<Row>(
   deadlines = SHORT_DEADLINES,
 ): Promise<Row[]> {
   const compiled = 'compile' in query ? query.compile(database.db) : query;
+  const execute = ({ connection }: HeldConnection) => connection.executeQuery<Row>(compiled);
+  return (await holding(database, execute, deadlines)).rows;
+}
+
+/** Does `work` on a connection of its own, within one deadline. */
+export async function holding<T>(
+  database: Database,
+  work: (held: HeldConnection) => Promise<T>,
+  deadlines = SHORT_DEADLINES,
+): Promise<T> {
   const held = await HeldConnection.take(database, deadlines);
   try {
-    return (await held.wait(() => held.connection.executeQuery<Row>(compiled))).rows;
+    return await held.wait(() => work(held));
   } catch (error) {
     // Only an answer shows that the connection is alive and idle.
     await held.release(async () => {

@@ -68,11 +68,11 @@ export const withConnection = <R>(
  * Makes a dialect's `wireOf`, for connections of Kysely's own driver. Those hand their SQL to the
  * client unread, so `find` can `submit` a query object in its place, which is shown the wire.
  */
-export function wireFinder(
+export function wireFinder<Found extends Wire>(
   connectionClass: string,
-  find: (submit: (query: object) => Promise<unknown>) => Promise<Wire | undefined>,
-): (connection: DatabaseConnection) => Promise<Wire | undefined> {
-  const wires = new WeakMap<DatabaseConnection, Wire | undefined>();
+  find: (submit: (query: object) => Promise<unknown>) => Promise<Found | undefined>,
+): (connection: DatabaseConnection) => Promise<Found | undefined> {
+  const wires = new WeakMap<DatabaseConnection, Found | undefined>();
   return async (connection) => {
     if (!wires.has(connection) && classOf(connection) === connectionClass) {
       // Kysely puts the user's query log, which expects text, on the instance.

@@ -3,7 +3,7 @@
 import { messageOf } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { toJson } from '../../io/json/to-json.js';
-import { ExactNumber } from '../../io/values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 import { RowError } from './errors.js';
 
 /** Names the place of the value at an index among the values of rows with these columns. */

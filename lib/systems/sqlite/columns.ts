@@ -1,7 +1,7 @@
 // A column of SQLite takes any value, but its affinity turns numbers into text or text into numbers.
 import { sql } from 'kysely';
 import { parseBytes } from '../../io/values/bytes.js';
-import { ExactNumber } from '../../io/values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 import { spellingOf } from '../../io/values/time.js';
 import { refuse, type Column, type ColumnType, type Convert } from '../sql/columns/column.js';
 import { decimalOf, flagOf, integerOf, toFloat } from '../sql/columns/numbers.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { readCsv, toCsv } from 'rx-sluice/files';
 import { describe, expect, it } from 'vitest';
-import { ExactNumber } from '../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../lib/base/exact-number.js';
 import { markAsJson } from '../../../lib/io/values/json-fields.js';
 import { spelled } from '../../../lib/io/values/time.js';
 import { all, send } from '../../support/files.js';

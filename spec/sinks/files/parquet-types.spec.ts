@@ -8,7 +8,7 @@ import { readParquet, toParquet } from 'rx-sluice/files';
 import { map } from 'rxjs';
 import { describe, expect, it } from 'vitest';
 import { toJson } from '../../../lib/io/json/to-json.js';
-import { ExactNumber } from '../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../lib/base/exact-number.js';
 import { isMarkedAsJson } from '../../../lib/io/values/json-fields.js';
 import { momentText } from '../../../lib/io/values/time.js';
 import { all, send } from '../../support/files.js';

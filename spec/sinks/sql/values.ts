@@ -3,7 +3,7 @@ import { readJsonLines } from 'rx-sluice/files';
 import { toSql } from 'rx-sluice/sql';
 import { tap } from 'rxjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ExactNumber } from '../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../lib/base/exact-number.js';
 import { markAsJson } from '../../../lib/io/values/json-fields.js';
 import { spelled } from '../../../lib/io/values/time.js';
 import { items, load, query } from '../../support/sqlite.js';

@@ -6,8 +6,8 @@ import { take } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { testIncremental } from './incremental-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
-import { execute, idsOf, memoryStore, numbered, owned } from './support.js';
-import { rowsOf, sqliteFile, tableOf, upTo } from './support.js';
+import { declaredBy, execute, idsOf, memoryStore, numbered, owned, rowsOf, sqliteFile, tableOf } from './support.js';
+import { upTo } from './support.js';
 
 const inMemory = () => owned(openSqlite(':memory:'));
 
@@ -92,4 +92,14 @@ test('what is no select, no database or no option is refused at once', () => {
   expect(() => readSql(db, db.deleteFrom('t'))).toThrow('readSql: query takes a Kysely select');
   expect(() => readSql({}, query)).toThrow('readSql: db takes a Kysely instance');
   expect(() => readSql(db, query, { incremental: {} })).toThrow('incremental.column takes');
+});
+
+test('columns are declared by their affinity, and values come as they are stored', async () => {
+  const db = sqliteFile();
+  const row = { a: 'no number', b: 'x', c: 1.5, d: 2n ** 60n, e: Buffer.from([0]) };
+  const table = await tableOf(db, 'a bigint, b varchar(3), c double, d numeric, e', [row]);
+  const source = readSql(db, db.selectFrom(table).selectAll());
+  expect(await rowsOf(source)).toEqual([row]);
+  const kinds = (await declaredBy(source, Object.keys(row))).map((type) => type?.kind);
+  expect(kinds).toEqual(['integer', 'text', 'float', undefined, undefined]);
 });

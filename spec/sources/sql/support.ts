@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { iterate, run, sink } from 'rx-sluice';
 import { openSqlite } from 'rx-sluice/sql';
 import { onTestFinished } from 'vitest';
+import { connectorSink } from '../../../lib/io/connector/sink.js';
 import { tempDir } from '../../support/temp-dir.js';
 
 export const upTo = (count, first = 1) => Array.from({ length: count }, (_, at) => first + at);
@@ -57,4 +58,12 @@ export async function countAround(source, action) {
 export function memoryStore(saved) {
   const store = { saved, load: () => store.saved, save: (text) => (store.saved = text) };
   return store;
+}
+
+/** The types that a sink is told for these fields. */
+export async function declaredBy(source, fields) {
+  let types;
+  const open = ({ declared }) => ({ write: () => void (types = fields.map(declared)) });
+  await run(source.pipe(connectorSink('types', {}, open)));
+  return types;
 }

@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { describe } from '../../../base/options.js';
 import { demandType, jsonOf, readBody, textOf } from '../../../io/http/read-body.js';
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { WorkflowError } from '../model/errors.js';
 import { DEFAULT_LIMITS } from '../model/limits.js';
 

@@ -1,4 +1,4 @@
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { spellingOf } from '../../../io/values/time.js';
 import { isList, isNumber, isRecord, kindOf } from '../../records/values.js';
 import { spend, spendOn } from '../shared/budget.js';

@@ -1,4 +1,4 @@
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { isList, isRecord, kindOf } from '../../records/values.js';
 import { spendOn } from '../shared/budget.js';
 import { compare, operandOf } from './compare.js';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../base/errors.js';
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { toSqlite, type SqliteValue } from '../../../systems/sqlite/values.js';
 import { fieldPath } from '../../records/field-path.js';
 import { Rejection, type JobRecord } from '../../records/record.js';

@@ -1,15 +1,14 @@
-import { sql } from 'kysely';
+import type { CompiledQuery } from 'kysely';
+import { within } from '../../sql/reading/portal.js';
 import type { Portal, PortalSetup, ReadDialect } from '../../sql/reading/portal.js';
+import type { Select, Session } from '../../sql/reading/portal.js';
 import { streamPortal } from '../../sql/reading/stream.js';
+import { comparisonsFor } from './comparisons.js';
+import { operandsFor } from './operands.js';
+import { planFor } from './plan.js';
+import { ExactResult } from './result.js';
 
-export const reading: ReadDialect = {
-  portalFor,
-  // Numbers and times have no character set, and unlike bytes they yield to any collation.
-  spell: (value) => sql`case
-    when charset(${value}) <> 'binary' then concat('text:', cast(${value} as char))
-    when coercibility(${value}) <= 3 then concat('hex:', cast(hex(${value}) as char))
-    when ${value} = concat(${value}) then concat('number:', cast(${value} as char)) end`,
-};
+export const reading: ReadDialect = { portalFor, selectFor, comparisonsFor };
 
 /** The most that these timeouts take on every platform: 24 days. */
 const LONGEST_SECONDS = 2_147_483;
@@ -26,8 +25,9 @@ const PATIENCE: Readonly<Record<string, number>> = {
 };
 
 function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
-  const { send, fail, fetchSize } = setup;
-  const stream = streamPortal(setup);
+  const { send, fail, query, form, fetchSize } = setup;
+  let stream: Portal<Row> | undefined;
+  let result: ExactResult;
   let before: { Variable_name: string; Value: string }[] = [];
   let restored: Promise<unknown> | undefined;
   function set(valueOf: (name: string, before: string) => unknown): Promise<unknown> {
@@ -39,12 +39,15 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
   const restore = () => (restored ??= set((_name, value) => value));
   return {
     async open() {
+      const plan = await planFor(setup, query);
+      result = await ExactResult.of(setup, plan, form);
+      stream = streamPortal({ ...setup, query: { ...query, sql: plan.sql } });
       const names = Object.keys(PATIENCE);
       before = await send('show session variables where variable_name in (?)', [names]);
       await set((name) => PATIENCE[name]);
     },
     async fetch() {
-      const page = stream.fetch();
+      const page = result.read((stream as Portal<Row>).fetch);
       // mysql2 tells a stream nothing of a lost connection, but it fails a statement that is queued
       // behind the stream. That statement's answer also shows that the result came whole.
       if (!restored) restore().catch(fail);
@@ -52,6 +55,21 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
       if (rows.length < fetchSize) await restored;
       return rows;
     },
-    close: () => Promise.all([stream.close(), restore()]),
+    columns: () => result.columns,
+    close: () => Promise.all([stream?.close(), restore()]),
   };
+}
+
+async function selectFor<Row>(
+  first: Session,
+  sample: CompiledQuery<Row>,
+  isReadOnly: boolean,
+): Promise<Select<Row>> {
+  const plan = await planFor(first, sample);
+  const operands = await operandsFor(first, sample.sql);
+  const select: Select<Row> = async (session, parameters) =>
+    (await ExactResult.of(session, plan, 'plain')).read(() => session.send(plan.sql, operands(parameters)));
+  if (!isReadOnly) return select;
+  return (session, parameters) =>
+    within(session, 'start transaction read only', () => select(session, parameters));
 }

@@ -1,29 +1,60 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from 'kysely';
-import type { Portal, PortalSetup, ReadDialect } from '../../sql/reading/portal.js';
+import { sql, type CompiledQuery } from 'kysely';
+import { within } from '../../sql/reading/portal.js';
+import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/reading/portal.js';
+import type { Select, Session } from '../../sql/reading/portal.js';
+import { compare, type Comparisons } from '../../sql/reading/position.js';
+import { readResult } from './result.js';
+
+const comparisons: Comparisons = {
+  // A parameter takes on the column's type. JSON spells times the same in every session.
+  spell: (value) => sql`'text:' || (to_json(${value}) #>> '{}')`,
+  compare,
+};
 
 export const reading: ReadDialect = {
   portalFor,
-  // A parameter takes on the column's type. JSON spells times the same in every session.
-  spell: (value) => sql`'text:' || (to_json(${value}) #>> '{}')`,
+  selectFor,
+  comparisonsFor: () => Promise.resolve(comparisons),
 };
 
-// `statement_timeout` stays, since it times each FETCH and not the pauses between them.
-const TIMEOUTS = `from pg_settings
-  where name in ('idle_in_transaction_session_timeout', 'transaction_timeout')`;
+/**
+ * The settings that spell values in another way than the usual one, each with what mends it. The order
+ * of day and month stays, and so does the time zone, since the meaning of a query depends on them.
+ */
+const ODD_STYLES = `(values
+    ('DateStyle', '^ISO', 'ISO'), ('IntervalStyle', '^postgres$', 'postgres'),
+    ('extra_float_digits', '^[1-3]', '1'), ('bytea_output', '^hex', 'hex')
+  ) as styles (name, usual, wanted) where current_setting(name) !~ usual`;
 
-function portalFor<Row>({ send, query, fetchSize, isTransaction }: PortalSetup<Row>): Portal<Row> {
+// `statement_timeout` stays, since it times each FETCH and not the pauses between them.
+const TIMEOUTS = `(select name, '0' as wanted from pg_settings
+  where name in ('idle_in_transaction_session_timeout', 'transaction_timeout')) as timeouts`;
+
+const get = (settings: string): string => `select name, current_setting(name) as setting from ${settings}`;
+const set = (settings: string): string => `select set_config(name, wanted, true) from ${settings}`;
+
+function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
+  const { send, query, form, fetchSize, isTransaction } = setup;
   const cursor = `rx_sluice_${randomUUID().replaceAll('-', '')}`;
   let before: { name: string; setting: string }[] = [];
+  let columns: readonly ResultColumn[] = [];
   return {
     async open() {
-      if (isTransaction) before = await send(`select name, setting ${TIMEOUTS}`);
+      if (isTransaction) before = await send(`${get(TIMEOUTS)} union all ${get(ODD_STYLES)}`);
       // Left alone, the planner takes it that only a tenth of a cursor will be read.
       const begin = isTransaction ? '' : 'begin; set local cursor_tuple_fraction = 1;';
-      await send(`${begin}select set_config(name, '0', true) ${TIMEOUTS}`);
+      await send(begin + set(TIMEOUTS));
       await send(`declare ${cursor} no scroll cursor for ${query.sql}`, query.parameters);
+      // The query's own literals have been read by now, in the session's styles.
+      await send(set(ODD_STYLES));
     },
-    fetch: () => send(`fetch ${fetchSize} from ${cursor}`),
+    async fetch() {
+      const page = await readResult<Row>(setup, form, `fetch ${fetchSize} from ${cursor}`);
+      columns = page.columns;
+      return page.rows;
+    },
+    columns: () => columns,
     async close() {
       // The end of a transaction closes its cursors, and undoes its local settings.
       await send(isTransaction ? `close ${cursor}` : 'commit');
@@ -32,4 +63,16 @@ function portalFor<Row>({ send, query, fetchSize, isTransaction }: PortalSetup<R
       }
     },
   };
+}
+
+async function selectFor<Row>(
+  { send }: Session,
+  sample: CompiledQuery<Row>,
+  isReadOnly: boolean,
+): Promise<Select<Row>> {
+  const select: Select<Row> = async (session, parameters) =>
+    (await readResult<Row>(session, 'plain', sample.sql, parameters)).rows;
+  if (!isReadOnly && (await send(get(ODD_STYLES))).length === 0) return select;
+  const begin = `begin ${isReadOnly ? 'read only' : ''}; ${set(ODD_STYLES)}`;
+  return (session, parameters) => within(session, begin, () => select(session, parameters));
 }

@@ -1,5 +1,5 @@
 // Chooses what a new column holds. Each system has its own names for the types.
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { parseMoment, spellingOf } from '../../../io/values/time.js';
 import type { ValueType } from '../../../io/values/value-type.js';
 import { JsonScalar } from './column.js';

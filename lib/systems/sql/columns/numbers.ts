@@ -1,5 +1,5 @@
 // Numbers of any form into columns of numbers. Text that spells none is left to the database.
-import { ExactNumber } from '../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { refuse, type Convert, type Origin } from './column.js';
 
 /** `digits` has no zero at either end, and `point` of them come before the decimal point. */

@@ -1,13 +1,17 @@
 import type { CompiledQuery } from 'kysely';
 import { every, type Timer } from '../../../base/clock.js';
+import type { SourceContext } from '../../../io/connector/source.js';
 import { HeldConnection, type Deadlines } from '../connection.js';
 import type { Database } from '../dialect.js';
-import type { Portal } from './portal.js';
 import { DatabaseError } from '../errors.js';
-import { transformRows, withConnection } from '../kysely-internals.js';
+import { withConnection } from '../kysely-internals.js';
 import type { SqlQuery } from '../options.js';
+import { throughPlugins } from './plugins.js';
+import type { Portal, ValueForm } from './portal.js';
 
 interface CursorSetup extends Database, Deadlines {
+  readonly form: ValueForm;
+  readonly declare: SourceContext['declare'];
   readonly fetchSize: number;
   readonly maxHoldMs: number | null;
 }
@@ -41,10 +45,11 @@ export class SqlCursor<Row> {
       const { held, portal } = this.#open ?? (await this.#start());
       const rows = await held.wait(portal.fetch);
       this.isDone = rows.length < this.setup.fetchSize;
-      const page = await transformRows(this.setup.db, this.query, rows);
+      const page = await throughPlugins(this.setup.db, this.query, rows, portal.columns?.() ?? []);
+      this.setup.declare(page.columns.flatMap(({ name, type }) => (type ? [[name, type]] : [])));
       if (this.isDone) await this.close();
       else this.#watchHold(held);
-      return page;
+      return page.rows;
     } catch (error) {
       await this.close();
       throw error;
@@ -59,10 +64,10 @@ export class SqlCursor<Row> {
   }
 
   async #start() {
-    const { db, dialect, fetchSize } = this.setup;
+    const { db, dialect, form, fetchSize } = this.setup;
     const held = await HeldConnection.take(this.setup, this.setup);
     const { connection, send, fail } = held;
-    const reading = { query: this.query, fetchSize, isTransaction: db.isTransaction };
+    const reading = { query: this.query, form, fetchSize, isTransaction: db.isTransaction };
     const portal = dialect.reading.portalFor({ connection, send, fail, ...reading });
     this.#open = { held, portal };
     await held.wait(() => (this.#opening = portal.open()));

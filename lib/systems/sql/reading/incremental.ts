@@ -20,13 +20,12 @@ export async function* readIncrementally<Row>(
   store: CheckpointStore | undefined,
 ): AsyncGenerator<RowDelivery<Row>> {
   const { name, signal, fetchSize, retrying } = context;
-  const rising = new RisingColumn(context, column);
   const checkpoint = new Checkpoint<Position | undefined>((position) =>
     retrying(async () => position && (await store?.save(toCheckpoint(column, position)))),
   );
   const saved = await retrying(async () => store?.load());
   let position = saved == null ? undefined : fromCheckpoint(name, column, saved);
-  if (await retrying(() => rising.hasNulls())) throw nullsIn(name, column);
+  const rising = await retrying(() => RisingColumn.of(context, column));
 
   let open: { readonly cursor: SqlCursor<Row>; readonly end: Position } | undefined;
   async function nextPage(ceiling: Mark | undefined): Promise<RowDelivery<Row> | undefined> {
@@ -47,6 +46,7 @@ export async function* readIncrementally<Row>(
   }
 
   for (;;) {
+    if (await retrying(() => rising.hasNulls())) throw nullsIn(name, column);
     const ceiling = await retrying(() => rising.highest(position));
     if (ceiling && lagMs > 0) await sleep(lagMs, signal);
     for (let page; (page = await retrying(() => nextPage(ceiling)));) yield page;

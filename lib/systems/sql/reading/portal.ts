@@ -1,28 +1,70 @@
-import type { CompiledQuery, DatabaseConnection, RawBuilder } from 'kysely';
+import type { CompiledQuery, DatabaseConnection } from 'kysely';
+import type { ValueType } from '../../../io/values/value-type.js';
+import type { Comparisons } from './position.js';
+
+/**
+ * `client` values are those of the user's client, made exact. `plain` ones are those of a job's
+ * records: text for times, decimals and whatever else JSON has no form for, and bigints.
+ */
+export type ValueForm = 'client' | 'plain';
+
+export interface ResultColumn {
+  readonly name: string;
+  readonly type: ValueType | undefined;
+}
+
+/** A connection that is held. */
+export interface Session {
+  readonly connection: DatabaseConnection;
+  readonly send: <Answer>(sql: string, parameters?: readonly unknown[]) => Promise<Answer[]>;
+}
 
 /** How a system is read. */
 export interface ReadDialect {
   readonly portalFor: <Row>(setup: PortalSetup<Row>) => Portal<Row>;
-  /** SQL that spells a value as `type:value`, or gives null if that would round it. */
-  readonly spell: (value: RawBuilder<unknown>) => RawBuilder<unknown>;
+  /** Readies a select of few rows, to be run many times on a job's own pool. */
+  readonly selectFor: <Row>(
+    session: Session,
+    sample: CompiledQuery<Row>,
+    isReadOnly: boolean,
+  ) => Promise<Select<Row>>;
+  /** For a rising column of `query`, which is the only one of `probe`. */
+  readonly comparisonsFor: (session: Session, probe: CompiledQuery, query: CompiledQuery) => Promise<Comparisons>;
 }
+
+/** Gives all the rows, with plain values. */
+export type Select<Row> = (session: Session, parameters: readonly unknown[]) => Promise<Row[]>;
 
 /** A system's way to read a result in pages. */
 export interface Portal<Row> {
   readonly open: () => Promise<void>;
   /** A page of fewer than `fetchSize` rows is the last. */
   readonly fetch: () => Promise<Row[]>;
+  /** Known after the first fetch, if the client tells them. */
+  readonly columns?: () => readonly ResultColumn[];
   /** Ends the result and restores the session, however far `open` came. */
   readonly close: () => Promise<unknown>;
 }
 
-export interface PortalSetup<Row> {
-  readonly connection: DatabaseConnection;
-  readonly send: <Answer>(sql: string, parameters?: readonly unknown[]) => Promise<Answer[]>;
+export interface PortalSetup<Row> extends Session {
   /** Fails the fetch that is under way, and all later ones. */
   readonly fail: (error: unknown) => void;
   readonly query: CompiledQuery<Row>;
+  readonly form: ValueForm;
   readonly fetchSize: number;
   /** The connection is in the user's transaction. */
   readonly isTransaction: boolean;
+}
+
+/** Runs `work` in the transaction that `begin` starts. */
+export async function within<T>({ send }: Session, begin: string, work: () => Promise<T>) {
+  try {
+    await send(begin);
+    const result = await work();
+    await send('commit');
+    return result;
+  } catch (error) {
+    await send('rollback').catch(() => undefined);
+    throw error;
+  }
 }

@@ -24,8 +24,26 @@ export function markOf(spelling: string): Mark {
   return { type: SHAPES[type].test(value) ? type : 'text', value };
 }
 
+export type Operator = '>' | '>=' | '<=' | '=';
+
+/** How the values of a rising column become marks, and are compared with them. */
+export interface Comparisons {
+  /** SQL that spells a value as `type:value`, or gives null if that would round it. */
+  readonly spell: (value: Sql) => Sql;
+  readonly compare: (column: Sql, operator: Operator, mark: Mark) => Sql;
+  /** What is spelled in place of the column, and rises with it. */
+  readonly keyOf?: (column: Sql) => Sql;
+  /** Stands for the query, with more columns that the portal takes away again. */
+  readonly select?: Sql | undefined;
+  /** Why the column cannot be a rising one. */
+  readonly flaw?: string;
+}
+
+export const compare: Comparisons['compare'] = (column, operator, mark) =>
+  sql`${column} ${sql.raw(operator)} ${operandOf(mark)}`;
+
 /** A number is written out, since MySQL may compare a quoted one as a float. */
-export function operandOf({ type, value }: Mark): Sql {
+function operandOf({ type, value }: Mark): Sql {
   if (type === 'number') return sql.raw(value);
   return sql.val(type === 'hex' ? Buffer.from(value, 'hex') : value);
 }

@@ -1,10 +1,11 @@
 import { sql, type CompiledQuery, type RawBuilder } from 'kysely';
 import { describe } from '../../../base/options.js';
-import { ask } from '../connection.js';
+import { ask, holding } from '../connection.js';
 import type { Sql } from '../dialect.js';
 import { RowError } from '../errors.js';
 import type { ReadContext } from './cursor.js';
-import { markOf, operandOf, type Mark, type Position } from './position.js';
+import type { Session } from './portal.js';
+import { markOf, type Comparisons, type Mark, type Operator, type Position } from './position.js';
 
 /** A stretch of rows that ends with the last row of some value, and the position after it. */
 interface Window<Row> {
@@ -14,22 +15,35 @@ interface Window<Row> {
 
 /** Cuts a query's rows into windows. Every comparison is the database's, under its own collation. */
 export class RisingColumn<Row> {
-  readonly #column: Sql;
-  readonly #source: Sql;
-
-  constructor(
+  private constructor(
     private readonly context: ReadContext<Row>,
     private readonly name: string,
-  ) {
-    const { query } = context;
+    private readonly column: Sql,
+    private readonly source: Sql,
+    private readonly comparisons: Comparisons,
+  ) {}
+
+  static async of<Row>(context: ReadContext<Row>, name: string): Promise<RisingColumn<Row>> {
+    const { db, dialect, query } = context;
     // Qualified, since SQLite takes an unknown name in quotes for a string.
-    this.#column = sql.id('source', name);
-    const subquery = query.toOperationNode().kind === 'RawNode' ? sql`(${query}\n)` : query;
-    this.#source = sql`${subquery} as ${sql.id('source')}`;
+    const column = sql.id('source', name);
+    const sourceOf = (select: Sql | typeof query): Sql => {
+      const subquery = select.toOperationNode().kind === 'RawNode' ? sql`(${select}\n)` : select;
+      return sql`${subquery} as ${sql.id('source')}`;
+    };
+    const probe = sql`select ${column} from ${sourceOf(query)}`.compile(db);
+    const find = (session: Session) =>
+      dialect.reading.comparisonsFor(session, probe, query.compile(db as never));
+    const comparisons = await holding(context, find, context);
+    if (comparisons.flaw) throw unfit(name, comparisons.flaw);
+    return new RisingColumn(context, name, column, sourceOf(comparisons.select ?? query), comparisons);
   }
 
   async hasNulls(): Promise<boolean> {
-    const nulls = sql`select 1 from ${this.#source} where ${this.#column} is null limit 1`;
+    const { column, source } = this;
+    // To MySQL a zero date in a `not null` column `is null`, but not what `coalesce` makes of it.
+    const nulls = sql`select 1 from ${source}
+      where ${column} is null and coalesce(${column}, null) is null limit 1`;
     return (await this.#ask(nulls)).length > 0;
   }
 
@@ -46,7 +60,7 @@ export class RisingColumn<Row> {
   ): Promise<Window<Row> | undefined> {
     const range = sql`${this.#is('>', start)} and ${this.#is('<=', ceiling)}`;
     const next = ceiling && (await this.#lastOf(range, sql`limit ${sql.lit(size)}`));
-    if (next && next.type === start?.type && next.value === start.value) throw this.#inexact();
+    if (next && next.type === start?.type && next.value === start.value) throw unfit(this.name, INEXACT);
     const end = next ?? start;
     if (!end) return undefined;
     // Counted after the end is chosen and before the rows are read, so no tie slips in between.
@@ -54,39 +68,33 @@ export class RisingColumn<Row> {
     const tiesAtStart = start && (next ? await this.#count(start) : ties);
     const hasNewTies = tiesAtStart !== start?.ties;
     if (!next && !hasNewTies) return undefined;
-    const rows = sql<Row>`select * from ${this.#source}
+    const rows = sql<Row>`select * from ${this.source}
       where ${this.#is(hasNewTies ? '>=' : '>', start)} and ${this.#is('<=', end)}
-      order by ${this.#column}`;
+      order by ${this.column}`;
     return { query: rows.compile(this.context.db), end: { ...end, ties } };
   }
 
-  #inexact(): RowError {
-    return new RowError(
-      `The rising column ${describe(this.name)} has values that its text does not give back, as ` +
-        'a float has. Use a whole number, a decimal, a time or text.',
-    );
-  }
-
-  #is(operator: '>' | '>=' | '<=' | '=', mark: Mark | undefined): Sql {
-    if (!mark) return sql`${this.#column} is not null`;
-    return sql`${this.#column} ${sql.raw(operator)} ${operandOf(mark)}`;
+  #is(operator: Operator, mark: Mark | undefined): Sql {
+    if (!mark) return sql`${this.column} is not null`;
+    return this.comparisons.compare(this.column, operator, mark);
   }
 
   async #lastOf(where: Sql, limit: Sql): Promise<Mark | undefined> {
-    const spelling = this.context.dialect.reading.spell(sql`top.v`);
+    const key = this.comparisons.keyOf?.(this.column) ?? this.column;
+    const spelling = this.comparisons.spell(sql`top.v`);
     const [row] = await this.#ask(sql<{ mark: string | null }>`select ${spelling} as mark from (
       select v from (
-        select ${this.#column} as v from ${this.#source} where ${where}
-        order by ${this.#column} ${limit}
+        select ${key} as v from ${this.source} where ${where}
+        order by ${this.column} ${limit}
       ) as stretch order by v desc limit 1
     ) as top`);
-    if (row?.mark === null) throw this.#inexact();
+    if (row?.mark === null) throw unfit(this.name, INEXACT);
     return row && markOf(row.mark);
   }
 
   async #count(mark: Mark): Promise<number> {
     const [row] = await this.#ask(
-      sql<{ n: unknown }>`select count(*) as n from ${this.#source} where ${this.#is('=', mark)}`,
+      sql<{ n: unknown }>`select count(*) as n from ${this.source} where ${this.#is('=', mark)}`,
     );
     return Number(row?.n);
   }
@@ -94,4 +102,12 @@ export class RisingColumn<Row> {
   #ask<Answer>(query: RawBuilder<Answer>): Promise<Answer[]> {
     return ask(this.context, query, this.context);
   }
+}
+
+const INEXACT = 'has values that its text does not give back, as a float has';
+
+function unfit(name: string, flaw: string): RowError {
+  return new RowError(
+    `The rising column ${describe(name)} ${flaw}. Use a whole number, a decimal, a time or text.`,
+  );
 }

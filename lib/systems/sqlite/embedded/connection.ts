@@ -2,6 +2,7 @@ import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { LRUCache } from 'lru-cache';
 import { codeOf, DatabaseError } from '../../sql/errors.js';
+import type { ResultColumn } from '../../sql/reading/portal.js';
 import { openFile } from './file.js';
 import { Statement, type SqliteRow } from './statement.js';
 
@@ -11,13 +12,19 @@ const BLOCKING_WAIT_MS = 2;
 const LOCAL_TABLES = `select 1 from temp.sqlite_schema
   union all select 1 from pragma_database_list where name not in ('main', 'temp')`;
 
+/** Sees each statement before it is prepared, and may throw. */
+export type Guard = (sql: string) => void;
+
 /** One libsql connection, and the statements that it used last. */
 export class LibsqlConnection {
   readonly #database: Database.Database;
   readonly #statements = new LRUCache<string, Statement>({ max: 200 });
   readonly #cursors = new Set<Generator<SqliteRow, void>>();
 
-  constructor(path: string) {
+  constructor(
+    path: string,
+    private readonly guard?: Guard,
+  ) {
     this.#database = openFile(path, BLOCKING_WAIT_MS);
   }
 
@@ -33,6 +40,10 @@ export class LibsqlConnection {
 
   execute(sql: string, parameters: readonly unknown[]): QueryResult<SqliteRow> {
     return this.#prepare(sql).execute(parameters);
+  }
+
+  columnsOf(sql: string): readonly ResultColumn[] {
+    return this.#prepare(sql).declared;
   }
 
   /** Reads rows on demand, until the result ends or the caller returns. */
@@ -78,6 +89,7 @@ export class LibsqlConnection {
     this.#checkOpen();
     const known = this.#statements.get(sql);
     if (known?.isCurrent()) return known;
+    this.guard?.(sql);
     // Preparing trusts the schema as it was last read, and another process may have changed it.
     this.#database.exec('select 1 from sqlite_schema limit 0');
     const [encoding] = this.#database.prepare('pragma encoding').raw(true).get([]) as [string];

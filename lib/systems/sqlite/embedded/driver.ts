@@ -1,14 +1,16 @@
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult } from 'kysely';
 import { retrying } from '../../../base/retry.js';
 import { DatabaseError } from '../../sql/errors.js';
+import type { ResultColumn } from '../../sql/reading/portal.js';
 import { whileBusy } from '../errors.js';
-import { LibsqlConnection } from './connection.js';
+import type { DescribingConnection } from '../reading/portal.js';
+import { LibsqlConnection, type Guard } from './connection.js';
 import { IN_MEMORY } from './file.js';
 import { Lock } from './lock.js';
 import type { SqliteRow } from './statement.js';
 
 /** Kysely's driver for libsql. Its own SQLite driver locks out every write during a stream. */
-export function embeddedDriver(path: string, busyTimeoutMs: number): Driver {
+export function embeddedDriver(path: string, busyTimeoutMs: number, guard?: Guard): Driver {
   let shared: Connections | undefined;
   const onSavepoint = (verb: string) => async (connection: DatabaseConnection, name: string) => {
     await connection.executeQuery(CompiledQuery.raw(`${verb} "${name.replaceAll('"', '""')}"`));
@@ -16,7 +18,7 @@ export function embeddedDriver(path: string, busyTimeoutMs: number): Driver {
   return {
     init: () => Promise.resolve(),
     acquireConnection() {
-      shared ??= new Connections(path, busyTimeoutMs);
+      shared ??= new Connections(path, busyTimeoutMs, guard);
       return Promise.resolve(new EmbeddedConnection(shared));
     },
     releaseConnection(connection: EmbeddedConnection) {
@@ -48,8 +50,9 @@ class Connections {
   constructor(
     readonly path: string,
     readonly busyTimeoutMs: number,
+    readonly guard: Guard | undefined,
   ) {
-    this.main = new LibsqlConnection(path);
+    this.main = new LibsqlConnection(path, guard);
     this.lock = new Lock(busyTimeoutMs);
   }
 
@@ -71,7 +74,7 @@ class Connections {
 }
 
 /** What Kysely takes for a connection: one query's, stream's or transaction's turn at the database. */
-class EmbeddedConnection implements DatabaseConnection {
+class EmbeddedConnection implements DescribingConnection {
   #hasLock = false;
   #hasBegun = false;
 
@@ -82,11 +85,16 @@ class EmbeddedConnection implements DatabaseConnection {
     return this.#whenFree(() => this.shared.main.execute(sql, parameters) as QueryResult<R>);
   }
 
+  async describeColumns(sql: string): Promise<readonly ResultColumn[]> {
+    await this.#takeTurn();
+    return this.#whenFree(() => this.shared.main.columnsOf(sql));
+  }
+
   async *streamQuery<R>(
     query: CompiledQuery,
     chunkSize = 100,
   ): AsyncIterableIterator<QueryResult<R>> {
-    const { path, main, readers, idleReaders } = this.shared;
+    const { path, guard, main, readers, idleReaders } = this.shared;
     await this.#takeTurn();
     // A database in memory has no second connection, and a write must end before the next begins.
     if (path === IN_MEMORY || query.query.kind !== 'SelectQueryNode') {
@@ -97,7 +105,7 @@ class EmbeddedConnection implements DatabaseConnection {
     }
     // On a connection of its own, a stream sees one snapshot, whatever is written meanwhile.
     const isShared = main.isInTransaction || (await this.#whenFree(() => main.hasLocalTables));
-    const reader = isShared ? undefined : (idleReaders.pop() ?? new LibsqlConnection(path));
+    const reader = isShared ? undefined : (idleReaders.pop() ?? new LibsqlConnection(path, guard));
     if (reader) readers.add(reader);
     try {
       yield* this.#read(reader ?? main, query, chunkSize) as AsyncIterable<QueryResult<R>>;

@@ -2,7 +2,10 @@ import { resolve } from 'node:path';
 import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
 import { settingsOf } from '../../../base/description.js';
 import { checkArgument, text } from '../../../base/options.js';
+import type { AnyKysely } from '../../sql/dialect.js';
 import { openOptions, type OpenSqliteOptions } from '../../sql/options.js';
+import { confine } from '../confinement.js';
+import type { Guard } from './connection.js';
 import { embeddedDriver } from './driver.js';
 import { IN_MEMORY, prepareFile } from './file.js';
 
@@ -23,18 +26,21 @@ export function openSqlite<DB = Record<string, Record<string, unknown>>>(
   // libsql would take some relative paths for URLs.
   const location = path === IN_MEMORY ? path : resolve(path);
   if (location !== IN_MEMORY) prepareFile(location, busyTimeoutMs);
-  return openAsItIs(location, busyTimeoutMs);
+  return instanceFor(location, busyTimeoutMs);
 }
 
-/** For a file that exists and must not change, as it would if its write-ahead log were turned on. */
-export function openAsItIs<DB = Record<string, Record<string, unknown>>>(
-  location: string,
-  busyTimeoutMs: number = openOptions.busyTimeoutMs.default,
-): Kysely<DB> {
+/** For a job, whose SQL may reach only the tables. Turning on the write-ahead log changes a file. */
+export function openConfined(location: string, { mayChange }: { mayChange: boolean }): AnyKysely {
+  const busyTimeoutMs = openOptions.busyTimeoutMs.default;
+  if (mayChange) prepareFile(location, busyTimeoutMs);
+  return instanceFor(location, busyTimeoutMs, confine);
+}
+
+function instanceFor<DB>(location: string, busyTimeoutMs: number, guard?: Guard): Kysely<DB> {
   return new Kysely<DB>({
     dialect: {
       createAdapter,
-      createDriver: () => embeddedDriver(location, busyTimeoutMs),
+      createDriver: () => embeddedDriver(location, busyTimeoutMs, guard),
       createIntrospector: (db) => new SqliteIntrospector(db),
       createQueryCompiler: () => new SqliteQueryCompiler(),
     },

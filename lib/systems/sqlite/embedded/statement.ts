@@ -2,19 +2,23 @@ import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { describe } from '../../../base/options.js';
 import { codeOf, RowError } from '../../sql/errors.js';
+import type { ResultColumn } from '../../sql/reading/portal.js';
 import { convertAll } from '../../sql/values.js';
-import { fromSqlite } from '../reading/values.js';
+import { fromSqlite, typeOf } from '../reading/values.js';
 import { toSqlite, type SqliteValue } from '../../sqlite/values.js';
-import { decodeText, textSafeSelect } from './text.js';
+import { decodeText, textSafeReturning, textSafeSelect } from './text.js';
 
 export type SqliteRow = Record<string, unknown>;
 type Native = Database.Statement;
 
 /** A prepared statement that can be run again, with its values converted on the way in and out. */
 export class Statement {
+  readonly declared: readonly ResultColumn[];
   readonly #database: Database.Database;
   readonly #encoding: string;
   readonly #hasStar: boolean;
+  /** Its text comes as hex digits. */
+  readonly #isTextSafe: boolean = false;
   readonly #native: Native;
   readonly #columns: readonly string[];
   /** Copying it is faster than building a row, and keeps a column named `__proto__` a column. */
@@ -27,15 +31,16 @@ export class Statement {
     this.#encoding = encoding;
     this.#hasStar = /\*(?!\))/.test(sql);
     this.#native = database.prepare(sql);
-    this.#columns = namesOf(this.#native);
+    this.declared = this.#native.columns().map(({ name, type }) => ({ name, type: typeOf(type ?? '') }));
+    this.#columns = this.declared.map(({ name }) => name);
     this.#blankRow = Object.fromEntries(this.#columns.map((column) => [column, null]));
     if (!this.returnsRows) return;
     const select = textSafeSelect(sql, this.#columns.length);
     const probe = prepareIfValid(database, select.probe);
-    if (probe) {
-      this.#native = database.prepare(select.sql);
-      this.#probe = { native: probe, columns: namesOf(probe).join('\0') };
-    }
+    if (probe) this.#probe = { native: probe, columns: namesOf(probe).join('\0') };
+    const safe = probe ? select.sql : textSafeReturning(sql, this.#columns);
+    if (safe) this.#native = database.prepare(safe);
+    this.#isTextSafe = safe !== undefined;
     this.#native.raw(true).safeIntegers(true);
   }
 
@@ -64,11 +69,6 @@ export class Statement {
 
   *rows(parameters: readonly unknown[]): Generator<SqliteRow, void> {
     const values = bind(parameters);
-    if (!this.#probe && values.some((value) => typeof value === 'string' && value.includes('\0'))) {
-      throw new RowError(
-        'Text with a NUL cannot come back through `returning`. Select it instead.',
-      );
-    }
     let isFinished = false;
     try {
       for (const cells of this.#native.iterate(values)) yield this.#toRow(cells as unknown[]);
@@ -86,7 +86,7 @@ export class Statement {
   }
 
   #toValue(cell: unknown, column: string): unknown {
-    if (typeof cell !== 'string' || !this.#probe) return fromSqlite(cell);
+    if (typeof cell !== 'string' || !this.#isTextSafe) return fromSqlite(cell);
     try {
       return decodeText(cell, this.#encoding);
     } catch (cause) {

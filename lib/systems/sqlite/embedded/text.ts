@@ -14,6 +14,41 @@ export function textSafeSelect(select: string, width: number): { sql: string; pr
   };
 }
 
+const TOKEN = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--.*|\/\*[^]*?(?:\*\/|$)|[\w$\x80-\uffff]+|\S/g;
+
+/** The same for a write, if it has `returning`. `names` are those of the columns that it gives. */
+export function textSafeReturning(write: string, names: readonly string[]): string | undefined {
+  const items: { text: string; isStar: boolean }[] = [];
+  let start: number | undefined;
+  let end = write.length;
+  let from = 0;
+  let depth = 0;
+  let last = '';
+  for (const { 0: token, index } of `${write}\n;`.matchAll(TOKEN)) {
+    if (token === '(' || token === ')') depth += token === '(' ? 1 : -1;
+    if (depth > 0 || /^(--|\/\*)/.test(token)) continue;
+    if (start === undefined) {
+      if (/^returning$/i.test(token)) start = from = index + token.length;
+    } else if (/^([,;]|order|limit)$/i.test(token)) {
+      items.push({ text: write.slice(from, index), isStar: last === '*' });
+      [end, from] = [index, index + 1];
+      if (token !== ',') break;
+    }
+    last = token;
+  }
+  if (items.length === 0) return undefined;
+  const stars = items.filter(({ isStar }) => isStar).length;
+  const width = (names.length - items.length) / stars + 1;
+  const values: string[] = [];
+  for (const { text, isStar } of items) {
+    const columns = isStar ? names.slice(values.length, values.length + width) : [];
+    values.push(...(isStar ? columns.map((name) => `"${name.replaceAll('"', '""')}"`) : [text]));
+  }
+  const safe = (value: string): string =>
+    `(with "rx-sluice cell"(c) as (select ${value}\n) select ${textSafe('c')} from "rx-sluice cell")`;
+  return `${write.slice(0, start)} ${values.map(safe).join()} ${write.slice(end)}`;
+}
+
 function textSafe(column: string): string {
   return `case typeof(${column}) when 'text' then hex(${column}) else ${column} end`;
 }

@@ -1,11 +1,37 @@
-import { sql } from 'kysely';
-import type { ReadDialect } from '../../sql/reading/portal.js';
+import { sql, type DatabaseConnection } from 'kysely';
+import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/reading/portal.js';
+import { compare, type Comparisons } from '../../sql/reading/position.js';
 import { streamPortal } from '../../sql/reading/stream.js';
 
-export const reading: ReadDialect = {
-  portalFor: streamPortal,
+/** A connection of `openSqlite`. */
+export interface DescribingConnection extends DatabaseConnection {
+  describeColumns(sql: string): Promise<readonly ResultColumn[]>;
+}
+
+const comparisons: Comparisons = {
   spell: (value) => sql`case typeof(${value})
     when 'text' then 'text:' || ${value}
     when 'blob' then 'hex:' || hex(${value})
     else 'number:' || quote(${value}) end`,
+  compare,
 };
+
+export const reading: ReadDialect = {
+  portalFor,
+  // A select writes nothing here, since a job's connection has no function that does.
+  selectFor: (_session, sample) =>
+    Promise.resolve(({ send }, parameters) => send(sample.sql, parameters)),
+  comparisonsFor: () => Promise.resolve(comparisons),
+};
+
+function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
+  const connection: Partial<DescribingConnection> = setup.connection;
+  let columns: readonly ResultColumn[] = [];
+  return {
+    ...streamPortal(setup),
+    async open() {
+      columns = (await connection.describeColumns?.(setup.query.sql)) ?? [];
+    },
+    columns: () => columns,
+  };
+}

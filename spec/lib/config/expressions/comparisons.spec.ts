@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { compileTemplate } from '../../../../lib/config/expressions/jinja/compile.js';
 import { compile as jmespath } from '../../../../lib/config/expressions/jmespath/compile.js';
 import { compile as sql } from '../../../../lib/config/expressions/sql/compile.js';
-import { ExactNumber } from '../../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../../lib/base/exact-number.js';
 
 const record = { age: '9', ten: '10', n: 20, nine: 9, zip: '09', blank: '', word: 'n/a' };
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseJson, parseJsonWithoutBigints } from '../../../../lib/io/json/parse-json.js';
 import { toJson } from '../../../../lib/io/json/to-json.js';
-import { ExactNumber } from '../../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../../lib/base/exact-number.js';
 import { spelled } from '../../../../lib/io/values/time.js';
 
 describe('toJson', () => {

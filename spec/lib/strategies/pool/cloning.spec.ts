@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { originalJson, parsedFrom } from '../../../../lib/io/json/json-text.js';
-import { ExactNumber } from '../../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../../lib/base/exact-number.js';
 import { isMarkedAsJson, markAsJson } from '../../../../lib/io/values/json-fields.js';
 import { spelled, spellingOf } from '../../../../lib/io/values/time.js';
 import { fromBytes, toBytes } from '../../../../lib/strategies/pool/cloning.js';

@@ -81,10 +81,12 @@ test('text that is not UTF-8 fails its query, and not the process', async () => 
   );
 });
 
-test('returning refuses to cut text at a NUL', async () => {
+test('returning gives whole text, and fails on bytes that are none', async () => {
   const db = await open(':memory:', UNTYPED);
-  const insert = (value) => query(db, 'insert into items values (?) returning value', value);
-  await expect(insert('a\0b')).rejects.toBeInstanceOf(RowError);
-  expect(await insert('é')).toEqual([{ value: 'é' }]);
-  expect(await query(db, 'select * from items')).toEqual([{ value: 'é' }]);
+  const list = `*, items.value || ',' /* , */ as "a,b", max(?, 2) * 2 twice, * -- the end`;
+  expect(await query(db, `insert into items values (?) returning ${list}`, 'é\0b', 3)).toEqual([
+    { value: 'é\0b', 'a,b': 'é\0b,', twice: 6 },
+  ]);
+  const update = "update items set value = cast(x'e9' as text) returning value;";
+  await expect(query(db, update)).rejects.toBeInstanceOf(RowError);
 });

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { SluiceError } from '../../../../base/errors.js';
 import { isNumber, kindOf } from '../../../../config/records/values.js';
 import { dateText } from '../../../../io/json/to-json.js';
-import { ExactNumber } from '../../../../io/values/exact-number.js';
+import { ExactNumber } from '../../../../base/exact-number.js';
 import type { RedisArgument } from '../../../../systems/redis/commands.js';
 import type { BlockContext } from '../../model/context.js';
 

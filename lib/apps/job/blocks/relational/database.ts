@@ -52,9 +52,8 @@ async function openFile(file: string, context: BlockContext, mayCreate: boolean)
   const path = resolve(context.job.dataDir, file);
   if (mayCreate) mkdirSync(dirname(path), { recursive: true });
   else if (!existsSync(path)) throw new DatabaseError(`There is no SQLite database ${path}.`);
-  const { openAsItIs, openSqlite } =
-    await import('../../../../systems/sqlite/embedded/open-sqlite.js');
-  const open = () => (context.purpose === 'preview' && !mayCreate ? openAsItIs : openSqlite)(path);
+  const { openConfined } = await import('../../../../systems/sqlite/embedded/open-sqlite.js');
+  const open = () => openConfined(path, { mayChange: context.purpose !== 'preview' || mayCreate });
   const db = await context.resource(`sqlite ${path}`, open, (opened) => opened.destroy());
   return databaseOf(context.label, db);
 }

@@ -4,9 +4,11 @@ import { describe } from '../../../../base/options.js';
 import { retrying } from '../../../../base/retry.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
-import { ask, SHORT_DEADLINES } from '../../../../systems/sql/connection.js';
+import { isMarkedAsJson, markAsJson } from '../../../../io/values/json-fields.js';
+import { holding, SHORT_DEADLINES } from '../../../../systems/sql/connection.js';
 import type { Database, Sql } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
+import type { Select } from '../../../../systems/sql/reading/portal.js';
 import { convertAll } from '../../../../systems/sql/values.js';
 import type { Outcome, TransformPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
@@ -19,8 +21,10 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
   check(options, context);
   const connect = planConnection(options.connection, context);
   const fields = pairsOf(options.fields).map(([path]) => fieldPath(path));
+  const isPreview = context.purpose === 'preview';
   let database: Database;
   let query: CompiledQuery<JobRecord>;
+  let select: Select<JobRecord>;
 
   async function open(): Promise<void> {
     database = await connect();
@@ -32,7 +36,12 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
     query = selectFrom(from, options, most).compile(db);
     const trial = selectFrom(from, options, 0).compile(db);
     const parameters = trial.parameters.map(() => null);
-    await ask(database, { ...trial, parameters }).catch((error: unknown) => {
+    await holding(database, async (held) => {
+      const ready = (one: typeof query) =>
+        dialect.reading.selectFor<JobRecord>(held, { ...one, parameters }, isPreview);
+      await (await ready(trial))(held, parameters);
+      select = await ready(query);
+    }).catch((error: unknown) => {
       if (dialect.errors.isTransient(error)) throw error;
       context.refuse([], `The database refuses this lookup: ${messageOf(error)}`);
     });
@@ -46,8 +55,19 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
   }
 
   function joined(record: JobRecord, row: JobRecord = {}): JobRecord {
-    if (fields.length === 0) return { ...record, ...row };
-    return fields.reduce((made, field, at) => field.set(made, row[`f${at}`] ?? null), record);
+    if (fields.length === 0) {
+      const made = { ...record, ...row };
+      // The row's marks have taken the place of the record's.
+      for (const name in record) {
+        if (!Object.hasOwn(row, name) && isMarkedAsJson(record, name)) markAsJson(made, name);
+      }
+      return made;
+    }
+    return fields.reduce((before, { keys: [name = '', inner], set }, at) => {
+      const made = set(before, row[`f${at}`] ?? null);
+      if (inner === undefined && isMarkedAsJson(row, `f${at}`)) markAsJson(made, name);
+      return made;
+    }, record);
   }
 
   function outcomeOf(record: JobRecord, rows: readonly JobRecord[]): Outcome {
@@ -70,13 +90,8 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
         try {
           const parameters = operandsOf(record);
           const key = JSON.stringify(parameters, tagBigints);
-          const askIn = (place: Database) =>
-            ask<JobRecord>(place, { ...query, parameters }, deadlines);
-          const send = () =>
-            context.purpose === 'preview'
-              ? readOnly(database, askIn)
-              : retrying(() => askIn(database), RETRY, signal);
-          const rows = known.get(key) ?? (await send());
+          const send = () => holding(database, (held) => select(held, parameters), deadlines);
+          const rows = known.get(key) ?? (await (isPreview ? send() : retrying(send, RETRY, signal)));
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
         } catch (error) {
@@ -87,18 +102,6 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
       return outcomes;
     },
   };
-}
-
-/** On a server, a select may call a function that writes. */
-function readOnly<R>(database: Database, work: (place: Database) => Promise<R>): Promise<R> {
-  if (database.dialect.hasOneWriter) return work(database);
-  return database.db.connection().execute(async (db) => {
-    await sql`start transaction read only`.execute(db);
-    // A connection that cannot roll back has been discarded.
-    return work({ ...database, db }).finally(() =>
-      sql`rollback`.execute(db).catch(() => undefined),
-    );
-  });
 }
 
 const tagBigints = (_key: string, value: unknown): unknown =>

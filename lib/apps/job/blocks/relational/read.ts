@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type RawBuilder } from 'kysely';
 import { checkpointTable } from '../../../../../sources/sql-checkpoints.js';
-import { readSql } from '../../../../../sources/sql.js';
+import { readSqlAs } from '../../../../../sources/sql.js';
 import { describe } from '../../../../base/options.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
@@ -60,7 +60,7 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
     resumes: incremental !== undefined,
     open,
     read: ({ name }, isLosingAll) =>
-      readSql(database.db, query, {
+      readSqlAs('plain', database.db, query, {
         ...fromYaml(readOptions, options),
         name,
         flushMs: incremental?.follow ? options.flush_ms : null,

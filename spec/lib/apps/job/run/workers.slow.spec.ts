@@ -5,7 +5,7 @@ import { sql } from 'kysely';
 import { openSqlite } from 'rx-sluice/sql';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { toJson } from '../../../../../lib/io/json/to-json.js';
-import { ExactNumber } from '../../../../../lib/io/values/exact-number.js';
+import { ExactNumber } from '../../../../../lib/base/exact-number.js';
 import { isMarkedAsJson, markAsJson } from '../../../../../lib/io/values/json-fields.js';
 import { spelled } from '../../../../../lib/io/values/time.js';
 import { sorted, upTo } from '../../../../support/flow.js';

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { prepareJob, runJob } from '../../../../../support/jobs.js';
+import { tempDir } from '../../../../../support/temp-dir.js';
 import { historyCases } from './history-cases.js';
 import { readingCases } from './reading-cases.js';
 import { useDatabase } from './support.js';
@@ -18,6 +19,36 @@ it('writes to a file in the data folder if no connection is named', async () => 
   const { dir } = await runJob({ steps }, { input });
   rig.connection.database = join(dir, 'data', 'sluice.db');
   expect((await rig.read({ table: 'a' })).map(Object.entries)).toEqual(input.map(Object.entries));
+});
+
+it.each([
+  (file) => ({ condition: `writefile('${file}', 'x') > 0` }),
+  (file) => ({ condition: `"WriteFile" /* */ ('${file}', 'x') > 0` }),
+  (file) => ({ table: undefined, query: `select readfile('${file}')` }),
+  (file) => ({ table: undefined, query: `select * from 'fsdir' where path = '${file}'` }),
+  (file) => ({ table: undefined, query: `select load_extension('${file}')` }),
+  (file) => ({ table: undefined, query: `attach '${file}' as other` }),
+  (file) => ({ table: undefined, query: `vacuum into '${file}'` }),
+])('refuses a lookup that would reach a file, also in a preview: %#', async (options) => {
+  await rig.sql('create table $t as select 1 as id');
+  const file = join(tempDir(), 'outside');
+  const job = { steps: [rig.use('lookup', options(file))] };
+  await expect(rig.run(job, { input: [{}] })).rejects.toThrow(/refuses this lookup/);
+  const prepared = await rig.prepare(job, { input: [{}] });
+  await expect(prepared.job.preview()).rejects.toThrow(/refuses this lookup/);
+  expect(existsSync(file)).toBe(false);
+});
+
+it('refuses a TYPE2 mapping that would reach a file', async () => {
+  await rig.sql('create table $t (id, state, closed)');
+  const file = join(tempDir(), 'outside');
+  const options = {
+    ...{ load_strategy: 'TYPE2', keys: ['id'], active_record_indicator: 'closed is null' },
+    inactive_record_mapping: [{ target: 'closed', source: `writefile('${file}', 'x')` }],
+  };
+  const input = [1, 2].map((state) => ({ id: 1, state }));
+  await expect(rig.write(options, input)).rejects.toThrow(/cannot use writefile/);
+  expect(existsSync(file)).toBe(false);
 });
 
 it('makes no file for a read', async () => {
