@@ -39,7 +39,9 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
     await holding(database, async (held) => {
       const ready = (one: typeof query) =>
         dialect.reading.selectFor<JobRecord>(held, { ...one, parameters }, isPreview);
-      await (await ready(trial))(held, parameters);
+      await (
+        await ready(trial)
+      )(held, parameters);
       select = await ready(query);
     }).catch((error: unknown) => {
       if (dialect.errors.isTransient(error)) throw error;
@@ -91,7 +93,8 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
           const parameters = operandsOf(record);
           const key = JSON.stringify(parameters, tagBigints);
           const send = () => holding(database, (held) => select(held, parameters), deadlines);
-          const rows = known.get(key) ?? (await (isPreview ? send() : retrying(send, RETRY, signal)));
+          const rows =
+            known.get(key) ?? (await (isPreview ? send() : retrying(send, RETRY, signal)));
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
         } catch (error) {
