@@ -2,7 +2,8 @@ import { sql } from 'kysely';
 import type { Ask, TableDialect, Target } from '../sql/dialect.js';
 import { codeOf } from '../sql/errors.js';
 import { quoted } from '../sql/target.js';
-import { isSameIn, JSON_TEXT, typeOf, type MysqlColumn } from './values.js';
+import type { MysqlColumn } from './column.js';
+import { isSameIn, JSON_TEXT, typeOf } from './values.js';
 
 type Field = Record<'Field' | 'Type' | 'Null' | 'Extra', string | Buffer> & { Default: unknown };
 

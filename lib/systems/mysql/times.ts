@@ -12,7 +12,7 @@ import {
 import type { Dialect } from '../sql/dialect.js';
 import { valuesByColumn, type RowGroup } from '../sql/rows.js';
 import { validDate } from '../sql/values.js';
-import type { MysqlColumn } from './values.js';
+import type { MysqlColumn } from './column.js';
 
 /** A value for a `timestamp`, whose text the server would read in the session's zone. */
 export class Instant {

@@ -16,12 +16,6 @@ import { plainTime } from '../sql/columns/times.js';
 import { toClientValue } from '../sql/values.js';
 import { Instant, toTime } from './times.js';
 
-export interface MysqlColumn extends Column {
-  /** As `show columns` spells it. */
-  readonly type: string;
-  readonly isCounted: boolean;
-}
-
 /** For a value whose column is not known, or has had its say. */
 export function toMysql(value: unknown): unknown {
   if (typeof value !== 'number') return value instanceof Instant ? value : toClientValue(value);

@@ -5,11 +5,12 @@ import { RowError } from '../sql/errors.js';
 import { statementsOf, valuesByColumn } from '../sql/rows.js';
 import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler } from '../sql/writing/inserts.js';
+import type { MysqlColumn } from './column.js';
 import { insertFailure, ROW_NUMBERS } from './errors.js';
 import { strictly } from './mode.js';
 import { checkNames } from './old-clients.js';
 import { checkTable } from './tables.js';
-import { toMysql, type MysqlColumn } from './values.js';
+import { toMysql } from './values.js';
 
 const MOST_PARAMETERS = 16_384;
 

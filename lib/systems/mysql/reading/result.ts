@@ -4,7 +4,8 @@ import type { ResultColumn, Session, ValueForm } from '../../sql/reading/portal.
 import { wireOf, type Caster, type Field } from '../mysql2-internals.js';
 import { exactOf, type Plan } from './plan.js';
 import { typeOf } from './types.js';
-import { readerOf, type Reader, type ReadState } from './values.js';
+import type { ReadState } from './state.js';
+import { readerOf, type Reader } from './values.js';
 
 /** One run of a plan, whose cells are read through mysql2's `typeCast`. */
 export class ExactResult {

@@ -1,6 +1,6 @@
 import { parseMoment, spelled } from '../../../io/values/time.js';
 import { isoTime, UTC } from '../../sql/reading/values.js';
-import type { ReadState } from './values.js';
+import type { ReadState } from './state.js';
 
 type TimeType = 'DATE' | 'DATETIME' | 'TIMESTAMP';
 type Read = (text: string) => unknown;

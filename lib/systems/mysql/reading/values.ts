@@ -1,24 +1,14 @@
 // What each of MySQL's types is read as, where mysql2's own value is not exact.
-import type { ConnectionOptions, TypeCastField, TypeCastNext } from 'mysql2';
+import type { TypeCastField, TypeCastNext } from 'mysql2';
 import { hasLongNumbers, parseJson, parseJsonWithoutBigints } from '../../../io/json/parse-json.js';
 import { spelled } from '../../../io/values/time.js';
-import type { ValueForm } from '../../sql/reading/portal.js';
 import { needsMark, wholeNumber, withText } from '../../sql/reading/values.js';
 import type { Field } from '../mysql2-internals.js';
+import type { ReadState } from './state.js';
 import { instantReader, timeReader } from './times.js';
 import { TYPES } from './types.js';
 
 export type Reader = (cell: TypeCastField, next: TypeCastNext) => unknown;
-
-export interface ReadState {
-  readonly form: ValueForm;
-  readonly config: ConnectionOptions;
-  readonly offset: number | undefined;
-  /** The cell before, which the plan selected for this one. */
-  exact: string | null;
-  /** Says that this field of the row at hand is a JSON string or null. */
-  readonly mark: (name: string) => void;
-}
 
 const fromText =
   (read: (text: string) => unknown, encoding = 'ascii'): Reader =>

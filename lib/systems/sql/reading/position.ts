@@ -1,7 +1,8 @@
-import { sql } from 'kysely';
+import { sql, type RawBuilder } from 'kysely';
 import { describe } from '../../../base/options.js';
-import type { Sql } from '../dialect.js';
 import { DatabaseError } from '../errors.js';
+
+type Sql = RawBuilder<unknown>;
 
 /** A column's value as the database spells it, since a JavaScript number or `Date` would round it. */
 export interface Mark {
