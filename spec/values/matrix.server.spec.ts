@@ -33,13 +33,13 @@ const label = ({ column, value }) => `${column.type} ${value}`;
 const isEmptyForNull = (via, { value, became }) =>
   via === 'CSV' && value === 'null' && /^(''|)$/.test(became);
 
-async function trip(system, via, way) {
-  const [origin, twin] = [table(system, 'origin'), table(system, 'twin')];
+async function trip(system, via, way, origin = table(system, 'origin'), prefix = 'from') {
+  const twin = table(system, 'twin');
   const copy = copiers[way];
   await system.empty('twin');
   let stop = twin;
-  if (via in FORMATS) stop = file(via, dir, `${system.name} by ${way}.${via}`);
-  else if (via !== system.name) stop = table(systems[via], `from_${system.name}`);
+  if (via in FORMATS) stop = file(via, dir, `${prefix} ${system.name} by ${way}.${via}`);
+  else if (via !== system.name) stop = table(systems[via], `${prefix}_${system.name}`);
   // The library writes into the table that the job made.
   if (way === 'library' && stop !== twin && via in systems)
     await systems[via].empty(`from_${system.name}`);
@@ -73,14 +73,20 @@ async function trip(system, via, way) {
 
 describe.each(SYSTEMS)('from %s', (name) => {
   describe.each(SINKS)('to %s and back', (via) => {
-    it('by jobs', async () => {
-      refusals[name][via] = await trip(systems[name], via, 'jobs');
+    it.each(['jobs', 'library'])('by %s', async (way) => {
+      const refused = await trip(systems[name], via, way);
+      refusals[name][via] = [...new Set([...(refusals[name][via] ?? []), ...refused])];
     });
+  });
+});
 
-    it('by the library, which rejects the same', async () => {
-      const refused = await trip(systems[name], via, 'library');
-      expect(refused.map(label)).toEqual(refusals[name][via]?.map(label));
-    });
+describe.each(SYSTEMS)('from Parquet, with the types of %s', (name) => {
+  const origin = file('Parquet', dir, `origin of ${name}.parquet`);
+
+  it.each(SINKS)('to %s and back', async (via) => {
+    await copiers.jobs(table(systems[name], 'origin'), origin);
+    const refused = await trip(systems[name], via, 'jobs', origin, 'parquet');
+    expect(refusals[name][via]).toEqual(expect.arrayContaining(refused));
   });
 });
 

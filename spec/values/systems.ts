@@ -42,7 +42,7 @@ async function startPostgres() {
 async function startMysql(system) {
   const { server, connect, stop } = await startDatabase(system);
   const judge = connect({ connectionLimit: 1 });
-  await run(judge, "set global time_zone = '+09:00'");
+  await run(judge, "set global time_zone = '+09:00', global sql_mode = ''");
   await run(judge, "set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES'");
   return {
     judge,

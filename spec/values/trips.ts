@@ -68,7 +68,7 @@ export const copiers = {
     return new Map(
       letters
         .map((line) => JSON.parse(line))
-        .map(({ value, error }) => [Number(value.id), error.message]),
+        .map(({ value, errorMessage }) => [Number(JSON.parse(value).id), errorMessage]),
     );
   },
 

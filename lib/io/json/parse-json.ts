@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ExactNumber } from '../values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 
 /** A double holds any number of up to 15 digits whose exponent has at most two. */
 const LONG_NUMBER = /(?<![\w."])\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})[\d.eE+-]*/g;

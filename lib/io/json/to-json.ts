@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { describe } from '../../base/options.js';
 import { bytesText } from '../values/bytes.js';
-import { ExactNumber } from '../values/exact-number.js';
+import { ExactNumber } from '../../base/exact-number.js';
 import { spellingOf } from '../values/time.js';
 
 /** Anything deeper is left to the slow writer, which finds a cycle. */

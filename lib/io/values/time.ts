@@ -83,7 +83,7 @@ const stateOf = (value: object): unknown =>
   value instanceof Date
     ? value.getTime()
     : JSON.stringify(value, (_key, part: unknown) =>
-        typeof part === 'object' ? part : String(part as string),
+        typeof part === 'number' || typeof part === 'bigint' ? String(part) : part,
       );
 
 /**

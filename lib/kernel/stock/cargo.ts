@@ -1,5 +1,13 @@
 import type { Pool } from './brake.js';
-import type { Port } from './port.js';
+import type { AnySubscriber } from './rxjs-internals.js';
+
+/** What a cargo needs to know of a port that its values have passed. */
+export interface Passed {
+  readonly subscriber: AnySubscriber;
+  readonly output: Passed | undefined;
+  readonly name: string;
+  readonly cargo: Cargo;
+}
 
 /** What is known of the values that can reach a subscriber. A flag is never lowered. */
 export interface Cargo {
@@ -16,13 +24,13 @@ export interface Cargo {
   /** Since the last stage, they have passed an operator that has branches. */
   readonly isBranch: boolean;
   /** The first operator with branches on each of their ways here. */
-  readonly forks: readonly Port[];
+  readonly forks: readonly Passed[];
   /** The windows that they are in, outermost first. */
   readonly windows: readonly Window[];
 }
 
 /** The windows or groups of one operator. */
-export interface Window extends Port {
+export interface Window extends Passed {
   /** One that closes by a count needs more records to close, and any other does not. */
   readonly closes: 'by count' | 'otherwise' | 'never';
   readonly pool: Pool;
@@ -49,7 +57,7 @@ const FLAGS = [
 ] as const;
 
 /** Operators that have ended make way, or each `repeat` and inner Observable would add its own. */
-function union<P extends Port>(known: readonly P[], more: readonly P[]): readonly P[] {
+function union<P extends Passed>(known: readonly P[], more: readonly P[]): readonly P[] {
   const added = more.filter((port) => !known.includes(port));
   if (added.length === 0) return known;
   return [...known.filter((port) => !port.subscriber.closed), ...added];

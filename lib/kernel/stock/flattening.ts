@@ -3,7 +3,7 @@ import { Fifo } from '../../base/fifo.js';
 import { current, Relayed, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
-import type { Cargo } from './cargo.js';
+import type { Cargo, Passed } from './cargo.js';
 import { isEmptyByPause, Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
 import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
@@ -202,7 +202,8 @@ export class Inner extends Port {
 
   /** Here the records of a window or group come back together, if it is this operator's value. */
   override forward(cargo: Cargo): Cargo {
-    const isOwn = (window: Port): boolean => [...chainFrom(window)].includes(this.operator);
+    const isOwn = (port: Passed | undefined): boolean =>
+      port !== undefined && (port === this.operator || isOwn(port.output));
     return { ...cargo, windows: cargo.windows.filter((window) => !isOwn(window)) };
   }
 

@@ -1,6 +1,7 @@
 import { current, type Origin } from '../runs/link.js';
 import type { Run } from '../runs/run.js';
 import { Brake, type Pool } from './brake.js';
+import type { Passed } from './cargo.js';
 import { Fork } from './forks.js';
 import { portOf } from './hooks.js';
 import { apart, isUnfed, Port } from './port.js';
@@ -17,7 +18,7 @@ export const isEmptyByPause = (value: unknown, sender: Origin | undefined): bool
   sender !== undefined && Array.isArray(value) && value.length === 0 && sender.isBlocked;
 
 /** Whether another input of the port's operator is fed by the same `share`, `connect` or group. */
-export function sharesSourceWithSibling(port: Port): boolean {
+export function sharesSourceWithSibling(port: Passed): boolean {
   const { cargo, output, name } = port;
   if (cargo.forks.length === 0 || !output) return false;
   return inputsOf(output.subscriber).some((input) => {
@@ -28,7 +29,7 @@ export function sharesSourceWithSibling(port: Port): boolean {
 }
 
 /** A late branch of `connect` has no cargo until a value has come through it. */
-function feeds(fork: Port, input: AnySubscriber): boolean {
+function feeds(fork: Passed, input: AnySubscriber): boolean {
   const leadsThere = (from: AnySubscriber | undefined): boolean =>
     from !== undefined && (from === input || leadsThere(destinationOf(from)));
   return fork instanceof Fork && observersOf(fork.subject).some(leadsThere);

@@ -1,5 +1,5 @@
 import { describe, isObject } from '../../base/options.js';
-import { hasJsonMarks, isMarkedAsJson } from '../../io/values/json-fields.js';
+import { hasJsonMarks, isMarkedAsJson, type JsonAtom } from '../../io/values/json-fields.js';
 import { JsonScalar, type Column } from './columns/column.js';
 import { RowError } from './errors.js';
 
@@ -30,7 +30,7 @@ export function readRow(table: string, row: unknown): RowGroup {
   if (columns.length === 0) throw new RowError(`A row for ${describe(table)} has no columns.`);
   if (hasJsonMarks(row)) {
     values = columns.map((name) =>
-      isMarkedAsJson(row, name) ? new JsonScalar(row[name] as string | null) : row[name],
+      isMarkedAsJson(row, name) ? new JsonScalar(row[name] as JsonAtom) : row[name],
     );
   }
   return { columns, values };

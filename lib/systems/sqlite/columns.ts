@@ -12,9 +12,8 @@ function asGiven(value: unknown): unknown {
   if (typeof value !== 'object' || !value) return value;
   if (value instanceof ExactNumber) return value.digits;
   const text = spellingOf(value);
-  return text === undefined || (value instanceof Date && /:\d\d(\.\d{1,3})?Z$/.test(text))
-    ? value
-    : text;
+  if (text === undefined) return value;
+  return value instanceof Date && /^\d{4}-.*:\d\d(\.\d{1,3})?Z$/.test(text) ? new Date(text) : text;
 }
 
 /** SQLite would write a real with 15 digits. */

@@ -1,6 +1,7 @@
 // How values are spelled in cells, and what of that a reader undoes.
 import { dateText, fieldAsJson } from '../../json/to-json.js';
 import { bytesText } from '../../values/bytes.js';
+import { spellingOf } from '../../values/time.js';
 
 /** Spreadsheets pass over leading space, and some take the full-width signs too. */
 const FORMULA = /^'*(?:[\t\r]|\s*[=+\-@＝＋－＠])/;
@@ -17,7 +18,7 @@ export function textOf(value: unknown, column = ''): string {
   if (typeof value === 'number') return Object.is(value, -0) ? '-0' : String(value);
   if (value instanceof Date) return dateText(value, column);
   if (value instanceof Uint8Array) return bytesText(value);
-  return fieldAsJson(value, column);
+  return (typeof value === 'object' && spellingOf(value)) || fieldAsJson(value, column);
 }
 
 interface Escaping {

@@ -3,9 +3,9 @@ import { messageOf } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
-import { toJson } from '../../json/to-json.js';
 import type { CodecInput, FileContent, FileEncoder } from '../codec.js';
 import { LINE_FEED } from '../text.js';
+import { lineWithMarks, restoreMarks } from './marks.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
 import { piecesOf } from './pieces.js';
 
@@ -29,6 +29,7 @@ export async function* decodeJsonLines<T>(
         value = parseJson(text.trim());
         for (const part of splitArrays && areLines && Array.isArray(value) ? value : [value]) {
           declareStrings(part);
+          restoreMarks(part, text);
           const record = decode(part);
           records.push(isPromiseLike(record) ? await record : record);
         }
@@ -73,7 +74,7 @@ const refused = (cause: unknown, settings: object): string =>
 export const jsonLinesEncoder: FileEncoder = {
   encode(records) {
     let text = '';
-    for (const record of records) text += `${toJson(record)}\n`;
+    for (const record of records) text += `${lineWithMarks(record)}\n`;
     return text;
   },
   // Nothing is removed, since a torn line looks just like a whole one that lacks its end.

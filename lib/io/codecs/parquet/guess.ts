@@ -1,5 +1,5 @@
 // The type of a column that nobody gave one, going by the sorts of value that it has had.
-import { ExactNumber } from '../../values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 import { momentOf, textFor } from './to-stored.js';
 import { typeNamed, type ColumnType } from './types.js';
 

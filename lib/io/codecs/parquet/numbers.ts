@@ -1,4 +1,4 @@
-import { ExactNumber } from '../../values/exact-number.js';
+import { ExactNumber } from '../../../base/exact-number.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const NOT_FINITE = /^(?:NaN|[+-]?Infinity)$/;

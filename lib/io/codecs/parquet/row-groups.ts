@@ -148,6 +148,7 @@ function filler({ name, type }: ChosenColumn, stored: unknown[]) {
     const own = stored[row] ?? null;
     if (own === null) return;
     const value = (record[name] = convert ? convert(own) : own);
-    if (isJson && (value === null || typeof value === 'string')) markAsJson(record, name);
+    if (isJson && (value === null || typeof value === 'string' || typeof value === 'boolean'))
+      markAsJson(record, name);
   };
 }

@@ -1,4 +1,5 @@
 import type { RawBuilder } from 'kysely';
+import { isDocument, type JsonAtom } from '../../../io/values/json-fields.js';
 import { spellingOf } from '../../../io/values/time.js';
 
 /** Where a value comes from, as far as that changes how it is stored. */
@@ -40,9 +41,9 @@ export interface Column extends ColumnType {
   readonly isSame: (column: RawBuilder<unknown>, operand: unknown) => RawBuilder<unknown>;
 }
 
-/** A string or null that a source marked as a JSON value. */
+/** A string, boolean or null that a source marked as a JSON value. */
 export class JsonScalar {
-  constructor(readonly value: string | null) {}
+  constructor(readonly value: JsonAtom) {}
 }
 
 export function isKept(keeps: Keeps | undefined, value: unknown): boolean {
@@ -55,17 +56,12 @@ export function isKept(keeps: Keeps | undefined, value: unknown): boolean {
   return keeps === 'number' || (keeps === 'integer' && Number.isSafeInteger(value));
 }
 
-/** Files often hold an object or an array as JSON text within a string. */
-function isDocument(text: string): boolean {
-  try {
-    return /^\s*[[{]/.test(text) && Boolean(JSON.parse(text));
-  } catch {
-    return false;
-  }
-}
-
 export function convertFor(type: ColumnType, value: unknown, origin: Origin): unknown {
   if (typeof value !== 'object') {
+    const isJsonColumn = type.takesJson && !type.takesEmpty;
+    if (origin.isFromJson && isJsonColumn && typeof value === 'string' && !isDocument(value)) {
+      return type.convert(JSON.stringify(value), origin);
+    }
     return value === undefined || (value === '' && !type.takesEmpty)
       ? null
       : type.convert(value, origin);
@@ -74,10 +70,6 @@ export function convertFor(type: ColumnType, value: unknown, origin: Origin): un
   if (value instanceof JsonScalar) {
     if (!type.takesJson) return convertFor(type, value.value, origin);
     return type.convert(JSON.stringify(value.value), origin);
-  }
-  const isJsonColumn = type.takesJson && !type.takesEmpty;
-  if (origin.isFromJson && isJsonColumn && typeof value === 'string' && !isDocument(value)) {
-    return type.convert(JSON.stringify(value), origin);
   }
   const spelling = type.takesJson || value instanceof Date ? undefined : spellingOf(value);
   return type.convert(spelling ?? value, origin);

@@ -19,6 +19,8 @@ export function withText(value: unknown, text: string, keepsText: boolean): unkn
   return isObject && (keepsText || LAST_ZERO.test(text)) ? parsedFrom(value, text) : value;
 }
 
-/** Whether the JSON `text` gave a value that looks like JSON text, or like SQL's null. */
+/** Whether the JSON `text` gave a value that looks like JSON text, or like SQL's null or boolean. */
 export const needsMark = (value: unknown, text: string): boolean =>
-  value === null || (typeof value === 'string' && value !== text && text.trimStart()[0] === '"');
+  value === null ||
+  typeof value === 'boolean' ||
+  (typeof value === 'string' && value !== text && text.trimStart()[0] === '"');

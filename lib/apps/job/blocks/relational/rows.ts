@@ -2,7 +2,7 @@ import { describe } from '../../../../base/options.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { isInternal } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import { isMarkedAsJson } from '../../../../io/values/json-fields.js';
+import { isMarkedAsJson, type JsonAtom } from '../../../../io/values/json-fields.js';
 import { JsonScalar } from '../../../../systems/sql/columns/column.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import type { BlockContext } from '../../model/context.js';
@@ -14,7 +14,7 @@ const MOST_WARNINGS = 20;
 
 /** The row is a new object, so the value itself must carry its mark. */
 const marked = (record: JobRecord, field: string, value: unknown): unknown =>
-  isMarkedAsJson(record, field) ? new JsonScalar(value as string | null) : value;
+  isMarkedAsJson(record, field) ? new JsonScalar(value as JsonAtom) : value;
 
 /** Gives what a record has for the table, by the names that the job uses. */
 export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[] {

@@ -1,2 +1,0 @@
-// It lies lower, since workers have to give it back its class.
-export { ExactNumber } from '../../base/exact-number.js';
