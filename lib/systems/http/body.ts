@@ -1,6 +1,7 @@
+/// <reference lib="es2024.string" />
 // A body is always what its Content-Type says.
 import { SluiceError } from '../../base/errors.js';
-import { isObject } from '../../base/options.js';
+import { describe, isObject } from '../../base/options.js';
 import { recordsOf } from '../../io/connector/sink.js';
 import {
   charsetOf,
@@ -21,11 +22,19 @@ export function textOf(value: unknown): string {
   return json.startsWith('"') ? (JSON.parse(json) as string) : json;
 }
 
+/** Sending would change half of a pair to U+FFFD. */
+function wellFormed(text: string, what: string): string {
+  if (text.isWellFormed()) return text;
+  throw new SluiceError(`${what} has half of a surrogate pair, which UTF-8 cannot hold.`);
+}
+
 /** A query or form. A null is left out, and each element of an array repeats the name. */
 export function formOf(entries: Entries, spell = textOf): URLSearchParams {
   const form = new URLSearchParams();
   for (const [name, value] of entries) {
-    for (const each of [value].flat()) if (each != null) form.append(name, spell(each));
+    for (const each of [value].flat()) {
+      if (each != null) form.append(name, wellFormed(spell(each), `The field ${describe(name)}`));
+    }
   }
   return form;
 }
@@ -59,6 +68,7 @@ export function asItIs(
   body: string | Uint8Array | URLSearchParams,
   headers: Headers,
 ): Outgoing['body'] {
+  if (typeof body === 'string') wellFormed(body, 'The body');
   const label = headers.get('content-type');
   if (label === null || body instanceof Uint8Array) return body;
   const isForm = body instanceof URLSearchParams;

@@ -38,13 +38,15 @@ const LOST_PART =
   /\/((?:\.|%2e){1,2}|undefined|null|NaN|\[object Object\]|(?:\s|%20)+)(?=\/|$)|\/\//i;
 
 /** A `URL` is taken as it is, since its maker has seen what it came to. */
-function madeUrl(owner: string, made: unknown): URL {
+function madeUrl(owner: string, made: unknown, method: string): URL {
   const url = checkedUrl(owner, made);
   const path = typeof made === 'string' ? made.replace(/^[^/]*\/\/[^/?#]*|[?#].*/gs, '') : '';
-  const [found, part = ''] = LOST_PART.exec(path) ?? [];
+  // Without its id, a DELETE would take the whole collection.
+  const [found, part = ''] = LOST_PART.exec(method === 'DELETE' ? `${path}/` : path) ?? [];
   if (found === undefined) return url;
+  const what = part === '' ? 'an empty part' : `the part '${part}'`;
   throw new SluiceError(
-    `${owner}: the URL's path has the part '${part}'. If that is meant, give a URL object.`,
+    `${owner}: the URL's path has ${what}. If that is meant, give a URL object.`,
   );
 }
 
@@ -66,7 +68,7 @@ export async function requestFor<Item>(
   if (isUnsafeToRepeat(method) && !headers.has('idempotency-key')) {
     headers.set('idempotency-key', key);
   }
-  const target = typeof url === 'function' ? madeUrl(owner, await made(url)) : new URL(url);
+  const target = typeof url === 'function' ? madeUrl(owner, await made(url), method) : new URL(url);
   const head = { url: target, method, headers };
   const isGiven = settings.body !== undefined;
   const value = method === 'GET' ? null : isGiven ? await made(settings.body) : item;

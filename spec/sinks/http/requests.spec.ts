@@ -124,6 +124,22 @@ it('rejects an item that leaves a gap in its URL', async () => {
   expect(onError).toHaveBeenCalledTimes(6);
 });
 
+it('deletes no collection for a blank id, unless the URL is an object', async () => {
+  const { url, requests } = await endpoint();
+  const urlOf = (id) => (id === 'meant' ? new URL(`${url}/users/8/`) : `${url}/users/${id}?v=1`);
+  await send(['', 7, 'meant'], urlOf, { method: 'DELETE', onError: 'skip' });
+  expect(requests.map((seen) => seen.url)).toEqual(['/users/7?v=1', '/users/8/']);
+});
+
+it.each([
+  { body: ({ name }) => name },
+  { headers: { 'content-type': 'application/x-www-form-urlencoded' } },
+])('rejects text that sending would change (%#)', async (options) => {
+  const { url, requests } = await endpoint();
+  await expect(send([{ name: 'a\ud83d' }], url, options)).rejects.toThrow('half of a surrogate');
+  expect(requests).toEqual([]);
+});
+
 it('reads an answer in the charset that it declares, and never changes a byte', async () => {
   const { url } = await endpoint(({ body }, response) => {
     const type = body === '3' ? 'text/plain' : 'text/plain; charset=ISO-8859-1';

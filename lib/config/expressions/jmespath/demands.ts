@@ -43,10 +43,10 @@ const present = (name: string) => (evaluate: Evaluate) => (value: unknown) => {
   throw lackOf(name, Object.keys(value), 'not_null(…) around it');
 };
 
-function onePart(node: Node): (evaluate: Evaluate) => Evaluate {
+function onePart(node: Node, maySpan = false): (evaluate: Evaluate) => Evaluate {
   const all = within(node);
   const field = all.findLast((inner) => inner.type === 'Field')?.name;
-  const hasOwnSlash = all.some((inner) => isLiteral(inner, /\//));
+  const hasOwnSlash = maySpan || all.some((inner) => isLiteral(inner, /\//));
   function faultOf(part: unknown): string | false {
     if (typeof part === 'string') {
       return part.trim() === '' ? IS_BLANK : !hasOwnSlash && part.includes('/') && HAS_SLASH;
@@ -68,11 +68,20 @@ export function guardsOf(tree: Node, demand: Demand): Guards {
       needed(tree).flatMap((node) => (node.type === 'Field' ? [[node, present(node.name)]] : [])),
     );
   }
-  const parts = within(tree).flatMap((node) =>
-    node.type === 'MultiSelectList' ? node.children : [],
-  );
+  const argumentsOf = (name: RegExp, at: number): Node[] =>
+    within(tree).flatMap((node) =>
+      node.type === 'Function' && name.test(node.name) ? node.children.slice(at, at + 1) : [],
+    );
+  const parts = [
+    ...within(tree).flatMap((node) => (node.type === 'MultiSelectList' ? node.children : [])),
+    ...argumentsOf(/^(regex_)?replace$/, 2),
+  ];
+  // These would make sound text of a missing value.
+  const converted = argumentsOf(/^(to_string|hash)$/, 0);
   for (const part of parts) if (part.type === 'Literal') checkJoinedText(part.value as string);
   return new Map(
-    parts.filter(({ type }) => type !== 'Literal').map((part) => [part, onePart(part)]),
+    [...parts, ...converted]
+      .filter(({ type }) => type !== 'Literal')
+      .map((part) => [part, onePart(part, converted.includes(part))]),
   );
 }

@@ -113,11 +113,13 @@ class Parser {
       rest += ` ${word}`;
     }
     const isText = !/int/i.test(rest) && /char|clob|text|blob/i.test(rest);
-    return termOf(`cast(${term.sql}${rest}`, isText ? 'text' : 'number', [term]);
+    const cast = termOf(`cast(${term.sql}${rest}`, isText ? 'text' : 'number', [term]);
+    return { ...cast, uncast: term.uncast ?? term.sql };
   }
 
   #call(name: string): Term {
     const terms = this.#list();
+    if (name === 'replace') terms[2] = this.#part(terms[2] as Term);
     if (!['concat', 'concat_ws', 'printf', 'format'].includes(name))
       return called(name, terms, this.names);
     return {
@@ -233,13 +235,13 @@ class Parser {
 
   /** A value that is joined to others. */
   #part(term: Term): Term {
-    const { sql, text, fields, isJoined } = term;
+    const { sql, text, fields, isJoined, uncast = sql } = term;
     if (this.demand !== 'parts' || isJoined) return term;
     if (text !== undefined) checkJoinedText(text);
     if (fields.length === 0) return term;
     const fail = (fault: string): string =>
       failure(partProblem(this.names[fields[0] as number], fault));
-    const blank = `when trim(ifnull(${sql}, ''), char(9, 10, 13, 32, 160)) = '' then ${fail(IS_BLANK)}`;
+    const blank = `when trim(ifnull(${uncast}, ''), char(9, 10, 13, 32, 160)) = '' then ${fail(IS_BLANK)}`;
     const hasOwnSlash = (sql.match(/'[^']*'/g) ?? []).some((literal) => literal.includes('/'));
     const slash = hasOwnSlash ? '' : `when instr(${sql}, '/') then ${fail(HAS_SLASH)}`;
     return { ...term, sql: `case ${blank} ${slash} else ${sql} end` };

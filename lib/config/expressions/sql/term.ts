@@ -14,6 +14,8 @@ export interface Term {
   readonly growth?: number;
   /** It is made by joining, and its own parts have been checked. */
   readonly isJoined?: boolean;
+  /** What a cast was made from, since that of blank text may be 0. */
+  readonly uncast?: string;
 }
 
 export const termOf = (sql: string, kind: Term['kind'], parts: readonly Term[] = []): Term => ({

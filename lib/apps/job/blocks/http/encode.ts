@@ -30,5 +30,8 @@ export function pathOf(value: unknown, hasOwnSlashes: boolean): string {
   if (segments.some((segment) => /^\.{0,2}$/.test(segment.trim()))) {
     throw new SluiceError("A part of the endpoint is blank, '.' or '..'.");
   }
+  // No demand has seen the values that an earlier step joined.
+  const gap = hasOwnSlashes ? undefined : /(?<=\/)(None|null|undefined)(?=\/|$)/.exec(path)?.[0];
+  if (gap) throw new SluiceError(`A part of the endpoint is '${gap}', as a missing value leaves.`);
   return encodeURI(path).replace(/[?#;]/g, encodeURIComponent);
 }

@@ -121,6 +121,9 @@ describe('http.write', () => {
     jmespath("concat(['users/', id])"),
     jmespath("['users', id] | join('/', map(&to_string(@), @))"),
     jmespath("concat(['users/', no || id])"),
+    jmespath("join('/', ['users', to_string(id)])"),
+    jmespath("replace('users/ID', 'ID', to_string(id))"),
+    sql("replace('users/ID', 'ID', id)"),
     sql("'users/' || id"),
     sql("concat('users/', id)"),
     sql("printf('users/%s', coalesce(no, id))"),
@@ -133,6 +136,21 @@ describe('http.write', () => {
       ['0', 'None', 'a%3Fb%23c'].map((id) => `/v1/users/${id}`),
     );
     expect(linesIn(ran, 'dead.jsonl')[0].errorMessage).toContain('is missing, null or blank');
+  });
+
+  test.each([
+    [sql("'users/' || cast(id as integer)"), '7'],
+    [jmespath("concat(['users/', left(hash(id), `4`)])"), '902b'],
+  ])('makes no id of a missing one in %j', async (endpoint, id) => {
+    const input = [{}, { id: null }, { id: '' }, { id: '7' }];
+    const { requests } = await send(input, { method: 'DELETE', endpoint });
+    expect(requests).toMatchObject([{ url: `/v1/users/${id}` }]);
+  });
+
+  test('sends no path in which an earlier step has left a gap', async () => {
+    const input = ['users/None', 'users/null/cart', 'users/', 'users/7'].map((path) => ({ path }));
+    const { requests } = await send(input, { method: 'DELETE', endpoint: jmespath('path') });
+    expect(requests).toMatchObject([{ url: '/v1/users/7' }]);
   });
 
   test('sends no DELETE without its whole query', async () => {
