@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { iterate, pull, run, sequential, unbatch } from 'rx-sluice';
-import { deadLetterFile, readJsonLines } from 'rx-sluice/files';
+import { deadLetterFile, parseJson, readJsonLines } from 'rx-sluice/files';
 
 const folder = mkdtempSync(join(tmpdir(), 'letters-'));
 const path = join(folder, 'rejected.jsonl');
@@ -16,7 +16,7 @@ await run(
 
 type Letter = { stage: string; errorMessage: string; value: string };
 for await (const letter of iterate(readJsonLines<Letter>(path).pipe(unbatch()))) {
-  console.log(`${letter.stage}: ${letter.errorMessage}`, JSON.parse(letter.value));
+  console.log(`${letter.stage}: ${letter.errorMessage}`, parseJson(letter.value));
 }
 rmSync(folder, { recursive: true });
 

@@ -12,6 +12,7 @@ export { readParquet } from '../../sources/parquet.js';
 export { readStdin } from '../../sources/stdin.js';
 export { ExactNumber } from '../base/exact-number.js';
 export { linesOf } from '../io/codecs/text.js';
+export { parseJson } from '../io/json/parse-json.js';
 export { FileError } from '../io/locations/file-error.js';
 
 export type { ToStdoutOptions } from '../../sinks/stdout.js';

@@ -5,6 +5,7 @@ export { deadLetterStream } from '../../sinks/redis-dead-letter.js';
 export { toRedisStream } from '../../sinks/redis-stream.js';
 export { toRedis } from '../../sinks/redis.js';
 
+export { parseJson } from '../io/json/parse-json.js';
 export type { RedisClient } from '../systems/redis/client.js';
 export type { RedisArgument, RedisCommand } from '../systems/redis/commands.js';
 export type { StreamEntry } from '../systems/redis/entries.js';

@@ -1,13 +1,13 @@
 import { jetstream } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 import { start } from 'rx-sluice';
-import { readJetStream, toJetStream, type JetStreamMessage } from 'rx-sluice/nats';
+import { parseJson, readJetStream, toJetStream, type JetStreamMessage } from 'rx-sluice/nats';
 
 const { NATS_URL, STREAM = 'orders', CONSUMER = 'billing' } = process.env;
 if (!NATS_URL) throw new Error('Set NATS_URL to the address of a NATS server.');
 
 function parseOrder({ data }: JetStreamMessage): { id: number } {
-  const order = JSON.parse(data.toString()) as { id?: unknown };
+  const order = parseJson(data.toString()) as { id?: unknown };
   if (typeof order.id !== 'number') throw new Error('An order needs an id.');
   return { ...order, id: order.id };
 }

@@ -1,7 +1,13 @@
 // Needs a Redis that it may write to: REDIS_URL=redis://… npx tsx docs/examples/redis/orders.ts
 import { Redis } from 'ioredis';
 import { pull, run } from 'rx-sluice';
-import { deadLetterStream, readRedisStream, toRedis, toRedisStream } from 'rx-sluice/redis';
+import {
+  deadLetterStream,
+  parseJson,
+  readRedisStream,
+  toRedis,
+  toRedisStream,
+} from 'rx-sluice/redis';
 
 interface Order {
   id: number;
@@ -30,7 +36,7 @@ await run(
     group: 'billing',
     consumer: 'billing-1',
     snapshot: true,
-    decode: ({ fields }) => JSON.parse(fields.data ?? '') as Order,
+    decode: ({ fields }) => parseJson(fields.data ?? '') as Order,
     onError: deadLetterStream(redis, 'orders:dead'),
   }).pipe(toRedis(redis, (order) => ['HSET', 'last-order', order.customer, order.id])),
 );

@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { batch, pull, run, shard, unbatch } from 'rx-sluice';
-import { readRedisStream, toRedisStream } from 'rx-sluice/redis';
+import { parseJson, readRedisStream, toRedisStream } from 'rx-sluice/redis';
 
 interface Order {
   customer: string;
@@ -32,7 +32,7 @@ const work = (partition: number) =>
       group: 'billing',
       consumer: `worker-${partition}`,
       snapshot: true,
-      decode: ({ fields }) => JSON.parse(fields.data ?? '') as Order,
+      decode: ({ fields }) => parseJson(fields.data ?? '') as Order,
     }).pipe(
       unbatch(),
       shard((order) => order.customer, callApi, {

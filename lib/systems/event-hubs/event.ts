@@ -1,4 +1,5 @@
 import type { ReceivedEventData } from '@azure/event-hubs';
+import { parseJsonWithoutBigints } from '../../io/json/parse-json.js';
 
 /** An event of a hub, as plain data. */
 export interface HubEvent {
@@ -14,11 +15,28 @@ export interface HubEvent {
   readonly properties: Readonly<Record<string, unknown>>;
   /** What the service set, such as the device of an IoT hub. */
   readonly systemProperties: Readonly<Record<string, unknown>>;
-  /** Parsed by the SDK if it is JSON, and a Buffer if not. */
+  /** Parsed if it is JSON, with every digit of its numbers, and a Buffer if not. */
   readonly body: unknown;
 }
 
-export function plainEvent(partitionId: string, event: ReceivedEventData): HubEvent {
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** The SDK's own parser would round long numbers, and change bytes that are not UTF-8. */
+function parsedBody(event: ReceivedEventData): unknown {
+  const body: unknown = event.body;
+  if (!Buffer.isBuffer(body) || event.getRawAmqpMessage().bodyType !== 'data') return body;
+  try {
+    return parseJsonWithoutBigints(utf8.decode(body));
+  } catch {
+    return body;
+  }
+}
+
+export function plainEvent(
+  partitionId: string,
+  event: ReceivedEventData,
+  isRaw: boolean,
+): HubEvent {
   return {
     partitionId,
     sequenceNumber: event.sequenceNumber,
@@ -29,7 +47,7 @@ export function plainEvent(partitionId: string, event: ReceivedEventData): HubEv
     contentType: event.contentType,
     properties: event.properties ?? {},
     systemProperties: event.systemProperties ?? {},
-    body: event.body,
+    body: isRaw ? event.body : parsedBody(event),
   };
 }
 

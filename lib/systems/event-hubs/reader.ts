@@ -49,7 +49,9 @@ export function openFeed(
     events,
     ownership,
   }: PartitionBatch): Promise<PartitionDelivery> {
-    const records = await recordsOf(events.map((event) => plainEvent(partitionId, event)));
+    const records = await recordsOf(
+      events.map((event) => plainEvent(partitionId, event, settings.skipParsingBodyAsJson)),
+    );
     const last = events.at(-1);
     return { records, ownership, finish: last ? ownership.track(last) : () => undefined };
   }
@@ -89,7 +91,7 @@ async function subscribeOptions(
   settings: ReadSettings,
   abortSignal: AbortSignal,
 ): Promise<SubscribeOptions> {
-  const { startPosition, prefetch, pollMs, skipParsingBodyAsJson } = settings;
+  const { startPosition, prefetch, pollMs } = settings;
   const ids = await client.getPartitionIds({ abortSignal });
   // A partition holds one batch that it has handed over, and the SDK's buffer.
   const share = Math.max(2, Math.floor(prefetch / ids.length));
@@ -109,6 +111,6 @@ async function subscribeOptions(
     maxBatchSize,
     prefetchCount: share - maxBatchSize,
     maxWaitTimeInSeconds: pollMs / 1000,
-    skipParsingBodyAsJson,
+    skipParsingBodyAsJson: true,
   };
 }

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { describe } from '../../base/options.js';
 import { decoder, type Decoding } from '../../io/connector/decode.js';
 import type { SourceContext } from '../../io/connector/source.js';
+import { bytesText } from '../../io/values/bytes.js';
 import { EntryError } from './errors.js';
 
 /** An entry of a stream, as it was read. */
@@ -49,14 +50,20 @@ export function sliceFrom(stream: string, reply: readonly RawEntry[]): Slice {
   return { stream, entries, flaws };
 }
 
+/** Bytes that are no text are spelt as in JSON Lines, so a dead letter loses none. */
+function textOf(bytes: Buffer): string {
+  const text = bytes.toString();
+  return text.includes('\uFFFD') && !isUtf8(bytes) ? bytesText(bytes) : text;
+}
+
 /** Goes on past a flaw, so that a dead letter has all that could be read. */
 function fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | undefined {
   let flaw: Flaw | undefined;
   let mayBeBinary = false;
   for (let at = 0; at < pairs.length; at += 2) {
-    const name = (pairs[at] as Buffer).toString();
-    const value = (pairs[at + 1] as Buffer).toString();
-    mayBeBinary ||= value.includes('\uFFFD') || name.includes('\uFFFD');
+    const name = textOf(pairs[at] as Buffer);
+    const value = textOf(pairs[at + 1] as Buffer);
+    mayBeBinary ||= value.startsWith('\\x') || name.startsWith('\\x');
     if (at > 0 && Object.hasOwn(fields, name)) {
       flaw = { code: 'REPEATED_FIELD', problem: `has the field ${describe(name)} more than once` };
     } else if (name === '__proto__') {

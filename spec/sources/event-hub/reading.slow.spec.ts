@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { promisify } from 'node:util';
 import { readEventHub } from 'rx-sluice/event-hubs';
+import { ExactNumber } from 'rx-sluice/files';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { clientOf, MemoryStore } from '../../support/event-hubs/client.js';
 import { connectionStringFor, enqueuedAt } from '../../support/event-hubs/hub.js';
@@ -19,6 +20,15 @@ describe('records', () => {
     expect(reading.records()).toEqual([
       { ...place, properties: {}, systemProperties: {}, body: { a: 1 } },
     ]);
+  });
+
+  it('keep long numbers, and bytes that are not UTF-8', async () => {
+    const latin1 = Buffer.from('"Köln"', 'latin1');
+    const { read } = await setUp([[Buffer.from('[9007199254740993,0.10000000000000001]'), latin1]]);
+    const reading = tally(read({}));
+    await reading.reach(2);
+    const numbers = ['9007199254740993', '0.10000000000000001'].map((one) => new ExactNumber(one));
+    expect(reading.records()).toEqual([numbers, latin1]);
   });
 
   it("come in exact batches whatever the SDK's are, each partition in order", async () => {

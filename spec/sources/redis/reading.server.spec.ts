@@ -113,6 +113,13 @@ describe('entries', () => {
     expect(await rig.pending('s')).toBe(1);
   });
 
+  it('gives onError every byte of an entry that is not UTF-8', async () => {
+    await rig.redis.xadd('s', '*', 'n', Buffer.from([0, 0xff]), 'text', 'é');
+    const letters = [];
+    await snapshot({ onError: ({ value }) => letters.push(value.fields) });
+    expect(letters).toEqual([{ n: '\\x00ff', text: 'é' }]);
+  });
+
   it('names the entry that decode fails on, and leaves it pending', async () => {
     await rig.add('s', [0]);
     const done = snapshot({ decode: throwing(new Error('no good')) });

@@ -135,7 +135,9 @@ function firstWanted({ source }, bodies) {
 
 function eventOf(body, sequence) {
   return {
-    body: rhea.message.data_section(Buffer.from(JSON.stringify(body))),
+    body: rhea.message.data_section(
+      Buffer.isBuffer(body) ? body : Buffer.from(JSON.stringify(body)),
+    ),
     message_annotations: {
       'x-opt-sequence-number': rhea.types.wrap_long(sequence),
       'x-opt-offset': offsetOf(sequence),

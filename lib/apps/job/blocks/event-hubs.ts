@@ -61,7 +61,7 @@ export const readEventHubBlock = defineBlock({
           ...fromYaml(jobOptions, options),
           name,
           decode,
-          // The SDK's parser would round a large integer.
+          // So that a bad body's error says what is wrong with it.
           skipParsingBodyAsJson: true,
           onError: (letter) => onError({ ...letter, value: letterOf(letter.value) }),
         }),

@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { SluiceError } from '../../../../base/errors.js';
 import { isNumber, kindOf } from '../../../../config/records/values.js';
 import { dateText } from '../../../../io/json/to-json.js';
-import { ExactNumber } from '../../../../base/exact-number.js';
 import type { RedisArgument } from '../../../../systems/redis/commands.js';
 import type { BlockContext } from '../../model/context.js';
 
@@ -31,7 +30,6 @@ export function redisOf(
 /** `what` names the value in the error for one that Redis has no form for. */
 export function argumentOf(value: unknown, what: string): RedisArgument {
   if (typeof value === 'string' || isNumber(value)) return value;
-  if (value instanceof ExactNumber) return value.digits;
   if (value instanceof Date) return dateText(value);
   if (value instanceof Uint8Array) return Buffer.from(value);
   throw new SluiceError(`${what} is ${kindOf(value)}, and Redis takes only text and numbers.`);

@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { narrow } from '../../../../config/expressions/python/numbers.js';
 import { isRecord } from '../../../../config/records/values.js';
+import { bytesText } from '../../../../io/values/bytes.js';
 
 const anyOf = (...names: string[]): RegExp => new RegExp(`^(${names.join('|')})$`, 'i');
 
@@ -18,7 +20,7 @@ export const onlyReads = (command: string): boolean => READS.test(command);
 
 /** In a raw reply, text is bytes and an integer is its digits. */
 function decoded(raw: unknown): unknown {
-  if (Buffer.isBuffer(raw)) return raw.toString();
+  if (Buffer.isBuffer(raw)) return isUtf8(raw) ? raw.toString() : raw;
   if (typeof raw === 'string') return narrow(BigInt(raw));
   if (Array.isArray(raw)) return raw.map(decoded);
   if (!isRecord(raw)) return raw;
@@ -33,6 +35,9 @@ export function shapeReply(command: string, raw: unknown): unknown {
     return Number(reply.replace('inf', 'Infinity'));
   }
   if (command.toLowerCase() !== 'hgetall' || !Array.isArray(reply)) return reply;
-  const flat = reply as string[];
-  return Object.fromEntries(flat.flatMap((name, at) => (at % 2 ? [] : [[name, flat[at + 1]]])));
+  const flat = reply as (string | Buffer)[];
+  const keyOf = (name: string | Buffer) => (typeof name === 'string' ? name : bytesText(name));
+  return Object.fromEntries(
+    flat.flatMap((name, at) => (at % 2 ? [] : [[keyOf(name), flat[at + 1]]])),
+  );
 }

@@ -3,7 +3,7 @@ import { prepareJob, runJob } from '../../../../../support/jobs.js';
 import { openStream } from '../../../../../support/nats.js';
 import { startNats } from '../../../../../support/servers/index.js';
 import { dataFolder, deadLetter, jmespath, linesIn, showId } from '../shared/helpers.js';
-import { startEndless, until, use } from '../shared/helpers.js';
+import { exactRecord, exactRecordAgain, startEndless, until, use } from '../shared/helpers.js';
 
 let server;
 let connections;
@@ -25,6 +25,16 @@ async function open(records = []) {
     });
   return { ...stream, input };
 }
+
+test('every value is kept through a stream', async () => {
+  const { name, input } = await open();
+  const steps = [use('nats.write', { connection: 'bus', subject: `${name}.in` })];
+  await runJob({ steps }, { input: [exactRecord], connections });
+  const { run, written } = await startEndless({ input: input() }, { connections });
+  await until(() => written.length > 0);
+  await run.drain();
+  expect(written).toEqual([exactRecordAgain]);
+});
 
 describe('nats.read_stream', () => {
   test('makes its consumer, rejects a bad message alone, and acknowledges all', async () => {

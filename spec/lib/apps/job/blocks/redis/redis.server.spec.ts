@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { expect, it } from 'vitest';
 import { prepareJob, runJob } from '../../../../../support/jobs.js';
 import { until, useRedis } from '../../../../../support/redis.js';
+import { exactRecord, exactRecordAgain } from '../shared/helpers.js';
 
 const rig = useRedis();
 const GROUP = 'datayoga_job_test.dy';
@@ -118,6 +119,20 @@ it.each([
   await rig.redis.zadd('scores', 1.5, 'a', 2, 'b');
   const options = { cmd, args: ['args'], language: 'jmespath', field: 'reply' };
   expect((await through('lookup', options, [{ args }])).written).toEqual([{ args, reply }]);
+});
+
+it('keeps every value through a stream', async () => {
+  await through('write_stream', { stream_name: 's' }, [exactRecord]);
+  expect((await runJob({ input }, settings())).written).toEqual([exactRecordAgain]);
+});
+
+it('keeps every value through a hash', async () => {
+  await through('write', { key: path("'h'") }, [exactRecord]);
+  await rig.redis.hset('h', Buffer.from([0xff]), 'a');
+  const options = { cmd: 'HGETALL', args: ["'h'"], language: 'jmespath', field: 'hash' };
+  const [{ hash }] = (await through('lookup', options, [{}])).written;
+  const numbers = { id: '9007199254740993', ratio: '0.10000000000000001' };
+  expect(hash).toEqual({ ...exactRecordAgain, ...numbers, bytes: exactRecord.bytes, '\\xff': 'a' });
 });
 
 it('rides out an outage in a lookup', async () => {

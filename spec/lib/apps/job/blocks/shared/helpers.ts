@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ExactNumber } from 'rx-sluice/files';
 import { expect, onTestFinished, vi } from 'vitest';
+import { spelled } from '../../../../../../lib/io/values/time.js';
 import { prepareJob, runJob } from '../../../../../support/jobs.js';
 
 export const use = (uses, options = {}, step = {}) => ({ uses, with: options, ...step });
@@ -43,3 +45,14 @@ export async function addressIn(logs) {
   await until(find);
   return find();
 }
+
+const at = '2024-03-10T02:30:00.123456Z';
+
+/** Values that plain JSON would change, and what they are once they are written and read as JSON. */
+export const exactRecord = {
+  id: 2n ** 53n + 1n,
+  ratio: new ExactNumber('0.10000000000000001'),
+  at: spelled(new Date(at), at),
+  bytes: Buffer.from([0, 255]),
+};
+export const exactRecordAgain = { ...exactRecord, at, bytes: '\\x00ff' };
