@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { run, sink } from 'rx-sluice';
-import { readCsv, readJsonLines } from 'rx-sluice/files';
+import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
 import { take } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { all } from '../support/files.js';
@@ -30,6 +30,10 @@ describe.each([
     ['PK\x03\x04\x14\0\x06\0', 'such as .xlsx'],
     [Buffer.from('d0cf11e0a1b11ae1', 'hex'), 'an .xls workbook'],
     ['PAR1\x15\x04\x15', 'a Parquet file'],
+    ['BZh11AY&SY', 'a bzip2 file'],
+    ['Obj\x01\x04', 'an Avro file'],
+    ['{\\rtf1\\ansi\na,b', 'an RTF document'],
+    [Buffer.from('{}\n{}\n', 'utf16le'), "set encoding, such as 'utf-16le'"],
     ['<html><body>Bad gateway</body></html>', 'an HTML or XML page'],
     ['\n<!DOCTYPE html>\n<p>\n', 'an HTML or XML page'],
     ['<h1>Not found</h1>\n', 'an HTML or XML page'],
@@ -53,6 +57,16 @@ describe.each([
     },
   );
 
+  it('says that a new run repeats records only where some were given', async () => {
+    const bytes = Buffer.from(header + row('Rome') + row('Köln'), 'latin1');
+    await expect(all(read([bytes]))).rejects.toThrow('first remove any that were written');
+    await expect(all(read(tempFile('a', bytes)))).rejects.toThrow(/'utf-16le'\.$/);
+  });
+
+  it('names the cure for a .gz file that is not zipped', async () => {
+    await expect(all(read(tempFile('a.gz', header + row('Rome'))))).rejects.toThrow('take .gz off');
+  });
+
   it('advises no encoding that would garble the text before', async () => {
     const bytes = Buffer.concat([
       Buffer.from(header + row('Köln')),
@@ -63,8 +77,18 @@ describe.each([
 });
 
 it('readCsv takes JSON for no table, and names in angle brackets for no page', async () => {
-  await expect(all(readCsv(['{"error":"denied"}']))).rejects.toThrow('this is JSON');
+  for (const json of ['{"error":"denied"}', '[["a","b"],[1,2]]', '[1,2,3]', '[]']) {
+    await expect(all(readCsv([json]))).rejects.toThrow('this is JSON');
+  }
   expect(await all(readCsv(['<TABLE>,<DATE>\na,1']))).toEqual([{ '<TABLE>': 'a', '<DATE>': '1' }]);
+});
+
+it.each([
+  [gzipSync('PAR1'), 'not Parquet, but a gzip file'],
+  ['PK\x03\x04\x14\0\x06\0', 'such as .xlsx'],
+  ['a,b\n1,2\n3,4\n', 'does not begin as one'],
+])('readParquet says what file %# is', async (content, what) => {
+  await expect(all(readParquet(tempFile('a', content)))).rejects.toThrow(what);
 });
 
 describe('readJsonLines, given JSON that spans lines,', () => {
@@ -94,6 +118,14 @@ describe('readJsonLines, given JSON that spans lines,', () => {
       expect(await sift(text)).toEqual({ records: objects, bad: [] });
     });
     await fc.assert(property, { numRuns: 30 });
+  });
+
+  it('takes a first line that ends after a name', async () => {
+    expect(await sift('[{"a":1},{"a":\n{"b":2}}]')).toEqual({
+      records: [{ a: 1 }, { a: { b: 2 } }],
+      bad: [],
+    });
+    expect(await sift('{"a":\n{"a":2}\n')).toEqual({ records: [{ a: 2 }], bad: [1] });
   });
 
   it('streams an array that never ends', async () => {

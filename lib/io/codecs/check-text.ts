@@ -13,7 +13,7 @@ export async function checkText(open: () => FileContent, encoding: string): Prom
   let line = 1;
   let isAfterReturn = false;
   const refuse = (problem: string): Error => new FileError(name, line, problem);
-  for await (const text of decodeText({ name, chunks }, encoding, refuse)) {
+  for await (const text of decodeText({ name, chunks }, encoding, refuse, { isTrial: true })) {
     line += countLineEnds(text) - (isAfterReturn && text.startsWith('\n') ? 1 : 0);
     isAfterReturn = text.endsWith('\r');
   }

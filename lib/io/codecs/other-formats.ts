@@ -16,16 +16,25 @@ const SIGNATURES: readonly (readonly [start: string, problem: string])[] = [
   ['SQLite format 3\0', `a SQLite database. ${EXPORT}`],
   ['\x28\xb5\x2f\xfd', `a Zstandard file. ${UNPACK}`],
   ['\xfd7zXZ', `an xz file. ${UNPACK}`],
-  ['BZh91AY&SY', `a bzip2 file. ${UNPACK}`],
+  ...Array.from('123456789', (level) => [`BZh${level}1AY&SY`, `a bzip2 file. ${UNPACK}`] as const),
+  ['Rar!\x1a\x07', `a RAR archive. ${UNPACK}`],
+  ['Obj\x01', `an Avro file. ${EXPORT}`],
+  ['ARROW1\0', `an Arrow or Feather file. ${EXPORT}`],
+  ['{\\rtf1', 'an RTF document. Save it as plain text.'],
   ['7z\xbc\xaf', `a 7z archive. ${UNPACK}`],
 ];
 
-/** Says what a file that begins with these bytes is, if it is known not to be text. */
-export function binaryProblem(bytes: Uint8Array): string | undefined {
+/** Says what a file that begins with these bytes is, and the cure, if it is known not to be text. */
+export function binaryFormat(bytes: Uint8Array): string | undefined {
   const head = String.fromCharCode(...bytes.subarray(0, SIGNATURE_BYTES));
-  const [, what] = SIGNATURES.find(([start]) => head.startsWith(start)) ?? [];
-  return what && `this is not text, but ${what}`;
+  return SIGNATURES.find(([start]) => head.startsWith(start))?.[1];
 }
+
+/** UTF-16 with no byte order mark is valid UTF-8, in which every other character is a NUL. */
+export const wideTextProblem = (firstLine: string): string | undefined =>
+  /^\0?[^\0]\0[^\0]\0|^\0?[[{]\0$/.test(firstLine)
+    ? "this is not plain text. Save the file as UTF-8, or set encoding, such as 'utf-16le'."
+    : undefined;
 
 const DOCUMENT = /^<(?:!doctype\s|\?xml\s|!--|(?:html|head|body|table)(?:\s|>(?![,;\t|])))/i;
 const ELEMENT = /^<[a-z][^,;\t|]*>.*<\/[a-z][\w:-]*>$/i;

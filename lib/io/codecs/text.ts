@@ -3,12 +3,14 @@ import { settingsOf } from '../../base/description.js';
 import { FileError } from '../locations/file-error.js';
 import type { Chunk, FileContent } from './codec.js';
 import { textOptions, type TextOptions } from './options.js';
-import { binaryProblem, SIGNATURE_BYTES } from './other-formats.js';
+import { binaryFormat, SIGNATURE_BYTES } from './other-formats.js';
 import { tooLarge } from './record-size.js';
 
 export const LINE_FEED = 10;
 
 const MORE = { stream: true };
+const READ_AGAIN =
+  'A new run gives the earlier records again, so first remove any that were written.';
 
 /** The text of a small file, which is UTF-8 unless its byte order mark says otherwise. */
 export const wholeText = (bytes: Uint8Array): string =>
@@ -19,37 +21,41 @@ export const countLineEnds = (text: string): number => text.match(/\r\n?|\n/g)?.
 /**
  * The text of a file, without its byte order mark, which overrules `encoding`. At bytes that are not
  * in the encoding, it gives the text before them and then throws what `refuse` makes, so the caller
- * knows their line.
+ * knows their line. Unless this `isTrial`, records have been made of that text.
  */
 export async function* decodeText(
   { name, chunks }: FileContent<Chunk>,
   encoding: string,
   refuse: (problem: string) => Error,
+  { isTrial = false } = {},
 ): AsyncGenerator<string> {
   let marked: string | null = null;
   const newDecoder = () => new TextDecoder(marked ?? encoding, { fatal: true, ignoreBOM: true });
   let decoder: Decoder | undefined;
   let isStart = true;
   let isAscii = true;
+  let hasLines = false;
   const badBytes = (): Error => {
     // Another encoding would garble what was read well.
     const isMixed = marked !== null || (decoder?.encoding === 'utf-8' && !isAscii);
     const cure = isMixed
       ? 'What stands before them is, so correct this line, or export the file again.'
       : "Save the file as UTF-8, or set encoding to the one it has, such as 'windows-1252' or 'utf-16le'.";
-    return refuse(`these bytes are not ${marked ?? encoding} text. ${cure}`);
+    const caution = hasLines && !isTrial ? ` ${READ_AGAIN}` : '';
+    return refuse(`these bytes are not ${marked ?? encoding} text. ${cure}${caution}`);
   };
 
   for await (const chunk of withWholeHead(chunks)) {
     if (!decoder && typeof chunk !== 'string') {
-      const problem = isStart && binaryProblem(chunk);
-      if (problem) throw new FileError(name, undefined, problem);
+      const format = isStart && binaryFormat(chunk);
+      if (format) throw new FileError(name, undefined, `this is not text, but ${format}`);
       marked = isStart ? getBOMEncoding(chunk) : null;
     }
     const { text, isValid } =
       typeof chunk === 'string'
         ? { text: chunk, isValid: true }
         : decodeChunk(chunk, (decoder ??= newDecoder()), newDecoder);
+    hasLines ||= /[\r\n]/.test(text);
     isAscii &&= Buffer.byteLength(text) === text.length;
     yield isStart ? text.replace(/^\uFEFF/, '') : text;
     isStart &&= text === '';

@@ -31,6 +31,9 @@ const explaining =
     if (code === 'ENOENT') problem = missing;
     if (code === 'EISDIR') problem = 'this is a folder, not a file.';
     if (String(code).startsWith('Z_')) problem = `this is not a whole gzip file (${message}).`;
+    // A browser may unzip a download and keep its name.
+    if (message === 'incorrect header check')
+      problem += ' If it is not zipped, take .gz off its name.';
     return new FileError(file, undefined, problem, { cause });
   };
 

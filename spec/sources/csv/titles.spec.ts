@@ -22,6 +22,7 @@ describe.each(Object.entries(tables))('a table with %j reads as the clean file',
     'Prices_\nMay_\n_\n',
     'All prices\nAs of 1.5.2024, 12:00\n\n\n',
     'sep=_\n',
+    '# Exported: 2024-05-01\n',
     '\uFEFF"sep=_"\r\nAll prices\nMay\n',
     `${'A note\n'.repeat(12)}\n`,
   ])('under %j', async (title) => {
@@ -40,6 +41,26 @@ describe('readCsv', () => {
     ]);
   });
 
+  it.each(['# From: HR\n# By: Al\n', '#TYPE System.Object\n', '```csv\n', 'sep= ,\n'])(
+    'passes over %j above a table of words',
+    async (top) => {
+      expect(await parse(`${top}name,city\nAl,Rome\n`)).toEqual([{ name: 'Al', city: 'Rome' }]);
+    },
+  );
+
+  it.each(['\x1a', '```\n'])('makes no record of the end mark %j', async (end) => {
+    expect(await parse(`a,b\n1,2\n${end}`, { padShortRows: true })).toEqual([{ a: '1', b: '2' }]);
+  });
+
+  it.each([
+    'land,2024\nDE,n/a\nFR,3\n',
+    'land,2024\nDE,\nFR,3\n',
+    'price\n\nNULL\n3\n',
+    'name\n\nAl\nBo\n',
+  ])('takes no first record of %j for a header', async (content) =>
+    expect(await parse(content)).toHaveLength(2),
+  );
+
   it('counts sep= among skipLines, and in the lines of errors', async () => {
     expect(await parse(`sep=;\n${tables[';']}`, { skipLines: 1 })).toEqual(prices);
     await expect(parse('sep=:\na:b\n1:2\n3\n')).rejects.toThrow('line 4: this row has 1 cell');
@@ -51,6 +72,16 @@ describe('readCsv', () => {
   });
 
   it.each([
+    [
+      'Exported;1.5.2024\nitem;price\ntea;1,5\n',
+      [{ item: 'tea', price: '1,5' }],
+      [
+        { Exported: 'item', '1.5.2024': 'price' },
+        { Exported: 'tea', '1.5.2024': '1,5' },
+      ],
+    ],
+    ['Our staff\n\nname\nAl\n', [{ name: 'Al' }], [{ 'Our staff': 'name' }, { 'Our staff': 'Al' }]],
+    ['Prices\n\nnet\n1\n', [{ net: '1' }], [{ Prices: 'net' }, { Prices: '1' }]],
     ['tags\na,b\nc,d\n', [{ a: 'c', b: 'd' }], [{ tags: 'a,b' }, { tags: 'c,d' }]],
     [
       'Staff\nname;city\nAl;Rome',

@@ -13,6 +13,9 @@ import type { CsvRow } from './row-splitter.js';
 /** Of the records that are made at one go. Padding makes short rows far larger than their text. */
 const MOST_CELLS = 100_000;
 
+/** Besides blanks, the mark with which DOS ends a file, and the fence with which Markdown ends code. */
+const isFiller = (cell: string): boolean => isBlank(cell) || cell === '\x1a' || cell === '```';
+
 type PaddedRecord = Record<string, string | null>;
 
 export async function* decodeCsv(
@@ -29,7 +32,7 @@ export async function* decodeCsv(
     let records: PaddedRecord[] = [];
     for (const row of rows) {
       const cells = row.source.hasApostrophe ? row.cells.map(plain) : row.cells;
-      if (cells.length !== header?.names.length && !row.fault && cells.every(isBlank)) continue;
+      if (cells.length !== header?.names.length && !row.fault && cells.every(isFiller)) continue;
       if (skipRows > 0 && header && row.fault !== 'size') {
         skipRows--;
         continue;

@@ -4,7 +4,15 @@ import { FileError } from '../../locations/file-error.js';
 import { isBlank } from './cells.js';
 import { DELIMITERS, type CsvSettings } from './options.js';
 import { RowSplitter, type CsvRow } from './row-splitter.js';
-import { filledWidth, findLowHeader, isSpaced, namedWidth, type LowHeader } from './title.js';
+import {
+  filledWidth,
+  findLoneHeader,
+  findLowHeader,
+  isCaption,
+  isSpaced,
+  namedWidth,
+  type LowHeader,
+} from './title.js';
 
 /** How many rows are looked at, unless the first two of a stream settle the layout. */
 const SAMPLE_ROWS = 20;
@@ -97,6 +105,7 @@ export class LayoutFinder {
       const mayBeTitle =
         namedWidth(first) < first.cells.length ||
         second.line > first.lastLine + 1 ||
+        (isCaption(first) && !isCaption(second)) ||
         (first.cells.length === 1 && first.cells.join().includes(' '));
       return this.#circumstances.isStream && !mayBeTitle;
     };
@@ -152,11 +161,20 @@ export class LayoutFinder {
           a.row.line - b.row.line ||
           Number(b.isSure) - Number(a.isSure),
       );
-    if (!header) return;
+    if (!header) return this.#checkLoneColumn();
     if (!header.isSure) throw this.#doubtAbout(header);
     for (const trial of this.#trials) {
       trial.rows = trial.rows.filter(({ line }) => line >= header.row.line);
     }
+  }
+
+  #checkLoneColumn(): void {
+    const samples = this.#trials.map(sampleOf);
+    const isLone = samples.every((rows) => rows.every(({ cells }) => cells.length === 1));
+    const header =
+      isLone && !this.#circumstances.isDelimiterSet && findLoneHeader(samples[0] ?? []);
+    const { delimiter } = (this.#trials[0] as Trial).splitter;
+    if (header) throw this.#doubtAbout({ ...header, delimiter });
   }
 
   #lowHeaderIn(trial: Trial): (LowHeader & { delimiter: string }) | undefined {
@@ -200,7 +218,7 @@ export class LayoutFinder {
       ? `If it is a title, and line ${row.line} the header, set ${skip}.`
       : `If it is a title, and there is no header, set ${skip} and ${optionName(this.#settings, 'columns')}.`;
     const [top] = sampleOf(this.#trials[0] as Trial);
-    const problem = `this may be a title, since line ${row.line} begins a table of ${width} columns.`;
+    const problem = `this may be a title, since line ${row.line} begins a table of ${width} column${width > 1 ? 's' : ''}.`;
     return new FileError(this.#file, top?.line, `${problem} ${asTitle} ${asHeader}`);
   }
 }

@@ -6,8 +6,8 @@ import type { CsvSettings } from './options.js';
 const LONGEST = 65_536;
 
 /** Excel's way to name the delimiter. */
-const SEP = /^"?sep=(\\t|[^"\w])"?[,;\t ]*$/i;
-const JSON_START = /^\s*(?:\[\s*)?\{\s*(?:"|$)|^\s*\[\s*\]?\s*$/;
+const SEP = /^"?sep=(?: (?=[,;|]))?(\\t|[^"\w])"?[,;\t ]*$/i;
+const JSON_START = /^\s*(?:\[\s*)?\{\s*(?:"|$)|^(?:\[\s*)+"|^\[[-\d.,\s[]*(?:\]+\s*)?$/;
 
 /** Whether `text` holds the first line of the file that is not blank. */
 export const hasOpening = (text: string): boolean =>

@@ -18,6 +18,24 @@ export const namedWidth = (row: CsvRow): number => (isSpaced(row) ? 1 : filledWi
 const isFigure = (cell = ''): boolean =>
   /\d/.test(cell) && !/\p{L}{2}/u.test(cell) && !/^\p{L}/u.test(cell);
 
+/** The letters of what people write in a column of figures where they have none. */
+const NO_FIGURE = /^(?:n|na|nan|null|nil|none|unknown|missing|tbd|inf|infinity|)$/i;
+
+/** A comment, PowerShell's note of a type, or a Markdown fence. */
+const REMARK = /^(?:# |#TYPE |\/\/ |```)/;
+
+/** As in `Exported;1.5.2024` or `Shop:,Rome`. A header may look so too. */
+export const isCaption = ({ cells }: CsvRow): boolean =>
+  cells.some(isFigure) || /^# |:$/.test(cells[0] ?? '');
+
+/** Whether a row has a name above a column of figures, and no figure itself. */
+const namesFigures = ({ cells }: CsvRow, records: readonly CsvRow[]): boolean =>
+  !cells.some(isFigure) &&
+  cells.some((name, column) => !isBlank(name) && hasFigures(records, column));
+
+const isWorded = ({ cells }: CsvRow): boolean =>
+  !cells.some((cell) => NO_FIGURE.test(cell.replace(/\P{L}/gu, '')));
+
 /** A row that seems to be the header, though it is not the first. */
 export interface LowHeader {
   readonly row: CsvRow;
@@ -45,9 +63,7 @@ export function findLowHeader(rows: readonly CsvRow[]): LowHeader | undefined {
     if (above && width >= Math.max(2, titleNames) && heads(row, records)) {
       const isApart = row.line > above.lastLine + 1 && records[0]?.line === row.lastLine + 1;
       const isPadded = titleWidth === 1 && above.cells.length >= width;
-      const isOverFigures =
-        !row.cells.some(isFigure) &&
-        row.cells.some((name, column) => !isBlank(name) && hasFigures(records, column));
+      const isOverFigures = namesFigures(row, records);
       const hasNames = !isFigure(row.cells[0]);
       const header = { row, titleWidth, hasNames, isSure: false };
       const isNarrower = titleNames < width;
@@ -56,19 +72,40 @@ export function findLowHeader(rows: readonly CsvRow[]): LowHeader | undefined {
         // It may be a sentence of the title.
         if (width > titleWidth) spaced ??= header;
       } else if (width > titleWidth) {
-        const isSure = hasNames && records.length > 0 && (isApart || isPadded || isOverFigures);
+        const isRemarks = rows.slice(0, at).every(({ cells }) => REMARK.test(cells[0] ?? ''));
+        const isSure =
+          hasNames && records.length > 0 && (isApart || isPadded || isOverFigures || isRemarks);
         // Under a header of several names, a single wide row is more likely a bad row.
         if (records.length > 0 || titleWidth === 1) return { ...header, isSure };
       } else if (isOverFigures && (isApart || isNarrower)) {
         return { ...header, isSure: isNarrower && (isApart || isUnlikeTop) };
       } else if (hasNames && isApart && isNarrower) {
         return { ...header, isSure: isUnlikeTop };
+      } else if (isOverFigures && isWorded(row) && rows.slice(0, at).every(isCaption)) {
+        return header;
       }
     }
     titleWidth = Math.max(titleWidth, width);
     titleNames = Math.max(titleNames, namedWidth(row));
   }
   return spaced;
+}
+
+/** The same for a file of one column, where only a gap sets a title apart, so it is never sure. */
+export function findLoneHeader(rows: readonly CsvRow[]): LowHeader | undefined {
+  const gaps = rows.flatMap(({ line }, at) =>
+    line > (rows[at - 1]?.lastLine ?? line) + 1 ? at : [],
+  );
+  const [at = 0] = gaps;
+  const [top, row, records] = [rows[0], rows[at], rows.slice(at + 1)];
+  if (!top || !row || gaps.length !== 1 || records.length === 0 || !isWorded(row)) return undefined;
+  const isPhrase = ({ cells }: CsvRow): boolean => /\S\s+\S/.test(cells.join());
+  const isUnderTitle = at === 1 && isPhrase(top) && !isPhrase(row);
+  const isOverFigures =
+    namesFigures(row, records) && !rows.slice(0, at).some(({ cells }) => isFigure(cells[0]));
+  return isUnderTitle || isOverFigures
+    ? { row, titleWidth: 1, hasNames: true, isSure: false }
+    : undefined;
 }
 
 /** A few of the records may be bad rows, or a footer, but not the first. */

@@ -1,7 +1,7 @@
 import { FileError } from '../../locations/file-error.js';
 import type { CodecInput } from '../codec.js';
 import type { TextOptions } from '../options.js';
-import { markupProblem } from '../other-formats.js';
+import { markupProblem, wideTextProblem } from '../other-formats.js';
 import { tooLarge } from '../record-size.js';
 import { splitLines } from '../text.js';
 import { goesOn, isLeftOpen, SpanningJson, type Piece } from './spanning.js';
@@ -24,7 +24,7 @@ export async function* piecesOf(
       if (isFirst) {
         // A comment or a Markdown fence is a bad line, and says nothing of the layout.
         isFirst = /^(?:\/\/|#|```)/.test(text);
-        const problem = markupProblem(text);
+        const problem = markupProblem(text) ?? wideTextProblem(text);
         if (problem) throw new FileError(input.name, undefined, problem);
         if (isLeftOpen(text)) {
           held = { line, text };

@@ -29,8 +29,12 @@ export function isLeftOpen(line: string): boolean {
 }
 
 /** Whether `next` goes on with the open line `first`, which could else be a torn record. */
-export const goesOn = (first: string, next: string): boolean =>
-  /^[\s",\]}]/.test(next) || /^\[.*,$|\[$/s.test(first.trim());
+export function goesOn(first: string, next: string): boolean {
+  const open = first.trim();
+  if (/^[\s",\]}]/.test(next) || /^\[.*,$|\[$/s.test(open)) return true;
+  // The record after a torn one would begin as that does.
+  return open.endsWith(':') && next[0] !== open[0];
+}
 
 /** Cuts JSON that spans lines into the elements of its array, or else into its values. */
 export class SpanningJson {

@@ -7,6 +7,7 @@ import {
   type SchemaTree,
 } from 'hyparquet';
 import type { SeekableFile } from '../../locations/location.js';
+import { binaryFormat, SIGNATURE_BYTES } from '../other-formats.js';
 import { markGeoColumns } from './hyparquet-internals.js';
 import { demand, isWithin, Problem } from './problem.js';
 import { checkStruct, readerOf } from './thrift.js';
@@ -28,7 +29,8 @@ export async function readFooter(file: SeekableFile): Promise<Footer> {
   const tail = Buffer.from(await file.read(file.size - TAIL_BYTES, TAIL_BYTES));
   const [length, mark] = [tail.readUInt32LE() + TAIL_BYTES, tail.toString('latin1', 4)];
   demand(mark !== 'PARE', 'this Parquet file is encrypted. Write it again without encryption');
-  demand(mark === 'PAR1' && length <= file.size, BROKEN);
+  if (mark !== 'PAR1') throw new Problem(await whatElse(file));
+  demand(length <= file.size, BROKEN);
   // A copy, since hyparquet reads the whole buffer behind it.
   const bytes = new Uint8Array(await file.read(file.size - length, length));
   try {
@@ -43,6 +45,13 @@ export async function readFooter(file: SeekableFile): Promise<Footer> {
   } catch (cause) {
     throw cause instanceof TooDeep ? cause : new Problem(BROKEN, { cause });
   }
+}
+
+async function whatElse(file: SeekableFile): Promise<string> {
+  const head = Buffer.from(await file.read(0, Math.min(file.size, SIGNATURE_BYTES)));
+  if (head.toString('latin1').startsWith('PAR1')) return BROKEN;
+  const format = binaryFormat(head)?.replace(/\.$/, '');
+  return format ? `this is not Parquet, but ${format}` : `${BROKEN}, and it does not begin as one`;
 }
 
 class TooDeep extends Problem {}
