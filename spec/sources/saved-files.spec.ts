@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { run, sink } from 'rx-sluice';
 import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
-import { take } from 'rxjs';
+import { take, type Observable } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { all } from '../support/files.js';
 import { tempFile } from '../support/temp-dir.js';
@@ -12,7 +12,7 @@ const bytewise = (content) => Array.from(Buffer.from(content), (byte) => Uint8Ar
 describe.each([
   ['readCsv', readCsv, 'city\tzip\r\n', (city) => `${city}\t1\r\n`],
   ['readJsonLines', readJsonLines, '', (city) => `{"city":"${city}","zip":"1"}\r\n`],
-])('%s', (_, read: any, header, row) => {
+])('%s', (_, read: (input, options?) => Observable<unknown[]>, header, row) => {
   it('honours a byte order mark, whatever encoding says', async () => {
     const text = `\uFEFF${header}${row('Köln')}`;
     const utf16 = () => Buffer.from(text, 'utf16le');

@@ -81,6 +81,7 @@ describe('readCsv', () => {
       ],
     ],
     ['Our staff\n\nname\nAl\n', [{ name: 'Al' }], [{ 'Our staff': 'name' }, { 'Our staff': 'Al' }]],
+    ['# HR\nname\nAl\n', [{ name: 'Al' }], [{ '# HR': 'name' }, { '# HR': 'Al' }]],
     ['Prices\n\nnet\n1\n', [{ net: '1' }], [{ Prices: 'net' }, { Prices: '1' }]],
     ['tags\na,b\nc,d\n', [{ a: 'c', b: 'd' }], [{ tags: 'a,b' }, { tags: 'c,d' }]],
     [

@@ -161,7 +161,10 @@ export class LayoutFinder {
           a.row.line - b.row.line ||
           Number(b.isSure) - Number(a.isSure),
       );
-    if (!header) return this.#checkLoneColumn();
+    if (!header) {
+      this.#checkLoneColumn();
+      return;
+    }
     if (!header.isSure) throw this.#doubtAbout(header);
     for (const trial of this.#trials) {
       trial.rows = trial.rows.filter(({ line }) => line >= header.row.line);

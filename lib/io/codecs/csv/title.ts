@@ -22,7 +22,7 @@ const isFigure = (cell = ''): boolean =>
 const NO_FIGURE = /^(?:n|na|nan|null|nil|none|unknown|missing|tbd|inf|infinity|)$/i;
 
 /** A comment, PowerShell's note of a type, or a Markdown fence. */
-const REMARK = /^(?:# |#TYPE |\/\/ |```)/;
+const isRemark = ({ cells }: CsvRow): boolean => /^(?:# |#TYPE |\/\/ |```)/.test(cells[0] ?? '');
 
 /** As in `Exported;1.5.2024` or `Shop:,Rome`. A header may look so too. */
 export const isCaption = ({ cells }: CsvRow): boolean =>
@@ -72,7 +72,7 @@ export function findLowHeader(rows: readonly CsvRow[]): LowHeader | undefined {
         // It may be a sentence of the title.
         if (width > titleWidth) spaced ??= header;
       } else if (width > titleWidth) {
-        const isRemarks = rows.slice(0, at).every(({ cells }) => REMARK.test(cells[0] ?? ''));
+        const isRemarks = rows.slice(0, at).every(isRemark);
         const isSure =
           hasNames && records.length > 0 && (isApart || isPadded || isOverFigures || isRemarks);
         // Under a header of several names, a single wide row is more likely a bad row.
@@ -91,21 +91,27 @@ export function findLowHeader(rows: readonly CsvRow[]): LowHeader | undefined {
   return spaced;
 }
 
-/** The same for a file of one column, where only a gap sets a title apart, so it is never sure. */
+/** The same for a file of one column, where a title is never narrower, and so never sure. */
 export function findLoneHeader(rows: readonly CsvRow[]): LowHeader | undefined {
+  const row = underRemarks(rows) ?? underGap(rows);
+  return row && isWorded(row) ? { row, titleWidth: 1, hasNames: true, isSure: false } : undefined;
+}
+
+const underRemarks = (rows: readonly CsvRow[]): CsvRow | undefined =>
+  rows[0] && isRemark(rows[0]) ? rows.find((row) => !isRemark(row)) : undefined;
+
+function underGap(rows: readonly CsvRow[]): CsvRow | undefined {
   const gaps = rows.flatMap(({ line }, at) =>
     line > (rows[at - 1]?.lastLine ?? line) + 1 ? at : [],
   );
   const [at = 0] = gaps;
   const [top, row, records] = [rows[0], rows[at], rows.slice(at + 1)];
-  if (!top || !row || gaps.length !== 1 || records.length === 0 || !isWorded(row)) return undefined;
+  if (!top || !row || gaps.length !== 1 || records.length === 0) return undefined;
   const isPhrase = ({ cells }: CsvRow): boolean => /\S\s+\S/.test(cells.join());
   const isUnderTitle = at === 1 && isPhrase(top) && !isPhrase(row);
   const isOverFigures =
     namesFigures(row, records) && !rows.slice(0, at).some(({ cells }) => isFigure(cells[0]));
-  return isUnderTitle || isOverFigures
-    ? { row, titleWidth: 1, hasNames: true, isSure: false }
-    : undefined;
+  return isUnderTitle || isOverFigures ? row : undefined;
 }
 
 /** A few of the records may be bad rows, or a footer, but not the first. */
