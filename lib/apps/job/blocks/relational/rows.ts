@@ -42,6 +42,7 @@ export class RowMaker {
   readonly #cellsOf: (record: JobRecord) => Cell[];
   /** Each column by the names that lead to it. */
   readonly #columnFor = new Map<string, string>();
+  readonly #inLowerCase = new Map<string, string>();
   readonly #strays = new Set<string>();
 
   constructor(
@@ -51,7 +52,10 @@ export class RowMaker {
     private readonly fold: (name: string) => string,
   ) {
     this.#cellsOf = cellReader(options);
-    for (const column of columns.keys()) this.#columnFor.set(column, column);
+    for (const column of columns.keys()) {
+      this.#columnFor.set(column, column);
+      this.#inLowerCase.set(column.toLowerCase(), column);
+    }
     const resolve = (option: 'keys' | 'mapping'): string[] =>
       pairsOf(options[option]).map(([name], at) => {
         const column = columnNamed(name, columns, context, [option, at]);
@@ -71,7 +75,8 @@ export class RowMaker {
   readonly of = (record: JobRecord): JobRecord => {
     const cells: Cell[] = [];
     for (const [name, value] of this.#cellsOf(record)) {
-      const column = this.#columnFor.get(name) ?? this.#cut(name);
+      const column =
+        this.#columnFor.get(name) ?? this.#cut(name) ?? this.#inOtherCase(name, record, cells);
       if (column === undefined) this.#stray(name, value);
       else cells.push([column, value]);
     }
@@ -88,6 +93,13 @@ export class RowMaker {
   #cut(name: string): string | undefined {
     const left = this.fold(name);
     return left.length < name.length && this.columns.has(left) ? name : undefined;
+  }
+
+  /** A header `Name` means the column `name`, unless another field fills that. */
+  #inOtherCase(name: string, record: JobRecord, cells: readonly Cell[]): string | undefined {
+    const column = this.#inLowerCase.get(name.toLowerCase());
+    if (column === undefined || Object.hasOwn(record, column)) return undefined;
+    return cells.some(([filled]) => filled === column) ? undefined : column;
   }
 
   #stray(name: string, value: unknown): void {

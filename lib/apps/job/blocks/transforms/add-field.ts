@@ -4,6 +4,7 @@ import { fieldPath, type FieldPath } from '../../../../config/records/field-path
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { defineBlock } from '../../model/block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
+import { carryMark, fieldNamedBy } from './json-marks.js';
 
 const shape = { field: pathSchema('The field to set.'), ...expressionSchema.shape };
 
@@ -18,7 +19,7 @@ export const addField = defineBlock({
     const additions: ((outcomes: Outcomes) => Outcomes)[] = [];
     for (const entry of entriesOf(shape, options, context)) {
       const expression = await compileExpression(entry, context, [...entry.path, 'expression']);
-      additions.push(adding(fieldPath(entry.field), expression));
+      additions.push(adding(fieldPath(entry.field), expression, fieldNamedBy(entry.expression)));
     }
     return {
       transform: (records) => additions.reduce<Outcomes>((outcomes, add) => add(outcomes), records),
@@ -29,7 +30,11 @@ export const addField = defineBlock({
 const isKept = (outcome: JobRecord | Rejection): outcome is JobRecord =>
   !(outcome instanceof Rejection);
 
-function adding(field: FieldPath, expression: Expression): (outcomes: Outcomes) => Outcomes {
+function adding(
+  field: FieldPath,
+  expression: Expression,
+  copied: string | undefined,
+): (outcomes: Outcomes) => Outcomes {
   return (outcomes) => {
     const values = expression.all(outcomes.filter(isKept));
     let next = 0;
@@ -37,7 +42,8 @@ function adding(field: FieldPath, expression: Expression): (outcomes: Outcomes) 
       if (!isKept(outcome)) return outcome;
       const value = values[next++];
       try {
-        return value instanceof Rejection ? value : field.set(outcome, value);
+        if (value instanceof Rejection) return value;
+        return carryMark(outcome, copied, field.set(outcome, value), field.keys[0]);
       } catch (error) {
         return new Rejection(error);
       }

@@ -8,6 +8,7 @@ import { Rejection, type JobRecord } from '../../../../config/records/record.js'
 import { isRecord, kindOf } from '../../../../config/records/values.js';
 import { defineBlock } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
+import { carryMark, fieldNamedBy } from './json-marks.js';
 
 type Language = ExpressionSource['language'];
 
@@ -69,13 +70,18 @@ async function compileShape(
     fields.push({ name, evaluate: await compileShape(part, [...path, name], setting) });
   }
   return (records) => {
-    const columns = fields.map(({ name, evaluate }) => ({ name, values: evaluate(records) }));
-    return records.map((_, index) => {
+    const columns = fields.map(({ name, evaluate }) => ({
+      name,
+      copied: fieldNamedBy(shape[name]),
+      values: evaluate(records),
+    }));
+    return records.map((record, index) => {
       // Copying the shape is faster than building an object, and keeps `__proto__` a field.
       const object = { ...shape };
-      for (const { name, values } of columns) {
+      for (const { name, copied, values } of columns) {
         if (values[index] instanceof Rejection) return values[index];
         object[name] = values[index];
+        carryMark(record, copied, object, name);
       }
       return object;
     });

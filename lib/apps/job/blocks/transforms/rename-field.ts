@@ -2,6 +2,7 @@ import { fieldPath, type FieldPath } from '../../../../config/records/field-path
 import type { JobRecord } from '../../../../config/records/record.js';
 import { defineBlock, eachRecord } from '../../model/block.js';
 import { entriesOf, oneOrMany, pathSchema } from './entries.js';
+import { carryMark } from './json-marks.js';
 
 const shape = {
   from_field: pathSchema('The field to move. If it is missing, nothing happens.'),
@@ -24,5 +25,6 @@ export const renameField = defineBlock({
 
 function move(record: JobRecord, { from, to }: Record<'from' | 'to', FieldPath>): JobRecord {
   const value = from.get(record);
-  return value === undefined ? record : to.set(from.remove(record), value);
+  if (value === undefined) return record;
+  return carryMark(record, from.keys[0], to.set(from.remove(record), value), to.keys[0]);
 }

@@ -24,6 +24,51 @@ export function writingCases(rig) {
     );
   });
 
+  it('fills a column from a field in another case, unless one has its very name', async () => {
+    await rig.sql(PEOPLE);
+    await rig.write({}, [
+      { ID: 1, Name: 'a', NAME: 'x' },
+      { id: 2, Name: 'x', name: 'b' },
+    ]);
+    expect(await rig.rows('id, name')).toEqual([
+      [1, 'a'],
+      [2, 'b'],
+    ]);
+  });
+
+  it('upserts some columns of a row that has another which is not null', async () => {
+    await rig.sql('create table $t (id integer primary key, name text not null, qty integer)');
+    await rig.sql("insert into $t values (1, 'a', 1)");
+    await rig.write({ load_strategy: 'UPSERT', keys: ['id'], mapping: ['qty'] }, [
+      { id: 1, qty: 9 },
+    ]);
+    expect(await rig.rows('*')).toEqual([[1, 'a', 9]]);
+  });
+
+  if (rig.system !== 'sqlite') {
+    it.each([
+      ['rename_field', { from_field: 'doc', to_field: 'copy' }],
+      ['add_field', { field: 'copy', language: 'jmespath', expression: 'doc' }],
+      ['map', { language: 'jmespath', expression: { id: 'id', copy: 'doc' } }],
+      ['map', { language: 'sql', expression: { id: 'id', copy: '"doc"' } }],
+    ])('keeps a JSON string or null through %s %j', async (uses, options) => {
+      const docs = ['"123"', 'null', '""', '"[x]"', null];
+      await rig.sql('create table $t_in (id integer, doc json)');
+      await rig.sql('create table $t (id integer, copy json)');
+      const table = `${rig.table}_in`;
+      await rig.db
+        .insertInto(table)
+        .values(docs.map((doc, id) => ({ id, doc })))
+        .execute();
+      await rig.run({
+        input: rig.use('read', { table }),
+        steps: [{ uses, with: options }, rig.use('write')],
+      });
+      const text = rig.system === 'postgres' ? "'=' || copy::text" : "concat('=', copy)";
+      expect(await rig.rows(text, 'id')).toEqual(docs.map((doc) => [doc && `=${doc}`]));
+    });
+  }
+
   it('fails at its start on a missing table or column', async () => {
     await rig.sql(PEOPLE);
     await expect(rig.write({ table: 'nope' }, [])).rejects.toThrow(/no table .nope.*create_table/);
