@@ -20,7 +20,10 @@ const read = (db, text, options = {}, form = 'client') =>
 
 /** The value of `select`, as JSON Lines has it: from the library, and from a job. */
 async function printed(db, select) {
-  const [[{ v: client }], [{ v: plain }]] = [await read(db, select), await read(db, select, {}, 'plain')];
+  const [[{ v: client }], [{ v: plain }]] = [
+    await read(db, select),
+    await read(db, select, {}, 'plain'),
+  ];
   return [toJson(client), toJson(plain)];
 }
 
@@ -51,8 +54,16 @@ describe('postgres', () => {
     ["date '2024-03-04'", '"2024-03-04"'],
     ["'2024-03-04'::day", '"2024-03-04"'],
     ["timestamp '2024-03-10 02:30:00.123456'", '"2024-03-10T02:30:00.123456"'],
-    ["timestamptz '2024-03-04 23:30:00.000001Z'", '"2024-03-04T23:30:00.000001Z"', '"2024-03-04T23:30:00.000001+00:00"'],
-    ["timestamptz '0044-03-15 12:00Z BC'", '"-000043-03-15T12:00:00Z"', '"-000043-03-15T12:00:00+00:00"'],
+    [
+      "timestamptz '2024-03-04 23:30:00.000001Z'",
+      '"2024-03-04T23:30:00.000001Z"',
+      '"2024-03-04T23:30:00.000001+00:00"',
+    ],
+    [
+      "timestamptz '0044-03-15 12:00Z BC'",
+      '"-000043-03-15T12:00:00Z"',
+      '"-000043-03-15T12:00:00+00:00"',
+    ],
     ["date '0001-02-29 BC'", '"0000-02-29"'],
     ["date '5874897-12-31'", '"+5874897-12-31"'],
     ["timestamp '-infinity'", '"-infinity"'],
@@ -62,21 +73,34 @@ describe('postgres', () => {
     ['0.1::float8 + 0.2', '0.30000000000000004'],
     ["'{1234567,NaN,-Infinity}'::real[]", '[1234567,"NaN","-Infinity"]'],
     ['9007199254740993', '"9007199254740993"', '9007199254740993'],
-    ["'{0.10000000000000000001,1.50,2}'::numeric[]", '[0.10000000000000000001,1.50,2]', '["0.10000000000000000001","1.50","2"]'],
+    [
+      "'{0.10000000000000000001,1.50,2}'::numeric[]",
+      '[0.10000000000000000001,1.50,2]',
+      '["0.10000000000000000001","1.50","2"]',
+    ],
     ["'\\x00ff5c'::bytea", text('\\x00ff5c')],
     ["array['\\x5c'::bytea]", text(['\\x5c'])],
     ["b'0101'", '"0101"'],
     ["point '(1.5,-2)'", '"(1.5,-2)"'],
     ["array[circle '<(1,2),3>']", text('{"<(1,2),3>"}'), '["<(1,2),3>"]'],
-    [`'{"id":9007199254740993,"x":0.10000000000000000001}'::json`, '{"id":9007199254740993,"x":0.10000000000000000001}'],
+    [
+      `'{"id":9007199254740993,"x":0.10000000000000000001}'::json`,
+      '{"id":9007199254740993,"x":0.10000000000000000001}',
+    ],
     [`array['{"a":"\\"}"}', '"b"', null]::jsonb[]`, '[{"a":"\\"}"},"b",null]'],
     ["array['null', '[1]', null]::jsonb[]", text('{"null",[1],NULL}')],
     ["'[0:1]={1,2}'::int[]", '"[0:1]={1,2}"'],
-    ["'{{2024-03-04,NULL},{infinity,0001-01-01}}'::date[]", '[["2024-03-04",null],["infinity","0001-01-01"]]'],
+    [
+      "'{{2024-03-04,NULL},{infinity,0001-01-01}}'::date[]",
+      '[["2024-03-04",null],["infinity","0001-01-01"]]',
+    ],
     ["'{}'::timestamp[]", '[]'],
     [`'{a,"b c"}'::mood[]`, text('{a,"b c"}')],
     ["daterange('2024-03-04', null)", '"[2024-03-04,)"'],
-    ["tstzrange('0044-03-15 12:00Z BC', '2024-03-04 23:30Z')", text('["0044-03-15 12:00:00+00 BC","2024-03-04 23:30:00+00")')],
+    [
+      "tstzrange('0044-03-15 12:00Z BC', '2024-03-04 23:30Z')",
+      text('["0044-03-15 12:00:00+00 BC","2024-03-04 23:30:00+00")'),
+    ],
   ])('%s is exact in any session', async (value, client, plain = client) => {
     for (const db of [database.db, odd]) {
       expect(await printed(db, `select ${value} as v`)).toEqual([client, plain]);
@@ -129,7 +153,11 @@ describe('postgres', () => {
     const db = database.db.withPlugin(new CamelCasePlugin());
     const query = sql`select 'null'::jsonb a_b, point '(1,2)' c_d, '{"e_f":1}'::json e_f`;
     const [row] = await rowsOf(readSql(db, query));
-    expect([isMarkedAsJson(row, 'aB'), spellingOf(row.cD), row.eF]).toEqual([true, '(1,2)', { eF: 1 }]);
+    expect([isMarkedAsJson(row, 'aB'), spellingOf(row.cD), row.eF]).toEqual([
+      true,
+      '(1,2)',
+      { eF: 1 },
+    ]);
     expect(await declaredBy(readSql(db, query), ['aB'])).toEqual([{ kind: 'json' }]);
   });
 });
@@ -177,8 +205,18 @@ describe.each(['mysql', 'mariadb'])('%s', (system) => {
     ['date', "'2024-02-31'", '"2024-02-31"'],
     ['datetime', "'2024-00-00'", '"2024-00-00 00:00:00"', '"2024-00-00T00:00:00"'],
     ['datetime(6)', "'2024-03-10 02:30:00.123456'", '"2024-03-10T02:30:00.123456"'],
-    ['timestamp(6) null', "'2024-10-27 00:30:00.000001'", '"2024-10-27T00:30:00.000001Z"', '"2024-10-27T00:30:00.000001+00:00"'],
-    ['timestamp null', "'2024-10-27 01:30'", '"2024-10-27T01:30:00Z"', '"2024-10-27T01:30:00+00:00"'],
+    [
+      'timestamp(6) null',
+      "'2024-10-27 00:30:00.000001'",
+      '"2024-10-27T00:30:00.000001Z"',
+      '"2024-10-27T00:30:00.000001+00:00"',
+    ],
+    [
+      'timestamp null',
+      "'2024-10-27 01:30'",
+      '"2024-10-27T01:30:00Z"',
+      '"2024-10-27T01:30:00+00:00"',
+    ],
     ['timestamp null', '0', '"0000-00-00 00:00:00"', '"0000-00-00T00:00:00"'],
     ['json', `'["é",9007199254740993]'`, '["é",9007199254740993]'],
     ['point', "st_geomfromtext('point(1 2)', 3857)", POINT],
@@ -205,7 +243,9 @@ describe.each(['mysql', 'mariadb'])('%s', (system) => {
   ])('values are those of a client with %o, where those are exact', async (options) => {
     const table = await filled(
       'a date, b datetime(3), c bigint, d decimal(3, 2), e float, f json, g linestring',
-      [`'2024-03-04', '2024-03-04 09:30:01.5', 1, 1.5, 0.1, '[1]', st_geomfromtext('linestring(0 0, 1 1)')`],
+      [
+        `'2024-03-04', '2024-03-04 09:30:01.5', 1, 1.5, 0.1, '[1]', st_geomfromtext('linestring(0 0, 1 1)')`,
+      ],
     );
     const db = await inZone('+00:00', options);
     const select = `select *, 1 as twice, 2 as twice, 1 + 1 from ${table}`;
@@ -228,16 +268,54 @@ describe.each(['mysql', 'mariadb'])('%s', (system) => {
     ['select * from $ order by id desc -- a comment', [3, 2, 1]],
     ['(select * from $ order by id desc limit 2)', [3, 2]],
     ['(select * from $ order by id desc limit 2) order by id', [2, 3]],
-    ['with u as (select * from $) select * from u union select * from u order by id desc', [3, 2, 1]],
+    [
+      'with u as (select * from $) select * from u union select * from u order by id desc',
+      [3, 2, 1],
+    ],
     ['select * from (select id, at as other from $) u order by id desc', [3, 2, 1]],
     ['select id, at from $ group by id, at order by 1 desc', [3, 2, 1]],
-    [`select id, f, -id as x, concat(id, '${'a'.repeat(70)}'), '' from $ having x < -1 order by x`, [3, 2]],
+    [
+      `select id, f, -id as x, concat(id, '${'a'.repeat(70)}'), '' from $ having x < -1 order by x`,
+      [3, 2],
+    ],
     ['select id, f, f from $ t order by t.id desc', [3, 2, 1]],
     ["select * from $ where hour(at) = 10 and '?' = '?'", [2]],
   ])('%s keeps its meaning', async (select, ids) => {
     const rows = [1, 2, 3].map((id) => `${id}, 0.5, '2024-07-01 ${7 + id}:00'`);
     const table = await filled('id int primary key, f float, at timestamp null', rows);
     expect(idsOf(await read(await inZone('SYSTEM'), select.replace('$', table)))).toEqual(ids);
+  });
+
+  test('a time that comes twice is exact out of a subquery, or is refused', async () => {
+    const times = ['2024-10-27T00:30:00Z', '2024-10-27T01:30:00Z', '2024-10-27T02:00:00Z'];
+    const table = await filled(
+      'id int, at timestamp null',
+      times.map((time, id) => `${id}, '${time.slice(0, -1)}'`),
+    );
+    const db = await inZone('SYSTEM');
+    for (const [id, time] of times.entries()) {
+      const reading = read(
+        db,
+        `select at from (select * from ${table} limit 9) u where id = ${id}`,
+      );
+      if (system === 'mysql' && id < 2)
+        await expect(reading).rejects.toThrow(/'at' has a time that comes twice/);
+      else expect(spellingOf((await reading)[0].at)).toBe(time);
+    }
+  });
+
+  test('an incremental read by a date gives the timestamps beside it exactly', async () => {
+    const table = await filled('day date, at timestamp null', [
+      "'2024-10-26', '2024-10-27 00:30'",
+      "'2024-10-27', '2024-10-27 01:30'",
+    ]);
+    const rows = await read(await inZone('SYSTEM'), `select * from ${table}`, {
+      incremental: { column: 'day' },
+    });
+    expect(rows.map(({ at }) => spellingOf(at))).toEqual([
+      '2024-10-27T00:30:00Z',
+      '2024-10-27T01:30:00Z',
+    ]);
   });
 
   test('an incremental read passes the hour that comes twice, row by row', async () => {
@@ -261,14 +339,23 @@ describe.each(['mysql', 'mariadb'])('%s', (system) => {
   });
 
   test("a checkpoint with a time in the session's zone still holds", async () => {
-    const table = await filled('id int, at timestamp null', ["1, '2024-07-01 00:30'", "2, '2024-07-01 00:31'"]);
+    const table = await filled('id int, at timestamp null', [
+      "1, '2024-07-01 00:30'",
+      "2, '2024-07-01 00:31'",
+    ]);
     const saved = { version: 1, column: 'at', type: 'text', value: '2024-07-01 09:30:00', ties: 1 };
     const options = { incremental: { column: 'at', checkpoint: memoryStore(text(saved)) } };
-    expect(idsOf(await read(await inZone('+09:00'), `select * from ${table}`, options))).toEqual([2]);
+    expect(idsOf(await read(await inZone('+09:00'), `select * from ${table}`, options))).toEqual([
+      2,
+    ]);
   });
 
   test.each(['date', 'datetime', 'timestamp'])('a zero %s is read incrementally', async (type) => {
-    const table = await filled(`id int, at ${type} not null, key (at)`, ['1, 0', '2, 0', "3, '2024-03-04'"]);
+    const table = await filled(`id int, at ${type} not null, key (at)`, [
+      '1, 0',
+      '2, 0',
+      "3, '2024-03-04'",
+    ]);
     const options = { fetchSize: 1, incremental: { column: 'at', checkpoint: memoryStore() } };
     expect(idsOf(await read(database.db, `select * from ${table}`, options))).toEqual([1, 2, 3]);
     expect(await read(database.db, `select * from ${table}`, options)).toEqual([]);
@@ -277,15 +364,55 @@ describe.each(['mysql', 'mariadb'])('%s', (system) => {
   test('an enum is refused as the rising column', async () => {
     const table = await filled("at enum('b', 'a')", ["'a'"]);
     const options = { incremental: { column: 'at' } };
-    await expect(read(database.db, `select * from ${table}`, options)).rejects.toThrow(/'at' is an enum/);
+    await expect(read(database.db, `select * from ${table}`, options)).rejects.toThrow(
+      /'at' is an enum/,
+    );
   });
 });
 
+const MICROS = ['2024-03-04 10:00:00.123456', '2024-03-04 10:00:00.123457'];
+
+/** A type, two values, and the checkpoint that the first release saved after the first of them. */
+const OLD_CHECKPOINTS = {
+  postgres: [
+    ['decimal(5, 2)', ['1.5', '1.6'], 'text', '1.50'],
+    ['timestamp', MICROS, 'text', '2024-03-04T10:00:00.123456'],
+    ['timestamptz', MICROS.map((time) => `${time}Z`), 'text', '2024-03-04T10:00:00.123456+00:00'],
+    ['bytea', ['a', 'b'], 'text', '\\x61'],
+  ],
+  mysql: [
+    ['decimal(5, 2)', ['1.5', '1.6'], 'number', '1.50'],
+    ['datetime(6)', MICROS, 'text', MICROS[0]],
+    ['timestamp(6)', MICROS, 'text', MICROS[0]],
+    ['varbinary(3)', ['a', 'b'], 'hex', '61'],
+  ],
+};
+
 function testAnyServer(started) {
+  test('a checkpoint of the first release still holds', async () => {
+    const { db, dialect } = started();
+    for (const [columnType, values, type, value] of OLD_CHECKPOINTS[dialect]) {
+      const table = await tableOf(
+        db,
+        `id int, x ${columnType}`,
+        values.map((x, id) => ({ id, x })),
+      );
+      const checkpoint = memoryStore(text({ version: 1, column: 'x', type, value, ties: 1 }));
+      const rows = await read(db, `select * from ${table}`, {
+        incremental: { column: 'x', checkpoint },
+      });
+      expect(idsOf(rows), columnType).toEqual([1]);
+    }
+  });
+
   test('JSON strings and nulls are marked, and long numbers kept', async () => {
     const { db } = started();
     const docs = ['"123"', null, 'null', '[]', '[9007199254740993]', '""', '{"b": 1.0, "1": 2}'];
-    const table = await tableOf(db, 'id int, doc json', docs.map((doc, id) => ({ id, doc })));
+    const table = await tableOf(
+      db,
+      'id int, doc json',
+      docs.map((doc, id) => ({ id, doc })),
+    );
     const rows = await read(db, `select * from ${table} order by id`, { fetchSize: 2 });
     expect(idsOf(rows.filter((row) => isMarkedAsJson(row, 'doc')))).toEqual([0, 2, 5]);
     expect(rows[4].doc).toStrictEqual([new ExactNumber('9007199254740993')]);
@@ -297,17 +424,20 @@ function testAnyServer(started) {
 
   test('the types of the columns are declared', async () => {
     const { db, dialect } = started();
-    const [timestamp, instant] = dialect === 'mysql' ? ['datetime', 'timestamp'] : ['timestamp', 'timestamptz'];
+    const [timestamp, instant] =
+      dialect === 'mysql' ? ['datetime', 'timestamp'] : ['timestamp', 'timestamptz'];
     const columns = `a smallint, b decimal(7, 2), c float4, d date, e ${timestamp}(3), f ${instant}(6) null, g text`;
     const table = await tableOf(db, columns, [{ a: null }]);
-    expect(await declaredBy(readSql(db, db.selectFrom(table).selectAll()), [...'abcdefg'])).toEqual([
-      { kind: 'integer', bits: 16 },
-      { kind: 'decimal', precision: 7, scale: 2 },
-      { kind: 'float', bits: 32 },
-      { kind: 'date' },
-      { kind: 'timestamp', digits: 3 },
-      { kind: 'instant', digits: 6 },
-      { kind: 'text' },
-    ]);
+    expect(await declaredBy(readSql(db, db.selectFrom(table).selectAll()), [...'abcdefg'])).toEqual(
+      [
+        { kind: 'integer', bits: 16 },
+        { kind: 'decimal', precision: 7, scale: 2 },
+        { kind: 'float', bits: 32 },
+        { kind: 'date' },
+        { kind: 'timestamp', digits: 3 },
+        { kind: 'instant', digits: 6 },
+        { kind: 'text' },
+      ],
+    );
   });
 }

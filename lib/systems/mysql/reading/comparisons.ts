@@ -7,24 +7,34 @@ import { secondsName, serverOf, withSeconds } from './instants.js';
 import { aroundParameters } from './tokens.js';
 import { FLAGS, TYPES } from './types.js';
 
-export async function comparisonsFor(session: Session, probe: CompiledQuery, query: CompiledQuery): Promise<Comparisons> {
+export async function comparisonsFor(
+  session: Session,
+  probe: CompiledQuery,
+  query: CompiledQuery,
+): Promise<Comparisons> {
   const wire = await wireOf(session.connection);
   if (!wire) return values;
   const [field] = await wire.describe(probe);
   if (field && field.flags & (FLAGS.enum | FLAGS.set)) {
-    return { ...values, flaw: 'is an enum or a set, which sorts in one way and compares in another' };
+    return {
+      ...values,
+      flaw: 'is an enum or a set, which sorts in one way and compares in another',
+    };
   }
-  if (field?.columnType === TYPES.date || field?.columnType === TYPES.datetime) return times;
+  const isTime = field?.columnType === TYPES.date || field?.columnType === TYPES.datetime;
+  const usual = isTime ? times : values;
   const given = await wire.describe(query);
-  if (!given.some(({ columnType }) => columnType === TYPES.timestamp)) return values;
+  if (!given.some(({ columnType }) => columnType === TYPES.timestamp)) return usual;
 
   const { sql: text, fields } = await withSeconds(session, await serverOf(session), query, given);
   const parts = aroundParameters(text).flatMap((part, at) =>
     at === 0 ? [sql.raw(part)] : [sql.val(query.parameters[at - 1]), sql.raw(part)],
   );
   const select = text === query.sql ? undefined : sql.join(parts, sql``);
-  if (field?.columnType !== TYPES.timestamp) return { ...values, select };
-  const own = secondsName(given.findIndex(({ name }) => name.toLowerCase() === field.name.toLowerCase()));
+  if (field?.columnType !== TYPES.timestamp) return { ...usual, select };
+  const own = secondsName(
+    given.findIndex(({ name }) => name.toLowerCase() === field.name.toLowerCase()),
+  );
   const hasOwn = fields.some(({ name }) => name === own);
   return { ...instants(hasOwn ? () => sql`coalesce(${sql.raw(own)}, 0)` : secondsIn), select };
 }

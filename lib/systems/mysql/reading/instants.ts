@@ -28,6 +28,17 @@ const SECONDS = 'rx_sluice_seconds_';
 export const secondsName = (at: number): string => `${SECONDS}${at}`;
 export const isSeconds = ({ name }: Field): boolean => name.startsWith(SECONDS);
 
+/** Stands for the seconds of a timestamp that may be either of two instants. */
+export const REPEATED = 'repeated';
+
+/** For seconds that MySQL has worked out from the session's clock. */
+export function unlessRepeated(seconds: string): string {
+  const others = [-7200, -3600, -1800, 1800, 3600, 7200].map(
+    (shift) => `from_unixtime(${seconds} + ${shift})`,
+  );
+  return `if(from_unixtime(${seconds}) in (${others.join()}), '${REPEATED}', ${seconds})`;
+}
+
 /** Where it is needed, adds the seconds of each timestamp that comes straight from a table. */
 export async function withSeconds(
   session: Session,

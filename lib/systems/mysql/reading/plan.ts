@@ -5,7 +5,7 @@ import type { CompiledQuery } from 'kysely';
 import { codeOf } from '../../sql/errors.js';
 import type { Session } from '../../sql/reading/portal.js';
 import { wireOf, type Field } from '../mysql2-internals.js';
-import { isSeconds, secondsName, serverOf, withSeconds } from './instants.js';
+import { isSeconds, secondsName, serverOf, unlessRepeated, withSeconds } from './instants.js';
 import { quote } from './tokens.js';
 import { TYPES } from './types.js';
 
@@ -19,10 +19,16 @@ export interface Plan {
 }
 
 /** SQL for the exact value of a column that the client cannot get. */
-export function exactOf({ columnType }: Field, { offset }: Partial<Plan>, id = ''): string | undefined {
+export function exactOf(
+  { columnType }: Field,
+  { offset }: Partial<Plan>,
+  id = '',
+): string | undefined {
   if (columnType === TYPES.float) return `cast(${id} as double)`;
   if (columnType === TYPES.geometry) return `hex(${id})`;
-  return columnType === TYPES.timestamp && offset === undefined ? `unix_timestamp(${id})` : undefined;
+  return columnType === TYPES.timestamp && offset === undefined
+    ? `unix_timestamp(${id})`
+    : undefined;
 }
 
 export async function planFor(session: Session, query: CompiledQuery): Promise<Plan> {
@@ -36,23 +42,18 @@ export async function planFor(session: Session, query: CompiledQuery): Promise<P
 
   const inner = await withSeconds(session, server, query, given);
   const select = inner.sql.replace(/;\s*$/, '');
-  // MariaDB's `order by` does not know a column that was renamed, so there the server names them.
-  const areUnique = new Set(given.map(({ name }) => name.toLowerCase())).size === given.length;
-  const named =
-    server.isMariaDb && areUnique
-      ? await wire.describe({ ...query, sql: `select * from (${select}\n) as rx_sluice_rows` })
-      : undefined;
-  const ids =
-    named?.map(({ name }) => quote(name)) ??
-    inner.fields.map((field, at) => (isSeconds(field) ? field.name : `c${at}`));
+  const ids = idsOf(inner.fields, server.isMariaDb);
   const fields = inner.fields.filter((field) => !isSeconds(field));
   // Both have the column's name, and a row keeps the second.
   const list = fields.flatMap((field, at) => {
-    const exact = ids.includes(secondsName(at)) ? secondsName(at) : exactOf(field, plan, ids[at]);
+    let exact = exactOf(field, plan, ids[at]);
+    if (ids.includes(secondsName(at))) exact = secondsName(at);
+    else if (exact && !server.isMariaDb && field.columnType === TYPES.timestamp)
+      exact = unlessRepeated(exact);
     return [exact, ids[at]].flatMap((value) => (value ? `${value} as ${quote(field.name)}` : []));
   });
   const wrap = (rows: string): string =>
-    `with rx_sluice_rows ${named ? '' : `(${ids.join()})`} as (${rows}\n)
+    `with rx_sluice_rows (${ids.join()}) as (${rows}\n)
     select ${list.join()} from rx_sluice_rows`;
   if (server.isMariaDb && /\border\b/i.test(select)) {
     // MariaDB keeps the order of a subquery only with a limit. One that has its own takes no second.
@@ -65,6 +66,21 @@ export async function planFor(session: Session, query: CompiledQuery): Promise<P
     }
   }
   return { ...plan, fields, sql: wrap(select) };
+}
+
+/** The name of an expression may be one that no column can have. */
+const COLUMN_NAME = /^[^\0\ud800-\udfff]{1,64}(?<!\s)$/;
+
+/** Names for the subquery's columns. MariaDB's `order by` does not know one that was renamed. */
+function idsOf(fields: readonly Field[], keepsNames: boolean): string[] {
+  const names = fields.map(({ name }) => name.toLowerCase());
+  return fields.map((field, at) => {
+    if (isSeconds(field)) return field.name;
+    const isFirst = names.indexOf(field.name.toLowerCase()) === at;
+    return keepsNames && isFirst && COLUMN_NAME.test(field.name)
+      ? quote(field.name)
+      : `rx_sluice_${at}`;
+  });
 }
 
 const LOCKING_OR_END = /\s(for\s+update|lock\s+in\s+share\s+mode)\b[^)']*$|$/i;

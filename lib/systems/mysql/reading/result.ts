@@ -1,7 +1,10 @@
 import type { ConnectionOptions, TypeCastField, TypeCastNext } from 'mysql2';
+import { describe } from '../../../base/options.js';
 import { markAsJson } from '../../../io/values/json-fields.js';
+import { RowError } from '../../sql/errors.js';
 import type { ResultColumn, Session, ValueForm } from '../../sql/reading/portal.js';
 import { wireOf, type Caster, type Field } from '../mysql2-internals.js';
+import { REPEATED } from './instants.js';
 import { exactOf, type Plan } from './plan.js';
 import { typeOf } from './types.js';
 import type { ReadState } from './state.js';
@@ -15,6 +18,8 @@ export class ExactResult {
   /** Rows are parsed ahead of those that are taken. */
   #parsed = 0;
   #taken = 0;
+  /** A column whose time the server could not tell from another. */
+  #repeated: string | undefined;
   readonly #marks = new Map<number, string[]>();
 
   private constructor(
@@ -38,6 +43,7 @@ export class ExactResult {
       typeCast: this.#cast,
     };
     const rows = await wire.casting(this.plan.sql, caster, take);
+    if (this.#repeated !== undefined) throw repeatedHour(this.#repeated);
     for (const [at, names] of this.#marks) {
       const row = rows[at - this.#taken] as Record<string, unknown> | undefined;
       if (!row) break;
@@ -55,7 +61,13 @@ export class ExactResult {
       this.#marks.set(this.#parsed, [...(this.#marks.get(this.#parsed) ?? []), name]);
     };
     const state: ReadState = { form, config, offset: plan.offset, exact: null, mark };
-    const keep: Reader = (cell) => (state.exact = cell.string('ascii'));
+    const keep: Reader = (cell) => {
+      state.exact = cell.string('ascii');
+      if (state.exact !== REPEATED) return state.exact;
+      // An error must not be thrown within mysql2's parser.
+      this.#repeated = cell.name;
+      return (state.exact = '0');
+    };
     const { typeCast: own } = config;
     this.#readers = fields.flatMap((field) => {
       const hasExact = plan.fields !== undefined && exactOf(field, plan) !== undefined;
@@ -80,3 +92,9 @@ export class ExactResult {
     return value;
   };
 }
+
+const repeatedHour = (name: string): RowError =>
+  new RowError(
+    `The timestamp ${describe(name)} has a time that comes twice in the session's zone, and MySQL ` +
+      'does not say which it is. Select it straight from its table, or use a session in UTC.',
+  );
