@@ -16,6 +16,8 @@ const BAD_GEOMETRY = 1416;
 /** A duplicate key, and a missing or a still needed parent row. */
 const ORDER_NUMBERS = [DUPLICATE_KEY, 1586, 1216, 1217, 1451, 1452];
 
+const CHECK_NUMBERS = [3819, 4025];
+
 export const ROW_NUMBERS = [
   ...ORDER_NUMBERS,
   // A null, or no value, for a column that needs one.
@@ -26,7 +28,7 @@ export const ROW_NUMBERS = [
   // JSON that cannot be stored, or a value that an index on an expression cannot take.
   ...[3140, 3141, 3144, 3151, 3155, 3156, 3157, 3751, 3752, 3903, 3904, 3905, 3906, 3907, 3908],
   // No partition for the row, a trigger's `signal`, and a failed check of a view or a table.
-  ...[1526, 1644, 1369, 3819, 4025],
+  ...[1526, 1644, 1369, ...CHECK_NUMBERS],
 ];
 
 /** The largest value of each integer type, signed and not. */
@@ -59,6 +61,7 @@ export const errors = errorKinds({
   isLateness: (error) => [1317, 1969, 3024].includes(numberOf(error)),
   blamesRow,
   blamesOrder,
+  failsCheck: (error) => CHECK_NUMBERS.includes(numberOf(error)),
   refusesNull: (error) => codeOf(error) === 'ER_NO_DEFAULT_FOR_FIELD',
 });
 

@@ -14,7 +14,7 @@ interface Attribute {
   readonly isRequired: boolean;
   readonly isGenerated: boolean;
   readonly isFixed: boolean;
-  /** The rising sequence that it owns, as SQL, if the user may move that. */
+  /** The rising sequence that gives its ids, as SQL, if the user may move that. */
   readonly sequence: string | null;
   /** The type of the table's rows, as SQL. */
   readonly row: string;
@@ -43,9 +43,17 @@ const attributesOf = (target: Target): RawBuilder<Attribute> => sql`
     is_needed and not atthasdef and attidentity = '' and own.typdefault is null as "isRequired",
     attgenerated <> '' as "isGenerated", attidentity = 'a' as "isFixed",
     own.typarray <> 0 and own.typdelim = ',' and not is_array as "hasArrays",
-    (select seqrelid::regclass::text from pg_depend join pg_sequence on seqrelid = objid
-      where classid = 'pg_class'::regclass and refclassid = classid and refobjid = attrelid
-        and refobjsubid = attnum and base.typcategory = 'N' and seqincrement > 0 and has_sequence_privilege(seqrelid, 'select')
+    (select seqrelid::regclass::text from pg_sequence
+      where seqrelid in (
+          select objid from pg_depend where classid = 'pg_class'::regclass and refclassid = classid
+            and refobjid = attrelid and refobjsubid = attnum and attidentity <> ''
+          union all
+          select refobjid from pg_attrdef join pg_depend on objid = pg_attrdef.oid
+          where classid = 'pg_attrdef'::regclass and refclassid = 'pg_class'::regclass
+            and adrelid = attrelid and adnum = attnum
+            and pg_get_expr(adbin, adrelid) ~ '^nextval[(].*::regclass[)]$')
+        and base.typcategory = 'N' and seqincrement > 0
+        and has_sequence_privilege(seqrelid, 'select')
         and has_sequence_privilege(seqrelid, 'update') limit 1) as sequence
   from layers join pg_attribute on attrelid = ${tableOf(target)} and attnum = number
     join pg_class on pg_class.oid = attrelid

@@ -1,6 +1,6 @@
 // Times as text that means the same under every TimeZone, DateStyle and IntervalStyle.
 import type { TimeKind } from '../../io/values/time.js';
-import type { Convert } from '../sql/columns/column.js';
+import { refuse, type Convert } from '../sql/columns/column.js';
 import { toText } from '../sql/columns/texts.js';
 import {
   isPlainDate,
@@ -66,6 +66,10 @@ export const toInterval =
   (value) => {
     const text = toText(value);
     if (typeof text !== 'string') return refuseOtherForm();
+    // A bare number is seconds, and the server rounds a fraction of a year to whole months.
+    if (/\.\d+$/.test(text)) withinDigits(`${text} s`, digits);
+    const [, years = '0'] = /(\.\d+) ?y/i.exec(text) ?? [];
+    if (!Number.isInteger(Number(years) * 12)) refuse('its years are not a whole number of months');
     return withinDigits(text, digits).replace(/^(-[\d.]+ ?[a-z]+ )(?=\d)/i, '$1+');
   };
 

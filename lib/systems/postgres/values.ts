@@ -64,6 +64,24 @@ function toShape(value: unknown): unknown {
   return radius === undefined ? `(${across},${up})` : `<(${across},${up}),${size}>`;
 }
 
+const toCents = toDecimal(19, 2);
+
+/** The server rounds `$1.005`, and may read `1,5` as 15. */
+const toMoney: Convert = (value, origin) => {
+  if (typeof value === 'string' && /^\s*-?\d+,\d\d?\s*$/.test(value)) {
+    refuse('its comma has two readings. Write a decimal point');
+  }
+  const amount = typeof value === 'string' && /\d+\.\d{3,}(?=[^\de]*$)/i.exec(value.slice(-40));
+  if (amount) toCents(amount[0], origin);
+  return toCents(value, origin);
+};
+
+/** The server would take -1 for 4294967295. */
+function toOid(value: unknown): unknown {
+  const id = toInteger(value);
+  return Number(id) < 0 ? refuse('the number is out of range') : id;
+}
+
 const inBytes =
   (most: number): Convert =>
   (value) => {
@@ -93,7 +111,9 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
     case 'numeric':
       return { convert: size === undefined ? toAnyDecimal : toDecimal(size, scale) };
     case 'money':
-      return { convert: toDecimal(19, 2) };
+      return { convert: toMoney };
+    case 'oid':
+      return { convert: toOid };
     case 'real':
       return { convert: floatFor(32) };
     case 'double precision':
@@ -143,7 +163,7 @@ function plainTypeOf(type: string, takesEmpty: boolean): ColumnType {
       const isBlankValid = takesEmpty || /\b(tsvector|tsquery|xml|ltree|hstore)$/.test(name);
       // An extension's type, such as a geometry, may have a binary form that the caller means.
       return {
-        convert: /^(inet|cidr|macaddr8?|oid)$/.test(name) ? toOther : toText,
+        convert: /^(inet|cidr|macaddr8?)$/.test(name) ? toOther : toText,
         takesEmpty: isBlankValid,
       };
     }

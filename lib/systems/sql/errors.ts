@@ -28,6 +28,8 @@ interface Faults {
   readonly blamesRow: Test;
   /** One row met another, which the same rows in another order might not. */
   readonly blamesOrder?: Test;
+  /** A row failed a `check` constraint. */
+  readonly failsCheck?: Test;
   /** A column that must have a value got none. */
   readonly refusesNull?: Test;
   /** Has an error name the column of the parameter that it is about. */

@@ -14,6 +14,7 @@ export const errors = errorKinds({
     /^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(codeOf(error)) ||
     /^database (table )?is locked/.test(messageOf(error)),
   blamesRow: (error) => ROW_CODES.test(codeOf(error)) || ROW_MESSAGES.test(messageOf(error)),
+  failsCheck: (error) => messageOf(error).includes('CHECK constraint failed'),
 });
 
 /** Waits for another connection's lock, from now until `timeoutMs` have passed. */

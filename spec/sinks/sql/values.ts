@@ -75,7 +75,10 @@ const OWN = {
     ['timestamptz', ['2025-06-02 07:40:00.123456', '2025-06-02 16:40:00.123456+09'], ['June 2, 2025 7:40 AM', '2025-06-02 16:40:00+09'],
       ['2025-06-02 09:40 Europe/Berlin', '2025-06-02 16:40:00+09'], ['+012345-01-01T00:00:00Z', '12345-01-01 09:00:00+09'], ['2025-06-02T07:40:00.1234567Z', BAD]],
     ['timetz', ['09:30', '09:30:00+00'], ['09:30:00-05', '09:30:00-05']],
-    ['interval', [spelled({ days: 1 }, '1 day 00:00:00.000001'), '1 day 00:00:00.000001'], ['P1Y', '1 year'], ['00:00:00.0000001', BAD], ['soon', BAD]],
+    ['interval', [spelled({ days: 1 }, '1 day 00:00:00.000001'), '1 day 00:00:00.000001'], ['P1Y', '1 year'], ['00:00:00.0000001', BAD], ['soon', BAD],
+      ['1.5 years', '1 year 6 mons'], ['1.55 years', BAD], [1.5, '00:00:01.5'], ['0.0000001', BAD]],
+    ['money', ['$1,234.50', '$1,234.50'], ['1.500', '$1.50'], ['$1.005', BAD], ['1,5', BAD]],
+    ['oid', ['4294967295', '4294967295'], [-1, BAD]],
     ['interval day', ['2 days', '2 days'], ['2 days 1 hour', BAD]],
     ['tstzrange', ['[2025-06-02 07:40,)', '["2025-06-02 16:40:00+09",)'], ['empty', 'empty']],
     ['daterange', ['[2024-03-04,2024-03-05)', '[2024-03-04,2024-03-05)'], ['[2024-03-04 10:00,)', BAD]],
@@ -152,7 +155,7 @@ export function describeValues(database) {
       await database.create('id integer, doc json, note text');
       const texts = ['123', '', '[draft]', '[1]'];
       const lines = texts.map((doc, id) => `${JSON.stringify({ id, doc, note: doc })}\n`);
-      await run(readJsonLines(lines).pipe(toSql(database.db, { table: 'items' })));
+      await run(readJsonLines(lines).pipe(toSql(database.db, 'items')));
       const doc =
         database.system === 'postgres'
           ? 'doc::text'
@@ -212,6 +215,65 @@ export function describeValues(database) {
     await database.query('insert into items (n) values (150)');
     expect(await database.stored()).toEqual([...rows, { id: 150, n: 150, twice: 300 }]);
   });
+
+  test("a check sees an upsert's stored row, and not the defaults", async () => {
+    await database.create(
+      'id integer primary key, cap integer default 0, qty integer, check (qty <= cap)',
+    );
+    await database.query('insert into items values (1, 10, 1), (2, 10, 1)');
+    await load(
+      database.db,
+      [
+        [
+          { id: 1, qty: 9 },
+          { id: 3, qty: 0 },
+        ],
+      ],
+      { upsertOn: ['id'] },
+    );
+    const rows = [
+      { id: 1, qty: 11 },
+      { id: 2, qty: 5 },
+      { id: 4, qty: 1 },
+    ];
+    const letters = await database.load([rows], { upsertOn: ['id'] });
+    expect(letters.map(({ value }) => value)).toEqual([rows[0], rows[2]]);
+    expect((await database.stored()).map(Object.values)).toEqual([
+      [1, 10, 9],
+      [2, 10, 5],
+      [3, 0, 0],
+    ]);
+  });
+
+  if (system === 'postgres') {
+    test.each(['serial', "integer default nextval('ids')"])(
+      'the next id of a %s follows those loaded',
+      async (type) => {
+        await database.query('create sequence if not exists ids');
+        await database.create(`id ${type} primary key, n integer`);
+        await load(database.db, [[{ id: '7', n: 1 }]]);
+        await database.query('insert into items (n) values (2)');
+        expect(await database.stored()).toEqual([
+          { id: 7, n: 1 },
+          { id: 8, n: 2 },
+        ]);
+      },
+    );
+
+    test('a long name finds its column, which takes no second one', async () => {
+      const name = 'é'.repeat(31);
+      await database.create(`id integer, "${name}é" integer`);
+      const rows = [
+        { id: 1, [`${name}é`]: 1 },
+        { id: 2, [`${name}è`]: 2 },
+      ];
+      const letters = await database.load([rows]);
+      expect(letters).toMatchObject([
+        { value: rows[1], error: { message: expect.stringMatching(/one column/) } },
+      ]);
+      expect(await database.stored()).toEqual([{ id: 1, [name]: 1 }]);
+    });
+  }
 
   test('an upsert needs the columns that are not null only for a new row', async () => {
     await database.create('id integer primary key, name text not null, qty integer, v integer');

@@ -8,6 +8,9 @@ import { KeyedTable, type RowTest } from './keyed-table.js';
 import { Tombstones } from './tombstones.js';
 import type { TypedTable } from './typed-table.js';
 
+/** The columns that a row needs to go by an upsert. One that lacks any is updated if it is stored. */
+type Whole = 'required' | 'writable';
+
 /** Applies batches of changes to a table, each in one transaction. */
 export class BatchWriter {
   readonly #insert: Writer;
@@ -33,17 +36,39 @@ export class BatchWriter {
     const { dialect, upsertOn } = this.target;
     if (changes.length === 0) return;
     await this.#tombstones?.open(signal);
-    if (dialect.hasOneWriter || !upsertOn) return this.#commit(changes, joinAlike, signal);
     try {
-      await this.#commit(changes, inKeyOrder, signal);
+      await this.#inAnyOrder(changes, 'required', signal);
     } catch (error) {
-      // A row may need an earlier one with a later key: its parent, or one that frees a unique value.
-      if (changes.length === 1 || !dialect.errors.blamesOrder?.(error)) throw error;
-      await this.#commit(changes, (rows) => rows, signal);
+      // A check may have failed on the default of a column that a stored row has a value for.
+      const width = this.typed?.writable.length ?? 0;
+      const isShort = changes.some(({ columns, isDelete }) => !isDelete && columns.length < width);
+      if (!upsertOn || !isShort || !dialect.errors.failsCheck?.(error)) throw error;
+      await this.#inAnyOrder(changes, 'writable', signal);
     }
   }
 
-  #commit(changes: readonly RowGroup[], arrange: Arrange, signal: AbortSignal): Promise<void> {
+  async #inAnyOrder(
+    changes: readonly RowGroup[],
+    whole: Whole,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { dialect, upsertOn } = this.target;
+    if (dialect.hasOneWriter || !upsertOn) return this.#commit(changes, joinAlike, whole, signal);
+    try {
+      await this.#commit(changes, inKeyOrder, whole, signal);
+    } catch (error) {
+      // A row may need an earlier one with a later key: its parent, or one that frees a unique value.
+      if (changes.length === 1 || !dialect.errors.blamesOrder?.(error)) throw error;
+      await this.#commit(changes, (rows) => rows, whole, signal);
+    }
+  }
+
+  #commit(
+    changes: readonly RowGroup[],
+    arrange: Arrange,
+    whole: Whole,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { target, typed } = this;
     const tombstones = this.#tombstones;
     // Rows are sorted by their converted keys. Those that keep their order convert faster together.
@@ -52,7 +77,7 @@ export class BatchWriter {
       const write = async (rows: readonly RowGroup[]): Promise<void> => {
         await tombstones?.lock(trx, rows, arrange, signal);
         const groups = arrange === joinAlike ? rows : arrange(rows, target);
-        for (const group of groups) await this.#write(trx, group, signal);
+        for (const group of groups) await this.#write(trx, group, whole, signal);
         await tombstones?.unlock(trx, rows);
       };
       return typed ? typed.converting(trx, given, write) : write(given);
@@ -61,7 +86,7 @@ export class BatchWriter {
     return transact(this.target, signal, work, tombstones && 'read committed');
   }
 
-  async #write(trx: AnyKysely, group: RowGroup, signal: AbortSignal): Promise<void> {
+  async #write(trx: AnyKysely, group: RowGroup, whole: Whole, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     if (group.isDelete) {
       await this.#tombstones?.bury(trx, group, signal);
@@ -69,15 +94,16 @@ export class BatchWriter {
       return;
     }
     const alive = this.#tombstones ? await this.#tombstones.survivors(trx, group) : group;
-    const rows = alive && this.#isPartial(alive) ? await this.#update(trx, alive, signal) : alive;
+    const rows =
+      alive && this.#isPartial(alive, whole) ? await this.#update(trx, alive, signal) : alive;
     if (rows) await this.#insert(trx, withoutGenerated(this.target.table, rows), signal);
   }
 
   /** A database checks the row of an upsert as a new one, before it looks for the stored one. */
-  #isPartial({ columns, known }: RowGroup): boolean {
+  #isPartial({ columns, known }: RowGroup, whole: Whole): boolean {
     const { upsertOn, db } = this.target;
     if (!upsertOn?.every((key) => columns.includes(key))) return false;
-    const isPartial = this.typed?.required.some((column) => !known?.includes(column));
+    const isPartial = this.typed?.[whole].some((column) => !known?.includes(column));
     // Another plugin would not see the update.
     return isPartial === true && onlyRenames(db);
   }

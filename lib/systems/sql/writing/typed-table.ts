@@ -26,6 +26,8 @@ export class TypedTable {
 
   /** Those that an insert must have. */
   required: readonly Column[] = [];
+  /** Those that a row may give. */
+  writable: readonly Column[] = [];
 
   /** Gives `write` the rows as they are to be sent, within the transaction. */
   async converting(
@@ -52,6 +54,7 @@ export class TypedTable {
     });
     this.#columns = new Map(columns.map((column) => [tables.fold(column.name), column]));
     this.required = columns.filter((column) => column.isRequired);
+    this.writable = columns.filter((column) => !column.isGenerated);
     this.#stamp = stamp;
   }
 
