@@ -21,7 +21,9 @@ export const tables: TableDialect = {
   stampOf,
 
   copy: (trx, _target, insert, rows) =>
-    strictly(trx, true, async () => void (await sql`${insert} ${rows}`.execute(trx))),
+    strictly(trx, true, async () => {
+      await sql`${insert} ${rows}`.execute(trx);
+    }),
 
   async typesFor(target) {
     // MySQL and MariaDB each have a name for this. Under `utf8mb4_bin`, 'a' and 'a ' are one key.

@@ -97,7 +97,7 @@ function membersOf(type: string, isSet: boolean): ColumnType {
   return {
     takesEmpty: isSet || members.includes(''),
     convert(value) {
-      if (isSet && Array.isArray(value)) value.forEach((name) => check(String(name)));
+      if (isSet && Array.isArray(value)) value.map(String).forEach(check);
       const text =
         isSet && Array.isArray(value)
           ? value.join()

@@ -36,7 +36,7 @@ export function arrayOf(element: ColumnType, type: string): ColumnType {
       const value = convertFor(element, given, origin);
       // Bytes were written as the server reads them.
       if (typeof value === 'object') return value === null ? 'NULL' : whole;
-      return quotedElement(String(value as string | number));
+      return quotedElement(typeof value === 'string' ? value : (value as number).toString());
     });
     return bounds + elements;
   }

@@ -12,7 +12,7 @@ import { toInterval, toRange, toTime, toZonedTime } from './times.js';
 /** pg's hook for a class that writes itself, such as the intervals that it reads. */
 const isCustom = (value: unknown): value is { toPostgres: (prepare: unknown) => unknown } =>
   typeof value === 'object' &&
-  typeof (value as { toPostgres?: unknown })?.toPostgres === 'function';
+  typeof (value as { toPostgres?: unknown } | null)?.toPostgres === 'function';
 
 /** For a value whose column is not known, or has had its say. */
 export function toPostgres(value: unknown): unknown {

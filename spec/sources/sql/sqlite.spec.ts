@@ -6,7 +6,17 @@ import { take } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { testIncremental } from './incremental-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
-import { declaredBy, execute, idsOf, memoryStore, numbered, owned, rowsOf, sqliteFile, tableOf } from './support.js';
+import {
+  declaredBy,
+  execute,
+  idsOf,
+  memoryStore,
+  numbered,
+  owned,
+  rowsOf,
+  sqliteFile,
+  tableOf,
+} from './support.js';
 import { upTo } from './support.js';
 
 const inMemory = () => owned(openSqlite(':memory:'));

@@ -30,9 +30,12 @@ export async function operandsFor({ send }: Session, sql: string) {
     [names, names],
   );
   const types = tokens.flatMap((token, at) =>
-    token === '?' ? [columns.find(({ name }) => name === bare(nameBeside(tokens, at)).toLowerCase())?.type] : [],
+    token === '?'
+      ? [columns.find(({ name }) => name === bare(nameBeside(tokens, at)).toLowerCase())?.type]
+      : [],
   );
-  return (parameters: readonly unknown[]) => parameters.map((value, at) => inForm(value, types[at]));
+  return (parameters: readonly unknown[]): unknown[] =>
+    parameters.map((value, at) => inForm(value, types[at]));
 }
 
 function inForm(value: unknown, type: string | undefined): unknown {

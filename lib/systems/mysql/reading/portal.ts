@@ -68,7 +68,9 @@ async function selectFor<Row>(
   const plan = await planFor(first, sample);
   const operands = await operandsFor(first, sample.sql);
   const select: Select<Row> = async (session, parameters) =>
-    (await ExactResult.of(session, plan, 'plain')).read(() => session.send(plan.sql, operands(parameters)));
+    (await ExactResult.of(session, plan, 'plain')).read(() =>
+      session.send(plan.sql, operands(parameters)),
+    );
   if (!isReadOnly) return select;
   return (session, parameters) =>
     within(session, 'start transaction read only', () => select(session, parameters));

@@ -2,11 +2,14 @@
 
 export const quote = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 
-export const TOKEN = /'(?:\\[^]|[^'\\])*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|(?:--\s|#).*|\/\*[^]*?\*\/|[.@]?[\w$\x80-\uffff]+|\S/g;
+export const TOKEN =
+  /'(?:\\[^]|[^'\\])*'|"(?:\\[^]|[^"\\])*"|`[^`]*`|(?:--\s|#).*|\/\*[^]*?\*\/|[.@]?[\w$\x80-\uffff]+|\S/g;
 
 /** The parts of `sql` that lie between its parameters. */
 export function aroundParameters(sql: string): string[] {
-  const marks = [...sql.matchAll(TOKEN)].filter(([token]) => token === '?').map(({ index }) => index);
+  const marks = [...sql.matchAll(TOKEN)]
+    .filter(([token]) => token === '?')
+    .map(({ index }) => index);
   return [-1, ...marks].map((mark, at) => sql.slice(mark + 1, marks[at]));
 }
 

@@ -31,7 +31,8 @@ const ODD_STYLES = `(values
 const TIMEOUTS = `(select name, '0' as wanted from pg_settings
   where name in ('idle_in_transaction_session_timeout', 'transaction_timeout')) as timeouts`;
 
-const get = (settings: string): string => `select name, current_setting(name) as setting from ${settings}`;
+const get = (settings: string): string =>
+  `select name, current_setting(name) as setting from ${settings}`;
 const set = (settings: string): string => `select set_config(name, wanted, true) from ${settings}`;
 
 function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
@@ -50,9 +51,9 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
       await send(set(ODD_STYLES));
     },
     async fetch() {
-      const page = await readResult<Row>(setup, form, `fetch ${fetchSize} from ${cursor}`);
+      const page = await readResult(setup, form, `fetch ${fetchSize} from ${cursor}`);
       columns = page.columns;
-      return page.rows;
+      return page.rows as Row[];
     },
     columns: () => columns,
     async close() {
@@ -71,7 +72,7 @@ async function selectFor<Row>(
   isReadOnly: boolean,
 ): Promise<Select<Row>> {
   const select: Select<Row> = async (session, parameters) =>
-    (await readResult<Row>(session, 'plain', sample.sql, parameters)).rows;
+    (await readResult(session, 'plain', sample.sql, parameters)).rows as Row[];
   if (!isReadOnly && (await send(get(ODD_STYLES))).length === 0) return select;
   const begin = `begin ${isReadOnly ? 'read only' : ''}; ${set(ODD_STYLES)}`;
   return (session, parameters) => within(session, begin, () => select(session, parameters));

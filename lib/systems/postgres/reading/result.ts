@@ -5,12 +5,12 @@ import { wireOf, type Listener } from '../pg-internals.js';
 import { columnOf, type ReadColumn } from './values.js';
 
 /** Runs a statement as the client would, and then mends its values from the text that they came as. */
-export async function readResult<Row>(
+export async function readResult(
   { connection, send }: Session,
   form: ValueForm,
   sql: string,
   parameters?: readonly unknown[],
-): Promise<{ rows: Row[]; columns: readonly ResultColumn[] }> {
+): Promise<{ rows: unknown[]; columns: readonly ResultColumn[] }> {
   const wire = await wireOf(connection);
   if (!wire) return { rows: await send(sql, parameters), columns: [] };
   let columns: (ReadColumn & { readonly at: number })[] = [];
@@ -19,7 +19,9 @@ export async function readResult<Row>(
   const listener: Listener = {
     onFields({ fields }) {
       // Of two columns with one name, a row has the last.
-      const byName = new Map(fields.map((field, at) => [field.name, { ...columnOf(field, form), at }]));
+      const byName = new Map(
+        fields.map((field, at) => [field.name, { ...columnOf(field, form), at }]),
+      );
       columns = [...byName.values()];
       mended = columns.filter(({ mend }) => mend);
     },
@@ -40,5 +42,5 @@ export async function readResult<Row>(
       if (type?.kind === 'json' && needsMark(value, text)) markAsJson(row, name);
     }
   }
-  return { rows: rows as Row[], columns };
+  return { rows, columns };
 }

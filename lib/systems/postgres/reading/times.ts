@@ -25,9 +25,12 @@ const INSTANT = /\d{4,}-\d\d-\d\d [\d:.]+[+-][\d:]+( BC)?/g;
 /** The text of a range of instants, as a session in UTC gives it. */
 export const rangeInUtc = (range: string): string =>
   range.replace(INSTANT, (text) =>
-    instantOf(text, '+00').replace(/^([+-]?\d+)(.+)T(.+)/, (_all, iso: string, day: string, clock: string) => {
-      const year = Number(iso);
-      const digits = String(year > 0 ? year : 1 - year).padStart(4, '0');
-      return `${digits}${day} ${clock}${year > 0 ? '' : ' BC'}`;
-    }),
+    instantOf(text, '+00').replace(
+      /^([+-]?\d+)(.+)T(.+)/,
+      (_all, iso: string, day: string, clock: string) => {
+        const year = Number(iso);
+        const digits = String(year > 0 ? year : 1 - year).padStart(4, '0');
+        return `${digits}${day} ${clock}${year > 0 ? '' : ' BC'}`;
+      },
+    ),
   );

@@ -95,7 +95,11 @@ const KINDS: Record<string, [number, number | null, (modifier: number) => Kind]>
   date: [1082, 1182, () => time({ kind: 'date' }, isoOf)],
   time: [1083, 1183, (given) => ({ type: { kind: 'time', digits: digitsOf(given) } })],
   timestamp: [1114, 1115, (given) => time({ kind: 'timestamp', digits: digitsOf(given) }, isoOf)],
-  timestamptz: [1184, 1185, (given) => time({ kind: 'instant', digits: digitsOf(given) }, instantOf)],
+  timestamptz: [
+    1184,
+    1185,
+    (given) => time({ kind: 'instant', digits: digitsOf(given) }, instantOf),
+  ],
   interval: [1186, 1187, shaped],
   point: [600, 1017, shaped],
   circle: [718, 719, shaped],

@@ -29,7 +29,11 @@ export interface ReadDialect {
     isReadOnly: boolean,
   ) => Promise<Select<Row>>;
   /** For a rising column of `query`, which is the only one of `probe`. */
-  readonly comparisonsFor: (session: Session, probe: CompiledQuery, query: CompiledQuery) => Promise<Comparisons>;
+  readonly comparisonsFor: (
+    session: Session,
+    probe: CompiledQuery,
+    query: CompiledQuery,
+  ) => Promise<Comparisons>;
 }
 
 /** Gives all the rows, with plain values. */
@@ -57,7 +61,11 @@ export interface PortalSetup<Row> extends Session {
 }
 
 /** Runs `work` in the transaction that `begin` starts. */
-export async function within<T>({ send }: Session, begin: string, work: () => Promise<T>) {
+export async function within<T>(
+  { send }: Session,
+  begin: string,
+  work: () => Promise<T>,
+): Promise<T> {
   try {
     await send(begin);
     const result = await work();

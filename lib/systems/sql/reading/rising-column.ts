@@ -36,7 +36,13 @@ export class RisingColumn<Row> {
       dialect.reading.comparisonsFor(session, probe, query.compile(db as never));
     const comparisons = await holding(context, find, context);
     if (comparisons.flaw) throw unfit(name, comparisons.flaw);
-    return new RisingColumn(context, name, column, sourceOf(comparisons.select ?? query), comparisons);
+    return new RisingColumn(
+      context,
+      name,
+      column,
+      sourceOf(comparisons.select ?? query),
+      comparisons,
+    );
   }
 
   async hasNulls(): Promise<boolean> {
@@ -60,7 +66,8 @@ export class RisingColumn<Row> {
   ): Promise<Window<Row> | undefined> {
     const range = sql`${this.#is('>', start)} and ${this.#is('<=', ceiling)}`;
     const next = ceiling && (await this.#lastOf(range, sql`limit ${sql.lit(size)}`));
-    if (next && next.type === start?.type && next.value === start.value) throw unfit(this.name, INEXACT);
+    if (next && next.type === start?.type && next.value === start.value)
+      throw unfit(this.name, INEXACT);
     const end = next ?? start;
     if (!end) return undefined;
     // Counted after the end is chosen and before the rows are read, so no tie slips in between.

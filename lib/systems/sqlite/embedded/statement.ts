@@ -31,7 +31,9 @@ export class Statement {
     this.#encoding = encoding;
     this.#hasStar = /\*(?!\))/.test(sql);
     this.#native = database.prepare(sql);
-    this.declared = this.#native.columns().map(({ name, type }) => ({ name, type: typeOf(type ?? '') }));
+    this.declared = this.#native
+      .columns()
+      .map(({ name, type }) => ({ name, type: typeOf(type ?? '') }));
     this.#columns = this.declared.map(({ name }) => name);
     this.#blankRow = Object.fromEntries(this.#columns.map((column) => [column, null]));
     if (!this.returnsRows) return;

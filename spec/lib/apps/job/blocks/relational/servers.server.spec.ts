@@ -24,23 +24,38 @@ describe.each(SERVER_SYSTEMS)('on %s', (system) => {
     const input = [{ day: '2024-02-29', moment: '2024-02-29T01:02:03.456789' }];
     await rig.write({ schema: 'other', load_strategy: 'REPLACE' }, input);
     const moment = input[0].moment + (system === 'postgres' ? '' : '+00:00');
-    expect(await rig.read({ schema: 'other', incremental: { column: 'moment' } })).toEqual([{ ...input[0], moment }]);
+    expect(await rig.read({ schema: 'other', incremental: { column: 'moment' } })).toEqual([
+      { ...input[0], moment },
+    ]);
     expect(await rig.read({ schema: 'other', incremental: { column: 'moment' } })).toEqual([]);
   });
 
   it("looks up by an instant, and gives exact values, whatever the server's settings", async () => {
     const isPostgres = system === 'postgres';
-    const [instant, timestamp] = isPostgres ? ['timestamptz', 'timestamp'] : ['timestamp', 'datetime'];
+    const [instant, timestamp] = isPostgres
+      ? ['timestamptz', 'timestamp']
+      : ['timestamp', 'datetime'];
     await rig.sql(`create table $t (at ${instant} null, utc ${timestamp}, f float4, doc json)`);
-    await rig.sql(`insert into $t values ('2024-03-04 09:30', '2024-03-04 09:30', 1234567, 'null')`);
+    await rig.sql(
+      `insert into $t values ('2024-03-04 09:30', '2024-03-04 09:30', 1234567, 'null')`,
+    );
     const options = '-c DateStyle=SQL,DMY -c extra_float_digits=0 -c TimeZone=Asia/Tokyo';
     if (!isPostgres) {
       await rig.sql("set global time_zone = '+09:00'");
       onTestFinished(() => rig.sql('set global time_zone = default'));
     }
     const more = changed(isPostgres ? { connect_args: { options } } : {});
-    const row = { at: '2024-03-04T09:30:00+00:00', utc: '2024-03-04T09:30:00', f: 1234567, doc: null };
-    for (const condition of ['lookup.at = incoming.t', 'incoming.t = lookup.at', 'utc in (incoming.t)']) {
+    const row = {
+      at: '2024-03-04T09:30:00+00:00',
+      utc: '2024-03-04T09:30:00',
+      f: 1234567,
+      doc: null,
+    };
+    for (const condition of [
+      'lookup.at = incoming.t',
+      'incoming.t = lookup.at',
+      'utc in (incoming.t)',
+    ]) {
       const steps = [rig.use('lookup', { condition, fields: Object.keys(row) })];
       const [found] = (await rig.run({ steps }, { ...more, input: [{ t: row.at }] })).written;
       expect([{ ...found }, isMarkedAsJson(found, 'doc')]).toMatchObject([row, true]);
