@@ -1,3 +1,5 @@
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+
 /** As in `application/json`, without parameters. */
 export const mediaTypeOf = (contentType?: string | null): string =>
   (contentType ?? '').replace(/;.*/s, '').trim().toLowerCase();
@@ -23,7 +25,8 @@ export function formatOf(contentType?: string | null): BodyFormat | undefined {
 
 /** Throws a `RangeError` for an unknown charset, and if `fatal` a `TypeError` for a stray byte. */
 export const decoded = (bytes: Uint8Array, charset: string, fatal: boolean): string => {
-  const decoder = new TextDecoder(charset, { fatal });
+  // A mark outranks the label, as in a browser. Java's UTF-16 is big-endian, and says so only there.
+  const decoder = new TextDecoder(getBOMEncoding(bytes) ?? charset, { fatal });
   // Without `stream`, some versions of Node read Windows-1252 as Latin-1, and lose the euro sign.
   return decoder.decode(bytes, { stream: true }) + decoder.decode();
 };

@@ -25,6 +25,12 @@ describe('formats', () => {
     ['Latin-1', Buffer.from('{"a":"Köln"}', 'latin1'), inCharset('ISO-8859-1'), [{ a: 'Köln' }]],
     ['cp1252', Buffer.from('{"a":"\x80"}', 'latin1'), inCharset('"windows-1252"'), [{ a: '€' }]],
     ['UTF-16', Buffer.from(JSON.stringify(two), 'utf16le'), inCharset('utf-16le'), two],
+    [
+      'UTF-16 with a big-endian mark',
+      Buffer.from('\uFEFF{}', 'utf16le').swap16(),
+      inCharset('utf-16'),
+      [{}],
+    ],
     ['gzip', gzipSync(JSON.stringify(two)), zipped('gzip'), two],
     ['deflate', deflateSync(JSON.stringify(two)), zipped('deflate'), two],
     ['Brotli', brotliCompressSync(JSON.stringify(two)), zipped('br'), two],
