@@ -61,7 +61,9 @@ export const run: Perform<RunFlags> = async (args, flags, log) => {
 function tellOfRejections(watched: readonly WatchedJob[], code: ExitCode, log: Logger): void {
   const told = watched.flatMap((one) => {
     const { exitCode, rejected, summary = '' } = one.outcome() ?? {};
-    return exitCode || rejected ? [`${one.job.name}: ${summary}`] : [];
+    // Alone, "No record was rejected" would read as success.
+    const end = exitCode === ExitCode.failed ? 'The job failed. ' : '';
+    return exitCode || rejected ? [`${one.job.name}: ${end}${summary}`] : [];
   });
   if (told.length === 0) return;
   if (code === ExitCode.rejected) log.critical(told.join(' '));

@@ -35,6 +35,12 @@ test('a failure is one line, with a stack only at DEBUG', async () => {
   expect((await sluice(dir, 'run a --loglevel DEBUG')).stderr).toMatch(/ at .*step\.mjs/);
 });
 
+test('the last line of a failed run does not read as success', async () => {
+  const dir = withModule('export default () => 5;', {}, { error_handling: 'abort' });
+  const stderr = expect.stringMatching(/a: The job failed\. .*rejected.*\n$/);
+  expect(await sluice(dir, 'run a')).toMatchObject({ code: 1, stderr });
+});
+
 test('a step that can never finish fails the run', async () => {
   const dir = withModule('export default () => new Promise(() => {});');
   const stderr = expect.stringContaining('nothing is left to settle');
