@@ -84,7 +84,7 @@ describe.each(SYSTEMS)('from Parquet, with the types of %s', (name) => {
   const origin = file('Parquet', dir, `origin of ${name}.parquet`);
 
   it.each(SINKS)('to %s and back', async (via) => {
-    await copiers.jobs(table(systems[name], 'origin'), origin);
+    await copiers.library(table(systems[name], 'origin'), origin);
     const refused = await trip(systems[name], via, 'jobs', origin, 'parquet');
     expect(refusals[name][via]).toEqual(expect.arrayContaining(refused));
   });

@@ -49,7 +49,9 @@ export function arrayOf(element: ColumnType, type: string): ColumnType {
         : 'NULL';
 
   return {
-    convert(value, origin) {
+    convert(given, origin) {
+      // A column of JSON holds an array with bounds as a string.
+      const value = typeof given === 'string' && given.startsWith('"[') ? parseList(given) : given;
       const isText = typeof value === 'string';
       if (isText && (BOUNDS.test(value) || !value.trimStart().startsWith('['))) {
         return isBox ? value : fromLiteral(value, origin);
