@@ -14,7 +14,7 @@ import {
 } from '../lib/systems/sql/options.js';
 import { SqlCursor, type ReadContext } from '../lib/systems/sql/reading/cursor.js';
 import { readIncrementally, type RowDelivery } from '../lib/systems/sql/reading/incremental.js';
-import type { ValueForm } from '../lib/systems/sql/reading/portal.js';
+import type { ValueForm } from '../lib/systems/sql/portal.js';
 import { checkpointTable } from './sql-checkpoints.js';
 
 const queryRule: Rule = {
@@ -60,21 +60,25 @@ export function readSqlAs<Row>(
     return error instanceof NoAnswerError ? incremental !== undefined : isTransient(error);
   });
 
-  return connectorSource<RowDelivery<Row>>('readSql', { ...settings, flushMs }, ({ name, declare }) => {
-    let cursor: SqlCursor<Row> | undefined;
-    return {
-      read(signal) {
-        const context: ReadContext<Row> = {
-          ...{ ...settings, ...database, name, declare, form, query, signal },
-          retrying: (action) => retrying(action, retry, signal),
-          openCursor: (compiled) => (cursor = new SqlCursor(context, compiled)),
-        };
-        return incremental ? readIncrementally(context, incremental, store) : readOnce(context);
-      },
-      ack: store && ((delivery) => delivery.ack?.()),
-      close: () => cursor?.close(),
-    };
-  });
+  return connectorSource<RowDelivery<Row>>(
+    'readSql',
+    { ...settings, flushMs },
+    ({ name, declare }) => {
+      let cursor: SqlCursor<Row> | undefined;
+      return {
+        read(signal) {
+          const context: ReadContext<Row> = {
+            ...{ ...settings, ...database, name, declare, form, query, signal },
+            retrying: (action) => retrying(action, retry, signal),
+            openCursor: (compiled) => (cursor = new SqlCursor(context, compiled)),
+          };
+          return incremental ? readIncrementally(context, incremental, store) : readOnce(context);
+        },
+        ack: store && ((delivery) => delivery.ack?.()),
+        close: () => cursor?.close(),
+      };
+    },
+  );
 }
 
 async function* readOnce<Row>(context: ReadContext<Row>): AsyncGenerator<RowDelivery<Row>> {

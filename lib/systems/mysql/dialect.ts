@@ -1,6 +1,6 @@
 import type { Dialect } from '../sql/dialect.js';
 import { errors } from './errors.js';
-import { wireOf } from './mysql2-internals.js';
+import { wireOf } from './client/mysql2-internals.js';
 import { reading } from './reading/portal.js';
 import { tables } from './tables.js';
 import { around } from './times.js';

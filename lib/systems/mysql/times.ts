@@ -11,27 +11,8 @@ import {
 } from '../sql/columns/times.js';
 import type { Dialect } from '../sql/dialect.js';
 import { valuesByColumn, type RowGroup } from '../sql/rows.js';
-import { validDate } from '../sql/values.js';
+import { Instant } from './client/instant.js';
 import type { MysqlColumn } from './column.js';
-
-/** A value for a `timestamp`, whose text the server would read in the session's zone. */
-export class Instant {
-  /** Since 1970, with any fraction. */
-  constructor(readonly seconds: string) {}
-
-  static of(date: Date): Instant {
-    return new Instant((validDate(date).getTime() / 1000).toFixed(3));
-  }
-
-  /** mysql2's hook for a class that writes itself. */
-  toSqlString(): string {
-    return `from_unixtime(${this.seconds})`;
-  }
-
-  toString(): string {
-    return this.seconds;
-  }
-}
 
 /** A day that no calendar has, which the server holds or refuses by its `sql_mode`. */
 const ODD_DAY = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?Z?)?$/;

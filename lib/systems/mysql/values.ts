@@ -13,8 +13,9 @@ import {
 } from '../sql/columns/numbers.js';
 import { bitsOf, toBytes, toJsonText, toText, withinLength } from '../sql/columns/texts.js';
 import { plainTime } from '../sql/columns/times.js';
-import { toClientValue } from '../sql/values.js';
-import { Instant, toTime } from './times.js';
+import { toClientValue } from '../sql/columns/client-values.js';
+import { Instant } from './client/instant.js';
+import { toTime } from './times.js';
 
 /** For a value whose column is not known, or has had its say. */
 export function toMysql(value: unknown): unknown {

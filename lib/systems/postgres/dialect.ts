@@ -1,7 +1,7 @@
 import type { Dialect } from '../sql/dialect.js';
 import { onConflict } from '../sql/writing/inserts.js';
 import { errors } from './errors.js';
-import { wireOf } from './pg-internals.js';
+import { wireOf } from './client/pg-internals.js';
 import { reading } from './reading/portal.js';
 import { tables } from './tables.js';
 import { toPostgres } from './values.js';

@@ -10,7 +10,7 @@ import {
   timeText,
   withinDigits,
 } from '../sql/columns/times.js';
-import { validDate } from '../sql/values.js';
+import { validDate } from '../sql/columns/client-values.js';
 
 const KEYWORD = /^([+-]?infinity|epoch|now|today|tomorrow|yesterday|allballs)$/i;
 const CLOCK = /^\d\d?:\d\d(:[0-5]\d(\.\d+)?)?( ?[ap]m)?$/i;

@@ -1,5 +1,5 @@
 // What each type of PostgreSQL takes.
-import { toClientValue } from '../sql/values.js';
+import { toClientValue } from '../sql/columns/client-values.js';
 import { refuse, type ColumnType, type Convert } from '../sql/columns/column.js';
 import { toAnyDecimal, toDecimal, toFloat, toInteger } from '../sql/columns/numbers.js';
 import { bitsOf, toBytes, toJsonText, toText, withinLength } from '../sql/columns/texts.js';

@@ -10,7 +10,7 @@ import type {
 import type { ValueType } from '../../io/values/value-type.js';
 import type { Column } from './columns/column.js';
 import type { ErrorKinds } from './errors.js';
-import type { ReadDialect } from './reading/portal.js';
+import type { ReadDialect } from './portal.js';
 import type { RowGroup } from './rows.js';
 
 type AnyTables = Record<string, Record<string, unknown>>;

@@ -1,4 +1,4 @@
-import { objectAsText, validDate, wellFormed } from '../sql/values.js';
+import { objectAsText, validDate, wellFormed } from '../sql/columns/client-values.js';
 
 /** All that may be bound. libsql aborts the process when it is given anything else. */
 export type SqliteValue = null | bigint | number | string | Uint8Array;

@@ -1,8 +1,8 @@
 import { sql, type CompiledQuery } from 'kysely';
 import type { Sql } from '../../sql/dialect.js';
-import type { Session } from '../../sql/reading/portal.js';
-import { compare, type Comparisons, type Mark } from '../../sql/reading/position.js';
-import { wireOf } from '../mysql2-internals.js';
+import type { Session } from '../../sql/portal.js';
+import { compare, type Comparisons, type Mark } from '../../sql/position.js';
+import { wireOf } from '../client/mysql2-internals.js';
 import { secondsName, serverOf, withSeconds } from './instants.js';
 import { aroundParameters } from './tokens.js';
 import { FLAGS, TYPES } from './types.js';

@@ -2,8 +2,8 @@
 // confuses the two hours that look alike when clocks go back. Only the query itself can tell them apart.
 import type { CompiledQuery } from 'kysely';
 import { codeOf } from '../../sql/errors.js';
-import type { Session } from '../../sql/reading/portal.js';
-import { wireOf, type Field } from '../mysql2-internals.js';
+import type { Session } from '../../sql/portal.js';
+import { wireOf, type Field } from '../client/mysql2-internals.js';
 import { endOfSelectList, quote } from './tokens.js';
 import { TYPES } from './types.js';
 

@@ -1,8 +1,8 @@
 // MariaDB overlooks the zone in a time's text, and MySQL moves the time to the session's zone, even
 // beside a `datetime`. So an instant is given in the form of the column that it is compared with.
 import { momentText, parseMoment } from '../../../io/values/time.js';
-import type { Session } from '../../sql/reading/portal.js';
-import { Instant } from '../times.js';
+import type { Session } from '../../sql/portal.js';
+import { Instant } from '../client/instant.js';
 import { TOKEN } from './tokens.js';
 
 const SIGN = /^[<>=!]$/;

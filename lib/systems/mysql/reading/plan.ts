@@ -3,8 +3,8 @@
 // selected twice. The session's zone is left alone, since the meaning of a query depends on it.
 import type { CompiledQuery } from 'kysely';
 import { codeOf } from '../../sql/errors.js';
-import type { Session } from '../../sql/reading/portal.js';
-import { wireOf, type Field } from '../mysql2-internals.js';
+import type { Session } from '../../sql/portal.js';
+import { wireOf, type Field } from '../client/mysql2-internals.js';
 import { isSeconds, secondsName, serverOf, unlessRepeated, withSeconds } from './instants.js';
 import { quote } from './tokens.js';
 import { TYPES } from './types.js';

@@ -1,7 +1,7 @@
 import type { CompiledQuery } from 'kysely';
-import { within } from '../../sql/reading/portal.js';
-import type { Portal, PortalSetup, ReadDialect } from '../../sql/reading/portal.js';
-import type { Select, Session } from '../../sql/reading/portal.js';
+import { within } from '../../sql/portal.js';
+import type { Portal, PortalSetup, ReadDialect } from '../../sql/portal.js';
+import type { Select, Session } from '../../sql/portal.js';
 import { streamPortal } from '../../sql/reading/stream.js';
 import { comparisonsFor } from './comparisons.js';
 import { operandsFor } from './operands.js';

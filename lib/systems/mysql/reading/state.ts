@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'mysql2';
-import type { ValueForm } from '../../sql/reading/portal.js';
+import type { ValueForm } from '../../sql/portal.js';
 
 export interface ReadState {
   readonly form: ValueForm;

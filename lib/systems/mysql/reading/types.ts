@@ -1,5 +1,5 @@
 import type { ValueType } from '../../../io/values/value-type.js';
-import type { Field } from '../mysql2-internals.js';
+import type { Field } from '../client/mysql2-internals.js';
 
 /** The protocol's numbers for types. */
 export const TYPES = {

@@ -3,7 +3,7 @@ import type { TypeCastField, TypeCastNext } from 'mysql2';
 import { hasLongNumbers, parseJson, parseJsonWithoutBigints } from '../../../io/json/parse-json.js';
 import { spelled } from '../../../io/values/time.js';
 import { needsMark, wholeNumber, withText } from '../../sql/reading/values.js';
-import type { Field } from '../mysql2-internals.js';
+import type { Field } from '../client/mysql2-internals.js';
 import type { ReadState } from './state.js';
 import { instantReader, timeReader } from './times.js';
 import { TYPES } from './types.js';

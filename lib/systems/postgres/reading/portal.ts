@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type CompiledQuery } from 'kysely';
-import { within } from '../../sql/reading/portal.js';
-import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/reading/portal.js';
-import type { Select, Session } from '../../sql/reading/portal.js';
-import { compare, type Comparisons } from '../../sql/reading/position.js';
+import { within } from '../../sql/portal.js';
+import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/portal.js';
+import type { Select, Session } from '../../sql/portal.js';
+import { compare, type Comparisons } from '../../sql/position.js';
 import { readResult } from './result.js';
 
 const comparisons: Comparisons = {

@@ -1,7 +1,7 @@
 import { markAsJson } from '../../../io/values/json-fields.js';
-import type { ResultColumn, Session, ValueForm } from '../../sql/reading/portal.js';
+import type { ResultColumn, Session, ValueForm } from '../../sql/portal.js';
 import { needsMark } from '../../sql/reading/values.js';
-import { wireOf, type Listener } from '../pg-internals.js';
+import { wireOf, type Listener } from '../client/pg-internals.js';
 import { columnOf, type ReadColumn } from './values.js';
 
 /** Runs a statement as the client would, and then mends its values from the text that they came as. */

@@ -4,9 +4,9 @@ import { hasLongNumbers, parseJson, parseJsonWithoutBigints } from '../../../io/
 import { ExactNumber } from '../../../base/exact-number.js';
 import { spelled } from '../../../io/values/time.js';
 import type { ValueType } from '../../../io/values/value-type.js';
-import type { ResultColumn, ValueForm } from '../../sql/reading/portal.js';
+import type { ResultColumn, ValueForm } from '../../sql/portal.js';
 import { UTC, wholeNumber, withText } from '../../sql/reading/values.js';
-import type { Field } from '../pg-internals.js';
+import type { Field } from '../client/pg-internals.js';
 import { instantOf, isoOf, rangeInUtc } from './times.js';
 
 /** `usual` is what the client made of the text. That of a user's own parser is left as it is. */

@@ -2,7 +2,7 @@
 import { originalJson } from '../../../io/json/json-text.js';
 import { parseBytes } from '../../../io/values/bytes.js';
 import { spellingOf } from '../../../io/values/time.js';
-import { toClientValue, toExactJson, wellFormed } from '../values.js';
+import { toClientValue, toExactJson, wellFormed } from './client-values.js';
 import { refuse } from './column.js';
 
 /** Leaves a boolean, bytes and a plain `Date` to the client. */

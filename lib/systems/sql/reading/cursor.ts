@@ -7,7 +7,7 @@ import { DatabaseError } from '../errors.js';
 import { withConnection } from '../kysely-internals.js';
 import type { SqlQuery } from '../options.js';
 import { throughPlugins } from './plugins.js';
-import type { Portal, ValueForm } from './portal.js';
+import type { Portal, ValueForm } from '../portal.js';
 
 interface CursorSetup extends Database, Deadlines {
   readonly form: ValueForm;

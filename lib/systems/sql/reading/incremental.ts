@@ -5,7 +5,7 @@ import { Checkpoint } from '../../../io/connector/checkpoint.js';
 import { RowError } from '../errors.js';
 import type { CheckpointStore, incrementalOptions } from '../options.js';
 import type { ReadContext, SqlCursor } from './cursor.js';
-import { fromCheckpoint, toCheckpoint, type Mark, type Position } from './position.js';
+import { fromCheckpoint, toCheckpoint, type Mark, type Position } from '../position.js';
 import { RisingColumn } from './rising-column.js';
 
 export interface RowDelivery<Row> {

@@ -5,7 +5,7 @@ import { noteOf } from '../../../base/note.js';
 import { isMarkedAsJson, markAsJson } from '../../../io/values/json-fields.js';
 import type { AnyKysely } from '../dialect.js';
 import { transformRows } from '../kysely-internals.js';
-import type { ResultColumn } from './portal.js';
+import type { ResultColumn } from '../portal.js';
 
 type Fields = Record<string, unknown>;
 

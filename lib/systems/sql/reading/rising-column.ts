@@ -4,8 +4,8 @@ import { ask, holding } from '../connection.js';
 import type { Sql } from '../dialect.js';
 import { RowError } from '../errors.js';
 import type { ReadContext } from './cursor.js';
-import type { Session } from './portal.js';
-import { markOf, type Comparisons, type Mark, type Operator, type Position } from './position.js';
+import type { Session } from '../portal.js';
+import { markOf, type Comparisons, type Mark, type Operator, type Position } from '../position.js';
 
 /** A stretch of rows that ends with the last row of some value, and the position after it. */
 interface Window<Row> {

@@ -1,5 +1,5 @@
 import type { QueryResult } from 'kysely';
-import type { Portal, PortalSetup } from './portal.js';
+import type { Portal, PortalSetup } from '../portal.js';
 
 /** Reads pages from the stream of a Kysely driver. */
 export function streamPortal<Row>({ connection, query, fetchSize }: PortalSetup<Row>): Portal<Row> {

@@ -2,7 +2,7 @@ import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { LRUCache } from 'lru-cache';
 import { codeOf, DatabaseError } from '../../sql/errors.js';
-import type { ResultColumn } from '../../sql/reading/portal.js';
+import type { ResultColumn } from '../../sql/portal.js';
 import { openFile } from './file.js';
 import { Statement, type SqliteRow } from './statement.js';
 

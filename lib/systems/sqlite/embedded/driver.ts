@@ -1,7 +1,7 @@
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult } from 'kysely';
 import { retrying } from '../../../base/retry.js';
 import { DatabaseError } from '../../sql/errors.js';
-import type { ResultColumn } from '../../sql/reading/portal.js';
+import type { ResultColumn } from '../../sql/portal.js';
 import { whileBusy } from '../errors.js';
 import type { DescribingConnection } from '../reading/portal.js';
 import { LibsqlConnection, type Guard } from './connection.js';

@@ -2,7 +2,7 @@ import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { describe } from '../../../base/options.js';
 import { codeOf, RowError } from '../../sql/errors.js';
-import type { ResultColumn } from '../../sql/reading/portal.js';
+import type { ResultColumn } from '../../sql/portal.js';
 import { convertAll } from '../../sql/values.js';
 import { fromSqlite, typeOf } from '../reading/values.js';
 import { toSqlite, type SqliteValue } from '../../sqlite/values.js';

@@ -1,6 +1,6 @@
 import { sql, type DatabaseConnection } from 'kysely';
-import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/reading/portal.js';
-import { compare, type Comparisons } from '../../sql/reading/position.js';
+import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/portal.js';
+import { compare, type Comparisons } from '../../sql/position.js';
 import { streamPortal } from '../../sql/reading/stream.js';
 
 /** A connection of `openSqlite`. */

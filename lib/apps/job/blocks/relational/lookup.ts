@@ -8,7 +8,7 @@ import { isMarkedAsJson, markAsJson } from '../../../../io/values/json-fields.js
 import { holding, SHORT_DEADLINES } from '../../../../systems/sql/connection.js';
 import type { Database, Sql } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import type { Select } from '../../../../systems/sql/reading/portal.js';
+import type { Select } from '../../../../systems/sql/portal.js';
 import { convertAll } from '../../../../systems/sql/values.js';
 import type { Outcome, TransformPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';

@@ -2,7 +2,7 @@
 // Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working.
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
-import { wireFinder } from '../sql/kysely-internals.js';
+import { wireFinder } from '../../sql/kysely-internals.js';
 
 type Client = EventEmitter & { readonly stream?: Socket };
 

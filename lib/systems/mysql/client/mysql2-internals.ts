@@ -4,7 +4,7 @@ import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { CompiledQuery } from 'kysely';
 import type { ConnectionOptions, TypeCast } from 'mysql2';
-import { wireFinder } from '../sql/kysely-internals.js';
+import { wireFinder } from '../../sql/kysely-internals.js';
 
 export interface Field {
   readonly name: string;

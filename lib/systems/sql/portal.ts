@@ -1,5 +1,5 @@
 import type { CompiledQuery, DatabaseConnection } from 'kysely';
-import type { ValueType } from '../../../io/values/value-type.js';
+import type { ValueType } from '../../io/values/value-type.js';
 import type { Comparisons } from './position.js';
 
 /**

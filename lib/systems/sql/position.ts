@@ -1,6 +1,6 @@
 import { sql, type RawBuilder } from 'kysely';
-import { describe } from '../../../base/options.js';
-import { DatabaseError } from '../errors.js';
+import { describe } from '../../base/options.js';
+import { DatabaseError } from './errors.js';
 
 type Sql = RawBuilder<unknown>;
 
