@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { Fifo } from '../lib/base/fifo.js';
 import { checkOptions } from '../lib/base/options.js';
-import { roomFor } from '../lib/kernel/flow/inlet.js';
+import { roomFor } from '../lib/kernel/flow/room.js';
 import type { Held, Item } from '../lib/kernel/flow/item.js';
 import { Stage, stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 

@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
-import { roomFor } from '../lib/kernel/flow/inlet.js';
+import { atAnyPace, roomFor } from '../lib/kernel/flow/room.js';
 import { stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
 import { RateGate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
@@ -19,6 +19,9 @@ export function rateLimit<T>(options: RateLimitOptions<T>): MonoTypeOperatorFunc
   checkOptions('rateLimit', options, { ...stageRules, ...rateLimitRules });
   const { name = 'rateLimit', prefetch, key } = options;
   const gate = new RateGate(name, options);
-  const settings = { name, room: roomFor(prefetch, key && LOOK_AHEAD) };
+  const settings = {
+    name,
+    room: key ? atAnyPace(roomFor(prefetch, LOOK_AHEAD)) : roomFor(prefetch),
+  };
   return stageOperator((subscriber) => new RateLimitStage(subscriber, settings, gate));
 }

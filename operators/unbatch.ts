@@ -1,9 +1,16 @@
-import type { OperatorFunction } from 'rxjs';
+import type { OperatorFunction, Subscriber } from 'rxjs';
 import { Fifo } from '../lib/base/fifo.js';
 import { checkArgument, checkOptions, type Rule } from '../lib/base/options.js';
-import { roomFor } from '../lib/kernel/flow/inlet.js';
+import { atAnyPace, roomFor } from '../lib/kernel/flow/room.js';
 import type { Held, Item } from '../lib/kernel/flow/item.js';
-import { Stage, stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
+import {
+  Stage,
+  stageOperator,
+  stageRules,
+  type StageOptions,
+  type StageSettings,
+} from '../lib/kernel/flow/stage.js';
+import type { Receipt } from '../lib/kernel/runs/receipt.js';
 
 const batchRule: Rule = { takes: 'arrays', accepts: Array.isArray };
 
@@ -15,9 +22,9 @@ const batchRule: Rule = { takes: 'arrays', accepts: Array.isArray };
  */
 export function unbatch<T>(options: StageOptions = {}): OperatorFunction<readonly T[], T> {
   checkOptions('unbatch', options, stageRules);
-  const { name = 'unbatch', prefetch = 2 } = options;
+  const { name = 'unbatch', prefetch } = options;
   return stageOperator(
-    (subscriber) => new UnbatchStage(subscriber, { name, room: roomFor(prefetch) }),
+    (subscriber) => new UnbatchStage(subscriber, { name, room: atAnyPace(roomFor(prefetch, 2)) }),
   );
 }
 
@@ -25,6 +32,21 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
   readonly #batches = new Fifo<Item<readonly T[]>>();
   /** How many records of the first batch have left. */
   #sent = 0;
+  /** Set if the source of the first batch can acknowledge its records one by one. */
+  #claimFor: ((record: unknown) => Receipt) | undefined;
+
+  constructor(subscriber: Subscriber<T>, settings: StageSettings) {
+    super(subscriber, settings);
+    this.outlet.member.run.splitters.add(this);
+  }
+
+  get isBehind(): boolean {
+    return this.outlet.isBlocked;
+  }
+
+  protected override cancel(): void {
+    this.outlet.member.run.splitters.delete(this);
+  }
 
   protected enqueue(batch: Item<readonly T[]>): void {
     this.#batches.push(batch);
@@ -35,15 +57,19 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
     for (let batch = this.#batches.first; batch; batch = this.#batches.first) {
       if (!this.outlet.hasRoom) return;
       const { value: records, receipt } = batch;
+      if (this.#sent === 0) this.#claimFor = receipt?.split?.(records);
       if (this.#sent < records.length - 1) {
-        this.outlet.emit(records[this.#sent++] as T, receipt?.claim());
+        const record = records[this.#sent++] as T;
+        this.outlet.emit(record, this.#claimFor?.(record) ?? receipt?.claim());
         continue;
       }
-      // The last record takes the stage's own claim, so a `take` that ends on it cuts nothing.
+      // The stage gives up its own claim first, so a `take` that ends on the last record cuts nothing.
       this.#batches.shift();
       this.#sent = 0;
-      if (records.length > 0) this.outlet.emit(records.at(-1) as T, receipt);
-      else receipt?.release();
+      const last =
+        records.length > 0 ? (this.#claimFor?.(records.at(-1)) ?? receipt?.claim()) : undefined;
+      receipt?.release();
+      if (records.length > 0) this.outlet.emit(records.at(-1) as T, last);
       this.inlet.free(batch);
       this.outlet.shareEventLoop();
     }

@@ -3,6 +3,7 @@ import {
   callable,
   checkArgument,
   checkOptions,
+  flag,
   text,
   whole,
   type Rule,
@@ -27,6 +28,8 @@ const rules: Rules<PullOptions<never>> = {
   nack: callable,
   maxPendingAcks: whole(1),
   onDrain: callable,
+  isEndless: flag,
+  isStarved: callable,
   lag: callable,
   close: callable,
 };

@@ -9,6 +9,7 @@ import {
   type Rule,
   type Rules,
 } from './options.js';
+import type { Outage } from './outage.js';
 
 export interface RetryOptions {
   /** How many attempts in all, counting the first. 3 by default. */
@@ -30,16 +31,24 @@ export const retryRules: Rules<RetryOptions> = {
 
 export const retryRule: Rule<RetryOptions> = group(retryRules);
 
+/** Marks the retries of an outage. It is true unless the user has limited the attempts. */
+const WAITS_OUT = Symbol('waits out');
+
+type OutageRetry = RetryOptions & { readonly [WAITS_OUT]?: boolean };
+
 /** How long to wait after `attempt` has failed, or `undefined` to give up. */
 export function retryDelay(
   options: RetryOptions,
   error: unknown,
   attempt: number,
+  outage?: Outage,
 ): number | undefined {
-  const { attempts = 3, delayMs = 100, when } = options;
+  const { delayMs = 100, when, [WAITS_OUT]: waitsOut } = options as OutageRetry;
+  const attempts = waitsOut && outage?.isEndless ? Infinity : (options.attempts ?? 3);
   const { maxDelayMs = Math.max(delayMs, 30_000) } = options;
   if (attempt >= attempts || error instanceof PartialWriteError) return undefined;
   if (when && !when(error, attempt)) return undefined;
+  if (waitsOut !== undefined) outage?.goesOn(error);
   const ceiling = Math.min(maxDelayMs, delayMs * 2 ** Math.min(attempt - 1, 32));
   // Jitter keeps records that failed together from all coming back together.
   return Math.ceil(Math.max(ceiling * (0.5 + Math.random() / 2), delayAskedBy(error)));
@@ -50,28 +59,37 @@ function delayAskedBy(error: unknown): number {
   return typeof asked === 'number' && asked > 0 ? Math.min(asked, LONGEST_DELAY_MS) : 0;
 }
 
-/** How a connector rides out an outage unless told otherwise. Only transient errors are retried. */
+/**
+ * How a connector rides out an outage unless told otherwise. Only transient errors are retried:
+ * without end behind an endless source, and else for about half a minute.
+ */
 export function outageRetry(
   given: RetryOptions | undefined,
   isTransient: (error: unknown) => boolean,
 ): RetryOptions {
-  // About half a minute in all, which is enough for a restart or a failover.
   const { attempts = 14, delayMs = 100, when = isTransient } = given ?? {};
   const { maxDelayMs = Math.max(delayMs, 5000) } = given ?? {};
-  return { attempts, delayMs, maxDelayMs, when };
+  const waitsOut = { [WAITS_OUT]: given?.attempts === undefined };
+  return { attempts, delayMs, maxDelayMs, when, ...waitsOut };
 }
 
-/** Retries a call that no stage makes, such as a source's read or acknowledgement, until `signal` fires. */
+/**
+ * Retries a call that no stage makes, such as a source's read or acknowledgement, until `signal` fires.
+ * With the `outage` of a source's or sink's context, it logs an outage, and can wait it out.
+ */
 export async function retrying<R>(
   action: (attempt: number) => PromiseLike<R>,
   retry: RetryOptions,
   signal?: AbortSignal,
+  outage?: Outage,
 ): Promise<R> {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await action(attempt);
+      const result = await action(attempt);
+      outage?.end();
+      return result;
     } catch (error) {
-      const delay = signal?.aborted ? undefined : retryDelay(retry, error, attempt);
+      const delay = signal?.aborted ? undefined : retryDelay(retry, error, attempt, outage);
       if (delay === undefined) throw error;
       await sleep(delay, signal);
     }

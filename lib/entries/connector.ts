@@ -2,7 +2,9 @@
 export { connectorSource, type Feed, type SourceContext } from '../io/connector/source.js';
 export { connectorSink, recordsOf, sinkRules } from '../io/connector/sink.js';
 export type { Destination, SinkContext } from '../io/connector/sink.js';
-export type { Delivery } from '../io/connector/batch-source.js';
+export type { Delivery, DeliveryHooks } from '../io/connector/batch-source.js';
+export type { AckPart } from '../io/connector/partial-acks.js';
+export type { Outage } from '../base/outage.js';
 export { Checkpoint } from '../io/connector/checkpoint.js';
 export { decoder, type Decoding } from '../io/connector/decode.js';
 export { LeaseKeeper, type LeaseKeeperOptions } from '../io/leases.js';

@@ -15,7 +15,7 @@ test.each([
   ['sequential, of batches', 2 + 1, batchOf, sequential(record)],
   ['parallel', 32 + 16, record, sluice.parallel(record)],
   ['parallel, of batches', 16 + 16, batchOf, sluice.parallel(record)],
-  ['shard', 1000 + 16, record, sluice.shard(record, record)],
+  ['shard', 32 + 16, record, sluice.shard(record, record)],
   ['sink, of batches', 2 + 1, batchOf, sluice.discard()],
   ['rateLimit', 16, record, sluice.rateLimit({ limit: 1e6, perMs: 1000 })],
   ['rateLimit by key', 1000, record, sluice.rateLimit({ limit: 1e6, perMs: 1000, key: () => 1 })],

@@ -1,12 +1,16 @@
 import type { Subscriber } from 'rxjs';
 import { Fifo } from '../../base/fifo.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
+import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Held } from '../../kernel/flow/item.js';
+import type { SourceInput } from '../../kernel/flow/reader.js';
 import type { Receipt } from '../../kernel/runs/receipt.js';
-import { Source } from '../../kernel/flow/source.js';
+import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
 import { streamSourceOptions, type StreamSourceOptions } from './options.js';
+import { Pace } from './pace.js';
+import { PartialAcks, type AckPart, type Slice } from './partial-acks.js';
 
 /** What a system hands over at once. It is finished when every batch with a part of it is. */
 export interface Delivery<T> {
@@ -15,18 +19,30 @@ export interface Delivery<T> {
   readonly endsBatch?: () => boolean;
 }
 
-/**
- * Reads deliveries, one ahead, and emits batches of one size. Batches hold slices of deliveries, so
- * the cost is for each delivery and not for each record.
- */
+/** What a connector may add to the hooks of `pull`. */
+export interface DeliveryHooks<D> extends SourceHooks<D> {
+  /**
+   * Acknowledges some of a delivery's records, by their indexes, when its others take long or are
+   * given up. `ack` or `nack` still follows for the whole. A failure is ignored.
+   */
+  readonly ackPart?: AckPart<D>;
+}
+
+/** Reads deliveries, one ahead, and emits batches, which hold slices of them. */
 export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   #limits: BatchLimits;
   #delivery: Held<D> | undefined;
+  /** What each of its records weighs. */
+  #weights: number[] = [];
   /** How much of the delivery is in batches already. */
   #offset = 0;
-  #open: OpenBatch<readonly T[]> | undefined;
+  #open: OpenBatch<Slice<T, D>> | undefined;
+  #openSize = 0;
   #openRecords = 0;
   readonly #closed = new Fifo<Held<T[]>>();
+  readonly #scale = new Scale();
+  readonly #pace = new Pace(() => this.outlet.member.run);
+  #partialAcks: PartialAcks<D> | undefined;
 
   constructor(subscriber: Subscriber<T[]>, name: string, options: StreamSourceOptions) {
     super(subscriber, name);
@@ -34,6 +50,16 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const { flushMs = streamSourceOptions.flushMs.default } = options;
     const { maxWaitMs = flushMs && Math.min(5 * flushMs, LONGEST_DELAY_MS) } = options;
     this.#limits = { size, waitMs: maxWaitMs ?? undefined, idleMs: flushMs ?? undefined };
+  }
+
+  /** How many records to ask the system for now. */
+  get wanted(): number {
+    return this.#pace.readSize(this.#limits.size);
+  }
+
+  override open(input: SourceInput<D>, hooks: DeliveryHooks<D>): void {
+    this.#partialAcks = hooks.ackPart && new PartialAcks(hooks.ackPart);
+    super.open(input, { ...hooks, ...this.#partialAcks?.around(hooks) });
   }
 
   knobs(): Knobs {
@@ -68,7 +94,18 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   protected override take(value: D, receipt: Receipt | undefined): void {
     this.outlet.member.counters.received += value.records.length;
     this.#delivery = { value, receipt };
+    let bytes = 0;
+    this.#weights = value.records.map((record) => {
+      const weight = this.#scale.weigh(record);
+      bytes += weight;
+      return weight;
+    });
+    this.#pace.noteRead(value.records.length, bytes);
     this.outlet.shareEventLoop();
+  }
+
+  protected override flushOwn(): void {
+    this.#open?.close();
   }
 
   // Nothing is filled while there is no room, or a slow sink would make batches time out half full.
@@ -83,15 +120,9 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     return !this.#delivery && !this.#open && this.#closed.size === 0;
   }
 
-  #fill({ value: { records, endsBatch }, receipt }: Held<D>): void {
-    const { size } = this.#limits;
-    const slice = records.slice(this.#offset, this.#offset + size - this.#openRecords);
-    this.#offset += slice.length;
-    if (slice.length > 0) {
-      this.#openRecords += slice.length;
-      (this.#open ??= new OpenBatch(this.#limits, this.#onClosed)).add(slice, receipt?.claim());
-      if (this.#openRecords === size) this.#open.close();
-    }
+  #fill({ value: delivery, receipt }: Held<D>): void {
+    const { records, endsBatch } = delivery;
+    if (this.#offset < records.length) this.#addSlice(delivery, receipt);
     if (this.#offset < records.length) return;
     if (endsBatch?.()) this.#open?.close();
     this.#offset = 0;
@@ -99,11 +130,27 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     receipt?.release();
   }
 
-  readonly #onClosed = (slices: (readonly T[])[], receipt?: Receipt): void => {
+  #addSlice(delivery: D, receipt: Receipt | undefined): void {
+    if (!this.#open) this.#openSize = this.#pace.batchSize(this.#limits.size);
+    const open = (this.#open ??= new OpenBatch(this.#limits, this.#onClosed));
+    const offset = this.#offset;
+    const end = Math.min(delivery.records.length, offset + this.#openSize - this.#openRecords);
+    while (this.#offset < end && open.weight < MOST_BYTES) {
+      open.weight += this.#weights[this.#offset++] as number;
+    }
+    const records = delivery.records.slice(offset, this.#offset);
+    this.#openRecords += records.length;
+    open.add({ delivery, offset, records }, receipt?.claim());
+    if (this.#openRecords === this.#openSize || open.weight >= MOST_BYTES) open.close();
+  }
+
+  readonly #onClosed = (slices: Slice<T, D>[], whole?: Receipt): void => {
     // Array.prototype.flat is ten times slower, and concat(...slices) overflows the stack.
     const value: T[] = [];
-    for (const slice of slices) for (const record of slice) value.push(record);
+    for (const { records } of slices) for (const record of records) value.push(record);
+    const receipt = (whole && this.#partialAcks?.receiptFor(value, slices, whole)) ?? whole;
     this.#closed.push({ value, receipt });
+    this.#pace.noteBatch(value.length);
     this.#open = undefined;
     this.#openRecords = 0;
     this.wake();

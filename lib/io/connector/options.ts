@@ -33,7 +33,8 @@ export const streamSourceOptions = {
 
 /** The `retry` of a connector. Give its value to `outageRetry`. */
 export const outageOption = option(retryRule, 'How an outage is ridden out.', {
-  defaultInWords: '14 attempts in about half a minute',
+  defaultInWords:
+    'without end behind an endless source, and else 14 attempts in about half a minute',
 });
 
 /** What every connector's source takes. */

@@ -1,5 +1,6 @@
 import { mergeMap, type MonoTypeOperatorFunction } from 'rxjs';
 import type { Key } from '../../base/key.js';
+import type { Outage } from '../../base/outage.js';
 import { callable, flag, type Rules } from '../../base/options.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
@@ -52,6 +53,8 @@ export function recordsOf<Batch>(batch: Batch): readonly RecordOf<Batch>[] {
 export interface SinkContext {
   /** In `close`, tells an error or an abort from a plain unsubscription, as by `take`. */
   readonly hasFailed: () => boolean;
+  /** For `retrying`, in calls beside `write`. The retries of `write` itself have it already. */
+  readonly outage: () => Outage;
   /** In `write`, helps to choose the type of a new column. */
   readonly declared: DeclaredTypes;
 }
@@ -86,9 +89,13 @@ export function connectorSink<Batch>(
       stage.outlet.member.run.isAborted ||
       (settings.policy.onError === 'fail' && stage.counters.failed > 0);
     const declared: DeclaredTypes = (field) => declaredType(stage.outlet.member.run, field);
-    const { write, isSerial, ...hooks } = open({ hasFailed, declared });
+    const { write, isSerial, ...hooks } = open({
+      hasFailed,
+      declared,
+      outage: () => stage.outlet.member.outage,
+    });
     const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };
-    const stage = new ConnectorStage(
+    const stage: ConnectorStage<Batch> = new ConnectorStage(
       subscriber,
       { ...settings, policy, isTunable: !isSerial },
       { ...hooks, keyOf },

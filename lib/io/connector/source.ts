@@ -1,11 +1,11 @@
 import type { Observable } from 'rxjs';
 import type { Log } from '../../base/log.js';
+import type { Outage } from '../../base/outage.js';
 import { applyTuning } from '../../kernel/flow/controls.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
-import type { SourceHooks } from '../../kernel/flow/source.js';
 import { Flow } from '../../kernel/stock/flow.js';
 import { declareTypes, type ValueType } from '../values/value-type.js';
-import { BatchSource, type Delivery } from './batch-source.js';
+import { BatchSource, type Delivery, type DeliveryHooks } from './batch-source.js';
 import type { StreamSourceOptions } from './options.js';
 
 /** What a connector is given for one subscription. */
@@ -14,6 +14,10 @@ export interface SourceContext {
   readonly name: string;
   /** The run's. */
   readonly log: Log;
+  /** Give it to `retrying`, which then logs an outage, and waits it out if the run is endless. */
+  readonly outage: Outage;
+  /** How many records to ask for in the next read: at most `batchSize`, a few MiB and seconds of work. */
+  readonly wanted: () => number;
   /** Tells the run's sinks the types of the records' fields, before the first record. */
   readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
@@ -21,12 +25,12 @@ export interface SourceContext {
 }
 
 /** One subscription's dealings with a system. The hooks are those of `pull`. */
-export interface Feed<D> extends SourceHooks<D> {
+export interface Feed<D> extends DeliveryHooks<D> {
   /** Read on demand. The signal fires when the source closes, after the last acknowledgement. */
   readonly read: (signal: AbortSignal) => AsyncIterable<D>;
 }
 
-/** A source of batches of exactly `batchSize`, whatever the size of its system's deliveries. */
+/** A source of batches of `batchSize`, whatever the size of its system's deliveries. */
 export function connectorSource<D extends Delivery<unknown>>(
   kind: string,
   options: StreamSourceOptions,
@@ -50,7 +54,14 @@ export function connectorSource<D extends Delivery<unknown>>(
     const declare: SourceContext['declare'] = (columns) => {
       declareTypes(member.run, columns);
     };
-    const feed = open({ name, reject, declare, log: member.run.log });
+    const feed = open({
+      name,
+      reject,
+      declare,
+      log: member.run.log,
+      outage: member.outage,
+      wanted: () => source.wanted,
+    });
     source.open(feed.read, feed);
   });
 }

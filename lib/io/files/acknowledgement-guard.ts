@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction, Subscriber } from 'rxjs';
 import { Fifo } from '../../base/fifo.js';
-import { roomFor } from '../../kernel/flow/inlet.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
 import { Stage, stageOperator } from '../../kernel/flow/stage.js';
 

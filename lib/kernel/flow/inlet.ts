@@ -13,6 +13,7 @@ import { hook } from '../stock/hooks.js';
 import type { Outlet } from '../stock/port.js';
 import { plainSubscriber } from '../stock/rxjs-internals.js';
 import { InletPort } from './inlet-port.js';
+import { Allowance, type Room } from './room.js';
 
 const MOST_PUSHED_ITEMS = 10_000;
 
@@ -23,22 +24,6 @@ export interface Consumer<T> {
   takeAtOnce?(value: T, receipt: Receipt | undefined): boolean;
   error(error: unknown): void;
   complete(): void;
-}
-
-/** How much an inlet takes before it pauses its producers. */
-export interface Room {
-  readonly capacity: number;
-  /** An array weighs its length, but within these. Anything else weighs 1. */
-  readonly heaviest: number;
-  readonly lightest?: number;
-  /** A source reads again only at this load, since pausing it for each record is slow. */
-  readonly refillAt?: number;
-}
-
-/** Room for `prefetch` items if given, or else for `records` records or a few batches. */
-export function roomFor(prefetch: number | undefined, records = 16, batches = 2): Room {
-  if (prefetch !== undefined) return { capacity: prefetch, heaviest: 1 };
-  return { capacity: records, heaviest: Math.ceil(records / batches) };
 }
 
 export interface InletSettings {
@@ -63,10 +48,8 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   readonly isEnd: boolean;
   readonly counters: Counters;
   readonly #consumer: Consumer<T>;
-  readonly #capacity: number;
-  readonly #heaviest: number;
-  readonly #lightest: number;
-  readonly #refillAt: number;
+  readonly #allowance: Allowance;
+  readonly #mayRunLow: boolean;
   readonly #subscriber: Subscriber<T> = plainSubscriber(this);
   readonly #paused = new Fifo<Link>();
   #size = 0;
@@ -79,10 +62,8 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   constructor(consumer: Consumer<T>, { member, room, outlet, role, branch }: InletSettings) {
     this.#consumer = consumer;
-    this.#capacity = room.capacity;
-    this.#heaviest = room.heaviest;
-    this.#lightest = room.lightest ?? 1;
-    this.#refillAt = room.refillAt ?? room.capacity - 1;
+    this.#allowance = new Allowance(room);
+    this.#mayRunLow = room.mayRunLow === true;
     this.member = member;
     if (outlet) this.outlets.add(outlet);
     this.branch = branch;
@@ -92,7 +73,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   get fill(): number {
-    return this.#load / this.#capacity;
+    return this.#load / this.#allowance.open;
   }
 
   open(upstream: Observable<T>): void {
@@ -154,7 +135,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   accept(value: T, receipt: Receipt | undefined, link: Link | undefined): void {
-    if (this.#load >= this.#capacity && this.#overflows(canPause(link))) {
+    if (this.isFull && this.#overflows(canPause(link))) {
       receipt?.abandon();
       return;
     }
@@ -166,14 +147,12 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   pauseIfFull(link: Link | undefined): void {
-    if (this.#load >= this.#capacity && canPause(link)) this.#pause(link);
+    if (this.isFull && canPause(link)) this.#pause(link);
   }
 
   /** Makes an item that takes up room until it is freed. */
   admit(value: T, receipt: Receipt | undefined): Item<T> {
-    const weight = Array.isArray(value)
-      ? Math.min(Math.max(value.length, this.#lightest), this.#heaviest)
-      : 1;
+    const weight = this.#allowance.weightOf(value);
     this.#load += weight;
     this.#size++;
     this.counters.queued++;
@@ -182,9 +161,20 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   free(item: Item<T>): void {
     this.#load -= item.weight;
+    this.#allowance.free(item.weight);
     this.counters.queued--;
     if (--this.#size < this.#backlog) this.#backlog--;
     if (this.#load <= this.#resumeAt && !this.#subscriber.closed) this.#resumeSenders();
+  }
+
+  get isFull(): boolean {
+    return this.#load >= this.#allowance.open;
+  }
+
+  /** The stage could start other items than those that wait. */
+  widen(): void {
+    this.#allowance.widen();
+    if (!this.#subscriber.closed) this.#resumeSenders();
   }
 
   /** The values of a stock source are timed from the first stage that they reach. */
@@ -196,7 +186,9 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   #pause(link: Link): void {
     if (link.isPaused || this.#subscriber.closed) return;
-    const resumeAt = link.sender.isSource ? this.#refillAt : this.#capacity - 1;
+    const { open } = this.#allowance;
+    const resumeAt = link.sender.isSource && this.#mayRunLow ? open >> 1 : open - 1;
+    this.#allowance.wasFull = true;
     this.#resumeAt = Math.max(this.#resumeAt, resumeAt);
     link.isPaused = true;
     link.sender.pause();
@@ -205,7 +197,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   // One at a time and in turn, so that many producers neither overfill the inlet nor starve.
   #resumeSenders(): void {
-    while (this.#load < this.#capacity || this.#subscriber.closed) {
+    while (!this.isFull || this.#subscriber.closed) {
       const link = this.#paused.shift();
       if (this.#paused.size === 0) this.#resumeAt = -1;
       if (link === undefined) return;

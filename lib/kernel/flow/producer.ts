@@ -83,6 +83,7 @@ export class Producer<T> implements Sender, Origin, Outlet {
         for (const holdup of [...this.#holdups]) holdup.onDrain();
       },
       abort: () => owner.abort?.(),
+      flush: () => owner.flush?.(),
       onPauseChanged: () => owner.onPauseChanged?.(),
       unfinished: () => owner.unfinished?.() ?? 0,
       report: (error) => {

@@ -7,6 +7,8 @@ import { Flow } from '../stock/flow.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import { Receipt } from '../runs/receipt.js';
+import { isolated } from '../runs/link.js';
+import { StarvationWatch } from './starvation.js';
 
 /** How a source deals with its system, beside reading. */
 export interface SourceHooks<T> {
@@ -21,6 +23,13 @@ export interface SourceHooks<T> {
    * on until the input ends. Without it, a drain stops reading at once.
    */
   readonly onDrain?: () => unknown;
+  /** The input never ends by itself, so the run's sinks wait out an outage of any length. */
+  readonly isEndless?: boolean;
+  /**
+   * Whether the system sends no more until something is acknowledged. It is asked while a read waits,
+   * often at first. If so, the run's partial batches, buffers and files are flushed.
+   */
+  readonly isStarved?: () => PromiseLike<boolean> | boolean;
   /** How many records the system has yet to deliver. Asked once a second while stats are read. */
   readonly lag?: () => PromiseLike<number | undefined> | number | undefined;
   /** Called once, after the last acknowledgement or on abort, and awaited. */
@@ -48,6 +57,7 @@ export class Source<T, R = T> implements ProducerOwner {
   #weight = 0;
   #readAt = 0;
   #lag: (() => number | undefined) | undefined;
+  #starvation: StarvationWatch | undefined;
   #unsettled = 0;
   #pendingAcks = 0;
 
@@ -60,6 +70,10 @@ export class Source<T, R = T> implements ProducerOwner {
   open(input: SourceInput<T>, options: SourceHooks<T>): void {
     this.#options = withDefaults(options);
     this.#lag = options.lag && lagGauge(options.lag);
+    const { isEndless, isStarved } = options;
+    if (isEndless) this.outlet.member.run.isEndless = true;
+    this.#starvation =
+      isStarved && new StarvationWatch(() => this.#unsettled > 0 && isStarved(), this.#relieve);
     try {
       this.#reader.open(this.#name, input);
     } catch (error) {
@@ -117,7 +131,11 @@ export class Source<T, R = T> implements ProducerOwner {
     else this.#endInput();
   }
 
+  /** Emits what it holds, since no more will come for now. */
+  protected flushOwn?(): void;
+
   stop(): void {
+    this.#starvation?.stop();
     if (this.#state === 'open' || this.#state === 'flushing') {
       this.#state = 'ended';
       this.outlet.member.run.awaitClosing(this.outlet.member);
@@ -157,6 +175,7 @@ export class Source<T, R = T> implements ProducerOwner {
     const result = this.#weight > 0 ? this.#readTimed() : this.#reader.read();
     if (isPromiseLike(result)) {
       this.#isReading = true;
+      this.#starvation?.start();
       result.then(this.#onRead, this.#onReadError);
     } else {
       this.#take(result);
@@ -177,7 +196,15 @@ export class Source<T, R = T> implements ProducerOwner {
     return drains ? run.watch.follow(receipt, this.#weight) : receipt;
   }
 
+  readonly #relieve = (): void => {
+    isolated(() => {
+      this.flushOwn?.();
+      this.outlet.member.run.flush();
+    });
+  };
+
   readonly #onRead = (result: IteratorResult<T>): void => {
+    this.#starvation?.stop();
     this.#isReading = false;
     if (this.#state !== 'open') return;
     this.#isLooping = true;

@@ -5,7 +5,8 @@ import type { Counters } from '../meters/stats.js';
 import type { WaitingItems, WatchHooks } from '../meters/watched.js';
 import { Flow } from '../stock/flow.js';
 import { applyTuning } from './controls.js';
-import { Inlet, type Consumer, type Room } from './inlet.js';
+import { Inlet, type Consumer } from './inlet.js';
+import { type Room } from './room.js';
 import type { Held, Item } from './item.js';
 import { Producer, type ProducerOwner, type ProducerSettings } from './producer.js';
 

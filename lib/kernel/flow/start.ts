@@ -26,7 +26,8 @@ import {
 } from '../../base/options.js';
 import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
-import { Inlet, roomFor } from './inlet.js';
+import { Inlet } from './inlet.js';
+import { roomFor } from './room.js';
 import { isolated } from '../runs/link.js';
 import { Member, type StockLimits } from '../runs/run.js';
 import type { Watch } from '../runs/watch.js';

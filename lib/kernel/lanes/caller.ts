@@ -2,7 +2,8 @@ import { isObservable, type Observable } from 'rxjs';
 import { after, steadyTime, type Timer } from '../../base/clock.js';
 import { AbortError, TimeoutError } from '../../base/errors.js';
 import { retryDelay, type RetryOptions } from '../../base/retry.js';
-import { Inlet, roomFor } from '../flow/inlet.js';
+import { Inlet } from '../flow/inlet.js';
+import { roomFor } from '../flow/room.js';
 import type { Item } from '../flow/item.js';
 import type { Producer } from '../flow/producer.js';
 import { isPromiseLike } from '../flow/reader.js';
@@ -195,6 +196,7 @@ export class Caller<T, R> {
           this.#follow(result.results as Observable<R>);
         } else {
           if (this.#weight > 0) this.#noteTime(false);
+          if (this.#attempts > 1) this.#outlet.member.outage.end();
           this.#endAttempt();
           this.#outcomes.returned(result as R);
         }
@@ -232,7 +234,8 @@ export class Caller<T, R> {
     const { retry } = this.#policy;
     let delay: number | undefined;
     try {
-      if (retry && this.#mayRetry) delay = retryDelay(retry, error, this.#attempts);
+      if (retry && this.#mayRetry)
+        delay = retryDelay(retry, error, this.#attempts, this.#outlet.member.outage);
     } catch (errorOfWhen) {
       this.#outlet.error(errorOfWhen);
       return;

@@ -182,10 +182,18 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     const { outlet, counters } = this;
     while (counters.active < this.#slots.open && !outlet.isStopped) {
       const item = this.#line.shift();
-      if (item === undefined) return;
+      if (item === undefined) {
+        if (this.#isKeyed && this.inlet.isFull) this.#lookFurther();
+        return;
+      }
       this.#start(item);
       this.started(item);
     }
+  }
+
+  /** Slots are free, and all that waits is behind busy keys. */
+  #lookFurther(): void {
+    if (!this.outlet.isBlocked && !this.#lanes.some((lane) => lane.isLimited)) this.inlet.widen();
   }
 
   #start(item: Item<T>): void {

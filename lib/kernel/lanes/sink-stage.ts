@@ -16,6 +16,8 @@ const LARGE_BATCH = 200;
 
 /** What the maker of a sink may add to its `write`. */
 export interface SinkHooks extends WriteHooks {
+  /** A source gets no more until it acknowledges, so make durable now what `whenDurable` waits for. */
+  readonly flush?: () => void;
   /** Called once and awaited: after the last write, or with `false` when the sink is cut short. */
   readonly close?: (isComplete: boolean) => unknown;
 }
@@ -43,8 +45,7 @@ export class SinkStage<T> extends LaneStage<T, T> {
       place && (() => new KeyedLine((part: T) => place(Array.isArray(part) ? part[0] : part)));
     const keysOf = keyOf && ((batch: T) => (Array.isArray(batch) ? batch : [batch]).map(keyOf));
     // Small batches take as much room as large ones, so that records gather upstream meanwhile.
-    const { capacity, heaviest } = settings.room;
-    const room = { capacity, heaviest, lightest: heaviest };
+    const room = { ...settings.room, mayRunLow: false, lightest: settings.room.heaviest };
     const { suspicionOf } = sink;
     // While suspects wait, the next record has one attempt, or the end of an outage would blame them.
     const retry = policy.retry && {
@@ -61,6 +62,10 @@ export class SinkStage<T> extends LaneStage<T, T> {
     this.#suspects = suspicionOf && new Suspects(fail);
     this.#sink = sink;
     this.#placeOf = place;
+  }
+
+  flush(): void {
+    this.#sink.flush?.();
   }
 
   override passOnAtOnce(lane: Lane<T, T>, result: T): boolean {

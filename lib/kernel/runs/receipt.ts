@@ -5,6 +5,9 @@
 export class Receipt {
   /** How often it has been claimed. It shows whether a value was taken up on its way. */
   claimed = 0;
+  /** For a batch as its source sent it: gives what claims it for each record in turn. */
+  split: ((batch: readonly unknown[]) => ((record: unknown) => Receipt) | undefined) | undefined =
+    undefined;
   #claims = 1;
   #finished = true;
   readonly #settle: (finished: boolean) => void;
@@ -21,15 +24,17 @@ export class Receipt {
   static gather(parts: readonly Receipt[]): Receipt | undefined {
     if (parts.length < 2) return parts[0];
     const settle = (finished: boolean): void => {
-      for (const part of parts) {
-        if (finished) part.release();
-        else part.abandon();
-      }
+      for (const part of parts) part.settle(finished);
     };
     return new Receipt(
       settle,
       parts.every((part) => part.isForTiming),
     );
+  }
+
+  /** Whoever asks has the only claim, and nobody has given up. */
+  get isSole(): boolean {
+    return this.#claims === 1 && this.#finished;
   }
 
   claim(): this {
@@ -52,5 +57,10 @@ export class Receipt {
   abandon(): void {
     this.spoil();
     this.release();
+  }
+
+  settle(finished: boolean): void {
+    if (finished) this.release();
+    else this.abandon();
   }
 }

@@ -1,4 +1,5 @@
 import { warningLog, type Log } from '../../base/log.js';
+import { Outage } from '../../base/outage.js';
 import { Meter } from '../meters/meter.js';
 import type { NamedPlace, Place } from '../meters/place.js';
 import { Counters, type Tuning } from '../meters/stats.js';
@@ -29,6 +30,8 @@ export interface BranchScope {
 export interface MemberHooks {
   drain?(): void;
   abort?(): void;
+  /** A source gets nothing more until it acknowledges. Let go of what waits for more records. */
+  flush?(): void;
   /** The member's `isPaused` has changed. */
   onPauseChanged?(): void;
   /** The run has failed, and a subscriber that it does not own may need to hear of it. */
@@ -46,7 +49,7 @@ export interface StockLimits {
   readonly maxBuffered: number;
 }
 
-const DEFAULT_LIMITS: StockLimits = { maxQueued: 16, maxActive: 1000, maxBuffered: 10_000 };
+export const DEFAULT_LIMITS: StockLimits = { maxQueued: 16, maxActive: 1000, maxBuffered: 10_000 };
 
 /** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
 export class Run {
@@ -54,7 +57,11 @@ export class Run {
   readonly watch = new Watch();
   readonly members = new Set<Member>();
   /** The stock operators that have records of this run. */
-  readonly keepers = new Set<{ readonly unfinished: number }>();
+  readonly keepers = new Set<{ readonly unfinished: number; flush?(): void }>();
+  /** The stages that take batches apart, and whether records wait in each. */
+  readonly splitters = new Set<{ readonly isBehind: boolean }>();
+  /** One of its sources never ends by itself. */
+  isEndless = false;
   limits = DEFAULT_LIMITS;
   log: Log = warningLog;
   isPaused = false;
@@ -75,6 +82,13 @@ export class Run {
     this.isDraining = true;
     for (const member of [...this.members]) if (member.drains) member.hooks.drain?.();
     this.setPaused(false);
+  }
+
+  /** Records that are still under way join the batches first. */
+  flush(): void {
+    const members = [...this.members];
+    if (members.some(({ counters }) => counters.active + counters.queued > 0)) return;
+    for (const holder of [...members.map(({ hooks }) => hooks), ...this.keepers]) holder.flush?.();
   }
 
   abort(): void {
@@ -127,6 +141,7 @@ export class Run {
       member.join(member.anchor && members.has(member.anchor.member) ? member.anchor : anchor);
       if (isClosing) this.awaitClosing(member);
     }
+    this.isEndless ||= orphan.isEndless;
     if (this.isDraining) this.drain();
   }
 }
@@ -142,6 +157,7 @@ export class Member {
   readonly watched: Watched;
   #place!: Place;
   #own: NamedPlace | undefined;
+  #outage: Outage | undefined;
   #branches: readonly BranchScope[] = [];
 
   /** A member without a name does not show in `stats()`. One without an anchor begins a run. */
@@ -161,6 +177,10 @@ export class Member {
 
   get isPaused(): boolean {
     return this.drains && this.run.isPaused;
+  }
+
+  get outage(): Outage {
+    return (this.#outage ??= new Outage(this.#own?.label ?? 'A stage', () => this.run));
   }
 
   /** What `tune` has set for the stages of this name and place. */

@@ -29,8 +29,7 @@ export class Watch {
     const settle = (finished: boolean): void => {
       this.#unfinished.delete(item);
       if (finished) meter.current.latency.add(steadyTime() - item.readAt, weight);
-      if (finished) receipt?.release();
-      else receipt?.abandon();
+      receipt?.settle(finished);
     };
     return new Receipt(settle, receipt === undefined);
   }

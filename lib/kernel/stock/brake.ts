@@ -1,7 +1,8 @@
 import { after, type Timer } from '../../base/clock.js';
 import { MOST_ITEMS } from '../../base/options.js';
+import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Origin } from '../runs/link.js';
-import type { Run, StockLimits } from '../runs/run.js';
+import { DEFAULT_LIMITS, type Run, type StockLimits } from '../runs/run.js';
 
 type Limit = keyof StockLimits;
 
@@ -9,6 +10,12 @@ type Limit = keyof StockLimits;
 const EASES_AT: StockLimits = { maxQueued: 0.5, maxActive: 0.9, maxBuffered: 0.5 };
 /** How long an operator that may be waiting for its own paused source waits for its turn first. */
 const PATIENCE_MS: StockLimits = { maxQueued: 10, maxActive: 10, maxBuffered: 1000 };
+/** A limit that the user has not set is also reached at this many bytes. */
+const BYTES: StockLimits = {
+  maxQueued: MOST_BYTES,
+  maxActive: 8 * MOST_BYTES,
+  maxBuffered: 4 * MOST_BYTES,
+};
 const WARN_AFTER_MS = 30_000;
 
 /** The operator that a brake belongs to. */
@@ -35,8 +42,19 @@ export class Brake {
   readonly #pooled = { maxQueued: 0, maxActive: 0, maxBuffered: 0 };
   #pool: Pool | undefined = undefined;
 
+  #scale: Scale | undefined = undefined;
+  /** The mean of the latest values, for each unit of load. */
+  #bytes = 0;
+
   constructor(operator: Braked) {
     this.#operator = operator;
+  }
+
+  /** For before `check`. The value adds `load` to the operator's. */
+  weigh(value: unknown, load: number): void {
+    const bytes = (this.#scale ??= new Scale()).weigh(value) / load;
+    this.#bytes += this.#bytes === 0 ? bytes : (bytes - this.#bytes) / 8;
+    if (this.#pool) this.#pool.brake.#bytes = this.#bytes;
   }
 
   /** For after a value has entered. */
@@ -44,7 +62,11 @@ export class Brake {
     const { run } = sender.member;
     this.#pool ??= this.#operator.pool;
     this.#pool?.change(limit, this.#changeOf(limit, load), sender);
-    const most = run.limits[limit] * this.#stretch;
+    let most = run.limits[limit];
+    if (most * this.#bytes > BYTES[limit] && most === DEFAULT_LIMITS[limit]) {
+      most = Math.ceil(BYTES[limit] / this.#bytes);
+    }
+    most *= this.#stretch;
     // A drain flushes a buffer only once all that is upstream has gone into it.
     if (load < most || (limit === 'maxBuffered' && run.isDraining)) return;
     if (this.#limit !== limit) this.#watchForStall(run, limit, most);

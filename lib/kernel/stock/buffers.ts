@@ -42,14 +42,44 @@ abstract class Sliding extends Holder {
   }
 }
 
+const FILLER = Symbol('filler');
+
 export class BufferCount extends Sliding {
   /** The operator itself, where it can be had. */
   operator: AnyOperator | undefined = undefined;
   #overlaps: boolean | undefined = undefined;
   #kept = 0;
+  #isFilling = false;
+  #hasFillers = false;
+
+  /** RxJS lets a buffer go only when it is full, so this fills it, and `isIdle` takes that out again. */
+  flush(): void {
+    if (this.isSpare || this.size === 0) return;
+    this.#isFilling = this.#hasFillers = true;
+    // What is emitted may make room, and new records must not come between the fillers.
+    current.depth++;
+    try {
+      while (this.size > 0 && !this.subscriber.closed) this.pass(FILLER);
+    } finally {
+      current.depth--;
+      this.#isFilling = false;
+      this.#kept = 0;
+    }
+  }
+
+  override isIdle(buffer: unknown): boolean {
+    if (!this.#hasFillers) return false;
+    const values = buffer as unknown[];
+    let kept = 0;
+    for (const value of values) if (value !== FILLER) values[kept++] = value;
+    values.length = kept;
+    if (kept === 0) this.drop(this.size);
+    return kept === 0;
+  }
 
   protected mayOverlap(length: number): boolean {
     if (this.#overlaps !== undefined || this.outflow.isFlushing) return this.#overlaps ?? true;
+    if (this.#isFilling) return true;
     // Without the operator, the second buffer shows it: it repeats a value of the first, or not.
     if (this.operator) this.#overlaps = rehearse(this.operator, length) > 1;
     else if (this.#kept > 0) this.#overlaps = this.size - this.#kept < length;

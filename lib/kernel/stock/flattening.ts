@@ -46,6 +46,7 @@ export class Flattening extends Keeper implements Feeder {
     const { sender } = current;
     this.enter(value);
     if (sender === undefined || this.subscriber.closed) return;
+    this.brake.weigh(value, weightOf(value, HEAVIEST_QUEUED));
     this.brake.check(sender, 'maxQueued', this.#queued);
     this.brake.check(sender, 'maxActive', this.#active);
   }

@@ -71,7 +71,9 @@ export abstract class Holder extends Keeper {
       this.isBusy = false;
       current.receipt = receipt;
     }
-    if (sender !== undefined && !isSpare && !this.subscriber.closed) this.checkRoom?.(sender);
+    if (sender === undefined || isSpare || this.subscriber.closed || !this.checkRoom) return;
+    this.brake.weigh(value, records);
+    this.checkRoom(sender);
   }
 
   /** All that comes here is written, or is left to another branch, and nothing after it writes. */

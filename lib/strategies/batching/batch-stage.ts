@@ -3,7 +3,8 @@ import { wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { keyFrom, type Key } from '../../base/key.js';
 import { checkArgument, whole } from '../../base/options.js';
-import { roomFor } from '../../kernel/flow/inlet.js';
+import { MOST_BYTES, Scale } from '../../base/size.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import { Item, type Held } from '../../kernel/flow/item.js';
 import { isolated } from '../../kernel/runs/link.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
@@ -19,7 +20,7 @@ export interface BatchOptions<T> extends StageOptions {
   readonly everyMs?: number;
   /** A batch leaves this long after its latest record. */
   readonly idleMs?: number;
-  /** The most bytes in a batch. A larger record leaves alone. */
+  /** The most bytes in a batch. A larger record leaves alone. About 4 MiB by default. */
   readonly maxBytes?: number;
   /** A record's bytes. By default its own length if binary, or its UTF-8 length as text or JSON. */
   readonly sizeOf?: (record: T) => number;
@@ -31,6 +32,9 @@ export interface BatchOptions<T> extends StageOptions {
   readonly flushOn?: Observable<unknown>;
 }
 
+/** In the open batches of all keys together, unless `maxBytes` is set. */
+const MOST_OPEN_BYTES = 8 * MOST_BYTES;
+
 const bytesRule = whole(0, Number.MAX_SAFE_INTEGER);
 
 export class BatchStage<T> extends Stage<T, T[]> {
@@ -38,10 +42,12 @@ export class BatchStage<T> extends Stage<T, T[]> {
   /** By key, oldest first. */
   readonly #open = new Map<Key, OpenBatch<T>>();
   #openRecords = 0;
+  #openBytes = 0;
   readonly #closed = new Fifo<Item<T[]>>();
   readonly #name: string;
   readonly #options: BatchOptions<T>;
   readonly #startedAt = wallTime();
+  readonly #scale = new Scale();
   #size: number;
   readonly #requests: Subscription | undefined;
 
@@ -70,6 +76,10 @@ export class BatchStage<T> extends Stage<T, T[]> {
       this.#flush();
     };
     return { size: { value: this.#size, set } };
+  }
+
+  flush(): void {
+    if (this.#options.everyMs === undefined) this.#flush();
   }
 
   waiting(): WaitingItems {
@@ -112,30 +122,41 @@ export class BatchStage<T> extends Stage<T, T[]> {
     for (const batch of [...this.#open.values()]) batch.close();
   }
 
+  #closeOldest(): void {
+    this.#open.values().next().value?.close();
+  }
+
   #fill(item: Item<T>): void {
-    const { key: keyOf, maxBytes = Infinity, maxKeys = 1000 } = this.#options;
+    const { key: keyOf, maxBytes = MOST_BYTES, maxKeys = 1000 } = this.#options;
     const key = keyOf && keyFrom(this.#name, keyOf(item.value));
-    const bytes = maxBytes === Infinity ? 0 : this.#bytesOf(item.value);
+    const bytes = this.#bytesOf(item.value);
     let batch = this.#open.get(key);
     if (batch && batch.weight + bytes > maxBytes) batch.close();
-    else if (!batch && this.#open.size >= maxKeys) this.#open.values().next().value?.close();
+    else if (!batch && this.#open.size >= maxKeys) this.#closeOldest();
     batch = this.#open.get(key) ?? this.#openBatch(key);
     this.#line.shift();
     this.#openRecords++;
     batch.weight += bytes;
+    this.#openBytes += bytes;
     batch.add(item.value, item.receipt);
     if (batch.weight >= maxBytes) batch.close();
+    else if (this.#openBytes > MOST_OPEN_BYTES && this.#options.maxBytes === undefined)
+      this.#closeOldest();
     this.inlet.free(item);
   }
 
   #openBatch(key: Key): OpenBatch<T> {
     const [size, { idleMs }] = [this.#size, this.#options];
-    const batch = new OpenBatch<T>({ size, idleMs, waitMs: this.#waitMs() }, (records, receipt) => {
-      this.#open.delete(key);
-      this.#openRecords -= records.length;
-      this.#closed.push(new Item(records, receipt, 0));
-      this.wake();
-    });
+    const batch: OpenBatch<T> = new OpenBatch<T>(
+      { size, idleMs, waitMs: this.#waitMs() },
+      (records, receipt) => {
+        this.#open.delete(key);
+        this.#openRecords -= records.length;
+        this.#openBytes -= batch.weight;
+        this.#closed.push(new Item(records, receipt, 0));
+        this.wake();
+      },
+    );
     this.#open.set(key, batch);
     return batch;
   }
@@ -148,7 +169,10 @@ export class BatchStage<T> extends Stage<T, T[]> {
   }
 
   #bytesOf(record: T): number {
-    const bytes = (this.#options.sizeOf ?? byteLength)(record);
+    const { maxBytes, sizeOf } = this.#options;
+    if (maxBytes === Infinity) return 0;
+    if (maxBytes === undefined && !sizeOf) return this.#scale.weigh(record);
+    const bytes = (sizeOf ?? byteLength)(record);
     checkArgument(this.#name, 'the size of a record', bytes, bytesRule);
     return bytes;
   }

@@ -1,7 +1,8 @@
 import type { OperatorFunction, Subscriber } from 'rxjs';
 import { soon } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
-import { Inlet, roomFor } from '../../kernel/flow/inlet.js';
+import { Inlet } from '../../kernel/flow/inlet.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import type { Item } from '../../kernel/flow/item.js';
 import { operate } from '../../kernel/flow/operate.js';
 import { Producer } from '../../kernel/flow/producer.js';

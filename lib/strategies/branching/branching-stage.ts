@@ -3,7 +3,8 @@ import { SluiceError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
 import type { Key } from '../../base/key.js';
 import type { Rule } from '../../base/options.js';
-import { roomFor, type Inlet } from '../../kernel/flow/inlet.js';
+import { type Inlet } from '../../kernel/flow/inlet.js';
+import { atAnyPace, roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
 import { Stage, stageOperator } from '../../kernel/flow/stage.js';
 import { commonestKey } from '../../kernel/lanes/lines.js';
@@ -53,7 +54,7 @@ class BranchingStage<T, R> extends Stage<T, R> implements Trunk<T, R> {
 
   constructor(subscriber: Subscriber<R>, settings: BranchingSettings<T, R>) {
     const { name, prefetch, lookAhead } = settings;
-    super(subscriber, { name, room: roomFor(prefetch, lookAhead) });
+    super(subscriber, { name, room: atAnyPace(roomFor(prefetch, lookAhead)) });
     this.#settings = settings;
     this.#choose = settings.chooser();
   }

@@ -1,4 +1,4 @@
-import { roomFor } from '../../kernel/flow/inlet.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import { mostOf } from '../../kernel/lanes/adaptive.js';
 import type { Handler } from '../../kernel/lanes/handler.js';
 import type { LaneStageSettings, Strategy } from '../../kernel/lanes/settings.js';
@@ -17,12 +17,12 @@ export function laneSettings<T, R>(
   const concurrency = mostOf(strategy.concurrency);
   const gate = rateLimit && new RateGate(name, rateLimit);
   const room = roomFor(prefetch, Math.max(lookAhead, 2 * concurrency), Math.max(2, concurrency));
-  // A keyed stage needs all its room, to see past a busy key.
-  const mayRunLow = prefetch === undefined && !strategy.line;
+  const openAtFirst = Math.min(room.capacity, Math.max(32, 2 * concurrency));
   return {
     ...strategy,
     name,
-    room: mayRunLow ? { ...room, refillAt: room.capacity / 2 } : room,
+    // A keyed stage needs all its room, to see past a busy key.
+    room: prefetch === undefined ? { ...room, openAtFirst, mayRunLow: !strategy.line } : room,
     policy: { name, handler, gate, retry, timeoutMs, onError },
   };
 }

@@ -3,7 +3,7 @@ import { after, type Timer } from '../../base/clock.js';
 import { OverflowError, TimeoutError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
 import { checkArgument, type Rule } from '../../base/options.js';
-import { roomFor } from '../../kernel/flow/inlet.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';

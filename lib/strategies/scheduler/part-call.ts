@@ -1,6 +1,7 @@
 import { isObservable, type Observable } from 'rxjs';
 import type { Key } from '../../base/key.js';
-import { Inlet, roomFor } from '../../kernel/flow/inlet.js';
+import { Inlet } from '../../kernel/flow/inlet.js';
+import { roomFor } from '../../kernel/flow/room.js';
 import type { Producer } from '../../kernel/flow/producer.js';
 import { isPromiseLike } from '../../kernel/flow/reader.js';
 import { Attempt } from '../../kernel/lanes/attempt.js';
