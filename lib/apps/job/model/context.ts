@@ -1,4 +1,5 @@
 import type { Log } from '../../../base/log.js';
+import type { Outage } from '../../../base/outage.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { ConnectionSettings } from '../connections/schema.js';
 
@@ -30,6 +31,8 @@ export interface BlockContext {
   /** In a preview, a source must acknowledge, claim and store nothing. */
   readonly purpose: 'run' | 'preview' | 'dead-letter';
   readonly log: Log;
+  /** Give it to `retrying`, which then logs an outage, and waits it out if the input is endless. */
+  readonly outage: Outage;
   /** Throws an error that points to `path` within the block's `with`. */
   readonly refuse: (path: Path, problem: string) => never;
   /** The settings that the option `connection` names. Refuses those of another type. */

@@ -50,7 +50,10 @@ export const stepOptionsSchema = z.strictObject({
       max_delay_ms: numberOf(retryRules.maxDelayMs).optional().describe('The longest wait.'),
     })
     .optional()
-    .describe('Tries again. Without it, only outages are retried, for about half a minute.'),
+    .describe(
+      'Tries again. Without it, only outages are retried: without end if the input is endless, ' +
+        'and else for about half a minute.',
+    ),
   timeout_ms: numberOf(handlerRules.timeoutMs)
     .optional()
     .describe('The longest that one attempt may take.'),

@@ -18,7 +18,18 @@ export function inWorkers(step: PlannedStep, count: number, tally: Tally, job: J
   const { rateLimit, ...attempts } = attemptsOf(use.step);
   const url = createRequire(import.meta.url).resolve('#job-worker');
   const { facts } = job.definition;
-  const data: WorkerData = { job: facts, label, block: use.block.name, options: use.options };
+  const data: WorkerData = {
+    job: facts,
+    label,
+    block: use.block.name,
+    options: use.options,
+    // Only the sink knows which errors are worth another attempt.
+    attempts: 'write' in plan ? attempts : undefined,
+    // Read as a worker starts, when the input has been subscribed to.
+    get isEndless() {
+      return job.isEndless;
+    },
+  };
   const kind = use.step.threads ? 'thread' : 'process';
   const options = { name: label, kind, count, rateLimit, ordered: use.step.ordered } as const;
 
@@ -46,8 +57,7 @@ export function inWorkers(step: PlannedStep, count: number, tally: Tally, job: J
     withRun((run) => map((records) => ({ records, types: typesIn(records, run) }))),
     workers<TypedBatch, WorkerResult>(url, {
       ...options,
-      // Only the sink knows which errors are worth another attempt.
-      data: { ...data, attempts },
+      data,
       key: keyOf && (({ records: [first = {}] }) => keyOf(first)),
     }),
     passOnWarnings,

@@ -1,9 +1,11 @@
 import { messageOf } from '../../../base/errors.js';
 import type { Key } from '../../../base/key.js';
 import { silentLog, type Log } from '../../../base/log.js';
+import { Outage } from '../../../base/outage.js';
 import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
+import type { Run } from '../../../kernel/runs/run.js';
 import type { Replacing, SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
@@ -27,6 +29,8 @@ export class JobPlan {
   readonly steps: PlannedStep[] = [];
   readonly replacements: Labelled<Replacing>[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
+  /** The run of its steps, once they have begun. */
+  run: Pick<Run, 'isEndless'> | undefined;
   readonly #labels = new Set<string>();
 
   private constructor(
@@ -49,6 +53,11 @@ export class JobPlan {
       await job.close();
       throw error;
     }
+  }
+
+  /** Its input never ends by itself. That is known once the run has begun. */
+  get isEndless(): boolean {
+    return this.run?.isEndless ?? false;
   }
 
   /** The input goes first, so that one which is missing leaves the writers' files as they are. */
@@ -115,8 +124,9 @@ export class JobPlan {
     const refuse = (path: Path, problem: string): never => {
       throw errorAt([...base, ...path], problem);
     };
-    const { log } = this;
-    return blockContext({ job: facts, label, purpose, log, refuse, resource: this.resources.get });
+    const [{ log }, resource] = [this, this.resources.get];
+    const outage = new Outage(label, () => this);
+    return blockContext({ job: facts, label, purpose, log, outage, refuse, resource });
   }
 }
 

@@ -7,6 +7,7 @@ import type { WriterPlan } from '../model/block.js';
 import { StepError } from '../model/errors.js';
 import { LetterFile } from './letter-file.js';
 import type { JobPlan, Labelled } from './plan.js';
+import { within } from './step-parts.js';
 
 export type Keep = (letter: DeadLetter<unknown>) => Promise<void>;
 
@@ -39,7 +40,7 @@ export class Rejections {
     log.warn(`${stage}: ${problem}`);
     if (!deadLetter && !this.file) return;
     try {
-      if (deadLetter) await (this.#keep ??= keeperOf(deadLetter))(letter);
+      if (deadLetter) await (this.#keep ??= keeperOf(deadLetter, this.job))(letter);
       else if (this.file) await this.#addTo(this.file, letter);
     } catch (cause) {
       const told = `a rejected record cannot be kept: ${messageOf(cause)} ${CURE}`;
@@ -57,9 +58,9 @@ export class Rejections {
   }
 }
 
-function keeperOf({ label, plan }: Labelled<WriterPlan>): Keep {
+function keeperOf({ label, plan }: Labelled<WriterPlan>, job: JobPlan): Keep {
   if (plan.deadLetters) return plan.deadLetters();
-  const write = plan.write({ name: label });
+  const write = within(job, plan.write({ name: label }));
   let last: Promise<unknown> = Promise.resolve();
   // One after another, since two subscriptions of a writer could be writing to one file.
   return async (letter) => {

@@ -17,7 +17,7 @@ import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
 import { Rejections } from './rejections.js';
 import { atEnd, replaceAll } from './replacing.js';
-import { counting, type Batches } from './step-parts.js';
+import { counting, withRun, type Batches } from './step-parts.js';
 import { operatorOf } from './step.js';
 import { Tally, type StepCounts } from './tally.js';
 import { JOB_TERMS } from './terms.js';
@@ -75,7 +75,10 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   await job.open(deadLetter ? [...steps, deadLetter] : steps);
   const isLosingAll = (): boolean => rejections.kept === 0 && hasRejectedAll(counts());
   const records = input.plan.read({ name: input.label, onError: inputTally.reject }, isLosingAll);
-  const count = counting<JobRecord>((read) => (inputTally.emitted += read));
+  const count = withRun((run) => {
+    job.run = run;
+    return counting<JobRecord>((read) => (inputTally.emitted += read));
+  });
   const replace = async (signal: AbortSignal): Promise<void> => {
     if (outcome().exitCode !== 0) return;
     await replaceAll(job, counts(), handle.stats().state === 'draining', signal);

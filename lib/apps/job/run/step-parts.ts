@@ -3,6 +3,7 @@ import { map, pipe, type MonoTypeOperatorFunction, type OperatorFunction } from 
 import { unbatch } from '../../../../operators/unbatch.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { downstreamOf } from '../../../kernel/flow/downstream.js';
+import { Run } from '../../../kernel/runs/run.js';
 import { Flow } from '../../../kernel/stock/flow.js';
 import type { HandlerOptions } from '../../../strategies/handlers/options.js';
 import type { StepOptions } from '../model/step-schema.js';
@@ -34,15 +35,25 @@ export const singly = (label: string): Batches =>
     map((record) => [record]),
   );
 
-/** Lets an operator know its run, by which the types that a source has declared are kept. */
-export function withRun<T, R>(
-  make: (run: object) => OperatorFunction<T, R>,
-): OperatorFunction<T, R> {
+/** Lets an operator know its run, which keeps the types that a source has declared, and if it is endless. */
+export function withRun<T, R>(make: (run: Run) => OperatorFunction<T, R>): OperatorFunction<T, R> {
   return (upstream) =>
     new Flow<R>((subscriber) => {
-      const run = downstreamOf(subscriber).anchor?.member.run ?? {};
+      const run = downstreamOf(subscriber).anchor?.member.run ?? new Run();
       return upstream.pipe(make(run)).subscribe(subscriber);
     });
+}
+
+/** For a writer in a run of its own, so that it waits out an outage as the job's run would. */
+export function within<T>(
+  job: Pick<Run, 'log' | 'isEndless'>,
+  write: MonoTypeOperatorFunction<T>,
+): MonoTypeOperatorFunction<T> {
+  return withRun((own) => {
+    own.log = job.log;
+    own.isEndless = job.isEndless;
+    return write;
+  });
 }
 
 export function counting<T>(add: (records: number) => void): OperatorFunction<T[], T[]> {

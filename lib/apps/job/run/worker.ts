@@ -4,6 +4,7 @@ import { map, of } from 'rxjs';
 import { run } from '../../../../sinks/run.js';
 import { messageOf } from '../../../base/errors.js';
 import { quietLog, type Log } from '../../../base/log.js';
+import { Outage } from '../../../base/outage.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import { declareTypes, type ValueType } from '../../../io/values/value-type.js';
@@ -13,7 +14,7 @@ import type { JobFacts } from '../model/context.js';
 import { StepError } from '../model/errors.js';
 import { blockContext, JobResources } from './block-context.js';
 import { applying, unlessRejected, type Sorted } from './outcomes.js';
-import { withRun, type Attempts } from './step-parts.js';
+import { within, withRun, type Attempts } from './step-parts.js';
 
 export interface WorkerData {
   readonly job: JobFacts;
@@ -22,6 +23,7 @@ export interface WorkerData {
   readonly options: unknown;
   /** For a writer's sink. */
   readonly attempts?: Attempts;
+  readonly isEndless: boolean;
 }
 
 /** A writer's records, with the types that the job's source has declared for them. */
@@ -41,14 +43,19 @@ const log: Log = { ...quietLog, warn: (message) => void warnings.push(message) }
 const resources = new JobResources();
 // A worker is stopped from outside, so nothing fires this.
 const { signal } = new AbortController();
+let surroundings: { log: Log; isEndless: boolean };
 let handle: (value: JobRecord | TypedBatch) => Promise<Sorted>;
 
-export async function setup({ job, label, block, options, attempts }: WorkerData): Promise<void> {
+export async function setup(data: WorkerData): Promise<void> {
+  const { job, label, block, options, attempts } = data;
+  // No result leaves during an outage, so its lines go straight to stderr.
+  surroundings = { log: quietLog, isEndless: data.isEndless };
+  const outage = new Outage(label, () => surroundings);
   const refuse = (_path: unknown, problem: string): never => {
     throw new StepError(label, problem);
   };
   const resource = resources.get;
-  const context = blockContext({ job, label, purpose: 'run', log, refuse, resource });
+  const context = blockContext({ job, label, purpose: 'run', log, outage, refuse, resource });
   const found = builtInBlocks.find(({ name }) => name === block);
   const plan = (await found?.plan(options, context)) as TransformPlan | WriterPlan;
   await plan.open?.();
@@ -91,7 +98,7 @@ async function write(
   const keep = map((records: JobRecord[]) => written.push(records));
   const typedSink = withRun((own) => {
     declareTypes(own, types);
-    return sink;
+    return within(surroundings, sink);
   });
   await run(of(batch).pipe(typedSink, keep)).catch((error: unknown) => {
     throw new StepError(options.name, error);
