@@ -4,6 +4,8 @@ import type { JobRecord } from './record.js';
 /** Whether `value` is an object with fields, which an array, a Date or a Buffer is not. */
 export function isRecord(value: unknown): value is JobRecord {
   if (typeof value !== 'object' || value === null) return false;
+  // Far quicker than asking for the prototype.
+  if (value.constructor === Object) return true;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
 }

@@ -33,7 +33,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   #limits: BatchLimits;
   #delivery: Held<D> | undefined;
   /** What each of its records weighs. */
-  #weights: number[] = [];
+  readonly #weights: number[] = [];
   /** How much of the delivery is in batches already. */
   #offset = 0;
   #open: OpenBatch<Slice<T, D>> | undefined;
@@ -94,13 +94,12 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   protected override take(value: D, receipt: Receipt | undefined): void {
     this.outlet.member.counters.received += value.records.length;
     this.#delivery = { value, receipt };
+    const { records } = value;
     let bytes = 0;
-    this.#weights = value.records.map((record) => {
-      const weight = this.#scale.weigh(record);
-      bytes += weight;
-      return weight;
-    });
-    this.#pace.noteRead(value.records.length, bytes);
+    for (let at = 0; at < records.length; at++) {
+      bytes += this.#weights[at] = this.#scale.weigh(records[at]);
+    }
+    this.#pace.noteRead(records.length, bytes);
     this.outlet.shareEventLoop();
   }
 
@@ -146,8 +145,9 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
 
   readonly #onClosed = (slices: Slice<T, D>[], whole?: Receipt): void => {
     // Array.prototype.flat is ten times slower, and concat(...slices) overflows the stack.
-    const value: T[] = [];
-    for (const { records } of slices) for (const record of records) value.push(record);
+    const value = new Array<T>(this.#openRecords);
+    let at = 0;
+    for (const { records } of slices) for (const record of records) value[at++] = record;
     const receipt = (whole && this.#partialAcks?.receiptFor(value, slices, whole)) ?? whole;
     this.#closed.push({ value, receipt });
     this.#pace.noteBatch(value.length);

@@ -12,12 +12,12 @@ const DEEPEST_PLAIN = 32;
  * What would be lost gives a `TypeError` that names its field.
  */
 export function toJson(record: unknown): string {
-  return fieldAsJson(record, '');
+  return fieldAsJson(record, '', 0);
 }
 
 /** The same for the value of one field, whose name its errors have. */
-export function fieldAsJson(value: unknown, field: string): string {
-  const json = isPlain(value, 0)
+export function fieldAsJson(value: unknown, field: string, depth = 1): string {
+  const json = isPlain(value, depth)
     ? (JSON.stringify(value) as string | undefined)
     : write(value, field, []);
   return json ?? refuse(field, 'undefined');
@@ -29,9 +29,9 @@ function isPlain(value: unknown, depth: number): boolean {
   if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
   if (typeof value !== 'object') return typeof value === 'boolean' || value === undefined;
   if (value === null) return true;
-  if (depth > DEEPEST_PLAIN || spellingOf(value) !== undefined) return false;
+  if (depth > DEEPEST_PLAIN || (depth > 0 && spellingOf(value) !== undefined)) return false;
   if (Array.isArray(value)) return value.every((item) => isPlain(item, depth + 1));
-  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  if (value.constructor !== Object) return false;
   for (const name in value) if (!isPlain((value as Fields)[name], depth + 1)) return false;
   return true;
 }
