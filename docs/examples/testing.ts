@@ -27,13 +27,12 @@ await verifyContract(
     async open(records) {
       const acknowledged = new Set<number>();
       const unread = () => records.filter(({ id }) => !acknowledged.has(id));
-      return {
-        source: pull(unread, { ack: ({ id }) => acknowledged.add(id) }),
-        acknowledged: () => acknowledged,
-      };
+      const launch = () => pull(unread, { ack: ({ id }) => acknowledged.add(id) });
+      return { source: launch(), launch, acknowledged: () => acknowledged };
     },
     holds: 0,
     acknowledges: true,
+    faults: {},
   }),
 );
 
@@ -41,12 +40,11 @@ await verifyContract(
   sinkChecks({
     async open() {
       const table: TestRecord[] = [];
-      return {
-        sink: sink((batch: TestRecord[]) => table.push(...batch)),
-        stored: () => table,
-      };
+      const launch = () => sink((batch: TestRecord[]) => table.push(...batch));
+      return { sink: launch(), launch, stored: () => table };
     },
     holds: 30, // Three batches of ten.
+    faults: {},
   }),
 );
 

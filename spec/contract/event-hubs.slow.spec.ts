@@ -1,8 +1,9 @@
 import { readEventHub } from 'rx-sluice/event-hubs';
 import { sourceChecks } from 'rx-sluice/testing';
 import { clientOf, MemoryStore } from '../support/event-hubs/client.js';
-import { startHub } from '../support/event-hubs/hub.js';
-import { describeContract } from './suite.js';
+import { connectionStringFor, startHub } from '../support/event-hubs/hub.js';
+import { HOST } from '../support/servers/server.js';
+import { describeContract, SILENCE_MS } from './suite.js';
 
 const options = { batchSize: 2, maxBatchSize: 2, prefetch: 20, flushMs: 20 };
 
@@ -10,6 +11,7 @@ describeContract(sourceChecks, {
   readEventHub: {
     batchSize: 2,
     holds: 20 + 6,
+    faults: { silenceMs: SILENCE_MS },
     endless: true,
     acknowledges: true,
     badOptions: {
@@ -19,12 +21,27 @@ describeContract(sourceChecks, {
     },
     async open(records) {
       const [hub, store] = [await startHub([records]), new MemoryStore()];
-      const client = clientOf(hub, store);
+      const clients = [clientOf(hub, store)];
+      const decode = ({ body }) => body;
       return {
-        source: readEventHub(client, { ...options, decode: ({ body }) => body }),
+        source: readEventHub(clients[0], { ...options, decode }),
+        async launch(via) {
+          const { port } = await via({ host: HOST, port: hub.port });
+          clients.push(
+            clientOf({ connectionString: connectionStringFor(port) }, store, {
+              loadBalancingOptions: {
+                strategy: 'greedy',
+                updateIntervalInMs: 50,
+                partitionOwnershipExpirationIntervalInMs: 2 * SILENCE_MS,
+              },
+              retryOptions: { maxRetries: 0, timeoutInMs: SILENCE_MS },
+            }),
+          );
+          return readEventHub(clients.at(-1), { flushMs: 50, pollMs: SILENCE_MS / 2, decode });
+        },
         fetched: () => hub.sent,
         acknowledged: () => records.slice(0, store.reached(0) + 1).map(({ id }) => id),
-        close: () => client.close().then(hub.stop),
+        close: () => Promise.all(clients.map((client) => client.close())).then(hub.stop),
       };
     },
   },

@@ -11,7 +11,7 @@ import { describeContract } from './suite.js';
 const fromFile = (name, write, read) => async (records) => {
   const path = join(tempDir(), name);
   await send([records], write(path));
-  return { source: read(path, { batchSize: 10 }) };
+  return { source: read(path, { batchSize: 10 }), launch: () => read(path) };
 };
 
 describeContract(sourceChecks, {
@@ -20,38 +20,47 @@ describeContract(sourceChecks, {
     batchSize: 10,
     // One chunk of 64 KB, in lines of at least 16 bytes.
     holds: 4096,
+    faults: {},
     badOptions: { splitArrays: () => readJsonLines('records.jsonl', { splitArrays: 1 }) },
   },
   readParquet: {
     open: fromFile('records.parquet', (path) => toParquet(path, { rowGroupSize: 25 }), readParquet),
     batchSize: 10,
     holds: 50,
+    faults: {},
     badOptions: { columns: () => readParquet('records.parquet', { columns: [] }) },
   },
 });
 
 const toFile = (name, write, read) => () => {
   const path = join(tempDir(), name);
-  return { sink: write(path), stored: () => (existsSync(path) ? read(path) : []) };
+  return {
+    sink: write(path),
+    launch: () => write(path),
+    stored: () => (existsSync(path) ? read(path) : []),
+  };
 };
 
 const csvRecords = async (path) =>
-  (await all(readCsv(path))).map(({ id, key }) => ({ id: Number(id), key }));
+  (await all(readCsv(path))).map((row) => ({ ...row, id: Number(row.id) }));
 
 const toParquetWith = (options) => () => {
   const dir = tempDir();
   const stored = async () => (await parquetFilesIn(dir)).flat();
-  return { sink: toParquet(join(dir, 'records.parquet'), options), stored };
+  const launch = () => toParquet(join(dir, 'records.parquet'), options);
+  return { sink: launch(), launch, stored };
 };
 
 describeContract(sinkChecks, {
   toCsv: {
     open: toFile('records.csv', toCsv, csvRecords),
+    faults: {},
     holds: 30,
     badOptions: { delimiter: () => toCsv('records.csv', { delimiter: '"' }) },
   },
   'toJsonLines, zipped': {
     open: toFile('records.jsonl.gz', toJsonLines, (path) => all(readJsonLines(path))),
+    faults: {},
     holds: 30,
     badOptions: { target: () => toJsonLines(7) },
   },
@@ -66,6 +75,7 @@ describeContract(sinkChecks, {
   },
   toParquet: {
     open: toParquetWith({}),
+    faults: {},
     holds: 30,
     readableAtEnd: true,
     badOptions: { columns: () => toParquet('records.parquet', { columns: { id: 'number' } }) },

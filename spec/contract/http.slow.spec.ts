@@ -5,32 +5,52 @@ import { sinkChecks, sourceChecks } from 'rx-sluice/testing';
 import { defer } from 'rxjs';
 import { deferred } from '../support/flow.js';
 import { serve } from '../support/http.js';
-import { describeContract } from './suite.js';
+import { describeContract, SILENCE_MS } from './suite.js';
 
 const batchSize = 4;
+
+/** The same URL, over the check's link. */
+async function urlVia(via, url) {
+  const { hostname: host, port } = new URL(url);
+  return Object.assign(new URL(url), { port: (await via({ host, port: Number(port) })).port }).href;
+}
 
 /** Senders that each post a batch at a time, and post it again after a 429. */
 const withSenders = (senders, options) => (records) => {
   const acknowledged = new Set();
   let listening;
   let sending;
+  let link;
   const onListening = ({ url }) => listening.resolve(url);
-  const source = receiveHttp({ port: 0, batchSize, onListening, ...options });
+  const receive = (own) =>
+    defer(() => ((listening = deferred()), receiveHttp({ port: 0, onListening, ...own })));
+
+  async function post(url, batch) {
+    try {
+      const signal = link && AbortSignal.timeout(3 * SILENCE_MS);
+      const response = await fetch(url, { method: 'POST', body: JSON.stringify(batch), signal });
+      await response.text();
+      return response.status;
+    } catch (error) {
+      if (error.name === 'TimeoutError') return 'silence';
+      throw error;
+    }
+  }
 
   async function send(url, unsent, signal) {
     for (let batch; !signal.aborted && (batch = unsent.splice(0, batchSize)).length > 0;) {
-      const response = await fetch(url, { method: 'POST', body: JSON.stringify(batch) });
-      await response.text();
-      if (response.ok) for (const { id } of batch) acknowledged.add(id);
-      else if (response.status === 429) await wait(2, unsent.unshift(...batch));
+      const status = await post(url, batch);
+      if (status === 200) for (const { id } of batch) acknowledged.add(id);
+      else if (status === 429 || status === 'silence') await wait(2, unsent.unshift(...batch));
       else return;
     }
   }
 
   return {
-    source: defer(() => ((listening = deferred()), source)),
+    source: receive({ batchSize, ...options }),
+    launch: (via) => ((link = via), receive({ flushMs: 1, bodyTimeoutMs: SILENCE_MS })),
     async feed(signal) {
-      const url = await listening.promise;
+      const url = link ? await urlVia(link, await listening.promise) : await listening.promise;
       const unsent = records.filter(({ id }) => !acknowledged.has(id));
       const all = Array.from({ length: senders }, () => send(url, unsent, signal));
       signal.addEventListener('abort', () => (sending = Promise.allSettled(all)));
@@ -50,7 +70,11 @@ const subject = {
 };
 
 describeContract(sourceChecks, {
-  'receiveHttp, one sender': { ...subject, open: withSenders(1) },
+  'receiveHttp, one sender': {
+    ...subject,
+    open: withSenders(1),
+    faults: { silenceMs: SILENCE_MS, wholeAcks: true },
+  },
   'receiveHttp, more senders than it has room for': {
     ...subject,
     order: 'none',
@@ -61,6 +85,7 @@ describeContract(sourceChecks, {
 describeContract(sinkChecks, {
   toHttp: {
     holds: 30,
+    faults: { silenceMs: SILENCE_MS, wholeWrites: true },
     badOptions: { format: () => toHttp('http://127.0.0.1/', { format: 'xml' }) },
     async open() {
       const stored = [];
@@ -68,7 +93,8 @@ describeContract(sinkChecks, {
         stored.push(...(await json(request).catch(() => [])));
         response.end();
       });
-      return { sink: toHttp(url), stored: () => stored, close };
+      const launch = async (via) => toHttp(await urlVia(via, url), { timeoutMs: SILENCE_MS });
+      return { sink: toHttp(url), launch, stored: () => stored, close };
     },
   },
 });

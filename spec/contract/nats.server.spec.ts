@@ -1,9 +1,10 @@
+import { jetstream } from '@nats-io/jetstream';
 import { readJetStream, toJetStream } from 'rx-sluice/nats';
 import { sinkChecks, sourceChecks } from 'rx-sluice/testing';
 import { afterAll, beforeAll } from 'vitest';
-import { openStream, parse } from '../support/nats.js';
+import { connectTo, openStream, parse } from '../support/nats.js';
 import { startNats } from '../support/servers/index.js';
-import { describeContract } from './suite.js';
+import { describeContract, SILENCE_MS } from './suite.js';
 
 let server;
 beforeAll(async () => {
@@ -11,10 +12,27 @@ beforeAll(async () => {
 });
 afterAll(() => server.stop());
 
+const faults = { silenceMs: SILENCE_MS };
+
+/** A stream, to which `connect` makes further clients. */
+async function open(records?) {
+  const stream = await openStream(server, records);
+  const others = [];
+  return {
+    ...stream,
+    async connect(via) {
+      others.push(await connectTo(await via(server)));
+      return jetstream(others.at(-1), { timeout: SILENCE_MS });
+    },
+    close: () => Promise.all([stream, ...others].map((one) => one.close())),
+  };
+}
+
 describeContract(sourceChecks, {
   readJetStream: {
     batchSize: 5,
     holds: 15,
+    faults,
     endless: true,
     acknowledges: true,
     badOptions: {
@@ -22,9 +40,15 @@ describeContract(sourceChecks, {
       fetchSize: () => readJetStream({ fetch() {} }, { fetchSize: 0 }),
     },
     async open(records) {
-      const { consumer, info, close } = await openStream(server, records);
+      const { name, manager, consumer, info, connect, close } = await open(records);
       return {
         source: readJetStream(consumer, { batchSize: 5, flushMs: 20, decode: parse }),
+        async launch(via) {
+          // After a kill, a reader waits this long for what was outstanding.
+          await manager.consumers.update(name, 'c', { ack_wait: 3 * SILENCE_MS * 1e6 });
+          const own = await (await connect(via)).consumers.get(name, 'c');
+          return readJetStream(own, { flushMs: 50, decode: parse });
+        },
         fetched: async () => (await info()).delivered.stream_seq,
         async acknowledged() {
           const { delivered, num_ack_pending } = await info();
@@ -40,14 +64,16 @@ describeContract(sinkChecks, {
   toJetStream: {
     batchSize: 2,
     holds: 12,
+    faults,
     badOptions: {
       client: () => toJetStream({}, { subject: 'a' }),
       subject: () => toJetStream({ jetstreamManager() {} }, { subject: 'a.*' }),
     },
     async open() {
-      const { js, name, messages, close } = await openStream(server);
+      const { js, name, messages, connect, close } = await open();
       return {
         sink: toJetStream(js, { subject: `${name}.out` }),
+        launch: async (via) => toJetStream(await connect(via), { subject: `${name}.out` }),
         stored: async () => (await messages()).map((message) => message.json()),
         close,
       };

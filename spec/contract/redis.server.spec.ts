@@ -3,27 +3,45 @@ import { readRedisStream, toRedis, toRedisStream } from 'rx-sluice/redis';
 import { sinkChecks, sourceChecks } from 'rx-sluice/testing';
 import { afterAll, beforeAll } from 'vitest';
 import { startRedis } from '../support/servers/index.js';
-import { describeContract } from './suite.js';
+import { describeContract, SILENCE_MS } from './suite.js';
 
 let server;
 beforeAll(async () => (server = await startRedis()));
 afterAll(() => server.stop());
 
-const client = () => new Redis({ host: server.host, port: server.port, lazyConnect: true });
+const client = ({ host, port } = server) => new Redis({ host, port, lazyConnect: true });
+const timeoutMs = SILENCE_MS;
+const faults = { silenceMs: SILENCE_MS };
 
 async function emptyRedis() {
   const redis = client();
   await redis.flushall();
-  return { redis, close: () => new Promise((done) => redis.once('end', done).disconnect()) };
+  const others = [];
+  return {
+    redis,
+    async connect(via) {
+      others.push(client(await via(server)).on('error', () => undefined));
+      return others.at(-1);
+    },
+    close() {
+      for (const other of others) other.disconnect();
+      return new Promise((done) => redis.once('end', done).disconnect());
+    },
+  };
 }
 
 const source = (options) => ({
   async open(records) {
-    const { redis, close } = await emptyRedis();
-    const adds = records.map(({ id, key }) => ['xadd', 's', `1-${id}`, 'key', key]);
+    const { redis, connect, close } = await emptyRedis();
+    const adds = records.map(({ id, ...fields }) => [
+      'xadd',
+      's',
+      `1-${id}`,
+      ...Object.entries(fields).flat(),
+    ]);
     await redis.pipeline([['xgroup', 'CREATE', 's', 'g', 0, 'MKSTREAM'], ...adds]).exec();
     const numberIn = (id) => Number(id.split('-')[1]);
-    const decode = ({ id, fields }) => ({ id: numberIn(id), key: fields.key });
+    const decode = ({ id, fields }) => ({ id: numberIn(id), ...fields });
     const countRead = ([group]) => {
       const last = group[group.indexOf('last-delivered-id') + 1];
       return last === '0-0' ? 0 : numberIn(last) + 1;
@@ -37,6 +55,15 @@ const source = (options) => ({
         decode,
         ...options,
       }),
+      launch: async (via) =>
+        readRedisStream(await connect(via), {
+          stream: 's',
+          group: 'g',
+          flushMs: 50,
+          timeoutMs,
+          decode,
+          ...options,
+        }),
       fetched: async () => countRead(await redis.xinfo('GROUPS', 's')),
       async acknowledged() {
         const state = redis.multi().xinfo('GROUPS', 's').xpending('s', 'g', '-', '+', 1e6);
@@ -49,6 +76,7 @@ const source = (options) => ({
   },
   batchSize: 10,
   holds: 40,
+  faults,
   acknowledges: true,
   endless: !options.snapshot,
   badOptions: {
@@ -66,27 +94,32 @@ describeContract(sourceChecks, {
 describeContract(sinkChecks, {
   toRedis: {
     async open() {
-      const { redis, close } = await emptyRedis();
+      const { redis, connect, close } = await emptyRedis();
+      const push = (record) => ['RPUSH', 'list', JSON.stringify(record)];
       return {
-        sink: toRedis(redis, (record) => ['RPUSH', 'list', JSON.stringify(record)]),
+        sink: toRedis(redis, push),
+        launch: async (via) => toRedis(await connect(via), push, { timeoutMs }),
         stored: async () => (await redis.lrange('list', 0, -1)).map((json) => JSON.parse(json)),
         close,
       };
     },
     holds: 30,
+    faults,
     badOptions: { commandsFor: () => toRedis(client(), 'SET') },
   },
   toRedisStream: {
     async open() {
-      const { redis, close } = await emptyRedis();
+      const { redis, connect, close } = await emptyRedis();
       const entries = () => redis.xrange('s', '-', '+');
       return {
         sink: toRedisStream(redis, 's'),
+        launch: async (via) => toRedisStream(await connect(via), 's', { timeoutMs }),
         stored: async () => (await entries()).map(([, [, json]]) => JSON.parse(json)),
         close,
       };
     },
     holds: 30,
+    faults,
     badOptions: {
       partitions: () => toRedisStream(client(), 's', { partitions: 4 }),
       maxLength: () => toRedisStream(client(), 's', { maxLength: 0 }),

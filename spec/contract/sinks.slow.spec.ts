@@ -10,7 +10,7 @@ const keyOf = ({ key }) => key;
 const inMemory = (options) => (work) => {
   const stored = [];
   const write = async (batch, context) => stored.push(...(await work(batch, context)));
-  return { sink: sink(write, options), stored: () => stored };
+  return { sink: sink(write, options), launch: () => sink(write, options), stored: () => stored };
 };
 
 const onSqlite = (options) => async () => {
@@ -19,9 +19,11 @@ const onSqlite = (options) => async () => {
     .createTable('records')
     .addColumn('id', 'integer', (id) => (options.upsertOn ? id.unique() : id))
     .addColumn('key', 'text')
+    .addColumn('text', 'text')
     .execute();
   return {
     sink: toSql(db, 'records', options),
+    launch: () => toSql(db, 'records', options),
     stored: () => db.selectFrom('records').selectAll().orderBy('rowid').execute(),
     close: () => db.destroy(),
   };
@@ -30,6 +32,7 @@ const onSqlite = (options) => async () => {
 describeContract(sinkChecks, {
   sink: {
     open: inMemory(),
+    faults: {},
     holds: 30,
     concurrency: 1,
     badOptions: { close: () => sink(Number, { close: true }) },
@@ -59,7 +62,7 @@ describeContract(sinkChecks, {
     concurrency: 1,
     readableAtEnd: true,
   },
-  'toSql, inserting': { open: onSqlite({}), holds: 30 },
+  'toSql, inserting': { open: onSqlite({}), holds: 30, faults: {} },
   'toSql, upserting, with concurrency and key': {
     open: onSqlite({ upsertOn: ['id'], concurrency: 2, key: keyOf }),
     holds: 40,

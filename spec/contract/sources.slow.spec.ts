@@ -9,8 +9,9 @@ import { tempFile } from '../support/temp-dir.js';
 import { openBroker } from './broker.js';
 import { describeContract } from './suite.js';
 
-const csvLines = (records) => ['id,key\n', ...records.map(({ id, key }) => `${id},${key}\n`)];
-const parsed = map((rows) => rows.map(({ id, key }) => ({ id: Number(id), key })));
+const csvLines = (records) =>
+  [Object.keys(records[0]), ...records.map(Object.values)].map((row) => `${row.join()}\n`);
+const parsed = map((rows) => rows.map((row) => ({ ...row, id: Number(row.id) })));
 
 describeContract(sourceChecks, {
   'pull from an array': {
@@ -30,8 +31,10 @@ describeContract(sourceChecks, {
         yield* records.filter(({ id }) => !acknowledged.has(id));
       }
       const ack = ({ id }) => nextTurn().then(() => acknowledged.add(id));
-      return { source: pull(read, { ack }), acknowledged: () => acknowledged };
+      const launch = () => pull(read, { ack });
+      return { source: launch(), launch, acknowledged: () => acknowledged };
     },
+    faults: {},
     holds: 0,
     acknowledges: true,
   },
@@ -66,16 +69,22 @@ describeContract(sourceChecks, {
         made++;
         return records[index];
       };
-      return { source: generate(make, { count: records.length }), fetched: () => made };
+      const launch = () => generate(make, { count: records.length });
+      return { source: launch(), launch, fetched: () => made };
     },
+    faults: {},
     holds: 0,
     badOptions: { count: () => generate(Number, { count: -1 }) },
   },
   'readCsv from a file': {
     open(records) {
       const path = tempFile('records.csv', csvLines(records).join(''));
-      return { source: readCsv(path, { batchSize: 10 }).pipe(parsed) };
+      return {
+        source: readCsv(path, { batchSize: 10 }).pipe(parsed),
+        launch: () => readCsv(path).pipe(parsed),
+      };
     },
+    faults: {},
     batchSize: 10,
     // One chunk of 64 KB, in rows of at least 8 bytes.
     holds: 8192,

@@ -1,10 +1,16 @@
-import { ContractError, verifyContract } from 'rx-sluice/testing';
+import { ContractError, operatorChecks, verifyContract } from 'rx-sluice/testing';
 import { describe, expect, it } from 'vitest';
+
+/** How long the subjects that have a server wait on a silent connection. */
+export const SILENCE_MS = 1000;
+
+const checksOf = (checksFor, subject) =>
+  checksFor(checksFor === operatorChecks ? subject : { faults: false, ...subject });
 
 /** Makes a test of each check, for each named subject. */
 export function describeContract(checksFor, subjects) {
   describe.each(Object.entries(subjects))('%s', (_name, subject) => {
-    for (const { name, run } of checksFor(subject)) it(name, run);
+    for (const { name, run } of checksOf(checksFor, subject)) it(name, run);
   });
 }
 
@@ -15,7 +21,9 @@ export function describeContract(checksFor, subjects) {
 export function itReports(checksFor, sound, faults) {
   for (const [fault, { rules, says, only = /./, ...subject }] of Object.entries(faults)) {
     it(`reports rule ${rules.join(', ')} for one that ${fault}`, async () => {
-      const checks = checksFor({ ...sound, ...subject }).filter(({ name }) => only.test(name));
+      const checks = checksOf(checksFor, { ...sound, ...subject }).filter(({ name }) =>
+        only.test(name),
+      );
       const error = await verifyContract(checks).catch((failure) => failure);
       expect(error).toBeInstanceOf(ContractError);
       expect([...new Set(error.violations.map(({ rule }) => rule))], error.message).toEqual(rules);

@@ -1,9 +1,9 @@
 import { toSql } from 'rx-sluice/sql';
 import { sinkChecks } from 'rx-sluice/testing';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { startDatabase } from '../support/databases.js';
+import { longText, startDatabase } from '../support/databases.js';
 import { query } from '../support/sqlite.js';
-import { describeContract } from './suite.js';
+import { describeContract, SILENCE_MS } from './suite.js';
 
 describe.each(['postgres', 'mariadb'])('on %s', (system) => {
   let database;
@@ -13,16 +13,25 @@ describe.each(['postgres', 'mariadb'])('on %s', (system) => {
 
   const open = async () => {
     const [db, table] = [database.connect(), `records_${tables++}`];
-    await query(db, `create table ${table} (place serial primary key, id integer, name text)`);
-    const row = ({ id, key }) => ({ id, name: key });
+    await query(
+      db,
+      `create table ${table} (place serial primary key, id integer, name text, text ${longText(system)})`,
+    );
+    const row = ({ id, key, text = null }) => ({ id, name: key, text });
+    const others = [];
     return {
       sink: toSql(db, table, { row }),
-      stored: () => db.selectFrom(table).select(['id', 'name as key']).orderBy('place').execute(),
-      close: () => db.destroy(),
+      async launch(via) {
+        others.push(database.connect(await via(database.server)));
+        return toSql(others.at(-1), table, { row, timeoutMs: SILENCE_MS });
+      },
+      stored: () =>
+        db.selectFrom(table).select(['id', 'name as key', 'text']).orderBy('place').execute(),
+      close: () => Promise.all([db, ...others].map((one) => one.destroy())),
     };
   };
 
   describeContract(sinkChecks, {
-    toSql: { open, batchSize: 3, holds: 51 },
+    toSql: { open, batchSize: 3, holds: 51, faults: { silenceMs: SILENCE_MS, wholeWrites: true } },
   });
 });

@@ -25,6 +25,9 @@ const SERVERS = {
 export const SERVER_SYSTEMS = Object.keys(SERVERS);
 export const SYSTEMS = ['sqlite', ...SERVER_SYSTEMS];
 
+/** The type of a column that holds a million characters. */
+export const longText = (system) => (system === 'postgres' ? 'text' : 'longtext');
+
 /**
  * Starts a database of one of `SYSTEMS`, with `db` on it. On a server, `connect(poolOptions)` makes
  * another instance, which its caller destroys. Call `stop()` in `afterAll`.

@@ -28,6 +28,7 @@ const checks = sourceChecks({
     }
     return {
       source: readSpool<TestRecord>(folder),
+      launch: () => readSpool<TestRecord>(folder),
       async acknowledged() {
         const left = new Set(await readdir(folder));
         return records.map(({ id }) => id).filter((id) => !left.has(nameOf(id)));
@@ -37,6 +38,7 @@ const checks = sourceChecks({
   },
   holds: 1,
   acknowledges: true,
+  faults: {},
 });
 
 await verifyContract(checks);

@@ -4,7 +4,7 @@ import { every, sleep } from '../../base/clock.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 
-const DEFAULT_TIMEOUT_MS = 20_000;
+export const DEFAULT_TIMEOUT_MS = 20_000;
 const DEADLINE_TICKS = 20;
 const DEFAULT_QUIET_MS = 10;
 const QUIET_TURNS = 10;
@@ -63,6 +63,12 @@ export class CheckRun {
     if (this.#isOver) once().catch(() => undefined);
     else this.#cleanUps.push(once);
     return once;
+  }
+
+  /** Cleans up after all else. */
+  atLast(cleanUp: () => unknown): void {
+    if (this.#isOver) this.onEnd(cleanUp);
+    else this.#cleanUps.unshift(cleanUp);
   }
 
   start(pipeline: Observable<unknown>): RunHandle {

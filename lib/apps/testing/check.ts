@@ -1,6 +1,6 @@
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { checkArgument } from '../../base/options.js';
-import { CheckRun } from './check-run.js';
+import { CheckRun, type Timing } from './check-run.js';
 import { demandNoLeaks } from './leaks.js';
 import { refusing, type AnySubject } from './subject.js';
 
@@ -54,21 +54,30 @@ export interface CheckCase<Tested, Rig> {
   readonly appliesTo?: (subject: Tested) => boolean;
   /** How many records a source's rig is opened with, if not plenty. */
   readonly records?: (subject: Tested) => number;
+  /** The length of their `text`, if they have one. */
+  readonly recordBytes?: number;
   /** After the test and the rig's `close`, nothing that either started may keep the process alive. */
   readonly leavesNothing?: boolean;
+  /** In place of the subject's own. */
+  readonly timing?: Timing;
   readonly test: (rig: Rig, check: CheckRun, subject: Tested) => Promise<void>;
 }
 
 export function checksOf<Tested extends AnySubject, Rig extends { close: () => Promise<unknown> }>(
   subject: Tested,
-  open: (check: CheckRun, subject: Tested, records?: number) => Promise<Rig>,
+  open: (check: CheckRun, subject: Tested, records?: number, bytes?: number) => Promise<Rig>,
   cases: readonly CheckCase<Tested, Rig>[],
 ): ContractCheck[] {
-  function checkOf(ruleName: RuleName, claim: string, test: (check: CheckRun) => unknown) {
+  function checkOf(
+    ruleName: RuleName,
+    claim: string,
+    test: (check: CheckRun) => unknown,
+    timing: Timing = subject,
+  ) {
     const rule = RULES.indexOf(ruleName) + 1;
     const name = `rule ${rule} (${ruleName}): ${claim}`;
     const run = (): Promise<void> =>
-      CheckRun.conduct(test, subject).catch((cause: unknown) => {
+      CheckRun.conduct(test, timing).catch((cause: unknown) => {
         throw new ContractError([{ rule, name, cause }]);
       });
     return { name, rule, run };
@@ -76,13 +85,18 @@ export function checksOf<Tested extends AnySubject, Rig extends { close: () => P
 
   const checks = cases
     .filter(({ appliesTo }) => appliesTo?.(subject) ?? true)
-    .map(({ rule, claim, records, leavesNothing, test }) => {
+    .map(({ rule, claim, records, recordBytes, leavesNothing, timing, test }) => {
       async function play(check: CheckRun): Promise<void> {
-        const rig = await open(check, subject, records?.(subject));
+        const rig = await open(check, subject, records?.(subject), recordBytes);
         await test(rig, check, subject);
         if (leavesNothing) await check.wait('close()', rig.close());
       }
-      return checkOf(rule, claim, leavesNothing ? (check) => demandNoLeaks(check, play) : play);
+      return checkOf(
+        rule,
+        claim,
+        leavesNothing ? (check) => demandNoLeaks(check, play) : play,
+        timing,
+      );
     });
   if (subject.badOptions) {
     checks.push(

@@ -1,5 +1,7 @@
 import { map, type Observable } from 'rxjs';
 import { sequential } from '../../../operators/sequential.js';
+import { unbatch } from '../../../operators/unbatch.js';
+import { sleep } from '../../base/clock.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
 import { Latch } from './latch.js';
@@ -16,18 +18,25 @@ export class TestDownstream {
   onArrival: () => void = () => undefined;
   /** The stage stalls, once, when it has finished this many records. */
   stallAt = Infinity;
+  /** How long each item takes. */
+  recordMs = 0;
   #largestItem = 0;
   #isWaiting = false;
   readonly #check: CheckRun;
+  readonly #takes: 'items' | 'records';
 
-  constructor(check: CheckRun) {
+  /** It takes items as they come, or the records of a batch one by one. */
+  constructor(check: CheckRun, takes: 'items' | 'records' = 'items') {
+    this.#takes = takes;
     this.#check = check;
   }
 
   start(subject: Observable<TestItem>): RunHandle {
     const note = (item: TestItem): readonly TestRecord[] => this.#note(recordsIn(item));
     const finish = sequential(this.#finish, { name: 'the check', prefetch: 1 });
-    return this.#check.start(subject.pipe(map(note), finish));
+    const items = subject.pipe(map(note));
+    const taken = this.#takes === 'items' ? items : items.pipe(unbatch(), map(recordsIn));
+    return this.#check.start(taken.pipe(finish));
   }
 
   /** The most records that this stage holds: two items, if they are no larger than `limit`. */
@@ -61,6 +70,7 @@ export class TestDownstream {
       this.latch.close();
     }
     if (!this.latch.opened) {
+      if (this.recordMs > 0) return sleep(this.recordMs).then(finish);
       finish();
       return undefined;
     }

@@ -8,6 +8,8 @@ export interface TestRecord {
   readonly id: number;
   /** One of a few keys. */
   readonly key: string;
+  /** Only in some of the fault checks: up to a million letters and digits. */
+  readonly text?: string;
 }
 
 /** A record, or a batch of them. */
@@ -16,11 +18,14 @@ export type TestItem = TestRecord | readonly TestRecord[];
 /** The order that a subject keeps: of all records, of those with the same `key`, or none. */
 export type Order = 'all' | 'key' | 'none';
 
+const textOf = (id: number, bytes: number): string => String(id).padEnd(bytes, 'x');
+
 // Neighbours often share a key, so that a subject which ignores keys has the chance to swap them.
-export const makeRecords = (count: number, firstId = 0): TestRecord[] =>
+export const makeRecords = (count: number, firstId = 0, bytes?: number): TestRecord[] =>
   Array.from({ length: count }, (_, index) => {
     const id = firstId + index;
-    return { id, key: `key-${Math.floor(id / 2) % KEYS}` };
+    const key = `key-${Math.floor(id / 2) % KEYS}`;
+    return bytes === undefined ? { id, key } : { id, key, text: textOf(id, bytes) };
   });
 
 export const recordsIn = (item: TestItem): readonly TestRecord[] =>
@@ -38,6 +43,27 @@ export function countById(records: readonly TestRecord[]): Map<number, number> {
 export function demandNone(check: CheckRun, ids: readonly number[], problem: string): void {
   const more = ids.length > 5 ? ` and ${ids.length - 5} more` : '';
   check.demand(ids.length === 0, `Records ${problem}: ${ids.slice(0, 5).join(', ')}${more}.`);
+}
+
+/** Demands that each expected record is in `actual`, once or more. */
+export function demandAll(
+  check: CheckRun,
+  problem: string,
+  actual: readonly TestRecord[],
+  expected: readonly TestRecord[],
+): void {
+  const present = new Set(idsOf(actual));
+  demandNone(
+    check,
+    idsOf(expected).filter((id) => !present.has(id)),
+    problem,
+  );
+}
+
+/** Demands that each record still has the `text` that it was made with. */
+export function demandText(check: CheckRun, records: readonly TestRecord[], bytes: number): void {
+  const damaged = records.filter(({ id, text }) => text !== textOf(id, bytes));
+  demandNone(check, idsOf(damaged), 'lack their text, or part of it');
 }
 
 /** Demands that `actual` is `copies` of each expected record. `verb` is such as `stored`. */

@@ -2,8 +2,10 @@ import { callable, checkOptions, flag, required, whole, type Rules } from '../..
 import { checksOf, type CheckCase, type ContractCheck } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { demandShallowStack, MOST_ITEMS_IN_A_TURN, watchTimers } from './fairness.js';
-import { demandExactly, demandNone, demandOrder, idsOf } from './records.js';
-import { openSource, SourceRig, type SourceSubject } from './source-rig.js';
+import { faultCasesFor, faultsRule } from './faults.js';
+import { demandAll, demandExactly, demandOrder, idsOf } from './records.js';
+import { sourceFaultCases } from './source-fault-cases.js';
+import { openSource, SourceRig, type SourceFaults, type SourceSubject } from './source-rig.js';
 import { subjectRules } from './subject.js';
 
 const rules: Rules<SourceSubject> = {
@@ -13,6 +15,7 @@ const rules: Rules<SourceSubject> = {
   endless: flag,
   acknowledges: flag,
   oneShot: flag,
+  faults: faultsRule<SourceFaults>({ wholeAcks: flag }),
 };
 
 const cases: readonly CheckCase<SourceSubject, SourceRig>[] = [
@@ -139,9 +142,7 @@ const cases: readonly CheckCase<SourceSubject, SourceRig>[] = [
       const left = rig.records.filter(({ id }) => !finished.has(id));
       rig.downstream = new TestDownstream(check);
       await rig.finish(rig.start(), left);
-      const again = new Set(idsOf(rig.downstream.finished));
-      const lost = idsOf(left).filter((id) => !again.has(id));
-      demandNone(check, lost, 'did not come again');
+      demandAll(check, 'did not come again', rig.downstream.finished, left);
     },
   },
   {
@@ -159,5 +160,6 @@ const cases: readonly CheckCase<SourceSubject, SourceRig>[] = [
 /** The checks of the contract for a source. */
 export function sourceChecks(subject: SourceSubject): ContractCheck[] {
   checkOptions('sourceChecks', subject, rules);
-  return checksOf(subject, openSource, cases);
+  const faultCases = faultCasesFor('sourceChecks', subject, sourceFaultCases());
+  return checksOf(subject, openSource, [...cases, ...faultCases]);
 }

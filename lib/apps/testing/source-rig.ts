@@ -1,6 +1,8 @@
 import type { Observable } from 'rxjs';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
+import type { Faults } from './faults.js';
+import type { Via } from './proxy.js';
 import { demandNone, idsOf, makeRecords, type TestItem, type TestRecord } from './records.js';
 import { Rig } from './rig.js';
 import type { AnySubject } from './subject.js';
@@ -18,8 +20,19 @@ export interface SourceFixture {
    * send those not yet acknowledged. The signal fires when the run is drained or ends.
    */
   readonly feed?: (signal: AbortSignal) => unknown;
+  /**
+   * Needed if the subject has `faults`. Makes the source as a new process would: with default sizes,
+   * and with a client of its own, which connects to what `via` gives.
+   */
+  readonly launch?: (via: Via) => PromiseLike<Observable<TestItem>> | Observable<TestItem>;
   /** Undoes `open`. Called once, however the check ends. */
   readonly close?: () => unknown;
+}
+
+/** What the fault checks need to know of a source. */
+export interface SourceFaults extends Faults {
+  /** Its system cannot take an acknowledgement for part of what it sent at once, such as a request. */
+  readonly wholeAcks?: boolean;
 }
 
 /** A source under test. */
@@ -34,6 +47,8 @@ export interface SourceSubject extends AnySubject {
   readonly acknowledges?: boolean;
   /** It can be read only once, as stdin can, and refuses a second subscription. */
   readonly oneShot?: boolean;
+  /** Adds the checks of restarts, large records, slow drains and bad links. `false` declines them. */
+  readonly faults?: SourceFaults | false;
 }
 
 /** By default, with so many records that the source cannot hold half, and a last batch is short. */
@@ -41,10 +56,11 @@ export async function openSource(
   check: CheckRun,
   subject: SourceSubject,
   count?: number,
+  bytes?: number,
 ): Promise<SourceRig> {
   const { holds, batchSize = 1 } = subject;
   const batches = 2 * Math.ceil((holds + 50) / batchSize) + 6;
-  const records = makeRecords(count ?? batches * batchSize + 1);
+  const records = makeRecords(count ?? batches * batchSize + 1, 0, bytes);
   return new SourceRig(
     check,
     subject,
@@ -55,6 +71,8 @@ export async function openSource(
 
 /** A source, with the records that it is to give. */
 export class SourceRig extends Rig<SourceSubject, SourceFixture> {
+  /** What `start` subscribes to. */
+  source = this.fixture.source;
   #feeding = new AbortController();
 
   constructor(
@@ -67,7 +85,7 @@ export class SourceRig extends Rig<SourceSubject, SourceFixture> {
   }
 
   start(): RunHandle {
-    const run = this.downstream.start(this.fixture.source);
+    const run = this.downstream.start(this.source);
     const feeding = (this.#feeding = new AbortController());
     const stop = (): void => {
       feeding.abort();
@@ -82,9 +100,9 @@ export class SourceRig extends Rig<SourceSubject, SourceFixture> {
     return run;
   }
 
-  /** Starts a run, and lets the source fill up behind a stage that stalls after its first item. */
-  async startAndStall(): Promise<RunHandle> {
-    this.downstream.stallAt = 1;
+  /** Starts a run, and lets the source fill up behind a stage that stalls after `finished` records. */
+  async startAndStall(finished = 1): Promise<RunHandle> {
+    this.downstream.stallAt = finished;
     const run = this.start();
     await this.downstream.stalled(run);
     await this.check.quiet(() => this.fetched());

@@ -3,11 +3,15 @@ import { callable, checkOptions, flag, required, whole, type Rules } from '../..
 import { checksOf, type ContractCheck } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { endingCases } from './ending-cases.js';
+import { faultCasesFor, faultsRule } from './faults.js';
 import { flowCases } from './flow-cases.js';
+import type { Via } from './proxy.js';
 import { demandNone, idsOf, recordsIn, type TestItem, type TestRecord } from './records.js';
+import { sinkFaultCases } from './sink-fault-cases.js';
 import {
   openStage,
   stageSubjectRules,
+  type SinkFaults,
   type StageCase,
   type StageRig,
   type StageSubject,
@@ -65,6 +69,11 @@ export interface SinkFixture {
   readonly sink: OperatorFunction<TestRecord[], readonly TestRecord[]>;
   /** Reads back what is stored, in the order of its writing if the sink keeps one. */
   readonly stored: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
+  /**
+   * Needed if the subject has `faults`. Makes the sink as a new process would: with default sizes,
+   * and with a client of its own, which connects to what `via` gives.
+   */
+  readonly launch?: (via: Via) => PromiseLike<SinkFixture['sink']> | SinkFixture['sink'];
   /** Undoes `open`. Called once, however the check ends. */
   readonly close?: () => unknown;
 }
@@ -75,12 +84,15 @@ export interface SinkSubject extends StageSubject {
   readonly open: (work: Work) => PromiseLike<SinkFixture> | SinkFixture;
   /** What it writes cannot be read until it has closed, as with a Parquet file. */
   readonly readableAtEnd?: boolean;
+  /** Adds the checks of restarts, large records, slow drains and bad links. `false` declines them. */
+  readonly faults?: SinkFaults | false;
 }
 
 const sinkRules: Rules<SinkSubject> = {
   ...stageSubjectRules,
   open: required(callable),
   readableAtEnd: flag,
+  faults: faultsRule<SinkFaults>({ wholeWrites: flag }),
 };
 
 async function unstored(rig: StageRig, records: readonly TestRecord[]): Promise<number[]> {
@@ -99,7 +111,7 @@ const storedFirstCase: StageCase = {
   },
 };
 
-// Not at the same time, and the first run's records may go: a file is written anew by each run.
+// The first run's records may go: behind a source that does not acknowledge, a file is written anew.
 const sinkColdCase: StageCase = {
   rule: 'cold',
   claim: 'works again in a second subscription',
@@ -124,6 +136,7 @@ export function sinkChecks(subject: SinkSubject): ContractCheck[] {
       const fixture = await subject.open(work);
       return {
         operator: fixture.sink,
+        launch: fixture.launch?.bind(fixture),
         stored: () => fixture.stored(),
         close: () => fixture.close?.(),
       };
@@ -135,5 +148,6 @@ export function sinkChecks(subject: SinkSubject): ContractCheck[] {
     ...endingCases(),
     ...readingBack,
     sinkColdCase,
+    ...faultCasesFor('sinkChecks', stage, sinkFaultCases()),
   ]);
 }

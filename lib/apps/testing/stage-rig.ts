@@ -4,6 +4,8 @@ import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
 import type { CheckCase } from './check.js';
 import type { TestDownstream } from './downstream.js';
+import type { Faults } from './faults.js';
+import type { Via } from './proxy.js';
 import { demandExactly, makeRecords, type TestItem, type TestRecord } from './records.js';
 import { Rig } from './rig.js';
 import { subjectRules, type AnySubject } from './subject.js';
@@ -37,14 +39,24 @@ export interface Treatment {
   readonly acknowledges?: boolean;
 }
 
+/** What the fault checks need to know of a sink. */
+export interface SinkFaults extends Faults {
+  /** Its server says nothing until a whole batch has arrived, so a slow link gets small batches. */
+  readonly wholeWrites?: boolean;
+}
+
+type Operator = OperatorFunction<never, TestItem>;
+
 interface StageFixture {
-  readonly operator: OperatorFunction<never, TestItem>;
+  readonly operator: Operator;
+  readonly launch?: (via: Via) => PromiseLike<Operator> | Operator;
   readonly stored?: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
   readonly close?: () => unknown;
 }
 
 /** An operator or a sink, as the checks that they share see it. */
 export interface StageUnderTest extends StageSubject, Treatment {
+  readonly faults?: SinkFaults | false;
   readonly open: (work: Work) => PromiseLike<StageFixture> | StageFixture;
 }
 
@@ -60,6 +72,9 @@ export async function openStage(check: CheckRun, stage: StageUnderTest): Promise
 
 /** An operator or a sink, whose source and whose work the check controls too. */
 export class StageRig extends Rig<StageUnderTest, StageFixture> {
+  /** What `start` subscribes to. */
+  operator = this.fixture.operator;
+
   constructor(
     check: CheckRun,
     stage: StageUnderTest,
@@ -87,7 +102,7 @@ export class StageRig extends Rig<StageUnderTest, StageFixture> {
   }
 
   start(source: Observable<TestItem>, downstream: TestDownstream = this.downstream): RunHandle {
-    return downstream.start(this.fixture.operator(source as Observable<never>));
+    return downstream.start(this.operator(source as Observable<never>));
   }
 
   /** Starts a run, and lets the subject fill up behind a stage that stalls after `finished` records. */
