@@ -1,4 +1,5 @@
 import type { OperatorFunction, Subscriber } from 'rxjs';
+import { soon } from '../lib/base/clock.js';
 import { Fifo } from '../lib/base/fifo.js';
 import { checkArgument, checkOptions, type Rule } from '../lib/base/options.js';
 import { atAnyPace, roomFor } from '../lib/kernel/flow/room.js';
@@ -34,6 +35,8 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
   #sent = 0;
   /** Set if the source of the first batch can acknowledge its records one by one. */
   #claimFor: ((record: unknown) => Receipt) | undefined;
+  /** The first batch, while the stock operator that sent it, such as `tap`, may still claim it. */
+  #arriving: Item<readonly T[]> | undefined;
 
   constructor(subscriber: Subscriber<T>, settings: StageSettings) {
     super(subscriber, settings);
@@ -51,11 +54,17 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
   protected enqueue(batch: Item<readonly T[]>): void {
     this.#batches.push(batch);
     checkArgument(this.outlet.member.name ?? 'unbatch', 'its input', batch.value, batchRule);
+    if (batch !== this.#batches.first || !batch.receipt?.split || batch.receipt.isSole) return;
+    this.#arriving = batch;
+    soon(() => {
+      this.#arriving = undefined;
+      this.wake();
+    });
   }
 
   protected work(): void {
     for (let batch = this.#batches.first; batch; batch = this.#batches.first) {
-      if (!this.outlet.hasRoom) return;
+      if (!this.outlet.hasRoom || batch === this.#arriving) return;
       const { value: records, receipt } = batch;
       if (this.#sent === 0) this.#claimFor = receipt?.split?.(records);
       if (this.#sent < records.length - 1) {
