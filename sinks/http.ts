@@ -10,7 +10,8 @@ import { httpSink } from '../lib/systems/http/sender.js';
  * Sends one request for each item, and passes the item on once the server has answered 2xx. A batch
  * goes as a JSON array or JSON Lines, and a single value as itself.
  *
- * An outage is retried, no sooner than Retry-After asks, and then fails the run. With `onError`, a
+ * An outage is retried, no sooner than Retry-After asks, and fails the run only if its
+ * source has an end. With `onError`, a
  * batch that the server rejects is halved and sent again until each bad record stands alone. A
  * record that keeps getting a 500 while later ones are written is a bad one too.
  */

@@ -36,6 +36,10 @@ const WAITS_OUT = Symbol('waits out');
 
 type OutageRetry = RetryOptions & { readonly [WAITS_OUT]?: boolean };
 
+/** Whether these retries go on for as long as an outage lasts. */
+export const isWithoutEnd = (options: RetryOptions | undefined, outage?: Outage): boolean =>
+  (options as OutageRetry | undefined)?.[WAITS_OUT] === true && outage?.isEndless === true;
+
 /** How long to wait after `attempt` has failed, or `undefined` to give up. */
 export function retryDelay(
   options: RetryOptions,
@@ -44,7 +48,7 @@ export function retryDelay(
   outage?: Outage,
 ): number | undefined {
   const { delayMs = 100, when, [WAITS_OUT]: waitsOut } = options as OutageRetry;
-  const attempts = waitsOut && outage?.isEndless ? Infinity : (options.attempts ?? 3);
+  const attempts = isWithoutEnd(options, outage) ? Infinity : (options.attempts ?? 3);
   const { maxDelayMs = Math.max(delayMs, 30_000) } = options;
   if (attempt >= attempts || error instanceof PartialWriteError) return undefined;
   if (when && !when(error, attempt)) return undefined;

@@ -3,19 +3,20 @@ import { createServer, type RequestListener } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { after } from '../../base/clock.js';
 import { SluiceError } from '../../base/errors.js';
-import { BODY_TIMEOUT_MS, LOOPBACK } from './options.js';
+import { LOOPBACK } from './options.js';
 
 /** How long a closing server lets a client that is still sending take its answer. */
 const CLOSE_GRACE_MS = 250;
 
 const HEADERS_TIMEOUT_MS = 60_000;
+/** Node's own five minutes would cut a slow upload, and with none a trickle could hold room for ever. */
+const REQUEST_TIMEOUT_MS = 3_600_000;
 /** Longer than the minute for which load balancers keep an idle connection, and may send on it. */
 const KEEP_ALIVE_MS = 75_000;
 
 interface ListenOptions {
   readonly port: number;
   readonly host?: string;
-  readonly bodyTimeoutMs?: number;
 }
 
 /** Where a server listens. */
@@ -40,13 +41,12 @@ const cures: Partial<Record<string, string>> = {
 /** Starts a server, on loopback unless `host` says otherwise. `owner` is named in errors. */
 export async function listen(
   owner: string,
-  { port, host = LOOPBACK, bodyTimeoutMs = BODY_TIMEOUT_MS }: ListenOptions,
+  { port, host = LOOPBACK }: ListenOptions,
   onRequest: RequestListener,
 ): Promise<Listener> {
   const timeouts = {
     headersTimeout: HEADERS_TIMEOUT_MS,
-    // Node's own five minutes would cut short a body that was given longer.
-    requestTimeout: HEADERS_TIMEOUT_MS + Math.ceil(bodyTimeoutMs),
+    requestTimeout: REQUEST_TIMEOUT_MS,
     keepAliveTimeout: KEEP_ALIVE_MS,
   };
   const server = createServer(timeouts, onRequest);

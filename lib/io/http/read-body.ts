@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { finished, type Transform } from 'node:stream';
 import { createBrotliDecompress, createGunzip, createInflate } from 'node:zlib';
-import { after } from '../../base/clock.js';
+import { after, type Timer } from '../../base/clock.js';
 import { findMistake } from '../json/find-mistake.js';
 import { parseJson } from '../json/parse-json.js';
 import { charsetOf, decoded, mediaTypeOf } from './content-type.js';
@@ -10,7 +10,7 @@ import { Refusal } from './reply.js';
 
 export interface BodyLimits {
   readonly maxBytes: number;
-  /** For the whole body. */
+  /** The longest that nothing may come. */
   readonly timeoutMs?: number;
   /** Stops the reading, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
@@ -71,7 +71,8 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
   const content = unzipper ? request.pipe(unzipper) : request;
   return new Promise((resolve, reject) => {
     const settle = (error?: Error): void => {
-      timer.unsubscribe();
+      timer?.unsubscribe();
+      request.off('data', awaitMore);
       stopWatching();
       content.off('data', onData);
       if (unzipper) request.unpipe(unzipper.destroy()).resume();
@@ -90,9 +91,15 @@ export async function readBody(request: IncomingMessage, limits: BodyLimits): Pr
       settle(signal?.reason as Error);
     };
     const expire = (): void => {
-      settle(new Refusal(408, `The body took over ${timeoutMs} ms to arrive.`));
+      settle(new Refusal(408, `Nothing of the body came for ${timeoutMs} ms.`));
     };
-    const timer = after(timeoutMs, expire, { isBackground: true });
+    let timer: Timer | undefined;
+    const awaitMore = (): void => {
+      timer?.unsubscribe();
+      timer = after(timeoutMs, expire, { isBackground: true });
+    };
+    awaitMore();
+    request.on('data', awaitMore);
     const stopWatching = finished(request, (error) => {
       if (error) settle(new Refusal(400, 'The body was cut short.'));
       else if (!unzipper) settle();

@@ -150,6 +150,13 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     this.#line.push(item);
   }
 
+  /** These start next, in this order. */
+  protected putBack(items: readonly Item<T>[]): void {
+    const line = this.#line;
+    if (line instanceof Fifo) (line as Fifo<Item<T>>).replace([...items, ...(line as Line<T>)]);
+    else for (const item of items.toReversed()) line.putBack?.(item);
+  }
+
   protected work(): void {
     while (this.outlet.hasRoom) {
       const lane = this.#delivering.first;

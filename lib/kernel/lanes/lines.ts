@@ -12,6 +12,7 @@ export interface Line<T> extends Iterable<Item<T>> {
   shift(): Item<T> | undefined;
   /** The item's results have left the stage. */
   finish?(item: Item<T>): void;
+  putBack?(item: Item<T>): void;
   remove?(unwanted: ReadonlySet<unknown>): void;
 }
 
@@ -47,6 +48,17 @@ export class KeyedLine<T> implements Line<T> {
     let behind = this.#behind.get(item.key);
     if (!behind) this.#behind.set(item.key, (behind = new Fifo()));
     behind.push(item);
+  }
+
+  /** Puts an item before all others of its key that have not started. */
+  putBack(item: Item<T>): void {
+    this.push(item);
+    const behind = this.#behind.get(item.key);
+    if (!behind) return;
+    const others = [...behind].slice(0, -1);
+    const ready = [...this.#ready].find(({ key }) => key === item.key);
+    behind.replace([ready ?? item, ...others]);
+    this.#ready.replace([...this.#ready].map((one) => (one === ready ? item : one)));
   }
 
   shift(): Item<T> | undefined {

@@ -1,6 +1,7 @@
 import type { Subscriber } from 'rxjs';
-import { afterIo, type Timer } from '../../base/clock.js';
+import { afterIo, soon, type Timer } from '../../base/clock.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
+import { isWithoutEnd } from '../../base/retry.js';
 import type { Item } from '../flow/item.js';
 import { Member } from '../runs/run.js';
 import { mostOf } from './adaptive.js';
@@ -48,18 +49,29 @@ export class SinkStage<T> extends LaneStage<T, T> {
     const room = { ...settings.room, mayRunLow: false, lightest: settings.room.heaviest };
     const { suspicionOf } = sink;
     // While suspects wait, the next record has one attempt, or the end of an outage would blame them.
+    // Nor is what one record can cause tried without end.
+    const isSpent = (attempt: number): boolean =>
+      this.#suspects?.areOnTrial === true || attempt >= (policy.retry?.attempts ?? Infinity);
     const retry = policy.retry && {
       ...policy.retry,
       when: (error: unknown, attempt: number) =>
-        !(this.#suspects?.areHeld && suspicionOf?.(error)) &&
+        !(isSpent(attempt) && suspicionOf?.(error)) &&
         (policy.retry?.when?.(error, attempt) ?? true),
     };
     const own = suspicionOf ? { ...policy, retry } : policy;
     super(subscriber, { ...settings, policy: own, room, kind: 'sink', keysOf, line });
-    const fail = (error: unknown): void => {
-      this.outlet.error(error);
-    };
-    this.#suspects = suspicionOf && new Suspects(fail);
+    this.#suspects =
+      suspicionOf &&
+      new Suspects({
+        fail: this.error.bind(this),
+        waitsOut: () => !this.hasInputEnded && isWithoutEnd(retry, this.outlet.member.outage),
+        putBack: (held) => {
+          const items = held.map(({ value, receipt }) => this.inlet.admit(value as T, receipt));
+          this.putBack(items);
+          soon(this.wake.bind(this));
+          return items;
+        },
+      });
     this.#sink = sink;
     this.#placeOf = place;
   }

@@ -11,17 +11,32 @@ const PATIENCE_MS = 1000;
 export interface Suspect {
   /** What `begin` gave for its write. */
   readonly turn: number;
+  /** What was written, to be written again. */
+  readonly value: unknown;
   readonly error: unknown;
   /** The error is more often a record's doing than the system's. */
   readonly isLikely: boolean;
   readonly receipt: Receipt | undefined;
-  readonly reject: () => Promise<void>;
+  /** Missing for the rest of a batch, which was not tried since the system is down. */
+  readonly reject: (() => Promise<void>) | undefined;
+}
+
+/** The sink that has the suspects. */
+interface Court {
+  fail(error: unknown): void;
+  /** More records may come, and an outage of any length is waited out. */
+  waitsOut(): boolean;
+  /** Makes these the next to be written, and gives their items. */
+  putBack(suspects: readonly Suspect[]): readonly object[];
 }
 
 /**
  * Tells a bad record from an outage by what becomes of the records after it. Suspects are held,
  * unacknowledged, while those are tried. If one is written, the suspects are rejected. If none is,
  * the run fails, and they come again.
+ *
+ * Where an outage is waited out, they go back into line instead of failing the run. The outage may
+ * then end at any time, so they also get a last try before they are rejected.
  */
 export class Suspects {
   #held: Suspect[] = [];
@@ -34,10 +49,43 @@ export class Suspects {
   #timer: Timer | undefined;
   #rejections: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly fail: (error: unknown) => void) {}
+  /** The trial has shown an outage, and the suspects go back once every lane has come to rest. */
+  isDown = false;
+  readonly #lastTries = new Set<unknown>();
+  #salvaging = 0;
+  readonly #resting: (() => void)[] = [];
 
-  get areHeld(): boolean {
+  constructor(private readonly court: Court) {}
+
+  get areOnTrial(): boolean {
+    return this.#areHeld || this.#lastTries.size > 0;
+  }
+
+  get waitsOut(): boolean {
+    return this.court.waitsOut();
+  }
+
+  get #areHeld(): boolean {
     return this.#held.length > 0;
+  }
+
+  /** An item's write is over. Says whether it was a suspect's last try. */
+  closeCase(item: unknown): boolean {
+    return this.#lastTries.delete(item);
+  }
+
+  /** Keeps a lane from its next item until the suspects of this one could be put before that. */
+  async during<R>(salvage: () => Promise<R>): Promise<R> {
+    this.#salvaging++;
+    const result = await salvage();
+    this.#salvaging--;
+    if (this.isDown) {
+      await new Promise<void>((resolve) => {
+        this.#resting.push(resolve);
+        this.#awaitMore();
+      });
+    }
+    return result;
   }
 
   begin(): number {
@@ -52,26 +100,34 @@ export class Suspects {
       this.#hasWritten = true;
       this.#lastWritten = Math.max(this.#lastWritten, turn);
       // One that began earlier may only have outlasted the outage.
-      if (this.areHeld && turn > this.#heldAt.turn) this.#rejectAll();
+      if (this.#areHeld && turn > this.#heldAt.turn) {
+        if (this.isDown || this.waitsOut) this.#putBack(true);
+        else this.#rejectAll();
+      }
     }
     this.#awaitMore();
   }
 
   hold(suspect: Suspect): void {
-    if (!this.areHeld) this.#heldAt = { turn: this.#turns, time: steadyTime() };
+    if (!this.#areHeld) this.#heldAt = { turn: this.#turns, time: steadyTime() };
     this.#held.push(suspect);
     const isOver =
       this.#held.length > MOST_HELD || steadyTime() - this.#heldAt.time > LONGEST_TRIAL_MS;
-    if (isOver) this.fail(suspect.error);
+    this.isDown ||= isOver && this.waitsOut;
+    if (isOver && !this.isDown) this.court.fail(suspect.error);
     else this.#awaitMore();
   }
 
   /** Decides with no more records to go by. Resolves once `onError` has had those that are bad. */
   async settle(): Promise<void> {
     this.#timer?.unsubscribe();
+    if (this.waitsOut) {
+      this.#putBack(false);
+      return;
+    }
     const [last, ...others] = this.#held.filter(({ turn }) => turn > this.#lastWritten);
     if (last && (others.length > 0 || !last.isLikely || !this.#hasWritten)) {
-      this.fail(last.error);
+      this.court.fail(last.error);
       return;
     }
     // So an outage costs one dead letter at most.
@@ -86,9 +142,19 @@ export class Suspects {
   }
 
   #awaitMore(): void {
-    if (!this.areHeld || this.#underWay > 0) return;
+    if (!this.#areHeld || this.#underWay > 0) return;
     this.#timer?.unsubscribe();
-    this.#timer = after(PATIENCE_MS, () => void this.settle());
+    if (!this.isDown) this.#timer = after(PATIENCE_MS, () => void this.settle());
+    else if (this.#salvaging === 0) this.#putBack(false);
+  }
+
+  #putBack(isLastTry: boolean): void {
+    const held = this.#held.splice(0);
+    this.isDown = false;
+    for (const [at, item] of this.court.putBack(held).entries()) {
+      if (isLastTry && held[at]?.reject) this.#lastTries.add(item);
+    }
+    for (const resolve of this.#resting.splice(0)) resolve();
   }
 
   #rejectAll(): void {
@@ -97,7 +163,7 @@ export class Suspects {
         () => receipt?.release(),
         (error: unknown) => {
           receipt?.abandon();
-          this.fail(error);
+          this.court.fail(error);
         },
       );
     }

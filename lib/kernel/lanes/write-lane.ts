@@ -10,7 +10,8 @@ export interface WriteHooks {
   readonly isOutage?: (error: unknown) => boolean;
   /**
    * For an outage that one record can also cause, such as a server's internal error. With `onError`,
-   * the record is rejected if later ones are written. Only a `'likely'` cause has a batch halved.
+   * the record is rejected if later ones are written. Only a `'likely'` cause has a batch halved,
+   * unless the outage is waited out.
    */
   readonly suspicionOf?: (error: unknown) => 'likely' | 'possible' | undefined;
   /**
@@ -54,6 +55,8 @@ export class WriteLane<T> extends Lane<T, T> {
   override returned(): void {
     // Nothing is sent for an empty batch, so it says nothing of the system.
     const batch = this.item?.value;
+    if (this.#suspects) this.host.outlet.member.outage.end();
+    this.#suspects?.closeCase(this.item);
     this.#suspects?.end(this.#turn, !Array.isArray(batch) || batch.length > 0);
     if (this.#onPartWritten) this.#onPartWritten();
     else this.#passOn(this.item?.value as T);
@@ -70,18 +73,22 @@ export class WriteLane<T> extends Lane<T, T> {
 
   override gaveUp(error: unknown, attempts: number): void {
     const batch = this.item?.value;
-    this.#suspects?.end(this.#turn, false);
+    const [suspects, turn] = [this.#suspects, this.#turn];
+    const isLastTry = suspects?.closeCase(this.item) ?? false;
+    const goesOnTrial = !isLastTry && suspects?.waitsOut && this.#hooks.suspicionOf?.(error);
     if (this.#onPartWritten) {
       this.#onPartWritten({ error, attempts });
-    } else if (this.policy.onError === 'fail') {
+    } else if (this.policy.onError === 'fail' && !goesOnTrial) {
       super.gaveUp(error, attempts);
     } else {
       const records: unknown[] = Array.isArray(batch) ? batch : [batch];
-      this.whenDone(this.#salvage(records, { error, attempts }), (written) => {
+      const salvage = () => this.#salvage(records, { error, attempts }, isLastTry);
+      this.whenDone(suspects?.during(salvage) ?? salvage(), (written) => {
         if (written.length > 0) this.#passOn(written as T);
         else this.finishEmpty();
       });
     }
+    suspects?.end(turn, false);
   }
 
   #passOn(written: T): void {
@@ -105,14 +112,14 @@ export class WriteLane<T> extends Lane<T, T> {
   }
 
   /** Halves a failed batch until each bad record stands alone. Gives the records it wrote. */
-  async #salvage(records: unknown[], failure: Failure): Promise<unknown[]> {
+  async #salvage(records: unknown[], failure: Failure, isLastTry = false): Promise<unknown[]> {
     if (this.#isOutage(failure)) {
-      const suspicion = this.#hooks.suspicionOf?.(failure.error);
-      if (suspicion && records.length === 1) {
-        this.#hold(records[0], failure, suspicion === 'likely');
+      if (!this.#hooks.suspicionOf?.(failure.error)) throw failure.error;
+      if (records.length > 1 && !this.#isToHalve(failure)) throw failure.error;
+      if (records.length === 1 && !isLastTry) {
+        this.#hold(records, failure, true);
         return [];
       }
-      if (suspicion !== 'likely') throw failure.error;
     }
     if (failure.error instanceof PartialWriteError) {
       const { rejected } = failure.error;
@@ -126,6 +133,10 @@ export class WriteLane<T> extends Lane<T, T> {
     const middle = Math.ceil(records.length / 2);
     const written: unknown[][] = [];
     for (const half of [records.slice(0, middle), records.slice(middle)]) {
+      if (this.#suspects?.isDown) {
+        this.#hold(half, failure, false);
+        continue;
+      }
       const failureOfHalf = await this.#write(half);
       written.push(failureOfHalf ? await this.#salvage(half, failureOfHalf) : half);
     }
@@ -141,21 +152,34 @@ export class WriteLane<T> extends Lane<T, T> {
         this.caller.call(part as T, mayRetry);
       });
     let failure = await attempt(part.length === 1);
-    const isToHalve = failure && this.#hooks.suspicionOf?.(failure.error) === 'likely';
-    if (failure && part.length > 1 && this.#isOutage(failure) && !isToHalve) {
+    if (failure && part.length > 1 && this.#isOutage(failure) && !this.#isToHalve(failure)) {
       failure = await attempt(true);
     }
     this.#onPartWritten = undefined;
     return failure;
   }
 
-  #hold(record: unknown, failure: Failure, isLikely: boolean): void {
+  /** Where the run would not fail, a batch that is never halved could hold it up for ever. */
+  #isToHalve({ error }: Failure): boolean {
+    const suspicion = this.#hooks.suspicionOf?.(error);
+    return suspicion === 'likely' || (suspicion !== undefined && this.#suspects?.waitsOut === true);
+  }
+
+  #hold(records: unknown[], failure: Failure, wasTried: boolean): void {
+    const { error } = failure;
     const receipt = this.item?.receipt?.claim();
     const reject = async (): Promise<void> => {
       if (this.host.outlet.isStopped) receipt?.spoil();
-      await this.#reject(record, failure);
+      await this.#reject(records[0], failure);
     };
-    this.#suspects?.hold({ turn: this.#turn, error: failure.error, isLikely, receipt, reject });
+    this.#suspects?.hold({
+      turn: this.#turn,
+      value: Array.isArray(this.item?.value) ? records : records[0],
+      error,
+      isLikely: this.#hooks.suspicionOf?.(error) === 'likely',
+      receipt,
+      reject: wasTried ? reject : undefined,
+    });
   }
 
   async #reject(record: unknown, failure: Failure): Promise<void> {
@@ -163,6 +187,7 @@ export class WriteLane<T> extends Lane<T, T> {
     const { outlet } = this.host;
     if (outlet.isStopped) return;
     outlet.member.noteFailure(failure.error);
+    if (onError === 'fail') throw failure.error;
     if (typeof onError === 'function') {
       await onError({ value: record as never, stage: name, ...failure });
     }

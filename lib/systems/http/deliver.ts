@@ -33,22 +33,23 @@ function outcomeOf<Item>(
 
 /**
  * Makes one attempt. Gives the answer if the request was written, or throws an `HttpError`.
- * `isRepeat` says that an earlier attempt may have taken effect.
+ * `isRepeat` says that an earlier attempt may have taken effect. `heard` is told of each part of the answer.
  */
 export function deliver<Item>(
   request: Outgoing,
   settings: SenderSettings<Item>,
   signal: AbortSignal,
-  isRepeat: boolean,
+  { isRepeat, heard }: { readonly isRepeat: boolean; readonly heard: () => void },
 ): Promise<HttpResponse> {
   const what = `${settings.name}: ${request.method} ${placeOf(request.url)}`;
   return send(what, request, signal, async (response) => {
     const { status, headers } = response;
+    heard();
     const outcome = outcomeOf(status, settings, isRepeat && request.method === 'DELETE');
     if (outcome !== 'written') {
       const start =
         outcome === 'rejected'
-          ? await readStart(response, MOST_REJECTION_BYTES).catch(() => undefined)
+          ? await readStart(response, MOST_REJECTION_BYTES, heard).catch(() => undefined)
           : undefined;
       throw new HttpError(`${what} answered ${summaryOf(response, STATUS_CODES[status])}.`, {
         outcome,
@@ -58,7 +59,7 @@ export function deliver<Item>(
       });
     }
     if (!settings.onResponse) return { status, headers, body: '' };
-    const { bytes, isWhole } = await readStart(response, MOST_RESPONSE_BYTES);
+    const { bytes, isWhole } = await readStart(response, MOST_RESPONSE_BYTES, heard);
     if (isWhole) return answerOf(what, response, bytes);
     throw new HttpError(`${what} answered with over 10 MB, too much for onResponse.`, {
       outcome: 'fail',
@@ -98,10 +99,12 @@ function excerptOf(bytes: Buffer, headers: Headers): string | undefined {
 async function readStart(
   response: Response,
   maxBytes: number,
+  heard: () => void,
 ): Promise<{ bytes: Buffer; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    heard();
     chunks.push(chunk);
     if ((bytes += chunk.length) > maxBytes) break;
   }

@@ -1,15 +1,15 @@
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { listen, type Listener } from '../../io/http/listen.js';
 import { handlerFor } from './handler.js';
-import { Inbox, type Post } from './inbox.js';
+import { Inbox, type Part } from './inbox.js';
 import type { ReceiverSettings } from './options.js';
 
 /** One subscription. Its inbox is among `inboxes` until it closes. */
 export function openFeed<T>(
   settings: ReceiverSettings<T>,
-  { name, reject }: Pick<SourceContext, 'name' | 'reject'>,
+  { name, reject, wanted }: Pick<SourceContext, 'name' | 'reject' | 'wanted'>,
   inboxes = new Set<Inbox<T>>(),
-): Feed<Post<T>> {
+): Feed<Part<T>> {
   const { port, path = '', onListening, onError } = settings;
   const inbox = new Inbox(settings);
   const handler = handlerFor(settings, () => inbox);
@@ -29,15 +29,17 @@ export function openFeed<T>(
         const { address } = await (listening = listen(name, { ...settings, port }, handler));
         if (inbox.isOpen) onListening?.({ ...address, url: address.url + path });
       }
-      for await (const post of inbox.posts()) {
-        for (const { value, error } of post.rejects) await reject(value, error, onError);
-        yield post;
+      for await (const part of inbox.parts(wanted)) {
+        for (const { value, error } of part.rejects) await reject(value, error, onError);
+        yield part;
       }
     },
-    ack: (post) => {
+    isEndless: true,
+    isStarved: () => inbox.isStarved,
+    ack: ({ post }) => {
       inbox.settle(post, true);
     },
-    nack: (post) => {
+    nack: ({ post }) => {
       inbox.settle(post, false);
     },
     onDrain: () => {

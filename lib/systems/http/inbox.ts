@@ -1,11 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { after, wallTime, type Timer } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
+import { MOST_BYTES } from '../../base/size.js';
 import type { Delivery } from '../../io/connector/batch-source.js';
+import { streamSourceOptions } from '../../io/connector/options.js';
 import { declaredBytes, readBody } from '../../io/http/read-body.js';
 import { Refusal, sendJson, sendRefusal } from '../../io/http/reply.js';
 import { contentsOf, type Contents } from './contents.js';
 import type { ReceiverSettings } from './options.js';
+
+/** For how long a drain goes on with requests that wait for the pipeline, whose senders can retry. */
+const DRAIN_MS = 2000;
 
 const RETRY_SOON = { 'retry-after': '1' };
 
@@ -18,9 +24,22 @@ export const UNAVAILABLE = new Refusal(
 );
 
 /** A request that was let in. */
-export interface Post<T> extends Delivery<T>, Contents<T> {
+interface Post<T> {
+  /** Emptied as its parts leave, so that a request which waits for its answer keeps no record alive. */
+  readonly records: (T | undefined)[];
+  readonly rejects: Contents<T>['rejects'];
   readonly bytes: number;
   readonly response: ServerResponse;
+  readonly admittedAt: number;
+  /** How many of its records have left. */
+  sent: number;
+  /** Its parts that are unsettled, and one more while it is in the queue. */
+  open: number;
+}
+
+/** As much of a request as the pipeline wants at once. */
+export interface Part<T> extends Delivery<T>, Contents<T> {
+  readonly post: Post<T>;
 }
 
 /** One subscription's requests, from their first byte to their answer. */
@@ -30,7 +49,13 @@ export class Inbox<T> {
   readonly #unanswered = new Set<ServerResponse>();
   readonly #admission = new AbortController();
   #wake: (() => void) | undefined;
-  #admitted = 0;
+  /** Those that are let in and unsettled, oldest first. */
+  readonly #posts = new Set<Post<T>>();
+  /** Bodies that wait for their turn to be parsed, which takes several times their bytes of the heap. */
+  readonly #unparsed = new Fifo<() => void>();
+  #parsedBytes = 0;
+  #lastAdmittedAt = 0;
+  #cutoff: Timer | undefined;
   #records = 0;
   #bytes = 0;
 
@@ -48,7 +73,7 @@ export class Inbox<T> {
     const { maxBodyBytes: maxBytes, bodyTimeoutMs: timeoutMs } = this.#settings;
     const { signal } = this.#admission;
     // Bytes count as they come, so that a mere promise of a large body takes nobody's room.
-    let bytes = 0;
+    let [bytes, parsed] = [0, 0];
     const onChunk = (size: number): void => {
       this.#demandRoom(size);
       this.#bytes += size;
@@ -59,44 +84,109 @@ export class Inbox<T> {
       // One that can never fit should hear so from `readBody`, and not be asked to come again.
       if (declaredBytes(request) <= maxBytes) this.#demandRoom(declaredBytes(request));
       const body = await readBody(request, { maxBytes, timeoutMs, signal, onChunk });
+      await this.#turnToParse(bytes);
+      parsed = bytes;
+      this.#demandRoom(0);
       const contents = await contentsOf(body, request.headers, this.#settings);
       this.#demandRoom(0);
       this.#admit(contents, bytes, response);
     } catch (error) {
       this.#bytes -= bytes;
+      this.#freeParsed(parsed);
       this.#unanswered.delete(response);
       sendRefusal(response, error);
     }
   }
 
   /** The requests in the order of their admission, until it is stopped and empty. */
-  async *posts(): AsyncGenerator<Post<T>> {
+  async *parts(wanted: () => number): AsyncGenerator<Part<T>> {
     while (this.isOpen || this.#queue.size > 0) {
-      const post = this.#queue.shift();
-      if (post) yield post;
-      else await new Promise<void>((resolve) => (this.#wake = resolve));
+      const post = this.#queue.first;
+      if (post) {
+        const part = this.#partOf(post, wanted());
+        yield part;
+        // The source has put them in batches, and keeps the part until they are finished.
+        part.records.length = 0;
+      } else await new Promise<void>((resolve) => (this.#wake = resolve));
     }
   }
 
   settle(post: Post<T>, isFinished: boolean): void {
+    if (!isFinished) sendRefusal(post.response, UNAVAILABLE);
+    if (--post.open > 0) return;
     this.#records -= post.records.length + post.rejects.length;
     this.#bytes -= post.bytes;
+    this.#posts.delete(post);
     this.#unanswered.delete(post.response);
-    if (isFinished) confirm(post, 200);
-    else sendRefusal(post.response, UNAVAILABLE);
+    confirm(post, 200);
+  }
+
+  /** It is full, or senders wait and have had time to be joined by others. */
+  get isStarved(): boolean {
+    const { reply, maxBodyBytes, flushMs, maxWaitMs } = this.#settings;
+    const [oldest] = this.#posts;
+    if (!this.#hasRoom(maxBodyBytes)) return true;
+    if (reply === 'accepted' || !oldest) return false;
+    const [now, quietMs] = [wallTime(), flushMs ?? streamSourceOptions.flushMs.default];
+    return (
+      now - this.#lastAdmittedAt >= quietMs || now - oldest.admittedAt >= (maxWaitMs ?? 5 * quietMs)
+    );
   }
 
   /** Lets no more in, and turns away those whose bodies are still arriving. */
   stop(): void {
     this.#admission.abort(UNAVAILABLE);
     this.#wake?.();
+    if (this.#settings.reply === 'accepted' || this.#queue.size === 0) return;
+    this.#cutoff ??= after(DRAIN_MS, this.#refuseQueued);
   }
 
   /** Also turns away those that were let in. */
   close(): void {
     this.stop();
+    this.#cutoff?.unsubscribe();
+    this.#refuseQueued();
     for (const response of this.#unanswered) sendRefusal(response, UNAVAILABLE);
     this.#unanswered.clear();
+  }
+
+  readonly #refuseQueued = (): void => {
+    for (let post = this.#queue.shift(); post; post = this.#queue.shift()) {
+      this.#freeParsed(post.bytes);
+      this.settle(post, false);
+    }
+  };
+
+  #turnToParse(bytes: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.#unparsed.push(() => {
+        this.#parsedBytes += bytes;
+        resolve();
+      });
+      this.#freeParsed(0);
+    });
+  }
+
+  #freeParsed(bytes: number): void {
+    this.#parsedBytes -= bytes;
+    while (this.#parsedBytes < MOST_BYTES && this.#unparsed.first) this.#unparsed.shift()?.();
+  }
+
+  #partOf(post: Post<T>, most: number): Part<T> & { records: T[] } {
+    const { reply, maxBodyBytes } = this.#settings;
+    const from = post.sent;
+    const records = post.records.slice(from, from + most) as T[];
+    post.records.fill(undefined, from, (post.sent += records.length));
+    if (post.sent < post.records.length) {
+      post.open++;
+    } else {
+      this.#queue.shift();
+      this.#freeParsed(post.bytes);
+    }
+    // With nobody behind it, waiting only delays a reply, or keeps out what would fill the batch.
+    const endsBatch = (): boolean =>
+      this.#queue.size === 0 && (reply === 'finished' || !this.#hasRoom(maxBodyBytes));
+    return { post, records, rejects: from === 0 ? post.rejects : [], endsBatch };
   }
 
   // Any room for records is enough, or small requests could keep a large one out for ever.
@@ -111,15 +201,12 @@ export class Inbox<T> {
   }
 
   #admit({ records, rejects }: Contents<T>, bytes: number, response: ServerResponse): void {
-    const { reply, maxBodyBytes } = this.#settings;
-    const number = ++this.#admitted;
-    // With nobody behind it, waiting only delays a reply, or keeps out what would fill the batch.
-    const endsBatch = (): boolean =>
-      number === this.#admitted && (reply === 'finished' || !this.#hasRoom(maxBodyBytes));
-    const post = { records, rejects, bytes, response, endsBatch };
+    const admittedAt = (this.#lastAdmittedAt = wallTime());
+    const post = { records: [...records], rejects, bytes, response, admittedAt, sent: 0, open: 1 };
+    this.#posts.add(post);
     this.#records += records.length + rejects.length;
     this.#queue.push(post);
-    if (reply === 'accepted') confirm(post, 202);
+    if (this.#settings.reply === 'accepted') confirm(post, 202);
     // Not at once, so that requests which arrived together share a batch.
     if (this.#wake) setImmediate(this.#wake);
     this.#wake = undefined;

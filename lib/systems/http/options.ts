@@ -61,7 +61,7 @@ export const receiveOptions = {
     default: 10 * MEGABYTE,
     yaml: 'max_body_bytes',
   }),
-  bodyTimeoutMs: option(milliseconds(), 'A body that takes longer to arrive gets 408.', {
+  bodyTimeoutMs: option(milliseconds(), 'A body of which nothing comes for this long gets 408.', {
     default: BODY_TIMEOUT_MS,
   }),
   maxPendingRecords: option(whole(1), 'Requests get 429 while this many records are unfinished.', {
@@ -155,7 +155,11 @@ export const sendOptions = {
     'Called and awaited for each written request, with a `body` of up to 10 MB of text. ' +
       'If it throws, the item has failed.',
   ),
-  timeoutMs: option(milliseconds(), 'For each attempt.', { default: 30_000 }),
+  timeoutMs: option(
+    milliseconds(),
+    'An attempt fails once nothing has come or gone for this long.',
+    { default: 30_000 },
+  ),
   retry: outageOption,
   maxRetryAfterMs: option(milliseconds(0), 'The longest wait that `Retry-After` can ask for.', {
     default: MAX_RETRY_AFTER_MS,

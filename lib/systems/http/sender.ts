@@ -8,6 +8,7 @@ import { isTransient, wasNotSent } from '../../io/http/outcome.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import { deliver } from './deliver.js';
 import type { SenderSettings } from './options.js';
+import { Patience } from './patience.js';
 import { isUnsafeToRepeat, requestFor } from './request.js';
 
 /** A server that is only slow has stored each of them, unless it honours the key. */
@@ -15,7 +16,6 @@ const MOST_TIMEOUTS = 3;
 
 /** What the attempts to send one item have in common. */
 interface Sending {
-  readonly item: unknown;
   readonly key: string;
   mayHaveLanded: boolean;
   timeouts: number;
@@ -28,6 +28,9 @@ const isOutage = (error: unknown): boolean =>
 const wasTurnedAway = (error: unknown): boolean =>
   wasNotSent(error) ||
   (error instanceof HttpError && [408, 425, 429, 503].includes(error.status ?? 0));
+
+const isTimeout = (error: unknown): error is Error =>
+  error instanceof TimeoutError || (error instanceof HttpError && error.status === 504);
 
 function suspicionOf(error: unknown): 'likely' | 'possible' | undefined {
   if (!isTransient(error) || wasTurnedAway(error)) return undefined;
@@ -42,43 +45,53 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
     !lastStraws.has(error as object) && (usual.when?.(error, attempt) ?? true);
   const retry = settings.retry?.attempts === undefined ? { ...usual, when } : usual;
 
-  return connectorSink('toHttp', { ...settings, retry }, () => {
+  // The stage's own timeout would measure an attempt's whole length.
+  return connectorSink('toHttp', { ...settings, retry, timeoutMs: undefined }, () => {
     const byLane = new Map<number, Sending>();
+    /** An item that is put back in line, or a half of a batch, begins again at attempt 1. */
+    const unfinished = new WeakMap<object, Sending>();
 
     async function write(item: Item, { signal, attempt, lane }: HandlerContext): Promise<void> {
       if (recordsOf(item).length === 0) return;
-      let sending = byLane.get(lane);
-      // The half of a batch that meets an outage begins again at attempt 1.
-      if (!sending || (attempt === 1 && !(Array.isArray(item) && item === sending.item))) {
-        sending = { item, key: randomUUID(), mayHaveLanded: false, timeouts: 0 };
-        byLane.set(lane, sending);
+      const earlier = attempt > 1 ? byLane.get(lane) : unfinished.get(item as object);
+      const sending = earlier ?? { key: randomUUID(), mayHaveLanded: false, timeouts: 0 };
+      byLane.set(lane, sending);
+      unfinished.delete(item as object);
+      try {
+        await attemptOf(item, sending, signal);
+      } catch (error) {
+        const mayComeBack = Array.isArray(item) ? isTransient(error) : suspicionOf(error);
+        if (mayComeBack && typeof item === 'object' && item) unfinished.set(item, sending);
+        throw error;
       }
-      const response = await attemptOf(item, sending, signal);
-      if (byLane.get(lane) === sending) byLane.delete(lane);
-      await settings.onResponse?.(response, item);
     }
 
     return { write, isOutage, suspicionOf };
   });
 
-  async function attemptOf(item: Item, sending: Sending, signal: AbortSignal) {
-    const request = await requestFor(item, settings, sending.key);
-    const countTimeout = (error: object): void => {
-      if (isUnsafeToRepeat(request.method) && ++sending.timeouts >= MOST_TIMEOUTS) {
-        lastStraws.add(error);
-      }
-    };
-    // The stage decides on a retry as soon as it has aborted the attempt.
-    signal.addEventListener('abort', () => {
-      if (signal.reason instanceof TimeoutError) countTimeout(signal.reason);
-    });
+  async function attemptOf(item: Item, sending: Sending, stop: AbortSignal): Promise<void> {
+    const patience = new Patience(settings.name, settings.timeoutMs);
     const isRepeat = sending.mayHaveLanded;
-    sending.mayHaveLanded = true;
+    let method = '';
     try {
-      return await deliver(request, settings, signal, isRepeat);
+      await patience.watch(async (signal) => {
+        const request = await requestFor(item, settings, sending.key);
+        method = request.method;
+        sending.mayHaveLanded = true;
+        const followed = patience.following(request, sending.timeouts);
+        const { heard } = patience;
+        const response = await deliver(followed, settings, signal, { isRepeat, heard });
+        await settings.onResponse?.(response, item);
+      }, stop);
     } catch (error) {
       if (wasTurnedAway(error)) sending.mayHaveLanded = isRepeat;
-      else if (error instanceof HttpError && error.status === 504) countTimeout(error);
+      else if (
+        isTimeout(error) &&
+        ++sending.timeouts >= MOST_TIMEOUTS &&
+        isUnsafeToRepeat(method)
+      ) {
+        lastStraws.add(error);
+      }
       throw error;
     }
   }

@@ -119,14 +119,14 @@ describe('Retry-After', () => {
     expect(retryAfterMs(new Headers({ 'retry-after': value }), 60_000)).toBe(ms);
   });
 
-  it('waits for it up to the cap, and gives each attempt 30 s', async () => {
+  it('waits for it up to the cap, and allows each attempt 30 s of silence', async () => {
     const schedule = vi.spyOn(asyncScheduler, 'schedule');
     const { url } = await endpoint(({ number }, response) =>
       response.writeHead(number === 1 ? 429 : 200, { 'retry-after': '3600' }).end(),
     );
     await send([1], url, { maxRetryAfterMs: 77 });
     const delays = schedule.mock.calls.map(([, delay]) => delay).filter((delay) => delay > 50);
-    expect(delays).toEqual([30_000, 77, 30_000]);
+    expect([...new Set(delays)]).toEqual([30_000, 77]);
   });
 });
 

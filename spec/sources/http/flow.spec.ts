@@ -88,7 +88,7 @@ describe('when full', () => {
     expect(await post({})).toMatchObject({ status: 200 });
   });
 
-  it('answers 408 to a slow body, and frees its room', async () => {
+  it('answers 408 to a silent body, and frees its room', async () => {
     const { url, post } = await receiver({ maxPendingBytes: 100, bodyTimeoutMs: 20 });
     const { answer } = await stall(url, ' '.repeat(99));
     expect(await answer).toMatchObject({ status: 408 });

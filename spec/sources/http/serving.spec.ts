@@ -118,11 +118,11 @@ describe('access', () => {
   });
 });
 
-it("outlasts a load balancer's idle connection, and gives a body all of bodyTimeoutMs", async () => {
+it("outlasts a load balancer's idle connection, and gives a slow upload an hour", async () => {
   let server;
   const note = (message) => void (server = message.server);
   subscribe('http.server.request.start', note);
   onTestFinished(() => void unsubscribe('http.server.request.start', note));
-  await (await receiver({ bodyTimeoutMs: 600_000 })).post({});
-  expect(server).toMatchObject({ keepAliveTimeout: 75_000, requestTimeout: 660_000 });
+  await (await receiver()).post({});
+  expect(server).toMatchObject({ keepAliveTimeout: 75_000, requestTimeout: 3_600_000 });
 });

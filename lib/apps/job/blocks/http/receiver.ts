@@ -38,7 +38,7 @@ function overhear(options: ReceiveHttpOptions & { name: string }): Observable<Jo
     if (typeof onError === 'function') await onError({ value, error, stage: name, attempts: 1 });
   };
   async function* read(signal: AbortSignal): AsyncGenerator<JobRecord[]> {
-    const feed = openFeed(receiverSettings(options), { name, reject });
+    const feed = openFeed(receiverSettings(options), { name, reject, wanted: () => Infinity });
     try {
       for await (const post of feed.read(signal)) {
         await feed.nack?.(post);

@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+import { pull, start } from 'rx-sluice';
+import { toHttp } from 'rx-sluice/http';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { silentLog } from '../../../lib/base/log.js';
+import { deferred, upTo } from '../../support/flow.js';
+import { startProxy } from '../../support/servers/proxy.js';
+import { endpoint, send } from './endpoint.js';
+
+describe('behind an endless source', () => {
+  /** Runs until every item is acknowledged. `answer` gets a request's records and its number. */
+  async function outcomeOf(items, answer, options = {}) {
+    const [stored, rejected, keys] = [[], [], new Set()];
+    const { url } = await endpoint(({ body, number, headers }, response) => {
+      const records = [JSON.parse(body)].flat();
+      const status = answer(records, number, response);
+      if (status === 200) stored.push(...records);
+      keys.add(headers['idempotency-key']);
+      return status;
+    });
+    const [all, warn] = [deferred(), vi.fn()];
+    let left = items.length;
+    async function* read() {
+      yield* items;
+      await all.promise;
+    }
+    const source = pull(read, { isEndless: true, ack: () => --left === 0 && all.resolve() });
+    const onError = ({ value }) => void rejected.push(value);
+    const sink = toHttp(url, { retry: { delayMs: 0, maxDelayMs: 0 }, onError, ...options });
+    const { done } = start(source.pipe(sink), { log: { ...silentLog, warn } });
+    const status = await done.then(
+      () => 'done',
+      (error) => error.status,
+    );
+    return { status, stored, rejected, keys, warn };
+  }
+  const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
+
+  describe.each([
+    ['one at a time', upTo(40), {}],
+    ['concurrently', upTo(40), { concurrency: 4 }],
+    ['in batches', [upTo(32), upTo(40).slice(32)], {}],
+    ['by key', [upTo(32), upTo(40).slice(32)], { concurrency: 2, key: (n) => n % 4 }],
+  ])('sent %s', (_, items, options) => {
+    it.each([
+      [500, {}],
+      [502, { onError: 'fail' }],
+      [429, {}],
+    ])('waits out a long run of %i, with %j', async (status, more) => {
+      const answer = (_, number) => (number > 2 && number < 150 ? status : 200);
+      const outcome = await outcomeOf(items, answer, { ...options, ...more });
+      expect(outcome).toMatchObject({ status: 'done', rejected: [] });
+      expect(sorted(outcome.stored)).toEqual(upTo(40));
+    });
+
+    it('gets past the records that always get a 500', async () => {
+      const bad = [0, 1, 20];
+      const answer = (records) => (records.some((one) => bad.includes(one)) ? 500 : 200);
+      const outcome = await outcomeOf(items, answer, options);
+      expect(sorted(outcome.rejected)).toEqual(bad);
+      expect(sorted([...outcome.stored, ...bad])).toEqual(upTo(40));
+    });
+  });
+
+  it('fails for such a record if there is no onError', async () => {
+    const answer = ([record]) => (record === 1 ? 500 : 200);
+    expect(await outcomeOf(upTo(4), answer, { onError: 'fail' })).toMatchObject({ status: 500 });
+  });
+
+  it('gets past a record that cuts the connection of its batch', async () => {
+    const answer = (records, _, response) => (records.includes(2) ? response.destroy() : 200);
+    expect(await outcomeOf([upTo(4)], answer)).toMatchObject({ stored: [0, 1, 3], rejected: [2] });
+  });
+
+  it('waits for the only record, under one key, and says so', async () => {
+    const answer = (_, number) => (number < 20 ? 500 : 200);
+    const { keys, warn, ...outcome } = await outcomeOf([{ id: 1 }], answer);
+    expect(outcome).toEqual({ status: 'done', stored: [{ id: 1 }], rejected: [] });
+    expect(keys.size).toBe(1);
+    expect(warn.mock.calls.flat()).toEqual([
+      expect.stringContaining('waits for its system'),
+      expect.stringContaining('goes on'),
+    ]);
+  });
+
+  it('lets one record at most overtake, whenever the outage ends', () => {
+    const check = async (length) => {
+      const { stored } = await outcomeOf(upTo(60), (_, number) => (number <= length ? 500 : 200));
+      expect(stored.slice(1)).toEqual(upTo(60).filter((record) => record !== stored[0]));
+    };
+    return fc.assert(fc.asyncProperty(fc.nat(100), check), { numRuns: 6 });
+  });
+
+  it('still fails once the attempts that the user has set are used up', async () => {
+    const retry = { attempts: 2, delayMs: 0 };
+    expect(await outcomeOf(upTo(40), () => 500, { retry })).toMatchObject({ status: 500 });
+  });
+});
+
+describe('a slow link', () => {
+  it('carries a large body once, though that takes longer than timeoutMs', async () => {
+    const { url, requests } = await endpoint();
+    const proxy = await startProxy({ port: Number(new URL(url).port) });
+    onTestFinished(proxy.stop);
+    proxy.slow(1_000_000);
+    const body = 'é'.repeat(500_000);
+    await send([1], `http://${proxy.host}:${proxy.port}`, { body, timeoutMs: 300 });
+    expect(requests.map((request) => request.body === body)).toEqual([true]);
+    expect(requests[0].headers).toMatchObject({
+      'content-length': '1000000',
+      'content-type': 'text/plain;charset=UTF-8',
+    });
+  });
+
+  it('carries an answer that keeps coming', async () => {
+    const { url, requests } = await endpoint(async (_, response) => {
+      for (const digit of upTo(10)) await sleep(100, response.write(String(digit)));
+      response.end();
+    });
+    const onResponse = vi.fn();
+    await send([1], url, { timeoutMs: 600, onResponse });
+    expect([requests.length, onResponse.mock.calls[0][0].body]).toEqual([1, '0123456789']);
+  });
+});
