@@ -15,6 +15,7 @@ export function deadLetterFile(
 ): (letter: DeadLetter<unknown>) => Promise<void> {
   checkArgument('deadLetterFile', 'path', path, either(pathRule, locationRule('open')));
   const location = isPath(path) ? new PathLocation(path).absolute() : path;
-  const appender = new Appender(location, jsonLinesEncoder, true);
-  return (letter) => appender.write([letterInFile(letter)]).finally(() => appender.close());
+  const appender = new Appender(location, jsonLinesEncoder, { showTears: true });
+  return (letter) =>
+    appender.write([letterInFile(letter)], { append: true }).finally(() => appender.close());
 }

@@ -9,7 +9,7 @@ import { stageRules } from '../lib/kernel/flow/stage.js';
  * Writes records as Parquet, to a file, a series of files or a stream. It passes a batch on at once,
  * but acknowledges it only when its file is finished, since until then none of it can be read.
  *
- * It holds one row group.
+ * Behind a source that acknowledges, it rolls by itself and replaces no file. It holds one row group.
  */
 export function toParquet<Batch>(
   target: FileTarget,

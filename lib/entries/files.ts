@@ -23,7 +23,9 @@ export type {
   FileCodec,
   FileContent,
   FileEncoder,
+  OldFile,
 } from '../io/codecs/codec.js';
+export { TornRecord } from '../io/codecs/codec.js';
 export type {
   CsvRecord,
   NullPadding,

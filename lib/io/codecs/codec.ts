@@ -41,6 +41,20 @@ export interface BadRow {
 /** From `encode`, with `append`: it takes these records only once the file has been written anew. */
 export class Outgrown extends Error {}
 
+/** A file that is to be added to. */
+export interface OldFile extends FileContent {
+  /** Its writer is known to have stopped in mid-write, so a last record without its end is torn. */
+  readonly wasCut: boolean;
+}
+
+/** From `resume`: the last record is torn. The sink removes it, and calls `resume` again. */
+export class TornRecord extends Error {
+  /** `start` counts the bytes before the record, unzipped. */
+  constructor(readonly start: number) {
+    super('it ends in a torn record');
+  }
+}
+
 /** Makes the bytes of one file. Text is written as UTF-8. */
 export interface FileEncoder<T = unknown> {
   /**
@@ -51,8 +65,8 @@ export interface FileEncoder<T = unknown> {
   /** Gives the end of a file that cannot be read without one. Its records are acknowledged only then. */
   finish?(): Awaitable<Chunk>;
   /**
-   * Looks at a file that is to be added to, and gives what must be written first: the end of a torn
-   * record, or with `finish` the old records again, since such a file is written anew.
+   * Looks at a file that is to be added to, and gives what must be written first: a missing line end,
+   * or with `finish` the old records again, since such a file is written anew. It may throw `TornRecord`.
    */
-  resume?(old: FileContent): AsyncIterable<Chunk>;
+  resume?(old: OldFile): AsyncIterable<Chunk>;
 }

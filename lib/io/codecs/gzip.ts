@@ -14,16 +14,20 @@ const zip = promisify(gzip);
 export const isZipped = (location: FileLocation): boolean =>
   /\.gz$/i.test(location.name) && !(location instanceof StreamLocation);
 
-/** What a location holds. `read` gives its bytes as they are stored. */
+/** What a location holds. `read` gives its bytes as they are stored. Torn gzip gives what it can. */
 export function contentOf(
   location: FileLocation,
   read = (): AnyIterable<Uint8Array> => location.read?.() ?? [],
+  { isZipTorn = false } = {},
 ): FileContent & { readonly chunks: AsyncGenerator<Uint8Array> } {
   const { name } = location;
+  const unzipping = isZipTorn ? { finishFlush: constants.Z_SYNC_FLUSH } : {};
   async function* chunks(): AsyncGenerator<Uint8Array> {
     try {
       // `pipeline` hands the location's errors on to the stream that is read here.
-      yield* isZipped(location) ? pipeline(read(), createGunzip(), () => undefined) : read();
+      yield* isZipped(location)
+        ? pipeline(read(), createGunzip(unzipping), () => undefined)
+        : read();
     } catch (error) {
       throw cannotRead(name, error);
     }
@@ -38,16 +42,8 @@ export function storedForm(chunk: Chunk, location: FileLocation): Promise<Uint8A
   return typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
 }
 
-/** Nothing after a torn gzip member can be read, so what can be read is zipped anew. */
-export async function zipAgain(torn: AnyIterable<Uint8Array>, draft: FileDraft): Promise<void> {
-  try {
-    const unzip = createGunzip({ finishFlush: constants.Z_SYNC_FLUSH });
-    await streams.pipeline(torn, unzip, createGzip(), async (zipped: AsyncIterable<Uint8Array>) => {
-      for await (const bytes of zipped) await draft.write(bytes);
-    });
-    await draft.publish();
-  } catch (error) {
-    await draft.discard();
-    throw error;
-  }
+export function zipInto(draft: FileDraft, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  return streams.pipeline(chunks, createGzip(), async (zipped: AsyncIterable<Uint8Array>) => {
+    for await (const bytes of zipped) await draft.write(bytes);
+  });
 }

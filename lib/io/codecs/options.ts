@@ -67,7 +67,7 @@ export type TextOptions = OptionsOf<typeof textOptions>;
 
 export const appendOptions = {
   append: option(flag, 'Adds to what the file holds, instead of replacing it.', {
-    default: false,
+    defaultInWords: 'on if the source acknowledges or keeps a checkpoint',
     yaml: 'append',
   }),
 };

@@ -7,6 +7,7 @@ import { binaryFormat, SIGNATURE_BYTES } from './other-formats.js';
 import { tooLarge } from './record-size.js';
 
 export const LINE_FEED = 10;
+export const RETURN = 13;
 
 const MORE = { stream: true };
 const READ_AGAIN =

@@ -2,6 +2,7 @@ import { mergeMap, type MonoTypeOperatorFunction } from 'rxjs';
 import type { Key } from '../../base/key.js';
 import type { Outage } from '../../base/outage.js';
 import { callable, flag, type Rules } from '../../base/options.js';
+import type { Item } from '../../kernel/flow/item.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';
@@ -57,10 +58,23 @@ export interface SinkContext {
   readonly outage: () => Outage;
   /** In `write`, helps to choose the type of a new column. */
   readonly declared: DeclaredTypes;
+  /** In `write` and `close`: a source acknowledges, so what an earlier run wrote will not come again. */
+  readonly isBehindAcks: () => boolean;
+  /** Ends the run with an error that no `retry()` or `catchError` sees. */
+  readonly fail: (error: unknown) => void;
+  /** Writes a line to the run's log. */
+  readonly warn: (message: string) => void;
 }
 
 class ConnectorStage<Batch> extends SinkStage<Batch> {
   hasErred = false;
+  /** A shared source may belong to another run. */
+  hasSeenReceipt = false;
+
+  protected override enqueue(item: Item<Batch>): void {
+    this.hasSeenReceipt ||= item.receipt?.isForTiming === false;
+    super.enqueue(item);
+  }
 
   override error(error: unknown): void {
     this.hasErred = true;
@@ -92,6 +106,13 @@ export function connectorSink<Batch>(
     const { write, isSerial, ...hooks } = open({
       hasFailed,
       declared,
+      isBehindAcks: () => stage.hasSeenReceipt || stage.outlet.member.run.acknowledges,
+      fail(error) {
+        stage.outlet.member.run.fail(error);
+      },
+      warn(message) {
+        stage.outlet.member.run.log.warn(message);
+      },
       outage: () => stage.outlet.member.outage,
     });
     const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };

@@ -1,11 +1,22 @@
 import type { Chunk, FileEncoder } from '../codecs/codec.js';
-import { contentOf, isZipped, storedForm, zipAgain } from '../codecs/gzip.js';
-import { cannotWrite, codeBehind } from '../locations/file-error.js';
+import { isZipped, storedForm } from '../codecs/gzip.js';
+import { cannotWrite } from '../locations/file-error.js';
 import type { FileLocation, FileOutput } from '../locations/location.js';
 import { PathLocation } from '../locations/path.js';
+import { wasCutShort } from '../locations/write-note.js';
+import { mend } from './mend.js';
 
 /** The last task for each file, so that two of its writers never cut into each other. */
 const lastTasks = new Map<string | FileLocation, Promise<unknown>>();
+
+/** What a writer says with each write. The first decides. */
+export interface Appending {
+  /** Whether to keep what the file holds. */
+  readonly append: boolean;
+  /** For a target that cannot tell whether it holds anything, such as a stream. */
+  readonly isStart?: boolean;
+  readonly warn?: (message: string) => void;
+}
 
 /**
  * Writes a file that can be read after any write. Unless it appends, it empties the file when it first
@@ -14,25 +25,32 @@ const lastTasks = new Map<string | FileLocation, Promise<unknown>>();
 export class Appender<T> {
   readonly #location: FileLocation;
   readonly #encoder: FileEncoder<T>;
+  readonly #isNoted: boolean;
   #output: FileOutput | undefined;
-  #mustEmpty: boolean;
-  /** What is in the file is known to end well. */
-  #isSound: boolean;
-  /** Nothing stands before the next write. Undefined until a file to add to has been looked at. */
+  #hasOpened = false;
+  /** How the file ends, as far as is known. */
+  #end: 'unknown' | 'sound' | 'cut' = 'unknown';
+  /** Nothing stands before the next write. */
   #isStart: boolean | undefined;
 
-  constructor(location: FileLocation, encoder: FileEncoder<T>, append = false) {
+  /** Records that `showTears` by themselves, as JSON objects and gzip do, need no note of each write. */
+  constructor(location: FileLocation, encoder: FileEncoder<T>, { showTears = false } = {}) {
     this.#location = location;
     this.#encoder = encoder;
-    this.#mustEmpty = this.#isSound = !append;
-    this.#isStart = append ? undefined : true;
+    this.#isNoted = !showTears && !isZipped(location);
   }
 
   /** Writes all of the records or none. */
-  write(records: readonly T[]): Promise<void> {
+  write(records: readonly T[], appending: Appending): Promise<void> {
     return this.#inTurn(async () => {
-      if (!this.#isSound) await this.#mend().catch(this.#fail);
-      await this.#add(await this.#encoder.encode(records, this.#isStart ?? false));
+      const append = appending.append || this.#hasOpened;
+      if (append && this.#end !== 'sound') await this.#mend(appending).catch(this.#fail);
+      const chunk = await this.#encoder.encode(records, !append || (this.#isStart ?? true));
+      this.#end = 'sound';
+      await this.#add(chunk, append).catch((error: unknown) => {
+        this.#end = this.#hasOpened ? 'cut' : 'unknown';
+        this.#fail(error);
+      });
     });
   }
 
@@ -40,56 +58,31 @@ export class Appender<T> {
     return this.#inTurn(() => this.#release().catch(this.#fail));
   }
 
-  async #add(chunk: Chunk): Promise<void> {
-    try {
-      this.#output ??= await this.#location.open?.({ append: !this.#mustEmpty });
-      this.#mustEmpty = false;
-      await this.#output?.write(await storedForm(chunk, this.#location));
-      this.#isStart &&= chunk.length === 0;
-    } catch (error) {
-      this.#isSound = this.#mustEmpty;
-      this.#fail(error);
-    }
-  }
-
-  /** Readies a file that a killed process or a failed write may have torn. */
-  async #mend(): Promise<void> {
+  async #add(chunk: Chunk, append: boolean): Promise<void> {
     const location = this.#location;
-    const size = location.read && (await location.size?.());
-    this.#isStart ??= size === 0;
-    if (size) {
-      await this.#release();
-      const ending = await this.#lookAtOld().catch(async (error: unknown) => {
-        if (codeBehind(error) !== 'Z_BUF_ERROR' || !location.draft) throw error;
-        const draft = await location.draft();
-        await zipAgain(location.read?.() ?? [], draft);
-        return this.#lookAtOld();
-      });
-      for (const chunk of ending) await this.#add(chunk);
-    }
-    this.#isSound = true;
+    this.#output ??= await (location instanceof PathLocation
+      ? location.open({ append, isNoted: this.#isNoted })
+      : location.open?.({ append }));
+    this.#hasOpened = true;
+    await this.#output?.write(await storedForm(chunk, location));
+    if (chunk.length > 0) this.#isStart = false;
   }
 
-  /** Gives what must be written before the next record. */
-  async #lookAtOld(): Promise<Chunk[]> {
-    const old = contentOf(this.#location);
-    // Only its end tells whether gzip is torn, or holds nothing, so the encoder must not close it.
-    this.#isStart = isZipped(this.#location);
-    const next = async () => {
-      const read = await old.chunks.next();
-      this.#isStart &&= read.done;
-      return read;
-    };
-    try {
-      const chunks = { [Symbol.asyncIterator]: () => ({ next }) };
-      const resumed = this.#encoder.resume?.({ ...old, chunks });
-      const ending: Chunk[] = [];
-      if (resumed) for await (const chunk of resumed) ending.push(chunk);
-      while (isZipped(this.#location) && !(await next()).done);
-      return ending;
-    } finally {
-      await old.chunks.return(undefined);
+  async #mend({ isStart, warn }: Appending): Promise<void> {
+    const location = this.#location;
+    const size = await location.size?.();
+    this.#isStart ??= size === undefined ? isStart : size === 0;
+    if (size && location.read) {
+      await this.#release();
+      const wasCut =
+        this.#end === 'cut' ||
+        (location instanceof PathLocation && (await wasCutShort(location.name)));
+      const { ending, isEmpty, wasTorn } = await mend(location, this.#encoder, wasCut);
+      if (wasTorn) warn?.(`${location.name}: its last record was torn, and has been removed.`);
+      this.#isStart = isEmpty;
+      for (const chunk of ending) await this.#add(chunk, true);
     }
+    this.#end = 'sound';
   }
 
   async #release(): Promise<void> {

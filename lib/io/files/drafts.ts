@@ -1,8 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
+import { MOST_BYTES } from '../../base/size.js';
 import { FileError } from '../locations/file-error.js';
 import type { FileDraft, FileLocation, FileOutput } from '../locations/location.js';
+import { PathLocation } from '../locations/path.js';
+import { StreamLocation } from '../locations/stream.js';
+import { joinSeries, leaveSeries, nameInSeries, seriesOf } from './path-series.js';
 
 /** What decides where a sink's files go, and when each is finished. */
 export interface DraftOptions {
@@ -10,27 +13,39 @@ export interface DraftOptions {
   readonly newFile?: boolean;
   readonly rollRows?: number;
   readonly rollMs?: number;
+  /** With `append` and a path: once the file is too slow to write anew, a series takes over. */
+  readonly outgrowsFile?: boolean;
 }
+
+/**
+ * The first file replaces the target, or all go beside it, or each is the target written anew.
+ * With `'series'` they go beside a path, and the file at the path joins them.
+ */
+export type Placing = 'replace' | 'beside' | 'append' | 'series';
 
 /** Places a sink's files through all its subscriptions, so that none that was acknowledged is replaced. */
 export class Drafts {
-  /** The first file replaces the target, or all go beside it, or each is the target written anew. */
-  readonly placing: 'replace' | 'beside' | 'append';
+  placing: Placing;
   /** The target is still to be replaced. */
   isVacant: boolean;
   /** A new subscription waits for this, to find the target vacant again. */
   discarding: Promise<void> | undefined;
+  readonly #canAppend: boolean;
+  readonly #madeAt = wallTime();
   #count = 0;
 
   constructor(
-    kind: string,
+    private readonly kind: string,
     readonly target: FileLocation,
     readonly options: DraftOptions,
+    canResume: boolean,
   ) {
     const { append, newFile, rollRows, rollMs } = options;
     const makesSeveral = newFile === true || rollRows !== undefined;
+    this.#canAppend =
+      canResume && (['read', 'size', 'draft'] as const).every((name) => target[name] !== undefined);
     if (append) {
-      if (makesSeveral || !target.read || !target.size || !target.draft) {
+      if (makesSeveral || !this.#canAppend) {
         const needs = 'a path, or a location with read, size and draft';
         throw new OptionError(`${kind}: append needs ${needs}, and neither newFile nor rollRows.`);
       }
@@ -45,7 +60,32 @@ export class Drafts {
     this.isVacant = this.placing === 'replace';
   }
 
-  /** Where the next file goes. Names beside the target sort by age, and differ between processes. */
+  /** For records that will not come again. Throws if the target can only be replaced. */
+  keepEarlierFiles(): void {
+    const { target, placing, options } = this;
+    if (placing !== 'replace' || options.append === false) return;
+    if (target instanceof StreamLocation) return;
+    if (target instanceof PathLocation) this.placing = 'series';
+    else if (target.beside) this.placing = 'beside';
+    else if (this.#canAppend) this.placing = 'append';
+    else {
+      throw new OptionError(
+        `${this.kind}: ${target.name} can only be replaced, and this source acknowledges, so a ` +
+          'restart would lose records. Give the location beside, or set append: false.',
+      );
+    }
+    this.isVacant = false;
+  }
+
+  /** Call it before each file. */
+  async review(): Promise<void> {
+    const { target, placing, options } = this;
+    if (placing !== 'append' || !options.outgrowsFile) return;
+    const size = (await target.size?.()) ?? 0;
+    if (size >= MOST_BYTES || (await seriesOf(target.name)).length > 0) this.placing = 'series';
+  }
+
+  /** Where the next file goes. */
   next(): FileLocation {
     const { target, isVacant } = this;
     this.isVacant = false;
@@ -54,9 +94,15 @@ export class Drafts {
       const problem = 'it takes one file, and this is a second. Write to a path.';
       throw new FileError(target.name, undefined, problem);
     }
-    const time = new Date(wallTime()).toISOString().replace(/[-:.]/g, '');
-    const tag = `-${time}-${String(++this.#count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
-    return target.beside(target.name.replace(/(\.(?!gz$)\w+)?(\.gz)?$/i, `${tag}$&`));
+    return target.beside(nameInSeries(target.name, wallTime(), ++this.#count));
+  }
+
+  /** `isLast` says that the sink writes no more after it. */
+  async publish(draft: FileDraft, location: FileLocation, isLast: boolean): Promise<void> {
+    const path = this.placing === 'series' ? this.target.name : undefined;
+    if (path) await joinSeries(path, this.#madeAt);
+    await draft.publish();
+    if (path && isLast && this.#count === 1) await leaveSeries(path, location.name);
   }
 }
 

@@ -1,4 +1,4 @@
-import { pipe, type MonoTypeOperatorFunction } from 'rxjs';
+import { type MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, either, having } from '../../base/options.js';
 import { handlerRules } from '../../strategies/handlers/options.js';
@@ -10,8 +10,7 @@ import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
 import { StreamLocation, type OutputStream } from '../locations/stream.js';
 import type { DeclaredTypes } from '../values/value-type.js';
-import { acknowledgementGuard } from './acknowledgement-guard.js';
-import { Appender } from './appender.js';
+import { Appender, type Appending } from './appender.js';
 import { Drafts, type DraftOptions } from './drafts.js';
 import { Series } from './series.js';
 
@@ -25,6 +24,7 @@ interface FileWriter<T> {
   write(records: readonly T[]): Promise<void>;
   close(isComplete: boolean, hasRunFailed: boolean): Promise<void>;
   readonly whenDurable?: () => Promise<void>;
+  readonly flush?: () => void;
 }
 
 const streamRule = having('a writable Node stream', 'write', 'on');
@@ -37,7 +37,7 @@ const streamRule = having('a writable Node stream', 'write', 'on');
 export function fileSink<Batch>(
   kind: string,
   target: FileTarget,
-  options: FileSinkOptions<Batch> & DraftOptions,
+  options: FileSinkOptions<Batch> & DraftOptions & { readonly isBehindAcks?: boolean },
   newEncoder: (declared: DeclaredTypes) => FileEncoder<RecordOf<Batch>>,
   handOver?: (whenDurable: () => Promise<void>) => void,
 ): MonoTypeOperatorFunction<Batch> {
@@ -53,20 +53,28 @@ export function fileSink<Batch>(
   const location =
     stream ?? (isPath(target) ? new PathLocation(target).absolute() : (target as FileLocation));
   const encoder = newEncoder(() => undefined);
-  if (options.append && encoder.finish && !encoder.resume) {
+  const canResume = !encoder.finish || encoder.resume !== undefined;
+  if (options.append && !canResume) {
     throw new OptionError(`${kind}: append needs resume in an encoder that has finish.`);
   }
   const way =
     location.open && !encoder.finish
-      ? new Appender(location, encoder, options.append)
-      : new Drafts(kind, location, options);
+      ? new Appender(location, encoder)
+      : new Drafts(options.name ?? kind, location, options, canResume);
 
-  const sink = connectorSink<Batch>(kind, options, ({ hasFailed, declared }) => {
+  return connectorSink<Batch>(kind, options, (context) => {
     stream?.listen();
+    const { hasFailed, declared, warn } = context;
+    const isBehindAcks = (): boolean => options.isBehindAcks ?? context.isBehindAcks();
+    const appending = (): Appending => ({
+      append: options.append ?? isBehindAcks(),
+      isStart: !options.append,
+      warn,
+    });
     const writer: FileWriter<RecordOf<Batch>> =
       way instanceof Drafts
-        ? new Series(way, () => newEncoder(declared))
-        : growing(way, stream !== undefined);
+        ? new Series(way, () => newEncoder(declared), { ...context, isBehindAcks })
+        : growing(way, appending, stream !== undefined);
     if (writer.whenDurable) handOver?.(writer.whenDurable);
     return {
       write(batch) {
@@ -76,32 +84,26 @@ export function fileSink<Batch>(
       isSerial: true,
       isOutage: (error) => error instanceof FileError,
       whenDurable: handOver ? undefined : writer.whenDurable,
+      flush: writer.flush,
       close: (isComplete) =>
         writer.close(isComplete, hasFailed()).finally(() => stream?.stopListening()),
     };
   });
-  if (location.open || encoder.finish) return sink;
-
-  // Such a draft is published only at the end of the input. A source that waits for its
-  // acknowledgements would never get there, and an endless one would pile them up.
-  const refusal = (): Error =>
-    new OptionError(
-      `${options.name ?? kind}: ${location.name} has draft but no open, so nothing could be ` +
-        'acknowledged until the input ends, and this source acknowledges. Write to a location ' +
-        'with open, or use toParquet with rollMs.',
-    );
-  return pipe(acknowledgementGuard(refusal), sink);
 }
 
 /** The subscriptions share the appender, so none wipes the file. */
-function growing<T>(appender: Appender<T>, isStream: boolean): FileWriter<T> {
+function growing<T>(
+  appender: Appender<T>,
+  appending: () => Appending,
+  isStream: boolean,
+): FileWriter<T> {
   let isEmpty = true;
   return {
-    write: (records) => appender.write(records).then(() => void (isEmpty = false)),
+    write: (records) => appender.write(records, appending()).then(() => void (isEmpty = false)),
     async close(isComplete) {
       try {
         // An empty input is a result too, and must not leave an earlier one in its place.
-        if (isComplete && isEmpty) await appender.write([]);
+        if (isComplete && isEmpty) await appender.write([], appending());
       } finally {
         // This waits for a write that is under way, and a stream may never finish one.
         if (!isStream) await appender.close();

@@ -66,6 +66,7 @@ export function fileSource<T>(
       const { declare } = context;
       return delivered(
         checked(signal),
+        context.wanted,
         decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare }),
       );
     }
@@ -87,12 +88,19 @@ async function* storedBytes(
   }
 }
 
-async function* delivered<R>(
+/** A drain finishes all of a delivery, so none is larger than is wanted. */
+async function* delivered<T>(
   check: () => Promise<void>,
-  runs: AsyncIterable<R>,
-): AsyncGenerator<{ records: R }> {
+  wanted: () => number,
+  runs: AsyncIterable<readonly T[]>,
+): AsyncGenerator<{ records: readonly T[] }> {
   await check();
-  for await (const records of runs) yield { records };
+  for await (const records of runs) {
+    let at = 0;
+    // An empty one too, so that a run which has ended can stop the decoder there.
+    do yield { records: records.slice(at, (at += wanted())) };
+    while (at < records.length);
+  }
 }
 
 async function* chunksOf(reader: Reader<unknown>, name: string): AsyncGenerator<Chunk> {

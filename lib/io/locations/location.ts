@@ -19,6 +19,8 @@ export interface FileLocation {
   seek?(): Awaitable<SeekableFile>;
   /** Opens it for writing, and empties it unless `append` is set. */
   open?(options: { readonly append: boolean }): Awaitable<FileOutput>;
+  /** Cuts it to a length. Without it, a file with a torn last record is written anew by `draft`. */
+  truncate?(length: number): unknown;
   /** Begins a file that takes the place of the present one in one step. */
   draft?(): Awaitable<FileDraft>;
   /** Gives the location of another name in the same place, for a sink that writes several files. */

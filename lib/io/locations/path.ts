@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { text, type Rule } from '../../base/options.js';
 import { FileError } from './file-error.js';
 import type { FileDraft, FileLocation, FileOutput, SeekableFile } from './location.js';
+import { WriteNote } from './write-note.js';
 
 /** Each read is a trip to the thread pool, so it pays to fetch several chunks at a time. */
 const READ_BYTES = 512 * 1024;
@@ -50,12 +51,25 @@ export class PathLocation implements FileLocation {
     return closedOnError(await fs.open(this.name), seekableOver);
   }
 
-  async open({ append }: { readonly append: boolean }): Promise<FileOutput> {
+  /** With `isNoted`, `wasCutShort` can later tell whether the last write was finished. */
+  async open({ append, isNoted }: { append: boolean; isNoted?: boolean }): Promise<FileOutput> {
     return closedOnError(await fs.open(this.name, 'a'), async (handle) => {
       // A named pipe or a device has no size, and cannot be truncated.
       if (!append && (await handle.stat()).size > 0) await handle.truncate();
-      return { write: (bytes) => appendWhole(handle, bytes), close: () => handle.close() };
+      const note = isNoted ? new WriteNote(this.name, handle.fd) : undefined;
+      let isKept = false;
+      return {
+        write(bytes) {
+          note?.announce(bytes.length);
+          return appendWhole(handle, bytes, () => (isKept = true));
+        },
+        close: () => handle.close().finally(() => note?.close({ isKept })),
+      };
     });
+  }
+
+  truncate(length: number): Promise<void> {
+    return fs.truncate(this.name, length);
   }
 
   /** A hidden file in the same folder, which is renamed. */
@@ -120,13 +134,17 @@ async function seekableOver(handle: fs.FileHandle): Promise<SeekableFile> {
 }
 
 /** Takes back a write that fails halfway. If that fails too, the sink mends the file. */
-async function appendWhole(handle: fs.FileHandle, bytes: Uint8Array): Promise<void> {
+async function appendWhole(
+  handle: fs.FileHandle,
+  bytes: Uint8Array,
+  onTorn = (): unknown => undefined,
+): Promise<void> {
   let written = 0;
   try {
     while (written < bytes.length) written += (await handle.write(bytes, written)).bytesWritten;
   } catch (error) {
     const takeBack = async () => handle.truncate((await handle.stat()).size - written);
-    if (written > 0) await takeBack().catch(() => undefined);
+    if (written > 0) await takeBack().catch(onTorn);
     throw error;
   }
 }

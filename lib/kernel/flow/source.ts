@@ -72,6 +72,7 @@ export class Source<T, R = T> implements ProducerOwner {
     this.#lag = options.lag && lagGauge(options.lag);
     const { isEndless, isStarved } = options;
     if (isEndless) this.outlet.member.run.isEndless = true;
+    if (options.ack) this.outlet.member.run.acknowledges = true;
     this.#starvation =
       isStarved && new StarvationWatch(() => this.#unsettled > 0 && isStarved(), this.#relieve);
     try {

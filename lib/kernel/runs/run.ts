@@ -62,6 +62,8 @@ export class Run {
   readonly splitters = new Set<{ readonly isBehind: boolean }>();
   /** One of its sources never ends by itself. */
   isEndless = false;
+  /** One of its sources acknowledges or keeps a checkpoint, so what is finished will not come again. */
+  acknowledges = false;
   limits = DEFAULT_LIMITS;
   log: Log = warningLog;
   isPaused = false;
@@ -142,6 +144,7 @@ export class Run {
       if (isClosing) this.awaitClosing(member);
     }
     this.isEndless ||= orphan.isEndless;
+    this.acknowledges ||= orphan.acknowledges;
     if (this.isDraining) this.drain();
   }
 }

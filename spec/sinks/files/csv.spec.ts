@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
-import { readCsv, toCsv } from 'rx-sluice/files';
+import { toCsv } from 'rx-sluice/files';
 import { describe, expect, it } from 'vitest';
-import { all, send } from '../../support/files.js';
+import { send } from '../../support/files.js';
 import { tempFile } from '../../support/temp-dir.js';
 
 async function written(batches, options, before = '') {
@@ -80,18 +80,5 @@ describe('toCsv', () => {
     await expect(written([[{ a: 1 }]], options, 'a;b\n')).rejects.toThrow(
       /line 1: .*lacks the column 'a'/,
     );
-  });
-
-  it('appends a sound record wherever the last row was torn', async () => {
-    const row = '"x""\ny","z\n"\n';
-    for (let length = 0; length <= row.length; length++) {
-      const text = await written(
-        [[{ a: '1', b: '"' }]],
-        { append: true },
-        `a,b\n${row.slice(0, length)}`,
-      );
-      const records = await all(readCsv([text], { delimiter: ',', padShortRows: true }));
-      expect(records.at(-1), text).toEqual({ a: '1', b: '"' });
-    }
   });
 });

@@ -85,7 +85,7 @@ describe('toParquet', () => {
     }
     await run(
       pull(input, { ack }).pipe(
-        toParquet(path, { rowGroupSize: 1 }),
+        toParquet(path, { rowGroupSize: 1, append: false }),
         sink(() => onPassed()),
       ),
     );

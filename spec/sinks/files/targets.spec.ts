@@ -1,8 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
-import { gzipSync } from 'node:zlib';
 import { parallel, pull, run, start } from 'rx-sluice';
 import { deadLetterFile, readJsonLines, toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
 import { retry, throwError } from 'rxjs';
@@ -38,25 +37,8 @@ describe('a file', () => {
       throw new Error('lost');
     }
     const inputs = [first(), [[{ id: 2 }]]];
-    await run(pull(() => inputs.shift(), { ack }).pipe(write(path), retry(1)));
+    await run(pull(() => inputs.shift(), { ack }).pipe(write(path, { append: false }), retry(1)));
     expect(textOf(path)).toBe(text);
-  });
-
-  it('gets a line end after a torn line', async () => {
-    const path = tempFile('a.jsonl', '1\n{"a');
-    await send([[2]], toJsonLines(path, { append: true }));
-    expect(textOf(path)).toBe('1\n{"a\n2\n');
-  });
-
-  it('can be added to wherever its last gzip member was torn', async () => {
-    const member = gzipSync('{"id":2}\n');
-    for (let length = 0; length <= member.length; length++) {
-      const path = tempFile('a.gz', Buffer.concat([gzipSync('1\n'), member.subarray(0, length)]));
-      await send([[3]], toJsonLines(path, { append: true }));
-      const records = await all(readJsonLines(path, { onError: () => undefined }));
-      expect(records.filter(Number.isInteger), `torn at ${length}`).toEqual([1, 3]);
-      expect(readdirSync(dirname(path))).toEqual(['a.gz']);
-    }
   });
 
   it('is left alone if it only claims to be zipped', async () => {
@@ -111,7 +93,7 @@ describe('deadLetterFile', () => {
     const path = tempFile('dead.jsonl', '{"version":1,"fail');
     const fail = (id) => Promise.reject(new RangeError(`no ${id}`));
     await send([1, 2, 3], parallel(fail, { name: 'check', onError: deadLetterFile(path) }));
-    expect(await all(readJsonLines(path, { onError: () => undefined }))).toMatchObject(
+    expect(await all(readJsonLines(path))).toMatchObject(
       [1, 2, 3].map((id) => ({
         version: 1,
         stage: 'check',

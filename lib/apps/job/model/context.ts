@@ -30,6 +30,8 @@ export interface BlockContext {
   readonly label: string;
   /** In a preview, a source must acknowledge, claim and store nothing. */
   readonly purpose: 'run' | 'preview' | 'dead-letter';
+  /** For a step: the input will not give again what an earlier run finished. */
+  readonly inputResumes?: boolean;
   readonly log: Log;
   /** Give it to `retrying`, which then logs an outage, and waits it out if the input is endless. */
   readonly outage: Outage;

@@ -126,7 +126,17 @@ export class JobPlan {
     };
     const [{ log }, resource] = [this, this.resources.get];
     const outage = new Outage(label, () => this);
-    return blockContext({ job: facts, label, purpose, log, outage, refuse, resource });
+    const inputResumes = (this.input as typeof this.input | undefined)?.plan.resumes;
+    return blockContext({
+      job: facts,
+      label,
+      purpose,
+      inputResumes,
+      log,
+      outage,
+      refuse,
+      resource,
+    });
   }
 }
 

@@ -1,4 +1,3 @@
-import Papa from 'papaparse';
 import type { SettingsOf } from '../../../base/description.js';
 import { SluiceError } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
@@ -7,13 +6,9 @@ import { FileError } from '../../locations/file-error.js';
 import { isMarkedAsJson } from '../../values/json-fields.js';
 import type { FileEncoder } from '../codec.js';
 import { fieldsOf, rowMaker } from '../columns.js';
-import { textOptions } from '../options.js';
-import { LINE_FEED } from '../text.js';
 import { escaped, isBlank, lineOf, quoted, textOf } from './cells.js';
 import type { toCsvOptions } from './options.js';
-
-const QUOTE = 34;
-const RETURN = 13;
+import { survey, type Survey } from './survey.js';
 
 /** One serves all files and subscriptions of the sink called `sink`, so they have the same columns. */
 export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOptions>): FileEncoder {
@@ -34,47 +29,60 @@ export function csvEncoder(sink: string, settings: SettingsOf<typeof toCsvOption
   }
 
   let columns: readonly string[] | undefined;
-  /** That of the file being added to, which is empty if that file has none. */
-  let oldHeader: readonly string[] | undefined;
+  /** The file that is added to, until it has had a write. */
+  let old: Survey | undefined;
 
-  function chooseColumns(records: readonly unknown[]): readonly string[] {
-    const names = settings.columns ?? (records.length > 0 ? namesIn(records[0], sink) : []);
+  const headerLine = (names: readonly string[]): string =>
+    lineOf(
+      names.map((name) => cellOf(name, name, {})),
+      delimiter,
+    );
+  const ownNames = (records: readonly unknown[]): readonly string[] =>
+    columns ?? settings.columns ?? (records.length > 0 ? namesIn(records[0], sink) : []);
+  /** A file that has only the start of this header gets the rest of it. */
+  const isBegunIn = ({ loneLine }: Survey, names: readonly string[]): boolean =>
+    loneLine !== undefined && headerLine(names).startsWith(loneLine);
+
+  /** The columns, and the text that goes before the rows. */
+  function opening(records: readonly unknown[], isStart: boolean): [readonly string[], string] {
+    const names = ownNames(records);
+    if (names.length === 0) return [names, ''];
+    if (isStart || old?.header.length === 0) return [names, headerLine(names)];
+    if (!old) return [names, ''];
+    if (isBegunIn(old, names)) return [names, headerLine(names).slice(old.loneLine?.length)];
     const nameOf = new Map(names.map((name) => [guarded(name), name]));
-    return oldHeader?.length ? oldHeader.map((cell) => nameOf.get(cell) ?? cell) : names;
+    const header = columns ?? old.header.map((cell) => nameOf.get(cell) ?? cell);
+    return [header, old.loneLine === undefined ? '' : '\n'];
   }
 
   return {
     encode(records, isStart) {
-      const header = columns ?? chooseColumns(records);
+      const [header, first] = opening(records, isStart);
       if (header.length === 0) return '';
       const rowOf = rowMaker(header, sink);
-      const isFirst = isStart || oldHeader?.length === 0;
-      let text = isFirst
-        ? lineOf(
-            header.map((name) => cellOf(name, name, {})),
-            delimiter,
-          )
-        : '';
+      let text = first;
       for (const record of records) {
         const cells = rowOf(record).map((value, at) =>
           cellOf(value, header[at] as string, record as object),
         );
         text += lineOf(cells, delimiter);
       }
-      [columns, oldHeader] = [header, undefined];
+      [columns, old] = [header, undefined];
       return text;
     },
-    async *resume({ name, chunks }) {
-      const { header, ending } = await survey(chunks, delimiter);
+    async *resume(file) {
+      const found = await survey(file, delimiter);
+      const { header } = found;
       const isLacking = (column: string) =>
         !header.includes(column) && !header.includes(guarded(column));
-      const lacking = header.length > 0 ? settings.columns?.find(isLacking) : undefined;
+      const isSet = header.length > 0 && !isBegunIn(found, settings.columns ?? []);
+      const lacking = isSet ? settings.columns?.find(isLacking) : undefined;
       if (lacking !== undefined) {
         const cure = 'Check columns and delimiter, or write a new file';
-        throw new FileError(name, 1, `the header lacks the column '${lacking}'. ${cure}.`);
+        throw new FileError(file.name, 1, `the header lacks the column '${lacking}'. ${cure}.`);
       }
-      oldHeader = header;
-      if (ending) yield ending;
+      old = found;
+      if (found.lacksLineEnd && found.loneLine === undefined) yield '\n';
     },
   };
 }
@@ -85,40 +93,4 @@ function namesIn(record: unknown, sink: string): string[] {
   throw new SluiceError(
     `${sink}: the first record has no fields to make a header of. Set columns.`,
   );
-}
-
-/**
- * Gives the cells of the first row that has any, and the text that would end the last row. One that
- * was torn inside quotes would swallow the next, and only a full pass can tell.
- */
-async function survey(
-  chunks: AsyncIterable<Uint8Array>,
-  delimiter: string,
-): Promise<{ header: string[]; ending: string }> {
-  const separator = delimiter.charCodeAt(0);
-  const decoder = new TextDecoder();
-  let header: string[] | undefined;
-  let top = '';
-  let isQuoted = false;
-  /** A quote opens a cell only at its start, or where it doubles one that seemed to close it. */
-  let mayOpen = true;
-  let last = LINE_FEED;
-  for await (const bytes of chunks) {
-    header ??= firstRowOf((top += decoder.decode(bytes, { stream: true })), delimiter);
-    for (let at = 0; at < bytes.length; at++) {
-      last = bytes[at] as number;
-      if (last !== QUOTE) mayOpen = last === separator || last === LINE_FEED || last === RETURN;
-      else if (isQuoted || mayOpen) [isQuoted, mayOpen] = [!isQuoted, true];
-    }
-  }
-  const ending = isQuoted ? '"\n' : last === LINE_FEED ? '' : '\n';
-  return { header: header ?? firstRowOf(top + ending, delimiter) ?? [], ending };
-}
-
-/** Undefined until that row is whole. */
-function firstRowOf(top: string, delimiter: string): string[] | undefined {
-  const text = top.replace(/^[\r\n]+/, '').replace(/\r\n?/g, '\n');
-  const { data, errors } = Papa.parse<string[]>(text, { delimiter, newline: '\n', preview: 2 });
-  const isWhole = data.length > 1 && !errors.some(({ row }) => row === 0);
-  return isWhole || text.length > textOptions.maxRecordBytes.default ? data[0] : undefined;
 }

@@ -3,8 +3,8 @@ import { messageOf } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
-import type { CodecInput, FileContent, FileEncoder } from '../codec.js';
-import { LINE_FEED } from '../text.js';
+import type { CodecInput, FileEncoder } from '../codec.js';
+import { endLastLine } from './last-line.js';
 import { lineWithMarks, restoreMarks } from './marks.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
 import { piecesOf } from './pieces.js';
@@ -77,20 +77,5 @@ export const jsonLinesEncoder: FileEncoder = {
     for (const record of records) text += `${lineWithMarks(record)}\n`;
     return text;
   },
-  // Nothing is removed, since a torn line looks just like a whole one that lacks its end.
-  async *resume(old) {
-    if ((await lastByteOf(old)) !== LINE_FEED) yield '\n';
-  },
+  resume: endLastLine,
 };
-
-async function lastByteOf({ chunks, seek }: FileContent): Promise<number | undefined> {
-  const file = await seek?.();
-  try {
-    if (file) return (await file.read(file.size - 1, 1))[0];
-    let last = LINE_FEED;
-    for await (const bytes of chunks) last = bytes.at(-1) ?? last;
-    return last;
-  } finally {
-    await file?.close();
-  }
-}

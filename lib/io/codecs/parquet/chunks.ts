@@ -1,4 +1,4 @@
-import type { ColumnMetaData, DecodedArray, RowGroup, SchemaTree } from 'hyparquet';
+import type { ColumnMetaData, DecodedArray, ParquetParsers, RowGroup, SchemaTree } from 'hyparquet';
 import type { SeekableFile } from '../../locations/location.js';
 import type { ChosenColumn, Leaf } from './columns.js';
 import {
@@ -9,6 +9,7 @@ import {
   readColumn,
 } from './hyparquet-internals.js';
 import { parsers } from './leaves.js';
+import { lazyParsers } from './long-text.js';
 import { CheckedPages } from './pages.js';
 import { demand, isWithin } from './problem.js';
 import { readerOf } from './thrift.js';
@@ -47,12 +48,13 @@ export function declaredBytes(group: RowGroup, { leaves }: ChosenColumn): number
   }, 0);
 }
 
-/** A column's stored value in each row of a group. */
+/** A column's stored value in each row of a group. If it `isLazy`, its long text is left as bytes. */
 export async function valuesOf(
   file: SeekableFile,
   group: RowGroup,
   { tree, leaves, convert }: ChosenColumn,
   spend: Spend,
+  isLazy: boolean,
 ): Promise<unknown[]> {
   const rows = Number(group.num_rows);
   const decoded = new Map<string, AsyncPages>();
@@ -62,7 +64,13 @@ export async function valuesOf(
     const start = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
     const length = Number(chunk.total_compressed_size);
     demand(isWithin(start, file.size - length), 'the footer places it outside the file');
-    const pages = decode(await file.read(start, length), chunk, leaf, spend);
+    const pages = decode(
+      await file.read(start, length),
+      chunk,
+      leaf,
+      spend,
+      isLazy ? lazyParsers : parsers,
+    );
     const found = pages.numRows ?? pages.data.reduce((sum, page) => sum + page.length, 0);
     demand(found === rows, `it has ${found} rows, but the footer gives ${rows}`);
     if (isFlatColumn(leaf.schemaPath)) return joined(pages.data);
@@ -78,7 +86,13 @@ function joined(pages: readonly DecodedArray[]): unknown[] {
   return values;
 }
 
-function decode(bytes: Uint8Array, chunk: ColumnMetaData, leaf: Leaf, spend: Spend): AsyncPages {
+function decode(
+  bytes: Uint8Array,
+  chunk: ColumnMetaData,
+  leaf: Leaf,
+  spend: Spend,
+  parsers: ParquetParsers,
+): AsyncPages {
   const { type, codec, path_in_schema: pathInSchema } = chunk;
   const { schemaPath, convert, isJson } = leaf;
   const { element } = schemaPath.at(-1) as SchemaTree;

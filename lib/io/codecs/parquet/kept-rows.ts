@@ -17,7 +17,7 @@ const listed = (fields: readonly Field[]): string =>
     .join(', ');
 
 /**
- * The stored values of each row group of a file that is added to, which must have the `given` columns.
+ * The stored values of each run of rows of a file that is added to, which must have the `given` columns.
  * `choose` is told the file's, and gives the sink's: those first, and perhaps wider.
  */
 export function keptRowsOf(
@@ -39,12 +39,13 @@ export function keptRowsOf(
     demand(has === wants, `its columns are ${has}, and not ${wants}. ${CURE}`);
     const fields = choose(own, notes);
     for (const [index, group] of groups.entries()) {
-      const values = await groupReader(group, index, own, limit)(file);
-      yield fields.map((field, at) => {
-        const type = own[at]?.type;
-        const stored = values[at] ?? new Array<null>(Number(group.num_rows)).fill(null);
-        return type ? recast(stored, type, field) : stored;
-      });
+      for (const values of await groupReader(group, index, own, limit)(file)) {
+        yield fields.map((field, at) => {
+          const type = own[at]?.type;
+          const stored = values[at] ?? new Array<null>(values[0]?.length ?? 0).fill(null);
+          return type ? recast(stored, type, field) : stored;
+        });
+      }
     }
   });
 }

@@ -76,21 +76,25 @@ export const toParquetOptions = {
   columns: option(typesRule, "Each column's type, such as `{ id: 'int64', item: 'string' }`.", {
     defaultInWords: "the records' fields",
   }),
-  rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 64 MB.', {
+  rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 8 MB.', {
     default: 10_000,
   }),
   rollRows: option(
     whole(1, Number.MAX_SAFE_INTEGER),
     'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
+    { defaultInWords: '50,000 or 16 MB, if the source acknowledges' },
   ),
-  rollMs: option(
-    milliseconds(),
-    'Finishes a file this long after its first record. An endless source needs it, to be acknowledged while it runs.',
-  ),
-  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
-  append: option(flag, 'Adds to the rows that the file has, by writing it anew.', {
-    yaml: 'append',
+  rollMs: option(milliseconds(), 'Finishes a file this long after its first record.', {
+    defaultInWords: '10,000, if the source acknowledges',
   }),
+  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
+  append: option(
+    flag,
+    'Adds to the rows that the file has, by writing it anew. With `false` it is replaced, even if the source acknowledges.',
+    {
+      yaml: 'append',
+    },
+  ),
   onError: option(
     onErrorRule,
     'What becomes of a record with a field that `columns` lacks, or a value that does not fit.',

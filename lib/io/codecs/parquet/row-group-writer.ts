@@ -1,6 +1,7 @@
 import type { KeyValue, RowGroup } from 'hyparquet';
 import { ByteWriter, ParquetWriter, type ColumnSource } from 'hyparquet-writer';
 import { MEGABYTE } from '../record-size.js';
+import { sizeOf } from './long-text.js';
 import { recast } from './recast.js';
 import { leavesOf, schemaOf } from './schema.js';
 import { int96Of } from './times.js';
@@ -8,7 +9,9 @@ import { nameOf, NULL_TYPE, type ColumnType, type Element, type Field } from './
 import type { LeafType } from './types.js';
 
 /** A row group ends early at about this size, so that large records do not fill the memory. */
-const GROUP_BYTES = 64 * MEGABYTE;
+const GROUP_BYTES = 8 * MEGABYTE;
+
+const LONGEST_BOUND = 1024;
 
 const TEXT: Element = { type: 'BYTE_ARRAY', converted_type: 'UTF8' };
 const TWELVE_BYTES: Element = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 };
@@ -17,12 +20,6 @@ const TWELVE_BYTES: Element = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 };
 function asWritten({ kind, element }: LeafType): Element {
   if (kind === 'text' || kind === 'json') return TEXT;
   return element.type === 'INT96' ? TWELVE_BYTES : element;
-}
-
-function sizeOf(stored: unknown): number {
-  if (typeof stored === 'string' || stored instanceof Uint8Array) return stored.length;
-  if (typeof stored !== 'object' || stored === null) return 8;
-  return Object.values(stored).reduce((sum: number, part) => sum + sizeOf(part), 8);
 }
 
 const hasMinusZero = (stored: unknown): boolean =>
@@ -53,6 +50,18 @@ function sourceOf({ name, type }: Field, stored: unknown[]): ColumnSource {
     // Neither sorts as its bytes do.
     statistics: !hasInt96 && !leaves.some(({ kind }) => kind === 'interval'),
   };
+}
+
+/** The library holds each group's least and greatest value until the footer, and a slice of text holds all of it. */
+function shrinkBounds(group: RowGroup | undefined): void {
+  for (const { meta_data: chunk } of group?.columns ?? []) {
+    const bounds = chunk?.type === 'BYTE_ARRAY' ? chunk.statistics : undefined;
+    const both = [bounds?.min_value, bounds?.max_value];
+    if (!bounds || !both.every((value) => typeof value === 'string' || value instanceof Uint8Array))
+      continue;
+    const isShort = both.every(({ length }) => length <= LONGEST_BOUND);
+    [bounds.min_value, bounds.max_value] = isShort ? both.map((value) => Buffer.from(value)) : [];
+  }
 }
 
 const nulls = (count: number): null[] => new Array<null>(count).fill(null);
@@ -165,6 +174,7 @@ export class RowGroupWriter {
     this.#writer.schema = schemaOf(fields, asWritten);
     const columnData = fields.map((field, at) => sourceOf(field, values[at] as unknown[]));
     await this.#writer.write({ columnData, rowGroupSize: values[0]?.length });
+    shrinkBounds(this.#writer.row_groups.at(-1));
   }
 
   #take(): Uint8Array {

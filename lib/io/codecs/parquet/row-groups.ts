@@ -1,6 +1,7 @@
 import type { RowGroup } from 'hyparquet';
 import { optionName, type SettingsOf } from '../../../base/description.js';
 import { describe, digits } from '../../../base/options.js';
+import { MOST_BYTES } from '../../../base/size.js';
 import { cannotRead, FileError } from '../../locations/file-error.js';
 import type { SeekableFile } from '../../locations/location.js';
 import { temporaryCopy } from '../../locations/path.js';
@@ -10,6 +11,7 @@ import { blankRecord } from '../columns.js';
 import { declaredBytes, valuesOf } from './chunks.js';
 import { chooseColumns, type ChosenColumn } from './columns.js';
 import { readFooter, type Footer } from './footer.js';
+import { sizeOf, withText } from './long-text.js';
 import type { ParquetRecord, readParquetOptions, ReadParquetOptions } from './options.js';
 import { demand, Problem, problemIn } from './problem.js';
 import { toValue } from './to-value.js';
@@ -17,6 +19,8 @@ import { toValueType } from './types.js';
 
 /** Columns take far less memory than records, so records are made a run at a time. */
 const RUN_LENGTH = 1000;
+/** A larger row group keeps its long text outside the heap, and its runs are cut by bytes too. */
+const MOST_DECODED = 4 * MOST_BYTES;
 
 export type ParquetSettings = SettingsOf<typeof readParquetOptions, ReadParquetOptions>;
 
@@ -74,7 +78,8 @@ export function recordsOf(
     let given = 0;
     content.declare(columns.map(({ name, type }) => [name, toValueType(type)]));
     for (const [at, read] of readers.entries()) {
-      for (const records of runsOf(columns, await read(file), at)) {
+      for (const stored of await read(file)) {
+        const records = recordsFrom(columns, stored, at);
         onProgress?.((given += records.length) / total);
         yield records;
       }
@@ -85,60 +90,87 @@ export function recordsOf(
 const placeOf = (group: number, { name }: ChosenColumn): string =>
   `row group ${group + 1}, column ${describe(name)}`;
 
-/** Throws at once if the footer shows that the group is too large, and later if its pages do. */
+/**
+ * Gives a group's stored values by column, a run of rows at a time. Throws at once if the footer
+ * shows that the group is too large, and later if its pages do.
+ */
 export function groupReader(
   group: RowGroup,
   index: number,
   columns: readonly ChosenColumn[],
   { maxBytes, cure }: GroupLimit,
-): (file: SeekableFile) => Promise<unknown[][]> {
+): (file: SeekableFile) => Promise<Iterable<unknown[][]>> {
   const budget = (left: number) => (bytes: number) => {
     if ((left -= bytes) >= 0) return;
     throw new Problem(`the group holds over ${digits(maxBytes)} bytes. ${cure}`);
   };
   const declare = budget(maxBytes);
-  for (const column of columns) {
+  let declared = 0;
+  const within = <R>(at: number, action: () => R): R => {
     try {
-      declare(declaredBytes(group, column));
+      return action();
     } catch (error) {
-      throw problemIn(placeOf(index, column), error);
+      throw problemIn(placeOf(index, columns[at] as ChosenColumn), error);
+    }
+  };
+  for (const [at, column] of columns.entries()) {
+    within(at, () => {
+      const bytes = declaredBytes(group, column);
+      declared += bytes;
+      declare(bytes);
+    });
+  }
+  const isLazy = declared > MOST_DECODED;
+
+  function* runsOf(values: unknown[][], spent: number): Generator<unknown[][]> {
+    const rows = values[0]?.length ?? 0;
+    const isHeavy = isLazy || spent > MOST_DECODED;
+    for (let start = 0, end = 0; start < rows; start = end) {
+      const last = Math.min(rows, start + RUN_LENGTH);
+      if (!isHeavy) end = last;
+      for (let bytes = 0; end < last && bytes < MOST_BYTES; end++) {
+        for (const column of values) bytes += sizeOf(column[end]);
+      }
+      const run = values.map((column) => column.slice(start, end));
+      yield isLazy ? run.map((column, at) => within(at, () => column.map(withText))) : run;
     }
   }
+
   return async (file) => {
-    const spend = budget(maxBytes);
+    const check = budget(maxBytes);
+    let spent = 0;
+    const spend = (bytes: number): void => {
+      spent += bytes;
+      check(bytes);
+    };
     const values = [];
     for (const column of columns) {
       try {
-        values.push(await valuesOf(file, group, column, spend));
+        values.push(await valuesOf(file, group, column, spend, isLazy));
       } catch (error) {
         throw problemIn(placeOf(index, column), error);
       }
     }
-    return values;
+    return runsOf(values, spent);
   };
 }
 
-function* runsOf(
+function recordsFrom(
   columns: readonly ChosenColumn[],
   stored: unknown[][],
   group: number,
-): Generator<ParquetRecord[]> {
-  const rows = stored[0]?.length ?? 0;
+): ParquetRecord[] {
   const names = columns.map(({ name }) => name);
   const blank = blankRecord<unknown>(names, null);
-  const fills = columns.map((column, at) => filler(column, stored[at] as unknown[]));
-  for (let start = 0; start < rows; start += RUN_LENGTH) {
-    const length = Math.min(RUN_LENGTH, rows - start);
-    const records = Array.from({ length }, () => ({ ...blank }));
-    for (const [at, fill] of fills.entries()) {
-      try {
-        for (let row = 0; row < length; row++) fill(records[row] as ParquetRecord, start + row);
-      } catch (error) {
-        throw problemIn(placeOf(group, columns[at] as ChosenColumn), error);
-      }
+  const records = Array.from({ length: stored[0]?.length ?? 0 }, () => ({ ...blank }));
+  for (const [at, column] of columns.entries()) {
+    try {
+      records.forEach(filler(column, stored[at] as unknown[]));
+    } catch (error) {
+      throw problemIn(placeOf(group, column), error);
     }
-    yield records;
   }
+  return records;
 }
 
 function filler({ name, type }: ChosenColumn, stored: unknown[]) {

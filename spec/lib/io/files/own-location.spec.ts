@@ -68,45 +68,51 @@ describe.each([
     expect(onProgress).toHaveBeenLastCalledWith(1);
   });
 
-  // Text on a location that has only `draft` takes no source that acknowledges.
-  const sourceFor = (location, ack) =>
-    pull(batches, location.open || suffix === 'parquet' ? { ack } : {});
+  it('acknowledges a draft only once it is published', async () => {
+    const [files, seen] = [new Map(), []];
+    const source = pull(batches, { ack: () => seen.push(files.has('a')) });
+    await run(source.pipe(write(inMemory(files, 'a', ['draft']), { append: false })));
+    expect(seen).toEqual([true, true]);
+  });
 
-  if (suffix === 'parquet') {
-    it('acknowledges a draft only once it is published', async () => {
-      const [files, seen] = [new Map(), []];
-      const source = pull(batches, { ack: () => seen.push(files.has('a')) });
-      await run(source.pipe(write(inMemory(files, 'a', ['draft']))));
-      expect(seen).toEqual([true, true]);
-    });
-  } else {
+  it.each([[['read', 'draft', 'beside']], [['read', 'size', 'draft']], [EVERY_METHOD]])(
+    'keeps what earlier runs acknowledged, if it has %j',
+    async (methods) => {
+      const files = new Map();
+      for (const batch of batches)
+        await run(pull([batch], { ack: vi.fn() }).pipe(write(inMemory(files, 'a', methods))));
+      const written = [...files.keys()].map((name) => all(read(inMemory(files, name, ['read']))));
+      expect((await Promise.all(written)).flat()).toEqual(records);
+    },
+  );
+
+  describe.each([
+    ['run', run],
+    ['a subscriber that retries', (pipeline) => lastValueFrom(pipeline.pipe(retry()))],
+  ])('that can only be replaced, under %s,', (_, go) => {
     it.each([
-      ['run', run],
-      ['a subscriber that retries', (pipeline) => lastValueFrom(pipeline.pipe(retry()))],
-    ])('refuses to draft for an endless source that acknowledges, under %s', async (_, go) => {
-      const [draft, ack] = [vi.fn(), vi.fn()];
+      [{}, /a can only be replaced, and this source acknowledges/],
+      [{ append: false }, /a is finished only when the input ends, and the source waits/],
+    ])('refuses a source that waits for acknowledgements, with %j', async (options, message) => {
+      const [files, ack] = [new Map(), vi.fn()];
       async function* waiting() {
         yield batches[0];
         await new Promise(() => undefined);
       }
-      await expect(go(pull(waiting, { ack }).pipe(write({ name: 'a', draft })))).rejects.toThrow(
-        /a has draft but no open.*this source acknowledges/,
-      );
-      expect([draft.mock.calls, ack.mock.calls]).toEqual([[], []]);
+      const source = pull(waiting, { ack, isStarved: () => true });
+      const sink = write(inMemory(files, 'a', ['draft']), options);
+      await expect(go(source.pipe(sink))).rejects.toThrow(message);
+      expect([files.size, ack.mock.calls]).toEqual([0, []]);
     });
-
-    it('drafts all of a long source that does not acknowledge', async () => {
-      const location = inMemory(new Map(), 'a', ['read', 'draft']);
-      const many = Array.from({ length: 500 }, (_, id) => [{ id: String(id) }]);
-      await run(pull(many).pipe(write(location)));
-      expect(await all(read(location))).toEqual(many.flat());
-    });
-  }
+  });
 
   it('discards the draft of a run that fails', async () => {
     const [draft, ack] = [{ write: vi.fn(), publish: vi.fn(), discard: vi.fn() }, vi.fn()];
     const location = { name: 'a', draft: () => draft };
-    const pipeline = sourceFor(location, ack).pipe(write(location), parallel(refusing));
+    const pipeline = pull(batches, { ack }).pipe(
+      write(location, { append: false }),
+      parallel(refusing),
+    );
     await expect(run(pipeline)).rejects.toThrow('no quota');
     expect([draft.discard, draft.publish, ack].map(({ mock }) => mock.calls.length)).toEqual([
       1, 0, 0,
@@ -120,7 +126,9 @@ describe.each([
     ['publish', { draft: () => ({ write: vi.fn(), publish: refusing, discard: vi.fn() }) }],
   ])('fails the run if %s fails, and blames no record', async (_, methods) => {
     const [ack, onError] = [vi.fn(), vi.fn()];
-    const pipeline = sourceFor(methods, ack).pipe(write({ name: 'a', ...methods }, { onError }));
+    const pipeline = pull(batches, { ack }).pipe(
+      write({ name: 'a', ...methods }, { onError, append: false }),
+    );
     await expect(run(pipeline)).rejects.toMatchObject({
       name: 'FileError',
       message: 'a: it cannot be written (no quota).',
@@ -183,7 +191,7 @@ describe("a user's location", () => {
     }
     const options = { retry: { attempts: 2, delayMs: 0 } };
     await send([[{ a: 1 }], [{ a: 'x,y' }]], toCsv({ ...location, open }, options));
-    expect(String(files.get('a'))).toBe('a\n1\n"x"\n"x,y"\n');
+    expect(String(files.get('a'))).toBe('a\n1\n"x,y"\n');
   });
 
   it('has torn gzip zipped anew', async () => {

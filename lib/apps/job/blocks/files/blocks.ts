@@ -33,7 +33,8 @@ export const fileBlocks: readonly Block[] = [
   defineBlock({
     name: 'parquet.read',
     kind: 'source',
-    summary: 'Reads a Parquet file, a record for each row. It holds one row group at a time.',
+    summary:
+      'Reads a Parquet file, or the series beside its path, a record for each row. It holds one row group at a time.',
     options: schemas.readParquet,
     plan: async (options, context) => (await readers()).planParquet(options, context),
   }),

@@ -26,6 +26,7 @@ const encoding = {
 
 const append = {
   ...appendOptions.append,
+  defaultInWords: 'on if the input resumes, as a stream or an incremental read does',
   means: `${appendOptions.append.means} Dead letters are always added.`,
 };
 
@@ -39,10 +40,17 @@ export const described = {
 };
 
 const parquetWriting = {
-  append: { ...toParquetOptions.append, default: true },
+  append: {
+    ...toParquetOptions.append,
+    means:
+      'Adds to the rows that the file has, by writing it anew. Unless you set it, a file of ' +
+      '4 MB goes on as a series of files if the input resumes.',
+    defaultInWords: 'on',
+  },
   rollMs: {
     ...toParquetOptions.rollMs,
     default: 1000,
+    defaultInWords: '1,000',
     yaml: 'flush_ms' as const,
     means:
       'With `append`, how soon new rows are in the file, and so acknowledged. It is longer for ' +

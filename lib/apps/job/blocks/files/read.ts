@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import { map, type Observable } from 'rxjs';
 import { readCsv } from '../../../../../sources/csv.js';
@@ -7,6 +8,7 @@ import { readParquet } from '../../../../../sources/parquet.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSourceOptions } from '../../../../io/codecs/options.js';
+import { filesAt } from '../../../../io/files/path-series.js';
 import { dateText } from '../../../../io/json/to-json.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
@@ -67,16 +69,18 @@ export async function planCsv(
   return { ...plan, header: () => header };
 }
 
-export function planParquet(
+export async function planParquet(
   options: Given<'readParquet'>,
   context: BlockContext,
 ): Promise<SourcePlan> {
   const settings = fromYaml(described.readParquet, options);
-  return planFile(options, context, (path, { name, onProgress }) =>
+  const plan = await planFile(options, context, (path, { name, onProgress }) =>
     readParquet(path, { ...settings, name, onProgress }).pipe(
       map((records) => records.map(asInJob)),
     ),
   );
+  const path = resolve(context.job.dataDir, options.file);
+  return { ...plan, open: async () => checkReadable((await filesAt(path))[0] ?? path) };
 }
 
 async function planFile(

@@ -47,12 +47,19 @@ export async function planParquet(
   options: Given<'writeParquet'>,
   context: BlockContext,
 ): Promise<WriterPlan> {
-  const { path, append, plan } = await claimTarget(options, context, { isWrittenAnew: true });
+  const { path, append, plan } = await claimTarget(
+    { ...options, append: options.append ?? true },
+    context,
+    { isWrittenAnew: true },
+  );
   const settings = {
     columns: options.columns === 'auto' ? undefined : options.columns,
     rowGroupSize: toParquetOptions.rowGroupSize.default,
     append,
     rollMs: append ? options.flush_ms : undefined,
+    outgrowsFile: options.append === undefined && context.inputResumes,
+    // In lockstep or on a scheduler the turns are acknowledged too, whatever the input.
+    isBehindAcks: context.inputResumes ?? false,
   };
   let handOver: ((whenDurable: () => Promise<void>) => void) | undefined;
   const toFile: MakeSink = ({ name = 'parquet.write', onError }) => {
@@ -74,17 +81,18 @@ export async function planParquet(
 
 /** A file that is written anew to add to it can have no second writer. */
 async function claimTarget(
-  options: { readonly file: string; readonly append: boolean },
+  options: { readonly file: string; readonly append?: boolean },
   context: BlockContext,
   { isWrittenAnew = false } = {},
 ): Promise<{ path: string; append: boolean; plan: Omit<WriterPlan, 'write'> }> {
-  const append = options.append || context.purpose === 'dead-letter';
+  const append =
+    (options.append ?? context.inputResumes ?? false) || context.purpose === 'dead-letter';
   const path = await claimFile(
     options.file,
     append && !isWrittenAnew ? 'append' : 'replace',
     context,
   );
-  const overwrites = !append && 'Set append: true.';
+  const overwrites = !append && 'Leave out append: false.';
   return { path, append, plan: { isSingle: true, overwrites, open: () => checkWritable(path) } };
 }
 

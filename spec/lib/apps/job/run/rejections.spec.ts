@@ -154,8 +154,8 @@ describe('a job', () => {
       input: { uses: 'mine' },
       steps: [{ uses: 'files.write_jsonl', with: { file: 'out', append } }],
     });
-    await expect(prepareJob(job(false), { blocks })).rejects.toThrow('Set append: true.');
-    await expect(prepareJob(job(true), { blocks })).resolves.toBeDefined();
+    await expect(prepareJob(job(false), { blocks })).rejects.toThrow('Leave out append: false.');
+    await expect(prepareJob(job(undefined), { blocks })).resolves.toBeDefined();
   });
 });
 

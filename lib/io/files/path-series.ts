@@ -1,0 +1,51 @@
+// A path holds a whole result or nothing. One that takes several files lies beside it, as a series.
+import { randomUUID } from 'node:crypto';
+import { readdir, rename, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+
+const SUFFIX = /(\.(?!gz$)\w+)?(\.gz)?$/i;
+const TAG = /^-\d{8}T\d{9}Z-\d{6,}-[\da-f]{8}$/;
+
+/** These names sort by age, and differ between processes. */
+export function nameInSeries(name: string, at: number, count: number): string {
+  const time = new Date(at).toISOString().replace(/[-:.]/g, '');
+  const tag = `-${time}-${String(count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
+  return name.replace(SUFFIX, `${tag}$&`);
+}
+
+/** The paths of the finished files beside a path, oldest first. */
+export async function seriesOf(path: string): Promise<string[]> {
+  const [folder, name] = [dirname(path), basename(path)];
+  const at = name.search(SUFFIX);
+  const isMember = (other: string): boolean =>
+    other.startsWith(name.slice(0, at)) &&
+    other.endsWith(name.slice(at)) &&
+    TAG.test(other.slice(at, other.length - name.length + at));
+  const names = (await readdir(folder).catch(() => [])).filter(isMember);
+  return names.sort().map((other) => join(folder, other));
+}
+
+const statOf = (path: string) => stat(path).catch(() => undefined);
+
+/** The file at the path, or if there is none its series. */
+export async function filesAt(path: string): Promise<string[]> {
+  const series = (await statOf(path)) ? [] : await seriesOf(path);
+  return series.length > 0 ? series : [path];
+}
+
+/** Makes the file at the path, if there is one, a part of its series that comes before `before`. */
+export async function joinSeries(path: string, before: number): Promise<void> {
+  const old = await statOf(path);
+  if (!old?.isFile() || old.size === 0) return;
+  try {
+    await rename(path, nameInSeries(path, Math.min(old.mtimeMs, before), 0));
+  } catch (error) {
+    // Another process was first.
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
+}
+
+/** Moves a file to the path if it is all of the result. In this order, two processes cannot both do so. */
+export async function leaveSeries(path: string, file: string): Promise<void> {
+  if ((await seriesOf(path)).length === 1 && !(await statOf(path))) await rename(file, path);
+}

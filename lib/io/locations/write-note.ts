@@ -1,0 +1,54 @@
+// A CSV row that was cut in its last cell looks just like a whole one that lacks its line end.
+// Only its writer knows, so it notes in a hidden file where each write should end.
+import { closeSync, fstatSync, openSync, rmSync, writeSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+
+const VERSION = 1;
+/** Each note covers the last one whole. */
+const NOTE_LENGTH = 96;
+
+const noteOf = (path: string): string => join(dirname(path), `.writing-${basename(path)}`);
+
+/** Whether a writer died before the file had all that it wrote, but perhaps for the last line end. */
+export async function wasCutShort(path: string): Promise<boolean> {
+  try {
+    const note = JSON.parse(await readFile(noteOf(path), 'utf8')) as Record<string, unknown>;
+    const { ino, size } = await stat(path);
+    return note.version === VERSION && note.inode === ino && size < Number(note.end) - 1;
+  } catch {
+    return false;
+  }
+}
+
+/** The note of an open file. Its calls are synchronous, since they take less than a trip to the pool. */
+export class WriteNote {
+  readonly #path: string;
+  readonly #file: number;
+  #note: number | undefined;
+
+  constructor(path: string, file: number) {
+    this.#path = noteOf(path);
+    this.#file = file;
+    try {
+      if (fstatSync(file).isFile()) this.#note = openSync(this.#path, 'w');
+    } catch {
+      // A file may be writable in a folder that is not. Its content must then tell.
+    }
+  }
+
+  /** Call it before writing so many bytes. */
+  announce(length: number): void {
+    if (this.#note === undefined) return;
+    const { ino: inode, size } = fstatSync(this.#file);
+    const text = JSON.stringify({ version: VERSION, inode, end: size + length });
+    writeSync(this.#note, text.padEnd(NOTE_LENGTH), 0);
+  }
+
+  close({ isKept }: { readonly isKept: boolean }): void {
+    if (this.#note === undefined) return;
+    closeSync(this.#note);
+    this.#note = undefined;
+    if (!isKept) rmSync(this.#path, { force: true });
+  }
+}

@@ -1,0 +1,116 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { pull, run, sink } from 'rx-sluice';
+import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
+import { toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { all, parquetFilesIn, send } from '../../support/files.js';
+import { tempDir } from '../../support/temp-dir.js';
+
+const rows = (from, length) => Array.from({ length }, (_, at) => ({ id: `row ${from + at}` }));
+const acknowledging = (batches, write) => run(pull(batches, { ack: vi.fn() }).pipe(write));
+
+describe.each([
+  ['a.csv', readCsv, toCsv],
+  ['a.csv.gz', readCsv, toCsv],
+  ['a.jsonl', readJsonLines, toJsonLines],
+  ['a.jsonl.gz', readJsonLines, toJsonLines],
+  ['a.parquet', readParquet, toParquet],
+  ['a.parquet.gz', readParquet, toParquet],
+])('behind a source that acknowledges, %s', (name, read, write) => {
+  it('keeps what each earlier run wrote, also through a run with no record', async () => {
+    const path = join(tempDir(), name);
+    for (const batches of [[], [rows(0, 1000)], [], [rows(1000, 5)], [[]], [rows(1005, 1)]])
+      await acknowledging(batches, write(path));
+    expect(await all(read(path))).toEqual(rows(0, 1006));
+    expect(readdirSync(dirname(path)).filter((file) => file.startsWith('.'))).toEqual([]);
+  });
+
+  it('is replaced if append is false', async () => {
+    const path = join(tempDir(), name);
+    for (const from of [0, 1]) await acknowledging([rows(from, 1)], write(path, { append: false }));
+    expect(await all(read(path))).toEqual(rows(1, 1));
+  });
+});
+
+it('a stream gets its header behind a source that acknowledges', async () => {
+  const stream = new PassThrough();
+  await acknowledging([rows(0, 1)], toCsv(stream));
+  expect(await text(stream.end())).toBe('id\nrow 0\n');
+});
+
+describe('toParquet behind a source that acknowledges', () => {
+  /** Gives each batch only once the last is acknowledged, and notes what the path held then. */
+  async function inTurns(
+    batches,
+    { path = join(tempDir(), 'a.parquet'), isStarved, onPassed, options },
+  ) {
+    const held = [];
+    let onAck;
+    async function* input() {
+      for (const batch of batches) {
+        const acknowledged = new Promise((resolve) => (onAck = resolve));
+        yield batch;
+        await acknowledged;
+      }
+    }
+    async function ack() {
+      held.push((await all(readParquet(path))).length);
+      onAck();
+    }
+    await run(
+      pull(input, { ack, isStarved }).pipe(toParquet(path, options), sink(onPassed ?? vi.fn())),
+    );
+    return held;
+  }
+
+  it('finishes a file when the source is starved', async () => {
+    expect(await inTurns([rows(0, 2), rows(2, 1)], { isStarved: () => true })).toEqual([2, 3]);
+  });
+
+  it.each([
+    ['rows', () => rows(0, 50_000)],
+    ['bytes', () => Array.from({ length: 17 }, (_, id) => ({ id, text: 'x'.repeat(2 ** 20) }))],
+  ])(
+    'finishes a file that has enough %s',
+    async (_, make) => {
+      const batch = make();
+      expect(await inTurns([batch], { options: { rollMs: 3_600_000 } })).toEqual([batch.length]);
+    },
+    30_000,
+  );
+
+  it('finishes a file after ten seconds', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'], shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    const onPassed = () => void vi.advanceTimersByTime(10_000);
+    expect(await inTurns([rows(0, 2), rows(2, 1)], { onPassed })).toEqual([2, 3]);
+  });
+
+  it('leaves a file at the path only while that is the whole result', async () => {
+    const path = join(tempDir(), 'a.parquet');
+    await acknowledging([rows(0, 2), rows(2, 1)], toParquet(path));
+    expect(readdirSync(dirname(path))).toEqual(['a.parquet']);
+    await acknowledging([rows(3, 1)], toParquet(path));
+    expect(existsSync(path)).toBe(false);
+    expect(await parquetFilesIn(dirname(path))).toEqual([rows(0, 3), rows(3, 1)]);
+  });
+
+  it('loses nothing when several write to one path', async () => {
+    const path = join(tempDir(), 'a.parquet');
+    await Promise.all([0, 1, 2, 3].map((id) => acknowledging([rows(id, 1)], toParquet(path))));
+    expect((await all(readParquet(path))).map(({ id }) => id).sort()).toEqual(
+      rows(0, 4).map(({ id }) => id),
+    );
+  });
+});
+
+it("readParquet takes no other file for a part of a path's series", async () => {
+  const dir = tempDir();
+  for (const [id, name] of ['a.parquet', 'a-b.parquet', 'a.parquet.gz', 'b.parquet'].entries())
+    await send([rows(id, 1)], toParquet(join(dir, name), { newFile: true }));
+  await send([rows(9, 1)], toParquet(join(dir, 'a-2024.parquet')));
+  expect(await all(readParquet(join(dir, 'a.parquet')))).toEqual(rows(0, 1));
+});
