@@ -12,9 +12,9 @@ import { openFeed } from '../lib/systems/redis/reader.js';
 
 /**
  * Reads streams as one consumer of a group, in batches, and acknowledges entries once their records
- * are finished. Its own pending entries come first, then those of dead consumers, then new ones.
+ * are finished. Pending entries come first, its own and those of dead consumers, then new ones.
  *
- * It stays one read ahead, on two connections of its own that are made like `redis`.
+ * It stays one read ahead, on three connections of its own that are made like `redis`.
  */
 export function readRedisStream<T>(
   redis: RedisClient,

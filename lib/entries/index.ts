@@ -92,5 +92,5 @@ export type { HandlerOptions } from '../strategies/handlers/options.js';
 export type { RetryOptions } from '../base/retry.js';
 export type { WorkerContext, WorkerModule } from '../strategies/pool/module.js';
 export type { RateLimit } from '../strategies/rate/gate.js';
-export type { RedisScripting } from '../strategies/rate/ledger.js';
+export type { RedisScripting } from '../strategies/redis/scripts.js';
 export type { StockLimits } from '../kernel/runs/run.js';

@@ -36,6 +36,11 @@ export class LeaseKeeper<T> implements Iterable<T> {
     if (!this.#isStopped) this.#timer = every(Math.min(ms, LONGEST_DELAY_MS), this.#round);
   }
 
+  /** Makes a round out of turn. */
+  renewNow(): void {
+    if (!this.#isStopped) this.#round();
+  }
+
   /** For a close that must first wait for a read: what is held now stays held, to be handed back. */
   stopRenewing(): void {
     this.#isStopped = true;

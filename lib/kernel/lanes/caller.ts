@@ -169,7 +169,7 @@ export class Caller<T, R> {
 
   #passes(gate: Gate<T>): boolean {
     try {
-      this.isLimited = !gate.pass(this.#value as T, this.#beginLater);
+      this.isLimited = !gate.pass(this.#value as T, this.#beginLater, this.#outlet.member.outage);
       if (!this.isLimited) return true;
       this.#policy.admission?.standAside();
     } catch (error) {

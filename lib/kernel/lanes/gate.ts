@@ -1,9 +1,10 @@
+import type { Outage } from '../../base/outage.js';
 import type { Knobs } from '../meters/watched.js';
 
 /** What each attempt is charged to as it starts, such as a rate limit. */
 export interface Gate<T> {
   /** Charges for `value`, or says no and calls `retry` once it would. To throw is to fail the value. */
-  pass(value: T, retry: () => void): boolean;
+  pass(value: T, retry: () => void, outage: Outage): boolean;
   /** This error of `pass` is no value's fault, so it fails the run. */
   isOutage(error: unknown): boolean;
   /** Forgets a `retry` that is no longer wanted. */

@@ -10,9 +10,11 @@ import {
   type Rule,
   type Rules,
 } from '../../base/options.js';
+import type { Outage } from '../../base/outage.js';
 import type { Gate } from '../../kernel/lanes/gate.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
-import { Ledger, type RedisScripting } from './ledger.js';
+import type { RedisScripting } from '../redis/scripts.js';
+import { Ledger } from './ledger.js';
 import { Limiter, type PermitEvents, type Permits } from './limiter.js';
 import { LocalPermits } from './local-permits.js';
 import { LimiterError, SharedPermits } from './shared-permits.js';
@@ -53,6 +55,8 @@ export class RateGate<T> implements Gate<T> {
   readonly #settings: RateLimit<T>;
   readonly #window: { limit: number; readonly perMs: number };
   #costRule: Rule;
+  /** That of the stage which asked last. */
+  #outage: Outage | undefined;
   readonly #limiters = new Map<Key, Limiter>();
   readonly #waiting = new WeakMap<() => void, Limiter>();
 
@@ -84,7 +88,8 @@ export class RateGate<T> implements Gate<T> {
    * Charges for `value` if the limit allows. If not, `retry` is called once it does, and should
    * call this again at once. Throws if the value's cost or key is bad.
    */
-  pass(value: T, retry: () => void): boolean {
+  pass(value: T, retry: () => void, outage?: Outage): boolean {
+    this.#outage = outage;
     const cost = this.#settings.cost ? this.#settings.cost(value) : 1;
     checkArgument(this.#owner, 'the cost of a value', cost, this.#costRule);
     if (cost === 0) return true;
@@ -124,6 +129,6 @@ export class RateGate<T> implements Gate<T> {
     const { redis, limit, perMs, id = `${this.#owner}:${limit}/${perMs}` } = settings;
     if (!redis) return new LocalPermits(this.#window, events);
     const ledger = new Ledger(redis, settings.key ? `${id}:${String(key)}` : id, this.#window);
-    return new SharedPermits(this.#owner, ledger, this.#window, events);
+    return new SharedPermits(this.#owner, ledger, this.#window, events, () => this.#outage);
   }
 }

@@ -1,9 +1,5 @@
+import { runScript, type RedisScripting } from '../redis/scripts.js';
 import type { Window } from './limiter.js';
-
-/** What a shared rate limit needs of an ioredis client. */
-export interface RedisScripting {
-  eval(script: string, keys: number, ...args: (string | number)[]): Promise<unknown>;
-}
 
 /** A loan must be used this soon after it was asked for. Then a dead holder's loan runs out too. */
 export const LOAN_MS = 2000;
@@ -78,6 +74,6 @@ export class Ledger {
   }
 
   #run(script: string, ...args: (string | number)[]): Promise<unknown> {
-    return this.#redis.eval(script, 1, this.#key, this.#window.perMs, ...args);
+    return runScript(this.#redis, script, this.#key, this.#window.perMs, ...args);
   }
 }

@@ -47,7 +47,7 @@ export class RateLimitStage<T> extends Stage<T, T> {
       if (item === undefined) return;
       this.outlet.member.run.watch.sampler.wake();
       this.#stalled.set(this.#retry, item);
-      if (this.#gate.pass(item.value, this.#retry)) {
+      if (this.#gate.pass(item.value, this.#retry, this.outlet.member.outage)) {
         this.#stalled.delete(this.#retry);
         this.#line.finish(item);
         this.outlet.emit(item.value, item.receipt);

@@ -1,11 +1,12 @@
 import { after, steadyTime, type Timer } from '../../base/clock.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
+import type { Outage } from '../../base/outage.js';
 import { outageRetry, retryDelay } from '../../base/retry.js';
+import { isTransient } from '../redis/replies.js';
 import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
 import { blockSizes, type PermitEvents, type Permits, type Window } from './limiter.js';
-import { isTransientOnClient } from './redis-replies.js';
 
-const RETRY = outageRetry(undefined, isTransientOnClient);
+const RETRY = outageRetry(undefined, isTransient);
 
 /** No record is at fault, so this fails the run whatever `onError` says. */
 export class LimiterError extends SluiceError {
@@ -20,6 +21,7 @@ export class SharedPermits implements Permits {
   readonly #owner: string;
   readonly #ledger: Ledger;
   readonly #events: PermitEvents;
+  readonly #outage: () => Outage | undefined;
   readonly #nextBlock: () => number;
   /** Permits that are not used in this time go back to the other processes. */
   readonly #keepMs: number;
@@ -31,7 +33,14 @@ export class SharedPermits implements Permits {
   #settling: Timer | undefined;
   #pause: Timer | undefined;
 
-  constructor(owner: string, ledger: Ledger, window: Window, events: PermitEvents) {
+  constructor(
+    owner: string,
+    ledger: Ledger,
+    window: Window,
+    events: PermitEvents,
+    outage: () => Outage | undefined,
+  ) {
+    this.#outage = outage;
     this.#owner = owner;
     this.#ledger = ledger;
     this.#events = events;
@@ -81,6 +90,7 @@ export class SharedPermits implements Permits {
 
   readonly #onReply = (reply: Loan | number): void => {
     this.#isAsking = false;
+    if (this.#failures > 0) this.#outage()?.end();
     this.#failures = 0;
     if (typeof reply === 'number') {
       this.#wait(reply);
@@ -93,7 +103,7 @@ export class SharedPermits implements Permits {
 
   readonly #onError = (cause: unknown): void => {
     this.#isAsking = false;
-    const delay = retryDelay(RETRY, cause, ++this.#failures);
+    const delay = retryDelay(RETRY, cause, ++this.#failures, this.#outage());
     if (delay === undefined) {
       this.#failures = 0;
       const message = `${this.#owner}: the rate limit on Redis cannot be had: ${messageOf(cause)}`;

@@ -24,6 +24,8 @@ export interface Slice {
   readonly stream: string;
   readonly entries: readonly StreamEntry[];
   readonly flaws: ReadonlyMap<StreamEntry, Flaw>;
+  /** The size of the names and values that were read. */
+  readonly bytes: number;
 }
 
 /** An id, then names and values in turn. An entry that was trimmed while pending has none. */
@@ -41,13 +43,15 @@ const ORDINARY = { enumerable: true, writable: true, configurable: true };
 /** Call it as a reply arrives: thousands of small Buffers are costly to keep waiting. */
 export function sliceFrom(stream: string, reply: readonly RawEntry[]): Slice {
   const flaws = new Map<StreamEntry, Flaw>();
+  let bytes = 0;
   const entries = reply.map(([id, pairs]) => {
+    for (const part of pairs ?? []) bytes += part.length;
     const entry = { id: id.toString(), stream, fields: {} };
     const flaw = pairs ? fill(entry.fields, pairs) : TRIMMED;
     if (flaw) flaws.set(entry, flaw);
     return entry;
   });
-  return { stream, entries, flaws };
+  return { stream, entries, flaws, bytes };
 }
 
 /** Bytes that are no text are spelt as in JSON Lines, so a dead letter loses none. */
@@ -77,14 +81,26 @@ function fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | 
 
 const nameOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;
 
+/** The records of a slice. */
+export interface Decoded {
+  readonly records: readonly unknown[];
+  /** The entry of each. */
+  readonly ids: readonly string[];
+}
+
 /** Gives what makes the records of a slice. Its other entries have met `onError` by then. */
 export function sliceDecoder(
   context: SourceContext,
   options: Decoding<StreamEntry>,
-): (slice: Slice) => Promise<readonly unknown[]> {
-  const { name, log, reject } = context;
+): (slice: Slice) => Promise<Decoded> {
+  const { name, log } = context;
+  const rejected = new Set<unknown>();
+  const reject: SourceContext['reject'] = (entry, ...rest) => {
+    rejected.add(entry);
+    return context.reject(entry, ...rest);
+  };
   const { onError } = options;
-  const decode = decoder(context, options, nameOf);
+  const decode = decoder({ ...context, reject }, options, nameOf);
 
   async function soundEntries({ entries, flaws }: Slice): Promise<StreamEntry[]> {
     const unrecorded: EntryError[] = [];
@@ -102,5 +118,11 @@ export function sliceDecoder(
     return entries.filter((entry) => !flaws.has(entry));
   }
 
-  return async (slice) => decode(slice.flaws.size > 0 ? await soundEntries(slice) : slice.entries);
+  return async (slice) => {
+    rejected.clear();
+    const records = await decode(slice.flaws.size > 0 ? await soundEntries(slice) : slice.entries);
+    const kept =
+      rejected.size > 0 ? slice.entries.filter((one) => !rejected.has(one)) : slice.entries;
+    return { records, ids: kept.map(({ id }) => id) };
+  };
 }

@@ -40,7 +40,9 @@ export const connectionOptions = {
   cert: option(anyText, "The path of the client's certificate. Goes with `key`."),
   key: option(anyText, "The path of the client's private key."),
   key_password: option(anyText, 'Unlocks `key`.'),
-  socket_timeout: option(seconds(), 'The longest wait for a reply, in seconds.', { default: 10 }),
+  socket_timeout: option(seconds(), 'A connection that is silent this many seconds is replaced.', {
+    default: 10,
+  }),
   socket_connect_timeout: option(seconds(), 'The longest wait to connect, in seconds.', {
     default: 2,
   }),
@@ -64,9 +66,13 @@ export const readOptions = {
     required(text),
     'The consumer group. A missing one is made, and begins at the oldest entry.',
   ),
-  consumer: option(text, 'Its name in the group, unique among running readers.', {
-    defaultInWords: 'random',
-  }),
+  consumer: option(
+    text,
+    'Its name in the group. While another reader has that, it adds a random part.',
+    {
+      defaultInWords: 'random',
+    },
+  ),
   decode: option(callable, 'Makes a record of an entry, and may be async.'),
   onError: option(onErrorRule, 'What becomes of an entry that cannot be read or decoded.', {
     default: 'fail',
@@ -130,7 +136,9 @@ export interface ToRedisStreamOptions<Batch>
 
 export const deadLetterOptions = {
   retry: outageOption,
-  timeoutMs: option(milliseconds(), 'The longest that one attempt may take.', { default: 30_000 }),
+  timeoutMs: option(milliseconds(), 'A connection that is silent this long is replaced.', {
+    default: 30_000,
+  }),
 };
 
 export type DeadLetterStreamOptions = OptionsOf<typeof deadLetterOptions>;

@@ -5,8 +5,8 @@ import {
   type ExpiringStateOptions,
   type StateStore,
 } from '../../strategies/state/store.js';
-import { checkClient, type RedisClient } from './client.js';
-import { isTransientOnClient } from './errors.js';
+import { checkClient, sharedConnection, type RedisClient } from './client.js';
+import { isTransient } from './errors.js';
 
 /** Keeps the state called `name` in Redis, one string for each key. The caller keeps owning `redis`. */
 export function redisState<S>(
@@ -19,15 +19,17 @@ export function redisState<S>(
   checkOptions('redisState', options, { ttlMs: ttlRule });
   const prefix = `sluice:state:${encodeURIComponent(name)}:`;
   const expiry = options.ttlMs === undefined ? [] : ['PX', options.ttlMs];
+  const call = (command: string, ...args: (string | number)[]) =>
+    sharedConnection(redis).use((client) => client.call(command, args));
   return {
     open: () => ({
       expires: expiry.length > 0,
-      isTransient: isTransientOnClient,
-      load: async (key) => ((await redis.call('get', prefix + key)) as string | null) ?? undefined,
+      isTransient,
+      load: async (key) => ((await call('get', prefix + key)) as string | null) ?? undefined,
       save: async (key, state) =>
         state === undefined
-          ? redis.call('del', prefix + key)
-          : redis.call('set', prefix + key, state, ...expiry),
+          ? call('del', prefix + key)
+          : call('set', prefix + key, state, ...expiry),
     }),
   };
 }

@@ -24,7 +24,7 @@ export function commandSink<Batch>(
   const { name = kind } = options;
 
   async function write(connection: RedisConnection, batch: Batch): Promise<void> {
-    const commands: RecordCommand[] = [];
+    let commands: RecordCommand[] = [];
     const rejected = new Map<number, unknown>();
     for (const [record, value] of recordsOf(batch).entries()) {
       try {
@@ -34,6 +34,16 @@ export function commandSink<Batch>(
       } catch (error) {
         rejected.set(record, error);
       }
+    }
+    const long = commands.filter(({ command }) => hasLonger(command, LEAST_BULK_LIMIT));
+    if (long.length > 0) {
+      // Redis would hang up on these, which looks like an outage that never ends.
+      const limit = await connection.use(bulkLimit);
+      for (const { record } of long.filter(({ command }) => hasLonger(command, limit))) {
+        const problem = `an argument is over the ${limit} bytes of the server's proto-max-bulk-len`;
+        rejected.set(record, new RangeError(`${name}: ${problem}.`));
+      }
+      commands = commands.filter(({ record }) => !rejected.has(record));
     }
     if (commands.length > 0) await connection.use((client) => transact(client, commands, rejected));
     if (rejected.size === 0) return;
@@ -49,6 +59,24 @@ export function commandSink<Batch>(
       close: () => connection.close(),
     };
   });
+}
+
+const LEAST_BULK_LIMIT = 2 ** 20;
+const USUAL_BULK_LIMIT = 2 ** 29;
+
+const hasLonger = (command: RedisCommand, bytes: number): boolean =>
+  command.some((part) =>
+    typeof part === 'string'
+      ? 3 * part.length > bytes && Buffer.byteLength(part) > bytes
+      : Buffer.isBuffer(part) && part.length > bytes,
+  );
+
+/** Managed servers refuse to tell it. */
+async function bulkLimit(client: Redis): Promise<number> {
+  const reply = await client.call('config', 'GET', 'proto-max-bulk-len').catch((error: unknown) => {
+    if (!isReply(error)) throw error;
+  });
+  return Number((reply as string[] | undefined)?.[1] ?? USUAL_BULK_LIMIT);
 }
 
 /** A command, and the index of the record that it was made from. */

@@ -12,16 +12,14 @@ const age = (consumer, entries) =>
   rig.redis.xclaim('s', 'g', consumer, 0, ...entries.map((n) => `1-${n}`), 'IDLE', 3_600_000);
 
 describe('claiming', () => {
-  it("reads its own entries, then a dead consumer's, then new ones", async () => {
+  it("reads its own entries and a dead consumer's in order, then new ones", async () => {
     await rig.add('s', upTo(12));
     await rig.strand('s', 'dead', 5);
-    await rig.strand('s', 'alive', 2);
     await rig.strand('s', 'me', 3);
     await age('dead', upTo(5));
     const { seen, handle } = consume({ snapshot: true, fetchSize: 2, claimAfterMs: 600_000 });
     await handle.done;
-    expect(seen).toEqual([7, 8, 9, 0, 1, 2, 3, 4, 10, 11]);
-    expect(await rig.redis.xpending('s', 'g')).toEqual([2, '1-5', '1-6', [['alive', '2']]]);
+    expect([seen, await rig.pending('s')]).toEqual([upTo(12), 0]);
   });
 
   it('takes over from a consumer that dies while it runs', async () => {
@@ -97,9 +95,9 @@ describe.each(['me', 'dead'])('entries trimmed while pending for %s', (owner) =>
 });
 
 it("leaves a live consumer's trimmed entries to it", async () => {
-  await rig.add('s', upTo(3));
-  await rig.strand('s', 'alive', 2);
+  await rig.add('s', upTo(2));
+  await consume({ consumer: 'alive' }, never).sees(2);
   await rig.redis.xtrim('s', 'MAXLEN', 1);
   const { stages } = await consume({ snapshot: true, claimAfterMs: 600_000 }).handle.done;
-  expect([stages[0].failed, await rig.pending('s')]).toEqual([0, 2]);
+  expect(stages[0].failed).toBe(0);
 });

@@ -4,7 +4,7 @@ import { toRedis } from '../../../../sinks/redis.js';
 import { readRedisStream } from '../../../../sources/redis-stream.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
 import { LeaseKeeper } from '../../../io/leases.js';
-import { checkClient, type RedisClient } from '../../../systems/redis/client.js';
+import { checkClient, sharedConnection, type RedisClient } from '../../../systems/redis/client.js';
 import { EntryError, isReply, isTransient } from '../../../systems/redis/errors.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
@@ -62,13 +62,15 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
   const prefix = `sluice:workflow:${name}`;
   const aside = `${prefix}:unreadable`;
   const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
+  const call = (command: string, ...args: (string | number)[]) =>
+    sharedConnection(redis).use((client) => client.call(command, args));
 
   /** Redis keeps an entry that is acknowledged. This removes those, and renews an inbox, until closed. */
   function keepTidy(mailbox: Address): LeaseKeeper<string> {
     const expiry = mailbox === SERVICES ? [] : [UNUSED_INBOX_MS];
     let hasWarned = false;
     const tidy = (key: string) =>
-      redis.call('eval', TIDY, 1, key, ...expiry).catch((error: unknown) => {
+      call('eval', TIDY, 1, key, ...expiry).catch((error: unknown) => {
         if (!isReply(error) || isTransient(error) || hasWarned) return;
         hasWarned = true;
         log.warn(`redisBroker: finished messages cannot be removed from ${key}: ${error.message}`);
@@ -84,11 +86,11 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
     asidePlace: `the stream ${aside}`,
     largestMessage: () => LARGEST_MESSAGE,
     async open(worker) {
-      const open = () => redis.call('eval', OPEN, 1, keyOf(worker));
+      const open = () => call('eval', OPEN, 1, keyOf(worker));
       await retrying(open, outageRetry(options.retry, isTransient));
     },
     async remove(worker) {
-      await redis.call('unlink', keyOf(worker));
+      await call('unlink', keyOf(worker));
     },
     read: (address, { name, decode, onUnreadable }) =>
       defer(() => {
@@ -118,6 +120,6 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
         ],
         { name, retry },
       ),
-    setAside: (data) => redis.call('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
+    setAside: (data) => call('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
   });
 }

@@ -34,7 +34,7 @@ const readStreamBlock = defineBlock({
       .describe("The consumer group. By default `datayoga_job_` and the file's name less `.yaml`."),
     consumer: schemaOf(readOptions.consumer)
       .default('dy_consumer_a')
-      .describe('Its name in the group. Each process that runs the job needs its own.'),
+      .describe('Its name in the group. While another process has that, it adds a random part.'),
     field: z
       .string()
       .min(1)

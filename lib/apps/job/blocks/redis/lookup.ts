@@ -84,7 +84,9 @@ export const lookupBlock = defineBlock({
         const questions = questionsFor(records);
         const asked = questions.filter((question) => Array.isArray(question));
         const send = () => exact.use((redis) => askAll(redis, name, asked));
-        const replies = (asked.length > 0 ? await retrying(send, RETRY, signal) : []).values();
+        const replies = (
+          asked.length > 0 ? await retrying(send, RETRY, signal, context.outage) : []
+        ).values();
         const remaining = questions.values();
         return eachRecord((record) => {
           const question = remaining.next().value;
