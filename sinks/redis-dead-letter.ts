@@ -1,7 +1,7 @@
 import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, text } from '../lib/base/options.js';
-import { outageRetry, retrying } from '../lib/base/retry.js';
-import { storedLetter } from '../lib/io/connector/dead-letter.js';
+import { outageRetry } from '../lib/base/retry.js';
+import { retryingLetter, storedLetter } from '../lib/io/connector/dead-letter.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { checkClient, sharedConnection, type RedisClient } from '../lib/systems/redis/client.js';
 import { isTransient } from '../lib/systems/redis/errors.js';
@@ -26,6 +26,6 @@ export function deadLetterStream(
     const args = [stream, '*', ...fields.flat().map(String)];
     const write = () =>
       sharedConnection(redis, timeoutMs).use((client) => client.call('xadd', args));
-    await retrying(write, retry);
+    await retryingLetter(letter, write, retry);
   };
 }

@@ -34,7 +34,6 @@ await run(
   readRedisStream(redis, {
     stream: ['orders:0', 'orders:1'],
     group: 'billing',
-    consumer: 'billing-1',
     snapshot: true,
     decode: ({ fields }) => parseJson(fields.data ?? '') as Order,
     onError: deadLetterStream(redis, 'orders:dead'),

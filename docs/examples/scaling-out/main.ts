@@ -30,7 +30,6 @@ const work = (partition: number) =>
     readRedisStream(redis, {
       stream: `orders:${partition}`,
       group: 'billing',
-      consumer: `worker-${partition}`,
       snapshot: true,
       decode: ({ fields }) => parseJson(fields.data ?? '') as Order,
     }).pipe(

@@ -1,7 +1,8 @@
 import { inspect } from 'node:util';
 import { messageOf } from '../../base/errors.js';
 import { isObject } from '../../base/options.js';
-import type { DeadLetter } from '../../kernel/flow/on-error.js';
+import { retrying, type RetryOptions } from '../../base/retry.js';
+import { senderOf, type DeadLetter } from '../../kernel/flow/on-error.js';
 import { toJson } from '../json/to-json.js';
 import { isMarkedAsJson } from '../values/json-fields.js';
 
@@ -49,4 +50,16 @@ function jsonOrDescription(value: unknown): string {
   } catch {
     return toJson(inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null }));
   }
+}
+
+/** Retries the write of a letter. Behind an endless source it waits out an outage, until the run stops. */
+export async function retryingLetter(
+  letter: DeadLetter<unknown>,
+  write: () => PromiseLike<unknown>,
+  retry: RetryOptions,
+): Promise<void> {
+  const sender = senderOf(letter);
+  const when: RetryOptions['when'] = (...failure) =>
+    !sender?.isStopped() && (retry.when?.(...failure) ?? true);
+  await retrying(write, { ...retry, when }, undefined, sender?.outage);
 }

@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import type { Log } from '../../base/log.js';
 import type { Outage } from '../../base/outage.js';
 import { applyTuning } from '../../kernel/flow/controls.js';
-import type { OnError } from '../../kernel/flow/on-error.js';
+import { sentBy, type OnError } from '../../kernel/flow/on-error.js';
 import { Flow } from '../../kernel/stock/flow.js';
 import { declareTypes, type ValueType } from '../values/value-type.js';
 import { BatchSource, type Delivery, type DeliveryHooks } from './batch-source.js';
@@ -49,7 +49,8 @@ export function connectorSource<D extends Delivery<unknown>>(
       if (outlet.isStopped) throw error;
       member.noteFailure(error);
       if (onError === 'fail') throw error;
-      if (onError !== 'skip') await onError({ value, error, stage: name, attempts: 1 });
+      if (onError !== 'skip')
+        await onError(sentBy(outlet, { value, error, stage: name, attempts: 1 }));
     };
     const declare: SourceContext['declare'] = (columns) => {
       declareTypes(member.run, columns);

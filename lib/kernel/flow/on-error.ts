@@ -1,4 +1,5 @@
 import { callable, either, oneOf, type Rule } from '../../base/options.js';
+import type { Outage } from '../../base/outage.js';
 
 /** A record that a stage gave up on. */
 export interface DeadLetter<T> {
@@ -17,3 +18,23 @@ export type OnError<T> = 'fail' | 'skip' | ((letter: DeadLetter<T>) => unknown);
 
 /** The rule of an `onError`. */
 export const onErrorRule = either(oneOf('fail', 'skip'), callable) as Rule<OnError<never>>;
+
+/** The stage or source that a letter comes from, for a writer that must wait out an outage. */
+export interface LetterSender {
+  readonly outage: Outage;
+  readonly isStopped: () => boolean;
+}
+
+const senders = new WeakMap<object, LetterSender>();
+
+export const senderOf = (letter: DeadLetter<unknown>): LetterSender | undefined =>
+  senders.get(letter);
+
+/** Notes who sends a letter, which itself stays plain data. */
+export function sentBy<T>(
+  outlet: { readonly member: { readonly outage: Outage }; readonly isStopped: boolean },
+  letter: DeadLetter<T>,
+): DeadLetter<T> {
+  senders.set(letter, { outage: outlet.member.outage, isStopped: () => outlet.isStopped });
+  return letter;
+}

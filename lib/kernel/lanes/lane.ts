@@ -7,6 +7,7 @@ import type { Producer } from '../flow/producer.js';
 import { Receipt } from '../runs/receipt.js';
 import { Caller, type CallPolicy, type Outcomes } from './caller.js';
 import { Unkeyed } from './lines.js';
+import { sentBy } from '../flow/on-error.js';
 
 export interface LanePolicy<T, R> extends CallPolicy<T, R> {
   readonly onError: OnError<never>;
@@ -140,7 +141,7 @@ export class Lane<T, R> implements Outcomes<R> {
       this.finishEmpty();
     } else {
       const letter = { value: this.item?.value as never, error, stage: name, attempts };
-      this.whenDone(Promise.resolve(letter).then(onError), () => {
+      this.whenDone(Promise.resolve(sentBy(outlet, letter)).then(onError), () => {
         this.finishEmpty();
       });
     }

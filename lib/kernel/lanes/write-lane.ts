@@ -3,6 +3,7 @@ import type { Inlet } from '../flow/inlet.js';
 import type { Item } from '../flow/item.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
 import type { Suspects } from './suspects.js';
+import { sentBy } from '../flow/on-error.js';
 
 /** What a lane needs to know of its sink. */
 export interface WriteHooks {
@@ -189,7 +190,7 @@ export class WriteLane<T> extends Lane<T, T> {
     outlet.member.noteFailure(failure.error);
     if (onError === 'fail') throw failure.error;
     if (typeof onError === 'function') {
-      await onError({ value: record as never, stage: name, ...failure });
+      await onError(sentBy(outlet, { value: record as never, stage: name, ...failure }));
     }
   }
 }

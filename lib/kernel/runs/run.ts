@@ -183,7 +183,9 @@ export class Member {
   }
 
   get outage(): Outage {
-    return (this.#outage ??= new Outage(this.#own?.label ?? 'A stage', () => this.run));
+    // A label is blank until the first `stats()`.
+    const name = this.#own?.label ? this.#own.label : (this.name ?? 'A stage');
+    return (this.#outage ??= new Outage(name, () => this.run));
   }
 
   /** What `tune` has set for the stages of this name and place. */

@@ -133,7 +133,7 @@ export class StatefulLane<T, R, S> extends Lane<T, R> {
     if (first instanceof Promise) {
       const retry = outageRetry(undefined, this.#settings.access.isTransient ?? (() => false));
       const ask = async (attempt: number): Promise<V> => (attempt === 1 ? first : question());
-      retrying(ask, retry, this.#cancelling.signal).then(onAnswer, onError);
+      retrying(ask, retry, this.#cancelling.signal, outlet.member.outage).then(onAnswer, onError);
     } else {
       onAnswer(first);
     }

@@ -21,6 +21,8 @@ export class EntryError extends SluiceError {
   }
 }
 
+export const isFull = repliesWith('OOM');
+
 export const isExistingGroup = repliesWith('BUSYGROUP');
 
 /** Redis refused a PING, but only after it had let the client in. */

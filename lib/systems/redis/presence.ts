@@ -3,7 +3,7 @@ import type { Redis } from 'ioredis';
 import { after, type Timer } from '../../base/clock.js';
 import { databaseOf } from '../../strategies/redis/connection.js';
 import { RedisConnection, type RedisClient } from './client.js';
-import { isReply, isTransient } from './errors.js';
+import { isFull, isReply, isTransient } from './errors.js';
 
 interface PresenceSettings {
   readonly group: string;
@@ -24,6 +24,10 @@ const RANDOM = new RegExp(`(~[01]~|^sluice-)${UUID}$`);
 export const isListeningName = (name: string): boolean => LISTENING.test(name);
 
 export const isRandomName = (name: string): boolean => RANDOM.test(name);
+
+function unlessReply(error: unknown): undefined {
+  if (!isReply(error)) throw error;
+}
 
 /**
  * Shows that a reader lives, and gives it a name that no other live one has. It listens on a channel
@@ -70,20 +74,17 @@ export class Presence {
 
   /** Whether `name` would listen if it lived, and does not. Of other programs nothing is known. */
   async isGone(stream: string, name: string): Promise<boolean> {
-    if (this.refusal || !(isListeningName(name) || name === this.#settings.consumer)) return false;
-    const [listeners] = await this.#count([this.#channel(stream, name)]);
-    return listeners === 0;
+    if (!isListeningName(name) && name !== this.#settings.consumer) return false;
+    const counts = await this.#count([this.#channel(stream, name)]).catch(unlessReply);
+    return counts?.[0] === 0;
   }
 
   /** Asks a reader to touch its entries now. A host that has died may still seem to listen. */
   async ask(stream: string, name: string): Promise<void> {
-    if (this.refusal) return;
+    // If Redis refuses, the reader touches them a little later anyway.
     await this.#commands
       .use((client) => client.publish(this.#channel(stream, name), ''))
-      .catch((error: unknown) => {
-        // Unasked, it touches them a little later.
-        if (!isReply(error)) throw error;
-      });
+      .catch(unlessReply);
   }
 
   async close(): Promise<void> {
@@ -101,11 +102,14 @@ export class Presence {
       while (!(await this.#listen())) this.name = randomName;
     } catch (error) {
       await this.#listening.hangUp();
-      if (!isReply(error) || isTransient(error)) throw error;
+      // A full Redis takes no subscription, and reading it may be what empties it.
+      if (!isReply(error) || (isTransient(error) && !isFull(error))) throw error;
       // Nothing tells whether another reader has the name.
       this.name = `${consumer}~0~${this.#id}`;
       this.refusal = error;
     }
+    // What it holds moves to its new name, if it has one.
+    this.#onAsked();
   }
 
   /** Gives false if another reader listens under the name. */

@@ -122,30 +122,23 @@ describe.each([
   });
 });
 
-describe('deadLetterStream on a silent connection', () => {
-  async function writeLetter(retry) {
-    const proxy = await rig.proxy();
-    const client = rig.client({ port: proxy.port });
-    await client.ping();
-    proxy.freeze();
-    const letter = { value: 1, error: new Error(), stage: 'stage', attempts: 1 };
-    await deadLetterStream(client, 'dead', { timeoutMs: 20, retry: retry(proxy) })(letter);
-    await client.ping();
-  }
+it('stores a dead letter once, on a new connection, when the old one has gone silent', async () => {
+  const proxy = await rig.proxy();
+  const keep = deadLetterStream(rig.client({ port: proxy.port }), 'dead', { timeoutMs: 200 });
+  const letter = { value: 1, error: new Error(), stage: 'stage', attempts: 1 };
+  await keep(letter);
+  proxy.freeze();
+  await keep(letter);
+  expect(await rig.redis.xlen('dead')).toBe(2);
+});
 
-  it('fails once each attempt has taken timeoutMs', async () => {
-    await expect(writeLetter(() => ({ attempts: 2, delayMs: 1 }))).rejects.toThrow(
-      'deadLetterStream: an attempt took over 20 ms.',
-    );
-  });
-
-  it('stores the letter once, however many attempts were late', async () => {
-    await writeLetter((proxy) => ({
-      ...{ attempts: 1000, delayMs: 1, maxDelayMs: 20 },
-      when: (_error, attempt) => (attempt === 3 && proxy.cut(), true),
-    }));
-    expect(await rig.redis.xlen('dead')).toBe(1);
-  });
+it('rejects a record that would make Redis hang up', async () => {
+  await rig.redis.config('SET', 'proto-max-bulk-len', 2 ** 20);
+  const onError = vi.fn();
+  const to = toRedis(rig.redis, (n) => push(n === 1 ? 'é'.repeat(600_000) : n), { onError });
+  await write([[0, 1, 2]], to).finally(config('proto-max-bulk-len', 2 ** 29));
+  expect(await list()).toEqual([0, 2]);
+  expect(onError.mock.calls[0][0].error.message).toMatch('over the 1048576 bytes');
 });
 
 describe('a connection that goes silent', () => {

@@ -193,7 +193,7 @@ describe('clients', () => {
     await expect(snapshot({}, stranger)).rejects.toThrow(/cannot read 's' as group 'g': WRONGPASS/);
     await rig.redis.set('s', 'text');
     await expect(snapshot({ snapshot: false })).rejects.toThrow(/'s' as group 'g': WRONGTYPE/);
-    expect(await rig.calls('xreadgroup')).toBe(1);
+    expect(await rig.calls('xpending')).toBe(1);
   });
 
   it('refuses a Cluster, and a URL without showing it', () => {

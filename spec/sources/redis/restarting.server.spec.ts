@@ -102,7 +102,7 @@ it('ends no snapshot over the entries of a reader that died meanwhile', async ()
 it('waits for a consumer without a channel, says so, and then removes it', async () => {
   await rig.add('s', upTo(10));
   await rig.strand('s', `sluice-${randomUUID()}`, 4);
-  const [seen, log] = [[], { info: vi.fn(), warn: vi.fn(), error: vi.fn() }];
+  const [seen, log] = [[], { ...console, warn: vi.fn() }];
   const source = readRedisStream(rig.redis, { ...patient, snapshot: true });
   const handle = start(source.pipe(sink((batch) => seen.push(...batch))), { log });
   await until(() =>

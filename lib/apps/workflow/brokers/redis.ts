@@ -62,7 +62,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
   const prefix = `sluice:workflow:${name}`;
   const aside = `${prefix}:unreadable`;
   const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
-  const call = (command: string, ...args: (string | number)[]) =>
+  const call = (command: string, ...args: (string | number | Buffer)[]) =>
     sharedConnection(redis).use((client) => client.call(command, args));
 
   /** Redis keeps an entry that is acknowledged. This removes those, and renews an inbox, until closed. */

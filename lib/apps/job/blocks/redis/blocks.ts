@@ -9,6 +9,7 @@ import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { isInternal } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { toJson } from '../../../../io/json/to-json.js';
+import { sentBy } from '../../../../kernel/flow/on-error.js';
 import type { RedisArgument, RedisCommand } from '../../../../systems/redis/commands.js';
 import type { StreamEntry } from '../../../../systems/redis/entries.js';
 import { readOptions, writeStreamOptions } from '../../../../systems/redis/options.js';
@@ -182,7 +183,11 @@ const writeStreamBlock = defineBlock({
           key: keyOf ?? settings.key,
           timeoutMs: settings.timeoutMs ?? timeoutMs,
         }),
-      deadLetters: () => (letter) => deadLetterStream(redis, stream, { timeoutMs })(letter),
+      // The job's end closes the client, which ends the wait.
+      deadLetters: () => (letter) =>
+        deadLetterStream(redis, stream, { timeoutMs })(
+          sentBy({ member: context, isStopped: false }, letter),
+        ),
     };
   },
 });
