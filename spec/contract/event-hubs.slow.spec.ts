@@ -25,7 +25,7 @@ describeContract(sourceChecks, {
       const decode = ({ body }) => body;
       return {
         source: readEventHub(clients[0], { ...options, decode }),
-        async launch(via) {
+        async launch(via, timeoutInMs) {
           const { port } = await via({ host: HOST, port: hub.port });
           clients.push(
             clientOf({ connectionString: connectionStringFor(port) }, store, {
@@ -34,7 +34,7 @@ describeContract(sourceChecks, {
                 updateIntervalInMs: 50,
                 partitionOwnershipExpirationIntervalInMs: 2 * SILENCE_MS,
               },
-              retryOptions: { maxRetries: 0, timeoutInMs: SILENCE_MS },
+              retryOptions: { maxRetries: 0, timeoutInMs },
             }),
           );
           return readEventHub(clients.at(-1), { flushMs: 50, pollMs: SILENCE_MS / 2, decode });

@@ -23,13 +23,13 @@ async function openServer(answer, { timeout = 'silence', bypassesLink = false })
     ),
   );
   const address = { host: '127.0.0.1', port: server.address().port };
-  async function connect(via) {
+  async function connect(via, ms) {
     const target = bypassesLink ? address : await via(address);
     const agent = new Agent({ keepAlive: true });
     return async (body) => {
-      const signal = timeout === 'duration' ? AbortSignal.timeout(silenceMs) : undefined;
+      const signal = timeout === 'duration' ? AbortSignal.timeout(ms) : undefined;
       const asking = request({ ...target, agent, method: 'POST', signal });
-      if (timeout === 'silence') asking.setTimeout(silenceMs, () => asking.destroy());
+      if (timeout === 'silence' && ms) asking.setTimeout(ms, () => asking.destroy());
       const [response] = await once(
         asking.on('error', identity).end(JSON.stringify(body)),
         'response',
@@ -51,8 +51,8 @@ const sourceWith = (flaw) => async (records) => {
     return due;
   }, flaw);
 
-  async function launch(via) {
-    const call = await connect(via);
+  async function launch(via, ms) {
+    const call = await connect(via, ms);
     const ask = (body) => retrying(() => call(body), retry);
     const ack = (finished) => ask({ ack: finished.map(({ id }) => id) });
     const [unfinished, fresh] = [true, false].map((wasSent) =>
@@ -80,8 +80,8 @@ const sourceWith = (flaw) => async (records) => {
 const sinkWith = (flaw) => async () => {
   const stored = [];
   const { connect, close } = await openServer((batch) => void stored.push(...batch), flaw);
-  async function launch(via) {
-    const call = await connect(via);
+  async function launch(via, ms) {
+    const call = await connect(via, ms);
     const write = (batch) => (flaw.write ?? ((send) => send(batch)))(call, batch);
     const erasing = (source) => defer(() => ((stored.length = 0), source));
     return pipe(flaw.erases ? erasing : identity, sink(write, { retry, prefetch: flaw.prefetch }));
@@ -100,7 +100,7 @@ describe('the fault checks of a source', () => {
 
   itReports(sourceChecks, sound, {
     'reads a thousand records, however large': {
-      open: sourceWith({ readSize: 1000, timeout: 'nothing' }),
+      open: sourceWith({ readSize: 1000 }),
       only: /large records/,
       rules: [1],
       says: /It held \d+ records of 1 MB/,

@@ -21,13 +21,14 @@ const withSenders = (senders, options) => (records) => {
   let listening;
   let sending;
   let link;
+  let patience;
   const onListening = ({ url }) => listening.resolve(url);
   const receive = (own) =>
     defer(() => ((listening = deferred()), receiveHttp({ port: 0, onListening, ...own })));
 
   async function post(url, batch) {
     try {
-      const signal = link && AbortSignal.timeout(3 * SILENCE_MS);
+      const signal = patience && AbortSignal.timeout(3 * patience);
       const response = await fetch(url, { method: 'POST', body: JSON.stringify(batch), signal });
       await response.text();
       return response.status;
@@ -48,7 +49,11 @@ const withSenders = (senders, options) => (records) => {
 
   return {
     source: receive({ batchSize, ...options }),
-    launch: (via) => ((link = via), receive({ flushMs: 1, bodyTimeoutMs: SILENCE_MS })),
+    launch: (via, bodyTimeoutMs) => (
+      (link = via),
+      (patience = bodyTimeoutMs),
+      receive({ flushMs: 1, bodyTimeoutMs })
+    ),
     async feed(signal) {
       const url = link ? await urlVia(link, await listening.promise) : await listening.promise;
       const unsent = records.filter(({ id }) => !acknowledged.has(id));
@@ -93,7 +98,7 @@ describeContract(sinkChecks, {
         stored.push(...(await json(request).catch(() => [])));
         response.end();
       });
-      const launch = async (via) => toHttp(await urlVia(via, url), { timeoutMs: SILENCE_MS });
+      const launch = async (via, timeoutMs) => toHttp(await urlVia(via, url), { timeoutMs });
       return { sink: toHttp(url), launch, stored: () => stored, close };
     },
   },

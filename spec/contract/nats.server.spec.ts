@@ -20,9 +20,9 @@ async function open(records?) {
   const others = [];
   return {
     ...stream,
-    async connect(via) {
+    async connect(via, timeout) {
       others.push(await connectTo(await via(server)));
-      return jetstream(others.at(-1), { timeout: SILENCE_MS });
+      return jetstream(others.at(-1), timeout && { timeout });
     },
     close: () => Promise.all([stream, ...others].map((one) => one.close())),
   };
@@ -43,10 +43,10 @@ describeContract(sourceChecks, {
       const { name, manager, consumer, info, connect, close } = await open(records);
       return {
         source: readJetStream(consumer, { batchSize: 5, flushMs: 20, decode: parse }),
-        async launch(via) {
+        async launch(via, timeout) {
           // After a kill, a reader waits this long for what was outstanding.
           await manager.consumers.update(name, 'c', { ack_wait: 3 * SILENCE_MS * 1e6 });
-          const own = await (await connect(via)).consumers.get(name, 'c');
+          const own = await (await connect(via, timeout)).consumers.get(name, 'c');
           return readJetStream(own, { flushMs: 50, decode: parse });
         },
         fetched: async () => (await info()).delivered.stream_seq,
@@ -73,7 +73,8 @@ describeContract(sinkChecks, {
       const { js, name, messages, connect, close } = await open();
       return {
         sink: toJetStream(js, { subject: `${name}.out` }),
-        launch: async (via) => toJetStream(await connect(via), { subject: `${name}.out` }),
+        launch: async (via, timeout) =>
+          toJetStream(await connect(via, timeout), { subject: `${name}.out` }),
         stored: async () => (await messages()).map((message) => message.json()),
         close,
       };

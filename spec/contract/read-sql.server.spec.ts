@@ -33,10 +33,10 @@ describe.each(['sqlite', 'postgres', 'mariadb'])('readSql on %s', (system) => {
     const options = incremental && { flushMs: 10, incremental: { ...incremental, checkpoint } };
     return {
       source: readSql(counted, query, { ...sizes, ...options }),
-      async launch(via) {
+      async launch(via, timeoutMs) {
         if (database.connect) others.push(database.connect(await via(database.server)));
         return readSql(others.at(-1) ?? counted, query, {
-          timeoutMs: SILENCE_MS,
+          timeoutMs,
           ...(incremental && { flushMs: 50, incremental: { ...incremental, checkpoint: table } }),
         });
       },

@@ -10,7 +10,6 @@ beforeAll(async () => (server = await startRedis()));
 afterAll(() => server.stop());
 
 const client = ({ host, port } = server) => new Redis({ host, port, lazyConnect: true });
-const timeoutMs = SILENCE_MS;
 const faults = { silenceMs: SILENCE_MS };
 
 async function emptyRedis() {
@@ -55,7 +54,7 @@ const source = (options) => ({
         decode,
         ...options,
       }),
-      launch: async (via) =>
+      launch: async (via, timeoutMs) =>
         readRedisStream(await connect(via), {
           stream: 's',
           group: 'g',
@@ -98,7 +97,7 @@ describeContract(sinkChecks, {
       const push = (record) => ['RPUSH', 'list', JSON.stringify(record)];
       return {
         sink: toRedis(redis, push),
-        launch: async (via) => toRedis(await connect(via), push, { timeoutMs }),
+        launch: async (via, timeoutMs) => toRedis(await connect(via), push, { timeoutMs }),
         stored: async () => (await redis.lrange('list', 0, -1)).map((json) => JSON.parse(json)),
         close,
       };
@@ -113,7 +112,7 @@ describeContract(sinkChecks, {
       const entries = () => redis.xrange('s', '-', '+');
       return {
         sink: toRedisStream(redis, 's'),
-        launch: async (via) => toRedisStream(await connect(via), 's', { timeoutMs }),
+        launch: async (via, timeoutMs) => toRedisStream(await connect(via), 's', { timeoutMs }),
         stored: async () => (await entries()).map(([, [, json]]) => JSON.parse(json)),
         close,
       };

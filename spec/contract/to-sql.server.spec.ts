@@ -21,9 +21,9 @@ describe.each(['postgres', 'mariadb'])('on %s', (system) => {
     const others = [];
     return {
       sink: toSql(db, table, { row }),
-      async launch(via) {
+      async launch(via, timeoutMs) {
         others.push(database.connect(await via(database.server)));
-        return toSql(others.at(-1), table, { row, timeoutMs: SILENCE_MS });
+        return toSql(others.at(-1), table, { row, timeoutMs });
       },
       stored: () =>
         db.selectFrom(table).select(['id', 'name as key', 'text']).orderBy('place').execute(),

@@ -14,9 +14,15 @@ export const SLOW = { records: 100, bytes: 20_000, silences: 3 };
 
 /** What the fault checks need to know of a source or a sink. */
 export interface Faults {
-  /** For one that has a server: how long it waits on a silent connection, as `launch` makes it. */
+  /** For one that has a server: the timeout that `launch` is given in the checks of a bad link. */
   readonly silenceMs?: number;
 }
+
+/**
+ * Makes a source or a sink as a new process would: with default sizes, and with a client of its own,
+ * which connects to what `via` gives. With `silenceMs`, it gives up a connection that is silent so long.
+ */
+export type Launcher<Made> = (via: Via, silenceMs?: number) => PromiseLike<Made> | Made;
 
 type Faulted = AnySubject & { readonly faults?: Faults | false };
 
@@ -61,16 +67,21 @@ export class Launch {
     check.atLast(this.proxy.stop);
   }
 
-  async make<Made>(fixture: {
-    readonly launch?: (via: Via) => PromiseLike<Made> | Made;
-  }): Promise<Made> {
+  /** Only a bad link gets the short timeout, which a busy machine could set off in the other checks. */
+  async make<Made>(
+    fixture: { readonly launch?: Launcher<Made> },
+    isLinkBad: boolean,
+  ): Promise<Made> {
     if (!fixture.launch) throw new Error('With faults, open() must give launch().');
     const via: Via = (server) => {
       const problem = 'launch() uses via(), so faults must give silenceMs.';
       this.#check.demand(this.#silenceMs !== undefined, problem);
       return this.proxy.via(server);
     };
-    return this.#check.wait('launch()', fixture.launch(via));
+    return this.#check.wait(
+      'launch()',
+      fixture.launch(via, isLinkBad ? this.#silenceMs : undefined),
+    );
   }
 
   get bytes(): number {

@@ -20,9 +20,9 @@ const LARGE_BATCH = 4;
 const SHORT_WRITE = 10;
 
 /** Makes the sink as a new process would. */
-async function launch(rig: StageRig): Promise<Launch> {
+async function launch(rig: StageRig, { isLinkBad = false } = {}): Promise<Launch> {
   const launched = new Launch(rig.check, rig.subject);
-  rig.operator = await launched.make(rig.fixture);
+  rig.operator = await launched.make(rig.fixture, isLinkBad);
   rig.downstream = new TestDownstream(rig.check);
   return launched;
 }
@@ -89,7 +89,7 @@ export const sinkFaultCases = (): StageCase[] => [
     claim: 'on a slow link, stores every record once',
     appliesTo: hasServer,
     test: async (rig, _check, { faults }) => {
-      const launched = await launch(rig);
+      const launched = await launch(rig, { isLinkBad: true });
       launched.slowDown();
       const size = faults && faults.wholeWrites ? SHORT_WRITE : SLOW.records;
       const upstream = sourceOf(rig, makeRecords(SLOW.records, 0, SLOW.bytes), size);
@@ -103,7 +103,7 @@ export const sinkFaultCases = (): StageCase[] => [
     claim: 'on a silent link, replaces its connection',
     appliesTo: hasServer,
     test: async (rig, check) => {
-      const launched = await launch(rig);
+      const launched = await launch(rig, { isLinkBad: true });
       const upstream = sourceOf(rig, makeRecords(300), 10);
       const run = await rig.startAndStall(upstream, 10);
       launched.demandUsed();

@@ -16,11 +16,14 @@ const STALL_AT = 23;
 const DRAIN = { recordMs: 20, after: 75, mostLeft: 750 };
 const POLL_MS = 50;
 
-/** Makes the source as a new process would. By default, the next stage takes its records one by one. */
-async function launch(rig: SourceRig, takes: 'items' | 'records' = 'records'): Promise<Launch> {
+/** Makes the source as a new process would, before a stage that takes records or whole batches. */
+async function launch(
+  rig: SourceRig,
+  { isLinkBad = false, takesBatches = false } = {},
+): Promise<Launch> {
   const launched = new Launch(rig.check, rig.subject);
-  rig.source = await launched.make(rig.fixture);
-  rig.downstream = new TestDownstream(rig.check, takes);
+  rig.source = await launched.make(rig.fixture, isLinkBad);
+  rig.downstream = new TestDownstream(rig.check, takesBatches ? 'items' : 'records');
   return launched;
 }
 
@@ -53,7 +56,7 @@ export const sourceFaultCases = (): CheckCase<SourceSubject, SourceRig>[] => [
     records: () => LARGE.records,
     recordBytes: LARGE.bytes,
     test: async (rig, check) => {
-      const { proxy } = await launch(rig, 'items');
+      const { proxy } = await launch(rig, { takesBatches: true });
       const run = await rig.startAndStall();
       await check.quiet(() => proxy.bytes().down);
       const { arrived, finished } = rig.downstream;
@@ -76,7 +79,7 @@ export const sourceFaultCases = (): CheckCase<SourceSubject, SourceRig>[] => [
     records: () => SLOW.records,
     recordBytes: SLOW.bytes,
     test: async (rig, check) => {
-      const launched = await launch(rig, 'items');
+      const launched = await launch(rig, { isLinkBad: true, takesBatches: true });
       launched.slowDown();
       await rig.finish(rig.start());
       launched.demandUsed();
@@ -91,7 +94,7 @@ export const sourceFaultCases = (): CheckCase<SourceSubject, SourceRig>[] => [
     appliesTo: hasServer,
     records: () => BACKLOG,
     test: async (rig) => {
-      const launched = await launch(rig);
+      const launched = await launch(rig, { isLinkBad: true });
       const run = await rig.startAndStall(STALL_AT);
       launched.demandUsed();
       launched.proxy.freeze();

@@ -1,8 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
-import type { Faults } from './faults.js';
-import type { Via } from './proxy.js';
+import type { Faults, Launcher } from './faults.js';
 import { demandNone, idsOf, makeRecords, type TestItem, type TestRecord } from './records.js';
 import { Rig } from './rig.js';
 import type { AnySubject } from './subject.js';
@@ -20,11 +19,8 @@ export interface SourceFixture {
    * send those not yet acknowledged. The signal fires when the run is drained or ends.
    */
   readonly feed?: (signal: AbortSignal) => unknown;
-  /**
-   * Needed if the subject has `faults`. Makes the source as a new process would: with default sizes,
-   * and with a client of its own, which connects to what `via` gives.
-   */
-  readonly launch?: (via: Via) => PromiseLike<Observable<TestItem>> | Observable<TestItem>;
+  /** Makes it anew. Needed if the subject has `faults`. */
+  readonly launch?: Launcher<Observable<TestItem>>;
   /** Undoes `open`. Called once, however the check ends. */
   readonly close?: () => unknown;
 }

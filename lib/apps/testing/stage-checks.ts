@@ -3,9 +3,8 @@ import { callable, checkOptions, flag, required, whole, type Rules } from '../..
 import { checksOf, type ContractCheck } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { endingCases } from './ending-cases.js';
-import { faultCasesFor, faultsRule } from './faults.js';
+import { faultCasesFor, faultsRule, type Launcher } from './faults.js';
 import { flowCases } from './flow-cases.js';
-import type { Via } from './proxy.js';
 import { demandNone, idsOf, recordsIn, type TestItem, type TestRecord } from './records.js';
 import { sinkFaultCases } from './sink-fault-cases.js';
 import {
@@ -69,11 +68,8 @@ export interface SinkFixture {
   readonly sink: OperatorFunction<TestRecord[], readonly TestRecord[]>;
   /** Reads back what is stored, in the order of its writing if the sink keeps one. */
   readonly stored: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
-  /**
-   * Needed if the subject has `faults`. Makes the sink as a new process would: with default sizes,
-   * and with a client of its own, which connects to what `via` gives.
-   */
-  readonly launch?: (via: Via) => PromiseLike<SinkFixture['sink']> | SinkFixture['sink'];
+  /** Makes it anew. Needed if the subject has `faults`. */
+  readonly launch?: Launcher<SinkFixture['sink']>;
   /** Undoes `open`. Called once, however the check ends. */
   readonly close?: () => unknown;
 }

@@ -4,8 +4,7 @@ import type { RunHandle } from '../../kernel/flow/start.js';
 import type { CheckRun } from './check-run.js';
 import type { CheckCase } from './check.js';
 import type { TestDownstream } from './downstream.js';
-import type { Faults } from './faults.js';
-import type { Via } from './proxy.js';
+import type { Faults, Launcher } from './faults.js';
 import { demandExactly, makeRecords, type TestItem, type TestRecord } from './records.js';
 import { Rig } from './rig.js';
 import { subjectRules, type AnySubject } from './subject.js';
@@ -49,7 +48,7 @@ type Operator = OperatorFunction<never, TestItem>;
 
 interface StageFixture {
   readonly operator: Operator;
-  readonly launch?: (via: Via) => PromiseLike<Operator> | Operator;
+  readonly launch?: Launcher<Operator>;
   readonly stored?: () => PromiseLike<readonly TestRecord[]> | readonly TestRecord[];
   readonly close?: () => unknown;
 }
