@@ -47,10 +47,20 @@ export class Scale {
 
   #contentOf(value: object, depth: number): number {
     if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return value.byteLength;
+    if (value instanceof Map || value instanceof Set) return this.#entriesOf(value, depth);
     const parts: readonly unknown[] = Array.isArray(value) ? value : Object.values(value);
     const step = parts === value ? Math.ceil(parts.length / SAMPLES_OF_ARRAY) : 1;
     let size = 0;
     for (let at = 0; at < parts.length; at += step) size += this.#sizeOf(parts[at], depth);
     return size * step;
+  }
+
+  #entriesOf(entries: ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>, depth: number): number {
+    let [size, sampled] = [0, 0];
+    for (const entry of entries) {
+      size += this.#sizeOf(entry, depth);
+      if (++sampled === SAMPLES_OF_ARRAY) break;
+    }
+    return sampled === 0 ? 0 : Math.ceil((size * entries.size) / sampled);
   }
 }

@@ -3,6 +3,7 @@ import { after, type Timer } from '../../base/clock.js';
 import { OverflowError, TimeoutError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
 import { checkArgument, type Rule } from '../../base/options.js';
+import { MOST_BYTES, Scale } from '../../base/size.js';
 import { roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
@@ -11,7 +12,7 @@ import type { Knobs, WaitingItems } from '../../kernel/meters/watched.js';
 import { RankedItems } from './ranked-items.js';
 
 export interface QueueOptions<T> extends StageOptions {
-  /** How many items the queue holds. 1,000 by default. */
+  /** How many items the queue holds. 1,000 by default, or about 32 MiB if it waits. */
   readonly capacity?: number;
   /** What happens to an item that finds the queue full. `'wait'` by default. */
   readonly overflow?: 'wait' | 'drop-oldest' | 'drop-newest' | 'error';
@@ -24,6 +25,8 @@ export interface QueueOptions<T> extends StageOptions {
   /** Called with each item that is dropped. */
   readonly onDrop?: (value: T) => void;
 }
+
+const MOST_QUEUED_BYTES = 8 * MOST_BYTES;
 
 const priorityRule: Rule = {
   takes: 'a number',
@@ -39,6 +42,8 @@ export class QueueStage<T> extends Stage<T, T> {
   readonly #deadlines = new Map<Item<T>, Timer>();
   readonly #overdue = new WeakSet<Item<T>>();
   #capacity: number;
+  /** Only while no user has chosen the capacity, and a full queue costs no record. */
+  #scale: Scale | undefined;
   #deadLettering: Item<T> | undefined;
 
   constructor(subscriber: Subscriber<T>, options: QueueOptions<T>) {
@@ -47,15 +52,20 @@ export class QueueStage<T> extends Stage<T, T> {
     this.#name = name;
     this.#options = options;
     this.#capacity = options.capacity ?? 1000;
+    const { capacity, offerTimeoutMs, overflow = 'wait' } = options;
+    if ((capacity ?? offerTimeoutMs) === undefined && overflow === 'wait')
+      this.#scale = new Scale();
   }
 
   override detail(): { fill: number } {
-    return { fill: this.#items.size / this.#capacity };
+    const { size, bytes } = this.#items;
+    return { fill: Math.max(size / this.#capacity, Math.min(bytes / MOST_QUEUED_BYTES, 1)) };
   }
 
   knobs(): Knobs {
     const set = (capacity: number): void => {
       this.#capacity = capacity;
+      this.#scale = undefined;
       this.wake();
     };
     return { capacity: { value: this.#capacity, set } };
@@ -113,7 +123,7 @@ export class QueueStage<T> extends Stage<T, T> {
       const waited = `an item waited over ${String(offerTimeoutMs)} ms for room.`;
       return this.#refuse(item, () => new TimeoutError(`${this.#name}: ${waited}`));
     }
-    if (this.#items.size < capacity) {
+    if (this.#items.size < capacity && this.#items.bytes < MOST_QUEUED_BYTES) {
       this.#store(item);
     } else if (overflow === 'drop-oldest') {
       this.counters.queued--;
@@ -136,7 +146,7 @@ export class QueueStage<T> extends Stage<T, T> {
     const priority = this.#options.priority ? this.#options.priority(item.value) : 0;
     checkArgument(this.#name, 'the priority of an item', priority, priorityRule);
     this.#withdrawOffer(item);
-    this.#items.add(item, priority);
+    this.#items.add(item, priority, this.#scale?.weigh(item.value));
     // It has left the inlet, but still counts as queued.
     this.counters.queued++;
     this.inlet.free(item);

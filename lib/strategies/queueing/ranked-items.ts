@@ -5,6 +5,7 @@ interface Entry<T> {
   readonly item: Item<T>;
   readonly priority: number;
   readonly arrival: number;
+  readonly bytes: number;
   /** Given by hand, and before any priority. */
   place: number;
 }
@@ -22,13 +23,22 @@ export class RankedItems<T> implements Iterable<Item<T>> {
   readonly #byRank = new OrderedMap<Entry<T>, null>([], byRank);
   readonly #byAge = new OrderedMap<Entry<T>, null>([], byAge);
   #arrivals = 0;
+  /** The sum of what the items were said to weigh. */
+  bytes = 0;
 
   get size(): number {
     return this.#byAge.size();
   }
 
-  add(item: Item<T>, priority: number): void {
-    const entry = { item, priority, arrival: this.#arrivals++, place: Number.MAX_SAFE_INTEGER };
+  add(item: Item<T>, priority: number, bytes = 0): void {
+    const entry = {
+      item,
+      priority,
+      bytes,
+      arrival: this.#arrivals++,
+      place: Number.MAX_SAFE_INTEGER,
+    };
+    this.bytes += bytes;
     this.#byRank.setElement(entry, null);
     this.#byAge.setElement(entry, null);
   }
@@ -67,6 +77,7 @@ export class RankedItems<T> implements Iterable<Item<T>> {
     if (entry === undefined) return undefined;
     this.#byRank.eraseElementByKey(entry);
     this.#byAge.eraseElementByKey(entry);
+    this.bytes -= entry.bytes;
     return entry.item;
   }
 }
