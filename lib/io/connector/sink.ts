@@ -60,6 +60,8 @@ export interface SinkContext {
   readonly declared: DeclaredTypes;
   /** In `write` and `close`: a source acknowledges, so what an earlier run wrote will not come again. */
   readonly isBehindAcks: () => boolean;
+  /** In `flush`: a source waits for a batch that this very sink was given. */
+  readonly isWaitedFor: () => boolean;
   /** Ends the run with an error that no `retry()` or `catchError` sees. */
   readonly fail: (error: unknown) => void;
   /** Writes a line to the run's log. */
@@ -107,6 +109,7 @@ export function connectorSink<Batch>(
       hasFailed,
       declared,
       isBehindAcks: () => stage.hasSeenReceipt || stage.outlet.member.run.acknowledges,
+      isWaitedFor: () => stage.hasSeenReceipt,
       fail(error) {
         stage.outlet.member.run.fail(error);
       },

@@ -82,7 +82,7 @@ export class Series<T> {
     const { placing, target } = this.#drafts;
     if (!this.#file) return;
     if (placing !== 'replace') this.#finishSoon();
-    else {
+    else if (this.#context.isWaitedFor()) {
       const problem =
         'is finished only when the input ends, and the source waits for acknowledgements';
       const cure = 'Write to a path, and leave out append: false';

@@ -1,12 +1,13 @@
 // What only a process of its own can show. These run against dist/.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { readCsv, readJsonLines, toCsv, toJsonLines } from 'rx-sluice/files';
+import { run } from 'rx-sluice';
+import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
+import { tap } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
-import { all, parquetFilesIn, send } from '../../support/files.js';
 import { tempDir } from '../../support/temp-dir.js';
 
 const PRELUDE = `
@@ -64,37 +65,50 @@ it('ends quietly on a closed pipe, and acknowledges nothing', async () => {
   expect(await Promise.all([text(child.stderr), once(child, 'exit')])).toEqual(['', [0, null]]);
 });
 
-const quietly = { onError: () => undefined };
-
 it.each([
-  [
-    'toJsonLines',
-    'a.gz',
-    {},
-    (path) =>
-      send([], toJsonLines(path, { append: true })).then(() => all(readJsonLines(path, quietly))),
-  ],
-  [
-    'toCsv',
-    'a.csv',
-    {},
-    (path) => send([], toCsv(path, { append: true })).then(() => all(readCsv(path, quietly))),
-  ],
-  [
-    'toParquet',
-    'a',
-    { rollRows: 7 },
-    async (path) => (await parquetFilesIn(join(path, '..'))).flat(),
-  ],
-])('%s keeps what it acknowledged through a SIGKILL', async (sink, name, options, read) => {
-  const path = join(tempDir(), name);
-  const child = launch(`
-    const source = acknowledging((id) => id === 30 && process.kill(process.pid, 'SIGKILL'));
-    await run(source.pipe(files.${sink}(...${JSON.stringify([path, options])})));`);
-  expect((await outcomeOf(child)).code).toBe('SIGKILL');
-  const ids = (await read(path)).map(({ id }) => Number(id));
-  expect(ids.slice(0, 31)).toEqual([...Array(31).keys()]);
-});
+  ['toCsv', 'a.csv', readCsv],
+  ['toJsonLines', 'a.jsonl', readJsonLines],
+  ['toJsonLines', 'a.jsonl.gz', readJsonLines],
+  ['toParquet', 'a.parquet', readParquet],
+])(
+  '%s keeps in %s all that it acknowledged, and nothing torn, through SIGKILLs',
+  async (sink, name, read) => {
+    const [path, length] = [join(tempDir(), name), 2 ** 21];
+    // Each process goes on behind the last acknowledgement, as a broker's reader would.
+    const reader = (from, to) =>
+      launch(`
+      function* input() {
+        for (let id = ${from}; id < ${to}; id++) yield [{ id, last: 'x'.repeat(${length}) }];
+      }
+      const source = pull(input, { ack: ([{ id }]) => writeSync(1, id + '\\n') });
+      await run(source.pipe(files.${sink}(${JSON.stringify(path)})));`);
+    const isMidRow = () => {
+      const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+      return size % 4096 === 0;
+    };
+    let next = 0;
+    for (let kills = 0; kills < 2; kills++) {
+      const child = reader(next, next + 60);
+      let acks = '';
+      child.stdout.on('data', (more) => (acks += more));
+      await once(child.stdout, 'data');
+      // The system writes whole pages, so such a size shows a write under way.
+      for (let looks = 0; looks < 5000 && !isMidRow(); looks++);
+      child.kill('SIGKILL');
+      await once(child, 'close');
+      next = Number(acks.trim().split('\n').at(-1)) + 1;
+    }
+    expect((await outcomeOf(reader(next, next + 1))).code).toBe(0);
+    const ids = new Set();
+    const check = (records) => {
+      for (const { id, last } of records) ids.add(last.length === length ? Number(id) : 'torn');
+    };
+    await run(read(path).pipe(tap(check)));
+    expect(ids).not.toContain('torn');
+    expect([...ids].slice(0, next + 1)).toEqual([...Array(next + 1).keys()]);
+  },
+  120_000,
+);
 
 it('takes back a write that only partly fits, and does not acknowledge it', async () => {
   const path = join(tempDir(), 'a.jsonl');
