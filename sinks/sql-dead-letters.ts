@@ -1,7 +1,5 @@
 import type { Kysely } from 'kysely';
-import { withDeadline } from '../lib/base/deadline.js';
 import { settingsOf } from '../lib/base/description.js';
-import { TimeoutError } from '../lib/base/errors.js';
 import { outageRetry, retrying } from '../lib/base/retry.js';
 import { storable } from '../lib/base/storable.js';
 import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter.js';
@@ -34,8 +32,9 @@ export function deadLetterTable<DB>(
   table: string,
   options: DeadLetterTableOptions = {},
 ): (letter: DeadLetter<unknown>) => Promise<void> {
-  const target = targetOf(writableOf('deadLetterTable', db, table), table);
+  const database = writableOf('deadLetterTable', db, table);
   const { timeoutMs } = settingsOf('deadLetterTable', options, attemptOptions);
+  const target = targetOf({ ...database, silenceMs: timeoutMs }, table);
   const { errors, tables } = target.dialect;
   const retry = outageRetry(options.retry, errors.isTransientOrLate);
   const fields = Object.keys(COLUMNS) as (keyof StoredLetter)[];
@@ -45,7 +44,6 @@ export function deadLetterTable<DB>(
   const create = createStatement(target, columns, typeOf);
   const open = ownTableOpener(target, ['version', FORMAT], (bare) => create.execute(bare));
   const writer = new BatchWriter(target);
-  const late = () => new TimeoutError(`deadLetterTable: an attempt took over ${timeoutMs} ms.`);
 
   return async (letter) => {
     const stored = storedLetter(letter);
@@ -53,10 +51,11 @@ export function deadLetterTable<DB>(
     const values = fields
       .map((field) => stored[field])
       .map((value) => (typeof value === 'string' ? storable(value) : value));
-    const write = async (signal: AbortSignal): Promise<void> => {
+    const { signal } = new AbortController();
+    const write = async (): Promise<void> => {
       await open(signal);
       await writer.apply([{ columns, values }], signal);
     };
-    await retrying(() => withDeadline(write, { timeoutMs, late, isBackground: true }), retry);
+    await retrying(write, retry);
   };
 }

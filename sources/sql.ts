@@ -4,7 +4,7 @@ import { checkArgument, type Rule } from '../lib/base/options.js';
 import { outageRetry, retrying } from '../lib/base/retry.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { databaseOf, isTransient } from '../lib/systems/databases.js';
-import { NoAnswerError } from '../lib/systems/sql/errors.js';
+import { LostConnectionError, NoAnswerError } from '../lib/systems/sql/errors.js';
 import {
   incrementalOptions,
   readOptions,
@@ -14,6 +14,7 @@ import {
 } from '../lib/systems/sql/options.js';
 import { SqlCursor, type ReadContext } from '../lib/systems/sql/reading/cursor.js';
 import { readIncrementally, type RowDelivery } from '../lib/systems/sql/reading/incremental.js';
+import { readOnce } from '../lib/systems/sql/reading/once.js';
 import type { ValueForm } from '../lib/systems/sql/portal.js';
 import { checkpointTable } from './sql-checkpoints.js';
 
@@ -56,6 +57,7 @@ export function readSqlAs<Row>(
   const retry = outageRetry(options.retry, (error) => {
     // A transaction does not outlive its connection.
     if (db.isTransaction) return false;
+    if (error instanceof LostConnectionError) return true;
     // A window's queries are short, so silence there is an outage and not a slow query.
     return error instanceof NoAnswerError ? incremental !== undefined : isTransient(error);
   });
@@ -63,30 +65,21 @@ export function readSqlAs<Row>(
   return connectorSource<RowDelivery<Row>>(
     'readSql',
     { ...settings, flushMs },
-    ({ name, declare }) => {
+    ({ name, declare, log, wanted, outage }) => {
       let cursor: SqlCursor<Row> | undefined;
       return {
         read(signal) {
           const context: ReadContext<Row> = {
-            ...{ ...settings, ...database, name, declare, form, query, signal },
-            retrying: (action) => retrying(action, retry, signal),
-            openCursor: (compiled) => (cursor = new SqlCursor(context, compiled)),
+            ...{ ...settings, ...database, name, declare, log, wanted, form, query, signal },
+            retrying: (action) => retrying(action, retry, signal, outage),
+            openCursor: (compiled, size) => (cursor = new SqlCursor(context, compiled, size)),
           };
           return incremental ? readIncrementally(context, incremental, store) : readOnce(context);
         },
+        isEndless: follow,
         ack: store && ((delivery) => delivery.ack?.()),
         close: () => cursor?.close(),
       };
     },
   );
-}
-
-async function* readOnce<Row>(context: ReadContext<Row>): AsyncGenerator<RowDelivery<Row>> {
-  // Once rows have left, starting over would repeat them.
-  const { cursor, first } = await context.retrying(async () => {
-    const cursor = context.openCursor(context.query.compile(context.db as never));
-    return { cursor, first: await cursor.next() };
-  });
-  yield { records: first };
-  while (!cursor.isDone) yield { records: await cursor.next() };
 }

@@ -16,7 +16,7 @@ const db = new Kysely<{ orders: Order; shipped: Order }>({
 
 const shipping = start(
   readSql(db, db.selectFrom('orders').selectAll(), {
-    incremental: { column: 'changed_at', checkpoint: 'ship-orders', follow: true, lagMs: 1000 },
+    incremental: { column: 'changed_at', checkpoint: 'ship-orders', follow: true },
   }).pipe(toSql(db, 'shipped', { upsertOn: ['id'] })),
 );
 

@@ -1,11 +1,12 @@
 import { CompiledQuery, type DatabaseConnection } from 'kysely';
 import { withDeadline } from '../../base/deadline.js';
-import type { AnyKysely, Database, Dialect, Wire } from './dialect.js';
+import type { AnyKysely, Database, Wire } from './dialect.js';
 import { NoAnswerError } from './errors.js';
-import { withConnection } from './kysely-internals.js';
+import { poolOf, withConnection } from './kysely-internals.js';
+import { untilSilent } from './silence.js';
 
 export interface Deadlines {
-  /** For a connection, and then for each answer. `null` waits for ever. */
+  /** For a connection, and then for any sign of life. `null` waits for ever. */
   readonly timeoutMs: number | null;
   /** For leaving the connection as it was found. */
   readonly closeTimeoutMs: number;
@@ -25,16 +26,17 @@ export class HeldConnection {
   private constructor(
     readonly connection: DatabaseConnection,
     private readonly giveBack: () => void,
-    private readonly dialect: Dialect,
+    private readonly database: Database,
     private readonly deadlines: Deadlines,
   ) {}
 
-  static async take({ db, dialect }: Database, deadlines: Deadlines): Promise<HeldConnection> {
+  static async take(database: Database, deadlines: Deadlines): Promise<HeldConnection> {
+    const { db, dialect } = database;
     deadlines.signal?.throwIfAborted();
     const coming = new Promise<HeldConnection>((resolve, reject) => {
       const hold = (connection: DatabaseConnection) =>
         new Promise<void>((giveBack) => {
-          resolve(new HeldConnection(connection, giveBack, dialect, deadlines));
+          resolve(new HeldConnection(connection, giveBack, database, deadlines));
         });
       withConnection(db, hold).catch(reject);
     }).then(async (held) => {
@@ -56,7 +58,9 @@ export class HeldConnection {
   };
 
   wait<T>(work: () => Promise<T>): Promise<T> {
-    return limited(work, this.deadlines.timeoutMs, this.#failure.signal, this.deadlines.signal);
+    const { timeoutMs, signal } = this.deadlines;
+    const watch = { pool: poolOf(this.database.db), wire: () => this.#wire, timeoutMs };
+    return untilSilent(work, watch, [this.#failure.signal, signal]);
   }
 
   /** Sends a statement with no deadline of its own, for use within `wait` or `release`. */
@@ -77,7 +81,7 @@ export class HeldConnection {
         tidying.then(this.giveBack, this.giveBack);
         return;
       }
-      if (!this.dialect.errors.isInFailedTransaction?.(error)) await this.#wire.discard();
+      if (!this.database.dialect.errors.isInFailedTransaction?.(error)) await this.#wire.discard();
     }
     this.#unguard?.();
     this.giveBack();
@@ -95,7 +99,7 @@ export async function ask<Row>(
   return (await holding(database, execute, deadlines)).rows;
 }
 
-/** Does `work` on a connection of its own, within one deadline. */
+/** Does `work` on a connection of its own. */
 export async function holding<T>(
   database: Database,
   work: (held: HeldConnection) => Promise<T>,
@@ -119,10 +123,8 @@ export async function holding<T>(
 function limited<T>(
   work: () => Promise<T>,
   timeoutMs: number | null,
-  ...signals: (AbortSignal | undefined)[]
+  signal?: AbortSignal,
 ): Promise<T> {
-  const cure = 'If the query is that slow, raise timeoutMs.';
-  const late = () =>
-    new NoAnswerError(`The database gave no answer in ${String(timeoutMs)} ms. ${cure}`);
-  return withDeadline(work, { timeoutMs, late, signals });
+  const late = () => new NoAnswerError(`The database gave no answer in ${String(timeoutMs)} ms.`);
+  return withDeadline(work, { timeoutMs, late, signals: [signal] });
 }

@@ -77,6 +77,8 @@ export interface TableDialect {
 export interface Database {
   readonly db: AnyKysely;
   readonly dialect: Dialect;
+  /** The longest silence within a transaction. */
+  readonly silenceMs?: number | undefined;
 }
 
 export interface TableKeys {
@@ -112,4 +114,18 @@ export interface Wire {
   readonly guard?: (onLost: (error: unknown) => void) => () => void;
   /** Closes the socket, so that the pool drops the connection. */
   readonly discard: () => Promise<void> | void;
+  /** The bytes so far. */
+  readonly traffic: () => { readonly sent: number; readonly received: number };
+  /** A statement has been sent, and its answer has not come whole. */
+  readonly isWaiting: () => boolean;
+  /** Asks the server about this session, over a connection outside the pool. Nothing if it cannot. */
+  readonly inquire: (inquiry: Inquiry) => Promise<'working' | 'lost' | undefined>;
+}
+
+/** A session that is idle while its client waits is lost. It is ended, since it may hold locks. */
+export interface Inquiry {
+  readonly signal: AbortSignal;
+  readonly isStillSilent: () => boolean;
+  /** One that has been idle for less is not the one that went silent. */
+  readonly idleSeconds: number;
 }

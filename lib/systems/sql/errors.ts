@@ -13,6 +13,9 @@ export class DatabaseError extends SluiceError {
 /** The database was silent for too long. */
 export class NoAnswerError extends DatabaseError {}
 
+/** The server has no statement of a connection that waits for an answer. */
+export class LostConnectionError extends NoAnswerError {}
+
 /** Other work on the same Kysely instance kept the connection for too long. */
 export class InUseError extends DatabaseError {}
 
@@ -80,7 +83,8 @@ export function errorKinds(own: Faults & Outages): ErrorKinds {
     ...own,
     spoilsConnection,
     isTransient,
-    isTransientOrLate: (error) => error instanceof TimeoutError || isOutage(error),
+    isTransientOrLate: (error) =>
+      error instanceof TimeoutError || error instanceof NoAnswerError || isOutage(error),
     blamesRow: (error) => error instanceof RowError || own.blamesRow(error),
   };
 }

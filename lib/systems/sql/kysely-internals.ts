@@ -24,6 +24,9 @@ export function adapterClasses(db: AnyKysely): string[] {
   return classesOf(db.getExecutor().adapter);
 }
 
+/** The same object for all instances and transactions that share connections. */
+export const poolOf = (db: AnyKysely): object => db.getExecutor().adapter;
+
 const OWN_PLUGINS =
   /^(CamelCase|DeduplicateJoins|HandleEmptyInLists|ParseJSONResults|WithSchema)Plugin$/;
 

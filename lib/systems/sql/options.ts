@@ -38,7 +38,7 @@ export interface CheckpointStore {
 
 export const CHECKPOINT_TABLE = 'rx_sluice_checkpoints';
 
-/** The default `timeoutMs`. It is long, since a silent connection looks like a slow statement. */
+/** The default `timeoutMs`. It is long, for where the server cannot be asked whether it is at work. */
 export const SILENCE_MS = 600_000;
 
 const wait = either(milliseconds(), oneOf(null));
@@ -65,7 +65,12 @@ export const incrementalOptions = {
     yaml: 'follow',
   }),
   pollMs: option(milliseconds(), 'The wait between two looks.', { default: 1000, yaml: 'poll_ms' }),
-  lagMs: option(milliseconds(0), 'How long a value waits for transactions below it to commit.', {
+  waitMs: option(
+    either(milliseconds(0), oneOf(null)),
+    'Without `follow`, the longest wait for an open transaction; `null` is off.',
+    { default: 10_000, yaml: 'wait_ms' },
+  ),
+  lagMs: option(milliseconds(0), 'A further wait, for writers that the server cannot show.', {
     default: 0,
     yaml: 'lag_ms',
   }),
@@ -81,13 +86,13 @@ export const readOptions = {
     defaultInWords: '1,000 when following, else off',
     yaml: 'flush_ms',
   }),
-  fetchSize: option(whole(1), 'Rows taken from the database at once.', {
+  fetchSize: option(whole(1), 'The most rows taken from the database at once.', {
     default: 10_000,
     yaml: 'fetch_size',
   }),
   incremental: option(group(incrementalOptions), 'Reads only what is new since the last run.'),
   retry: outageOption,
-  timeoutMs: option(wait, 'The longest wait for a connection or a fetch; `null` is off.', {
+  timeoutMs: option(wait, 'The longest wait with no sign of life; `null` is off.', {
     default: SILENCE_MS,
   }),
   closeTimeoutMs: option(milliseconds(), 'How long the cleanup of a connection may take.', {
@@ -110,7 +115,7 @@ const columnsRule: Rule<readonly string[]> = {
 /** What all that writes takes. */
 export const attemptOptions = {
   retry: outageOption,
-  timeoutMs: option(milliseconds(), 'The longest that one attempt may take.', {
+  timeoutMs: option(milliseconds(), 'The longest wait with no sign of life.', {
     default: SILENCE_MS,
   }),
 };

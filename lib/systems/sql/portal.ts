@@ -1,6 +1,6 @@
-import type { CompiledQuery, DatabaseConnection } from 'kysely';
+import type { CompiledQuery, DatabaseConnection, RawBuilder } from 'kysely';
 import type { ValueType } from '../../io/values/value-type.js';
-import type { Comparisons } from './position.js';
+import type { Comparisons, Mark } from './position.js';
 
 /**
  * `client` values are those of the user's client, made exact. `plain` ones are those of a job's
@@ -34,6 +34,31 @@ export interface ReadDialect {
     probe: CompiledQuery,
     query: CompiledQuery,
   ) => Promise<Comparisons>;
+  /** Gives the reason if they cannot be seen. A system with one writer commits in order. */
+  readonly writersFor?: (
+    session: Session,
+    probe: CompiledQuery,
+    isTransaction: boolean,
+    query: CompiledQuery,
+  ) => Promise<OpenWriters | string>;
+}
+
+/** Shows the transactions that may yet commit a value below one that has been seen. */
+export interface OpenWriters {
+  /** Names those at work now, or those of `before` that still are. */
+  readonly atWork: (
+    session: Session,
+    look: { ceiling: Mark; before: readonly string[] | undefined; elapsedMs: number },
+  ) => Promise<string[]>;
+  /** For the log. */
+  readonly describe: (writers: readonly string[]) => string;
+  /** Where `atWork` shows only statements, this shows what the finished ones have written. */
+  readonly uncommitted?: {
+    /** An aggregate that differs once the rows do. */
+    readonly digestOf: (column: RawBuilder<unknown>) => RawBuilder<unknown>;
+    /** Gives the `digest` of a query that sees uncommitted rows. */
+    readonly look: (session: Session, query: CompiledQuery) => Promise<string>;
+  };
 }
 
 /** Gives all the rows, with plain values. */
@@ -42,8 +67,8 @@ export type Select<Row> = (session: Session, parameters: readonly unknown[]) => 
 /** A system's way to read a result in pages. */
 export interface Portal<Row> {
   readonly open: () => Promise<void>;
-  /** A page of fewer than `fetchSize` rows is the last. */
-  readonly fetch: () => Promise<Row[]>;
+  /** Gives about `size` rows, or fewer if they are large. */
+  readonly fetch: (size: number) => Promise<{ rows: Row[]; isLast: boolean }>;
   /** Known after the first fetch, if the client tells them. */
   readonly columns?: () => readonly ResultColumn[];
   /** Ends the result and restores the session, however far `open` came. */
@@ -55,7 +80,6 @@ export interface PortalSetup<Row> extends Session {
   readonly fail: (error: unknown) => void;
   readonly query: CompiledQuery<Row>;
   readonly form: ValueForm;
-  readonly fetchSize: number;
   /** The connection is in the user's transaction. */
   readonly isTransaction: boolean;
 }

@@ -31,7 +31,8 @@ export const columnNames = (
   columns: readonly string[],
 ): string[] => renamed(db, table, columns).columns.map(({ column }) => column.name);
 
-export function targetOf({ db, dialect }: Database, table: string, keys: TableKeys = {}): Target {
+export function targetOf(database: Database, table: string, keys: TableKeys = {}): Target {
+  const { db, dialect, silenceMs } = database;
   const { upsertOn, versionColumn } = keys;
   const known = renamed(db, table, []).into.table;
   const [schema = null, name] = [known.schema?.name, known.identifier.name];
@@ -42,7 +43,7 @@ export function targetOf({ db, dialect }: Database, table: string, keys: TableKe
     keys: columnNames({ db, table }, upsertOn ?? []),
     version: versionColumn && columnNames({ db, table }, [versionColumn])[0],
   };
-  return { db, dialect, table, upsertOn, versionColumn, names };
+  return { db, dialect, silenceMs, table, upsertOn, versionColumn, names };
 }
 
 export const listOf = (names: readonly string[]): Sql =>

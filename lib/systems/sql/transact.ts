@@ -1,10 +1,10 @@
 import type { IsolationLevel } from 'kysely';
 import { after } from '../../base/clock.js';
-import { withDeadline } from '../../base/deadline.js';
 import { messageOf } from '../../base/errors.js';
-import type { AnyKysely, Database } from './dialect.js';
+import type { AnyKysely, Database, Dialect, Wire } from './dialect.js';
 import { DatabaseError, InUseError } from './errors.js';
-import { withConnection } from './kysely-internals.js';
+import { poolOf, withConnection } from './kysely-internals.js';
+import { untilSilent } from './silence.js';
 
 const CONNECTION_WAIT_MS = 30_000;
 
@@ -13,7 +13,7 @@ const CONNECTION_WAIT_MS = 30_000;
  * connection is limited, since a stream that this very write holds up may have the only one.
  */
 export async function transact<R>(
-  { db, dialect }: Database,
+  { db, dialect, silenceMs }: Database,
   signal: AbortSignal,
   work: (trx: AnyKysely) => Promise<R>,
   isolation?: IsolationLevel,
@@ -23,13 +23,15 @@ export async function transact<R>(
     starved.abort(noConnection());
   });
 
+  let wire: Wire | undefined;
   const run = (over: AbortSignal) =>
-    db.connection().execute((connection) => {
+    db.connection().execute(async (connection) => {
+      wire = dialect.wireOf && (await withConnection(connection, dialect.wireOf));
       waiting.unsubscribe();
       const plain = connection.transaction();
       const builder =
         isolation && !dialect.hasOneWriter ? plain.setIsolationLevel(isolation) : plain;
-      return guarded({ db: connection, dialect }, over, () =>
+      return guarded(dialect, wire, over, () =>
         builder.execute(async (trx) => {
           const result = await work(trx);
           over.throwIfAborted();
@@ -40,7 +42,8 @@ export async function transact<R>(
 
   try {
     // A driver may never answer for a connection that was hung up.
-    return await withDeadline(run, { timeoutMs: null, signals: [signal, starved.signal] });
+    const watch = { pool: poolOf(db), wire: () => wire, timeoutMs: silenceMs ?? null };
+    return await untilSilent(run, watch, [signal, starved.signal]);
   } catch (cause) {
     const hadConnection = waiting.closed;
     const isKnown = cause instanceof DatabaseError || dialect.errors.isTransient(cause);
@@ -57,11 +60,11 @@ export async function transact<R>(
  * connection that has gone silent would keep its place in the pool, and its locks.
  */
 async function guarded<R>(
-  { db, dialect }: Database,
+  dialect: Dialect,
+  wire: Wire | undefined,
   signal: AbortSignal,
   work: () => Promise<R>,
 ): Promise<R> {
-  const wire = dialect.wireOf && (await withConnection(db, dialect.wireOf));
   signal.throwIfAborted();
   const unguard = wire?.guard?.(() => undefined);
   const hangUp = (): void => void wire?.discard();

@@ -136,8 +136,8 @@ describe("on kysely's own driver, which has one connection", () => {
       .provideConnection(async (connection) => (connection.executeQuery = silence));
     const handle = start(pull([items(1)]).pipe(toSql(db, 'items', { retry: { attempts: 1 } })));
     await vi.waitUntil(() => silence.mock.calls.length > 0);
-    const failure = expect(handle.done).rejects.toThrow('took over 600000 ms');
-    await Promise.all([failure, vi.advanceTimersByTimeAsync(600_000)]);
+    const failure = expect(handle.done).rejects.toThrow('no answer in 600000 ms');
+    await Promise.all([failure, vi.advanceTimersByTimeAsync(601_000)]);
   });
 
   test('an abort of that write leaves no timer', async () => {

@@ -4,7 +4,9 @@ import { run, sink, start } from 'rx-sluice';
 import { checkpointTable, readSql } from 'rx-sluice/sql';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SERVER_SYSTEMS, startDatabase } from '../../support/databases.js';
+import { testBounds } from './bounds-cases.js';
 import { testIncremental } from './incremental-cases.js';
+import { testLateCommits } from './late-commit-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
 import { execute, idsOf, numbered, owned, rowsOf, tableOf, upTo } from './support.js';
 
@@ -46,25 +48,8 @@ describe.each(SERVER_SYSTEMS)('%s', (system) => {
   testOneConnection(single);
   testIncremental(() => database.db, KINDS[system], 15);
 
-  test('with lagMs, a lower value that commits late is still read', async () => {
-    const { db } = database;
-    const { table, query } = await numbered(db, 0);
-    const late = await db.startTransaction().execute();
-    await late.insertInto(table).values({ id: 1 }).execute();
-    await db.insertInto(table).values({ id: 2 }).execute();
-    // The commit comes once the reader has seen the higher value, and no query overtakes it.
-    let committed;
-    const log = async ({ query }) => {
-      if (query.sql.includes('as mark')) await (committed ??= late.commit().execute());
-    };
-    const reader = owned(database.connect({}, { log }));
-    const startedAt = performance.now();
-    const rows = await rowsOf(
-      readSql(reader, query, { incremental: { column: 'id', lagMs: 200 } }),
-    );
-    expect(idsOf(rows)).toEqual([1, 2]);
-    expect(performance.now() - startedAt).toBeGreaterThan(195);
-  });
+  testLateCommits(() => database, system);
+  testBounds(() => database, system);
 
   test('following rides out a restart of the server', async () => {
     const { db, server } = database;

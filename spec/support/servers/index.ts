@@ -91,7 +91,7 @@ const mySqlArgs = (dir) => [
 
 const MYSQL_SET_UP = `create database test character set utf8mb4;
 create user test;
-grant all on *.* to test;
+grant all on *.* to test with grant option;
 `;
 
 /** MySQL takes seconds to make its data folder, so each server gets a copy of one that is kept. */

@@ -4,6 +4,7 @@ import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { CompiledQuery } from 'kysely';
 import type { ConnectionOptions, TypeCast } from 'mysql2';
+import type { Inquiry, Wire } from '../../sql/dialect.js';
 import { wireFinder } from '../../sql/kysely-internals.js';
 
 export interface Field {
@@ -11,6 +12,7 @@ export interface Field {
   readonly schema: string;
   /** As the query calls it. */
   readonly table: string;
+  readonly orgTable: string;
   readonly orgName: string;
   readonly columnType: number;
   readonly columnLength: number;
@@ -34,13 +36,18 @@ interface Client {
   prepare(sql: string, done: (error: Error | null, statement: { columns: Field[] }) => void): void;
   unprepare(sql: string): void;
   readonly stream?: Socket;
+  readonly threadId: number;
+  readonly _command?: unknown;
+  on(event: 'error', listener: () => void): unknown;
+  end(): void;
   destroy(): void;
 }
 
 export const wireOf = wireFinder('MysqlConnection', async (submit) => {
   const mysql = await import('mysql2').catch(() => undefined);
   if (!mysql) return undefined;
-  const { createQuery } = mysql.default as unknown as {
+  const { createQuery, Connection } = mysql.default as unknown as {
+    Connection: new (options: { config: ConnectionOptions }) => Client;
     createQuery: (sql: string, values: [], done: () => void, config: object) => object;
   };
   const client = await new Promise<Client | undefined>((resolve) => {
@@ -82,9 +89,50 @@ export const wireOf = wireFinder('MysqlConnection', async (submit) => {
         else Reflect.deleteProperty(client, 'query');
       }
     },
+    traffic: () => ({
+      sent: client.stream?.bytesWritten ?? 0,
+      received: client.stream?.bytesRead ?? 0,
+    }),
+    isWaiting: () => Boolean(client._command),
+    inquire: (inquiry: Inquiry) =>
+      inquire(client, new Connection({ config: client.config }), inquiry),
     discard() {
       client.destroy();
       client.stream?.destroy();
     },
   };
 });
+
+/** A server that waits to read from a silent client, or to write to it, is not at work. */
+const SESSION = `select concat(connection_id(), ' ', coalesce((
+  select if(time >= ? and (command = 'Sleep'
+    or state in ('Sending to client', 'Receiving from client', 'Writing to net', 'Reading from net')),
+    'idle', 'working')
+  from information_schema.processlist where id = ? and user = substring_index(user(), '@', 1)
+), 'gone')) as answer`;
+
+async function inquire(
+  { threadId }: Client,
+  side: Client,
+  { signal, isStillSilent, idleSeconds }: Inquiry,
+): ReturnType<Wire['inquire']> {
+  const ask = (sql: string, ...values: number[]) =>
+    new Promise<{ answer?: unknown }[]>((resolve, reject) => {
+      side.query(sql, values, (error: Error | null, rows: []) => {
+        if (error) reject(error);
+        else resolve(rows);
+      });
+    });
+  side.on('error', () => undefined);
+  signal.addEventListener('abort', () => side.stream?.destroy());
+  try {
+    const [own, state] = String((await ask(SESSION, idleSeconds, threadId))[0]?.answer).split(' ');
+    // A pooler makes up the ids that it gives its clients.
+    if (Number(own) !== side.threadId) return undefined;
+    if (state === 'working' || !isStillSilent()) return 'working';
+    if (state === 'idle') await ask('kill ?', threadId).catch(() => undefined);
+    return 'lost';
+  } finally {
+    side.end();
+  }
+}

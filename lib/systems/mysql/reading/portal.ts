@@ -7,8 +7,9 @@ import { comparisonsFor } from './comparisons.js';
 import { operandsFor } from './operands.js';
 import { planFor } from './plan.js';
 import { ExactResult } from './result.js';
+import { writersFor } from './writers.js';
 
-export const reading: ReadDialect = { portalFor, selectFor, comparisonsFor };
+export const reading: ReadDialect = { portalFor, selectFor, comparisonsFor, writersFor };
 
 /** The most that these timeouts take on every platform: 24 days. */
 const LONGEST_SECONDS = 2_147_483;
@@ -25,7 +26,7 @@ const PATIENCE: Readonly<Record<string, number>> = {
 };
 
 function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
-  const { send, fail, query, form, fetchSize } = setup;
+  const { send, fail, query, form } = setup;
   let stream: Portal<Row> | undefined;
   let result: ExactResult;
   let before: { Variable_name: string; Value: string }[] = [];
@@ -46,14 +47,19 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
       before = await send('show session variables where variable_name in (?)', [names]);
       await set((name) => PATIENCE[name]);
     },
-    async fetch() {
-      const page = result.read((stream as Portal<Row>).fetch);
+    async fetch(size) {
+      let isLast = false as boolean;
+      const page = result.read(async () => {
+        const fetched = await (stream as Portal<Row>).fetch(size);
+        isLast = fetched.isLast;
+        return fetched.rows;
+      });
       // mysql2 tells a stream nothing of a lost connection, but it fails a statement that is queued
       // behind the stream. That statement's answer also shows that the result came whole.
       if (!restored) restore().catch(fail);
       const rows = await page;
-      if (rows.length < fetchSize) await restored;
-      return rows;
+      if (isLast) await restored;
+      return { rows, isLast };
     },
     columns: () => result.columns,
     close: () => Promise.all([stream?.close(), restore()]),

@@ -8,7 +8,7 @@ export const TYPES = {
   ...{ decimal: 246, geometry: 255 },
 } as const;
 
-export const FLAGS = { unsigned: 32, enum: 256, set: 2048 } as const;
+export const FLAGS = { primary: 2, blob: 16, unsigned: 32, enum: 256, set: 2048 } as const;
 
 const BINARY = 63;
 

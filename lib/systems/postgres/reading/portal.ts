@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type CompiledQuery } from 'kysely';
 import { within } from '../../sql/portal.js';
-import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/portal.js';
+import type { Portal, PortalSetup, ReadDialect } from '../../sql/portal.js';
 import type { Select, Session } from '../../sql/portal.js';
 import { compare, type Comparisons } from '../../sql/position.js';
-import { readResult } from './result.js';
+import { PgResult } from './result.js';
+import { MARK_AS_READER, writersFor } from './writers.js';
 
 const comparisons: Comparisons = {
   // A parameter takes on the column's type. JSON spells times the same in every session.
@@ -15,6 +16,7 @@ const comparisons: Comparisons = {
 export const reading: ReadDialect = {
   portalFor,
   selectFor,
+  writersFor,
   comparisonsFor: () => Promise.resolve(comparisons),
 };
 
@@ -36,27 +38,36 @@ const get = (settings: string): string =>
 const set = (settings: string): string => `select set_config(name, wanted, true) from ${settings}`;
 
 function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
-  const { send, query, form, fetchSize, isTransaction } = setup;
+  const { send, query, form, isTransaction } = setup;
   const cursor = `rx_sluice_${randomUUID().replaceAll('-', '')}`;
   let before: { name: string; setting: string }[] = [];
-  let columns: readonly ResultColumn[] = [];
+  let result: PgResult | undefined;
+  /** How many rows the last `fetch` statement has asked for and not given. */
+  let lacking = 0;
   return {
     async open() {
       if (isTransaction) before = await send(`${get(TIMEOUTS)} union all ${get(ODD_STYLES)}`);
       // Left alone, the planner takes it that only a tenth of a cursor will be read.
-      const begin = isTransaction ? '' : 'begin; set local cursor_tuple_fraction = 1;';
+      const begin = isTransaction
+        ? ''
+        : `begin; set local cursor_tuple_fraction = 1; ${MARK_AS_READER};`;
       await send(begin + set(TIMEOUTS));
       await send(`declare ${cursor} no scroll cursor for ${query.sql}`, query.parameters);
       // The query's own literals have been read by now, in the session's styles.
       await send(set(ODD_STYLES));
     },
-    async fetch() {
-      const page = await readResult(setup, form, `fetch ${fetchSize} from ${cursor}`);
-      columns = page.columns;
-      return page.rows as Row[];
+    async fetch(size) {
+      if (!result || result.isWhole) {
+        result = await PgResult.of(setup, form, `fetch ${size} from ${cursor}`);
+        lacking = size;
+      }
+      const rows = (await result.nextPart()) as Row[];
+      lacking -= rows.length;
+      return { rows, isLast: result.isWhole && lacking > 0 };
     },
-    columns: () => columns,
+    columns: () => result?.columns ?? [],
     async close() {
+      result?.drop();
       // The end of a transaction closes its cursors, and undoes its local settings.
       await send(isTransaction ? `close ${cursor}` : 'commit');
       for (const { name, setting } of before) {
@@ -72,7 +83,7 @@ async function selectFor<Row>(
   isReadOnly: boolean,
 ): Promise<Select<Row>> {
   const select: Select<Row> = async (session, parameters) =>
-    (await readResult(session, 'plain', sample.sql, parameters)).rows as Row[];
+    (await PgResult.of(session, 'plain', sample.sql, parameters)).all() as Promise<Row[]>;
   if (!isReadOnly && (await send(get(ODD_STYLES))).length === 0) return select;
   const begin = `begin ${isReadOnly ? 'read only' : ''}; ${set(ODD_STYLES)}`;
   return (session, parameters) => within(session, begin, () => select(session, parameters));

@@ -4,7 +4,8 @@ import { ask, holding } from '../connection.js';
 import type { Sql } from '../dialect.js';
 import { RowError } from '../errors.js';
 import type { ReadContext } from './cursor.js';
-import type { Session } from '../portal.js';
+import type { LateCommits } from './late-commits.js';
+import type { OpenWriters, Session } from '../portal.js';
 import { markOf, type Comparisons, type Mark, type Operator, type Position } from '../position.js';
 
 /** A stretch of rows that ends with the last row of some value, and the position after it. */
@@ -21,6 +22,7 @@ export class RisingColumn<Row> {
     private readonly column: Sql,
     private readonly source: Sql,
     private readonly comparisons: Comparisons,
+    private readonly probe: CompiledQuery,
   ) {}
 
   static async of<Row>(context: ReadContext<Row>, name: string): Promise<RisingColumn<Row>> {
@@ -42,7 +44,18 @@ export class RisingColumn<Row> {
       column,
       sourceOf(comparisons.select ?? query),
       comparisons,
+      probe,
     );
+  }
+
+  async findWriters(): Promise<OpenWriters | string | undefined> {
+    const { context, probe } = this;
+    const { db, dialect, query } = context;
+    const { writersFor } = dialect.reading;
+    if (!writersFor) return undefined;
+    const find = (session: Session) =>
+      writersFor(session, probe, db.isTransaction, query.compile(db as never));
+    return holding(context, find, context);
   }
 
   async hasNulls(): Promise<boolean> {
@@ -63,6 +76,7 @@ export class RisingColumn<Row> {
     start: Position | undefined,
     ceiling: Mark | undefined,
     size: number,
+    late: LateCommits | undefined,
   ): Promise<Window<Row> | undefined> {
     const range = sql`${this.#is('>', start)} and ${this.#is('<=', ceiling)}`;
     const next = ceiling && (await this.#lastOf(range, sql`limit ${sql.lit(size)}`));
@@ -70,6 +84,10 @@ export class RisingColumn<Row> {
       throw unfit(this.name, INEXACT);
     const end = next ?? start;
     if (!end) return undefined;
+    const { uncommitted } = late?.writers ?? {};
+    if (next && uncommitted) {
+      await late?.outwaitRows(() => this.#isCommitted(uncommitted, start, next));
+    }
     // Counted after the end is chosen and before the rows are read, so no tie slips in between.
     const ties = await this.#count(end);
     const tiesAtStart = start && (next ? await this.#count(start) : ties);
@@ -79,6 +97,19 @@ export class RisingColumn<Row> {
       where ${this.#is(hasNewTies ? '>=' : '>', start)} and ${this.#is('<=', end)}
       order by ${this.column}`;
     return { query: rows.compile(this.context.db), end: { ...end, ties } };
+  }
+
+  async #isCommitted(
+    { digestOf, look }: NonNullable<OpenWriters['uncommitted']>,
+    start: Mark | undefined,
+    end: Mark,
+  ): Promise<boolean> {
+    const { context } = this;
+    const query = sql<{ digest: unknown }>`select ${digestOf(this.column)} as digest
+      from ${this.source} where ${this.#is('>=', start)} and ${this.#is('<=', end)}`;
+    const compiled = query.compile(context.db);
+    const written = await holding(context, (session) => look(session, compiled), context);
+    return written === String((await this.#ask(query))[0]?.digest);
   }
 
   #is(operator: Operator, mark: Mark | undefined): Sql {

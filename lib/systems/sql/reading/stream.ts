@@ -1,22 +1,30 @@
 import type { QueryResult } from 'kysely';
+import { MOST_BYTES, Scale } from '../../../base/size.js';
 import type { Portal, PortalSetup } from '../portal.js';
 
+/** For a driver that fetches in chunks. */
+const CHUNK_ROWS = 16;
+
 /** Reads pages from the stream of a Kysely driver. */
-export function streamPortal<Row>({ connection, query, fetchSize }: PortalSetup<Row>): Portal<Row> {
+export function streamPortal<Row>({ connection, query }: PortalSetup<Row>): Portal<Row> {
   // SQLite's drivers stream only what is marked as a select, which raw SQL is not.
   const select = { kind: 'SelectQueryNode' } as const;
   const node = query.query.kind === select.kind ? query.query : select;
-  const results = connection.streamQuery<Row>({ ...query, query: node }, fetchSize);
+  const results = connection.streamQuery<Row>({ ...query, query: node }, CHUNK_ROWS);
+  const scale = new Scale();
   return {
     open: () => Promise.resolve(),
-    async fetch() {
-      const page: Row[] = [];
-      while (page.length < fetchSize) {
+    async fetch(size) {
+      const rows: Row[] = [];
+      for (let bytes = 0; rows.length < size && bytes < MOST_BYTES;) {
         const next: IteratorResult<QueryResult<Row>, unknown> = await results.next();
-        if (next.done) break;
-        for (const row of next.value.rows) page.push(row);
+        if (next.done) return { rows, isLast: true };
+        for (const row of next.value.rows) {
+          rows.push(row);
+          bytes += scale.weigh(row);
+        }
       }
-      return page;
+      return { rows, isLast: false };
     },
     close: async () => results.return?.(),
   };

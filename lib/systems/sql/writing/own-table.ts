@@ -43,14 +43,14 @@ export function ownTableOpener(
   [column, format]: readonly [column: string, format: number],
   create: (bare: AnyKysely) => Promise<unknown>,
 ): (signal: AbortSignal) => Promise<void> {
-  const { db, dialect, names } = target;
+  const { db, names } = target;
   const own = sql`own.${sql.id(...columnNames(target, [column]))}`;
   const others = sql<{ found: unknown }>`
     select ${own} as found from ${names.id} as own where ${own} <> ${format} limit 1`;
   let isOpen = false;
   return async (signal) => {
     if (isOpen) return;
-    const bare = { db: db.withoutPlugins(), dialect };
+    const bare = { ...target, db: db.withoutPlugins() };
     const read = () => transact(bare, signal, (trx) => others.execute(trx));
     const { rows } = await readOrCreate(target, read, () => transact(bare, signal, create), signal);
     if (rows[0]) {

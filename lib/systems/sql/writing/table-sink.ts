@@ -3,7 +3,7 @@ import { OptionError } from '../../../base/errors.js';
 import { recordsOf, type RecordOf } from '../../../io/connector/sink.js';
 import type { Target } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
-import type { ToSqlOptions } from '../options.js';
+import { SILENCE_MS, type ToSqlOptions } from '../options.js';
 import { LONGEST_NAME, targetOf } from '../target.js';
 import { BatchWriter } from './batch-writer.js';
 import { changeReader } from './changes.js';
@@ -12,9 +12,10 @@ import { TypedTable } from './typed-table.js';
 
 /** `toSql`, once its arguments are known to be of their types. */
 export function tableSink<Batch>(
-  target: Target,
+  table: Target,
   options: ToSqlOptions<Batch> & { readonly row?: (record: RecordOf<Batch>) => object },
 ): MonoTypeOperatorFunction<Batch> {
+  const target = { ...table, silenceMs: options.timeoutMs ?? SILENCE_MS };
   const tombstoneTable = checkChanges(target, options);
   const changeOf = changeReader(target, options);
   return sqlSink<Batch>('toSql', target, options, ({ declared }) => {

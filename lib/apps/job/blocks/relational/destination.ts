@@ -5,12 +5,20 @@ import { retrying } from '../../../../base/retry.js';
 import { fieldPath } from '../../../../config/records/field-path.js';
 import { Rejection, type JobRecord } from '../../../../config/records/record.js';
 import { ownField } from '../../../../config/records/values.js';
-import { connectorSink, type SinkOptions } from '../../../../io/connector/sink.js';
+import {
+  connectorSink,
+  type SinkContext,
+  type SinkOptions,
+} from '../../../../io/connector/sink.js';
 import type { DeclaredTypes } from '../../../../io/values/value-type.js';
 import { ask } from '../../../../systems/sql/connection.js';
 import type { Target } from '../../../../systems/sql/dialect.js';
 import { RowError } from '../../../../systems/sql/errors.js';
-import type { SqlOperation, ToSqlOptions } from '../../../../systems/sql/options.js';
+import {
+  SILENCE_MS,
+  type SqlOperation,
+  type ToSqlOptions,
+} from '../../../../systems/sql/options.js';
 import { readRow } from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
 import { transact } from '../../../../systems/sql/transact.js';
@@ -73,8 +81,8 @@ export class WrittenTable {
     return pipe(
       this.#rows
         ? identity
-        : connectorSink<JobRecord[]>(name, { name, prefetch: 1 }, ({ declared }) => ({
-            write: (records, { signal }) => this.#createAtFirst(records, declared, signal),
+        : connectorSink<JobRecord[]>(name, { name, prefetch: 1 }, (sink) => ({
+            write: (records, { signal }) => this.#createAtFirst(records, sink, signal),
           })),
       writeAs(
         settings,
@@ -111,7 +119,11 @@ export class WrittenTable {
     this.#rows = rows;
   }
 
-  async #createAtFirst(records: JobRecord[], declared: DeclaredTypes, signal: AbortSignal) {
+  async #createAtFirst(
+    records: JobRecord[],
+    { declared, outage }: SinkContext,
+    signal: AbortSignal,
+  ) {
     if (this.#rows || records.length === 0) return;
     const cells = records.flatMap(cellReader(this.options));
     const keys = pairsOf(this.options.keys);
@@ -124,7 +136,8 @@ export class WrittenTable {
     const table = targetOf(this.table, this.table.table, {
       upsertOn: keys.map(([column]) => column),
     });
-    await this.#adopt(await retrying(() => createTable(table, cells, declaredFor), RETRY, signal));
+    const create = async () => this.#adopt(await createTable(table, cells, declaredFor));
+    await retrying(create, RETRY, signal, outage());
   }
 
   readonly #changeOf = (record: JobRecord): Change | Rejection => {
@@ -155,7 +168,12 @@ export class WrittenTable {
 
   #toHistory(history: History, settings: SinkOptions<Change[]>) {
     const upsertOn = this.#rows?.keys;
-    const target = { ...targetOf(this.table, this.table.table, { upsertOn }), isUtc: true };
+    const silenceMs = settings.timeoutMs ?? SILENCE_MS;
+    const target = {
+      ...targetOf(this.table, this.table.table, { upsertOn }),
+      isUtc: true,
+      silenceMs,
+    };
     return sqlSink<Change[]>('TYPE2', target, settings, ({ declared }) => {
       const typed = new TypedTable(target, declared);
       return (changes, { signal }) => {

@@ -71,6 +71,7 @@ export async function createTable(
   const cause = await ask(table, create).catch((error: unknown) => error);
   const columns = await columnsOf(table);
   if (columns) return columns;
+  if (RETRY.when?.(cause, 1)) throw cause;
   const problem = `The table ${describe(table.table)} cannot be made: ${String(cause)}`;
   throw new DatabaseError(problem, { cause });
 }

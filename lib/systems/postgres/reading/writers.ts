@@ -1,0 +1,73 @@
+// Every transaction holds a lock from its `begin` on, before it has written or has an id, and
+// `pg_locks` shows them to every user.
+import type { CompiledQuery } from 'kysely';
+import { within, type OpenWriters, type Session } from '../../sql/portal.js';
+
+const READER = [0x72_78_73_6c, 1];
+
+/** Marks the transaction of a cursor, which no incremental read need wait for. */
+export const MARK_AS_READER = `select pg_try_advisory_xact_lock_shared(${READER.join()})`;
+
+/** A smaller whole number is a counter's. Any other value may come from a clock. */
+const COUNTED = /^-?\d{1,9}$/;
+
+// A counter's value is taken by a write to one of the tables, or from a sequence that may be theirs.
+const TAKES_A_COUNT = `l.mode = 'RowExclusiveLock' and (l.relation = any ($1::oid[]) or (
+  exists (select from pg_class c where c.oid = l.relation and c.relkind = 'S')
+  and not exists (select from pg_depend d where d.classid = 'pg_class'::regclass
+    and d.objid = l.relation and d.deptype in ('a', 'i') and d.refobjid <> all ($1::oid[]))))`;
+
+// A session with no user is the server's own, such as a vacuum. A prepared transaction has no session.
+const openTransactions = (test: string): string => `with locks as (select * from pg_locks),
+    here as (select oid from pg_database where datname = current_database())
+  select distinct coalesce(l.pid::text, 'prepared') || ' ' || l.virtualtransaction as writer
+  from locks l left join pg_stat_activity a on a.pid = l.pid
+  where l.pid is distinct from pg_backend_pid() and ${test}
+    and case when a.pid is null then l.database = (table here) or l.pid is not null
+      else a.datid = (table here) and a.usesysid is not null end
+    and l.virtualtransaction not in (select virtualtransaction from locks
+      where locktype = 'advisory' and (classid, objid, objsubid) = (${READER.join()}, 2))`;
+
+const isPrepared = (writer: string): boolean => writer.startsWith('prepared');
+
+export async function writersFor(
+  session: Session,
+  probe: CompiledQuery,
+  isTransaction: boolean,
+): Promise<OpenWriters | string> {
+  const [about] = await session.send<{ kind: string }>(`select case
+    when pg_is_in_recovery() then 'replica' else current_setting('transaction_isolation') end as kind`);
+  if (about?.kind === 'replica') return 'a replica does not show the open transactions';
+  if (isTransaction && !about?.kind.includes('committed')) {
+    return 'a transaction with a snapshot of its own never sees them';
+  }
+  const tables = isTransaction ? undefined : await tablesOf(session, probe);
+  return {
+    async atWork({ send }, { ceiling, before }) {
+      const rows = await (tables && COUNTED.test(ceiling.value)
+        ? send<{ writer: string }>(openTransactions(TAKES_A_COUNT), [tables])
+        : send<{ writer: string }>(openTransactions('true')));
+      // One that is being prepared takes a new name.
+      const mayPrepare = before?.some((writer) => !isPrepared(writer));
+      return rows
+        .map(({ writer }) => writer)
+        .filter(
+          (writer) => !before || before.includes(writer) || (mayPrepare && isPrepared(writer)),
+        );
+    },
+    describe: ([first = '']) =>
+      isPrepared(first)
+        ? 'a prepared transaction'
+        : `the open transaction of the server process ${parseInt(first)}`,
+  };
+}
+
+/** The tables behind a query, through its views, are those that planning it locks. */
+function tablesOf(session: Session, probe: CompiledQuery): Promise<string | undefined> {
+  return within(session, 'begin', async () => {
+    await session.send(`explain ${probe.sql}`, probe.parameters);
+    const [row] = await session.send<{ tables: string }>(`select array_agg(relation)::text as tables
+      from pg_locks where pid = pg_backend_pid() and locktype = 'relation'`);
+    return row?.tables;
+  });
+}
