@@ -1,5 +1,6 @@
 import type { Dialect } from '../sql/dialect.js';
 import { onConflict } from '../sql/writing/inserts.js';
+import { commitProbe } from './commits.js';
 import { errors } from './errors.js';
 import { wireOf } from './client/pg-internals.js';
 import { reading } from './reading/portal.js';
@@ -15,6 +16,7 @@ export const postgres: Dialect = {
   upsert: onConflict,
   writerFor,
   around,
+  commitProbe,
   reading,
   wireOf,
 };

@@ -39,9 +39,16 @@ export interface Dialect {
   readonly inOrder?: (version: unknown) => Sql;
   /** Runs a delete or an update, where a plain run would let a fault pass. */
   readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
+  /** Called last in a transaction, where the system can say later what became of one. */
+  readonly commitProbe?: (trx: AnyKysely) => Promise<CommitProbe>;
   readonly reading: ReadDialect;
   /** Gives nothing for a client that it does not know. */
   readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
+}
+
+/** It is an object because Kysely 0.27 throws when SQL is awaited. */
+export interface CommitProbe {
+  readonly status: RawBuilder<{ status: 'committed' | 'aborted' | 'in progress' | null }>;
 }
 
 export type Ask = <Row>(query: RawBuilder<Row>) => Promise<Row[]>;

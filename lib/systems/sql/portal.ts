@@ -45,6 +45,8 @@ export interface ReadDialect {
 
 /** Shows the transactions that may yet commit a value below one that has been seen. */
 export interface OpenWriters {
+  /** A writer reads the clock a moment before it can be seen, and is given this long. */
+  readonly unseenMs: number;
   /** Names those at work now, or those of `before` that still are. */
   readonly atWork: (
     session: Session,

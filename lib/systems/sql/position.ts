@@ -25,6 +25,9 @@ export function markOf(spelling: string): Mark {
   return { type: SHAPES[type].test(value) ? type : 'text', value };
 }
 
+/** A small whole number is a counter's. Any other value may come from a clock. */
+export const isCounted = ({ value }: Mark): boolean => /^-?\d{1,9}$/.test(value);
+
 export type Operator = '>' | '>=' | '<=' | '=';
 
 /** How the values of a rising column become marks, and are compared with them. */

@@ -110,5 +110,32 @@ export function testBounds(databaseOf, system) {
       proxy.freeze();
       expect(idsOf(await rowsOf(source))).toEqual(upTo(3));
     });
+
+    if (!isPostgres) return;
+
+    test('a batch that outlasts the statement timeout goes again in smaller statements', async () => {
+      const db = single({ options: '-c statement_timeout=400' });
+      const table = await tableOf(db, 'id integer, pause text default pg_sleep(0.05)::text');
+      await run(pull([upTo(12).map((id) => ({ id }))]).pipe(toSql(db, table)));
+      expect(await idsIn(table)).toEqual(upTo(12));
+    });
+
+    test('a commit whose answer is lost is not made twice', async () => {
+      const { proxy, db } = await proxied();
+      const table = await tableOf(db, 'id integer');
+      await execute(
+        db,
+        `create function linger() returns trigger language plpgsql
+          as 'begin perform pg_sleep(0.5); return null; end';
+        create constraint trigger linger after insert on ${table} initially deferred
+          for each row execute function linger()`,
+      );
+      const writing = run(pull([[{ id: 1 }]]).pipe(toSql(db, table, { timeoutMs: 1000 })));
+      const commits = "select 1 from pg_stat_activity where wait_event = 'PgSleep'";
+      await vi.waitUntil(async () => (await execute(databaseOf().db, commits)).length, 20_000);
+      proxy.freeze();
+      await writing;
+      expect(await idsIn(table)).toEqual([1]);
+    });
   });
 }

@@ -56,6 +56,8 @@ export const wireOf = wireFinder('MysqlConnection', async (submit) => {
     };
     const query = createQuery('do 0', [], done, {});
     submit(query).then(done, done);
+    // An idle connection starts it at once. The answer may never come, and is not needed.
+    if (Reflect.get(query, '_connection')) done();
   });
   if (!client?.stream) return undefined;
   return {

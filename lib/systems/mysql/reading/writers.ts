@@ -31,7 +31,7 @@ export async function writersFor(
   return { ...statements, uncommitted: { digestOf: digesting(fields, rising), look } };
 }
 
-type Statements = Pick<OpenWriters, 'atWork' | 'describe'>;
+type Statements = Pick<OpenWriters, 'unseenMs' | 'atWork' | 'describe'>;
 
 const seesAllSessions = ({ send }: Session): Promise<boolean> =>
   send('select count(*) from information_schema.innodb_trx').then(
@@ -43,6 +43,7 @@ const seesAllSessions = ({ send }: Session): Promise<boolean> =>
   );
 
 const runningStatements: Statements = {
+  unseenMs: 100,
   async atWork({ send }, { before, elapsedMs }) {
     const rows = await send<{ Id: unknown; Time: unknown; Info: unknown; Command: unknown }>(
       'show processlist',
@@ -60,6 +61,8 @@ const runningStatements: Statements = {
 /** Any user may see whether a statement uses the table, but not which. None waits for a lock for ever. */
 function usesOf(field: Field | undefined, lockWaitMs: number): Statements {
   return {
+    // A statement has its time before it opens the table.
+    unseenMs: 1000,
     async atWork({ send }, { elapsedMs }) {
       if (!field?.schema || elapsedMs > lockWaitMs) return [];
       const uses = `show open tables from ${quote(field.schema)} where \`Table\` = ? and In_use > 0`;

@@ -2,14 +2,12 @@
 // `pg_locks` shows them to every user.
 import type { CompiledQuery } from 'kysely';
 import { within, type OpenWriters, type Session } from '../../sql/portal.js';
+import { isCounted } from '../../sql/position.js';
 
 const READER = [0x72_78_73_6c, 1];
 
 /** Marks the transaction of a cursor, which no incremental read need wait for. */
 export const MARK_AS_READER = `select pg_try_advisory_xact_lock_shared(${READER.join()})`;
-
-/** A smaller whole number is a counter's. Any other value may come from a clock. */
-const COUNTED = /^-?\d{1,9}$/;
 
 // A counter's value is taken by a write to one of the tables, or from a sequence that may be theirs.
 const TAKES_A_COUNT = `l.mode = 'RowExclusiveLock' and (l.relation = any ($1::oid[]) or (
@@ -43,8 +41,9 @@ export async function writersFor(
   }
   const tables = isTransaction ? undefined : await tablesOf(session, probe);
   return {
+    unseenMs: 100,
     async atWork({ send }, { ceiling, before }) {
-      const rows = await (tables && COUNTED.test(ceiling.value)
+      const rows = await (tables && isCounted(ceiling)
         ? send<{ writer: string }>(openTransactions(TAKES_A_COUNT), [tables])
         : send<{ writer: string }>(openTransactions('true')));
       // One that is being prepared takes a new name.

@@ -4,7 +4,7 @@ import { describe } from '../../../base/options.js';
 import { Checkpoint } from '../../../io/connector/checkpoint.js';
 import { DatabaseError, RowError } from '../errors.js';
 import type { CheckpointStore, incrementalOptions } from '../options.js';
-import { fromCheckpoint, toCheckpoint, type Mark, type Position } from '../position.js';
+import { fromCheckpoint, isCounted, toCheckpoint, type Mark, type Position } from '../position.js';
 import type { ReadContext, SqlCursor } from './cursor.js';
 import { LateCommits, tickOf } from './late-commits.js';
 import { RisingColumn } from './rising-column.js';
@@ -15,9 +15,6 @@ export interface RowDelivery<Row> {
   readonly records: readonly Row[];
   readonly ack?: () => Promise<void>;
 }
-
-/** A server reads its clock a moment before it shows the transaction that does so. */
-const GRACE_MS = 10;
 
 /** Reads window after window, in rounds that each go up to the highest value seen at their start. */
 export async function* readIncrementally<Row>(
@@ -60,7 +57,8 @@ export async function* readIncrementally<Row>(
     if (await retrying(() => rising.hasNulls())) throw nullsIn(name, column);
     const ceiling = await retrying(() => rising.highest(position));
     if (ceiling) {
-      const waitMs = Math.max(lagMs, goesOn ? tickOf(ceiling) : 0, late ? GRACE_MS : 0);
+      const unseenMs = isCounted(ceiling) ? 0 : late?.writers.unseenMs;
+      const waitMs = Math.max(lagMs, goesOn ? tickOf(ceiling) : 0, unseenMs ?? 0);
       if (waitMs > 0) await sleep(waitMs, signal);
       await late?.outwait(ceiling);
     }

@@ -1,11 +1,12 @@
 import { sql } from 'kysely';
 import type { AnyKysely, Target, Writer } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
-import { joinAlike, splitRows, withoutGenerated, type RowGroup } from '../rows.js';
+import { joinAlike, splitRows, statementsOf, withoutGenerated, type RowGroup } from '../rows.js';
 import { transact } from '../transact.js';
 import { inKeyOrder, type Arrange } from './key-order.js';
 import { KeyedTable, type RowTest } from './keyed-table.js';
 import { Tombstones } from './tombstones.js';
+import { transactOnce } from './transact-once.js';
 import type { TypedTable } from './typed-table.js';
 
 /** The columns that a row needs to go by an upsert. One that lacks any is updated if it is stored. */
@@ -17,6 +18,8 @@ export class BatchWriter {
   readonly #stored: KeyedTable;
   readonly #isNotNewer: RowTest;
   readonly #tombstones: Tombstones | undefined;
+  /** In a statement. It halves after one that ran out of time, and grows again. */
+  #mostValues = Infinity;
 
   /** A table of our own format needs no `typed`. */
   constructor(
@@ -38,7 +41,12 @@ export class BatchWriter {
     await this.#tombstones?.open(signal);
     try {
       await this.#inAnyOrder(changes, 'required', signal);
+      this.#mostValues *= 1.1;
     } catch (error) {
+      if (dialect.errors.isTransientOrLate(error) && !dialect.errors.isTransient(error)) {
+        const count = changes.reduce((sum, { values }) => sum + values.length, 0);
+        this.#mostValues = Math.max(1, Math.min(this.#mostValues, count) / 2);
+      }
       // A check may have failed on the default of a column that a stored row has a value for.
       const width = this.typed?.writable.length ?? 0;
       const isShort = changes.some(({ columns, isDelete }) => !isDelete && columns.length < width);
@@ -77,14 +85,21 @@ export class BatchWriter {
       const write = async (rows: readonly RowGroup[]): Promise<void> => {
         await tombstones?.lock(trx, rows, arrange, signal);
         const groups = arrange === joinAlike ? rows : arrange(rows, target);
-        for (const group of groups) await this.#write(trx, group, whole, signal);
+        for (const group of groups.flatMap(this.#parts))
+          await this.#write(trx, group, whole, signal);
         await tombstones?.unlock(trx, rows);
       };
       return typed ? typed.converting(trx, given, write) : write(given);
     };
+    if (!target.upsertOn) return transactOnce(target, signal, work);
     // After waiting for a key, a writer must see what the one before it did.
     return transact(this.target, signal, work, tombstones && 'read committed');
   }
+
+  readonly #parts = (group: RowGroup): RowGroup[] =>
+    group.values.length <= this.#mostValues
+      ? [group]
+      : [...statementsOf(group, { values: Math.floor(this.#mostValues), size: Infinity })];
 
   async #write(trx: AnyKysely, group: RowGroup, whole: Whole, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();

@@ -21,9 +21,9 @@ import {
 } from '../../../../systems/sql/options.js';
 import { readRow } from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
-import { transact } from '../../../../systems/sql/transact.js';
 import { sqlSink } from '../../../../systems/sql/writing/sink.js';
 import { tableSink } from '../../../../systems/sql/writing/table-sink.js';
+import { transactOnce } from '../../../../systems/sql/writing/transact-once.js';
 import { TypedTable } from '../../../../systems/sql/writing/typed-table.js';
 import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
@@ -178,7 +178,7 @@ export class WrittenTable {
       const typed = new TypedTable(target, declared);
       return (changes, { signal }) => {
         const given = changes.map(({ row }) => readRow(target.table, row));
-        return transact(target, signal, (trx) =>
+        return transactOnce(target, signal, (trx) =>
           typed.converting(trx, given, (rows) => history.apply(trx, rows, signal)),
         );
       };

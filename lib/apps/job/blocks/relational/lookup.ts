@@ -94,7 +94,8 @@ export function planLookup(options: LookupOptions, context: BlockContext): Trans
           const key = JSON.stringify(parameters, tagBigints);
           const send = () => holding(database, (held) => select(held, parameters), deadlines);
           const rows =
-            known.get(key) ?? (await (isPreview ? send() : retrying(send, RETRY, signal)));
+            known.get(key) ??
+            (await (isPreview ? send() : retrying(send, RETRY, signal, context.outage)));
           known.set(key, rows);
           outcomes.push(outcomeOf(record, rows));
         } catch (error) {

@@ -1,0 +1,16 @@
+import { sql } from 'kysely';
+import type { Dialect } from '../sql/dialect.js';
+
+/** After a restart or a failover, another transaction may have the same id. */
+const SERVER = sql`extract(epoch from pg_postmaster_start_time())::text`;
+
+export const commitProbe: Dialect['commitProbe'] = async (trx) => {
+  const { rows } = await sql<{ id: string | null; server: string }>`
+    select txid_current_if_assigned()::text as id, ${SERVER} as server`.execute(
+    trx.withoutPlugins(),
+  );
+  const [{ id = null, server = '' } = {}] = rows;
+  return {
+    status: sql`select case when ${SERVER} = ${server} then txid_status(${id}::bigint) end as status`,
+  };
+};
