@@ -1,8 +1,12 @@
 import type { Kysely } from 'kysely';
 import { settingsOf } from '../lib/base/description.js';
-import { outageRetry, retrying } from '../lib/base/retry.js';
+import { outageRetry } from '../lib/base/retry.js';
 import { storable } from '../lib/base/storable.js';
-import { storedLetter, type StoredLetter } from '../lib/io/connector/dead-letter.js';
+import {
+  retryingLetter,
+  storedLetter,
+  type StoredLetter,
+} from '../lib/io/connector/dead-letter.js';
 import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
 import { writableOf } from '../lib/systems/databases.js';
 import { attemptOptions, type DeadLetterTableOptions } from '../lib/systems/sql/options.js';
@@ -56,6 +60,6 @@ export function deadLetterTable<DB>(
       await open(signal);
       await writer.apply([{ columns, values }], signal);
     };
-    await retrying(write, retry);
+    await retryingLetter(letter, write, retry);
   };
 }
