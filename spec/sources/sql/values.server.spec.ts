@@ -4,7 +4,7 @@ import { run } from 'rx-sluice';
 import { readSql, toSql } from 'rx-sluice/sql';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { originalJson } from '../../../lib/io/json/json-text.js';
-import { toJson } from '../../../lib/io/json/to-json.js';
+import { fieldAsJson, toJson } from '../../../lib/io/json/to-json.js';
 import { ExactNumber } from '../../../lib/base/exact-number.js';
 import { isMarkedAsJson } from '../../../lib/io/values/json-fields.js';
 import { spellingOf } from '../../../lib/io/values/time.js';
@@ -24,7 +24,7 @@ async function printed(db, select) {
     await read(db, select),
     await read(db, select, {}, 'plain'),
   ];
-  return [toJson(client), toJson(plain)];
+  return [fieldAsJson(client, 'v'), fieldAsJson(plain, 'v')];
 }
 
 /** Copies a table to an empty twin, and gives the twin's name. */
