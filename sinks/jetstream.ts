@@ -16,11 +16,10 @@ export function toJetStream<Batch>(
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument('toJetStream', 'client', js, clientRule);
   checkOptions('toJetStream', options, { ...sinkRules, ...writeOptions });
-  const write = batchPublisher(js, options);
   const retry = outageRetry(options.retry, isTransient);
   // `write` names every record that is at fault, so any other failure is none of theirs.
   return connectorSink('toJetStream', { ...options, retry }, () => ({
-    write,
+    write: batchPublisher(js, options),
     isOutage: () => true,
   }));
 }

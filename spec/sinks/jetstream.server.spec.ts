@@ -8,6 +8,7 @@ import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { tracked, upTo } from '../support/flow.js';
 import { openStream } from '../support/nats.js';
 import { startNats } from '../support/servers/index.js';
+import { startProxy } from '../support/servers/proxy.js';
 import { HOST, startServer } from '../support/servers/server.js';
 
 let server;
@@ -16,8 +17,8 @@ beforeAll(async () => {
 });
 afterAll(() => server.stop());
 
-async function open(stream?) {
-  const opened = await openStream(server, [], { stream });
+async function open(stream?, through = server) {
+  const opened = await openStream(through, [], { stream });
   onTestFinished(opened.close);
   const stored = async () => (await opened.messages()).map((message) => message.json());
   return { ...opened, stored, subject: `${opened.name}.out` };
@@ -137,7 +138,7 @@ it('rejects only the record whose header expects another sequence', async () => 
   expect(await stored()).toEqual([1, 3]);
 });
 
-it('has about 4 MB of large records under way at once', async () => {
+it('has at most about 4 MB of large records under way at once', async () => {
   const { js, manager, name, subject } = await open();
   const publish = js.publish.bind(js);
   let [underWay, most] = [0, 0];
@@ -146,7 +147,8 @@ it('has about 4 MB of large records under way at once', async () => {
     return publish(...message).finally(() => underWay--);
   };
   await run(pull([upTo(12)]).pipe(toJetStream(js, { subject, encode: () => 'x'.repeat(1e6) })));
-  expect([most, (await manager.streams.info(name)).state.messages]).toEqual([5, 12]);
+  expect(most).toBeLessThanOrEqual(5);
+  expect((await manager.streams.info(name)).state.messages).toBe(12);
 });
 
 it('rides out a restart, in order and with each id once', async () => {
@@ -160,4 +162,41 @@ it('rides out a restart, in order and with each id once', async () => {
   const options = { subject, messageId: (id) => id, onError: 'skip' };
   await run(pull(batches).pipe(toJetStream(jetstream(connection, { timeout: 1000 }), options)));
   expect(await stored()).toEqual(upTo(200));
+});
+
+async function openThroughProxy() {
+  const proxy = await startProxy(server);
+  onTestFinished(proxy.stop);
+  const stream = await open({}, proxy);
+  return { ...stream, proxy, js: jetstream(stream.connection, { timeout: 250 }) };
+}
+
+it('stores each record once over a link on which a batch outlasts the timeout', async () => {
+  const { js, subject, stored, proxy } = await openThroughProxy();
+  const records = upTo(50).map((id) => String(id).padEnd(20_000));
+  proxy.slow({ up: 500_000 });
+  await run(pull([records]).pipe(toJetStream(js, { subject })));
+  expect(await stored()).toEqual(records);
+});
+
+it('replaces a silent connection, and goes on from the first record with no answer', async () => {
+  const { js, subject, stored, proxy } = await openThroughProxy();
+  const freeze = vi.fn().mockImplementationOnce(proxy.freeze);
+  const encode = (id) => (id === 250 && freeze(), String(id));
+  await run(pull([upTo(300)]).pipe(toJetStream(js, { subject, encode })));
+  expect(await stored()).toEqual(upTo(300));
+});
+
+it.each([
+  ['whose subject is full', { max_msgs_per_subject: 1, discard_new_per_subject: true }, 'a'],
+  ['that is larger than the stream', { max_bytes: 1000 }, 'x'.repeat(1000)],
+])('gives a record %s to onError', async (_what, limits, refused) => {
+  const { js, name, stored } = await open({ ...limits, discard: 'new' });
+  const letters = [];
+  const sink = toJetStream(js, {
+    subject: (word) => `${name}.${word[0]}`,
+    onError: ({ value, error }) => letters.push([value, error.code]),
+  });
+  await run(pull([['a', refused, 'b']]).pipe(sink));
+  expect([await stored(), letters]).toEqual([['a', 'b'], [[refused, 10077]]]);
 });

@@ -1,9 +1,16 @@
 import { Fifo } from '../../base/fifo.js';
 
+interface Mark<Position> {
+  readonly position: Position;
+  isFinished: boolean;
+  /** How far the delivery is finished, until that is saved. */
+  reached?: Position;
+}
+
 /** Saves how far an ordered input is finished, passing only an unbroken run of finished deliveries. */
 export class Checkpoint<Position> {
   readonly #save: (position: Position) => PromiseLike<unknown>;
-  readonly #marks = new Fifo<{ readonly position: Position; isFinished: boolean }>();
+  readonly #marks = new Fifo<Mark<Position>>();
   #saving: Promise<void> = Promise.resolve();
 
   /** Calls of `save` never overlap, so a checkpoint cannot move back. */
@@ -18,17 +25,31 @@ export class Checkpoint<Position> {
 
   /** Notes the next delivery, by its last position. Call and await what this gives as its `ack`. */
   track(position: Position): () => Promise<void> {
-    const mark = { position, isFinished: false };
+    return this.trackInParts(position).finish;
+  }
+
+  /** As `track`. `reach` says that the delivery is finished up to a position within it. */
+  trackInParts(position: Position): {
+    readonly finish: () => Promise<void>;
+    readonly reach: (position: Position) => Promise<void>;
+  } {
+    const mark: Mark<Position> = { position, isFinished: false };
     this.#marks.push(mark);
-    return () => {
-      mark.isFinished = true;
+    const note = (news: Partial<Mark<Position>>) => {
+      Object.assign(mark, news);
       return (this.#saving = this.#saving.then(() => this.#advance()));
     };
+    return { finish: () => note({ isFinished: true }), reach: (reached) => note({ reached }) };
   }
 
   async #advance(): Promise<void> {
-    let last;
+    let last: Pick<Mark<Position>, 'position'> | undefined;
     while (this.#marks.first?.isFinished) last = this.#marks.shift();
+    const { first } = this.#marks;
+    if (first?.reached !== undefined) {
+      last = { position: first.reached };
+      first.reached = undefined;
+    }
     if (last) await this.#save(last.position);
   }
 }

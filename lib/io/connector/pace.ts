@@ -33,7 +33,9 @@ export class Pace {
   noteRead(records: number, bytes: number): void {
     if (records === 0) return;
     const fitting = Math.max(1, Math.floor((MOST_BYTES * records) / bytes));
-    this.#readSize = Math.min(fitting, Math.max(this.#readSize, READ_GROWTH * records));
+    // A source may deliver what it has read one record at a time.
+    const grown = records === 1 ? this.#readSize + 1 : this.#readSize;
+    this.#readSize = Math.min(fitting, Math.max(grown, READ_GROWTH * records));
   }
 
   noteBatch(records: number): void {

@@ -86,16 +86,20 @@ export const STOLEN = 'ReceiverDisconnectedError';
 
 /** When the client's own `retryOptions` are spent, it throws the errors of all its attempts. */
 const lastOf = (error: unknown): unknown =>
-  error instanceof AggregateError ? error.errors.at(-1) : error;
+  error instanceof AggregateError ? lastOf(error.errors.at(-1)) : error;
 
-export const isStolen = (error: unknown): boolean =>
-  (lastOf(error) as { code?: unknown } | undefined)?.code === STOLEN;
+export const codeOf = (error: unknown): unknown =>
+  (lastOf(error) as { code?: unknown } | undefined)?.code;
+
+/** Faults of the network that the SDK takes for final. */
+const NETWORK_FAULTS = new Set<unknown>(['ENOTFOUND', 'EHOSTUNREACH', 'EPIPE', 'ECONNABORTED']);
 
 /** Whether an error of the hub or of the checkpoint store may be gone at the next attempt. */
 export function isTransient(error: unknown): boolean {
-  const { retryable, code, statusCode } = (error ?? {}) as Record<string, unknown>;
+  const { retryable, code, statusCode } = (lastOf(error) ?? {}) as Record<string, unknown>;
+  if (NETWORK_FAULTS.has(code)) return true;
   if (typeof retryable === 'boolean') return retryable && code !== 'UnauthorizedError';
-  if (error instanceof AggregateError || error instanceof TypeError) return false;
+  if (error instanceof TypeError) return false;
   return typeof statusCode !== 'number' || statusCode >= 500 || [408, 429].includes(statusCode);
 }
 

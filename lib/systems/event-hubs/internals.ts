@@ -1,9 +1,12 @@
-// All that is read of the SDK's private fields. Its public API offers no way round two faults:
+// All that is used of the SDK's private fields. Its public API offers no way round these faults:
 // - Each poll grants the hub more credit, though the last grant is unused. After a quiet spell a
-//   burst is buffered without bound, whatever `prefetchCount` says.
+//   burst is buffered without bound, whatever `prefetchCount` says. And it counts no bytes.
 // - If another consumer takes a partition while `processEvents` waits, nobody is told, and the next
 //   poll takes it back.
+// - A silent connection is given up only after two minutes.
+import type { Socket } from 'node:net';
 import type { EventHubConsumerClient } from '@azure/event-hubs';
+import { every, type Timer } from '../../base/clock.js';
 
 /** A receiver of rhea, the SDK's AMQP library. */
 interface AmqpLink {
@@ -11,40 +14,98 @@ interface AmqpLink {
   readonly credit: number;
   readonly error?: { readonly condition?: string };
   add_credit: (credit: number) => void;
-  on: (event: 'receiver_error', listener: () => void) => void;
+  on: (event: 'receiver_error' | 'message', listener: (context: Transfer) => void) => void;
+}
+
+interface Transfer {
+  readonly message?: { readonly body?: unknown };
 }
 
 interface Internals {
+  readonly _userChoseCheckpointStore?: boolean;
   readonly _context?: {
+    receivers?: object;
     readonly connection?: {
-      readonly _connection?: { each_receiver?: (visit: (link: AmqpLink) => void) => void };
+      readonly _connection?: {
+        readonly socket?: Partial<Socket>;
+        each_receiver?: (visit: (link: AmqpLink) => void) => void;
+      };
     };
   };
 }
 
+const internalsOf = (client: EventHubConsumerClient) => client as unknown as Internals;
+
+/** A stream over a WebSocket has none of a socket's methods. */
+export const socketOf = (client: EventHubConsumerClient): Partial<Socket> | undefined =>
+  internalsOf(client)._context?.connection?._connection?.socket;
+
+/** With a checkpoint store it reads with an epoch, which shuts out readers that have none. */
+export const hasEpoch = (client: EventHubConsumerClient): boolean =>
+  internalsOf(client)._userChoseCheckpointStore === true;
+
+interface LinkGuard {
+  /** How many events may be asked for, of those that the SDK wants. */
+  readonly allowed: (partitionId: string, wanted: number) => number;
+  readonly onArrival: (partitionId: string, body: unknown) => void;
+  readonly onStolen: (partitionId: string) => void;
+}
+
 const guarded = new WeakSet<AmqpLink>();
 
-/** Mends the partition's link, which is new after each reconnection. */
-export function guardLink(
-  client: EventHubConsumerClient,
-  partitionId: string,
-  onStolen: () => void,
-): void {
-  const connection = (client as unknown as Internals)._context?.connection?._connection;
-  if (!connection?.each_receiver) {
+/** Mends each partition's link as it is opened, before it gets credit. Gives what stops that. */
+export function guardLinks(client: EventHubConsumerClient, guard: LinkGuard): () => void {
+  const context = internalsOf(client)._context;
+  const receivers = context?.receivers;
+  if (!receivers || !context.connection?._connection?.each_receiver) {
     throw new TypeError('this version of @azure/event-hubs is not supported. Install version 6.0.');
   }
-  connection.each_receiver((link) => {
-    if (guarded.has(link) || !link.name.includes(`/Partitions/${partitionId}-`)) return;
-    guarded.add(link);
-    const grant = link.add_credit.bind(link);
-    link.add_credit = (wanted) => {
-      if (wanted > link.credit) grant(wanted - link.credit);
-    };
-    const check = (): void => {
-      if (link.error?.condition === 'amqp:link:stolen') onStolen();
-    };
-    link.on('receiver_error', check);
-    check();
+  const watched = new Proxy(receivers, {
+    set(target, name, receiver) {
+      context.connection?._connection?.each_receiver?.((link) => {
+        if (link.name === name && !guarded.has(link)) mend(link, guard);
+      });
+      return Reflect.set(target, name, receiver);
+    },
   });
+  context.receivers = watched;
+  return () => {
+    if (context.receivers === watched) context.receivers = receivers;
+  };
+}
+
+function mend(link: AmqpLink, { allowed, onArrival, onStolen }: LinkGuard): void {
+  const [, partitionId = ''] = /\/Partitions\/([^-]+)-/.exec(link.name) ?? [];
+  guarded.add(link);
+  const grant = link.add_credit.bind(link);
+  link.add_credit = (wanted) => {
+    const more = allowed(partitionId, wanted) - link.credit;
+    if (more > 0) grant(more);
+  };
+  link.on('message', ({ message }) => {
+    onArrival(partitionId, message?.body);
+  });
+  const check = (): void => {
+    if (link.error?.condition === 'amqp:link:stolen') onStolen(partitionId);
+  };
+  link.on('receiver_error', check);
+  check();
+}
+
+/** The SDK asks the hub for a sign of life within every minute, and gets one each 30 s. */
+const SILENCE_MS = 45_000;
+const BEATS = 9;
+
+/** Closes a connection on which nothing comes. The SDK then opens another. */
+export function watchSilence(client: EventHubConsumerClient, silenceMs = SILENCE_MS): Timer {
+  let [heard, silentBeats]: [number | undefined, number] = [undefined, 0];
+  const beat = (): void => {
+    const socket = socketOf(client);
+    const isSilent = heard !== undefined && socket?.bytesRead === heard && !socket.isPaused?.();
+    [heard, silentBeats] = [socket?.bytesRead, isSilent ? silentBeats + 1 : 0];
+    if (silentBeats < BEATS) return;
+    silentBeats = 0;
+    socket?.destroy?.(new Error('the hub is silent'));
+  };
+  return every(silenceMs / BEATS, beat, { isBackground: true });
 }

@@ -6,6 +6,11 @@ export interface EventMark {
   readonly offset: string;
 }
 
+export interface Tracked {
+  readonly finish: () => Promise<void> | undefined;
+  readonly finishPart: (indexes: readonly number[]) => Promise<void> | undefined;
+}
+
 /** A partition, from when this consumer gets it until it loses it. If it comes back, it is a new one. */
 export class Ownership {
   readonly #revoking = new AbortController();
@@ -46,9 +51,21 @@ export class Ownership {
     }
   }
 
-  /** Notes the next events, by the last of them. Gives what to call when they are finished. */
-  track({ sequenceNumber, offset }: EventMark): () => Promise<void> | undefined {
-    return this.#isStuck ? () => undefined : this.#checkpoint.track({ sequenceNumber, offset });
+  /** Notes the next events. Gives what to call when all are finished, or those at some indexes. */
+  track(events: readonly EventMark[]): Tracked {
+    const marks = events.map(({ sequenceNumber, offset }) => ({ sequenceNumber, offset }));
+    const last = marks.at(-1);
+    if (this.#isStuck || !last) return { finish: () => undefined, finishPart: () => undefined };
+    const { finish, reach } = this.#checkpoint.trackInParts(last);
+    const finished = new Set<number>();
+    let unbroken = 0;
+    function finishPart(indexes: readonly number[]) {
+      const before = unbroken;
+      for (const index of indexes) finished.add(index);
+      while (finished.delete(unbroken)) unbroken++;
+      return unbroken > before ? reach(marks[unbroken - 1] as EventMark) : undefined;
+    }
+    return { finish, finishPart };
   }
 
   /** Some events will never be finished, so the checkpoint cannot reach any that come later. */

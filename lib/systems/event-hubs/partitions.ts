@@ -6,13 +6,22 @@ import type {
 } from '@azure/event-hubs';
 import { sleep, steadyTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
+import type { Outage } from '../../base/outage.js';
 import { retryDelay, retrying, type RetryOptions } from '../../base/retry.js';
-import { failure, isStolen, STOLEN } from './client.js';
-import { guardLink } from './internals.js';
+import { codeOf, failure, STOLEN } from './client.js';
+import { guardLinks, hasEpoch, socketOf } from './internals.js';
+import { PartitionEnds } from './lag.js';
 import { Ownership, type EventMark } from './ownership.js';
+import { ReadAhead } from './read-ahead.js';
 
 /** Failures further apart than this belong to different outages. */
 const OUTAGE_GAP_MS = 60_000;
+
+/** Consumers that share a store take a partition from each other, but do not keep each other out. */
+const MOST_REFUSALS = 3;
+const SHUT_OUT =
+  'another reader has it to itself, as one with a checkpoint store does. ' +
+  'Stop that reader, or use another consumer group.';
 
 /** One batch of the SDK. Its partition is not polled again until it is taken. */
 export interface PartitionBatch {
@@ -25,7 +34,8 @@ export interface PartitionBatch {
 interface PartitionSettings {
   readonly name: string;
   readonly retry: RetryOptions;
-  /** How many of the SDK's batches a partition may be read past its checkpoint. */
+  readonly outage: Outage;
+  /** How many deliveries a partition may be read past its checkpoint. */
   readonly mostBehind: number;
 }
 
@@ -41,6 +51,13 @@ export class Partitions {
     { readonly ownership: Ownership; readonly sequence: number }
   >();
   readonly #outages = new Map<string, { readonly failures: number; readonly at: number }>();
+  /** How many times in a row each partition was lost before a poll of it had ended. */
+  readonly #refusals = new Map<string, number>();
+  readonly #current = new Map<string, Ownership>();
+  readonly #readAhead: ReadAhead;
+  readonly #ends: PartitionEnds;
+  #shape = { partitionCount: 1, maxBatchSize: 1 };
+  #unguard: (() => void) | undefined;
   readonly #waiting = new Fifo<PartitionBatch>();
   readonly #stopping = new AbortController();
   #failure: Error | undefined;
@@ -49,13 +66,32 @@ export class Partitions {
   constructor(client: EventHubConsumerClient, settings: PartitionSettings) {
     this.#client = client;
     this.#settings = settings;
+    this.#readAhead = new ReadAhead(() => socketOf(client));
+    this.#ends = new PartitionEnds(client);
+  }
+
+  /** Call it just before the client subscribes with `handlers`. */
+  begin(shape: { readonly partitionCount: number; readonly maxBatchSize: number }): void {
+    this.#shape = shape;
+    this.#unguard = guardLinks(this.#client, {
+      allowed: (id, wanted) => this.#readAhead.allowed(id, wanted),
+      onArrival: (id, body) => {
+        this.#readAhead.noteArrival(id, body);
+      },
+      onStolen: (id) => this.#current.get(id)?.revoke(),
+    });
   }
 
   readonly handlers: SubscriptionEventHandlers = {
+    processInitialize: (context) => {
+      this.#current.set(context.partitionId, this.#ownershipOf(context));
+      return Promise.resolve();
+    },
     processEvents: (events, context) => this.#offer(events, context),
     processError: (error, context) => this.#onError(error, context),
     processClose: (_reason, context) => {
       this.#ownershipOf(context).revoke();
+      this.#readAhead.forget(context.partitionId);
       return Promise.resolve();
     },
   };
@@ -77,65 +113,82 @@ export class Partitions {
   }
 
   /** How many events lie past those handed over, in the partitions that this consumer has read. */
-  async lag(): Promise<number | undefined> {
+  lag(): Promise<number | undefined> {
     const owned = [...this.#reached].filter(([, { ownership }]) => !ownership.isRevoked);
-    if (owned.length === 0) return undefined;
-    const lags = owned.map(async ([id, { sequence }]) => {
-      const end = await this.#client.getPartitionProperties(id, { abortSignal: this.stopped });
-      return Math.max(end.lastEnqueuedSequenceNumber - sequence, 0);
-    });
-    return (await Promise.all(lags)).reduce((sum, lag) => sum + lag, 0);
+    const reached = new Map(owned.map(([id, { sequence }]) => [id, sequence]));
+    return this.#ends.lag(reached, this.#shape.partitionCount, this.stopped);
   }
 
   /** Batches that are on offer stay behind the checkpoint, for the next reader. */
   stop(): void {
     this.#stopping.abort();
+    this.#unguard?.();
+    this.#readAhead.close();
     this.#wake?.();
   }
 
   async #offer(events: ReceivedEventData[], context: PartitionContext): Promise<void> {
     const { partitionId } = context;
     const ownership = this.#ownershipOf(context);
-    this.#outages.delete(partitionId);
-    guardLink(this.#client, partitionId, () => {
-      ownership.revoke();
-    });
+    const isAll = events.length < this.#shape.maxBatchSize;
+    if (!ownership.isRevoked) this.#noteAnswer(partitionId);
     const last = events.at(-1);
     if (last) this.#reached.set(partitionId, { ownership, sequence: last.sequenceNumber });
     await ownership.room();
+    const noteTaken = this.#readAhead.noteOffer(partitionId, events.length, isAll);
     if (events.length > 0) {
       await new Promise<void>((taken) => {
         this.#waiting.push({ partitionId, events, ownership, taken });
         this.#wake?.();
       });
     }
+    noteTaken();
     // This makes the SDK let go of the partition, where it would have taken it back.
     if (ownership.isRevoked)
       throw Object.assign(new Error('The partition is lost.'), { code: STOLEN });
   }
 
+  #noteAnswer(partitionId: string): void {
+    this.#refusals.delete(partitionId);
+    // Claims report only their failures, under no partition.
+    const claimedAt = this.#outages.get('')?.at ?? Infinity;
+    const areClaimsBack = steadyTime() - claimedAt > OUTAGE_GAP_MS && this.#outages.delete('');
+    if (this.#outages.delete(partitionId) || areClaimsBack) this.#settings.outage.end();
+  }
+
+  #fail(partitionId: string, cause: unknown): void {
+    const action = partitionId ? `read partition ${partitionId}` : 'claim partitions';
+    this.#failure ??= failure(this.#settings.name, action, cause);
+    this.#wake?.();
+  }
+
   /** The SDK tries again by itself once this resolves, so this only paces it and counts. */
   async #onError(error: Error, context: PartitionContext): Promise<void> {
     const { partitionId } = context;
-    if (isStolen(error)) {
+    if (codeOf(error) === STOLEN) {
       this.#ownershipOf(context).revoke();
+      const refusals = (this.#refusals.get(partitionId) ?? 0) + 1;
+      this.#refusals.set(partitionId, refusals);
+      // Only its words tell a refusal from a takeover, and the SDK tries again only after a minute.
+      const isRefused = refusals >= MOST_REFUSALS || /higher epoch .*already exists/.test(error.message);
+      if (isRefused || !hasEpoch(this.#client)) {
+        this.#fail(partitionId, new Error(SHUT_OUT, { cause: error }));
+      }
       return;
     }
     const at = steadyTime();
     const last = this.#outages.get(partitionId);
     const failures = last && at - last.at < OUTAGE_GAP_MS ? last.failures + 1 : 1;
     this.#outages.set(partitionId, { failures, at });
-    const delay = retryDelay(this.#settings.retry, error, failures);
-    if (delay === undefined) {
-      const action = partitionId ? `read partition ${partitionId}` : 'claim partitions';
-      this.#failure ??= failure(this.#settings.name, action, error);
-      this.#wake?.();
-    }
+    const delay = retryDelay(this.#settings.retry, error, failures, this.#settings.outage);
+    if (delay === undefined) this.#fail(partitionId, error);
+    // The SDK then goes on where it was. It would otherwise start again from the checkpoint.
+    else Object.assign(error, { retryable: true });
     await sleep(delay ?? OUTAGE_GAP_MS, this.stopped).catch(() => undefined);
   }
 
   #ownershipOf(context: PartitionContext): Ownership {
-    const { name, retry, mostBehind } = this.#settings;
+    const { name, retry, outage, mostBehind } = this.#settings;
     const save = async (position: EventMark, revoked: AbortSignal): Promise<void> => {
       try {
         // The SDK reads nothing else of an event, and holding whole ones would cost memory.
@@ -143,6 +196,7 @@ export class Partitions {
           () => context.updateCheckpoint(position as ReceivedEventData),
           retry,
           revoked,
+          outage,
         );
       } catch (error) {
         throw failure(name, `save the checkpoint of partition ${context.partitionId}`, error);

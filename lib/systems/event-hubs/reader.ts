@@ -1,23 +1,28 @@
 import type {
   EventHubConsumerClient,
   EventPosition,
+  ReceivedEventData,
   SubscribeOptions,
   Subscription,
 } from '@azure/event-hubs';
 import { outageRetry, retrying } from '../../base/retry.js';
+import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Delivery } from '../../io/connector/batch-source.js';
 import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
-import { failure, isTransient } from './client.js';
+import { codeOf, failure, isTransient } from './client.js';
 import { nameOf, plainEvent } from './event.js';
+import { watchSilence } from './internals.js';
 import type { ReadSettings } from './options.js';
-import type { Ownership } from './ownership.js';
+import type { Ownership, Tracked } from './ownership.js';
 import { Partitions, type PartitionBatch } from './partitions.js';
 
-interface PartitionDelivery extends Delivery<unknown> {
+interface PartitionDelivery extends Delivery<unknown>, Tracked {
   readonly ownership: Ownership;
-  readonly finish: () => unknown;
 }
+
+/** A name that has never been found is taken to be wrong after about half a minute. */
+const MOST_LOOKUPS = 14;
 
 /** One subscription's reading and saving of checkpoints. */
 export function openFeed(
@@ -25,43 +30,67 @@ export function openFeed(
   settings: ReadSettings,
   context: SourceContext,
 ): Feed<PartitionDelivery> {
-  const { name } = context;
+  const { name, outage } = context;
   const recordsOf = decoder(context, settings, nameOf);
   const retry = outageRetry(settings.retry, isTransient);
   // Even if its events come one by one, a partition must be able to fill a batch.
   const mostBehind = Math.max(10_000, 2 * settings.batchSize);
-  const partitions = new Partitions(client, { name, retry, mostBehind });
+  const partitions = new Partitions(client, { name, retry, outage, mostBehind });
   const { stopped } = partitions;
+  const silence = watchSilence(client);
+  const scale = new Scale();
   let subscription: Subscription | undefined;
 
   async function subscribe(): Promise<void> {
+    let lookups = 0;
+    const isWorthWaiting = (error: unknown) =>
+      isTransient(error) && (codeOf(error) !== 'ENOTFOUND' || ++lookups < MOST_LOOKUPS);
+    async function ask() {
+      const ids = await client.getPartitionIds({ abortSignal: stopped });
+      return [ids.length, await subscribeOptions(client, settings, ids, stopped)] as const;
+    }
     try {
-      const ask = () => subscribeOptions(client, settings, stopped);
-      const asked = await retrying(ask, retry, stopped);
-      if (!stopped.aborted) subscription = client.subscribe(partitions.handlers, asked);
+      const firstRetry = outageRetry(settings.retry, isWorthWaiting);
+      const [partitionCount, asked] = await retrying(ask, firstRetry, stopped, outage);
+      if (stopped.aborted) return;
+      partitions.begin({ partitionCount, maxBatchSize: asked.maxBatchSize });
+      subscription = client.subscribe(partitions.handlers, asked);
     } catch (error) {
       if (!stopped.aborted) throw failure(name, `subscribe to ${client.eventHubName}`, error);
     }
   }
 
-  async function deliveryOf({
-    partitionId,
-    events,
-    ownership,
-  }: PartitionBatch): Promise<PartitionDelivery> {
-    const records = await recordsOf(
-      events.map((event) => plainEvent(partitionId, event, settings.skipParsingBodyAsJson)),
-    );
-    const last = events.at(-1);
-    return { records, ownership, finish: last ? ownership.track(last) : () => undefined };
+  /** The next events that are a few MiB, and seconds of work, at most. */
+  function sliceOf(events: readonly ReceivedEventData[], from: number): ReceivedEventData[] {
+    let bytes = 0;
+    return events.slice(from, from + context.wanted()).filter((event) => {
+      const fits = bytes < MOST_BYTES;
+      bytes += Buffer.isBuffer(event.body) ? event.body.length : scale.weigh(event.body);
+      return fits;
+    });
+  }
+
+  /** What a drain leaves of the batch stays behind the checkpoint. */
+  async function* deliveriesOf({ partitionId, events, ownership }: PartitionBatch) {
+    for (let from = 0; from < events.length && !stopped.aborted && !ownership.isRevoked;) {
+      const slice = sliceOf(events, from);
+      from += slice.length;
+      const records = await recordsOf(
+        slice.map((event) => plainEvent(partitionId, event, settings.skipParsingBodyAsJson)),
+      );
+      yield { records, ownership, ...ownership.track(slice) };
+    }
   }
 
   return {
     async *read() {
       await subscribe();
-      for (let batch; (batch = await partitions.next());) yield await deliveryOf(batch);
+      for (let batch; (batch = await partitions.next());) yield* deliveriesOf(batch);
     },
     ack: ({ finish }) => finish(),
+    // If `decode` has dropped some events, an index falls short of its event, which is safe.
+    ackPart: ({ finishPart }, indexes) => finishPart(indexes),
+    isEndless: true,
     nack({ ownership }) {
       ownership.stick();
     },
@@ -70,6 +99,7 @@ export function openFeed(
       partitions.stop();
     },
     async close() {
+      silence.unsubscribe();
       partitions.stop();
       // It fails if the store is away. The partitions are then free once their ownership expires.
       await subscription?.close().catch(() => undefined);
@@ -85,14 +115,14 @@ const byPartition = (known: readonly (readonly [string, EventPosition])[]) =>
     get: (positions, id: string) => positions[id] ?? EARLIEST,
   });
 
-/** Asks the hub for its partitions, and shares `prefetch` between them. */
+/** Shares `prefetch` between the partitions. */
 async function subscribeOptions(
   client: EventHubConsumerClient,
   settings: ReadSettings,
+  ids: readonly string[],
   abortSignal: AbortSignal,
-): Promise<SubscribeOptions> {
+): Promise<SubscribeOptions & { readonly maxBatchSize: number }> {
   const { startPosition, prefetch, pollMs } = settings;
-  const ids = await client.getPartitionIds({ abortSignal });
   // A partition holds one batch that it has handed over, and the SDK's buffer.
   const share = Math.max(2, Math.floor(prefetch / ids.length));
   const maxBatchSize = Math.min(settings.maxBatchSize, Math.floor(share / 2));

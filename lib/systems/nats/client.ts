@@ -59,6 +59,9 @@ export const isUnanswered = (error: unknown): boolean =>
 export const isMissing = (error: unknown): boolean =>
   isNamed(error, 'StreamNotFoundError', 'ConsumerNotFoundError');
 
+/** The status with which the server has ended a pull. */
+export class PullRefusal extends Error {}
+
 /** Errors of a connection that is away for now, or of a server that is starting. */
 const TRANSIENT = new Set([
   'TimeoutError',
@@ -87,14 +90,18 @@ export const isMessageAtFault = (error: unknown): boolean =>
   isNamed(error, 'InvalidArgumentError', 'InvalidSubjectError') ||
   MESSAGE_FAULTS.has(answerIn(error)?.code ?? 0);
 
+/** Why a stream did not store a message, in the server's words: one code covers all such causes. */
+export const storeFailureIn = (error: unknown): string =>
+  answerIn(error)?.code === 10077 ? (error as Error).message : '';
+
 /** Whether the same call may work later. */
 export function isTransient(error: unknown): boolean {
   if (!(error instanceof Error) || isNamed(error.cause, 'PermissionViolationError')) return false;
   const answer = answerIn(error);
   if (answer)
     return answer.status >= 500 || answer.status === 429 || TRANSIENT_CODES.has(answer.code);
-  // A pull ends with these when a server leaves, or refuses it for its own settings.
-  if (isNamed(error, 'JetStreamError', 'JetStreamStatusError')) {
+  // A pull is refused when a server leaves, or for its own settings.
+  if (error instanceof PullRefusal) {
     return !/exceeded maxrequest|bad request|push based/.test(error.message);
   }
   return TRANSIENT.has(error.name);

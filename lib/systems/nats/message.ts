@@ -1,4 +1,4 @@
-import type { JsMsg } from '@nats-io/jetstream';
+import type { Msg } from '@nats-io/transport-node';
 
 /** A message of a stream, as plain data. */
 export interface JetStreamMessage {
@@ -13,26 +13,38 @@ export interface JetStreamMessage {
   readonly deliveryCount: number;
 }
 
-export function plainMessage({ info, subject, data, headers, time }: JsMsg): JetStreamMessage {
-  return {
-    stream: info.stream,
-    sequence: info.streamSequence,
+/** All that is kept of a message until it is acknowledged. */
+export interface Ticket {
+  /** The subject that takes its acknowledgement. */
+  readonly reply: string;
+  readonly sequence: number;
+}
+
+export interface Arrival {
+  readonly ticket: Ticket;
+  readonly message: JetStreamMessage;
+}
+
+/** The words of `$JS.ACK.stream.consumer.deliveries.sequence.delivery.nanoseconds.pending`. */
+const SHORT_REPLY = 9;
+
+export function arrivalOf({ reply = '', subject, data, headers }: Msg): Arrival {
+  const words = reply.split('.');
+  // A longer one has a domain and an account before the stream.
+  const [stream = '', , deliveries, place, , nanos = ''] = words.slice(words.length > SHORT_REPLY ? 4 : 2);
+  const sequence = Number(place);
+  const message = {
+    stream,
+    sequence,
     subject,
     data: Buffer.from(data.buffer, data.byteOffset, data.byteLength),
     headers: headers ? Object.fromEntries(headers) : {},
-    storedAt: time,
-    deliveryCount: info.deliveryCount,
+    // Rounded as the client does it, since jobs have stored ids that are made of this.
+    storedAt: new Date(Math.floor(Number(nanos) / 1e6)),
+    deliveryCount: Number(deliveries),
   };
+  return { ticket: { reply, sequence }, message };
 }
 
 export const nameOf = ({ sequence, stream }: JetStreamMessage): string =>
   `message ${sequence} of the stream ${stream}`;
-
-/** One connection keeps its order, so the server's answer to the last covers those before it. */
-export async function acknowledge(messages: readonly JsMsg[], attempt: number): Promise<void> {
-  // The only use of a private part of the client. That answers a message once, even if the answer
-  // was lost with the connection, and shows neither the subject nor the connection to do it by hand.
-  if (attempt > 1) for (const message of messages) Object.assign(message, { didAck: false });
-  for (const message of messages.slice(0, -1)) message.ack();
-  if (!(await messages.at(-1)?.ackAck())) throw new Error('an acknowledgement was not sent');
-}

@@ -38,7 +38,7 @@ export const readOptions = {
     default: 'fail',
   }),
   fetchSize: option(whole(1, 100_000), 'The most messages in one pull, and so read ahead.', {
-    defaultInWords: '`batchSize`, up to 1,000',
+    defaultInWords: 'what suits the pace, up to `batchSize` or 1,000',
   }),
   maxExtendMs: option(milliseconds(0), "For how long a message's deadline is extended.", {
     default: 3_600_000,

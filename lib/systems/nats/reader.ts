@@ -1,23 +1,25 @@
-import type { Consumer, ConsumerConfig, ConsumerMessages, JsMsg } from '@nats-io/jetstream';
-import { every } from '../../base/clock.js';
+import type { Consumer, ConsumerConfig } from '@nats-io/jetstream';
 import { optionName } from '../../base/description.js';
-import { messageOf, OptionError, SluiceError, TimeoutError } from '../../base/errors.js';
-import { Fifo } from '../../base/fifo.js';
+import { messageOf, OptionError, SluiceError } from '../../base/errors.js';
 import { outageRetry, retrying, type RetryOptions } from '../../base/retry.js';
 import type { Delivery } from '../../io/connector/batch-source.js';
 import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import { isMissing, isTransient } from './client.js';
-import { acknowledge, nameOf, plainMessage } from './message.js';
+import { Link } from './link.js';
+import { nameOf, type Ticket } from './message.js';
 import type { ReadSettings } from './options.js';
+import { Puller, type Call } from './puller.js';
+import { ackWaitMs, limit, NANOS_PER_MS } from './pulls.js';
 
-export const NANOS_PER_MS = 1e6;
-export const DEFAULT_MAX_PAYLOAD = 2 ** 20;
+const MOST_PULLED = 1000;
 
 /** One message each, so that an open batch holds back no more of `max_ack_pending` than its own. */
 interface MessageDelivery extends Delivery<unknown> {
-  readonly message: JsMsg;
+  readonly ticket: Ticket;
+  /** Set once its acknowledgement is under way. */
+  confirmed?: Promise<void>;
 }
 
 /** One subscription's reading and acknowledging. */
@@ -25,86 +27,99 @@ export function openFeed(
   consumer: Consumer,
   settings: ReadSettings,
   context: SourceContext,
+  { keepsOrder = true } = {},
 ): Feed<MessageDelivery> {
-  const { batchSize, fetchSize = Math.min(batchSize, 1000) } = settings;
+  const { batchSize, fetchSize } = settings;
   const { name } = context;
   const recordsOf = decoder(context, settings, nameOf);
-  const call = callsTo(consumer, name, settings.retry);
-  const leases = new LeaseKeeper<JsMsg>({
-    renew: (message) => {
-      message.working();
-    },
-    handBack: (message) => {
-      message.nak();
-    },
+  const link = new Link(name, consumer);
+  const call = callsTo(consumer, link, context, settings.retry);
+  const answering = (word: string) => (ticket: Ticket) => {
+    link.connection.publish(ticket.reply, word);
+  };
+  const leases = new LeaseKeeper<Ticket>({
+    renew: answering('+WPI'),
+    handBack: answering('-NAK'),
     maxMs: settings.maxExtendMs,
   });
-  const puller = new Puller(consumer, call, leases);
-  const closing = new AbortController();
+  const [draining, closing] = [new AbortController(), new AbortController()];
+  let puller: Puller | undefined;
+  let mostPending = Infinity;
   let unfinished = 0;
-  let finished: { readonly messages: JsMsg[]; readonly confirmed: Promise<void> } | undefined;
+  let finished: { readonly tickets: Ticket[]; readonly confirmed: Promise<void> } | undefined;
 
-  async function readConfig(): Promise<ConsumerConfig | undefined> {
-    try {
-      return (await call(() => consumer.info(), puller.stopped)).config;
-    } catch (error) {
-      if (puller.stopped.aborted) return undefined;
-      throw error;
-    }
+  /** One connection keeps its order, so the server's answer to the last covers those before it. */
+  async function confirm(tickets: readonly Ticket[]): Promise<void> {
+    tickets.slice(0, -1).forEach(answering('+ACK'));
+    const { reply } = tickets.at(-1) as Ticket;
+    await link.wait(link.connection.request(reply, '+ACK', { timeout: 2 * link.patienceMs }));
   }
+
+  /** The messages of a batch finish in one go, and share one round trip. */
+  function acknowledge(ticket: Ticket): Promise<void> {
+    unfinished--;
+    leases.release(ticket);
+    if (!finished) {
+      const tickets: Ticket[] = [];
+      const confirmed = Promise.resolve().then(() => {
+        finished = undefined;
+        return call(() => confirm(tickets), closing.signal);
+      });
+      finished = { tickets, confirmed };
+    }
+    finished.tickets.push(ticket);
+    return finished.confirmed;
+  }
+  const ack = (delivery: MessageDelivery) => (delivery.confirmed ??= acknowledge(delivery.ticket));
 
   return {
     async *read() {
-      const config = await readConfig();
-      if (!config || puller.stopped.aborted) return;
+      const stopped = draining.signal;
+      const info = await call(() => consumer.info(), stopped).catch((error: unknown) => {
+        if (!stopped.aborted) throw error;
+      });
+      if (!info || stopped.aborted) return;
+      const { config } = info;
       const problem = ackPolicyProblem(config) ?? maxDeliverProblem(config, settings);
       if (problem) throw new OptionError(`${name}: the consumer's ${problem}`);
       // Three times in the shortest deadline, so that one late timer does no harm.
-      const { ack_wait: deadline = 30e9, backoff } = config;
-      leases.renewEvery(Math.min(deadline, ...(backoff ?? [])) / NANOS_PER_MS / 3);
-      const [mostPulled, mostPending] = [limit(config.max_batch), limit(config.max_ack_pending)];
+      const backoffMs = (config.backoff ?? []).map((nanos) => nanos / NANOS_PER_MS);
+      leases.renewEvery(Math.min(ackWaitMs(config), ...backoffMs) / 3);
+      mostPending = limit(config.max_ack_pending);
       const endsBatch = () => mostPending < batchSize && unfinished >= mostPending;
-      for (let message; (message = await puller.next(Math.min(fetchSize, mostPulled)));) {
+      const wanted = () => fetchSize ?? Math.min(context.wanted(), MOST_PULLED);
+      puller = new Puller(consumer, info, { link, call, leases, wanted, stopped, keepsOrder });
+      for (let arrival; (arrival = await puller.next());) {
         leases.check();
-        const records = await recordsOf([plainMessage(message)]);
+        const records = await recordsOf([arrival.message]);
         unfinished++;
-        yield { records, endsBatch, message };
+        yield { records, endsBatch, ticket: arrival.ticket };
       }
     },
-    // The messages of a batch finish in one go, and share one round trip.
-    ack({ message }) {
-      unfinished--;
-      leases.release(message);
-      if (!finished) {
-        const messages: JsMsg[] = [];
-        const confirmed = Promise.resolve().then(() => {
-          finished = undefined;
-          return call((attempt) => acknowledge(messages, attempt), closing.signal);
-        });
-        finished = { messages, confirmed };
-      }
-      finished.messages.push(message);
-      return finished.confirmed;
-    },
-    nack({ message }) {
+    ack,
+    ackPart: ack,
+    nack({ ticket, confirmed }) {
+      if (confirmed) return;
       unfinished--;
       // It is not handed back yet: a pull of ours that is still open would only get it again.
-      leases.abandon(message);
+      leases.abandon(ticket);
     },
-    maxPendingAcks: 2 * Math.max(batchSize, fetchSize),
+    isEndless: true,
+    isStarved: () => unfinished >= mostPending || puller?.takeStarvation() === true,
+    maxPendingAcks: 2 * Math.max(batchSize, fetchSize ?? 0),
     lag: async () => (await consumer.info()).num_pending,
-    onDrain: () => void puller.stop(),
+    onDrain() {
+      draining.abort();
+    },
     async close() {
       closing.abort();
+      draining.abort();
       leases.stopRenewing();
-      await puller.stop();
+      await puller?.close();
       await leases.close();
     },
   };
 }
-
-/** The server gives 0, -1 or nothing for a limit that is off. */
-const limit = (setting = 0): number => (setting > 0 ? setting : Infinity);
 
 function ackPolicyProblem({ ack_policy }: ConsumerConfig): string | undefined {
   if (ack_policy === 'explicit') return undefined;
@@ -125,19 +140,21 @@ export function maxDeliverProblem(
   );
 }
 
-/** Makes a call that needs the consumer, riding out an outage until `signal` fires. */
-type Call = <R>(action: (attempt: number) => Promise<R>, signal: AbortSignal) => Promise<R>;
-
-function callsTo(consumer: Consumer, name: string, given: RetryOptions | undefined): Call {
+function callsTo(
+  consumer: Consumer,
+  link: Link,
+  { name, outage }: SourceContext,
+  given: RetryOptions | undefined,
+): Call {
   const retry = outageRetry(given, isTransient);
   return async (action, signal) => {
     const attemptCall = async (attempt: number) => {
       // Pulls and acknowledgements get no answer from a deleted consumer, just as in an outage.
-      if (attempt > 1) await consumer.info();
-      return action(attempt);
+      if (attempt > 1) await link.wait(consumer.info());
+      return action();
     };
     try {
-      return await retrying(attemptCall, retry, signal);
+      return await retrying(attemptCall, retry, signal, outage);
     } catch (cause) {
       const info = await consumer.info(true);
       const reason = isMissing(cause)
@@ -147,104 +164,4 @@ function callsTo(consumer: Consumer, name: string, given: RetryOptions | undefin
       throw new SluiceError(`${name}: ${place} ${reason}`, { cause });
     }
   };
-}
-
-/**
- * The shortest that the client allows. A pull is left to expire, since closing it strands the
- * messages that are on their way until their deadline.
- */
-const PULL_MS = 1000;
-
-/** While its connection is away, the client lets a pull wait without end. So we count its beats. */
-const MOST_SILENT_BEATS = 3;
-
-/**
- * The server cuts off a client that it has 64 MB waiting for. The client can limit a pull by count
- * or by bytes but not by both, so the count follows the size of the last pull's messages.
- */
-const PULL_BYTES = 16 * 2 ** 20;
-
-/** Keeps at most one pull open, and opens the next only when all of the last has been taken. */
-class Puller {
-  readonly #consumer: Consumer;
-  readonly #call: Call;
-  readonly #leases: LeaseKeeper<JsMsg>;
-  readonly #arrived = new Fifo<JsMsg>();
-  readonly #stopping = new AbortController();
-  /** Set while a pull is open or being retried. It never rejects. */
-  #pulling: Promise<void> | undefined;
-  #failure: { readonly error: unknown } | undefined;
-  #messageBytes = DEFAULT_MAX_PAYLOAD;
-  #wake: (() => void) | undefined;
-
-  constructor(consumer: Consumer, call: Call, leases: LeaseKeeper<JsMsg>) {
-    this.#consumer = consumer;
-    this.#call = call;
-    this.#leases = leases;
-  }
-
-  /** Fires when no more pulls are to be opened. */
-  get stopped(): AbortSignal {
-    return this.#stopping.signal;
-  }
-
-  /** The next message, or `undefined` once it has stopped and has none left. */
-  async next(fetchSize: number): Promise<JsMsg | undefined> {
-    while (this.#arrived.size === 0) {
-      if (this.#failure) throw this.#failure.error;
-      if (this.stopped.aborted && !this.#pulling) return undefined;
-      this.#pulling ??= this.#pullThroughOutages(fetchSize);
-      await new Promise<void>((resolve) => (this.#wake = resolve));
-    }
-    return this.#arrived.shift();
-  }
-
-  /** Resolves when the open pull is over. */
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#pulling;
-  }
-
-  async #pullThroughOutages(size: number): Promise<void> {
-    try {
-      await this.#call(() => this.#pull(size), this.stopped);
-    } catch (error) {
-      if (!this.stopped.aborted) this.#failure = { error };
-    }
-    this.#pulling = undefined;
-    this.#wake?.();
-  }
-
-  async #pull(size: number): Promise<void> {
-    if (this.stopped.aborted) return;
-    const count = Math.min(size, Math.ceil(PULL_BYTES / this.#messageBytes));
-    const pull = await this.#consumer.fetch({ max_messages: count, expires: PULL_MS });
-    try {
-      await this.#receive(pull);
-    } catch (error) {
-      // A pull that brought messages is not repeated. If the fault lasts, the next one meets it.
-      if (pull.getProcessed() === 0) throw error;
-    }
-  }
-
-  async #receive(pull: ConsumerMessages): Promise<void> {
-    // Not one long timer: after a busy handler, that would fire before the socket is read.
-    let silentBeats = 0;
-    const beat = every(PULL_MS, () => {
-      if (++silentBeats === MOST_SILENT_BEATS) pull.stop(new TimeoutError('the server is silent'));
-    });
-    let [count, bytes] = [0, 0];
-    try {
-      for await (const message of pull) {
-        silentBeats = 0;
-        bytes += message.data.length;
-        this.#messageBytes = bytes / ++count;
-        this.#leases.hold(message);
-        this.#arrived.push(message);
-        this.#wake?.();
-      }
-    } finally {
-      beat.unsubscribe();
-    }
-  }
 }

@@ -1,15 +1,26 @@
 import type { JetStreamClient } from '@nats-io/jetstream';
+import { steadyTime } from '../../base/clock.js';
 import { PartialWriteError, SluiceError } from '../../base/errors.js';
 import { checkArgument, text, type Rule } from '../../base/options.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
-import { isMessageAtFault, isNamed, isUnanswered } from './client.js';
+import type { HandlerContext } from '../../kernel/lanes/handler.js';
+import { isMessageAtFault, isNamed, isUnanswered, storeFailureIn } from './client.js';
+import { Allowance, Link } from './link.js';
 import { subjectRule, type ToJetStreamOptions } from './options.js';
 
 /** Publishes that await their acknowledgement at once. */
 const WINDOW = 250;
-/** Each publish times out from when it is made, so few bytes may queue before it. */
-const WINDOW_BYTES = 4 * 2 ** 20;
+/** Nothing shows how far a message has been sent, so it gets the time that it takes at this rate. */
+const SLOWEST_BYTES_PER_MS = 32;
+/** What a stream counts for a message beside its subject, headers and data. */
+const STORED_OVERHEAD = 30;
+
+/** How far the attempts at a batch have got. */
+interface Progress {
+  next: number;
+  readonly rejected: Map<number, unknown>;
+}
 
 // The client trims an id, and leaves an empty one out.
 const idRule: Rule = {
@@ -29,8 +40,10 @@ const dataRule: Rule = {
 export function batchPublisher<Batch>(
   js: JetStreamClient,
   options: ToJetStreamOptions<Batch>,
-): (batch: Batch, context: { readonly signal: AbortSignal }) => Promise<void> {
+): (batch: Batch, context: HandlerContext) => Promise<void> {
   const { name = 'toJetStream', subject, messageId, encode = toJson, headers } = options;
+  const allowance = new Allowance();
+  const interrupted = new WeakMap<object, Progress>();
 
   function publicationOf(record: RecordOf<Batch>) {
     const to = typeof subject === 'string' ? subject : subject(record);
@@ -42,15 +55,20 @@ export function batchPublisher<Batch>(
   }
 
   /** Gives the reason if the record is at fault, and throws if it is not. */
-  async function publish(record: RecordOf<Batch>, count: (bytes: number) => void) {
+  async function publish(record: RecordOf<Batch>, timeoutFor: (bytes: number) => number) {
     let message;
     try {
       message = publicationOf(record);
-      count(message.data.length);
-      await js.publish(message.to, message.data, message.settings);
+      const timeout = timeoutFor(message.data.length);
+      await js.publish(message.to, message.data, { ...message.settings, timeout });
       return undefined;
     } catch (reason) {
       if (!message || isMessageAtFault(reason)) return { reason };
+      const failure = storeFailureIn(reason);
+      // With a fixed subject, a full one is a full stream.
+      if (failure.includes('per subject') && typeof subject !== 'string') return { reason };
+      if (/message too? large/.test(failure)) return { reason };
+      if (failure.includes('maximum bytes') && (await neverFits(js, message))) return { reason };
       if (!isUnanswered(reason) || (await hasStream(js, message.to))) throw reason;
       const unbound = new SluiceError(`${name}: no stream takes the subject ${message.to}.`);
       if (typeof subject === 'string') throw unbound;
@@ -59,27 +77,73 @@ export function batchPublisher<Batch>(
   }
 
   /** They are sent in one go on one connection, which keeps their order. */
-  function publishWindow(records: readonly RecordOf<Batch>[]) {
-    const window = [];
-    let bytes = 0;
-    for (const record of records) {
-      window.push(publish(record, (more) => (bytes += more)));
-      if (bytes >= WINDOW_BYTES) break;
+  async function publishWindow(
+    records: readonly RecordOf<Batch>[],
+    progress: Progress,
+    attempt: number,
+  ): Promise<void> {
+    const [link, began] = [new Link(name, js), steadyTime()];
+    const sendingMs = (bytes: number) => Math.min(attempt, 100) * (bytes / SLOWEST_BYTES_PER_MS);
+    let [bytes, largest, isOver] = [0, 0, false];
+    const timeoutFor = (more: number): number => {
+      bytes += more;
+      largest = Math.max(largest, more);
+      // Silence is for the link to find. This is for an answer that is lost while others come.
+      return Math.ceil(2 * link.patienceMs + sendingMs(bytes));
+    };
+    const window: ReturnType<typeof publish>[] = [];
+    for (const record of records.slice(progress.next, progress.next + WINDOW)) {
+      window.push(publish(record, timeoutFor));
+      if (bytes >= allowance.bytes) break;
     }
-    return Promise.all(window);
+    const settled = Promise.allSettled(window);
+    async function follow(): Promise<void> {
+      try {
+        for (const answer of window) {
+          const refusal = await answer;
+          if (isOver) return;
+          if (refusal) progress.rejected.set(progress.next, refusal.reason);
+          progress.next++;
+        }
+      } finally {
+        await settled;
+      }
+    }
+    try {
+      await link.wait(follow(), sendingMs(largest));
+      allowance.note(bytes, steadyTime() - began);
+    } finally {
+      isOver = true;
+    }
   }
 
-  return async (batch, { signal }) => {
+  return async (batch, { signal, attempt }) => {
     const records = recordsOf(batch);
-    const rejected = new Map<number, unknown>();
-    for (let from = 0; from < records.length;) {
-      signal.throwIfAborted();
-      const refusals = await publishWindow(records.slice(from, from + WINDOW));
-      refusals.forEach((refusal, at) => refusal && rejected.set(from + at, refusal.reason));
-      from += refusals.length;
+    const earlier = attempt > 1 ? interrupted.get(records) : undefined;
+    const progress = earlier ?? { next: 0, rejected: new Map<number, unknown>() };
+    interrupted.delete(records);
+    try {
+      while (progress.next < records.length) {
+        signal.throwIfAborted();
+        await publishWindow(records, progress, attempt);
+      }
+    } catch (error) {
+      allowance.noteFailure();
+      interrupted.set(records, progress);
+      throw error;
     }
-    if (rejected.size > 0) throw new PartialWriteError(rejected);
+    if (progress.rejected.size > 0) throw new PartialWriteError(progress.rejected);
   };
+}
+
+/** A full stream and a message that is larger than the whole stream get the same answer. */
+async function neverFits(
+  js: JetStreamClient,
+  { to, data }: { readonly to: string; readonly data: string | Uint8Array },
+): Promise<boolean> {
+  const { streams } = await js.jetstreamManager(false);
+  const { config } = await streams.info(await streams.find(to));
+  return Buffer.byteLength(data) + to.length + STORED_OVERHEAD >= config.max_bytes;
 }
 
 /** Nobody answers on a subject without a stream, nor on one whose stream is away for now. */

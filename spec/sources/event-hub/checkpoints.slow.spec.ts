@@ -46,7 +46,7 @@ it.each([
   const { read, hub, store, calls } = await setUp([upTo(count)]);
   const [isWriting, late] = [deferred(), deferred()];
   const loadBalancingOptions = { updateIntervalInMs: 3_600_000 };
-  const source = read({ batchSize: 5, prefetch: 20 }, { loadBalancingOptions });
+  const source = read({ batchSize: 5, prefetch: 20, flushMs: null }, { loadBalancingOptions });
   const reading = tally(source, () => (isWriting.resolve(), late.promise));
   await isWriting.promise;
   await eventually(() => calls.size).toBe(count > 5 ? 1 : 0);
@@ -97,7 +97,7 @@ describe('a lease', () => {
           async ({ sequenceNumber }) => void (saved = sequenceNumber),
           100,
         );
-        const finishers = upTo(12).map((id) => lease.track(at(id)));
+        const finishers = upTo(12).map((id) => lease.track([at(id)]).finish);
         for (const [step, id] of order.entries()) {
           if (step === revokedAt) lease.revoke();
           await finishers[id]();
@@ -107,11 +107,27 @@ describe('a lease', () => {
       }),
     ));
 
+  it('does so within deliveries too', () =>
+    fc.assert(
+      fc.asyncProperty(fc.shuffledSubarray(upTo(12)), async (order) => {
+        const saved = [-1];
+        const lease = new Ownership(async (mark) => void saved.push(mark.sequenceNumber), 100);
+        const deliveries = [0, 4, 8].map((from) => lease.track(range(from, 4).map(at)));
+        const left = [4, 4, 4];
+        for (const id of order) {
+          const { finish, finishPart } = deliveries[id >> 2];
+          await (--left[id >> 2] === 0 ? finish() : finishPart([id % 4]));
+        }
+        expect(saved).toEqual(sorted(saved));
+        expect(saved.at(-1)).toBe(upTo(13).find((id) => !order.includes(id)) - 1);
+      }),
+    ));
+
   it.each(['finish', 'revoke', 'stick'])(
     'that is too far behind has room after %s',
     async (cure) => {
       const lease = new Ownership(async () => undefined, 2);
-      const [finish, finishLater] = [lease.track(at(0)), lease.track(at(1))];
+      const [finish, finishLater] = upTo(2).map((id) => lease.track([at(id)]).finish);
       const hasRoom = vi.fn();
       const room = lease.room().then(hasRoom);
       await finishLater();

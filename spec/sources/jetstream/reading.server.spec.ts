@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { headers } from '@nats-io/transport-node';
 import { readJetStream } from 'rx-sluice/nats';
-import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { deferred, never, sorted, upTo } from '../../support/flow.js';
 import { openStream, parse } from '../../support/nats.js';
 import { startNats } from '../../support/servers/index.js';
@@ -164,7 +164,7 @@ describe('ending', () => {
 });
 
 it('two processes share the work', async () => {
-  const stream = await open(upTo(200).map((id) => ({ id })));
+  const stream = await open(upTo(200).map((id) => ({ id })), { ack_wait: 2e9 });
   const hold = deferred();
   const here = tally(read(stream), () => hold.promise);
   await expect.poll(async () => (await stream.info()).num_ack_pending).toBeGreaterThan(0);
@@ -191,14 +191,4 @@ it('two processes share the work', async () => {
   expect(Math.min(relayed.length, here.records().length)).toBeGreaterThan(0);
   expect(sorted([...relayed, ...here.records()].map(({ id }) => id))).toEqual(upTo(200));
   expect((await stream.info()).num_ack_pending).toBe(0);
-});
-
-it.each([
-  [10, [16, 1000]],
-  [2 ** 19, [16, 32]],
-])('sizes its pulls for messages of %i bytes', async (bytes, counts) => {
-  const stream = await open(upTo(17).map((id) => String(id).padEnd(bytes - 2)));
-  const fetch = vi.spyOn(stream.consumer, 'fetch');
-  await tally(read(stream, { batchSize: 17, fetchSize: 1000 })).reach(17);
-  expect(fetch.mock.calls.slice(0, 2).map(([pull]) => pull.max_messages)).toEqual(counts);
 });

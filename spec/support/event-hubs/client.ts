@@ -38,7 +38,8 @@ export class MemoryStore {
 
 /** The real SDK's client, on a stand-in. It balances often, and leaves retries to the source. */
 export function clientOf({ connectionString }, store, options = {}) {
-  return new EventHubConsumerClient('$Default', connectionString, store, {
+  const stores = store ? [store] : [];
+  return new EventHubConsumerClient('$Default', connectionString, ...stores, {
     loadBalancingOptions: { strategy: 'greedy', updateIntervalInMs: 50 },
     retryOptions: { maxRetries: 0 },
     ...options,

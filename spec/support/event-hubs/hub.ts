@@ -68,8 +68,15 @@ export async function startHub(partitions) {
 
   function attach(link, partition) {
     if (hub.refusal) return link.close(hub.refusal);
-    if (link.properties['com.microsoft:epoch'] !== undefined) hub.steal(partition);
-    const reader = { link, partition, next: firstWanted(link, partitions[partition]), sent: 0 };
+    // A reader with an epoch shuts out those with a lower one or none, and takes over from the rest.
+    const epoch = link.properties['com.microsoft:epoch'] ?? -1;
+    if ([...readers].some((other) => other.partition === partition && other.epoch > epoch)) {
+      const description = "Receiver 'a' with a higher epoch '1' already exists.";
+      return link.close({ condition: 'amqp:link:stolen', description });
+    }
+    if (epoch >= 0) hub.steal(partition);
+    const next = firstWanted(link, partitions[partition]);
+    const reader = { link, partition, epoch, next, sent: 0 };
     readers.add(reader);
     hub.attached++;
     for (const event of ['sendable', 'settled']) link.on(event, () => feed(reader));

@@ -38,7 +38,8 @@ export const readEventHubBlock = defineBlock({
 
     function decode({ body, partitionId, sequenceNumber }: HubEvent) {
       const record = body instanceof Uint8Array ? recordIn(body) : asRecord(body);
-      return withOrigin(record, sequenceNumber, `${partitionId} ${sequenceNumber}`, context);
+      const id = `${partitionId}-${sequenceNumber}`;
+      return withOrigin(record, id, `${partitionId} ${sequenceNumber}`, context);
     }
 
     function letterOf({ partitionId, sequenceNumber, body }: HubEvent): object {

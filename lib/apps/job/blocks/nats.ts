@@ -98,8 +98,8 @@ export const natsReadBlock = defineBlock({
           durable_name: durable,
           ack_policy: 'explicit',
           filter_subject: subject,
-          // The server's default would leave room for one batch, and the steps could not overlap.
-          max_ack_pending: Math.max(10_000, 10 * settings.batchSize),
+          // The server's default is one batch: steps could not overlap, and a rolling file would be tiny.
+          max_ack_pending: Math.max(100_000, 10 * settings.batchSize),
         });
       }
       consumer = await js.consumers.get(stream, durable);

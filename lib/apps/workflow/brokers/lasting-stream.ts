@@ -2,13 +2,15 @@ import type { Consumer, ConsumerConfig, JetStreamClient, StreamConfig } from '@n
 import type { NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../../base/import-peer.js';
 import { isMissing, isUnanswered } from '../../../systems/nats/client.js';
+import type { ClientFields } from '../../../systems/nats/link.js';
 
 export type StreamSettings = Partial<StreamConfig> & { readonly name: string };
 export type ConsumerSettings = Partial<ConsumerConfig> & { readonly durable_name: string };
 
 /** A request that is made while the server is away gets no answer, and holds up the recovery. */
 const REQUEST_MS = 1500;
-const PUBLISH_MS = 5000;
+/** The client's default, by which a silent connection is judged. */
+const TIMEOUT_MS = 5000;
 
 /** What exists is left as it is. If making it fails, another process may just have made it. */
 async function findOrMake<T>(find: () => Promise<T>, make: () => Promise<unknown>): Promise<T> {
@@ -41,9 +43,9 @@ export class LastingStream {
   publisher(): JetStreamClient {
     const client: Pick<JetStreamClient, 'publish' | 'jetstreamManager'> = {
       jetstreamManager: () => this.#manager(),
-      publish: async (subject, data) => {
+      publish: async (subject, data, options) => {
         const js = await this.#js();
-        const publish = () => js.publish(subject, data, { timeout: PUBLISH_MS });
+        const publish = () => js.publish(subject, data, { timeout: TIMEOUT_MS, ...options });
         return publish().catch(async (error: unknown) => {
           if (!isUnanswered(error)) throw error;
           await this.#make();
@@ -51,28 +53,26 @@ export class LastingStream {
         });
       },
     };
-    return client as JetStreamClient;
+    return { ...(client as JetStreamClient), ...this.#fields };
   }
 
   /** As much of a consumer as `readJetStream` uses. It asks for `info` first, and after a failure. */
   consumer(settings: ConsumerSettings): Consumer {
     const [stream, name] = [this.#settings.name, settings.durable_name];
-    let found: Consumer | undefined;
-    const find = async () =>
-      (found = await findOrMake(
+    const find = () =>
+      findOrMake(
         async () => (await this.#js()).consumers.get(stream, name),
         async () => {
           await this.#make();
           await (await this.#manager()).consumers.add(stream, settings);
         },
-      ));
+      );
     const consumer = {
-      fetch: async (...options: Parameters<Consumer['fetch']>) =>
-        (found ?? (await find())).fetch(...options),
+      api: this.#fields,
       info: async (isCached = false) =>
         isCached ? { stream_name: stream, name } : (await find()).info(true),
     };
-    return consumer as Consumer;
+    return consumer as unknown as Consumer;
   }
 
   /** Removes a consumer, and the messages that waited for it. */
@@ -83,6 +83,10 @@ export class LastingStream {
     };
     await consumers.delete(this.#settings.name, consumer).catch(unlessMissing);
     await streams.purge(this.#settings.name, { filter: subject }).catch(unlessMissing);
+  }
+
+  get #fields(): ClientFields {
+    return { nc: this.#connection, prefix: '$JS.API', timeout: TIMEOUT_MS };
   }
 
   #make(): Promise<unknown> {

@@ -1,11 +1,16 @@
+import type { Consumer } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
+import type { Observable } from 'rxjs';
 import { toJetStream } from '../../../../sinks/jetstream.js';
-import { readJetStream } from '../../../../sources/jetstream.js';
+import { settingsOf } from '../../../base/description.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
+import { connectorSource } from '../../../io/connector/source.js';
 import { isMissing, isTransient } from '../../../systems/nats/client.js';
-import { DEFAULT_MAX_PAYLOAD, NANOS_PER_MS } from '../../../systems/nats/reader.js';
+import { readOptions, type ReadJetStreamOptions } from '../../../systems/nats/options.js';
+import { NANOS_PER_MS } from '../../../systems/nats/pulls.js';
+import { openFeed } from '../../../systems/nats/reader.js';
 import type { WorkflowBroker } from '../model/messages.js';
 import { brokerOn } from './broker.js';
 import { LastingStream, type ConsumerSettings, type StreamSettings } from './lasting-stream.js';
@@ -22,6 +27,16 @@ import {
 
 /** An open pull fails when it finds its consumer missing, and the next attempt makes that again. */
 const isTransientOrMissing = (error: unknown): boolean => isTransient(error) || isMissing(error);
+
+const DEFAULT_MAX_PAYLOAD = 2 ** 20;
+
+/** Services and workers take messages in any order, so new ones need not wait for a dead reader's. */
+function readInAnyOrder<T>(consumer: Consumer, options: ReadJetStreamOptions<T>) {
+  const settings = settingsOf('natsBroker', options as ReadJetStreamOptions<unknown>, readOptions);
+  return connectorSource('readJetStream', settings, (context) =>
+    openFeed(consumer, settings, context, { keepsOrder: false }),
+  ) as Observable<T[]>;
+}
 
 const connectionRule = having('a NATS connection, from await connect(options)', 'request');
 
@@ -84,7 +99,7 @@ export function natsBroker(
     },
     remove: (worker) => orders.remove(worker, subjectOf(worker)),
     read: (address, { name, decode, onUnreadable }) =>
-      readJetStream(consumerOf(address), {
+      readInAnyOrder(consumerOf(address), {
         ...{ ...UNDELAYED, name, retry },
         decode: ({ data }) => decode(data.toString()),
         onError: ({ value, error }) => onUnreadable(value.data, error),

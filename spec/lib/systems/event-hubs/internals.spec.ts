@@ -1,8 +1,9 @@
 import { readEventHub } from 'rx-sluice/event-hubs';
 import { expect, it, onTestFinished } from 'vitest';
-import { guardLink } from '../../../../lib/systems/event-hubs/internals.js';
+import { guardLinks, watchSilence } from '../../../../lib/systems/event-hubs/internals.js';
 import { clientOf, MemoryStore } from '../../../support/event-hubs/client.js';
-import { startHub } from '../../../support/event-hubs/hub.js';
+import { connectionStringFor, startHub } from '../../../support/event-hubs/hub.js';
+import { startProxy } from '../../../support/servers/proxy.js';
 import { tally } from '../../../support/tally.js';
 
 it("finds and mends a partition's link among the SDK's private fields", async () => {
@@ -20,6 +21,24 @@ it("finds and mends a partition's link among the SDK's private fields", async ()
   await reading.run.drain();
 });
 
+it('replaces a connection that goes silent', async () => {
+  const hub = await startHub([[1]]);
+  const proxy = await startProxy(hub);
+  const client = clientOf({ connectionString: connectionStringFor(proxy.port) }, new MemoryStore());
+  onTestFinished(hub.stop);
+  onTestFinished(proxy.stop);
+  onTestFinished(() => client.close());
+  const options = { batchSize: 1, pollMs: 50, decode: ({ body }) => body };
+  const reading = tally(readEventHub(client, options));
+  await reading.reach(1);
+  const watch = watchSilence(client, 900);
+  onTestFinished(() => watch.unsubscribe());
+  proxy.freeze();
+  hub.add(0, 2);
+  await reading.reach(2);
+  expect(reading.records()).toEqual([1, 2]);
+});
+
 it('refuses a version of the SDK that lacks them', () => {
-  expect(() => guardLink({}, '0', () => undefined)).toThrow('is not supported. Install version');
+  expect(() => guardLinks({}, {})).toThrow('is not supported. Install version');
 });

@@ -42,7 +42,7 @@ describe('azure.read_event_hub', () => {
     const started = await startEndless({ input, steps: [showId], ...deadLetter });
     await until(() => started.written.length === 3);
     await started.run.drain();
-    expect(started.written.toSorted((x, y) => x.a - y.a).map(({ id }) => id)).toEqual([0, 2, 0]);
+    expect(started.written.toSorted((x, y) => x.a - y.a).map(({ id }) => id)).toEqual(['0-0', '0-2', '1-0']);
     expect(linesIn(started, 'dead.jsonl').map(({ value }) => JSON.parse(value))).toEqual([
       { partition: '0', sequence: 1, text: '"text"' },
     ]);
@@ -60,6 +60,15 @@ describe('azure.read_event_hub', () => {
     const { written } = await startEndless({ input });
     await until(() => saved.reached(0) === 1);
     expect(written).toEqual([{ a: 1 }, { a: 2 }]);
+  });
+
+  test('says why a preview cannot read beside its job', async () => {
+    blobs.set('checkpoints', new MemoryStore());
+    const input = await hubInput([[{ a: 1 }]], store);
+    const { written } = await startEndless({ input });
+    await until(() => written.length === 1);
+    const { job } = await prepareJob({ input });
+    await expect(job.preview()).rejects.toThrow('use another consumer group');
   });
 
   test.each([
