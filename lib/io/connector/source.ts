@@ -18,6 +18,8 @@ export interface SourceContext {
   readonly outage: Outage;
   /** How many records to ask for in the next read: at most `batchSize`, a few MiB and seconds of work. */
   readonly wanted: () => number;
+  /** Whether its subscriber has gone. It closes only once what it has emitted is settled. */
+  readonly hasStopped: () => boolean;
   /** Tells the run's sinks the types of the records' fields, before the first record. */
   readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
@@ -62,6 +64,7 @@ export function connectorSource<D extends Delivery<unknown>>(
       log: member.run.log,
       outage: member.outage,
       wanted: () => source.wanted,
+      hasStopped: () => outlet.isStopped,
     });
     source.open(feed.read, feed);
   });

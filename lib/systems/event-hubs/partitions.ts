@@ -170,7 +170,8 @@ export class Partitions {
       const refusals = (this.#refusals.get(partitionId) ?? 0) + 1;
       this.#refusals.set(partitionId, refusals);
       // Only its words tell a refusal from a takeover, and the SDK tries again only after a minute.
-      const isRefused = refusals >= MOST_REFUSALS || /higher epoch .*already exists/.test(error.message);
+      const isRefused =
+        refusals >= MOST_REFUSALS || /higher epoch .*already exists/.test(error.message);
       if (isRefused || !hasEpoch(this.#client)) {
         this.#fail(partitionId, new Error(SHUT_OUT, { cause: error }));
       }

@@ -23,6 +23,8 @@ export class CatchUp {
   /** No message before this one is missing. */
   #next: number;
   #isOver = false;
+  #probeAt = 0;
+  readonly #beganAt = steadyTime();
 
   constructor({ delivered, ack_floor, config }: ConsumerInfo) {
     this.#last = delivered.stream_seq;
@@ -39,10 +41,14 @@ export class CatchUp {
     return steadyTime() >= this.#dueAt;
   }
 
-  /** Whether another pull would only add to what is held. */
+  /** Whether another pull would most likely only add to what is held. */
   get mustWait(): boolean {
-    const newest = this.#held.at(-1);
-    return !this.isDue && ((newest && this.isNew(newest)) || this.#bytes > MOST_SORTED_BYTES);
+    return !this.isDue && (steadyTime() < this.#probeAt || this.#bytes > MOST_SORTED_BYTES);
+  }
+
+  /** The last message was a new one, so only one that is handed back can come early. */
+  get isProbing(): boolean {
+    return this.#probeAt > 0 && !this.isDue;
   }
 
   isNew({ ticket }: Arrival): boolean {
@@ -51,6 +57,8 @@ export class CatchUp {
 
   hold(arrival: Arrival): void {
     const { sequence } = arrival.ticket;
+    // Each probe may bring one more to hold, so the waits between them double.
+    this.#probeAt = this.isNew(arrival) ? 2 * steadyTime() - this.#beganAt : 0;
     const before = this.#held.findLastIndex(({ ticket }) => ticket.sequence <= sequence);
     this.#held.splice(before + 1, 0, arrival);
     this.#bytes += arrival.message.data.length;

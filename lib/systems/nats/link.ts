@@ -96,7 +96,9 @@ export class Link {
     const waited = Math.min(now - pulse.countedAt, BEAT_MS);
     pulse.silentMs = heard === pulse.heard ? pulse.silentMs + waited : 0;
     [pulse.heard, pulse.countedAt] = [heard, now];
-    return pulse.silentMs > this.patienceMs + Math.max(0, ...[...pulse.excuses].map(({ ms }) => ms));
+    return (
+      pulse.silentMs > this.patienceMs + Math.max(0, ...[...pulse.excuses].map(({ ms }) => ms))
+    );
   }
 
   #replace(): void {

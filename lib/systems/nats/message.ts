@@ -31,7 +31,9 @@ const SHORT_REPLY = 9;
 export function arrivalOf({ reply = '', subject, data, headers }: Msg): Arrival {
   const words = reply.split('.');
   // A longer one has a domain and an account before the stream.
-  const [stream = '', , deliveries, place, , nanos = ''] = words.slice(words.length > SHORT_REPLY ? 4 : 2);
+  const [stream = '', , deliveries, place, , nanos = ''] = words.slice(
+    words.length > SHORT_REPLY ? 4 : 2,
+  );
   const sequence = Number(place);
   const message = {
     stream,

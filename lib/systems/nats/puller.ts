@@ -20,12 +20,20 @@ interface Surroundings {
   readonly wanted: () => number;
   /** Fires when no more pulls are to be opened. */
   readonly stopped: AbortSignal;
+  /** Nothing more is read, though the source has yet to close. */
+  readonly hasStopped: () => boolean;
   readonly keepsOrder: boolean;
 }
 
 const REVIEW_MS = 200;
 /** Pulls for what comes again go by count alone: the server puts back last what does not fit. */
 const MOST_CAUGHT_UP = 32;
+
+const lastPulls = new WeakMap<Consumer, Promise<void>>();
+
+/** After `retry()`, the last subscription's pull may still take messages, which it then hands back. */
+export const lastPullOf = (consumer: Consumer): Promise<void> | undefined =>
+  lastPulls.get(consumer);
 
 /** Keeps at most one pull open, and opens the next only when all of the last has been taken. */
 export class Puller {
@@ -62,7 +70,8 @@ export class Puller {
   async next(): Promise<Arrival | undefined> {
     while (this.#arrived.size === 0) {
       if (this.#failure) throw this.#failure.error;
-      if (this.#around.stopped.aborted && !this.#pulling) return undefined;
+      const { stopped, hasStopped } = this.#around;
+      if ((stopped.aborted || hasStopped()) && !this.#pulling) return undefined;
       this.#pulling ??= this.#pullThroughOutages();
       await new Promise<void>((resolve) => (this.#wake = resolve));
     }
@@ -124,7 +133,9 @@ export class Puller {
     if (catchUp.mustWait) await sleep(REVIEW_MS, this.#around.stopped);
     else {
       const fitting = Math.max(1, Math.floor(this.#allowance.bytes / this.#messageBytes));
-      const count = Math.min(this.#around.wanted(), fitting, MOST_CAUGHT_UP);
+      const count = catchUp.isProbing
+        ? 1
+        : Math.min(this.#around.wanted(), fitting, MOST_CAUGHT_UP);
       const wasDue = catchUp.isDue;
       let old = 0;
       await this.#pull({ count }, (arrival) => {
@@ -160,8 +171,15 @@ export class Puller {
       take(arrival);
     };
     try {
-      const end = await this.#pulls.pull(size, receive, stopped);
-      if (end === 'tooLarge' && count === 0) await this.#pulls.pull({ count: 1 }, receive, stopped);
+      const pulled = this.#pulls.pull(size, receive, stopped).then(async (end) => {
+        if (end === 'tooLarge' && count === 0)
+          await this.#pulls.pull({ count: 1 }, receive, stopped);
+      });
+      lastPulls.set(
+        this.#consumer,
+        pulled.catch(() => undefined),
+      );
+      await pulled;
     } catch (error) {
       this.#allowance.noteFailure();
       this.#mayHaveGap = keepsOrder;

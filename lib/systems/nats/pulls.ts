@@ -49,7 +49,8 @@ export class Pulls {
   /** Resolves when the pull is over. Once `stopped` has fired, it puts up with less silence. */
   async pull(size: PullSize, take: (message: Msg) => void, stopped: AbortSignal): Promise<PullEnd> {
     const { connection } = this.#link;
-    const { inboxPrefix = '_INBOX' } = (connection as { options?: { inboxPrefix?: string } }).options ?? {};
+    const { inboxPrefix = '_INBOX' } =
+      (connection as { options?: { inboxPrefix?: string } }).options ?? {};
     const reply = `${inboxPrefix}.${randomUUID()}.pull`;
     const batch = Math.min(size.count, limit(this.#config.max_batch));
     const max_bytes = size.bytes && Math.min(size.bytes, limit(this.#config.max_bytes));

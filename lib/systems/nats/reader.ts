@@ -10,7 +10,7 @@ import { isMissing, isTransient } from './client.js';
 import { Link } from './link.js';
 import { nameOf, type Ticket } from './message.js';
 import type { ReadSettings } from './options.js';
-import { Puller, type Call } from './puller.js';
+import { lastPullOf, Puller, type Call } from './puller.js';
 import { ackWaitMs, limit, NANOS_PER_MS } from './pulls.js';
 
 const MOST_PULLED = 1000;
@@ -30,7 +30,7 @@ export function openFeed(
   { keepsOrder = true } = {},
 ): Feed<MessageDelivery> {
   const { batchSize, fetchSize } = settings;
-  const { name } = context;
+  const { name, hasStopped } = context;
   const recordsOf = decoder(context, settings, nameOf);
   const link = new Link(name, consumer);
   const call = callsTo(consumer, link, context, settings.retry);
@@ -75,6 +75,7 @@ export function openFeed(
   return {
     async *read() {
       const stopped = draining.signal;
+      await lastPullOf(consumer);
       const info = await call(() => consumer.info(), stopped).catch((error: unknown) => {
         if (!stopped.aborted) throw error;
       });
@@ -88,7 +89,15 @@ export function openFeed(
       mostPending = limit(config.max_ack_pending);
       const endsBatch = () => mostPending < batchSize && unfinished >= mostPending;
       const wanted = () => fetchSize ?? Math.min(context.wanted(), MOST_PULLED);
-      puller = new Puller(consumer, info, { link, call, leases, wanted, stopped, keepsOrder });
+      puller = new Puller(consumer, info, {
+        link,
+        call,
+        leases,
+        wanted,
+        stopped,
+        hasStopped,
+        keepsOrder,
+      });
       for (let arrival; (arrival = await puller.next());) {
         leases.check();
         const records = await recordsOf([arrival.message]);

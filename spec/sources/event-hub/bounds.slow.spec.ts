@@ -107,7 +107,12 @@ describe('large events', () => {
 
 it('a checkpoint reaches the last finished event before a slow one of its batch', async () => {
   const { read, store } = await setUp([upTo(10)]);
-  tally(read().pipe(unbatch(), parallel((id) => (id === 7 ? never() : id))));
+  tally(
+    read().pipe(
+      unbatch(),
+      parallel((id) => (id === 7 ? never() : id)),
+    ),
+  );
   await eventually(() => store.reached(0)).toBe(6);
 });
 

@@ -164,7 +164,10 @@ describe('ending', () => {
 });
 
 it('two processes share the work', async () => {
-  const stream = await open(upTo(200).map((id) => ({ id })), { ack_wait: 2e9 });
+  const stream = await open(
+    upTo(200).map((id) => ({ id })),
+    { ack_wait: 2e9 },
+  );
   const hold = deferred();
   const here = tally(read(stream), () => hold.promise);
   await expect.poll(async () => (await stream.info()).num_ack_pending).toBeGreaterThan(0);

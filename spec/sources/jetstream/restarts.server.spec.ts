@@ -63,6 +63,30 @@ describe('what another reader has not finished', () => {
     await reading.reach(9);
   });
 
+  it('comes first, and early, if it is handed back during the wait', async () => {
+    const stream = await open(upTo(50), { ack_wait: HOUR });
+    const taken = await take(stream, 5);
+    const reading = tally(read(stream));
+    await expect.poll(async () => (await stream.info()).num_ack_pending).toBeGreaterThan(5);
+    for (const message of taken) message.nak();
+    await reading.reach(50);
+    expect(reading.records()).toEqual(upTo(50));
+  });
+
+  it('comes first after a retry() that leaves a pull open', async () => {
+    const stream = await open([0], { ack_wait: HOUR });
+    const failed = deferred();
+    let batches = 0;
+    const failOnce = tap(() => {
+      if (++batches === 1) throw (failed.resolve(), new Error('once'));
+    });
+    const reading = tally(read(stream, { fetchSize: 5 }).pipe(failOnce, retry(1)));
+    await failed.promise;
+    await stream.add(upTo(20).slice(1));
+    await reading.reach(20);
+    expect(reading.records()).toEqual(upTo(20));
+  });
+
   it('comes first, and with no wait, after retry()', async () => {
     const stream = await open(upTo(200), { ack_wait: HOUR });
     let batches = 0;
@@ -141,7 +165,12 @@ it('reads ahead by bytes when messages turn large', async () => {
 
 it('acknowledges what has finished beside a slow record of its batch', async () => {
   const stream = await open(upTo(10));
-  tally(read(stream).pipe(unbatch(), parallel((id) => (id === 2 ? never() : id))));
+  tally(
+    read(stream).pipe(
+      unbatch(),
+      parallel((id) => (id === 2 ? never() : id)),
+    ),
+  );
   await expect.poll(stream.info, patiently).toMatchObject({ num_pending: 0, num_ack_pending: 1 });
 });
 

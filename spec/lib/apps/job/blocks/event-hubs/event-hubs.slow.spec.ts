@@ -42,7 +42,11 @@ describe('azure.read_event_hub', () => {
     const started = await startEndless({ input, steps: [showId], ...deadLetter });
     await until(() => started.written.length === 3);
     await started.run.drain();
-    expect(started.written.toSorted((x, y) => x.a - y.a).map(({ id }) => id)).toEqual(['0-0', '0-2', '1-0']);
+    expect(started.written.toSorted((x, y) => x.a - y.a).map(({ id }) => id)).toEqual([
+      '0-0',
+      '0-2',
+      '1-0',
+    ]);
     expect(linesIn(started, 'dead.jsonl').map(({ value }) => JSON.parse(value))).toEqual([
       { partition: '0', sequence: 1, text: '"text"' },
     ]);
