@@ -22,6 +22,7 @@ interface Transfer {
 }
 
 interface Internals {
+  readonly _clientOptions?: { readonly retryOptions?: { readonly timeoutInMs?: number } };
   readonly _userChoseCheckpointStore?: boolean;
   readonly _context?: {
     receivers?: object;
@@ -92,17 +93,21 @@ function mend(link: AmqpLink, { allowed, onArrival, onStolen }: LinkGuard): void
   check();
 }
 
-/** The SDK asks the hub for a sign of life within every minute, and gets one each 30 s. */
-const SILENCE_MS = 45_000;
+const MOST_SILENT_MS = 45_000;
 const BEATS = 9;
+const ASK_AT_BEAT = 3;
 
 /** Closes a connection on which nothing comes. The SDK then opens another. */
-export function watchSilence(client: EventHubConsumerClient, silenceMs = SILENCE_MS): Timer {
+export function watchSilence(client: EventHubConsumerClient): Timer {
+  const timeoutMs = internalsOf(client)._clientOptions?.retryOptions?.timeoutInMs ?? 0;
+  const silenceMs = timeoutMs > 0 ? Math.min(timeoutMs, MOST_SILENT_MS) : MOST_SILENT_MS;
   let [heard, silentBeats]: [number | undefined, number] = [undefined, 0];
   const beat = (): void => {
     const socket = socketOf(client);
     const isSilent = heard !== undefined && socket?.bytesRead === heard && !socket.isPaused?.();
     [heard, silentBeats] = [socket?.bytesRead, isSilent ? silentBeats + 1 : 0];
+    // An idle hub is quiet too, but answers.
+    if (silentBeats === ASK_AT_BEAT) client.getPartitionIds().catch(() => undefined);
     if (silentBeats < BEATS) return;
     silentBeats = 0;
     socket?.destroy?.(new Error('the hub is silent'));

@@ -1,6 +1,6 @@
 import { readEventHub } from 'rx-sluice/event-hubs';
 import { expect, it, onTestFinished } from 'vitest';
-import { guardLinks, watchSilence } from '../../../../lib/systems/event-hubs/internals.js';
+import { guardLinks } from '../../../../lib/systems/event-hubs/internals.js';
 import { clientOf, MemoryStore } from '../../../support/event-hubs/client.js';
 import { connectionStringFor, startHub } from '../../../support/event-hubs/hub.js';
 import { startProxy } from '../../../support/servers/proxy.js';
@@ -24,15 +24,19 @@ it("finds and mends a partition's link among the SDK's private fields", async ()
 it('replaces a connection that goes silent', async () => {
   const hub = await startHub([[1]]);
   const proxy = await startProxy(hub);
-  const client = clientOf({ connectionString: connectionStringFor(proxy.port) }, new MemoryStore());
+  const client = clientOf(
+    { connectionString: connectionStringFor(proxy.port) },
+    new MemoryStore(),
+    {
+      retryOptions: { maxRetries: 0, timeoutInMs: 900 },
+    },
+  );
   onTestFinished(hub.stop);
   onTestFinished(proxy.stop);
   onTestFinished(() => client.close());
   const options = { batchSize: 1, pollMs: 50, decode: ({ body }) => body };
   const reading = tally(readEventHub(client, options));
   await reading.reach(1);
-  const watch = watchSilence(client, 900);
-  onTestFinished(() => watch.unsubscribe());
   proxy.freeze();
   hub.add(0, 2);
   await reading.reach(2);
