@@ -27,10 +27,15 @@ const reading = {
       deleted.push(...mails.map(({ body }) => JSON.parse(body).id));
       return remove(mails);
     };
-    return { source: readMail(mailbox, { batchSize: 10 }), acknowledged: () => deleted };
+    return {
+      source: readMail(mailbox, { batchSize: 10 }),
+      launch: () => readMail(mailbox),
+      acknowledged: () => deleted,
+    };
   },
   batchSize: 10,
   holds: 20,
+  faults: {},
   acknowledges: true,
 };
 
@@ -39,9 +44,10 @@ const writing = {
     const mailbox = new Mailbox();
     const stored = async () =>
       (await mailbox.borrow(Infinity, 0)).map(({ body }) => JSON.parse(body));
-    return { sink: toMail(mailbox), stored };
+    return { sink: toMail(mailbox), launch: () => toMail(mailbox), stored };
   },
   holds: 30,
+  faults: {},
 };
 
 describeContract(sourceChecks, { readMail: reading });

@@ -13,7 +13,7 @@ import { readOptions, type ReadMailOptions } from './options.js';
 /** Reads JSON until the mailbox is empty, and deletes each mail once its record is finished. */
 export function readMail(mailbox: Mailbox, options: ReadMailOptions = {}): Observable<unknown[]> {
   const settings = settingsOf('readMail', options, readOptions);
-  const { batchSize, leaseMs, onError } = settings;
+  const { leaseMs, onError } = settings;
   const retry = outageRetry(settings.retry, isTransient);
   const decode = ({ body }: Mail): unknown => JSON.parse(body);
 
@@ -32,15 +32,21 @@ export function readMail(mailbox: Mailbox, options: ReadMailOptions = {}): Obser
           leases.renewEvery(leaseMs / 3);
           for (;;) {
             leases.check();
-            const mails = await retrying(() => mailbox.borrow(batchSize, leaseMs), retry, signal);
+            const borrow = () => mailbox.borrow(context.wanted(), leaseMs);
+            const mails = await retrying(borrow, retry, signal, context.outage);
             if (mails.length === 0) return;
             leases.hold(mails);
             yield { records: await recordsIn(mails), mails };
           }
         },
         async ack({ mails }) {
-          await retrying(() => mailbox.delete(mails), retry);
+          await retrying(() => mailbox.delete(mails), retry, undefined, context.outage);
           leases.release(mails);
+        },
+        async ackPart({ records, mails }, indexes) {
+          // The indexes are those of the records, and a rejected mail has none.
+          if (records.length < mails.length) return;
+          await mailbox.delete(indexes.flatMap((at) => mails[at] ?? []));
         },
         nack: ({ mails }) => leases.abandon(mails),
         close: () => leases.close(),
