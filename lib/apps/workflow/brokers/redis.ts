@@ -64,6 +64,8 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
   const keyOf = (to: Address) => (to === SERVICES ? `${prefix}:reports` : `${prefix}:orders:${to}`);
   const call = (command: string, ...args: (string | number | Buffer)[]) =>
     sharedConnection(redis).use((client) => client.call(command, args));
+  const callPatiently: typeof call = (...command) =>
+    retrying(() => call(...command), outageRetry(options.retry, isTransient));
 
   /** Redis keeps an entry that is acknowledged. This removes those, and renews an inbox, until closed. */
   function keepTidy(mailbox: Address): LeaseKeeper<string> {
@@ -86,8 +88,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
     asidePlace: `the stream ${aside}`,
     largestMessage: () => LARGEST_MESSAGE,
     async open(worker) {
-      const open = () => call('eval', OPEN, 1, keyOf(worker));
-      await retrying(open, outageRetry(options.retry, isTransient));
+      await callPatiently('eval', OPEN, 1, keyOf(worker));
     },
     async remove(worker) {
       await call('unlink', keyOf(worker));
@@ -120,6 +121,6 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
         ],
         { name, retry },
       ),
-    setAside: (data) => call('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
+    setAside: (data) => callPatiently('xadd', aside, 'MAXLEN', MOST_SET_ASIDE, '*', 'data', data),
   });
 }

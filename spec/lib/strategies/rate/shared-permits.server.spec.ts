@@ -4,7 +4,7 @@ import Redis from 'ioredis';
 import { LimiterError, parallel, pull, rateLimit, run, start } from 'rx-sluice';
 import { tap } from 'rxjs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { deferred, fullestWindow, upTo } from '../../../support/flow.js';
+import { deferred, fullestWindow, never, upTo } from '../../../support/flow.js';
 import { startRedis } from '../../../support/servers/index.js';
 import { play } from '../../../support/virtual-time.js';
 
@@ -83,6 +83,18 @@ describe('a rate limit on Redis', () => {
     await underWay.promise;
     await server.restart();
     expect((await handle.done).stages[1].emitted).toBe(30);
+  });
+
+  it('goes on with a connection of its own when the client has gone silent', async () => {
+    const redis = connect();
+    const asked = deferred();
+    vi.spyOn(redis, 'eval').mockImplementation(() => (asked.resolve(), never()));
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const done = run(pull([1]).pipe(rateLimit({ limit: 5, perMs: 100, redis })));
+    await asked.promise;
+    vi.advanceTimersByTime(10_000);
+    vi.useRealTimers();
+    expect((await done).stages[1].emitted).toBe(1);
   });
 
   it('fails the run when Redis stays away, and skips no record', async () => {
