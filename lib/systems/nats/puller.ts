@@ -104,10 +104,10 @@ export class Puller {
 
   async #advance(): Promise<void> {
     const { stopped, wanted } = this.#around;
+    if (this.#mayHaveGap && !stopped.aborted) await this.#lookForGap();
     // A pull that is tried again must not add to what its first attempt brought.
     if (stopped.aborted || this.#arrived.size > 0) return;
-    if (this.#mayHaveGap) await this.#lookForGap();
-    else if (this.#catchUp) await this.#catchUpOn(this.#catchUp);
+    if (this.#catchUp) await this.#catchUpOn(this.#catchUp);
     else if ((await this.#pull({ count: wanted(), bytes: this.#allowance.bytes })) === 0) {
       await this.#lookForStarvation();
     }

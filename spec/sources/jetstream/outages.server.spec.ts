@@ -64,6 +64,14 @@ it.each([
   expect((await tally(read(stream)).ended).message).toContain(expected);
 });
 
+it('counts the pulls that are refused, though the server answers all else', async () => {
+  const stream = await open([], { max_waiting: 1 });
+  stream.consumer.next().catch(() => undefined);
+  await expect.poll(async () => (await stream.info()).num_waiting).toBe(1);
+  const reading = tally(read(stream, { retry: { attempts: 3, delayMs: 1 } }));
+  expect((await reading.ended).message).toMatch(/cannot be used: exceeded maxwaiting/);
+});
+
 it('fails when the caller closes the connection', async () => {
   const stream = await open([]);
   const reading = tally(read(stream));
