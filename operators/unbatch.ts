@@ -33,6 +33,7 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
   readonly #batches = new Fifo<Item<readonly T[]>>();
   /** How many records of the first batch have left. */
   #sent = 0;
+  #wasBlocked = false;
   /** Set if the source of the first batch can acknowledge its records one by one. */
   #claimFor: ((record: unknown) => Receipt) | undefined;
   /** The first batch, while the stock operator that sent it, such as `tap`, may still claim it. */
@@ -43,8 +44,11 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
     this.outlet.member.run.splitters.add(this);
   }
 
+  /** A source asks just as it is given room, so the present alone would say too little. */
   get isBehind(): boolean {
-    return this.outlet.isBlocked;
+    const wasBlocked = this.#wasBlocked;
+    this.#wasBlocked = false;
+    return wasBlocked || this.outlet.isBlocked;
   }
 
   protected override cancel(): void {
@@ -64,7 +68,10 @@ class UnbatchStage<T> extends Stage<readonly T[], T> {
 
   protected work(): void {
     for (let batch = this.#batches.first; batch; batch = this.#batches.first) {
-      if (!this.outlet.hasRoom || batch === this.#arriving) return;
+      if (!this.outlet.hasRoom || batch === this.#arriving) {
+        this.#wasBlocked ||= this.outlet.isBlocked;
+        return;
+      }
       const { value: records, receipt } = batch;
       if (this.#sent === 0) this.#claimFor = receipt?.split?.(records);
       if (this.#sent < records.length - 1) {

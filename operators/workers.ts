@@ -47,7 +47,7 @@ const rules: Rules<WorkersOptions<never>> = {
 /**
  * Runs the default export of a module on each value, in `count` threads or processes.
  *
- * It holds up to 512 values for each worker, and as few as 2 if they are slow. `prefetch` more
+ * It holds up to 512 values for each worker, and as few as 2 if they are slow or large. `prefetch` more
  * wait: twice `count` and at least 16, or 1,000 with `key`.
  */
 export function workers<T, R>(

@@ -1,5 +1,6 @@
 import { wallTime } from '../../base/clock.js';
 import { MOST_BYTES } from '../../base/size.js';
+import { SHARE_OF_PASSED } from '../../kernel/flow/room.js';
 import type { Run } from '../../kernel/runs/run.js';
 
 /** Before anything is known of the records' size or the pipeline's speed. */
@@ -13,7 +14,8 @@ const BATCHES_A_REVIEW = 3;
 /** How many records a source asks for at once, and puts in a batch. */
 export class Pace {
   readonly #run: () => Run;
-  #batchSize = FIRST_SIZE;
+  #pacedSize = FIRST_SIZE;
+  #passed = 0;
   #readSize = FIRST_SIZE;
   #sent = { batches: 0, records: 0, since: wallTime() };
 
@@ -21,9 +23,20 @@ export class Pace {
     this.#run = run;
   }
 
+  /** Only a drain ends an endless run, and one may come at once. */
+  get #batchSize(): number {
+    const earned = this.#run().isEndless
+      ? 1 + Math.floor(this.#passed * SHARE_OF_PASSED)
+      : Infinity;
+    return Math.min(this.#pacedSize, earned);
+  }
+
   /** A batch that is handled whole stays full, since a smaller one may take just as long. */
   batchSize(most: number): number {
-    return this.#run().splitters.size > 0 ? Math.min(this.#batchSize, most) : most;
+    for (const { isSplitting = true } of this.#run().splitters) {
+      if (isSplitting) return Math.min(this.#batchSize, most);
+    }
+    return most;
   }
 
   readSize(most: number): number {
@@ -40,6 +53,7 @@ export class Pace {
 
   noteBatch(records: number): void {
     const sent = this.#sent;
+    this.#passed += records;
     sent.records += records;
     const [now, { splitters }] = [wallTime(), this.#run()];
     if (++sent.batches < BATCHES_A_REVIEW && now - sent.since < BATCHES_A_REVIEW * BATCH_MS) return;
@@ -47,7 +61,7 @@ export class Pace {
     const paced = Math.ceil((sent.records * BATCH_MS) / Math.max(now - sent.since, 1));
     // Batches that were not full say nothing of a larger size.
     const grown = Math.max(this.#batchSize, Math.ceil((2 * sent.records) / sent.batches));
-    this.#batchSize = isBehind ? Math.min(paced, grown) : grown;
+    this.#pacedSize = isBehind ? Math.min(paced, grown) : grown;
     this.#sent = { batches: 0, records: 0, since: now };
   }
 }

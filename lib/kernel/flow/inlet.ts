@@ -87,6 +87,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
     within(this, () => upstream.subscribe(this.#subscriber));
     this.#isSubscribing = false;
     this.#backlog = this.#size;
+    if (this.member.run.isEndless) this.#allowance.startLow();
   }
 
   close(): void {

@@ -4,6 +4,11 @@ import { MOST_BYTES, Scale } from '../../base/size.js';
 /** How much work may wait in a stage, so that a drain ends soon. */
 const AHEAD_MS = 2000;
 const FASTEST_GROWTH = 4;
+/**
+ * While the stages after it are only filling up, any stage looks fast. So in an endless run, what
+ * one holds is at most this share of all that it has passed on.
+ */
+export const SHARE_OF_PASSED = 1 / 16;
 
 /** How much an inlet takes before it pauses its producers. */
 export interface Room {
@@ -39,6 +44,7 @@ export class Allowance {
   readonly #lightest: number;
   readonly #scale: Scale | undefined;
   #freed = 0;
+  #passed = Infinity;
   #reviewAt: number;
   #reviewedAt: number;
 
@@ -64,6 +70,13 @@ export class Allowance {
     if ((this.#freed += weight) >= this.#reviewAt) this.#review();
   }
 
+  /** Until its pace is known. Only a drain ends an endless run, and one may come at once. */
+  startLow(): void {
+    if (this.#reviewAt === Infinity) return;
+    this.open = this.#reviewAt = 1;
+    this.#passed = 0;
+  }
+
   widen(): void {
     this.open = Math.min(2 * this.open, this.#most);
   }
@@ -71,7 +84,8 @@ export class Allowance {
   #review(): void {
     const now = wallTime();
     const paced = Math.ceil((this.#freed * AHEAD_MS) / Math.max(now - this.#reviewedAt, 1));
-    if (this.wasFull) this.open = Math.min(paced, FASTEST_GROWTH * this.open, this.#most);
+    const earned = Math.ceil((this.#passed += this.#freed) * SHARE_OF_PASSED);
+    if (this.wasFull) this.open = Math.min(paced, earned, FASTEST_GROWTH * this.open, this.#most);
     // A fast stage looks at the clock seldom.
     this.#reviewAt = paced > 100 * this.open ? FASTEST_GROWTH * this.open : this.open;
     this.#reviewedAt = now;

@@ -3,6 +3,7 @@ import { text, whole, type Rules } from '../../base/options.js';
 import type { Observation } from '../meters/meter.js';
 import type { Counters } from '../meters/stats.js';
 import type { WaitingItems, WatchHooks } from '../meters/watched.js';
+import type { Splitter } from '../runs/run.js';
 import { Flow } from '../stock/flow.js';
 import { applyTuning } from './controls.js';
 import { Inlet, type Consumer } from './inlet.js';
@@ -60,6 +61,14 @@ export abstract class Stage<T, R> implements Consumer<T>, ProducerOwner {
 
   /** Cancels timers and handlers. */
   protected cancel?(): void;
+
+  /** Has sources fit their batches to its pace, for as long as it takes any. */
+  protected addSplitter(splitter: Splitter | undefined): void {
+    if (!splitter) return;
+    const { splitters } = this.outlet.member.run;
+    splitters.add(splitter);
+    this.inlet.whenClosed({ unsubscribe: () => splitters.delete(splitter) });
+  }
 
   connect(upstream: Observable<T>): void {
     if (!this.outlet.isStopped) this.inlet.open(upstream);

@@ -1,5 +1,6 @@
 import type { Outage } from '../../base/outage.js';
 import type { Knobs } from '../meters/watched.js';
+import type { Splitter } from '../runs/run.js';
 
 /** What each attempt is charged to as it starts, such as a rate limit. */
 export interface Gate<T> {
@@ -11,5 +12,7 @@ export interface Gate<T> {
   withdraw(retry: () => void): void;
   /** A stage has ended, and needs nothing that was set aside for it. */
   giveBack(): void;
+  /** A new one for each stage, if a batch may cost more for each of its records. */
+  splitter(): Splitter | undefined;
   knobs(): Knobs;
 }

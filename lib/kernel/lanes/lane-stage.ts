@@ -34,6 +34,7 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
   constructor(subscriber: Subscriber<R>, settings: LaneStageSettings<T, R>) {
     super(subscriber, settings);
     this.policy = settings.policy;
+    this.addSplitter(this.policy.gate?.splitter());
     this.#isOrdered = settings.isOrdered ?? false;
     this.#isPinned = settings.isPinned === true && settings.line !== undefined;
     this.#isKeyed = settings.line !== undefined;

@@ -51,6 +51,13 @@ export interface StockLimits {
 
 export const DEFAULT_LIMITS: StockLimits = { maxQueued: 16, maxActive: 1000, maxBuffered: 10_000 };
 
+/** What works through a batch record by record, so that a smaller one takes less time. */
+export interface Splitter {
+  readonly isBehind: boolean;
+  /** False for one that has turned out to take batches whole. */
+  readonly isSplitting?: boolean;
+}
+
 /** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
 export class Run {
   readonly turn = new Turn();
@@ -59,7 +66,7 @@ export class Run {
   /** The stock operators that have records of this run. */
   readonly keepers = new Set<{ readonly unfinished: number; flush?(): void }>();
   /** The stages that take batches apart, and whether records wait in each. */
-  readonly splitters = new Set<{ readonly isBehind: boolean }>();
+  readonly splitters = new Set<Splitter>();
   /** One of its sources never ends by itself. */
   isEndless = false;
   /** One of its sources acknowledges or keeps a checkpoint, so what is finished will not come again. */

@@ -2,7 +2,7 @@
 import { Fifo } from '../../base/fifo.js';
 import { current, Relayed, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
-import type { Anchor } from '../runs/run.js';
+import type { Anchor, Splitter } from '../runs/run.js';
 import type { Cargo, Passed } from './cargo.js';
 import { isEmptyByPause, Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
@@ -19,7 +19,7 @@ const NOBODY = { sender: undefined, receipt: undefined };
 const weightOf = (value: unknown, heaviest: number): number => Math.min(recordsIn(value), heaviest);
 
 /** `mergeMap`, `concatMap`, `delay`, `merge` and the rest start their values in order. */
-export class Flattening extends Keeper implements Feeder {
+export class Flattening extends Keeper implements Feeder, Splitter {
   /** With no inner subscription, it has nothing queued either. */
   static override canJoinLate = (output: Port): boolean => inputsOf(output.subscriber).length < 2;
 
@@ -30,6 +30,9 @@ export class Flattening extends Keeper implements Feeder {
   protected readonly waiting = new Fifo<Parcel>();
   /** In no order. A Set that changes this often doubles the cost of a record in garbage collection. */
   protected readonly running: Inner[] = [];
+  /** Whether the latest batch gave several values. */
+  hasSplit: boolean | undefined = undefined;
+  #hasBlocked = false;
   #queued = 0;
   #active = 0;
   #depth = 0;
@@ -40,6 +43,17 @@ export class Flattening extends Keeper implements Feeder {
   constructor(subscriber: AnySubscriber, output: Port, name: string) {
     super(subscriber, output, name);
     output.feeder = this;
+    const splitters = this.#anchor?.isInner ? undefined : this.#anchor?.member.run.splitters;
+    if (splitters?.add(this)) subscriber.add(() => splitters.delete(this));
+  }
+
+  /** Until it is known, a run that can only end by a drain is careful. */
+  get isSplitting(): boolean {
+    return this.hasSplit ?? this.#anchor?.member.run.isEndless === true;
+  }
+
+  get isBehind(): boolean {
+    return this.hasSplit === true && this.#hasBlocked;
   }
 
   override take(value: unknown): void {
@@ -49,6 +63,7 @@ export class Flattening extends Keeper implements Feeder {
     this.brake.weigh(value, weightOf(value, HEAVIEST_QUEUED));
     this.brake.check(sender, 'maxQueued', this.#queued);
     this.brake.check(sender, 'maxActive', this.#active);
+    this.#hasBlocked = sender.isBlocked;
   }
 
   adopt(subscriber: AnySubscriber): Port | undefined {
@@ -165,6 +180,7 @@ export class Inner extends Port {
   index = 0;
   isEmitting = false;
   #hasEmitted = false;
+  #hasSplit = false;
   #relayed: Relayed | undefined = undefined;
 
   constructor(subscriber: AnySubscriber, operator: Flattening, parcel: Parcel) {
@@ -181,6 +197,8 @@ export class Inner extends Port {
     const inner = outer && this.isSideInput ? undefined : current.receipt?.claim();
     const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);
     const sender = this.#sender();
+    if (this.#hasEmitted)
+      this.#hasSplit = this.operator.hasSplit = Array.isArray(this.parcel.value);
     this.#hasEmitted = this.isEmitting = true;
     this.operator.relay(this, { value, sender, receipt });
     this.isEmitting = false;
@@ -193,6 +211,8 @@ export class Inner extends Port {
   override complete(): void {
     const { operator, parcel } = this;
     this.feeder?.end?.();
+    if (recordsIn(parcel.value) > 1 || !Array.isArray(parcel.value))
+      operator.hasSplit = this.#hasSplit;
     const objection = this.#hasEmitted ? undefined : objectionToDrop(operator);
     if (objection !== undefined) operator.refuse(objection, parcel.receipt);
     // What it shares with others is drained, and may have ended it early.

@@ -51,9 +51,13 @@ export class BatchStage<T> extends Stage<T, T[]> {
   #size: number;
   readonly #requests: Subscription | undefined;
 
-  constructor(subscriber: Subscriber<T[]>, options: BatchOptions<T>) {
-    const { name = 'batch', prefetch, flushOn } = options;
-    super(subscriber, { name, room: roomFor(prefetch) });
+  constructor(
+    subscriber: Subscriber<T[]>,
+    options: BatchOptions<T>,
+    room = roomFor(options.prefetch),
+  ) {
+    const { name = 'batch', flushOn } = options;
+    super(subscriber, { name, room });
     this.#name = name;
     this.#options = options;
     this.#size = options.size ?? 1000;

@@ -1,4 +1,5 @@
 import type { Key } from '../../base/key.js';
+import { Allowance } from '../../kernel/flow/room.js';
 
 /** How long a pack should take: long beside the cost of a message, and short for a person. */
 const PACK_MS = 5;
@@ -47,18 +48,48 @@ export function takeBack(tasks: readonly Task[]): void {
 export class Backlog {
   /** None until a worker has started. */
   packSize = 0;
-  /** Records that hold a slot of the stage for this backlog. */
-  slotsTaken = 0;
+  /** What the records weigh that hold a slot of the stage for this backlog. */
+  readonly #slots = new Map<object, number>();
+  #load = 0;
+  readonly #allowance: Allowance;
   #tasks: Task[] = [];
 
   constructor(
     readonly workers: number,
     readonly isKeyed: boolean,
-  ) {}
+  ) {
+    this.#allowance = new Allowance({
+      capacity: 2 * workers * LARGEST_PACK,
+      heaviest: 1,
+      countsBytes: true,
+      openAtFirst: 2 * workers,
+    });
+  }
 
-  /** Each worker has a pack to work on and one ready, so the stage holds few slow records. */
+  /**
+   * Each worker has a pack to work on and one ready. Those are smaller if the records are large, or
+   * are held up by a rate limit or by the next stage.
+   */
   get hasRoom(): boolean {
-    return this.slotsTaken < 2 * this.workers * this.packSize;
+    const { size } = this.#slots;
+    if (size >= 2 * this.workers && this.#load >= this.#allowance.open) {
+      this.#allowance.wasFull = true;
+      return false;
+    }
+    return size < 2 * this.workers * this.packSize;
+  }
+
+  takeSlot(item: { readonly value: unknown }): void {
+    const weight = this.#allowance.weightOf(item.value);
+    this.#slots.set(item, weight);
+    this.#load += weight;
+  }
+
+  freeSlot(item: object): void {
+    const weight = this.#slots.get(item) ?? 0;
+    this.#slots.delete(item);
+    this.#load -= weight;
+    this.#allowance.free(weight);
   }
 
   add(task: Task): void {

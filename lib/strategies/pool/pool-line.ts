@@ -50,8 +50,7 @@ export class PoolLine<T> implements Line<T> {
   }
 
   finish(item: Item<T>): void {
-    const backlog = this.backlogOf(item);
-    if (backlog) backlog.slotsTaken--;
+    this.backlogOf(item)?.freeSlot(item);
   }
 
   *[Symbol.iterator](): Iterator<Item<T>> {
@@ -61,6 +60,7 @@ export class PoolLine<T> implements Line<T> {
 }
 
 function admit<T>(items: Fifo<Item<T>>, backlog: Backlog): Item<T> | undefined {
-  backlog.slotsTaken++;
-  return items.shift();
+  const item = items.shift();
+  if (item) backlog.takeSlot(item);
+  return item;
 }

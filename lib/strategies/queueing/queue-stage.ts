@@ -1,10 +1,10 @@
-import type { Subscriber } from 'rxjs';
+import type { Observable, Subscriber } from 'rxjs';
 import { after, type Timer } from '../../base/clock.js';
 import { OverflowError, TimeoutError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
 import { checkArgument, type Rule } from '../../base/options.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
-import { roomFor } from '../../kernel/flow/room.js';
+import { Allowance, roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
@@ -44,6 +44,8 @@ export class QueueStage<T> extends Stage<T, T> {
   #capacity: number;
   /** Only while no user has chosen the capacity, and a full queue costs no record. */
   #scale: Scale | undefined;
+  /** In an endless run, such a queue also holds only seconds of work, so that a drain ends soon. */
+  #pace: Allowance | undefined;
   #deadLettering: Item<T> | undefined;
 
   constructor(subscriber: Subscriber<T>, options: QueueOptions<T>) {
@@ -57,6 +59,13 @@ export class QueueStage<T> extends Stage<T, T> {
       this.#scale = new Scale();
   }
 
+  override connect(upstream: Observable<T>): void {
+    super.connect(upstream);
+    if (!this.#scale || this.#options.priority || !this.outlet.member.run.isEndless) return;
+    this.#pace = new Allowance({ capacity: this.#capacity, heaviest: 1, openAtFirst: 1 });
+    this.#pace.startLow();
+  }
+
   override detail(): { fill: number } {
     const { size, bytes } = this.#items;
     return { fill: Math.max(size / this.#capacity, Math.min(bytes / MOST_QUEUED_BYTES, 1)) };
@@ -65,7 +74,7 @@ export class QueueStage<T> extends Stage<T, T> {
   knobs(): Knobs {
     const set = (capacity: number): void => {
       this.#capacity = capacity;
-      this.#scale = undefined;
+      this.#scale = this.#pace = undefined;
       this.wake();
     };
     return { capacity: { value: this.#capacity, set } };
@@ -96,6 +105,7 @@ export class QueueStage<T> extends Stage<T, T> {
         const item = this.#items.takeHighest();
         if (item === undefined) break;
         this.counters.queued--;
+        this.#pace?.free(1);
         this.outlet.emit(item.value, item.receipt);
       }
     } while (!this.outlet.isStopped && this.#offered.first && this.#place(this.#offered.first));
@@ -122,6 +132,10 @@ export class QueueStage<T> extends Stage<T, T> {
     if (this.#overdue.has(item)) {
       const waited = `an item waited over ${String(offerTimeoutMs)} ms for room.`;
       return this.#refuse(item, () => new TimeoutError(`${this.#name}: ${waited}`));
+    }
+    if (this.#pace && this.#items.size >= this.#pace.open) {
+      this.#pace.wasFull = true;
+      return false;
     }
     if (this.#items.size < capacity && this.#items.bytes < MOST_QUEUED_BYTES) {
       this.#store(item);

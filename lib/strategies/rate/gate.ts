@@ -1,3 +1,4 @@
+import { wallTime } from '../../base/clock.js';
 import { keyFrom, type Key } from '../../base/key.js';
 import {
   callable,
@@ -14,6 +15,7 @@ import type { Outage } from '../../base/outage.js';
 import type { Gate } from '../../kernel/lanes/gate.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import type { RedisScripting } from '../redis/scripts.js';
+import type { Splitter } from '../../kernel/runs/run.js';
 import { Ledger } from './ledger.js';
 import { Limiter, type PermitEvents, type Permits } from './limiter.js';
 import { LocalPermits } from './local-permits.js';
@@ -59,6 +61,10 @@ export class RateGate<T> implements Gate<T> {
   #outage: Outage | undefined;
   readonly #limiters = new Map<Key, Limiter>();
   readonly #waiting = new WeakMap<() => void, Limiter>();
+  #refusedAt = -Infinity;
+  #lastBatch = { length: 0, cost: 0 };
+  /** Until two batches of different lengths cost the same. */
+  #costsByRecord = true;
 
   constructor(owner: string, settings: RateLimit<T>) {
     this.#owner = owner;
@@ -80,6 +86,20 @@ export class RateGate<T> implements Gate<T> {
     return { limit: { value: limit, perSecond, set } };
   }
 
+  splitter(): Splitter | undefined {
+    if (!this.#settings.cost) return undefined;
+    const isSplitting = (): boolean => this.#costsByRecord;
+    const isAtLimit = (): boolean => wallTime() - this.#refusedAt <= 2 * this.#window.perMs;
+    return {
+      get isSplitting() {
+        return isSplitting();
+      },
+      get isBehind() {
+        return isSplitting() && isAtLimit();
+      },
+    };
+  }
+
   keyOf(value: T): Key {
     return keyFrom(this.#owner, this.#settings.key?.(value));
   }
@@ -92,9 +112,14 @@ export class RateGate<T> implements Gate<T> {
     this.#outage = outage;
     const cost = this.#settings.cost ? this.#settings.cost(value) : 1;
     checkArgument(this.#owner, 'the cost of a value', cost, this.#costRule);
+    if (Array.isArray(value) && value.length !== this.#lastBatch.length) {
+      this.#costsByRecord = cost !== this.#lastBatch.cost;
+      this.#lastBatch = { length: value.length, cost };
+    }
     if (cost === 0) return true;
     const limiter = this.#limiterFor(this.keyOf(value));
     if (limiter.take(cost, retry)) return true;
+    this.#refusedAt = wallTime();
     this.#waiting.set(retry, limiter);
     return false;
   }

@@ -19,6 +19,7 @@ export class RateLimitStage<T> extends Stage<T, T> {
   constructor(subscriber: Subscriber<T>, settings: StageSettings, gate: RateGate<T>) {
     super(subscriber, settings);
     this.#gate = gate;
+    this.addSplitter(gate.splitter());
     this.#line = new KeyedLine((value) => gate.keyOf(value));
   }
 

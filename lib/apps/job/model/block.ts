@@ -46,6 +46,8 @@ export interface SourcePlan extends BlockPlan {
 /** What a transform block does in one run. */
 export interface TransformPlan extends BlockPlan {
   readonly transform: Transform;
+  /** It may take long over each record in turn, so the input's batches are fitted to its pace. */
+  readonly goesOneByOne?: boolean;
   /** It waits for another system, so a timeout is an outage and no record's fault. */
   readonly callsOut?: boolean;
   /** There must be only one of it, so it cannot run in threads or processes. */

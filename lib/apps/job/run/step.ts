@@ -1,22 +1,27 @@
 import { defer, identity, pipe } from 'rxjs';
-import { batch } from '../../../../operators/batch.js';
 import { parallel } from '../../../../operators/parallel.js';
 import { sequential } from '../../../../operators/sequential.js';
 import { shard } from '../../../../operators/shard.js';
 import { unbatch } from '../../../../operators/unbatch.js';
+import { wallTime } from '../../../base/clock.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import { atAnyPace, roomFor } from '../../../kernel/flow/room.js';
+import { stageOperator } from '../../../kernel/flow/stage.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { LOOK_AHEAD } from '../../../kernel/lanes/lines.js';
+import { BatchStage } from '../../../strategies/batching/batch-stage.js';
 import { DEFAULT_CONCURRENCY } from '../../../strategies/handlers/options.js';
 import type { TransformPlan, WriterPlan } from '../model/block.js';
 import { inWorkers } from './in-workers.js';
 import { applying, unlessRejected } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
-import { attemptsOf, counting, partOf, singly, type Batches } from './step-parts.js';
+import { attemptsOf, counting, partOf, singly, withRun, type Batches } from './step-parts.js';
 import type { Tally } from './tally.js';
 
 /** How long single records are gathered for a step that takes batches. */
 const GATHER_MS = 5;
+/** A step that takes this long over a batch is behind. */
+const SLOW_BATCH_MS = 250;
 
 const workerCountOf = ({ use }: PlannedStep): number | undefined =>
   use.step.threads ?? use.step.processes;
@@ -30,17 +35,38 @@ function isSingly(step: PlannedStep): boolean {
   );
 }
 
+const mayBeSlow = (step: PlannedStep): boolean =>
+  isSingly(step) || ('transform' in step.plan && step.plan.goesOneByOne === true);
+
+/** Whether single records would be put into batches for the step at this place. */
+function wantsBatches(at: number, job: JobPlan): boolean {
+  const step = job.steps[at] as PlannedStep;
+  if (step.use.step.buffer) return true;
+  if (mayBeSlow(step)) return false;
+  // A drain would have to take a whole batch through the slow step, so only a system is worth one.
+  return (
+    'write' in step.plan || step.plan.callsOut === true || !job.steps.slice(at).some(mayBeSlow)
+  );
+}
+
+function comeSingly(at: number, job: JobPlan): boolean {
+  const before = job.steps[at - 1];
+  if (!before || job.definition.options.mode === 'lockstep') return false;
+  return isSingly(before) || (!wantsBatches(at - 1, job) && comeSingly(at - 1, job));
+}
+
 /** Turns a step of a job into operators. Records travel in batches, unless its options count them. */
 export function operatorOf(step: PlannedStep, tally: Tally, job: JobPlan): Batches {
   const { plan } = step;
-  const [count, before] = [workerCountOf(step), job.steps[job.steps.indexOf(step) - 1]];
-  const followsSingles = job.definition.options.mode !== 'lockstep' && before && isSingly(before);
+  const [count, at] = [workerCountOf(step), job.steps.indexOf(step)];
   let work: Batches;
   if (count) work = inWorkers(step, count, tally, job);
   else work = 'write' in plan ? writing(step, plan, tally) : transforming(step, plan, tally);
   return pipe(
     counting((records) => (tally.received += records)),
-    step.use.step.buffer || (followsSingles && !isSingly(step)) ? gathering(step) : identity,
+    step.use.step.buffer || (comeSingly(at, job) && wantsBatches(at, job))
+      ? gathering(step)
+      : identity,
     work,
     counting((records) => (tally.emitted += records)),
   );
@@ -50,10 +76,15 @@ function gathering({ label, use }: PlannedStep): Batches {
   const { buffer } = use.step;
   const timing = buffer
     ? { size: buffer.size, everyMs: buffer.flush_ms ?? undefined, maxWaitMs: null }
-    : { maxWaitMs: GATHER_MS, prefetch: 1000 };
+    : { maxWaitMs: GATHER_MS };
+  const options = { ...partOf(label, 'buffer'), ...timing };
+  // Records gather here while the step is busy.
+  const gathered = atAnyPace(roomFor(undefined, 1000));
   return pipe(
     unbatch(partOf(label, 'to buffer')),
-    batch({ ...partOf(label, 'buffer'), ...timing }),
+    stageOperator<JobRecord, JobRecord[]>(
+      (subscriber) => new BatchStage(subscriber, options, buffer ? undefined : gathered),
+    ),
   );
 }
 
@@ -72,8 +103,19 @@ function transforming(step: PlannedStep, plan: TransformPlan, tally: Tally): Bat
   const { label: name, keyOf, use } = step;
   const apply = applying(name, plan.transform);
   if (!isSingly(step)) {
-    return sequential(async (records, context) => tally.settle(await apply(records, context)), {
-      name,
+    const splitter = { isBehind: false };
+    const whole: Batches = sequential(
+      async (records, context) => {
+        const beganAt = wallTime();
+        const sorted = await apply(records, context);
+        splitter.isBehind = wallTime() - beganAt > SLOW_BATCH_MS;
+        return tally.settle(sorted);
+      },
+      { name },
+    );
+    return withRun(({ splitters }) => {
+      if (plan.goesOneByOne) splitters.add(splitter);
+      return whole;
     });
   }
   const { concurrency = keyOf ? DEFAULT_CONCURRENCY : 1, ordered } = use.step;

@@ -42,6 +42,7 @@ async function planModule(settings: ModuleOptions, context: BlockContext): Promi
   return {
     writes,
     callsOut: writes,
+    goesOneByOne: true,
     async transform(records, { signal }) {
       const outcomes: Outcome[] = [];
       for (const record of records) {
