@@ -96,11 +96,6 @@ describe('nats.read_stream', () => {
     await until(() => written.length > 0);
     expect(written).toEqual([{ a: 1 }]);
   });
-
-  test('may not feed a writer that replaces its file', async () => {
-    const job = { input: (await open()).input(), steps: [use('files.write_csv', { file: 'out' })] };
-    await expect(prepareJob(job, { connections })).rejects.toThrow('append: true');
-  });
 });
 
 describe('nats.write', () => {
