@@ -9,7 +9,7 @@ export const commitProbe: Dialect['commitProbe'] = async (trx) => {
     select txid_current_if_assigned()::text as id, ${SERVER} as server`.execute(
     trx.withoutPlugins(),
   );
-  const [{ id = null, server = '' } = {}] = rows;
+  const { id, server } = rows[0] ?? { id: null, server: '' };
   return {
     status: sql`select case when ${SERVER} = ${server} then txid_status(${id}::bigint) end as status`,
   };

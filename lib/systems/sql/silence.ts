@@ -91,7 +91,7 @@ export async function untilSilent<R>(
     return await withDeadline(work, { timeoutMs: null, signals: [...signals, silent.signal] });
   } finally {
     timer.unsubscribe();
-    if (isAsking as boolean) ended.abort();
+    if (isAsking) ended.abort();
   }
 }
 

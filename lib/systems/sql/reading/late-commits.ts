@@ -1,6 +1,6 @@
 // A transaction can take the value 7, and commit after another has committed 8. So no row is passed
 // until the transactions that were open when its value was first seen have ended.
-import { sleep, steadyTime } from '../../../base/clock.js';
+import { sleep, steadyTime, wallTime } from '../../../base/clock.js';
 import { holding } from '../connection.js';
 import type { OpenWriters, Session } from '../portal.js';
 import type { Mark } from '../position.js';
@@ -71,8 +71,8 @@ export class LateCommits {
 const TIME = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(?:\.(\d*?)0*(?!\d))?/;
 
 /** How long a clock may go on giving this value. The zone is not known, so today is three days long. */
-export function tickOf({ value }: Mark, now = Date.now()): number {
-  const isRecent = (ms: number): boolean => Math.abs(now - ms) < 2 * DAY_MS;
+export function tickOf({ value }: Mark): number {
+  const isRecent = (ms: number): boolean => Math.abs(wallTime() - ms) < 2 * DAY_MS;
   const [, day, fraction = ''] = TIME.exec(value) ?? [];
   if (day) return isRecent(Date.parse(day)) ? Math.ceil(1000 / 10 ** fraction.length) : 0;
   return /^\d+$/.test(value) && isRecent(Number(value) * 1000) ? 1000 : 0;
