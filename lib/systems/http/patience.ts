@@ -86,7 +86,7 @@ class Upload extends Blob {
   readonly #onChunk: () => void;
 
   constructor(bytes: Uint8Array, onChunk: () => void) {
-    super([bytes as Uint8Array<ArrayBuffer>]);
+    super([bytes]);
     this.#bytes = bytes;
     this.#onChunk = onChunk;
   }
