@@ -15,8 +15,11 @@ afterAll(() => server.stop());
 const faults = { silenceMs: SILENCE_MS };
 
 /** A stream, to which `connect` makes further clients. */
-async function open(records?) {
-  const stream = await openStream(server, records);
+async function open(records = []) {
+  const stream = await openStream(server);
+  // Large records that are sent all at once would outlast the client's timeout.
+  const step = records[0]?.text ? 4 : 500;
+  for (let at = 0; at < records.length; at += step) await stream.add(records.slice(at, at + step));
   const others = [];
   return {
     ...stream,

@@ -61,6 +61,8 @@ describe.each(['sqlite', 'postgres', 'mariadb'])('readSql on %s', (system) => {
     following: {
       ...subject,
       open: (records) => open(records, { column: 'id', follow: true }),
+      // On a silent link, each idle connection of the pool has to time out in turn.
+      timeoutMs: 40_000,
       endless: true,
       acknowledges: true,
     },

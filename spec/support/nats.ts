@@ -42,7 +42,10 @@ export async function openStream(server, records = [], { stream = {}, consumer =
     async messages(of = name) {
       const { state } = await manager.streams.info(of);
       const get = (_, at) => manager.streams.getMessage(of, { seq: at + 1 });
-      return Promise.all(Array.from({ length: state.messages }, get));
+      if (state.bytes < 2 ** 22) return Promise.all(Array.from({ length: state.messages }, get));
+      const all = [];
+      while (all.length < state.messages) all.push(await get(undefined, all.length));
+      return all;
     },
     close: () => connection.close(),
   };
