@@ -3,7 +3,7 @@ import { MOST_BYTES, Scale } from '../../../base/size.js';
 import type { Portal, PortalSetup } from '../portal.js';
 
 /** For a driver that fetches in chunks. */
-const CHUNK_ROWS = 16;
+const CHUNK_ROWS = 4;
 
 /** Reads pages from the stream of a Kysely driver. */
 export function streamPortal<Row>({ connection, query }: PortalSetup<Row>): Portal<Row> {

@@ -8,6 +8,14 @@ import { fromSqlite, typeOf } from '../reading/values.js';
 import { toSqlite, type SqliteValue } from '../../sqlite/values.js';
 import { decodeText, textSafeReturning, textSafeSelect } from './text.js';
 
+const ROWS_AT_ONCE = 16;
+
+/** libsql's iterator, with the fields that it does not publish. */
+interface NativeRows extends Iterable<unknown[]> {
+  nextRows: unknown[];
+  nextRowIndex: number;
+}
+
 export type SqliteRow = Record<string, unknown>;
 type Native = Database.Statement;
 
@@ -73,7 +81,14 @@ export class Statement {
     const values = bind(parameters);
     let isFinished = false;
     try {
-      for (const cells of this.#native.iterate(values)) yield this.#toRow(cells as unknown[]);
+      const rows = this.#native.iterate(values) as unknown as NativeRows;
+      const refill = rows.nextRowIndex;
+      // libsql takes as many rows at once as this holds. Its own 100 may be 100 MB.
+      rows.nextRows = new Array<unknown>(ROWS_AT_ONCE);
+      for (const cells of rows) {
+        if (rows.nextRowIndex === rows.nextRows.length) rows.nextRowIndex = refill;
+        yield this.#toRow(cells);
+      }
       isFinished = true;
     } finally {
       if (!isFinished) this.#reset();
