@@ -61,7 +61,7 @@ describe.each(['sqlite', 'postgres', 'mariadb'])('readSql on %s', (system) => {
     following: {
       ...subject,
       open: (records) => open(records, { column: 'id', follow: true }),
-      // On a silent link, each idle connection of the pool has to time out in turn.
+      // It takes about 20 s to recover from a silent link, though its timeoutMs is one second.
       timeoutMs: 40_000,
       endless: true,
       acknowledges: true,
