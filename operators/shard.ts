@@ -1,7 +1,9 @@
 import type { OperatorFunction } from 'rxjs';
+import { OptionError } from '../lib/base/errors.js';
 import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
-import { checkArgument, checkOptions, flag } from '../lib/base/options.js';
+import { callable, checkArgument, checkOptions, flag } from '../lib/base/options.js';
 import { stageOperator } from '../lib/kernel/flow/stage.js';
+import { storeRule } from '../lib/kernel/flow/start.js';
 import { mostOf, type Concurrency } from '../lib/kernel/lanes/adaptive.js';
 import { groupedByLane } from '../lib/kernel/lanes/carriers.js';
 import type { Handler } from '../lib/kernel/lanes/handler.js';
@@ -15,9 +17,11 @@ import {
   handlerRules,
   type HandlerOptions,
 } from '../lib/strategies/handlers/options.js';
+import { unboundedMemory } from '../lib/strategies/state/memory.js';
 import type { StatefulHandler } from '../lib/strategies/state/stateful-lane.js';
 import { StatefulStage } from '../lib/strategies/state/stateful-stage.js';
-import { storeRule, type StateStore } from '../lib/strategies/state/store.js';
+import { Wake } from '../lib/strategies/state/timers.js';
+import { settingsOfStore, type StateStore } from '../lib/strategies/stores/store.js';
 
 export interface ShardOptions<T> extends HandlerOptions<T> {
   /** How many keys may be handled at once. 16 by default. */
@@ -26,19 +30,27 @@ export interface ShardOptions<T> extends HandlerOptions<T> {
   readonly pinned?: boolean;
 }
 
-export interface StatefulShardOptions<T, S> extends ShardOptions<T> {
-  /** Gives the handler its key's `state`, which is saved before the record is acknowledged. */
+export interface StatefulShardOptions<T, S, W = never> extends ShardOptions<T> {
+  /** Gives the handler its key's `state`, which is committed before the record is acknowledged. */
   readonly state: StateStore<S>;
+  /** Called in a key's turn once the time of its `state.wakeAt` has come. What it returns is emitted. */
+  readonly onWake?: StatefulHandler<Key, W, NoInfer<S>>;
 }
 
-const rules = { ...handlerRules, concurrency: concurrencyRule, pinned: flag, state: storeRule };
+const rules = {
+  ...handlerRules,
+  concurrency: concurrencyRule,
+  pinned: flag,
+  state: storeRule,
+  onWake: callable,
+};
 
 /** As `shard` without state, and the handler also gets what it remembers of the key. */
-export function shard<T, R, S>(
+export function shard<T, R, S, W = never>(
   keyOf: (value: T) => Key,
   handler: StatefulHandler<T, R, NoInfer<S>>,
-  options: StatefulShardOptions<NoInfer<T>, S>,
-): OperatorFunction<T, R>;
+  options: StatefulShardOptions<NoInfer<T>, S, W>,
+): OperatorFunction<T, R | W>;
 /**
  * Handles each key's values one at a time and in order, through retries, and different keys at once.
  *
@@ -53,13 +65,20 @@ export function shard<T, R>(
 export function shard<T, R, S>(
   keyOf: (value: T) => Key,
   handler: StatefulHandler<T, R, S>,
-  options: Partial<StatefulShardOptions<T, S>> = {},
+  options: Partial<StatefulShardOptions<T, S, R>> = {},
 ): OperatorFunction<T, R> {
   checkArgument('shard', 'keyOf', keyOf, handlerRule);
   checkArgument('shard', 'handler', handler, handlerRule);
   checkOptions('shard', options, rules);
-  const { name = 'shard', concurrency = DEFAULT_CONCURRENCY, pinned = false, state } = options;
-  const byKey = (value: T): Key => keyFrom(name, keyOf(value));
+  const {
+    name = 'shard',
+    concurrency = DEFAULT_CONCURRENCY,
+    pinned = false,
+    state,
+    onWake,
+  } = options;
+  const byKey = (value: T): Key =>
+    value instanceof Wake ? value.key : keyFrom(name, keyOf(value));
   const byLane = (value: T): Key => placeOf(byKey(value), mostOf(concurrency));
   const settings = laneSettings<T, R>('shard', handler as Handler<T, R>, options, {
     concurrency,
@@ -70,9 +89,12 @@ export function shard<T, R, S>(
     line: () => new KeyedLine(pinned ? byLane : byKey),
     carrier: groupedByLane,
   });
+  if (onWake && !state) throw new OptionError(`${name}: onWake needs the option state.`);
   if (!state) return laneOperator(settings);
+  const store = settingsOfStore(state);
+  if (!store.backend && store.maxKeys === undefined) throw unboundedMemory();
   return stageOperator(
     (subscriber) =>
-      new StatefulStage(subscriber, settings, { handler, keyOf: byKey, access: state.open() }),
+      new StatefulStage(subscriber, settings, { handler, onWake, keyOf: byKey }, store),
   );
 }

@@ -21,8 +21,8 @@ export function iterate<T>(
   options: IterateOptions = {},
 ): AsyncGenerator<T, void, undefined> {
   checkArgument('iterate', 'pipeline', pipeline, pipelineRule);
-  const { name, signal, maxQueued, maxActive, maxBuffered } = runRules;
-  checkOptions('iterate', options, { name, signal, maxQueued, maxActive, maxBuffered });
+  const { name, state, signal, maxQueued, maxActive, maxBuffered } = runRules;
+  checkOptions('iterate', options, { name, state, signal, maxQueued, maxActive, maxBuffered });
   return valuesOf(pipeline, options);
 }
 

@@ -3,7 +3,9 @@ import {
   callable,
   checkArgument,
   checkOptions,
+  either,
   flag,
+  oneOf,
   text,
   whole,
   type Rule,
@@ -11,10 +13,13 @@ import {
 } from '../lib/base/options.js';
 import { isIterable, type SourceInput } from '../lib/kernel/flow/reader.js';
 import { createSource, type SourceHooks } from '../lib/kernel/flow/source.js';
+import { idText, type IdOption } from '../lib/strategies/stores/format.js';
 
 export interface PullOptions<T> extends SourceHooks<T> {
   /** Its name in `stats()` and in errors. */
   readonly name?: string;
+  /** Lets the run's store pass over an item that it has had. With a store, `ack` needs it, and `null` accepts repeats. */
+  readonly id?: IdOption<T>;
 }
 
 const inputRule: Rule = {
@@ -24,6 +29,7 @@ const inputRule: Rule = {
 
 const rules: Rules<PullOptions<never>> = {
   name: text,
+  id: either(callable, oneOf(null)),
   ack: callable,
   nack: callable,
   maxPendingAcks: whole(1),
@@ -46,5 +52,11 @@ export function pull<T>(
 ): Observable<T> {
   checkArgument('pull', 'input', input, inputRule);
   checkOptions('pull', options, rules);
-  return createSource(options.name ?? 'pull', input, options);
+  const { name = 'pull', id } = options;
+  const tracking = id && {
+    scope: name,
+    isOwnScope: true,
+    idsOf: (item: T) => [idText(name, id(item))],
+  };
+  return createSource(name, input, { ...options, tracking });
 }

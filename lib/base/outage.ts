@@ -28,6 +28,10 @@ export class Outage {
     return this.#run().isEndless;
   }
 
+  get isOn(): boolean {
+    return this.#since !== undefined;
+  }
+
   /** An attempt has failed, and will be made again. */
   goesOn(error: unknown): void {
     this.#since ??= wallTime();

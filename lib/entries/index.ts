@@ -26,7 +26,12 @@ export { discard } from '../../sinks/discard.js';
 export { iterate, type IterateOptions } from '../../sinks/iterate.js';
 export { sink, type CustomSinkOptions } from '../../sinks/sink.js';
 
-export { type DrainOptions, type RunHandle, type RunOptions } from '../kernel/flow/start.js';
+export {
+  type DrainOptions,
+  type RunHandle,
+  type RunOptions,
+  type RunStore,
+} from '../kernel/flow/start.js';
 export { run, start } from '../../sinks/run.js';
 export {
   AbortError,
@@ -43,10 +48,24 @@ export { findCapacity, type FindCapacityOptions } from '../apps/capacity/find-ca
 export type { Capacity } from '../apps/capacity/sweep.js';
 export type { CapacityPoint } from '../apps/capacity/trial.js';
 
-export { StateError } from '../strategies/state/format.js';
+export { StateError } from '../strategies/stores/format.js';
+export type { IdOption, RecordId } from '../strategies/stores/format.js';
+export { ConflictError } from '../strategies/stores/backend.js';
+export { aggregate } from '../../operators/aggregate.js';
+export type {
+  AggregateOptions,
+  TimeWindow,
+  WindowResult,
+} from '../strategies/time/aggregate-options.js';
+export type { KeyedOptions, TimeOptions } from '../strategies/time/options.js';
+export { TimeError, type EventTime } from '../strategies/time/event-time.js';
+export { join, type JoinResult } from '../../operators/join.js';
+export type { Joined, JoinKeep, JoinOptions } from '../strategies/time/join-stage.js';
+export type { CommitStats } from '../kernel/meters/stats.js';
+export { dedupe, type DedupeOptions } from '../../operators/dedupe.js';
 export { memoryState, type MemoryStateOptions } from '../strategies/state/memory.js';
-export type { StateContext, StatefulHandler } from '../strategies/state/stateful-lane.js';
-export type { ExpiringStateOptions, StateStore } from '../strategies/state/store.js';
+export type { KeyState, StateContext, StatefulHandler } from '../strategies/state/stateful-lane.js';
+export type { ExpiringStateOptions, StateStore } from '../strategies/stores/store.js';
 export { WorkerError } from '../strategies/pool/worker-error.js';
 export { LimiterError } from '../strategies/rate/shared-permits.js';
 

@@ -4,13 +4,15 @@ import { LONGEST_DELAY_MS } from '../../base/options.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Held } from '../../kernel/flow/item.js';
 import type { SourceInput } from '../../kernel/flow/reader.js';
+import type { Admitted, CommitHooks } from '../../kernel/runs/commits.js';
 import type { Receipt } from '../../kernel/runs/receipt.js';
 import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
 import { streamSourceOptions, type StreamSourceOptions } from './options.js';
 import { Pace } from './pace.js';
-import { PartialAcks, type AckPart, type Slice } from './partial-acks.js';
+import { PartialAcks, type AckPart } from './partial-acks.js';
+import { splittable, type Slice } from './record-receipts.js';
 
 /** What a system hands over at once. It is finished when every batch with a part of it is. */
 export interface Delivery<T> {
@@ -20,7 +22,7 @@ export interface Delivery<T> {
 }
 
 /** What a connector may add to the hooks of `pull`. */
-export interface DeliveryHooks<D> extends SourceHooks<D> {
+export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
   /**
    * Acknowledges some of a delivery's records, by their indexes, when its others take long or are
    * given up. `ack` or `nack` still follows for the whole. A failure is ignored.
@@ -28,15 +30,22 @@ export interface DeliveryHooks<D> extends SourceHooks<D> {
   readonly ackPart?: AckPart<D>;
 }
 
+const isSplit = ({ onFinished, partitions }: Slice<unknown>): boolean =>
+  onFinished !== undefined || (partitions?.length ?? 0) > 0;
+
 /** Reads deliveries, one ahead, and emits batches, which hold slices of them. */
 export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   #limits: BatchLimits;
   #delivery: Held<D> | undefined;
+  /** Those of its records that go on, and who to tell of each that finishes. */
+  #records: readonly T[] = [];
+  #onFinished: Slice<T>['onFinished'];
+  #close: (() => unknown) | undefined;
   /** What each of its records weighs. */
   readonly #weights: number[] = [];
   /** How much of the delivery is in batches already. */
   #offset = 0;
-  #open: OpenBatch<Slice<T, D>> | undefined;
+  #open: OpenBatch<Slice<T>> | undefined;
   #openSize = 0;
   #openRecords = 0;
   readonly #closed = new Fifo<Held<T[]>>();
@@ -57,9 +66,28 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     return this.#pace.readSize(this.#limits.size);
   }
 
-  override open(input: SourceInput<D>, hooks: DeliveryHooks<D>): void {
-    this.#partialAcks = hooks.ackPart && new PartialAcks(hooks.ackPart);
-    super.open(input, { ...hooks, ...this.#partialAcks?.around(hooks) });
+  /** `open` is called again after a rollback. */
+  openWith(open: () => { readonly input: SourceInput<D>; readonly hooks: DeliveryHooks<D> }): void {
+    this.open(() => {
+      const { input, hooks } = open();
+      this.#partialAcks = hooks.ackPart && new PartialAcks(hooks.ackPart);
+      const own = { ...hooks, ...this.#partialAcks?.around(hooks) };
+      let closing: Promise<unknown> | undefined;
+      this.#close = () => (closing ??= Promise.resolve().then(own.close));
+      return { input, hooks: { ...own, close: own.close && this.#close } };
+    });
+  }
+
+  position(partition: string): Promise<string | undefined> {
+    return this.account?.position?.(partition) ?? Promise.resolve(undefined);
+  }
+
+  get hasStore(): boolean {
+    return this.account?.hasStore ?? false;
+  }
+
+  protected override closeToReopen(): unknown {
+    return this.#close?.();
   }
 
   knobs(): Knobs {
@@ -71,7 +99,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   }
 
   override unfinished(): number {
-    let records = this.#openRecords + (this.#delivery?.value.records.length ?? 0) - this.#offset;
+    let records = this.#openRecords + (this.#delivery ? this.#records.length : 0) - this.#offset;
     for (const { value } of this.#closed) records += value.length;
     return records + super.unfinished();
   }
@@ -91,10 +119,14 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     return this.#delivery === undefined && !this.outlet.isStopped;
   }
 
-  protected override take(value: D, receipt: Receipt | undefined): void {
-    this.outlet.member.counters.received += value.records.length;
+  protected override take(value: D, receipt: Receipt | undefined, admitted?: Admitted<D>): void {
+    const { repeats, onFinished } = admitted ?? {};
+    const records = repeats ? value.records.filter((_, at) => !repeats.has(at)) : value.records;
+    const acks = this.hasStore ? undefined : this.#partialAcks;
+    this.outlet.member.counters.received += records.length;
     this.#delivery = { value, receipt };
-    const { records } = value;
+    this.#records = records;
+    this.#onFinished = acks ? acks.note.bind(acks, value) : onFinished;
     let bytes = 0;
     for (let at = 0; at < records.length; at++) {
       bytes += this.#weights[at] = this.#scale.weigh(records[at]);
@@ -103,7 +135,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     this.outlet.shareEventLoop();
   }
 
-  protected override flushOwn(): void {
+  override flushOwn(): void {
     this.#open?.close();
   }
 
@@ -120,8 +152,8 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   }
 
   #fill({ value: delivery, receipt }: Held<D>): void {
-    const { records, endsBatch } = delivery;
-    if (this.#offset < records.length) this.#addSlice(delivery, receipt);
+    const [records, { endsBatch }] = [this.#records, delivery];
+    if (this.#offset < records.length) this.#addSlice(receipt);
     if (this.#offset < records.length) return;
     if (endsBatch?.()) this.#open?.close();
     this.#offset = 0;
@@ -129,26 +161,29 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     receipt?.release();
   }
 
-  #addSlice(delivery: D, receipt: Receipt | undefined): void {
+  #addSlice(receipt: Receipt | undefined): void {
     if (!this.#open) this.#openSize = this.#pace.batchSize(this.#limits.size);
     const open = (this.#open ??= new OpenBatch(this.#limits, this.#onClosed));
     const offset = this.#offset;
-    const end = Math.min(delivery.records.length, offset + this.#openSize - this.#openRecords);
+    const end = Math.min(this.#records.length, offset + this.#openSize - this.#openRecords);
     while (this.#offset < end && open.weight < MOST_BYTES) {
       open.weight += this.#weights[this.#offset++] as number;
     }
-    const records = delivery.records.slice(offset, this.#offset);
+    const records = this.#records.slice(offset, this.#offset);
     this.#openRecords += records.length;
-    open.add({ delivery, offset, records }, receipt?.claim());
+    open.add(
+      { records, offset, partitions: receipt?.partitions, onFinished: this.#onFinished },
+      receipt?.claim(),
+    );
     if (this.#openRecords === this.#openSize || open.weight >= MOST_BYTES) open.close();
   }
 
-  readonly #onClosed = (slices: Slice<T, D>[], whole?: Receipt): void => {
+  readonly #onClosed = (slices: Slice<T>[], whole?: Receipt): void => {
     // Array.prototype.flat is ten times slower, and concat(...slices) overflows the stack.
     const value = new Array<T>(this.#openRecords);
     let at = 0;
     for (const { records } of slices) for (const record of records) value[at++] = record;
-    const receipt = (whole && this.#partialAcks?.receiptFor(value, slices, whole)) ?? whole;
+    const receipt = whole && slices.some(isSplit) ? splittable(value, slices, whole) : whole;
     this.#closed.push({ value, receipt });
     this.#pace.noteBatch(value.length);
     this.#open = undefined;

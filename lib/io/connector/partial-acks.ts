@@ -2,7 +2,6 @@
 import { after, type Timer } from '../../base/clock.js';
 import { withDeadline } from '../../base/deadline.js';
 import type { SourceHooks } from '../../kernel/flow/source.js';
-import { Receipt } from '../../kernel/runs/receipt.js';
 
 /** Most deliveries finish sooner, and need only one acknowledgement. */
 const GATHER_MS = 500;
@@ -10,13 +9,6 @@ const CLOSING_MS = 2000;
 
 /** Acknowledges the records at these indexes of a delivery. */
 export type AckPart<D> = (delivery: D, indexes: readonly number[]) => unknown;
-
-/** The records that one delivery has in a batch. */
-export interface Slice<T, D> {
-  readonly delivery: D;
-  readonly offset: number;
-  readonly records: readonly T[];
-}
 
 export class PartialAcks<D> {
   readonly #ackPart: AckPart<D>;
@@ -47,30 +39,7 @@ export class PartialAcks<D> {
     };
   }
 
-  /** The receipt of `batch`, which `unbatch` can split into one for each record. */
-  receiptFor<T>(batch: readonly T[], slices: readonly Slice<T, D>[], whole: Receipt): Receipt {
-    const receipt = new Receipt((finished) => {
-      whole.settle(finished);
-    });
-    receipt.split = (records) => {
-      if (records !== batch || !receipt.isSole) return undefined;
-      let [at, index] = [0, 0];
-      return (record) => {
-        if (index === slices[at]?.records.length) [at, index] = [at + 1, 0];
-        const [slice, own] = [slices[at], index++];
-        receipt.claim();
-        // A stage may have sorted the batch in place.
-        if (!slice || slice.records[own] !== record) return receipt;
-        return new Receipt((finished) => {
-          if (finished) this.#note(slice.delivery, slice.offset + own);
-          receipt.settle(finished);
-        });
-      };
-    };
-    return receipt;
-  }
-
-  #note(delivery: D, index: number): void {
+  note(delivery: D, index: number): void {
     const indexes = this.#finished.get(delivery);
     if (indexes) indexes.push(index);
     else this.#finished.set(delivery, [index]);

@@ -2,12 +2,13 @@ import { mergeMap, type MonoTypeOperatorFunction } from 'rxjs';
 import type { Key } from '../../base/key.js';
 import type { Outage } from '../../base/outage.js';
 import { callable, flag, type Rules } from '../../base/options.js';
-import type { Item } from '../../kernel/flow/item.js';
+import type { Held, Item } from '../../kernel/flow/item.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';
 import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
 import { SinkStage, type SinkHooks } from '../../kernel/lanes/sink-stage.js';
+import { Stake } from '../../kernel/runs/receipt.js';
 import { laneSettings } from '../../strategies/handlers/lane-settings.js';
 import {
   concurrencyRule,
@@ -15,6 +16,7 @@ import {
   type HandlerOptions,
 } from '../../strategies/handlers/options.js';
 import { declaredType, type DeclaredTypes } from '../values/value-type.js';
+import { commitsOfSink, type SinkCommits } from './sink-commits.js';
 
 /** The records of a batch. A sink that is given single values treats each as a record. */
 export type RecordOf<Batch> = Batch extends readonly (infer Record)[] ? Record : Batch;
@@ -41,6 +43,8 @@ export const sinkRules: Rules<SinkOptions<never>> = {
 export interface Destination<Batch> extends SinkHooks {
   /** Stores a batch. To throw is to fail the attempt. */
   readonly write: (batch: Batch, context: HandlerContext) => unknown;
+  /** It holds work until a time of its own, and then calls `cutNow`. No commit is due before. */
+  readonly setsPace?: () => boolean;
   /** It can take only one write at a time, as a file can. */
   readonly isSerial?: boolean;
 }
@@ -62,6 +66,8 @@ export interface SinkContext {
   readonly isBehindAcks: () => boolean;
   /** In `flush`: a source waits for a batch that this very sink was given. */
   readonly isWaitedFor: () => boolean;
+  /** From the first `write` on: the run's commits, if it has a store and nothing after this sink does work. */
+  readonly commits: () => SinkCommits | undefined;
   /** Ends the run with an error that no `retry()` or `catchError` sees. */
   readonly fail: (error: unknown) => void;
   /** Writes a line to the run's log. */
@@ -70,12 +76,19 @@ export interface SinkContext {
 
 class ConnectorStage<Batch> extends SinkStage<Batch> {
   hasErred = false;
+  setsPace: (() => boolean) | undefined;
   /** A shared source may belong to another run. */
   hasSeenReceipt = false;
+  isExact = false;
 
   protected override enqueue(item: Item<Batch>): void {
-    this.hasSeenReceipt ||= item.receipt?.isForTiming === false;
+    this.hasSeenReceipt ||= item.receipt?.stake === Stake.ack;
+    if (this.isExact && item.receipt) item.receipt.wasApplied = true;
     super.enqueue(item);
+  }
+
+  get holding(): Iterable<Held> {
+    return this.held();
   }
 
   override error(error: unknown): void {
@@ -105,11 +118,16 @@ export function connectorSink<Batch>(
       stage.outlet.member.run.isAborted ||
       (settings.policy.onError === 'fail' && stage.counters.failed > 0);
     const declared: DeclaredTypes = (field) => declaredType(stage.outlet.member.run, field);
-    const { write, isSerial, ...hooks } = open({
+    const { write, isSerial, setsPace, ...hooks } = open({
       hasFailed,
       declared,
       isBehindAcks: () => stage.hasSeenReceipt || stage.outlet.member.run.acknowledges,
       isWaitedFor: () => stage.hasSeenReceipt,
+      commits: () =>
+        commitsOfSink(stage.outlet, () => {
+          stage.isExact = true;
+          for (const { receipt } of stage.holding) if (receipt) receipt.wasApplied = true;
+        }),
       fail(error) {
         stage.outlet.member.run.fail(error);
       },
@@ -124,6 +142,7 @@ export function connectorSink<Batch>(
       { ...settings, policy, isTunable: !isSerial },
       { ...hooks, keyOf },
     );
+    stage.setsPace = setsPace;
     return stage;
   });
 }

@@ -4,6 +4,7 @@ import type { Outage } from '../../base/outage.js';
 import { applyTuning } from '../../kernel/flow/controls.js';
 import { sentBy, type OnError } from '../../kernel/flow/on-error.js';
 import { Flow } from '../../kernel/stock/flow.js';
+import { idText, type IdOption } from '../../strategies/stores/format.js';
 import { declareTypes, type ValueType } from '../values/value-type.js';
 import { BatchSource, type Delivery, type DeliveryHooks } from './batch-source.js';
 import type { StreamSourceOptions } from './options.js';
@@ -20,6 +21,10 @@ export interface SourceContext {
   readonly wanted: () => number;
   /** Whether its subscriber has gone. It closes only once what it has emitted is settled. */
   readonly hasStopped: () => boolean;
+  /** Within `read`: the run has a store, which has a record of what this source has delivered. */
+  readonly hasStore: () => boolean;
+  /** Within `read`: the position that the store has for a partition. Go on after it. */
+  readonly position: (partition?: string) => Promise<string | undefined>;
   /** Tells the run's sinks the types of the records' fields, before the first record. */
   readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
@@ -35,7 +40,7 @@ export interface Feed<D> extends DeliveryHooks<D> {
 /** A source of batches of `batchSize`, whatever the size of its system's deliveries. */
 export function connectorSource<D extends Delivery<unknown>>(
   kind: string,
-  options: StreamSourceOptions,
+  options: StreamSourceOptions & { readonly id?: IdOption<never> | undefined },
   open: (context: SourceContext) => Feed<D>,
 ): Observable<D['records'][number][]> {
   const { name = kind } = options;
@@ -57,7 +62,7 @@ export function connectorSource<D extends Delivery<unknown>>(
     const declare: SourceContext['declare'] = (columns) => {
       declareTypes(member.run, columns);
     };
-    const feed = open({
+    const context: SourceContext = {
       name,
       reject,
       declare,
@@ -65,7 +70,26 @@ export function connectorSource<D extends Delivery<unknown>>(
       outage: member.outage,
       wanted: () => source.wanted,
       hasStopped: () => outlet.isStopped,
+      hasStore: () => source.hasStore,
+      position: (partition = '') => source.position(partition),
+    };
+    source.openWith(() => {
+      const feed = open(context);
+      const tracking = trackingOf(name, feed, options.id);
+      return { input: feed.read, hooks: { isOngoing: feed.ack !== undefined, ...feed, tracking } };
     });
-    source.open(feed.read, feed);
   });
+}
+
+/** The user's `id` takes the place of the system's own ids or positions. */
+function trackingOf<D extends Delivery<unknown>>(
+  name: string,
+  { tracking }: Feed<D>,
+  id: IdOption<never> | undefined,
+): Feed<D>['tracking'] {
+  if (!id) return id === null ? null : tracking;
+  const idsOf = ({ records }: D): string[] =>
+    records.map((record) => idText(name, id(record as never)));
+  const own = tracking && 'idsOf' in tracking ? tracking : undefined;
+  return { ...own, scope: tracking?.scope ?? name, isOwnScope: !tracking, idsOf, isNew: undefined };
 }

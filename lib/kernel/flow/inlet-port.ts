@@ -3,7 +3,10 @@ import type { Anchor } from '../runs/run.js';
 import { Port, type Outlet } from '../stock/port.js';
 import type { AnySubscriber } from '../stock/rxjs-internals.js';
 
-type Stage = Receiver<never> & { readonly outlets: Iterable<Outlet> };
+type Stage = Receiver<never> & {
+  readonly outlets: Iterable<Outlet>;
+  objection(): string | undefined;
+};
 
 /** The end of a chain of stock operators: the subscriber of a stage's inlet. */
 export class InletPort extends Port {
@@ -17,6 +20,10 @@ export class InletPort extends Port {
   override complete(): void {
     this.feeder?.end?.();
     this.passCompletion();
+  }
+
+  override objection(): string | undefined {
+    return this.anchor.objection();
   }
 
   override admitSender(sender: Origin): void {

@@ -24,6 +24,8 @@ export interface Consumer<T> {
   takeAtOnce?(value: T, receipt: Receipt | undefined): boolean;
   error(error: unknown): void;
   complete(): void;
+  /** Why it cannot take records that a source waits to acknowledge. */
+  objection?(): string | undefined;
 }
 
 export interface InletSettings {
@@ -57,6 +59,9 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   /** The load at which a paused sender may go on. */
   #resumeAt = -1;
   #isSubscribing = false;
+  #isClosed = false;
+  /** How many values wait for the end of a cut. */
+  #deferred = 0;
   /** What is left of the items that came during `subscribe`. They do not count as pushed. */
   #backlog = 0;
 
@@ -91,12 +96,17 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   close(): void {
+    this.#isClosed = true;
     this.#subscriber.unsubscribe();
     if (this.#paused.size === 0) return;
     // Not at once: a teardown that is under way may be about to stop these senders too.
     soon(() => {
       this.#resumeSenders();
     });
+  }
+
+  objection(): string | undefined {
+    return this.#consumer.objection?.();
   }
 
   whenClosed(teardown: Unsubscribable): void {
@@ -129,6 +139,13 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   complete(): void {
+    if (this.#deferred > 0) {
+      this.member.run.commits?.admit((receipt) => {
+        receipt.release();
+        if (!this.#isClosed) this.complete();
+      });
+      return;
+    }
     isolated(() => {
       this.close();
       this.#consumer.complete();
@@ -136,6 +153,10 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   accept(value: T, receipt: Receipt | undefined, link: Link | undefined): void {
+    if (receipt === undefined && this.member.run.commits !== undefined && this.#isCounted) {
+      this.#acceptCounted(value, link);
+      return;
+    }
     if (this.isFull && this.#overflows(canPause(link))) {
       receipt?.abandon();
       return;
@@ -145,6 +166,21 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
       this.#consumer.accept(this.admit(value, receipt));
     }
     this.pauseIfFull(link);
+  }
+
+  /** A cut has to know of every value that is under way, and holds back those that come during it. */
+  #acceptCounted(value: T, link: Link | undefined): void {
+    if (this.#deferred > 0 && this.#overflows(canPause(link))) return;
+    this.#deferred++;
+    this.member.run.commits?.admit((receipt) => {
+      this.#deferred--;
+      if (this.#isClosed) receipt.release();
+      else this.accept(value, receipt, link);
+    });
+  }
+
+  get #isCounted(): boolean {
+    return !this.isEnd && this.counters === this.member.counters && this.member.drains;
   }
 
   pauseIfFull(link: Link | undefined): void {
@@ -182,7 +218,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   #timingReceipt(): Receipt | undefined {
     const { member } = this;
     const isFirst = this.feeders.all === 0 && this.counters === member.counters && member.drains;
-    return isFirst ? member.run.watch.follow(undefined) : undefined;
+    return isFirst && !member.run.commits ? member.run.watch.follow(undefined) : undefined;
   }
 
   #pause(link: Link): void {
@@ -210,7 +246,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   #overflows(isPausable: boolean): boolean {
     const isBurst = isPausable || this.#isSubscribing;
     const limit = isBurst ? MOST_ITEMS : MOST_PUSHED_ITEMS;
-    if (this.#size - (isBurst ? 0 : this.#backlog) < limit) return false;
+    if (this.#size + this.#deferred - (isBurst ? 0 : this.#backlog) < limit) return false;
     this.member.run.fail(
       new OverflowError(
         `${this.member.name ?? 'A stage'} holds ${limit.toLocaleString('en')} items from a source ` +

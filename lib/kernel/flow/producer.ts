@@ -13,7 +13,7 @@ import {
   type Sender,
 } from '../runs/link.js';
 import type { Receipt } from '../runs/receipt.js';
-import { Member, type MemberHooks } from '../runs/run.js';
+import { Member, type MemberHooks, type Run } from '../runs/run.js';
 import { afterStage, NO_CARGO, type StageEffect } from '../stock/cargo.js';
 import { Holder } from '../stock/holder.js';
 import { Keeper } from '../stock/keeper.js';
@@ -83,6 +83,9 @@ export class Producer<T> implements Sender, Origin, Outlet {
         for (const holdup of [...this.#holdups]) holdup.onDrain();
       },
       abort: () => owner.abort?.(),
+      setsPace: () => owner.setsPace?.() ?? false,
+      onCommits: () => owner.onCommits?.(),
+      hasBegunToAcknowledge: () => owner.hasBegunToAcknowledge?.() ?? false,
       flush: () => owner.flush?.(),
       onPauseChanged: () => owner.onPauseChanged?.(),
       unfinished: () => owner.unfinished?.() ?? 0,
@@ -178,8 +181,8 @@ export class Producer<T> implements Sender, Origin, Outlet {
     // With no run handle to wait for the last acknowledgements, the completion does.
     const { run } = this.member;
     const ports = this.#isLast && this.#arrivals === 0 ? [...stretchFrom(this.port)] : [];
-    if (ports.length > 0 && !ports.some(mayHoldReceipts)) {
-      run.whenClosed(complete);
+    if (ports.length > 0 && !ports.some((port) => mayHoldReceipts(port, run))) {
+      run.whenFinished(complete);
       return;
     }
     // An operator that holds receipts needs the completion to flush them, so the subscriber waits.
@@ -256,8 +259,7 @@ export class Producer<T> implements Sender, Origin, Outlet {
   }
 }
 
-function mayHoldReceipts(port: Port): boolean {
-  return (
-    port instanceof Keeper && port.cargo.hasReceipts && !(port instanceof Holder && port.isSpare)
-  );
+function mayHoldReceipts(port: Port, { commits }: Run): boolean {
+  const hasReceipts = port.cargo.hasReceipts || commits?.stats !== undefined;
+  return port instanceof Keeper && hasReceipts && !(port instanceof Holder && port.isSpare);
 }

@@ -1,40 +1,24 @@
 import type { Observable, Subscriber } from 'rxjs';
-import { soon, steadyTime } from '../../base/clock.js';
+import { soon, steadyTime, wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { lagGauge } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
 import { Flow } from '../stock/flow.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
+import type { Account, Admitted, Enlisted } from '../runs/commits.js';
 import { Receipt } from '../runs/receipt.js';
+import type { Member } from '../runs/run.js';
+import { Inner } from '../stock/flattening.js';
+import { chainFrom } from '../stock/port.js';
+import type { Opening, SourceHooks } from './source-hooks.js';
 import { isolated } from '../runs/link.js';
 import { StarvationWatch } from './starvation.js';
 
-/** How a source deals with its system, beside reading. */
-export interface SourceHooks<T> {
-  /** Called once for each item whose work is done. The run awaits it, and fails if it fails. */
-  readonly ack?: (item: T) => unknown;
-  /** Called once for each item that will never be acknowledged, as after a failure. Needs `ack`. */
-  readonly nack?: (item: T) => unknown;
-  /** Reading pauses while this many calls of `ack` are under way. 1,000 by default. */
-  readonly maxPendingAcks?: number;
-  /**
-   * For an input that must hand over what it has already fetched. A drain then calls this and reads
-   * on until the input ends. Without it, a drain stops reading at once.
-   */
-  readonly onDrain?: () => unknown;
-  /** The input never ends by itself, so the run's sinks wait out an outage of any length. */
-  readonly isEndless?: boolean;
-  /**
-   * Whether the system sends no more until something is acknowledged. It is asked while a read waits,
-   * often at first. If so, the run's partial batches, buffers and files are flushed.
-   */
-  readonly isStarved?: () => PromiseLike<boolean> | boolean;
-  /** How many records the system has yet to deliver. Asked once a second while stats are read. */
-  readonly lag?: () => PromiseLike<number | undefined> | number | undefined;
-  /** Called once, after the last acknowledgement or on abort, and awaited. */
-  readonly close?: () => unknown;
-}
+export type { SourceHooks };
+
+/** A read that has waited this long has found nothing to read. */
+const CAUGHT_UP_MS = 100;
 
 // A literal has one shape for all sources, which keeps the loop fast. A spread has not.
 function withDefaults<T>({ ack, nack, maxPendingAcks = 1000, onDrain, close }: SourceHooks<T>) {
@@ -42,16 +26,23 @@ function withDefaults<T>({ ack, nack, maxPendingAcks = 1000, onDrain, close }: S
 }
 
 /** One subscription of a source: it reads while there is room, and closes after the last `ack`. */
-export class Source<T, R = T> implements ProducerOwner {
+export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   readonly outlet: Producer<R>;
-  readonly #name: string;
+  readonly name: string;
+  hooks: Enlisted<Member>['hooks'] = {};
+  isAtEnd = false;
+  protected account: Account<T> | undefined = undefined;
+  #open!: () => Opening<T>;
+  #hasBegun = false;
+  #waitingSince = 0;
   #options = withDefaults<T>({});
-  readonly #reader = new Reader<T>();
+  #reader = new Reader<T>();
   /** While it is flushing, it reads no more but has yet to pass on what it holds. */
-  #state: 'open' | 'flushing' | 'ended' | 'closed' = 'open';
+  #state: 'open' | 'flushing' | 'reopening' | 'ended' | 'closed' = 'open';
   #isLooping = false;
   #isReading = false;
   #isDraining = false;
+  #isReopening = false;
   #isPaused: boolean;
   /** If the read under way is timed, how many reads it stands for. */
   #weight = 0;
@@ -62,33 +53,37 @@ export class Source<T, R = T> implements ProducerOwner {
   #pendingAcks = 0;
 
   constructor(subscriber: Subscriber<R>, name: string) {
-    this.#name = name;
+    this.name = name;
     this.outlet = new Producer(subscriber, this, { name, kind: 'source' });
     this.#isPaused = this.outlet.member.isPaused;
   }
 
-  open(input: SourceInput<T>, options: SourceHooks<T>): void {
-    this.#options = withDefaults(options);
-    this.#lag = options.lag && lagGauge(options.lag);
-    const { isEndless, isStarved } = options;
-    if (isEndless) this.outlet.member.run.isEndless = true;
-    if (options.ack) this.outlet.member.run.acknowledges = true;
-    this.#starvation =
-      isStarved && new StarvationWatch(() => this.#unsettled > 0 && isStarved(), this.#relieve);
-    try {
-      this.#reader.open(this.#name, input);
-    } catch (error) {
-      // `retry()` would repeat a mistake in the program for ever.
-      if (error instanceof OptionError) this.#fail(error);
-      this.outlet.error(error);
-      return;
-    }
+  get member(): Member {
+    return this.outlet.member;
+  }
+
+  get isCaughtUp(): boolean {
+    const isWaiting = this.#isReading && wallTime() - this.#waitingSince >= CAUGHT_UP_MS;
+    return isWaiting && !this.member.outage.isOn;
+  }
+
+  get isInner(): boolean {
+    return [...chainFrom(this.outlet.port)].some(
+      (port) => port instanceof Inner && port.parcel.receipt,
+    );
+  }
+
+  open(open: () => Opening<T>): void {
+    this.#open = open;
+    if (!this.#openInput(open())) return;
     // Not within `subscribe`, so that every branch of a `share` is there for the first item.
     this.outlet.pause();
     // A drained source under `repeat()` emits nothing, and would otherwise spin on microtasks.
     if (this.outlet.member.isDraining) this.outlet.yieldIfDue();
     soon(() => {
-      if (options.ack && !this.outlet.isStopped) this.outlet.announceReceipts();
+      if (this.hooks.ack && !this.outlet.isStopped) this.outlet.announceReceipts();
+      this.#enlist();
+      this.#hasBegun = true;
       this.outlet.waitForRoom();
       this.outlet.resume();
     });
@@ -100,8 +95,8 @@ export class Source<T, R = T> implements ProducerOwner {
     this.#isLooping = true;
     let isOver = false;
     try {
-      for (this.passOn?.(false); this.#mayRead(); this.passOn?.(false)) this.#read();
-      isOver = this.#state === 'flushing' && (this.passOn?.(true) ?? true);
+      for (this.#passOnAdmitted(); this.#mayRead(); this.#passOnAdmitted()) this.#read();
+      isOver = this.#state === 'flushing' && this.#hasPassedOnAll();
     } catch (error) {
       this.outlet.error(error);
     }
@@ -111,18 +106,51 @@ export class Source<T, R = T> implements ProducerOwner {
     this.outlet.complete();
   }
 
+  onCommits(): void {
+    if (this.#hasBegun) this.#enlist();
+  }
+
+  hasBegunToAcknowledge(): boolean {
+    return this.#hasBegun && this.hooks.ack !== undefined;
+  }
+
+  acknowledge(item: unknown, finished: boolean): void {
+    const { ack, nack } = this.#options;
+    if (ack === undefined) return;
+    this.#unsettled--;
+    this.#pendingAcks++;
+    this.#attempt(() => (finished ? ack(item as T) : nack?.(item as T)), this.#onAcked);
+  }
+
+  readAgain(): void {
+    if (this.#state !== 'open' && this.#state !== 'flushing') return;
+    if (this.#isDraining) return;
+    this.#state = 'reopening';
+    this.#starvation?.stop();
+    this.isAtEnd = false;
+    this.#reopenIfSettled();
+  }
+
+  /** Emits what it holds, since no more will come for now. */
+  flushOwn(): void {
+    // Only a subclass holds anything.
+  }
+
   /** Whether `take` may be given another item. */
   protected get canTake(): boolean {
     return this.outlet.hasRoom;
   }
 
-  protected take(item: T, receipt: Receipt | undefined): void {
+  protected take(item: T, receipt: Receipt | undefined, _admitted?: Admitted<T>): void {
     this.outlet.member.counters.received++;
     this.outlet.emit(item as T & R, receipt);
   }
 
   /** For a source that holds what it takes. Emits what is due, or all, and says if nothing is left. */
   protected passOn?(all: boolean): boolean;
+
+  /** For a source whose every opening has its own `close`. */
+  protected closeToReopen?(): unknown;
 
   drain(): void {
     if (this.#state !== 'open' || this.#isDraining) return;
@@ -132,14 +160,12 @@ export class Source<T, R = T> implements ProducerOwner {
     else this.#endInput();
   }
 
-  /** Emits what it holds, since no more will come for now. */
-  protected flushOwn?(): void;
-
   stop(): void {
     this.#starvation?.stop();
-    if (this.#state === 'open' || this.#state === 'flushing') {
+    if (this.#state !== 'ended' && this.#state !== 'closed') {
       this.#state = 'ended';
       this.outlet.member.run.awaitClosing(this.outlet.member);
+      this.account?.stop();
     }
     this.#closeIfSettled();
   }
@@ -168,7 +194,72 @@ export class Source<T, R = T> implements ProducerOwner {
 
   #mayRead(): boolean {
     if (this.#isPaused || this.#isReading || this.#state !== 'open') return false;
-    return this.canTake && this.#pendingAcks < this.#options.maxPendingAcks;
+    if (this.#pendingAcks >= this.#options.maxPendingAcks) return false;
+    return this.account === undefined ? this.canTake : this.account.wantsMore(this.canTake);
+  }
+
+  #openInput({ input, hooks }: Opening<T>): boolean {
+    const { isEndless, isStarved, lag } = hooks;
+    const { run } = this.member;
+    this.hooks = hooks as typeof this.hooks;
+    this.#options = withDefaults(hooks);
+    this.#lag = lag && lagGauge(lag);
+    if (isEndless) run.isEndless = true;
+    if (hooks.ack) run.acknowledges = true;
+    this.#starvation =
+      isStarved && new StarvationWatch(() => this.#unsettled > 0 && isStarved(), this.#relieve);
+    try {
+      this.#reader.open(this.name, input);
+      return true;
+    } catch (error) {
+      // `retry()` would repeat a mistake in the program for ever.
+      if (error instanceof OptionError) this.#fail(error);
+      this.outlet.error(error);
+      return false;
+    }
+  }
+
+  #enlist(): void {
+    const { run, drains } = this.member;
+    if (!drains || this.outlet.isStopped) return;
+    try {
+      this.account = run.commits?.enlist(this, this.#hasBegun) as Account<T> | undefined;
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #passOnAdmitted(): void {
+    this.passOn?.(false);
+    while (this.account !== undefined && this.canTake && !this.#isPaused) {
+      const admitted = this.account.next();
+      if (!admitted) return;
+      this.take(admitted.item, this.#timed(admitted.receipt), admitted);
+      this.passOn?.(false);
+    }
+  }
+
+  #hasPassedOnAll(): boolean {
+    if (this.account?.isEmpty === false || this.passOn?.(true) === false) return false;
+    return this.account?.mayEnd() ?? true;
+  }
+
+  #reopenIfSettled(): void {
+    if (this.#pendingAcks > 0 || this.#isReopening) return;
+    this.#isReopening = true;
+    const reader = this.#reader;
+    const reopen = (): void => {
+      this.#isReopening = false;
+      if (this.#state !== 'reopening') return;
+      this.#state = 'open';
+      if (this.#openInput(this.#open())) this.wake();
+    };
+    const isReading = this.#isReading;
+    [this.#reader, this.#isReading] = [new Reader(), false];
+    this.#attempt(async () => {
+      await reader.close(isReading);
+      await this.closeToReopen?.();
+    }, reopen);
   }
 
   #read(): void {
@@ -177,10 +268,24 @@ export class Source<T, R = T> implements ProducerOwner {
     if (isPromiseLike(result)) {
       this.#isReading = true;
       this.#starvation?.start();
-      result.then(this.#onRead, this.#onReadError);
+      if (this.account === undefined) result.then(this.#onRead, this.#onReadError);
+      else this.#awaitUnlessReopened(result);
     } else {
       this.#take(result);
     }
+  }
+
+  #awaitUnlessReopened(result: PromiseLike<IteratorResult<T>>): void {
+    const reader = this.#reader;
+    this.#waitingSince = wallTime();
+    result.then(
+      (read) => {
+        if (reader === this.#reader) this.#onRead(read);
+      },
+      (error: unknown) => {
+        if (reader === this.#reader) this.#onReadError(error);
+      },
+    );
   }
 
   #readTimed(): ReturnType<Reader<T>['read']> {
@@ -192,15 +297,18 @@ export class Source<T, R = T> implements ProducerOwner {
 
   #timed(receipt: Receipt | undefined): Receipt | undefined {
     const { meter, drains, run } = this.outlet.member;
+    const weight = this.#weight;
+    if (weight === 0) return receipt;
+    this.#weight = 0;
     meter.charge('cpu');
-    meter.current.latency.add(steadyTime() - this.#readAt, this.#weight);
-    return drains ? run.watch.follow(receipt, this.#weight) : receipt;
+    meter.current.latency.add(steadyTime() - this.#readAt, weight);
+    return drains ? run.watch.follow(receipt, weight) : receipt;
   }
 
   readonly #relieve = (): void => {
     isolated(() => {
-      this.flushOwn?.();
-      this.outlet.member.run.flush();
+      this.flushOwn();
+      if (this.member.run.flush()) this.member.run.commits?.hurry();
     });
   };
 
@@ -221,10 +329,22 @@ export class Source<T, R = T> implements ProducerOwner {
 
   #take(result: IteratorResult<T>): void {
     if (result.done) {
+      this.isAtEnd = !this.#isDraining;
       this.#endInput();
+    } else if (this.account !== undefined) {
+      this.#offer(this.account, result.value);
     } else {
       const receipt = this.#options.ack === undefined ? undefined : this.#receiptFor(result.value);
       this.take(result.value, this.#weight > 0 ? this.#timed(receipt) : receipt);
+    }
+  }
+
+  #offer(account: Account<T>, item: T): void {
+    if (this.#options.ack !== undefined) this.#unsettled++;
+    try {
+      account.offer(item);
+    } catch (error) {
+      this.outlet.error(error);
     }
   }
 
@@ -235,18 +355,16 @@ export class Source<T, R = T> implements ProducerOwner {
   }
 
   #receiptFor(item: T): Receipt {
-    const { ack, nack } = this.#options;
     this.#unsettled++;
     return new Receipt((finished) => {
-      this.#unsettled--;
-      this.#pendingAcks++;
-      this.#attempt(() => (finished ? ack?.(item) : nack?.(item)), this.#onAcked);
+      this.acknowledge(item, finished);
     });
   }
 
   readonly #onAcked = (): void => {
     this.#pendingAcks--;
     if (this.#state === 'open') this.wake();
+    else if (this.#state === 'reopening') this.#reopenIfSettled();
     else this.#closeIfSettled();
   };
 
@@ -289,12 +407,12 @@ export class Source<T, R = T> implements ProducerOwner {
 export function createSource<T>(
   name: string,
   input: SourceInput<T>,
-  hooks: SourceHooks<T> = {},
+  hooks: Opening<T>['hooks'] = {},
 ): Observable<T> {
   return new Flow<T>((subscriber) => {
     if (subscriber.closed) return;
     const source = new Source<T>(subscriber, name);
     subscriber.add(source.outlet.stop);
-    source.open(input, hooks);
+    source.open(() => ({ input, hooks }));
   });
 }

@@ -18,6 +18,7 @@ import { logRule, type Log } from '../../base/log.js';
 import {
   checkArgument,
   checkOptions,
+  having,
   milliseconds,
   text,
   whole,
@@ -36,7 +37,17 @@ import type { Watch } from '../runs/watch.js';
 const CLOSING_GRACE_MS = 5000;
 const STATS_EVERY_MS = 500;
 
+/** What `sqlState`, `redisState` or `memoryState` gives. */
+export interface RunStore {
+  /** For the run's own use. */
+  readonly attach: (run: object) => void;
+}
+
+export const storeRule = having('what memoryState(), sqlState() or redisState() gives', 'attach');
+
 export interface RunOptions extends Partial<StockLimits> {
+  /** The run's store. State, how far the sources have come, and the last sink's rows are committed to it together. */
+  readonly state?: RunStore;
   /** Its name in `stats()` and in the monitor. */
   readonly name?: string;
   /** Aborts the run. */
@@ -82,6 +93,7 @@ export const pipelineRule: Rule = { takes: 'an Observable', accepts: isObservabl
 
 export const runRules: Rules<RunOptions> = {
   name: text,
+  state: storeRule,
   signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
   drainTimeoutMs: milliseconds(0),
   log: logRule,
@@ -119,7 +131,7 @@ class Supervisor {
         this.#halt('failed', error);
       },
       complete: () => {
-        this.#run.whenClosed(this.#succeed);
+        this.#run.whenFinished(this.#succeed);
       },
     },
     { member: this.#member, room: roomFor(1), role: 'end' },
@@ -143,6 +155,7 @@ class Supervisor {
       this.#halt('failed', error);
     };
     this.#run.watch.sampler.isOn = true;
+    options.state?.attach(this.#run);
     const { signal } = options;
     if (signal) {
       const abort = (): void => {
@@ -225,7 +238,9 @@ class Supervisor {
   }
 
   #snapshot(): RunStats {
+    const commits = this.#run.commits?.stats;
     return {
+      ...(commits && { commits }),
       name: this.#options.name ?? 'run',
       state: this.#state,
       elapsedMs: wallTime() - this.#startedAt,

@@ -82,6 +82,18 @@ export interface RecentError {
   readonly message: string;
 }
 
+/** The state of a run's commits. */
+export interface CommitStats {
+  /** How many the store has confirmed. */
+  readonly count: number;
+  /** When all was last found to be stored, in milliseconds since 1970. */
+  readonly lastAt: number | undefined;
+  /** How often the work since the last commit was discarded. */
+  readonly rollbacks: number;
+  /** For how long the next has been due, or 0. */
+  readonly overdueMs: number;
+}
+
 /** A snapshot of a run. */
 export interface RunStats {
   readonly name: string;
@@ -93,6 +105,8 @@ export interface RunStats {
   readonly oldestMs: number;
   /** The share of time that the process's event loop was at work. */
   readonly eventLoop: number;
+  /** Only in a run that has a store. */
+  readonly commits?: CommitStats;
   /** The last 20, oldest first. */
   readonly errors: readonly RecentError[];
   /** From source to sink. */

@@ -1,3 +1,12 @@
+/** What is at stake if a value cannot be followed: nothing, a commit that covers it, or an acknowledgement. */
+export const Stake = { none: 0, commit: 1, ack: 2 } as const;
+export type Stake = (typeof Stake)[keyof typeof Stake];
+
+/** `wasApplied` says that the value has changed state, or rows that wait for a commit. */
+export type Settle = (finished: boolean, wasApplied: boolean) => void;
+
+const NOWHERE: readonly object[] = [];
+
 /**
  * Counts the claims on one value from a source. When the last claim is given up, the source learns
  * whether every holder finished its work.
@@ -8,14 +17,17 @@ export class Receipt {
   /** For a batch as its source sent it: gives what claims it for each record in turn. */
   split: ((batch: readonly unknown[]) => ((record: unknown) => Receipt) | undefined) | undefined =
     undefined;
+  /** Set by a stage whose work on the value is part of the next commit. */
+  wasApplied = false;
   #claims = 1;
   #finished = true;
-  readonly #settle: (finished: boolean) => void;
+  readonly #settle: Settle;
 
-  /** `isForTiming` says that no source waits for it, so it may go where a real one may not. */
+  /** `partitions` are those that its records come from, in a run that has commits. */
   constructor(
-    settle: (finished: boolean) => void,
-    readonly isForTiming = false,
+    settle: Settle,
+    readonly stake: Stake = Stake.ack,
+    readonly partitions = NOWHERE,
   ) {
     this.#settle = settle;
   }
@@ -23,18 +35,25 @@ export class Receipt {
   /** One receipt that stands for several, taking over a claim on each. */
   static gather(parts: readonly Receipt[]): Receipt | undefined {
     if (parts.length < 2) return parts[0];
-    const settle = (finished: boolean): void => {
-      for (const part of parts) part.settle(finished);
+    let { stake, partitions } = parts[0] as Receipt;
+    for (const part of parts) {
+      if (part.stake > stake) stake = part.stake;
+      if (part.partitions !== partitions) partitions = union(partitions, part.partitions);
+    }
+    const settle: Settle = (finished, wasApplied) => {
+      for (const part of parts) part.settle(finished, wasApplied);
     };
-    return new Receipt(
-      settle,
-      parts.every((part) => part.isForTiming),
-    );
+    return new Receipt(settle, stake, partitions);
+  }
+
+  /** A receipt that stands in for this one, and has to settle a claim on it. */
+  standIn(settle: Settle): Receipt {
+    return new Receipt(settle, this.stake, this.partitions);
   }
 
   /** Whoever asks has the only claim, and nobody has given up. */
   get isSole(): boolean {
-    return this.#claims === 1 && this.#finished;
+    return this.#claims === 1 && this.#finished && !this.wasApplied;
   }
 
   claim(): this {
@@ -45,7 +64,7 @@ export class Receipt {
 
   /** Gives up a claim because the work is done. */
   release(): void {
-    if (--this.#claims === 0) this.#settle(this.#finished);
+    if (--this.#claims === 0) this.#settle(this.#finished, this.wasApplied);
   }
 
   /** Some of its work will never be done, so the value is never acknowledged. */
@@ -59,8 +78,12 @@ export class Receipt {
     this.release();
   }
 
-  settle(finished: boolean): void {
+  settle(finished: boolean, wasApplied = false): void {
+    this.wasApplied ||= wasApplied;
     if (finished) this.release();
     else this.abandon();
   }
 }
+
+const union = (known: readonly object[], more: readonly object[]): readonly object[] =>
+  more.every((one) => known.includes(one)) ? known : [...new Set([...known, ...more])];

@@ -4,6 +4,7 @@ import { Meter } from '../meters/meter.js';
 import type { NamedPlace, Place } from '../meters/place.js';
 import { Counters, type Tuning } from '../meters/stats.js';
 import type { Watched } from '../meters/watched.js';
+import type { RunCommits } from './commits.js';
 import { Turn } from './turn.js';
 import { Watch } from './watch.js';
 
@@ -32,11 +33,25 @@ export interface MemberHooks {
   abort?(): void;
   /** A source gets nothing more until it acknowledges. Let go of what waits for more records. */
   flush?(): void;
+  /** It holds records until a time of its own, and then asks for a commit. None is due before. */
+  setsPace?(): boolean;
+  /** The run has got commits. */
+  onCommits?(): void;
+  hasBegunToAcknowledge?(): boolean;
   /** The member's `isPaused` has changed. */
   onPauseChanged?(): void;
   /** The run has failed, and a subscriber that it does not own may need to hear of it. */
   report?(error: unknown): void;
   unfinished?(): number;
+}
+
+/** A stock operator that has records. */
+export interface StockKeeper {
+  readonly name: string;
+  readonly unfinished: number;
+  /** It keeps receipts that only a later record can set free. */
+  readonly waitsForMore?: boolean;
+  flush?(): void;
 }
 
 /** How much one stock operator may hold before its source is paused. */
@@ -57,6 +72,7 @@ export interface Splitter {
   /** False for one that has turned out to take batches whole. */
   readonly isSplitting?: boolean;
 }
+const isAtWork = ({ counters }: Member): boolean => counters.active + counters.queued > 0;
 
 /** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
 export class Run {
@@ -64,13 +80,14 @@ export class Run {
   readonly watch = new Watch();
   readonly members = new Set<Member>();
   /** The stock operators that have records of this run. */
-  readonly keepers = new Set<{ readonly unfinished: number; flush?(): void }>();
+  readonly keepers = new Set<StockKeeper>();
   /** The stages that take batches apart, and whether records wait in each. */
   readonly splitters = new Set<Splitter>();
   /** One of its sources never ends by itself. */
   isEndless = false;
   /** One of its sources acknowledges or keeps a checkpoint, so what is finished will not come again. */
   acknowledges = false;
+  commits: RunCommits<Member> | undefined = undefined;
   limits = DEFAULT_LIMITS;
   log: Log = warningLog;
   isPaused = false;
@@ -93,15 +110,17 @@ export class Run {
     this.setPaused(false);
   }
 
-  /** Records that are still under way join the batches first. */
-  flush(): void {
+  /** Says no while records are under way, since those join the batches first. */
+  flush(): boolean {
     const members = [...this.members];
-    if (members.some(({ counters }) => counters.active + counters.queued > 0)) return;
+    if (members.some(isAtWork)) return false;
     for (const holder of [...members.map(({ hooks }) => hooks), ...this.keepers]) holder.flush?.();
+    return !members.some(isAtWork);
   }
 
   abort(): void {
     this.isAborted = true;
+    this.commits?.abort();
     for (const member of [...this.members]) member.hooks.abort?.();
   }
 
@@ -123,6 +142,15 @@ export class Run {
   /** Makes the end of the run wait until `member` has left. */
   awaitClosing(member: Member): void {
     this.#closing.add(member);
+  }
+
+  /** For when the pipeline has completed: waits for the last commit, and then for those that close. */
+  whenFinished(callback: () => void): void {
+    const close = (): void => {
+      this.whenClosed(callback);
+    };
+    if (this.commits) this.commits.finish(close);
+    else close();
   }
 
   whenClosed(callback: () => void): void {

@@ -3,7 +3,7 @@ import { messageOf } from '../../base/errors.js';
 import { Place, type NamedPlace } from '../meters/place.js';
 import { Sampler } from '../meters/sampler.js';
 import type { RecentError, RunStats } from '../meters/stats.js';
-import { Receipt } from './receipt.js';
+import { Receipt, Stake } from './receipt.js';
 
 const RECENT_ERRORS = 20;
 const LONGEST_MESSAGE = 500;
@@ -26,12 +26,12 @@ export class Watch {
     if (weight === 0) return receipt;
     const item = { readAt: steadyTime() };
     this.#unfinished.add(item);
-    const settle = (finished: boolean): void => {
+    const settle = (finished: boolean, wasApplied: boolean): void => {
       this.#unfinished.delete(item);
       if (finished) meter.current.latency.add(steadyTime() - item.readAt, weight);
-      receipt?.settle(finished);
+      receipt?.settle(finished, wasApplied);
     };
-    return new Receipt(settle, receipt === undefined);
+    return receipt?.standIn(settle) ?? new Receipt(settle, Stake.none);
   }
 
   noteError(place: NamedPlace, error: unknown): void {

@@ -112,6 +112,8 @@ export class BufferTime extends Sliding {
 }
 
 export class Pairwise extends Holder {
+  protected override readonly needsLaterValues = true;
+
   collect(_pair: unknown, parts: Receipt[]): void {
     this.move(this.size - 1, parts);
     this.copy(parts);
@@ -129,10 +131,14 @@ export class Whole extends Holder {
   protected readonly keepsValues: boolean = false;
   #hasAnswered = false;
 
+  override get waitsForMore(): boolean {
+    return this.#window?.closes === 'by count' && this.hasReceipts;
+  }
+
   override take(value: unknown): void {
     if (!this.#window) {
       if (!this.refuse(wholeInput(this.name))) this.pass(value);
-    } else if (this.keepsValues || current.receipt?.isForTiming === false) {
+    } else if (this.keepsValues || current.receipt?.stake) {
       super.take(value);
     } else {
       this.noteSender();

@@ -75,7 +75,7 @@ export class Flattening extends Keeper implements Feeder, Splitter {
     this.#active += inner.weight;
     let anchor = this.#anchor ?? this.#outerAnchor;
     // A drain that cut the inner Observable short would pass its record off as finished.
-    if (parcel.receipt?.isForTiming === false) {
+    if (parcel.receipt?.stake) {
       anchor = inner.anchor = this.#undrained ??= undrained(anchor, parcel.sender);
     }
     if (this.isDriving) current.anchor = anchor;

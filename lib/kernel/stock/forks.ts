@@ -5,6 +5,7 @@ import { Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
 import { Pool } from './brake.js';
 import type { Cargo, Window } from './cargo.js';
+import { Stake } from '../runs/receipt.js';
 import { carry, isUnfed, Port, type Feeder } from './port.js';
 import { NO_LATEST, NO_SINK, noSubscriber, PUBLISH_LAST, REPLAYED } from './refusals.js';
 import { endsItsGroups, type AnySubscriber } from './rxjs-internals.js';
@@ -23,7 +24,7 @@ export class Fork extends Port {
   override take(value: unknown): void {
     const { receipt } = current;
     const [reached, cut] = [this.#reached, this.#cut];
-    this.hasSentReceipts ||= receipt?.isForTiming === false;
+    this.hasSentReceipts ||= receipt?.stake === Stake.ack;
     if (this.#isBroken) receipt?.spoil();
     current.fork = this;
     current.depth++;

@@ -22,6 +22,8 @@ export abstract class Holder extends Keeper {
   protected fresh = 0;
   /** Emissions stop, or come empty, once this input is paused. */
   readonly pacesEmissions: boolean = true;
+  /** No time and no signal makes it let a value go, but only another value. */
+  protected readonly needsLaterValues: boolean = false;
   /** It is within a call of the operator's, which may subscribe to a duration. */
   isBusy = false;
   protected readonly outflow: Outflow;
@@ -86,6 +88,14 @@ export abstract class Holder extends Keeper {
 
   get unfinished(): number {
     return this.isSpare ? 0 : this.fresh;
+  }
+
+  get waitsForMore(): boolean {
+    return this.needsLaterValues && this.hasReceipts;
+  }
+
+  protected get hasReceipts(): boolean {
+    return [...this.#held].some(({ receipt }) => receipt !== undefined);
   }
 
   protected get size(): number {

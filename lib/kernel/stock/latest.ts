@@ -45,6 +45,7 @@ export class Throttle extends Latest {
 export class Combining extends Latest {
   static override fits = isJoinable;
   override readonly pacesEmissions = false;
+  protected override readonly needsLaterValues = true;
 
   override collect(_value: unknown, parts: Receipt[]): void {
     this.copy(parts);

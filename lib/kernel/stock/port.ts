@@ -1,6 +1,6 @@
 import { ReceiptError } from '../../base/errors.js';
 import { current, type Origin } from '../runs/link.js';
-import type { Receipt } from '../runs/receipt.js';
+import { Stake, type Receipt } from '../runs/receipt.js';
 import type { Anchor } from '../runs/run.js';
 import { afterStage, joined, NO_CARGO, type Cargo, type StageEffect } from './cargo.js';
 import type { AnySubscriber } from './rxjs-internals.js';
@@ -181,9 +181,11 @@ export class Port {
   /** The current record cannot be followed from here. Says whether that has failed the run. */
   refuse(problem: string, receipt = current.receipt): boolean {
     if (receipt === undefined || this.mayLetGo) return false;
-    receipt.spoil();
-    if (!receipt.isForTiming) this.fail(problem);
-    return !receipt.isForTiming;
+    const commits = (this.home ?? current.sender)?.member.run.commits;
+    if (receipt.stake === Stake.commit) commits?.waitForEnd();
+    if (receipt.stake === Stake.ack || !commits) receipt.spoil();
+    if (receipt.stake === Stake.ack) this.fail(problem);
+    return receipt.stake === Stake.ack;
   }
 
   /** Ends the run from the side, so that no `catchError` can hide it. */

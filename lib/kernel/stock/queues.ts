@@ -15,6 +15,7 @@ class Queueing extends Holder {
 /** What is left when the other input ends has no partner, and is not acknowledged. */
 export class Zip extends Queueing {
   static override fits = isJoinable;
+  protected override readonly needsLaterValues = true;
 
   override collect(value: unknown, parts: Receipt[]): void {
     super.collect(value, parts);
@@ -38,6 +39,8 @@ export class ObserveOn extends Queueing {
 }
 
 export class SkipLast extends Queueing {
+  protected override readonly needsLaterValues = true;
+
   /** What is last at a drain is not the last of the input. */
   protected override isSpent(isFlushing: boolean): boolean {
     return isFlushing && !this.isDraining;

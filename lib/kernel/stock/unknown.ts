@@ -61,7 +61,7 @@ export class Unknown extends Fork {
   /** A bare subscriber hears of the end only once the last acknowledgement is over. */
   completeAfter(run: Run): void {
     this.#closing++;
-    run.whenClosed(() => {
+    run.whenFinished(() => {
       if (--this.#closing === 0 && this.#isDue) this.subscriber.complete();
     });
   }

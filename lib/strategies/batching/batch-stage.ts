@@ -1,5 +1,5 @@
 import type { Observable, Subscriber, Subscription } from 'rxjs';
-import { wallTime } from '../../base/clock.js';
+import { after, wallTime, type Timer } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { keyFrom, type Key } from '../../base/key.js';
 import { checkArgument, whole } from '../../base/options.js';
@@ -48,6 +48,7 @@ export class BatchStage<T> extends Stage<T, T[]> {
   readonly #options: BatchOptions<T>;
   readonly #startedAt = wallTime();
   readonly #scale = new Scale();
+  #beat: Timer | undefined;
   #size: number;
   readonly #requests: Subscription | undefined;
 
@@ -64,7 +65,7 @@ export class BatchStage<T> extends Stage<T, T[]> {
     this.#requests = flushOn?.subscribe({
       next: () => {
         isolated(() => {
-          this.#flush();
+          this.#onSignal();
         });
       },
       error: (error: unknown) => {
@@ -83,7 +84,14 @@ export class BatchStage<T> extends Stage<T, T[]> {
   }
 
   flush(): void {
-    if (this.#options.everyMs === undefined) this.#flush();
+    const { commits } = this.outlet.member.run;
+    if (this.#options.everyMs === undefined || commits?.isCutting) this.#flush();
+  }
+
+  /** A cut flushes it, so cuts keep to its beat. */
+  setsPace(): boolean {
+    const { everyMs, flushOn } = this.#options;
+    return (everyMs ?? flushOn) !== undefined && this.#open.size > 0;
   }
 
   waiting(): WaitingItems {
@@ -119,11 +127,19 @@ export class BatchStage<T> extends Stage<T, T[]> {
 
   protected override cancel(): void {
     this.#requests?.unsubscribe();
+    this.#beat?.unsubscribe();
     for (const batch of this.#open.values()) batch.abandon();
   }
 
   #flush(): void {
     for (const batch of [...this.#open.values()]) batch.close();
+  }
+
+  /** With a store, the cut flushes, so that the records on their way here go with the batch. */
+  #onSignal(): void {
+    const { commits } = this.outlet.member.run;
+    if (!commits?.stats) this.#flush();
+    else if (this.#open.size > 0) commits.cutNow();
   }
 
   #closeOldest(): void {
@@ -162,14 +178,30 @@ export class BatchStage<T> extends Stage<T, T[]> {
       },
     );
     this.#open.set(key, batch);
+    if (this.#beatsByCut && (this.#beat?.closed ?? true)) {
+      this.#beat = after(this.#untilBeat(), () => {
+        this.#beat?.unsubscribe();
+        this.#onSignal();
+      });
+    }
     return batch;
   }
 
   #waitMs(): number | undefined {
     const { everyMs, maxWaitMs = everyMs === undefined ? 1000 : null } = this.#options;
-    if (everyMs === undefined) return maxWaitMs ?? undefined;
-    const untilBeat = everyMs - (Math.abs(wallTime() - this.#startedAt) % everyMs);
-    return Math.min(untilBeat, maxWaitMs ?? Infinity);
+    if (everyMs === undefined || this.#beatsByCut) return maxWaitMs ?? undefined;
+    return Math.min(this.#untilBeat(), maxWaitMs ?? Infinity);
+  }
+
+  get #beatsByCut(): boolean {
+    return (
+      this.#options.everyMs !== undefined && this.outlet.member.run.commits?.stats !== undefined
+    );
+  }
+
+  #untilBeat(): number {
+    const { everyMs = 0 } = this.#options;
+    return everyMs - (Math.abs(wallTime() - this.#startedAt) % everyMs);
   }
 
   #bytesOf(record: T): number {

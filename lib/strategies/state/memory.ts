@@ -1,48 +1,24 @@
-import { LRUCache } from 'lru-cache';
-import { wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { checkOptions, MOST_ITEMS, whole } from '../../base/options.js';
-import {
-  everySoOften,
-  ttlRule,
-  type ExpiringStateOptions,
-  type StateAccess,
-  type StateStore,
-} from './store.js';
+import { stateStore } from '../commits/attach.js';
+import { ttlRule, type ExpiringStateOptions, type StateStore } from '../stores/store.js';
 
 export interface MemoryStateOptions extends ExpiringStateOptions {
-  /** Past this many keys, the one that has been idle longest is forgotten. 10 million at most. */
+  /** Past this many keys, `shard` forgets the one that has been idle longest. 10 million at most. */
   readonly maxKeys?: number;
 }
 
-/** Keeps state for the length of one subscription. It needs `maxKeys`, `ttlMs` or both. */
-export function memoryState<S>(options: MemoryStateOptions): StateStore<S> {
+/**
+ * Keeps state for the length of one subscription. For `shard` it needs `maxKeys`, `ttlMs` or both.
+ * `aggregate`, `join` and `dedupe` forget by their own time, and heed neither.
+ */
+export function memoryState<S>(options?: MemoryStateOptions): StateStore<S> {
+  if (options === undefined) return stateStore({ name: 'memory' });
   checkOptions('memoryState', options, { maxKeys: whole(1), ttlMs: ttlRule });
-  if (options.maxKeys === undefined && options.ttlMs === undefined) {
-    throw new OptionError('memoryState: give maxKeys or ttlMs, so that it cannot grow for ever.');
-  }
-  return { open: () => openMemory(options) };
+  const { ttlMs, maxKeys = ttlMs && MOST_ITEMS } = options;
+  if (maxKeys === undefined) throw unboundedMemory();
+  return stateStore({ name: 'memory', ttlMs, maxKeys });
 }
 
-function openMemory({ maxKeys = MOST_ITEMS, ttlMs }: MemoryStateOptions): StateAccess {
-  const states = new LRUCache<string, string>({
-    // `max` would allocate room for all the keys at once.
-    maxSize: maxKeys,
-    sizeCalculation: () => 1,
-    ttl: ttlMs,
-    ttlResolution: 0,
-    // It takes a time of 0 for none, which is where a virtual clock starts.
-    perf: { now: () => wallTime() + 1 },
-  });
-  const isSweepDue = everySoOften(ttlMs);
-  return {
-    expires: ttlMs !== undefined,
-    load: (key) => states.get(key),
-    save(key, state) {
-      if (state === undefined) states.delete(key);
-      else states.set(key, state);
-      if (isSweepDue()) states.purgeStale();
-      return undefined;
-    },
-  };
-}
+export const unboundedMemory = (): OptionError =>
+  new OptionError('memoryState: give maxKeys or ttlMs, so that it cannot grow for ever.');

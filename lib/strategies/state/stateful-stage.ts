@@ -1,20 +1,108 @@
-import type { Subscriber } from 'rxjs';
+import type { Observable, Subscriber } from 'rxjs';
+import { soon } from '../../base/clock.js';
+import type { Item } from '../../kernel/flow/item.js';
 import { LaneStage } from '../../kernel/lanes/lane-stage.js';
 import type { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';
+import { Commits } from '../commits/commits.js';
+import type { Participant } from '../commits/participant.js';
+import { encodeKey } from '../stores/format.js';
+import { MemoryShelf } from '../stores/memory-shelf.js';
+import type { StoreSettings } from '../stores/store.js';
 import { StatefulLane, type StateSettings } from './stateful-lane.js';
+import { Timers } from './timers.js';
 
-/** A keyed stage whose lanes share one subscription's access to a store. */
-export class StatefulStage<T, R, S> extends LaneStage<T, R> {
-  readonly #state: StateSettings<T, R, S>;
+type Handlers<T, R, S> = Pick<StateSettings<T, R, S>, 'handler' | 'onWake' | 'keyOf'>;
+
+/** A keyed stage whose lanes share the keys of a store, and their timers. */
+export class StatefulStage<T, R, S> extends LaneStage<T, R> implements Participant {
+  readonly #handlers: Handlers<T, R, S>;
+  readonly #store: StoreSettings;
+  #state!: StateSettings<T, R, S>;
+  #commits: Commits | undefined;
+  #leave: (() => void) | undefined;
 
   constructor(
     subscriber: Subscriber<R>,
     settings: LaneStageSettings<T, R>,
-    state: StateSettings<T, R, S>,
+    handlers: Handlers<T, R, S>,
+    store: StoreSettings,
   ) {
     super(subscriber, settings);
-    this.#state = state;
+    this.#handlers = handlers;
+    this.#store = store;
+  }
+
+  override connect(upstream: Observable<T>): void {
+    const [store, { run }] = [this.#store, this.outlet.member];
+    try {
+      this.#commits = store.backend && Commits.of(run, store);
+    } catch (error) {
+      run.fail(error);
+      return;
+    }
+    const ledger = this.#commits?.ledger;
+    const shelf = ledger?.shelf('keys', '', store) ?? new MemoryShelf(store.maxKeys);
+    const timers =
+      this.#handlers.onWake &&
+      new Timers(ledger?.shelf('entries', 'timers', store) ?? new MemoryShelf(), this.#commits, {
+        hasRoom: () => !this.inlet.isFull,
+        take: (wake, receipt) => {
+          this.enqueue(this.inlet.admit(wake as T, receipt));
+        },
+        wake: this.wake.bind(this),
+      });
+    this.#state = { ...this.#handlers, ttlMs: store.ttlMs, shelf, timers };
+    this.#leave = this.#commits?.join(this);
+    if (timers) soon(this.wake.bind(this));
+    super.connect(upstream);
+  }
+
+  committed(): undefined {
+    this.#state.timers?.committed();
+  }
+
+  rollBack(): undefined {
+    if (!this.outlet.isStopped) this.#state.timers?.rollBack();
+  }
+
+  protected override enqueue(item: Item<T>): void {
+    super.enqueue(item);
+    const { shelf, timers, keyOf } = this.#state;
+    if (!shelf.isStored) return;
+    this.#commits?.ledger?.freshen();
+    try {
+      // Asking now lets one query load the keys of all that wait.
+      const key = encodeKey('', keyOf(item.value));
+      shelf.isReady(key);
+      timers?.shelf.isReady(key);
+    } catch {
+      // Its own turn will report a value that has no key.
+    }
+  }
+
+  protected override work(): void {
+    const { timers } = this.#state;
+    super.work();
+    if (!timers) return;
+    if (this.hasInputEnded && super.isEmpty()) timers.end();
+    timers.work();
+    super.work();
+  }
+
+  protected override isEmpty(): boolean {
+    return super.isEmpty() && (this.#state.timers?.isDone ?? true);
+  }
+
+  override passOnAtOnce(lane: Lane<T, R>, result: R): boolean {
+    // The shortcut would not look at the timers.
+    return !this.#state.timers && super.passOnAtOnce(lane, result);
+  }
+
+  protected override cancel(): void {
+    super.cancel();
+    (this.#state as StateSettings<T, R, S> | undefined)?.timers?.cancel();
+    this.#leave?.();
   }
 
   protected override makeLane(index: number): Lane<T, R> {

@@ -5,6 +5,7 @@ import { outageRetry, retrying } from '../../base/retry.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import type { RedisClient } from './client.js';
+import { shortKey } from '../../strategies/stores/format.js';
 import { sliceDecoder, type Decoded, type Slice } from './entries.js';
 import { isReply, isTransient } from './errors.js';
 import { Fetcher, type PendingIds } from './fetcher.js';
@@ -111,6 +112,12 @@ export function openFeed(
     nack({ pending }) {
       leases.release(pending);
     },
+    tracking: {
+      scope: `redis:${settings.group}`,
+      idsOf: ({ pending, ids }) => ids.map((id) => shortKey(`${pending.stream} ${id}`)),
+    },
+    partitionOf: ({ pending }) => pending.stream,
+    partitions: () => streams,
     isEndless: !snapshot,
     maxPendingAcks: PENDING_ACKS,
     async lag() {

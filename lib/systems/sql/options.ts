@@ -16,7 +16,7 @@ import {
 } from '../../base/options.js';
 import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import type { ExpiringStateOptions } from '../../strategies/state/store.js';
+import type { ExpiringStateOptions } from '../../strategies/stores/store.js';
 
 /** A Kysely instance or transaction, whatever its tables. */
 export type KyselyInstance = Pick<Kysely<never>, 'isTransaction' | 'destroy'>;

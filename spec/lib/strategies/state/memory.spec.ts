@@ -1,8 +1,9 @@
 import { memoryState, pull, run, shard } from 'rx-sluice';
 import { repeat } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { decodeState } from '../../../../lib/strategies/state/format.js';
-import { after, marbles, throwing, tracked } from '../../../support/flow.js';
+import { stateStore } from '../../../../lib/strategies/commits/attach.js';
+import { decodeState } from '../../../../lib/strategies/stores/format.js';
+import { after, marbles, throwing } from '../../../support/flow.js';
 import { elapse, play } from '../../../support/virtual-time.js';
 import { count, itKeepsState, through } from './behaviour.js';
 
@@ -36,6 +37,8 @@ describe('memoryState', () => {
   });
 });
 
+const storeWith = (backend) => stateStore({ name: 'own', backend: { client: {}, ...backend } });
+
 describe('shard with state', () => {
   it('ignores what an attempt does after it has timed out', async () => {
     vi.useFakeTimers();
@@ -61,17 +64,18 @@ describe('shard with state', () => {
 
   it('retries a store that is down without calling the handler again, then fails the run', async () => {
     vi.useFakeTimers();
-    const save = vi.fn(async () => throwing(new Error('down'))());
-    const state = { open: () => ({ load: () => undefined, save, isTransient: () => true }) };
-    const [{ source, log }, handler] = [tracked(1), vi.fn(count)];
+    const commit = vi.fn(async () => throwing(new Error('down'))());
+    const state = storeWith({ load: async () => new Map(), commit, isTransient: () => true });
+    const [ack, handler] = [vi.fn(), vi.fn(count)];
+    const source = pull([1], { ack, id: String });
     await expect(
       play(source.pipe(shard(String, handler, { state, onError: 'skip' }))),
     ).rejects.toThrow('down');
-    expect([save.mock.calls.length, handler.mock.calls.length, log.acked]).toEqual([14, 1, []]);
+    expect([commit, handler, ack].map(({ mock }) => mock.calls.length)).toEqual([14, 1, 0]);
   });
 
   it('fails the run on damaged state, and skips no record for it', async () => {
-    const state = { open: () => ({ load: () => '1:[{', save: () => undefined }) };
+    const state = storeWith({ load: async () => new Map([['"north"', { text: '1:[{' }]]) });
     const stage = shard(
       () => 'north',
       (n) => n,

@@ -1,0 +1,37 @@
+import { Receipt } from '../../kernel/runs/receipt.js';
+
+/** The records that one delivery has in a batch. */
+export interface Slice<T> {
+  readonly records: readonly T[];
+  /** The index of the first in its delivery. */
+  readonly offset: number;
+  readonly partitions: Receipt['partitions'] | undefined;
+  readonly onFinished: ((index: number) => void) | undefined;
+}
+
+/** Gives `batch` a receipt that `unbatch` can split into one for each record. */
+export function splittable<T>(
+  batch: readonly T[],
+  slices: readonly Slice<T>[],
+  whole: Receipt,
+): Receipt {
+  const receipt = whole.standIn(whole.settle.bind(whole));
+  receipt.split = (records) => {
+    if (records !== batch || !receipt.isSole) return undefined;
+    let [at, index] = [0, 0];
+    return (record) => {
+      if (index === slices[at]?.records.length) [at, index] = [at + 1, 0];
+      const [slice, own] = [slices[at], index++];
+      receipt.claim();
+      // A stage may have sorted the batch in place.
+      if (!slice || slice.records[own] !== record) return receipt;
+      const settle = (finished: boolean, wasApplied: boolean): void => {
+        const isTold = finished && slice.onFinished !== undefined;
+        if (isTold) slice.onFinished(slice.offset + own);
+        receipt.settle(finished, wasApplied && !isTold);
+      };
+      return new Receipt(settle, receipt.stake, slice.partitions);
+    };
+  };
+  return receipt;
+}

@@ -1,0 +1,44 @@
+import { Inlet } from '../../kernel/flow/inlet.js';
+import type { Producer } from '../../kernel/flow/producer.js';
+import { Flattening } from '../../kernel/stock/flattening.js';
+import { chainFrom, type Port } from '../../kernel/stock/port.js';
+import type { Commits } from '../../strategies/commits/commits.js';
+import type { Marks } from '../../strategies/commits/marks.js';
+import type { Participant } from '../../strategies/commits/participant.js';
+
+/** How a last sink takes part in its run's commits, so that it holds each record once. */
+export interface SinkCommits {
+  /** The Kysely instance or Redis client of the run's store. */
+  readonly client: object;
+  /** Texts that are committed with the state, such as the length of a file. */
+  readonly marks: Pick<Marks, 'get' | 'set' | 'setNow'>;
+  /** Gives what to call when the sink closes. It takes part in one more commit or rollback after that. */
+  readonly join: (participant: Participant) => () => void;
+  /** What waits in memory for the next commit has grown. Call it with 0 for work that takes none. */
+  readonly grow: (bytes: number) => void;
+  readonly cutNow: () => void;
+}
+
+export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void): SinkCommits | undefined {
+  const commits = outlet.member.run.commits as Commits | undefined;
+  const ledger = commits?.ledger;
+  if (!commits || !ledger || !isLast(outlet.port)) return undefined;
+  return {
+    client: ledger.backend.client,
+    marks: ledger.marks,
+    join(participant) {
+      onJoin();
+      return commits.join(participant);
+    },
+    grow: ledger.grow.bind(ledger),
+    cutNow: commits.cutNow.bind(commits),
+  };
+}
+
+function isLast(port: Port): boolean {
+  const { home } = port;
+  if (!port.leadsToWork) return home?.isEnd ?? port.isLoose;
+  if (!(home instanceof Inlet) || !home.branch) return false;
+  const isWorkedOn = [...chainFrom(port)].some((one) => one instanceof Flattening);
+  return !isWorkedOn && [...home.outlets].every((outlet) => isLast(outlet.port));
+}

@@ -1,0 +1,91 @@
+import type { Change, ShelfChanges, ShelfName, Stored } from '../stores/backend.js';
+import { shortKey } from '../stores/format.js';
+import type { StoreAccess } from '../stores/loader.js';
+
+interface Mark {
+  stored: Stored;
+  text: Stored;
+  lastsForRun: boolean;
+}
+
+/** What marks need of their run's commits. */
+export interface MarkKeeper extends StoreAccess {
+  /** Makes a commit of its own. */
+  commitAside(changes: ShelfChanges): Promise<void>;
+}
+
+/** The few texts that say how far a run has come: positions, lengths of files and watermarks. */
+export class Marks {
+  readonly #keeper: MarkKeeper;
+  readonly #shelf: ShelfName;
+  #marks = new Map<string, Mark>();
+
+  constructor(keeper: MarkKeeper, shelf: ShelfName) {
+    this.#keeper = keeper;
+    this.#shelf = shelf;
+  }
+
+  get hasWork(): boolean {
+    return [...this.#marks.values()].some(({ stored, text }) => stored !== text);
+  }
+
+  /** One that `lastsForRun` is deleted when a run has read all its input, so that the next starts over. */
+  async get(
+    name: string,
+    { lastsForRun = false }: { lastsForRun?: boolean | undefined } = {},
+  ): Promise<Stored> {
+    // A rollback meanwhile makes the answer useless.
+    for (;;) {
+      const marks = this.#marks;
+      const known = marks.get(name);
+      if (known) return known.text;
+      const key = shortKey(name);
+      const rows = await this.#keeper.ask((backend, signal) =>
+        backend.load(this.#shelf, [key], signal),
+      );
+      const text = rows.get(key)?.text;
+      if (!marks.has(name)) marks.set(name, { stored: text, text, lastsForRun });
+    }
+  }
+
+  /** For the next commit. Read the mark first, and again after a rollback. */
+  set(name: string, text: Stored): void {
+    const mark = this.#marks.get(name);
+    if (mark) mark.text = text;
+    else this.#marks.set(name, { stored: undefined, text, lastsForRun: false });
+  }
+
+  /** Stores it at once, apart from any record, as a sink must before it first writes. */
+  async setNow(name: string, text: Stored): Promise<void> {
+    await this.get(name);
+    const mark = this.#marks.get(name) as Mark;
+    await this.#keeper.commitAside(this.#changesOf([changeOf(name, { ...mark, text })]));
+    mark.stored = mark.text = text;
+  }
+
+  takeChanges(isLast: boolean): ShelfChanges | undefined {
+    const changes: Change[] = [];
+    for (const [name, mark] of this.#marks) {
+      if (isLast && mark.lastsForRun) mark.text = undefined;
+      if (mark.text !== mark.stored) changes.push(changeOf(name, mark));
+      mark.stored = mark.text;
+    }
+    return changes.length > 0 ? this.#changesOf(changes) : undefined;
+  }
+
+  /** Forgets what is not committed. */
+  clear(): void {
+    this.#marks = new Map();
+  }
+
+  #changesOf(changes: Change[]): ShelfChanges {
+    return { shelf: this.#shelf, changes, sweep: undefined };
+  }
+}
+
+const changeOf = (name: string, { stored, text }: Mark): Change => ({
+  key: shortKey(name),
+  expected: stored,
+  mayBeGone: false,
+  row: text === undefined ? null : { text },
+});

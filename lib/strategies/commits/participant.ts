@@ -1,0 +1,32 @@
+import type { SourceAccount } from './account.js';
+
+/** What a sink adds to one commit. */
+export interface Staged {
+  /** Goes to the backend, to be written in the commit's transaction. */
+  readonly write?: unknown;
+  /**
+   * The commit has failed with this error. If rows of `write` are to blame, it rejects them, takes them
+   * out and says yes, and the commit is tried again.
+   */
+  readonly mend?: (error: unknown, signal: AbortSignal) => Promise<boolean>;
+}
+
+/** A stage or sink whose work is part of commits. It stays one until the commit after it has left. */
+export interface Participant {
+  /** It has something for the next commit. Call `wake` on the commits when this turns true. */
+  readonly hasWork?: boolean;
+  /** It moves a watermark, so sources are asked for their stragglers. */
+  readonly keepsTime?: boolean;
+  /** Told of each source of the run. */
+  meet?(account: SourceAccount): void;
+  /** A cut or a commit is over. */
+  wake?(): void;
+  /** Nothing is under way. It may change its marks. `isLast` says that the run has read all its input. */
+  prepare?(isLast: boolean): PromiseLike<Staged | undefined> | Staged | undefined;
+  /** The store has confirmed what it prepared. The next cut waits for a promise. */
+  committed?(): PromiseLike<unknown> | undefined;
+  /** Nothing is under way, and all since the last commit is discarded. Sources wait for a promise. */
+  rollBack?(): PromiseLike<unknown> | undefined;
+  /** Passes a failure of the store down the pipeline, where `retry()` can see it. */
+  error?(error: unknown): void;
+}

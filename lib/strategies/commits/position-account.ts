@@ -1,0 +1,60 @@
+import type { ByPosition } from '../../kernel/runs/commits.js';
+import type { StoreAccess } from '../stores/loader.js';
+import type { Books, Enlisted } from './account.js';
+import type { Marks } from './marks.js';
+import { TrackedAccount, type Ticket } from './tracked-account.js';
+
+/** Stores how far each partition of a source has come. */
+export class PositionAccount extends TrackedAccount {
+  readonly #marks: Marks;
+
+  constructor(books: Books, store: StoreAccess, source: Enlisted, scope: string, marks: Marks) {
+    super(books, store, source, scope);
+    this.#marks = marks;
+  }
+
+  get #tracking(): ByPosition<unknown> {
+    return this.source.hooks.tracking as ByPosition<unknown>;
+  }
+
+  override position(partition: string): Promise<string | undefined> {
+    return this.#marks.get(this.#markOf(partition), { lastsForRun: this.#tracking.startsOver });
+  }
+
+  override isWhole(): boolean {
+    return this.#positionsAfter(this.tickets) !== undefined;
+  }
+
+  protected override record(tickets: readonly Ticket[]): undefined {
+    for (const [partition, position] of this.#positionsAfter(tickets) ?? []) {
+      this.#marks.set(this.#markOf(partition), position);
+    }
+  }
+
+  /** It may have begun at a position that was never committed. */
+  protected override readsAgain(): boolean {
+    return true;
+  }
+
+  #markOf(partition: string): string {
+    return `source:${this.scope}/${partition}`;
+  }
+
+  /** Gives nothing if a record has finished after one that was given up, since no position says that. */
+  #positionsAfter(tickets: readonly Ticket[]): Map<string, string> | undefined {
+    const { positionOf } = this.#tracking;
+    const positions = new Map<string, string>();
+    const broken = new Set<string>();
+    for (const { item, isFinished, finishedParts: parts } of tickets) {
+      const partition = this.source.hooks.partitionOf?.(item) ?? '';
+      const hasAny = isFinished || parts.length > 0;
+      if (hasAny && (broken.has(partition) || parts.some((at) => at >= parts.length)))
+        return undefined;
+      const position = hasAny ? positionOf(item, isFinished ? undefined : parts.length) : undefined;
+      if (position !== undefined) positions.set(partition, position);
+      else if (parts.length > 0) return undefined;
+      if (!isFinished) broken.add(partition);
+    }
+    return positions;
+  }
+}

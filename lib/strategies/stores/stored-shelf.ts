@@ -1,0 +1,157 @@
+import { wallTime } from '../../base/clock.js';
+import type { Change, DueKey, Row, ShelfChanges, ShelfName, Stored } from './backend.js';
+import { Loader, type StoreAccess } from './loader.js';
+import { hasExpired } from './memory-shelf.js';
+import { Entry, type Shelf } from './shelf.js';
+
+/** What an entry takes beside its key and text. */
+const ENTRY_BYTES = 300;
+/** The cache has two generations of about this size, and what one commit adds. */
+const GENERATION_BYTES = 8 * 2 ** 20;
+
+class CachedEntry extends Entry {
+  /** What the store has, once the commit that is under way is confirmed. */
+  stored: Row | undefined;
+  state: 'clean' | 'read' | 'changed' = 'clean';
+
+  constructor(key: string, row: Row | undefined) {
+    super(key, row?.text, row?.due, row?.expires);
+    this.stored = row;
+  }
+}
+
+const bytesOf = ({ key, text }: Entry): number => ENTRY_BYTES + key.length + (text?.length ?? 0);
+
+/** A bounded cache of a store's keys, which knows what has been read and changed since the last cut. */
+export class StoredShelf implements Shelf {
+  readonly isStored = true;
+  readonly #store: StoreAccess;
+  readonly #name: ShelfName;
+  readonly #loader: Loader;
+  #young = new Map<string, CachedEntry>();
+  #old = new Map<string, CachedEntry>();
+  #youngBytes = 0;
+  #opened: CachedEntry[] = [];
+  #hasExpiry = false;
+  #size: number | undefined;
+  #isCounting = false;
+  #countAt = 0;
+
+  constructor(store: StoreAccess, name: ShelfName) {
+    this.#store = store;
+    this.#name = name;
+    this.#loader = new Loader(store, name, (key, row) => {
+      if (!this.#young.has(key)) this.#keep(new CachedEntry(key, row));
+    });
+  }
+
+  /** It is counted only for whoever looks, at most every few seconds. */
+  get size(): number | undefined {
+    if (!this.#isCounting && wallTime() >= this.#countAt) void this.#count();
+    return this.#size;
+  }
+
+  get hasWork(): boolean {
+    return this.#opened.length > 0;
+  }
+
+  isReady(key: string): boolean {
+    if (this.#young.has(key)) return true;
+    const entry = this.#old.get(key);
+    if (entry) this.#keep(entry);
+    else this.#loader.want(key);
+    return entry !== undefined;
+  }
+
+  afterLoad(then: () => void): void {
+    this.#loader.afterLoad(then);
+  }
+
+  open(key: string): Entry {
+    const entry = this.#young.get(key) as CachedEntry;
+    this.#note(entry);
+    if (entry.expires !== undefined && hasExpired(entry)) this.put(entry, undefined);
+    return entry;
+  }
+
+  /** For a key that no store can have yet. */
+  create(key: string): Entry {
+    return new CachedEntry(key, undefined);
+  }
+
+  put(entry: Entry, text: Stored | (() => string), due?: number, expires?: number): void {
+    const cached = entry as CachedEntry;
+    this.#note(cached);
+    const growth = typeof text === 'string' ? text.length - (entry.text?.length ?? 0) : 0;
+    if (growth > 0) this.#store.grow(growth);
+    this.#youngBytes += growth;
+    this.#hasExpiry ||= expires !== undefined;
+    cached.state = 'changed';
+    entry.set(text, due, expires);
+  }
+
+  due(upTo: number, most: number): Promise<DueKey[]> {
+    return this.#store.ask((backend, signal) => backend.due(this.#name, upTo, most, signal));
+  }
+
+  /** At a cut, once the commit before is confirmed. What this gives stays cached until the next. */
+  takeChanges(): ShelfChanges | undefined {
+    const changes = this.#opened.map((entry) => this.#changeOf(entry));
+    this.#opened = [];
+    if (this.#youngBytes > GENERATION_BYTES) this.#age();
+    const sweep = { before: wallTime(), most: 1000 + 2 * changes.length };
+    return changes.length > 0
+      ? { shelf: this.#name, changes, sweep: this.#hasExpiry ? sweep : undefined }
+      : undefined;
+  }
+
+  /** Drops the cache, with any changes. */
+  clear(): void {
+    this.#age();
+    this.#age();
+    this.#opened = [];
+    this.#loader.forget();
+  }
+
+  #age(): void {
+    [this.#old, this.#young, this.#youngBytes] = [this.#young, new Map<string, CachedEntry>(), 0];
+  }
+
+  #keep(entry: CachedEntry): void {
+    this.#young.set(entry.key, entry);
+    this.#youngBytes += bytesOf(entry);
+  }
+
+  #note(entry: CachedEntry): void {
+    if (entry.state !== 'clean') return;
+    entry.state = 'read';
+    this.#opened.push(entry);
+    if (this.#young.get(entry.key) !== entry) this.#keep(entry);
+    this.#store.grow(bytesOf(entry));
+  }
+
+  #changeOf(entry: CachedEntry): Change {
+    const { key, stored, due, expires, state } = entry;
+    const text = entry.encode?.() ?? entry.text;
+    this.#youngBytes += (text?.length ?? 0) - (entry.text?.length ?? 0);
+    entry.set(text, due, expires);
+    entry.state = 'clean';
+    const isSame = text === stored?.text && due === stored?.due && expires === stored?.expires;
+    const row = text === undefined ? null : { text, due, expires };
+    if (state === 'changed') entry.stored = row ?? undefined;
+    // It may expire while the commit is on its way.
+    const mayBeGone = stored?.expires !== undefined && stored.expires < wallTime() + 60_000;
+    return { key, expected: stored?.text, mayBeGone, row: isSame ? undefined : row };
+  }
+
+  async #count(): Promise<void> {
+    this.#isCounting = true;
+    const began = wallTime();
+    // A figure is no reason to fail a run.
+    this.#size = await this.#store
+      .ask((backend, signal) => backend.count(this.#name, signal).catch(() => this.#size))
+      .catch(() => this.#size);
+    this.#countAt = wallTime() + Math.max(2000, 50 * (wallTime() - began));
+    this.#isCounting = false;
+  }
+}

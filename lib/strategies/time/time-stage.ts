@@ -1,0 +1,348 @@
+import type { Subscriber } from 'rxjs';
+import { every, soon, wallTime, type Timer } from '../../base/clock.js';
+import { OptionError } from '../../base/errors.js';
+import type { Inlet } from '../../kernel/flow/inlet.js';
+import { Receipt } from '../../kernel/runs/receipt.js';
+import type { Member } from '../../kernel/runs/run.js';
+import type { SourceAccount } from '../commits/account.js';
+import { DueKeys } from '../state/due-keys.js';
+import { encodeState, randomText } from '../stores/format.js';
+import type { Entry } from '../stores/shelf.js';
+import { TimeError, timeReader } from './event-time.js';
+import { InputClock, isOngoing, timedMembers, type TimedFeeder } from './input-clock.js';
+import { KeyedStage, type Plan } from './keyed-stage.js';
+import type { TimeOptions } from './options.js';
+import { StoredTime, type TimeMark } from './time-mark.js';
+
+const ALL = Number.MAX_SAFE_INTEGER - 1;
+const NO_PARTITIONS: readonly object[] = [];
+
+export interface TimedPlan extends Plan {
+  readonly time: number;
+  readonly clock: InputClock;
+}
+
+/**
+ * A keyed stage with a watermark. That moves only at a cut, when no record is on its way here. What it
+ * has passed is closed once the store has it, so a crash cannot take the watermark back.
+ */
+export abstract class TimeStage<T, R, P extends TimedPlan>
+  extends KeyedStage<T, R, P>
+  implements TimedFeeder
+{
+  readonly keepsTime = true;
+  isOver = false;
+  watermark = -Infinity;
+  late = 0;
+  protected readonly clocks = new Map<Inlet<T>, InputClock>();
+  protected readonly timeOf: (time: unknown) => number;
+  /** All that was due by this has been emitted. */
+  protected closedUpTo = -Infinity;
+  readonly #options: TimeOptions<T>;
+  readonly #shape: string;
+  readonly #partitions: readonly [{ readonly id: string; readonly stage: TimedFeeder }];
+  #due: DueKeys | undefined;
+  #stored: StoredTime | undefined;
+  /** It loads its watermark, then works, and at the end has to learn what is still due. */
+  #phase: 'new' | 'loading' | 'working' | 'ending' | 'closing' | 'done' = 'new';
+  #closesAll = false;
+  /** The phase and the watermark of the commit that is under way. */
+  #prepared = { isEnd: false, watermark: -Infinity };
+  #hasApplied = false;
+  #ticks: Timer | undefined;
+  #toldLateAt = -Infinity;
+
+  /** `shape` names the options that stored keys depend on. */
+  constructor(subscriber: Subscriber<R>, kind: string, options: TimeOptions<T>, shape: string) {
+    super(subscriber, kind, options);
+    this.#options = options;
+    this.#shape = shape;
+    this.#partitions = [{ id: this.part, stage: this }];
+    this.timeOf = timeReader(this.name);
+    this.addInput(this.inlet);
+    timedMembers.add(this.member);
+  }
+
+  /** Applies a record, or says that it is too late for that. */
+  protected abstract applyInTime(value: T, plan: P): boolean;
+
+  /** Emits and removes all of the entry that is due by `upTo`. */
+  protected abstract close(entry: Entry, upTo: number): void;
+
+  abstract get earliest(): number;
+
+  get member(): Member {
+    return this.outlet.member;
+  }
+
+  get isOngoing(): boolean {
+    return [...this.clocks.values()].some((clock) => clock.isOngoing);
+  }
+
+  get hasWork(): boolean {
+    return this.#phase === 'working' && this.#nextWatermark(false) > this.watermark;
+  }
+
+  meet(account: SourceAccount): void {
+    for (const clock of this.clocks.values()) clock.meet(account);
+    if (isOngoing(account)) this.#checkGrace();
+  }
+
+  override complete(): void {
+    this.completeInput(this.inlet);
+  }
+
+  prepare(): undefined {
+    if (this.#phase === 'new' || this.#phase === 'loading') return;
+    const [before, isLive] = [this.watermark, !this.outlet.isStopped];
+    if (isLive && this.#phase !== 'done')
+      this.watermark = Math.max(before, this.#nextWatermark(true));
+    if (this.#phase !== 'done' && (this.#hasApplied || this.watermark > before)) this.#save();
+    this.#hasApplied = false;
+    this.#prepared = { isEnd: this.#phase === 'ending', watermark: this.watermark };
+    this.reviewSides?.();
+  }
+
+  committed(): undefined {
+    const due = this.#due;
+    if (!due || this.outlet.isStopped || this.#phase === 'loading' || this.#phase === 'done')
+      return;
+    const { isEnd, watermark } = this.#prepared;
+    this.#stored?.committed();
+    if (isEnd && this.#phase === 'ending') this.#phase = 'closing';
+    const upTo = this.#phase === 'closing' && this.#closesAll ? ALL : watermark;
+    const isNews = isEnd || due.isFull || upTo > Math.max(due.upTo, this.closedUpTo);
+    if (isNews && upTo > -Infinity) due.ask(upTo);
+    this.wake();
+  }
+
+  rollBack(): Promise<void> | undefined {
+    return this.#stored && !this.outlet.isStopped ? this.#load(this.#stored) : undefined;
+  }
+
+  /** Called at each cut, when an input ends, and now and then. */
+  protected reviewSides?(): void;
+
+  /** Numbers of its own that are committed with its watermark. */
+  protected get notes(): TimeMark['notes'] {
+    return [];
+  }
+
+  protected set notes(_notes: TimeMark['notes']) {
+    // Only sessions have any.
+  }
+
+  protected addInput(inlet: Inlet<T>): void {
+    const { idleMs = 60_000 } = this.#options;
+    this.clocks.set(inlet, new InputClock(inlet, idleMs ?? Infinity));
+  }
+
+  protected completeInput(inlet: Inlet<T>): void {
+    (this.clocks.get(inlet) as InputClock).hasEnded = true;
+    this.reviewSides?.();
+    this.commits?.wake();
+    if ([...this.clocks.values()].every(({ hasEnded }) => hasEnded)) super.complete();
+  }
+
+  protected override begin(): void {
+    this.join();
+    for (const other of this.commits?.participants ?? []) {
+      if (other instanceof TimeStage)
+        for (const clock of other.clocks.values()) clock.meetStage(this.#partitions[0]);
+    }
+    soon(this.wake.bind(this));
+  }
+
+  protected apply(value: T, plan: P): void {
+    const isInTime = this.applyInTime(value, plan);
+    plan.clock.note(this.receipt?.partitions ?? NO_PARTITIONS, plan.time);
+    this.#hasApplied = true;
+    if (!isInTime) this.#takeLate(value, plan.time);
+  }
+
+  /** Its results are a partition of their own to the next stage with a watermark. */
+  protected override claim(): Receipt | undefined {
+    const own = this.receipt?.claim();
+    if (!own || own.partitions === this.#partitions) return own;
+    return new Receipt(own.settle.bind(own), own.stake, this.#partitions);
+  }
+
+  protected override work(): void {
+    if (this.#phase === 'new') this.#open();
+    if (this.#phase !== 'loading') super.work();
+  }
+
+  protected override step(): boolean {
+    return this.#closeNext() || super.step() || this.#end();
+  }
+
+  protected override isEmpty(): boolean {
+    return this.#phase === 'done' && super.isEmpty();
+  }
+
+  protected override cancel(): void {
+    this.#ticks?.unsubscribe();
+    this.#due?.clear();
+    this.#holdSources(false);
+    // An entry that was being closed has a receipt of the stage's own.
+    if (this.receipt?.partitions === this.#partitions) this.receipt.abandon();
+    super.cancel();
+  }
+
+  #open(): void {
+    this.#phase = 'working';
+    this.#due = new DueKeys(this.shelf, this.wake.bind(this));
+    const { graceMs, idleMs = 60_000 } = this.#options;
+    if (this.outlet.isStopped) return;
+    if (graceMs !== undefined) {
+      const look = (): void => {
+        if (this.hasWork) this.commits?.wake();
+        this.reviewSides?.();
+      };
+      this.#ticks = every(Math.min(1000, Math.ceil((idleMs ?? Infinity) / 2)), look, {
+        isBackground: true,
+      });
+    }
+    if (!this.ledger) return;
+    const { name } = this.ledger.shelfName('entries', this.part, this.store);
+    this.#stored = new StoredTime(this.ledger, `${name}/${this.part}`, this.name, this.#shape);
+    void this.#load(this.#stored);
+  }
+
+  async #load(stored: StoredTime): Promise<void> {
+    const isDone = this.#phase === 'done';
+    this.#phase = 'loading';
+    this.#due?.clear();
+    try {
+      const { watermark = -Infinity, highs, notes } = await stored.load();
+      if (this.outlet.isStopped) return;
+      [...this.clocks.values()].forEach((clock, at) => {
+        clock.restore(highs[at] ?? []);
+      });
+      this.watermark = watermark;
+      this.notes = notes;
+      this.closedUpTo = Math.min(this.closedUpTo, watermark);
+      this.#prepared = { isEnd: false, watermark };
+      this.#phase = isDone ? 'ending' : 'working';
+      if (isDone) this.commits?.cutNow();
+      // So a process that had it until now learns that it has it no more.
+      this.#save();
+      this.commits?.wake();
+      if (watermark > -Infinity) this.#due?.ask(watermark);
+      this.wake();
+    } catch (error) {
+      if (!this.outlet.isStopped) this.member.run.fail(error);
+    }
+  }
+
+  #save(): void {
+    const watermark = this.watermark > -Infinity ? this.watermark : undefined;
+    this.#stored?.save({
+      watermark,
+      notes: this.notes,
+      highs: [...this.clocks.values()].map(({ highs }) => highs),
+    });
+  }
+
+  #nextWatermark(isAtCut: boolean): number {
+    const clocks = [...this.clocks.values()];
+    const readings = clocks.map((clock) => clock.read(isAtCut));
+    const times = readings.filter(({ isIdle }) => !isIdle).map(({ time }) => time);
+    const time =
+      times.length > 0 ? Math.min(...times) : Math.max(...readings.map(({ time }) => time));
+    const { graceMs = clocks.every(({ isFedByStages }) => isFedByStages) ? 0 : Infinity } =
+      this.#options;
+    return time - graceMs;
+  }
+
+  #checkGrace(): void {
+    const source = [...this.clocks.values()]
+      .flatMap(({ accounts }) => [...accounts])
+      .find(isOngoing);
+    if (!source || this.#options.graceMs !== undefined) return;
+    const problem =
+      `${this.name} needs graceMs behind ${source.source.name}, which has no end to wait for. ` +
+      'Give how far out of order its records may come.';
+    this.member.run.fail(new OptionError(problem));
+  }
+
+  #closeNext(): boolean {
+    const [due, commits] = [this.#due as DueKeys, this.commits];
+    if (due.upTo === -Infinity || (commits?.isCutting && this.member.drains)) return false;
+    const key = due.take();
+    if (key !== undefined) {
+      const receipt = (this.receipt = commits?.receipt(
+        this.#partitions,
+        this.ledger !== undefined,
+      ));
+      const entry = this.shelf.open(key);
+      if (entry.due !== undefined && entry.due <= due.upTo) this.close(entry, due.upTo);
+      this.#hasApplied = true;
+      this.receipt = undefined;
+      receipt?.release();
+      this.outlet.shareEventLoop();
+      return true;
+    }
+    if (!due.isThrough) return false;
+    // Or records would open windows faster than a page for each commit closes them.
+    this.#holdSources(due.isFull && this.ledger !== undefined);
+    if (!due.isFull) {
+      if (due.upTo < ALL && due.upTo > this.closedUpTo) {
+        this.closedUpTo = due.upTo;
+        commits?.wake();
+      }
+    } else if (this.ledger) {
+      if (!this.#awaitsPage) commits?.cutNow();
+    } else {
+      due.ask(due.upTo);
+      return true;
+    }
+    return false;
+  }
+
+  /** The commit that will bring the next page is under way. */
+  get #awaitsPage(): boolean {
+    return this.commits?.isWriting === true;
+  }
+
+  #holdSources(isHeld: boolean): void {
+    for (const account of this.commits?.accounts ?? []) account.hold(this, isHeld);
+  }
+
+  #end(): boolean {
+    const due = this.#due as DueKeys;
+    if (!this.hasInputEnded || this.hasRecords) return false;
+    if (this.#phase === 'working') {
+      this.#checkGrace();
+      // What is in memory would be lost.
+      this.#closesAll = !this.ledger || !(this.member.isDraining || this.isOngoing);
+      this.#phase = this.ledger ? 'ending' : 'closing';
+      if (this.ledger) this.commits?.cutNow();
+      else due.ask(ALL);
+      return !this.ledger;
+    }
+    if (this.#phase !== 'closing' || !due.isThrough || due.isFull) return false;
+    this.#phase = 'done';
+    this.isOver = this.#closesAll;
+    // The next run of a complete input has a time of its own.
+    if (this.#closesAll) this.#stored?.save(undefined);
+    return false;
+  }
+
+  #takeLate(value: T, time: number): void {
+    const { onLate } = this.#options;
+    const [at, watermark] = [time, this.watermark].map((ms) => new Date(ms).toISOString());
+    const problem = `${this.name}: a record of ${at} came when the watermark was at ${watermark}.`;
+    this.late++;
+    if (onLate) {
+      this.waitFor(value, () => onLate(value));
+      return;
+    }
+    if (!this.ledger) throw new TimeError(`${problem} Raise graceMs, or give onLate.`);
+    const shelf = this.ledger.shelf('entries', `late:${this.part}`, this.store);
+    shelf.put(shelf.create(`${at} ${randomText()}`), encodeState(this.name, value));
+    if (wallTime() - this.#toldLateAt < 60_000) return;
+    this.#toldLateAt = wallTime();
+    this.member.run.log.warn(`${problem} Late records are kept in the store: ${this.late} so far.`);
+  }
+}
