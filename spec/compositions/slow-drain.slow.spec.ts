@@ -1,4 +1,14 @@
-import { parallel, queue, rateLimit, sequential, shard, sink, start, unbatch } from 'rx-sluice';
+import {
+  parallel,
+  pull,
+  queue,
+  rateLimit,
+  sequential,
+  shard,
+  sink,
+  start,
+  unbatch,
+} from 'rx-sluice';
 import { connectorSource } from 'rx-sluice/connector';
 import { defineBlock, z } from 'rx-sluice/job';
 import { concatMap, mergeAll, pipe } from 'rxjs';
@@ -112,4 +122,25 @@ describe.each([
     vi.useFakeTimers();
     expect(await drainOf(await job.start(), ms)).toBeLessThanOrEqual(limit === 1 ? 29 : 15);
   });
+});
+
+it('a drain leaves the long line of a busy key with its source, and keeps its order', async () => {
+  vi.useFakeTimers();
+  const [handled, acknowledged, warn] = [[], [], vi.fn()];
+  const source = pull(Array.from({ length: 5000 }).keys(), {
+    isEndless: true,
+    ack: (id) => acknowledged.push(id),
+  });
+  const stage = shard(
+    (id) => id % 2,
+    (id) => wait(1000).then(() => handled.push(id)),
+  );
+  const handle = start(source.pipe(stage), { log: { ...console, warn } });
+  await vi.advanceTimersByTimeAsync(2500);
+  const drained = handle.drain();
+  await vi.advanceTimersByTimeAsync(11_000);
+  expect((await drained).state).toBe('done');
+  expect(handled).toEqual(Array.from({ length: 26 }, (_, id) => id));
+  expect(acknowledged).toEqual(handled);
+  expect(warn).toHaveBeenCalledOnce();
 });

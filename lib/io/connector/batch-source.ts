@@ -10,6 +10,7 @@ import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
 import { streamSourceOptions, type StreamSourceOptions } from './options.js';
+import { Outstanding } from './outstanding.js';
 import { Pace } from './pace.js';
 import { PartialAcks, type AckPart } from './partial-acks.js';
 import { splittable, type Slice } from './record-receipts.js';
@@ -50,6 +51,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   #openRecords = 0;
   readonly #closed = new Fifo<Held<T[]>>();
   readonly #scale = new Scale();
+  readonly #outstanding = new Outstanding(this.member, this.wake.bind(this));
   readonly #pace = new Pace(() => this.outlet.member.run);
   #partialAcks: PartialAcks<D> | undefined;
 
@@ -107,6 +109,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   override stop(): void {
     const held = [...this.#closed, this.#delivery];
     this.#open?.abandon();
+    this.#outstanding.cancel();
     this.#closed.replace([]);
     this.#open = this.#delivery = undefined;
     this.#openRecords = this.#offset = 0;
@@ -116,7 +119,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
 
   protected override get canTake(): boolean {
     // What `stop` hands back frees the place, and its `nack` wakes the source.
-    return this.#delivery === undefined && !this.outlet.isStopped;
+    return this.#delivery === undefined && !this.outlet.isStopped && !this.#outstanding.isFull;
   }
 
   protected override take(value: D, receipt: Receipt | undefined, admitted?: Admitted<D>): void {
@@ -124,13 +127,13 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const records = repeats ? value.records.filter((_, at) => !repeats.has(at)) : value.records;
     const acks = this.hasStore ? undefined : this.#partialAcks;
     this.outlet.member.counters.received += records.length;
-    this.#delivery = { value, receipt };
     this.#records = records;
     this.#onFinished = acks ? acks.note.bind(acks, value) : onFinished;
     let bytes = 0;
     for (let at = 0; at < records.length; at++) {
       bytes += this.#weights[at] = this.#scale.weigh(records[at]);
     }
+    this.#delivery = { value, receipt: this.#outstanding.follow(receipt, bytes) };
     this.#pace.noteRead(records.length, bytes);
     this.outlet.shareEventLoop();
   }

@@ -86,6 +86,7 @@ export class Producer<T> implements Sender, Origin, Outlet {
       setsPace: () => owner.setsPace?.() ?? false,
       onCommits: () => owner.onCommits?.(),
       hasBegunToAcknowledge: () => owner.hasBegunToAcknowledge?.() ?? false,
+      giveBack: () => owner.giveBack?.(),
       flush: () => owner.flush?.(),
       onPauseChanged: () => owner.onPauseChanged?.(),
       unfinished: () => owner.unfinished?.() ?? 0,

@@ -2,7 +2,7 @@ import type { Observable, OperatorFunction, Subscriber } from 'rxjs';
 import { text, whole, type Rules } from '../../base/options.js';
 import type { Observation } from '../meters/meter.js';
 import type { Counters } from '../meters/stats.js';
-import type { WaitingItems, WatchHooks } from '../meters/watched.js';
+import type { Detail, WaitingItems } from '../meters/watched.js';
 import type { Splitter } from '../runs/run.js';
 import { Flow } from '../stock/flow.js';
 import { applyTuning } from './controls.js';
@@ -144,7 +144,7 @@ export abstract class Stage<T, R> implements Consumer<T>, ProducerOwner {
     return { slots: 1, blocked: Number(this.outlet.isBlocked) };
   }
 
-  detail(): ReturnType<Required<WatchHooks>['detail']> {
+  detail(): Detail {
     return { fill: this.inlet.fill };
   }
 

@@ -35,6 +35,8 @@ import type { Watch } from '../runs/watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
 const CLOSING_GRACE_MS = 5000;
+/** A drain finishes what waits for at least this long. */
+const PATIENCE_MS = 5000;
 const STATS_EVERY_MS = 500;
 
 /** What `sqlState`, `redisState` or `memoryState` gives. */
@@ -179,6 +181,9 @@ class Supervisor {
       this.#halt('aborted', new DrainTimeoutError(timeoutMs, this.#run.unfinished));
     };
     this.#timers.add(after(timeoutMs, expire));
+    this.#timers.add(
+      after(Math.max(timeoutMs / 3, PATIENCE_MS), this.#run.giveBack.bind(this.#run)),
+    );
     isolated(() => {
       this.#run.drain();
     });

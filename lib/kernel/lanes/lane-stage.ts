@@ -2,12 +2,12 @@ import type { OperatorFunction, Subscriber } from 'rxjs';
 import { wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import { Item, type Held } from '../flow/item.js';
-import type { Receipt } from '../runs/receipt.js';
+import { Stake, type Receipt } from '../runs/receipt.js';
 import { endlessSubscriber } from '../stock/rxjs-internals.js';
 import { Stage, stageOperator, type OpenLine } from '../flow/stage.js';
 import type { Observation } from '../meters/meter.js';
 import type { StageStats } from '../meters/stats.js';
-import type { Knobs, Nature, WaitingItems } from '../meters/watched.js';
+import type { Detail, Knobs, Nature, SlowItem, WaitingItems } from '../meters/watched.js';
 import type { Carrier } from './carriers.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
 import { commonestKey, type Line } from './lines.js';
@@ -30,6 +30,7 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
   readonly #idle: Lane<T, R>[] = [];
   /** Lanes in the order in which they deliver: as they started if ordered, or as they finished. */
   readonly #delivering = new Fifo<Lane<T, R>>();
+  #givesBack = false;
 
   constructor(subscriber: Subscriber<R>, settings: LaneStageSettings<T, R>) {
     super(subscriber, settings);
@@ -52,8 +53,8 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
 
   // In the usual case nothing else waits, so this and `passOnAtOnce` pass the lines by.
   takeAtOnce(value: T, receipt: Receipt | undefined): boolean {
-    if (this.counters.active >= this.#slots.open || this.#isKeyed || !this.beginWork())
-      return false;
+    if (this.counters.active >= this.#slots.open || this.#isKeyed) return false;
+    if (this.#givesBack || !this.beginWork()) return false;
     this.#start(new Item(value, receipt, 0));
     this.endWork();
     return true;
@@ -81,6 +82,10 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     this.#slots.attempted(ms, hasFailed);
   }
 
+  giveBack(): void {
+    this.#givesBack = true;
+  }
+
   onPauseChanged(): void {
     this.#slots.refresh();
   }
@@ -100,13 +105,23 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     return { slots, busy: active, limited, keyBound: queued > 0 ? slots - active : 0 };
   }
 
-  override detail(): { fill: number; heldSince: number } {
+  override detail(): Detail {
     const now = wallTime();
     const heldSince = this.#lanes.reduce(
       (first, lane) => Math.min(first, lane.heldSince(now)),
       Infinity,
     );
     return { fill: this.inlet.fill, heldSince };
+  }
+
+  slowest(): SlowItem | undefined {
+    const now = wallTime();
+    const working = this.#lanes.filter((lane) => lane.item && !lane.canDeliver);
+    const [lane] = working.sort((a, b) => a.heldSince(now) - b.heldSince(now));
+    if (!lane?.item) return undefined;
+    const { value } = lane.item;
+    const key = this.#keysOf && commonestKey([value], this.#keysOf)?.key;
+    return { value, since: lane.heldSince(now), key };
   }
 
   hotKey(): StageStats['hotKey'] {
@@ -193,6 +208,12 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
       if (item === undefined) {
         if (this.#isKeyed && this.inlet.isFull) this.#lookFurther();
         return;
+      }
+      if (this.#givesBack && item.receipt?.stake === Stake.ack) {
+        this.#line.finish?.(item);
+        item.receipt.abandon();
+        this.inlet.free(item);
+        continue;
       }
       this.#start(item);
       this.started(item);

@@ -20,6 +20,7 @@ export class StatsRow {
   /** Kept for when nothing waits any more, as at the end. */
   #hotKey: StageStats['hotKey'];
   #looksToHotKey = 0;
+  #state: StateFigures = {};
   #backlog = 0;
   #emitted = 0;
   #moves = 0;
@@ -49,7 +50,8 @@ export class StatsRow {
 
   retire(member: Watched): void {
     if (!this.live.delete(member)) return;
-    const { counters } = member;
+    const { counters, hooks } = member;
+    this.#state = { ...this.#state, ...stateIn([hooks.detail?.() ?? {}]) };
     for (const total of TOTALS) this.#ended[total] += counters[total];
     this.#ended.concurrency = (counters.shown?.() ?? counters).concurrency;
   }
@@ -99,6 +101,7 @@ export class StatsRow {
       latencyMs: span.latency.summary(),
       hotKey: shares.keyBound < NOTABLY_KEY_BOUND ? undefined : this.#findHotKey(),
       lag: lags.length > 0 ? sumOf(lags, Number) : undefined,
+      ...(this.#state = { ...this.#state, ...stateIn(details) }),
       settings: Object.fromEntries(
         Object.entries(this.knobs).map(([name, { value }]) => [name, value]),
       ),
@@ -125,6 +128,20 @@ export class StatsRow {
     }
     return sum;
   }
+}
+
+type StateFigures = Pick<StageStats, 'watermark' | 'keys' | 'late'>;
+
+/** Only a stage that has them shows them. */
+function stateIn(details: readonly StateFigures[]): StateFigures {
+  const [watermarks, keys, late] = (['watermark', 'keys', 'late'] as const).map((name) =>
+    details.flatMap((detail) => detail[name] ?? []),
+  ) as [number[], number[], number[]];
+  return {
+    ...(watermarks.length > 0 && { watermark: Math.min(...watermarks) }),
+    ...(keys.length > 0 && { keys: sumOf(keys, Number) }),
+    ...(late.length > 0 && { late: sumOf(late, Number) }),
+  };
 }
 
 function sumOf<T>(list: readonly T[], figureOf: (element: T) => number): number {

@@ -70,6 +70,12 @@ export interface StageStats {
   readonly hotKey: { readonly key: Key; readonly share: number } | undefined;
   /** How many records a source's broker has yet to deliver, as of a second or so ago. */
   readonly lag: number | undefined;
+  /** Of `aggregate` and `join`, in milliseconds since 1970: a record from before this may be late. */
+  readonly watermark?: number;
+  /** How many keys, windows or ids it holds. A store is asked every few seconds, and Redis cannot say for `shard`. */
+  readonly keys?: number;
+  /** Of `aggregate` and `join`: records that came too late. */
+  readonly late?: number;
   /** What `tune` can change in this stage, as it is now. */
   readonly settings: Tuning;
 }
@@ -116,11 +122,13 @@ export interface RunStats {
 /** The stage that holds a run back. */
 export interface Diagnosis {
   readonly stage: string;
-  readonly cause: 'saturated' | 'hot-key' | 'rate-limit' | 'source' | 'event-loop';
+  readonly cause: 'saturated' | 'hot-key' | 'rate-limit' | 'source' | 'event-loop' | 'commit';
   /** What was seen, and what to change. */
   readonly advice: string;
-  /** For `'hot-key'`. */
+  /** For `'hot-key'`, and for `'commit'` in a stage with keys. */
   readonly key?: Key;
+  /** For `'commit'`: the record or batch that holds it. */
+  readonly record?: unknown;
   /** The advice as settings for `tune`, if it can be followed in a live run. */
   readonly settings?: Tuning;
 }

@@ -1,3 +1,4 @@
+import type { Key } from '../../base/key.js';
 import type { Observation } from './meter.js';
 import type { Counters, StageStats, Tuning } from './stats.js';
 
@@ -28,12 +29,27 @@ export interface WaitingItems {
 /** Why a stage's slots are not simply its `concurrency`, which changes what would add to them. */
 export type Nature = 'pinned' | 'adaptive' | 'workers' | 'copies' | 'scheduled';
 
+export interface Detail extends Partial<
+  Pick<StageStats, 'fill' | 'lag' | 'watermark' | 'keys' | 'late'>
+> {
+  /** When the item that has had a slot longest took it. */
+  readonly heldSince?: number;
+}
+
+export interface SlowItem {
+  readonly value: unknown;
+  readonly since: number;
+  readonly key: Key;
+}
+
 /** What a source or stage lets its run's handle see and change. */
 export interface WatchHooks {
   /** Called at each tick of the sampler. */
   observe?(): Observation;
-  /** Called for a snapshot. `heldSince` is when the item that has had a slot longest took it. */
-  detail?(): Partial<Pick<StageStats, 'fill' | 'lag'>> & { readonly heldSince?: number };
+  /** Called for a snapshot. */
+  detail?(): Detail;
+  /** The item that has had a slot longest. */
+  slowest?(): SlowItem | undefined;
   hotKey?(): StageStats['hotKey'];
   nature?(): Nature | undefined;
   knobs?(): Knobs;

@@ -31,6 +31,8 @@ export interface BranchScope {
 export interface MemberHooks {
   drain?(): void;
   abort?(): void;
+  /** Start no more records that their source can deliver again. */
+  giveBack?(): void;
   /** A source gets nothing more until it acknowledges. Let go of what waits for more records. */
   flush?(): void;
   /** It holds records until a time of its own, and then asks for a commit. None is due before. */
@@ -108,6 +110,16 @@ export class Run {
     this.isDraining = true;
     for (const member of [...this.members]) if (member.drains) member.hooks.drain?.();
     this.setPaused(false);
+  }
+
+  /**
+   * For a drain that takes long. An endless source's records can as well wait for the next run. Every stage
+   * stops at once, so no record overtakes one that is handed back. A commit needs all that is under way.
+   */
+  giveBack(): void {
+    if (!this.isEndless || !this.acknowledges || this.commits) return;
+    this.log.warn('The drain takes long, so records that still wait are left with their source.');
+    for (const member of this.members) if (member.drains) member.hooks.giveBack?.();
   }
 
   /** Says no while records are under way, since those join the batches first. */

@@ -6,7 +6,7 @@ const FULL = 0.85;
 export const NOTABLE = 0.1;
 
 interface Bottleneck {
-  readonly cause: Diagnosis['cause'];
+  readonly cause: Exclude<Diagnosis['cause'], 'commit'>;
   /** A stock source has no row. */
   readonly stage: StageStats | undefined;
 }
@@ -88,7 +88,7 @@ function hasHotKey({ hotKey, concurrency }: StageStats): boolean {
   return hotKey !== undefined && hotKey.share >= Math.max(1 / concurrency, NOTABLE);
 }
 
-function causeIn(stage: StageStats): Diagnosis['cause'] {
+function causeIn(stage: StageStats): Exclude<Diagnosis['cause'], 'commit'> {
   const { limited, busy, cpu, concurrency } = stage;
   if (limited >= NOTABLE) return 'rate-limit';
   if (hasHotKey(stage)) return 'hot-key';

@@ -11,6 +11,7 @@ import {
   forStockOperator,
 } from './advice.js';
 import { bottleneckOf } from './bottleneck.js';
+import { forCommit } from './commit.js';
 import type { Terms } from './terms.js';
 
 const TOO_SOON = 'The run has only just been changed, so it is too soon for advice.';
@@ -28,7 +29,7 @@ const ADVISERS = {
 export const adviserIn =
   (terms: Terms): Adviser =>
   (stats, watch, isPaused) => {
-    const found = diagnose(stats, watch, terms);
+    const found = (isPaused ? undefined : forCommit(stats, watch)) ?? diagnose(stats, watch, terms);
     return isPaused ? { ...found, advice: `Before the pause: ${found.advice}` } : found;
   };
 

@@ -31,8 +31,7 @@ export class Cadence {
   isDue(): boolean {
     const now = wallTime();
     for (const { watched } of this.#run.members) {
-      const heldSince = watched.kind === 'source' ? now : watched.hooks.detail?.().heldSince;
-      this.#slowestMs = Math.max(this.#slowestMs, now - (heldSince ?? now));
+      this.#slowestMs = Math.max(this.#slowestMs, now - (watched.hooks.slowest?.()?.since ?? now));
     }
     const forSlowCalls = Math.min(WORK_PER_STALL * this.#slowestMs, LONGEST_WAIT_MS);
     const interval = Math.max(INTERVAL_MS, WORK_PER_STALL * this.#stallMs, forSlowCalls);

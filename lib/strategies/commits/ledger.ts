@@ -79,7 +79,10 @@ export class Ledger implements MarkKeeper {
     const name = this.shelfName(kind, part, store);
     const key = JSON.stringify(name);
     let shelf = this.#shelves.get(key);
-    if (!shelf) this.#shelves.set(key, (shelf = new StoredShelf(this, name)));
+    if (shelf) return shelf;
+    this.#shelves.set(key, (shelf = new StoredShelf(this, name)));
+    // Only a run with a handle has stats to show the count in.
+    if (this.#run.onFailure) void shelf.count();
     return shelf;
   }
 

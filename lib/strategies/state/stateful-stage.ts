@@ -4,6 +4,7 @@ import type { Item } from '../../kernel/flow/item.js';
 import { LaneStage } from '../../kernel/lanes/lane-stage.js';
 import type { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';
+import type { Detail } from '../../kernel/meters/watched.js';
 import { Commits } from '../commits/commits.js';
 import type { Participant } from '../commits/participant.js';
 import { encodeKey } from '../stores/format.js';
@@ -56,6 +57,13 @@ export class StatefulStage<T, R, S> extends LaneStage<T, R> implements Participa
     this.#leave = this.#commits?.join(this);
     if (timers) soon(this.wake.bind(this));
     super.connect(upstream);
+  }
+
+  override detail(): Detail {
+    return {
+      ...super.detail(),
+      keys: (this.#state as StateSettings<T, R, S> | undefined)?.shelf.size,
+    };
   }
 
   committed(): undefined {

@@ -33,9 +33,12 @@ export class StoredShelf implements Shelf {
   #youngBytes = 0;
   #opened: CachedEntry[] = [];
   #hasExpiry = false;
-  #size: number | undefined;
-  #isCounting = false;
-  #countAt = 0;
+  /** What the store was found to have, less `#taken` at that time. */
+  #counted: number | undefined;
+  #countAt = Infinity;
+  /** Keys added less keys deleted: in all, and up to the last cut. */
+  #added = 0;
+  #taken = 0;
 
   constructor(store: StoreAccess, name: ShelfName) {
     this.#store = store;
@@ -45,10 +48,10 @@ export class StoredShelf implements Shelf {
     });
   }
 
-  /** It is counted only for whoever looks, at most every few seconds. */
+  /** Known once `count` has been called. Keys that expire go unnoticed, so those are counted again. */
   get size(): number | undefined {
-    if (!this.#isCounting && wallTime() >= this.#countAt) void this.#count();
-    return this.#size;
+    if (this.#hasExpiry && wallTime() >= this.#countAt) void this.count();
+    return this.#counted === undefined ? undefined : Math.max(0, this.#counted + this.#added);
   }
 
   get hasWork(): boolean {
@@ -86,6 +89,7 @@ export class StoredShelf implements Shelf {
     if (growth > 0) this.#store.grow(growth);
     this.#youngBytes += growth;
     this.#hasExpiry ||= expires !== undefined;
+    this.#added += Number(text !== undefined) - Number(entry.exists);
     cached.state = 'changed';
     entry.set(text, due, expires);
   }
@@ -98,11 +102,23 @@ export class StoredShelf implements Shelf {
   takeChanges(): ShelfChanges | undefined {
     const changes = this.#opened.map((entry) => this.#changeOf(entry));
     this.#opened = [];
+    this.#taken = this.#added;
     if (this.#youngBytes > GENERATION_BYTES) this.#age();
     const sweep = { before: wallTime(), most: 1000 + 2 * changes.length };
     return changes.length > 0
       ? { shelf: this.#name, changes, sweep: this.#hasExpiry ? sweep : undefined }
       : undefined;
+  }
+
+  async count(): Promise<void> {
+    const [began, taken] = [wallTime(), this.#taken];
+    this.#countAt = Infinity;
+    // A figure is no reason to fail a run.
+    const found = await this.#store
+      .ask((backend, signal) => backend.count(this.#name, signal).catch(() => undefined))
+      .catch(() => undefined);
+    if (found !== undefined) this.#counted = found - taken;
+    this.#countAt = wallTime() + Math.max(10_000, 100 * (wallTime() - began));
   }
 
   /** Drops the cache, with any changes. */
@@ -111,6 +127,7 @@ export class StoredShelf implements Shelf {
     this.#age();
     this.#opened = [];
     this.#loader.forget();
+    this.#added = this.#taken;
   }
 
   #age(): void {
@@ -142,16 +159,5 @@ export class StoredShelf implements Shelf {
     // It may expire while the commit is on its way.
     const mayBeGone = stored?.expires !== undefined && stored.expires < wallTime() + 60_000;
     return { key, expected: stored?.text, mayBeGone, row: isSame ? undefined : row };
-  }
-
-  async #count(): Promise<void> {
-    this.#isCounting = true;
-    const began = wallTime();
-    // A figure is no reason to fail a run.
-    this.#size = await this.#store
-      .ask((backend, signal) => backend.count(this.#name, signal).catch(() => this.#size))
-      .catch(() => this.#size);
-    this.#countAt = wallTime() + Math.max(2000, 50 * (wallTime() - began));
-    this.#isCounting = false;
   }
 }

@@ -6,6 +6,7 @@ import type { Held, Item } from '../../kernel/flow/item.js';
 import { sentBy } from '../../kernel/flow/on-error.js';
 import { roomFor, type Room } from '../../kernel/flow/room.js';
 import { Stage } from '../../kernel/flow/stage.js';
+import type { Detail } from '../../kernel/meters/watched.js';
 import { Stake, type Receipt } from '../../kernel/runs/receipt.js';
 import type { Run } from '../../kernel/runs/run.js';
 import { storeOfRun } from '../commits/attach.js';
@@ -104,6 +105,10 @@ export abstract class KeyedStage<T, R, P extends Plan> extends Stage<T, R> imple
       `${this.name} would keep in memory what its source has acknowledged, and a crash would lose it. ` +
       'Give start() or run() a state, such as sqlState(db, name), or memoryState() to accept that.'
     );
+  }
+
+  override detail(): Detail {
+    return { ...super.detail(), keys: this.#shelf?.size };
   }
 
   /** For a second input. */

@@ -2,6 +2,7 @@ import type { Subscriber } from 'rxjs';
 import { every, soon, wallTime, type Timer } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import type { Inlet } from '../../kernel/flow/inlet.js';
+import type { Detail } from '../../kernel/meters/watched.js';
 import { Receipt } from '../../kernel/runs/receipt.js';
 import type { Member } from '../../kernel/runs/run.js';
 import type { SourceAccount } from '../commits/account.js';
@@ -81,6 +82,11 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   get hasWork(): boolean {
     return this.#phase === 'working' && this.#nextWatermark(false) > this.watermark;
+  }
+
+  override detail(): Detail {
+    const watermark = this.watermark > -Infinity ? this.watermark : undefined;
+    return { ...super.detail(), watermark, late: this.late };
   }
 
   meet(account: SourceAccount): void {

@@ -49,8 +49,17 @@ const latency = ({
 }): Sample[] | undefined =>
   latencyMs && each('statistic', ['mean', 'p50', 'p95', 'p99'], (name) => latencyMs[name] / 1000);
 
+const inSeconds = (ms: number | undefined): number | undefined => ms && ms / 1000;
+
 const STATES: RunStats['state'][] = ['running', 'paused', 'draining', 'done', 'failed', 'aborted'];
-const CAUSES: Diagnosis['cause'][] = ['saturated', 'hot-key', 'rate-limit', 'source', 'event-loop'];
+const CAUSES: Diagnosis['cause'][] = [
+  'saturated',
+  'hot-key',
+  'rate-limit',
+  'source',
+  'event-loop',
+  'commit',
+];
 
 // prettier-ignore
 const METRICS = [
@@ -61,6 +70,9 @@ const METRICS = [
   ofRun('seconds', 'sluice.run.latency', 'Recent time from source to sink.', latency),
   ofRun('seconds', 'sluice.run.oldest', 'Age of the oldest unfinished item.', (run) => run.oldestMs / 1000),
   ofRun('gauge', 'sluice.run.event_loop', 'Share of time that the event loop works.', (run) => run.eventLoop),
+  ofRun('counter', 'sluice.run.commits', 'Commits that the store has confirmed.', (run) => run.commits?.count),
+  ofRun('counter', 'sluice.run.rollbacks', 'Times that uncommitted work was discarded.', (run) => run.commits?.rollbacks),
+  ofRun('seconds', 'sluice.run.last_commit', 'Time of the last commit, since 1970.', (run) => inSeconds(run.commits?.lastAt)),
 
   ofStage('counter', 'sluice.stage.received', 'Items taken in.', (stage) => stage.received),
   ofStage('counter', 'sluice.stage.emitted', 'Items passed on.', (stage) => stage.emitted),
@@ -75,6 +87,9 @@ const METRICS = [
     (stage) => each('state', ['busy', 'blocked', 'starved'], (state) => stage[state])),
   ofStage('seconds', 'sluice.stage.latency', 'Recent time of one attempt, or one read.', latency),
   ofStage('gauge', 'sluice.stage.lag', 'Records that the broker has yet to deliver.', (stage) => stage.lag),
+  ofStage('seconds', 'sluice.stage.watermark', 'The watermark, since 1970.', (stage) => inSeconds(stage.watermark)),
+  ofStage('gauge', 'sluice.stage.keys', 'Keys, windows or ids held.', (stage) => stage.keys),
+  ofStage('counter', 'sluice.stage.late', 'Records that came too late.', (stage) => stage.late),
   ofStage('gauge', 'sluice.stage.bottleneck', '1 for the stage that holds the run back.',
     (stage) => Number(stage.isBottleneck)),
 

@@ -84,5 +84,7 @@ export class Board {
 export function frameOf({ id, name, handle }: WatchedRun): RunFrame {
   const stats = handle.stats();
   const canBlame = (stats.state === 'running' || stats.state === 'done') && stats.stages.length > 0;
-  return { ...stats, id, name, diagnosis: canBlame ? handle.diagnose() : undefined };
+  // The record itself is the user's data, and may have no JSON form.
+  const diagnosis = canBlame ? { ...handle.diagnose(), record: undefined } : undefined;
+  return { ...stats, id, name, diagnosis };
 }

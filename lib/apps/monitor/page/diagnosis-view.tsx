@@ -12,6 +12,7 @@ const CAUSES: Record<Diagnosis['cause'], string> = {
   'rate-limit': 'it waits for its rate limit',
   source: 'every stage waits for input',
   'event-loop': 'it keeps the event loop busy',
+  commit: 'one record holds the next commit',
 };
 
 const WITHOUT_DIAGNOSIS: Record<RunFrame['state'], readonly [string, string]> = {

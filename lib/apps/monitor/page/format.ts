@@ -33,5 +33,12 @@ const calendar = new Intl.DateTimeFormat(undefined, {
 
 export const dayAndTime = (iso: string): string => calendar.format(new Date(iso));
 
+/** Windows count in UTC, and a watermark may be years back. */
+export const moment = (ms: number): string =>
+  new Date(ms)
+    .toISOString()
+    .replace('T', ' ')
+    .replace(/\.\d+Z/, ' UTC');
+
 export const cut = (text: string, most: number): string =>
   text.length > most ? `${text.slice(0, most).replace(/[\ud800-\udbff]$/, '')}…` : text;

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { hasEnded, type RunFrame } from '../model/frame.js';
 import { Charts } from './charts.js';
 import { DiagnosisView } from './diagnosis-view.js';
-import { clock, count, duration, percent } from './format.js';
+import { clock, count, duration, NONE, percent } from './format.js';
 import { Graph } from './graph.js';
 import type { RunProps } from './history.js';
 import { Card, fact, Refusal } from './parts.js';
@@ -57,9 +57,12 @@ const errorRow = ({ at, stage, message }: RunFrame['errors'][number]): VNode => 
   </li>
 );
 
+const lastCommit = (at: number | undefined): string =>
+  at === undefined ? NONE : new Date(at).toLocaleTimeString();
+
 /** A run's name, state and totals, and the controls that pause and drain it. */
 function RunHeader({ run, canChange }: RunProps): VNode {
-  const { id, name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages } = run;
+  const { id, name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages, commits } = run;
   const [refusal, setRefusal] = useState('');
   const ask = (path: 'pause' | 'resume' | 'drain') => void send(path, { run: id }).then(setRefusal);
   const drain = (): void => {
@@ -80,6 +83,10 @@ function RunHeader({ run, canChange }: RunProps): VNode {
         {fact('p99 latency', duration(latencyMs?.p99))}
         {fact('Oldest item', duration(oldestMs || undefined))}
         {fact('Event loop', percent(eventLoop))}
+        {commits && fact('Last commit', lastCommit(commits.lastAt))}
+        {commits !== undefined &&
+          commits.rollbacks > 0 &&
+          fact('Rollbacks', count(commits.rollbacks))}
         {fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
       </dl>
       <div class="controls">

@@ -1,7 +1,7 @@
 import type { TargetedInputEvent, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { StageStats } from '../../../kernel/meters/stats.js';
-import { count, duration, percent } from './format.js';
+import { count, duration, moment, percent } from './format.js';
 import type { RunProps } from './history.js';
 import { Card, fact, Refusal } from './parts.js';
 import { send } from './server.js';
@@ -13,7 +13,7 @@ interface StageProps extends RunProps {
 
 /** The figures of the selected stage, and a form for what `tune` can change in it. */
 export function StageView({ run, canChange, stage, onFocus }: StageProps): VNode {
-  const { latencyMs, hotKey, lag, limited, keyBound } = stage;
+  const { latencyMs, hotKey, lag, limited, keyBound, watermark, keys, late } = stage;
   // What the user has typed, which live figures must not overwrite.
   const [typed, setTyped] = useState<Record<string, string>>({});
   const [refusal, setRefusal] = useState('');
@@ -57,6 +57,9 @@ export function StageView({ run, canChange, stage, onFocus }: StageProps): VNode
         {keyBound > 0 && fact('Behind a key', percent(keyBound))}
         {hotKey && fact('Hot key', `${String(hotKey.key)} (${percent(hotKey.share)})`)}
         {lag !== undefined && fact('Lag', count(lag))}
+        {watermark !== undefined && fact('Watermark', moment(watermark))}
+        {keys !== undefined && fact('Keys held', count(keys))}
+        {late !== undefined && fact('Late', count(late))}
       </dl>
       <form
         class="tuning"
