@@ -84,7 +84,11 @@ export type {
 } from '../strategies/scheduler/stats.js';
 export type { Obstacle } from '../strategies/scheduler/turns.js';
 
-export type { BatchSourceOptions, StreamSourceOptions } from '../io/connector/options.js';
+export type {
+  BatchSourceOptions,
+  Identified,
+  StreamSourceOptions,
+} from '../io/connector/options.js';
 export type { RecordOf, SinkOptions } from '../io/connector/sink.js';
 export type { Log, LogLevel } from '../base/log.js';
 export type { Key } from '../base/key.js';

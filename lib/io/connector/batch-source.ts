@@ -29,6 +29,8 @@ export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
    * given up. `ack` or `nack` still follows for the whole. A failure is ignored.
    */
   readonly ackPart?: AckPart<D>;
+  /** Whether the record at this index has met `onError` already, and so is left out. */
+  readonly isRejected?: (delivery: D, index: number) => boolean;
 }
 
 const isSplit = ({ onFinished, partitions }: Slice<unknown>): boolean =>
@@ -123,8 +125,12 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   }
 
   protected override take(value: D, receipt: Receipt | undefined, admitted?: Admitted<D>): void {
-    const { repeats, onFinished } = admitted ?? {};
-    const records = repeats ? value.records.filter((_, at) => !repeats.has(at)) : value.records;
+    const { repeats } = admitted ?? {};
+    const { isRejected } = this.hooks as DeliveryHooks<D>;
+    const goesOn = (_: T, at: number): boolean => !repeats?.has(at) && !isRejected?.(value, at);
+    const records = (repeats ?? isRejected) ? value.records.filter(goesOn) : value.records;
+    // With records left out, an index in a batch is no longer one in the delivery.
+    const onFinished = records.length === value.records.length ? admitted?.onFinished : undefined;
     const acks = this.hasStore ? undefined : this.#partialAcks;
     this.outlet.member.counters.received += records.length;
     this.#records = records;

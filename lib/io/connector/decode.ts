@@ -3,25 +3,28 @@ import type { OnError } from '../../kernel/flow/on-error.js';
 import { isPromiseLike } from '../../kernel/flow/reader.js';
 import type { SourceContext } from './source.js';
 
-/** The two options of a source that `decoder` goes by. */
+/** The options of a source that `decoder` goes by. */
 export interface Decoding<Message> {
   readonly decode?: (message: Message) => unknown;
+  readonly id?: unknown;
   readonly onError?: OnError<Message>;
 }
 
-/** Gives what makes records of a broker's messages. One that `decode` fails on meets `onError`. */
+/** Gives what makes records of a broker's messages. One that `decode` or `id` fails on meets `onError`. */
 export function decoder<Message>(
   context: SourceContext,
-  { decode, onError = 'fail' }: Decoding<Message>,
+  { decode, id, onError = 'fail' }: Decoding<Message>,
   placeOf: (message: Message) => string,
 ): (messages: readonly Message[]) => Promise<readonly unknown[]> {
   return async (messages) => {
-    if (!decode) return messages;
+    if (!decode && !id) return messages;
     const records = [];
     for (const message of messages) {
       try {
-        const record = decode(message);
-        records.push(isPromiseLike(record) ? await record : record);
+        const made = decode ? decode(message) : message;
+        const record = isPromiseLike(made) ? await made : made;
+        context.checkId(record);
+        records.push(record);
       } catch (cause) {
         // A dead letter has the message beside the error. A failed run has only the error.
         const told = `${context.name}: ${placeOf(message)} cannot be decoded: ${messageOf(cause)}`;

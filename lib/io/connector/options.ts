@@ -1,6 +1,15 @@
 import { option, type OptionsOf } from '../../base/description.js';
-import { either, milliseconds, oneOf, text, whole } from '../../base/options.js';
+import {
+  callable,
+  either,
+  milliseconds,
+  oneOf,
+  text,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import { retryRule } from '../../base/retry.js';
+import type { IdOption } from '../../strategies/stores/format.js';
 
 const wait = either(milliseconds(), oneOf(null));
 
@@ -13,7 +22,18 @@ export const batchSourceOptions = {
     default: 1000,
     yaml: 'batch_size',
   }),
+  id: option(
+    either(callable, oneOf(null)) as Rule<IdOption<never>>,
+    "Gives a record's id, by which a store knows what it has had. `null` accepts repeats.",
+    { defaultInWords: "the system's own ids or positions" },
+  ),
 };
+
+/** Add it to a source's options, so that `id` knows the type of its records. */
+export interface Identified<T> {
+  /** Tells a record from all others, for a run with a store. `null` accepts repeats. */
+  readonly id?: IdOption<T>;
+}
 
 /** Those of a source whose records may come slowly. */
 export const streamSourceOptions = {

@@ -4,9 +4,9 @@ import type { Outage } from '../../base/outage.js';
 import { applyTuning } from '../../kernel/flow/controls.js';
 import { sentBy, type OnError } from '../../kernel/flow/on-error.js';
 import { Flow } from '../../kernel/stock/flow.js';
-import { idText, type IdOption } from '../../strategies/stores/format.js';
 import { declareTypes, type ValueType } from '../values/value-type.js';
 import { BatchSource, type Delivery, type DeliveryHooks } from './batch-source.js';
+import { idMaker, withOwnIds } from './own-ids.js';
 import type { StreamSourceOptions } from './options.js';
 
 /** What a connector is given for one subscription. */
@@ -25,6 +25,8 @@ export interface SourceContext {
   readonly hasStore: () => boolean;
   /** Within `read`: the position that the store has for a partition. Go on after it. */
   readonly position: (partition?: string) => Promise<string | undefined>;
+  /** Throws if a store needs the user's `id` of this record and that fails, so that its message can be rejected. */
+  readonly checkId: (record: unknown) => void;
   /** Tells the run's sinks the types of the records' fields, before the first record. */
   readonly declare: (columns: Iterable<readonly [string, ValueType]>) => void;
   /** Does what `onError` says with input that is no record, and counts it. Await it, then go on. */
@@ -40,10 +42,11 @@ export interface Feed<D> extends DeliveryHooks<D> {
 /** A source of batches of `batchSize`, whatever the size of its system's deliveries. */
 export function connectorSource<D extends Delivery<unknown>>(
   kind: string,
-  options: StreamSourceOptions & { readonly id?: IdOption<never> | undefined },
+  options: StreamSourceOptions & { readonly onError?: OnError<never> },
   open: (context: SourceContext) => Feed<D>,
 ): Observable<D['records'][number][]> {
   const { name = kind } = options;
+  const idOf = options.id && idMaker(name, options.id);
   return new Flow((subscriber) => {
     if (subscriber.closed) return;
     const source = new BatchSource<D['records'][number], D>(subscriber, name, options);
@@ -72,24 +75,11 @@ export function connectorSource<D extends Delivery<unknown>>(
       hasStopped: () => outlet.isStopped,
       hasStore: () => source.hasStore,
       position: (partition = '') => source.position(partition),
+      checkId: (record) => void (source.hasStore && idOf?.(record)),
     };
     source.openWith(() => {
-      const feed = open(context);
-      const tracking = trackingOf(name, feed, options.id);
-      return { input: feed.read, hooks: { isOngoing: feed.ack !== undefined, ...feed, tracking } };
+      const feed = withOwnIds(open(context), context, options);
+      return { input: feed.read, hooks: { isOngoing: feed.ack !== undefined, ...feed } };
     });
   });
-}
-
-/** The user's `id` takes the place of the system's own ids or positions. */
-function trackingOf<D extends Delivery<unknown>>(
-  name: string,
-  { tracking }: Feed<D>,
-  id: IdOption<never> | undefined,
-): Feed<D>['tracking'] {
-  if (!id) return id === null ? null : tracking;
-  const idsOf = ({ records }: D): string[] =>
-    records.map((record) => idText(name, id(record as never)));
-  const own = tracking && 'idsOf' in tracking ? tracking : undefined;
-  return { ...own, scope: tracking?.scope ?? name, isOwnScope: !tracking, idsOf, isNew: undefined };
 }
