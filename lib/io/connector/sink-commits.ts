@@ -17,6 +17,10 @@ export interface SinkCommits {
   /** What waits in memory for the next commit has grown. Call it with 0 for work that takes none. */
   readonly grow: (bytes: number) => void;
   readonly cutNow: () => void;
+  /** Resolves when all so far is committed or discarded, or at once if that must wait for the sink's own end. */
+  readonly settle: () => Promise<void>;
+  /** Sends an error down the pipeline, where `retry()` can see it. */
+  readonly error: (error: unknown) => void;
 }
 
 export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void): SinkCommits | undefined {
@@ -32,6 +36,9 @@ export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void): SinkC
     },
     grow: ledger.grow.bind(ledger),
     cutNow: commits.cutNow.bind(commits),
+    // An operator such as `concatMap` holds a receipt until what it has subscribed to completes.
+    settle: () => (outlet.member.drains ? commits.settleEarly() : Promise.resolve()),
+    error: outlet.error.bind(outlet),
   };
 }
 

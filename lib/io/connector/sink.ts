@@ -3,12 +3,13 @@ import type { Key } from '../../base/key.js';
 import type { Outage } from '../../base/outage.js';
 import { callable, flag, type Rules } from '../../base/options.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
+import { sentBy } from '../../kernel/flow/on-error.js';
 import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';
 import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
 import { SinkStage, type SinkHooks } from '../../kernel/lanes/sink-stage.js';
-import { Stake } from '../../kernel/runs/receipt.js';
+import { Stake, type Receipt } from '../../kernel/runs/receipt.js';
 import { laneSettings } from '../../strategies/handlers/lane-settings.js';
 import {
   concurrencyRule,
@@ -68,6 +69,10 @@ export interface SinkContext {
   readonly isWaitedFor: () => boolean;
   /** From the first `write` on: the run's commits, if it has a store and nothing after this sink does work. */
   readonly commits: () => SinkCommits | undefined;
+  /** For a record whose write had seemed done: counts it, and does what `onError` says. Await it. */
+  readonly reject: (record: unknown, error: unknown) => Promise<void>;
+  /** `onError` is `'fail'`, so there is no need to look for a second bad record. */
+  readonly failsAtFirst: boolean;
   /** Ends the run with an error that no `retry()` or `catchError` sees. */
   readonly fail: (error: unknown) => void;
   /** Writes a line to the run's log. */
@@ -81,10 +86,19 @@ class ConnectorStage<Batch> extends SinkStage<Batch> {
   hasSeenReceipt = false;
   isExact = false;
 
+  override takeAtOnce(value: Batch, receipt: Receipt | undefined): boolean {
+    this.#meet(receipt);
+    return super.takeAtOnce(value, receipt);
+  }
+
   protected override enqueue(item: Item<Batch>): void {
-    this.hasSeenReceipt ||= item.receipt?.stake === Stake.ack;
-    if (this.isExact && item.receipt) item.receipt.wasApplied = true;
+    this.#meet(item.receipt);
     super.enqueue(item);
+  }
+
+  #meet(receipt: Receipt | undefined): void {
+    this.hasSeenReceipt ||= receipt?.stake === Stake.ack;
+    if (this.isExact && receipt) receipt.wasApplied = true;
   }
 
   get holding(): Iterable<Held> {
@@ -128,6 +142,14 @@ export function connectorSink<Batch>(
           stage.isExact = true;
           for (const { receipt } of stage.holding) if (receipt) receipt.wasApplied = true;
         }),
+      async reject(value, error) {
+        const { onError, name } = settings.policy;
+        stage.outlet.member.noteFailure(error);
+        if (onError === 'fail') throw error;
+        const letter = { value: value as never, error, stage: name, attempts: 1 };
+        if (onError !== 'skip') await onError(sentBy(stage.outlet, letter));
+      },
+      failsAtFirst: settings.policy.onError === 'fail',
       fail(error) {
         stage.outlet.member.run.fail(error);
       },

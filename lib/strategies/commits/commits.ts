@@ -55,6 +55,7 @@ export class Commits implements RunCommits<Member>, Books {
   #spoiled: { readonly conflict?: ConflictError; readonly isTold?: boolean } | undefined;
   #failuresInRow = 0;
   #whenDone: (() => void)[] = [];
+  readonly #whenPutOff = new Set<() => void>();
   #isFinishing = false;
   #isAborted = false;
   readonly #totals = { count: 0, lastAt: undefined as number | undefined, rollbacks: 0 };
@@ -146,6 +147,20 @@ export class Commits implements RunCommits<Member>, Books {
 
   waitForEnd(): void {
     this.waitsForEnd = true;
+    for (const then of this.#whenPutOff) then();
+  }
+
+  /** Resolves once all so far is committed or discarded, or only the end of the run can do that. */
+  settleEarly(): Promise<void> {
+    if (this.waitsForEnd) return Promise.resolve();
+    return new Promise((resolve) => {
+      const then = (): void => {
+        this.#whenPutOff.delete(then);
+        resolve();
+      };
+      this.#whenPutOff.add(then);
+      void this.#settle().then(then);
+    });
   }
 
   finish(then: () => void): void {

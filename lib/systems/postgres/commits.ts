@@ -14,3 +14,9 @@ export const commitProbe: Dialect['commitProbe'] = async (trx) => {
     status: sql`select case when ${SERVER} = ${server} then txid_status(${id}::bigint) end as status`,
   };
 };
+
+export const deferredCheck: Dialect['deferredCheck'] = (trx) =>
+  Promise.resolve(async () => {
+    await sql`set constraints all immediate`.execute(trx.withoutPlugins());
+    await sql`set constraints all deferred`.execute(trx.withoutPlugins());
+  });

@@ -1,6 +1,6 @@
 import type { Dialect } from '../sql/dialect.js';
 import { onConflict } from '../sql/writing/inserts.js';
-import { commitProbe } from './commits.js';
+import { commitProbe, deferredCheck } from './commits.js';
 import { errors } from './errors.js';
 import { wireOf } from './client/pg-internals.js';
 import { reading } from './reading/portal.js';
@@ -17,6 +17,7 @@ export const postgres: Dialect = {
   writerFor,
   around,
   commitProbe,
+  deferredCheck,
   reading,
   wireOf,
 };

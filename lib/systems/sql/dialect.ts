@@ -41,6 +41,8 @@ export interface Dialect {
   readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
   /** Called last in a transaction, where the system can say later what became of one. */
   readonly commitProbe?: (trx: AnyKysely) => Promise<CommitProbe>;
+  /** Gives what fails, as the commit would, if the writes from now on break a deferred constraint. */
+  readonly deferredCheck?: (trx: AnyKysely) => Promise<() => Promise<void>>;
   readonly reading: ReadDialect;
   /** Gives nothing for a client that it does not know. */
   readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
@@ -114,6 +116,12 @@ export interface TableNames {
 
 /** Inserts or upserts rows, in order, within the given transaction. */
 export type Writer = (trx: AnyKysely, group: RowGroup, signal: AbortSignal) => Promise<void>;
+
+/** Does all of `work` or none, in a transaction or under a savepoint. */
+export type Atomically = (work: (trx: AnyKysely) => Promise<void>) => Promise<void>;
+
+/** What a sink on the store's database stages for a commit. */
+export type SqlWrite = (trx: AnyKysely, signal: AbortSignal) => Promise<void>;
 
 /** The network side of a connection, which Kysely keeps to itself. */
 export interface Wire {

@@ -27,6 +27,14 @@ export function adapterClasses(db: AnyKysely): string[] {
 /** The same object for all instances and transactions that share connections. */
 export const poolOf = (db: AnyKysely): object => db.getExecutor().adapter;
 
+/** Whether `client`, which may be any system's, is `db` or differs only in its plugins. */
+export const sharesPool = (db: AnyKysely, client: object): boolean =>
+  'getExecutor' in client && poolOf(client as AnyKysely) === poolOf(db);
+
+/** A transaction on the pool of `db`, as if `db` had begun it. */
+export const withPluginsOf = (db: AnyKysely, trx: AnyKysely): AnyKysely =>
+  db.getExecutor().plugins.reduce((less, one) => less.withPlugin(one), trx.withoutPlugins());
+
 const OWN_PLUGINS =
   /^(CamelCase|DeduplicateJoins|HandleEmptyInLists|ParseJSONResults|WithSchema)Plugin$/;
 

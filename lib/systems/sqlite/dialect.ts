@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
-import type { Dialect, Target, Writer } from '../sql/dialect.js';
+import type { AnyKysely, Dialect, Target, Writer } from '../sql/dialect.js';
 import { RowError } from '../sql/errors.js';
 import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler, onConflict } from '../sql/writing/inserts.js';
@@ -19,8 +19,19 @@ export const sqlite: Dialect = {
   // As text, `00.1Z` would come after `00.15Z`.
   inOrder: (version) =>
     sql`case when ${version} like '____-__-__T%Z' then rtrim(${version}, 'Z') else ${version} end`,
+  deferredCheck,
   reading,
 };
+
+/** SQLite cannot check them early, so this counts. Some rows may have broken theirs long ago. */
+async function deferredCheck(trx: AnyKysely): Promise<() => Promise<void>> {
+  const broken = sql<{ n: unknown }>`select count(*) as n from pragma_foreign_key_check`;
+  const count = async () => Number((await broken.execute(trx.withoutPlugins())).rows[0]?.n);
+  const before = await count();
+  return async () => {
+    if ((await count()) > before) throw new RowError('FOREIGN KEY constraint failed');
+  };
+}
 
 /** The lowest cap of any SQLite release. Longer statements are no faster. */
 const MOST_PARAMETERS = 999;

@@ -10,16 +10,13 @@ import {
   type ShelfName,
   type Sweep,
 } from '../../../strategies/stores/backend.js';
-import type { AnyKysely, Database } from '../dialect.js';
+import type { AnyKysely, Database, SqlWrite } from '../dialect.js';
 import { inParts } from '../rows.js';
 import { transact } from '../transact.js';
 import { FORMAT, nameOf, NEVER, stateTable, type StateTable } from './tables.js';
 
 const KEYS_IN_A_QUERY = 2000;
 const TOKEN_MS = 86_400_000;
-
-/** What a sink on the store's database stages for a commit. */
-export type SqlWrite = (trx: AnyKysely, signal: AbortSignal) => Promise<void>;
 
 const timeOf = (value: unknown): number | undefined =>
   value === undefined || Number(value) === NEVER ? undefined : Number(value);

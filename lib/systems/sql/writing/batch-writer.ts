@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { AnyKysely, Target, Writer } from '../dialect.js';
+import type { AnyKysely, Atomically, Target, Writer } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
 import { joinAlike, splitRows, statementsOf, withoutGenerated, type RowGroup } from '../rows.js';
 import { transact } from '../transact.js';
@@ -12,7 +12,7 @@ import type { TypedTable } from './typed-table.js';
 /** The columns that a row needs to go by an upsert. One that lacks any is updated if it is stored. */
 type Whole = 'required' | 'writable';
 
-/** Applies batches of changes to a table, each in one transaction. */
+/** Applies batches of changes to a table, each all or none. */
 export class BatchWriter {
   readonly #insert: Writer;
   readonly #stored: KeyedTable;
@@ -35,12 +35,16 @@ export class BatchWriter {
     if (tombstoneTable) this.#tombstones = new Tombstones(target, tombstoneTable);
   }
 
-  async apply(changes: readonly RowGroup[], signal: AbortSignal): Promise<void> {
+  readonly open = async (signal: AbortSignal): Promise<void> => this.#tombstones?.open(signal);
+
+  async apply(
+    changes: readonly RowGroup[],
+    signal: AbortSignal,
+    atomically = this.#inTransaction(signal),
+  ): Promise<void> {
     const { dialect, upsertOn } = this.target;
-    if (changes.length === 0) return;
-    await this.#tombstones?.open(signal);
     try {
-      await this.#inAnyOrder(changes, 'required', signal);
+      await this.#inAnyOrder(changes, 'required', signal, atomically);
       this.#mostValues *= 1.1;
     } catch (error) {
       if (dialect.errors.isTransientOrLate(error) && !dialect.errors.isTransient(error)) {
@@ -51,37 +55,46 @@ export class BatchWriter {
       const width = this.typed?.writable.length ?? 0;
       const isShort = changes.some(({ columns, isDelete }) => !isDelete && columns.length < width);
       if (!upsertOn || !isShort || !dialect.errors.failsCheck?.(error)) throw error;
-      await this.#inAnyOrder(changes, 'writable', signal);
+      await this.#inAnyOrder(changes, 'writable', signal, atomically);
     }
+  }
+
+  #inTransaction(signal: AbortSignal): Atomically {
+    const { target } = this;
+    if (!target.upsertOn) return (work) => transactOnce(target, signal, work);
+    // After waiting for a key, a writer must see what the one before it did.
+    return (work) => transact(target, signal, work, this.#tombstones && 'read committed');
   }
 
   async #inAnyOrder(
     changes: readonly RowGroup[],
     whole: Whole,
     signal: AbortSignal,
+    atomically: Atomically,
   ): Promise<void> {
     const { dialect, upsertOn } = this.target;
-    if (dialect.hasOneWriter || !upsertOn) return this.#commit(changes, joinAlike, whole, signal);
+    const writeIn = (arrange: Arrange) => atomically(this.#work(changes, arrange, whole, signal));
+    if (dialect.hasOneWriter || !upsertOn) return writeIn(joinAlike);
     try {
-      await this.#commit(changes, inKeyOrder, whole, signal);
+      await writeIn(inKeyOrder);
     } catch (error) {
       // A row may need an earlier one with a later key: its parent, or one that frees a unique value.
       if (changes.length === 1 || !dialect.errors.blamesOrder?.(error)) throw error;
-      await this.#commit(changes, (rows) => rows, whole, signal);
+      await writeIn((rows) => rows);
     }
   }
 
-  #commit(
+  #work(
     changes: readonly RowGroup[],
     arrange: Arrange,
     whole: Whole,
     signal: AbortSignal,
-  ): Promise<void> {
+  ): (trx: AnyKysely) => Promise<void> {
     const { target, typed } = this;
     const tombstones = this.#tombstones;
     // Rows are sorted by their converted keys. Those that keep their order convert faster together.
     const given = arrange === joinAlike ? joinAlike(changes) : changes;
-    const work = (trx: AnyKysely): Promise<void> => {
+    return (trx) => {
       const write = async (rows: readonly RowGroup[]): Promise<void> => {
         await tombstones?.lock(trx, rows, arrange, signal);
         const groups = arrange === joinAlike ? rows : arrange(rows, target);
@@ -91,9 +104,6 @@ export class BatchWriter {
       };
       return typed ? typed.converting(trx, given, write) : write(given);
     };
-    if (!target.upsertOn) return transactOnce(target, signal, work);
-    // After waiting for a key, a writer must see what the one before it did.
-    return transact(this.target, signal, work, tombstones && 'read committed');
   }
 
   readonly #parts = (group: RowGroup): RowGroup[] =>

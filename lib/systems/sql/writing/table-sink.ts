@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
-import { recordsOf, type RecordOf } from '../../../io/connector/sink.js';
+import type { RecordOf } from '../../../io/connector/sink.js';
 import type { Target } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
 import { SILENCE_MS, type ToSqlOptions } from '../options.js';
@@ -20,7 +20,7 @@ export function tableSink<Batch>(
   const changeOf = changeReader(target, options);
   return sqlSink<Batch>('toSql', target, options, ({ declared }) => {
     const writer = new BatchWriter(target, new TypedTable(target, declared), tombstoneTable);
-    return (batch, { signal }) => writer.apply(recordsOf(batch).map(changeOf), signal);
+    return { changeOf, open: writer.open, apply: writer.apply.bind(writer) };
   });
 }
 

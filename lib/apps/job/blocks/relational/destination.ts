@@ -176,11 +176,12 @@ export class WrittenTable {
     };
     return sqlSink<Change[]>('TYPE2', target, settings, ({ declared }) => {
       const typed = new TypedTable(target, declared);
-      return (changes, { signal }) => {
-        const given = changes.map(({ row }) => readRow(target.table, row));
-        return transactOnce(target, signal, (trx) =>
-          typed.converting(trx, given, (rows) => history.apply(trx, rows, signal)),
-        );
+      return {
+        changeOf: ({ row }) => readRow(target.table, row),
+        apply: (given, signal, atomically = (work) => transactOnce(target, signal, work)) =>
+          atomically((trx) =>
+            typed.converting(trx, given, (rows) => history.apply(trx, rows, signal)),
+          ),
       };
     });
   }
