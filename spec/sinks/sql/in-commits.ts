@@ -94,7 +94,9 @@ export function itWritesInCommits(system: string, database) {
     await handle.done;
     const bad = [7, 57, 99, 107, 157];
     const letters = await execute(`select value from ${name}_dead`);
-    expect(letters.map(({ value }) => JSON.parse(value).id).sort((a, b) => a - b)).toEqual(bad);
+    expect(letters.map(({ value }) => Number(/\d+/.exec(value))).sort((a, b) => a - b)).toEqual(
+      bad,
+    );
     expect(await ids()).toEqual(upTo(200).filter((id) => !bad.includes(id)));
     expect(handle.stats().stages.find((stage) => stage.name === 'rows').failed).toBe(5);
   });
