@@ -4,7 +4,11 @@ import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, having } from '../lib/base/options.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import type { HubEvent } from '../lib/systems/event-hubs/event.js';
-import { readOptions, type ReadEventHubOptions } from '../lib/systems/event-hubs/options.js';
+import {
+  readOptions,
+  type AnyReadOptions,
+  type ReadEventHubOptions,
+} from '../lib/systems/event-hubs/options.js';
 import { openFeed } from '../lib/systems/event-hubs/reader.js';
 
 const clientRule = having('an EventHubConsumerClient', 'subscribe', 'getPartitionIds');
@@ -23,7 +27,7 @@ export function readEventHub(
 ): Observable<HubEvent[]>;
 export function readEventHub(
   client: EventHubConsumerClient,
-  options: ReadEventHubOptions<unknown> = {},
+  options: AnyReadOptions = {},
 ): Observable<unknown[]> {
   checkArgument('readEventHub', 'client', client, clientRule);
   const settings = settingsOf('readEventHub', options, readOptions);

@@ -4,7 +4,11 @@ import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, having } from '../lib/base/options.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import type { JetStreamMessage } from '../lib/systems/nats/message.js';
-import { readOptions, type ReadJetStreamOptions } from '../lib/systems/nats/options.js';
+import {
+  readOptions,
+  type AnyReadOptions,
+  type ReadJetStreamOptions,
+} from '../lib/systems/nats/options.js';
 import { openFeed } from '../lib/systems/nats/reader.js';
 
 const consumerRule = having('a pull consumer, from await js.consumers.get(stream, name)', 'fetch');
@@ -23,7 +27,7 @@ export function readJetStream(
 ): Observable<JetStreamMessage[]>;
 export function readJetStream(
   consumer: Consumer,
-  options: ReadJetStreamOptions<unknown> = {},
+  options: AnyReadOptions = {},
 ): Observable<unknown[]> {
   checkArgument('readJetStream', 'consumer', consumer, consumerRule);
   const settings = settingsOf('readJetStream', options, readOptions);

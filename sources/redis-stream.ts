@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
+import type { Identified } from '../lib/io/connector/options.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { checkClient, type RedisClient } from '../lib/systems/redis/client.js';
 import type { StreamEntry } from '../lib/systems/redis/entries.js';
@@ -18,11 +19,11 @@ import { openFeed } from '../lib/systems/redis/reader.js';
  */
 export function readRedisStream<T>(
   redis: RedisClient,
-  options: ReadRedisStreamOptions & DecodeOption<T>,
+  options: ReadRedisStreamOptions & DecodeOption<T> & Identified<NoInfer<T>>,
 ): Observable<T[]>;
 export function readRedisStream(
   redis: RedisClient,
-  options: ReadRedisStreamOptions & { readonly decode?: undefined },
+  options: ReadRedisStreamOptions & { readonly decode?: undefined } & Identified<StreamEntry>,
 ): Observable<StreamEntry[]>;
 export function readRedisStream(
   redis: RedisClient,

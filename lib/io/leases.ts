@@ -57,9 +57,9 @@ export class LeaseKeeper<T> implements Iterable<T> {
     this.#until.delete(delivery);
   }
 
-  /** It will never be finished. It is renewed no more, and is handed back if the close comes first. */
-  abandon(delivery: T): void {
-    if (this.#until.has(delivery)) this.#until.set(delivery, 0);
+  /** It will never be finished. It is renewed for `graceMs` more, and handed back if the close comes first. */
+  abandon(delivery: T, graceMs = 0): void {
+    if (this.#until.has(delivery)) this.#until.set(delivery, steadyTime() + graceMs);
   }
 
   /** Throws the first failure of `renew` that was not transient. Call it before each read. */

@@ -14,6 +14,7 @@ describeContract(sourceChecks, {
     faults: { silenceMs: SILENCE_MS },
     endless: true,
     acknowledges: true,
+    commits: true,
     badOptions: {
       client: () => readEventHub('Endpoint'),
       startPosition: () =>

@@ -29,7 +29,13 @@ const withSenders = (senders, options) => (records) => {
   async function post(url, batch) {
     try {
       const signal = patience && AbortSignal.timeout(3 * patience);
-      const response = await fetch(url, { method: 'POST', body: JSON.stringify(batch), signal });
+      const headers = { 'idempotency-key': String(batch[0].id) };
+      const response = await fetch(url, {
+        method: 'POST',
+        headers,
+        body: JSON.stringify(batch),
+        signal,
+      });
       await response.text();
       return response.status;
     } catch (error) {
@@ -77,6 +83,7 @@ const subject = {
 describeContract(sourceChecks, {
   'receiveHttp, one sender': {
     ...subject,
+    commits: true,
     open: withSenders(1),
     faults: { silenceMs: SILENCE_MS, wholeAcks: true },
   },

@@ -38,6 +38,7 @@ describeContract(sourceChecks, {
     faults,
     endless: true,
     acknowledges: true,
+    commits: true,
     badOptions: {
       consumer: () => readJetStream(Promise.resolve()),
       fetchSize: () => readJetStream({ fetch() {} }, { fetchSize: 0 }),

@@ -77,6 +77,7 @@ const source = (options) => ({
   holds: 40,
   faults,
   acknowledges: true,
+  commits: true,
   endless: !options.snapshot,
   badOptions: {
     stream: () => readRedisStream(client(), { stream: [], group: 'g' }),

@@ -37,6 +37,7 @@ const reading = {
   holds: 20,
   faults: {},
   acknowledges: true,
+  commits: true,
 };
 
 const writing = {

@@ -14,6 +14,7 @@ const rules: Rules<SourceSubject> = {
   batchSize: whole(1, 1000),
   endless: flag,
   acknowledges: flag,
+  commits: flag,
   oneShot: flag,
   faults: faultsRule<SourceFaults>({ wholeAcks: flag }),
 };

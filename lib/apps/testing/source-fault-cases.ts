@@ -1,11 +1,17 @@
 // What befalls a source in service: large records, a bad link, a kill and a slow drain.
+import { map } from 'rxjs';
+import { shard } from '../../../operators/shard.js';
+import { unbatch } from '../../../operators/unbatch.js';
 import { sleep } from '../../base/clock.js';
 import type { RunHandle } from '../../kernel/flow/start.js';
+import { decodeState } from '../../strategies/stores/format.js';
 import type { CheckRun } from './check-run.js';
+import { CheckStore } from './check-store.js';
 import type { CheckCase } from './check.js';
 import { TestDownstream } from './downstream.js';
 import { hasServer, LARGE, Launch, SLOW } from './faults.js';
-import { demandAll, demandExactly, demandOrder, demandText, idsOf } from './records.js';
+import { demandAll, demandExactly, demandNone, demandOrder, demandText } from './records.js';
+import { idsOf, recordsIn, type TestRecord } from './records.js';
 import type { SourceRig, SourceSubject } from './source-rig.js';
 
 /** More than a source reads ahead of a stage that takes its records one by one, and stalls. */
@@ -15,6 +21,7 @@ const STALL_AT = 23;
 /** The drain begins `after` this many records, and may have half of its default deadline's work. */
 const DRAIN = { recordMs: 20, after: 75, mostLeft: 750 };
 const POLL_MS = 50;
+const COUNTED = 200;
 
 /** Makes the source as a new process would, before a stage that takes records or whole batches. */
 async function launch(
@@ -24,6 +31,21 @@ async function launch(
   const launched = new Launch(rig.check, rig.subject);
   rig.source = await launched.make(rig.fixture, isLinkBad);
   rig.downstream = new TestDownstream(rig.check, takesBatches ? 'items' : 'records');
+  return launched;
+}
+
+/** As `launch`, with a stage after the source that counts each record in `store`. */
+async function launchCounting(rig: SourceRig, { state }: CheckStore): Promise<Launch> {
+  const launched = await launch(rig);
+  const count = shard(
+    ({ id }: TestRecord) => id,
+    (record, { state: times }) => {
+      times.value = (times.value ?? 0) + 1;
+      return Promise.resolve(record);
+    },
+    { state },
+  );
+  rig.source = rig.source.pipe(map(recordsIn), unbatch(), count);
   return launched;
 }
 
@@ -39,8 +61,12 @@ async function recover(rig: SourceRig, run: RunHandle): Promise<void> {
   await rig.demandAcknowledged('all');
 }
 
-async function untilAcknowledged(rig: SourceRig, check: CheckRun): Promise<void> {
-  const finished = idsOf(rig.downstream.finished);
+async function untilAcknowledged(
+  rig: SourceRig,
+  check: CheckRun,
+  records: readonly TestRecord[] = rig.downstream.finished,
+): Promise<void> {
+  const finished = idsOf(records);
   while (!check.isOver) {
     const acknowledged = await rig.acknowledged();
     const missing = finished.filter((id) => !acknowledged.has(id));
@@ -116,6 +142,54 @@ export const sourceFaultCases = (): CheckCase<SourceSubject, SourceRig>[] => [
       await rig.finish(rig.start(), left);
       demandAll(check, 'did not come again', rig.downstream.finished, left);
       demandOrder(check, rig.downstream.arrived, order);
+    },
+  },
+  {
+    rule: 'at least once',
+    claim: 'with a store, killed between a commit and its acknowledgement, counts no record twice',
+    appliesTo: ({ commits = false }) => commits,
+    records: () => COUNTED,
+    test: async (rig, check) => {
+      const store = new CheckStore();
+      const first = await launchCounting(rig, store);
+      const run = rig.start();
+      const killed = new Promise<void>((resolve) => {
+        store.afterCommit = () => {
+          if (store.keys.size === 0) return Promise.resolve();
+          store.afterCommit = undefined;
+          resolve(first.kill(run));
+          return Promise.reject(new Error('The process is killed.'));
+        };
+      });
+      const ended = run.done.catch((error: unknown) => {
+        if (store.afterCommit) throw error;
+      });
+      await check.wait(
+        'a commit',
+        Promise.race([killed, ended]).then(() => killed),
+      );
+      const left = rig.records.filter(({ id }) => !store.keys.has(String(id)));
+      await launchCounting(rig, store);
+      const second = rig.start();
+      if (rig.subject.acknowledges) {
+        await check.wait(
+          'all to be acknowledged',
+          Promise.race([untilAcknowledged(rig, check, rig.records), second.done]),
+        );
+      }
+      await rig.finish(second, left);
+      const timesOf = (id: number) => decodeState('the check', store.keys.get(String(id))?.text);
+      const ids = idsOf(rig.records);
+      demandNone(
+        check,
+        ids.filter((id) => timesOf(id) === undefined),
+        'were not counted',
+      );
+      demandNone(
+        check,
+        ids.filter((id) => timesOf(id) !== 1),
+        'were counted twice',
+      );
     },
   },
   {

@@ -41,6 +41,8 @@ export interface SourceSubject extends AnySubject {
   readonly endless?: boolean;
   /** It acknowledges records. A second subscription then need not give those again. */
   readonly acknowledges?: boolean;
+  /** It takes part in commits, by ids or by positions. Needs `faults`. */
+  readonly commits?: boolean;
   /** It can be read only once, as stdin can, and refuses a second subscription. */
   readonly oneShot?: boolean;
   /** Adds the checks of restarts, large records, slow drains and bad links. `false` declines them. */

@@ -65,14 +65,15 @@ export function withOwnIds<D extends Delivery<unknown>>(
   }
 
   const { tracking } = feed;
+  const byIds = tracking && 'idsOf' in tracking ? tracking : undefined;
   return {
     ...feed,
     read: (signal) => identified(feed.read(signal)),
     isRejected: (delivery, at) => known.get(delivery)?.[at] === undefined && known.has(delivery),
     tracking: {
-      ...(tracking && 'idsOf' in tracking ? tracking : undefined),
+      ...byIds,
       scope: tracking?.scope ?? name,
-      isOwnScope: !tracking,
+      isOwnScope: !tracking || byIds?.isOwnScope,
       idsOf: (delivery) => known.get(delivery) ?? [],
       isNew: undefined,
     },

@@ -38,6 +38,10 @@ export interface CommitHooks<T> {
   readonly partitions?: () => Iterable<string>;
   /** Whether older records are yet to come, such as those of a dead reader. They hold the watermark. */
   readonly hasStragglers?: () => PromiseLike<boolean> | boolean;
+  /** Whether an item is one of those. It holds the watermark until it has gone on. */
+  readonly isStraggler?: (item: T) => boolean;
+  /** Somebody waits for each acknowledgement, so even a busy run commits as soon as an item is finished. */
+  readonly isAwaited?: boolean;
   /** When it ends, more is left for a later run, as after a `snapshot`. So windows stay open. */
   readonly isOngoing?: boolean;
 }

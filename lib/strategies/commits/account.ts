@@ -18,6 +18,7 @@ export interface Books {
   readonly isCutting: boolean;
   readonly waitsForEnd: boolean;
   cutNow(): void;
+  cutSoon(): void;
   /** A receipt has been given out, and has been settled. */
   began(): void;
   settled(): void;
@@ -68,6 +69,11 @@ export class SourceAccount implements Account<unknown> {
   /** None of its items is under way or waits for a commit. */
   get isSettled(): boolean {
     return this.underWay === 0;
+  }
+
+  get hasStragglerInLine(): boolean {
+    const { isStraggler } = this.source.hooks;
+    return isStraggler !== undefined && [...this.line].some(({ item }) => isStraggler(item));
   }
 
   get isHeld(): boolean {

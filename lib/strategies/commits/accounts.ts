@@ -76,7 +76,7 @@ export class Accounts implements Iterable<SourceAccount> {
         if (account.state !== 'open' || !hasStragglers) return;
         // While its system is away, they cannot be ruled out.
         const asked = Promise.resolve().then(hasStragglers);
-        account.hasStragglers = await asked.catch(() => true);
+        account.hasStragglers = (await asked.catch(() => true)) || account.hasStragglerInLine;
       }),
     );
   }

@@ -18,6 +18,8 @@ import type { Participant, Staged } from './participant.js';
 const QUIET_MS = 1;
 const BUSY_MS = 100;
 const CUTTING_MS = 10;
+/** How long work that somebody waits for may gather company. */
+const AWAITED_MS = 10;
 /** So many in a row that no other process caused would go on for ever. */
 const MOST_ROLLBACKS = 3;
 
@@ -49,6 +51,7 @@ export class Commits implements RunCommits<Member>, Books {
   #looks = 0;
   #isWanted = false;
   #isHurried = false;
+  #isAwaited = false;
   /** A cut is being turned into a commit or a rollback. */
   #isWorking = false;
   /** Why the work since the last commit has to be discarded. */
@@ -125,7 +128,12 @@ export class Commits implements RunCommits<Member>, Books {
 
   /** There may be something to commit. */
   wake(): void {
-    this.#lookIn(this.#underWay === 0 ? QUIET_MS : BUSY_MS);
+    this.#lookIn(this.#underWay === 0 ? QUIET_MS : this.#isAwaited ? AWAITED_MS : BUSY_MS);
+  }
+
+  cutSoon(): void {
+    this.#isAwaited = true;
+    this.wake();
   }
 
   cutNow(): void {
@@ -256,7 +264,7 @@ export class Commits implements RunCommits<Member>, Books {
       if (this.#underWay > 0) this.#lookIn(BUSY_MS);
     } else if (isPaced()) {
       this.#lookIn(BUSY_MS);
-    } else if (isQuiet || this.#cadence.isDue()) {
+    } else if (isQuiet || this.#isAwaited || this.#cadence.isDue()) {
       this.#beginCut();
     } else {
       this.#lookIn(this.#underWay === 0 ? QUIET_MS : BUSY_MS);
@@ -283,7 +291,7 @@ export class Commits implements RunCommits<Member>, Books {
     }
     if (this.isWriting) return;
     this.#isWorking = true;
-    this.#isWanted = this.#isHurried = false;
+    this.#isWanted = this.#isHurried = this.#isAwaited = false;
     if (this.ledger) {
       void this.#commit(this.ledger);
     } else {

@@ -102,6 +102,7 @@ export class TrackedAccount<Own extends Ticket = Ticket> extends SourceAccount {
     const receipt = this.receiptFor(item, (finished, wasApplied) => {
       ticket.isFinished = finished;
       if (!finished && wasApplied) this.books.spoil();
+      else if (finished && this.source.hooks.isAwaited) this.books.cutSoon();
     });
     const onFinished = repeats
       ? undefined

@@ -4,8 +4,9 @@
 // - If another consumer takes a partition while `processEvents` waits, nobody is told, and the next
 //   poll takes it back.
 // - A silent connection is given up only after two minutes.
+// - A checkpoint outranks any position that it is given.
 import type { Socket } from 'node:net';
-import type { EventHubConsumerClient } from '@azure/event-hubs';
+import type { EventHubConsumerClient, EventPosition } from '@azure/event-hubs';
 import { every, type Timer } from '../../base/clock.js';
 
 /** A receiver of rhea, the SDK's AMQP library. */
@@ -21,7 +22,13 @@ interface Transfer {
   readonly message?: { readonly body?: unknown };
 }
 
+interface Processor {
+  _getStartingPosition?: (partitionId: string) => Promise<EventPosition>;
+}
+
 interface Internals {
+  _createEventProcessor?: (...parts: unknown[]) => Processor;
+  readonly _consumerGroup?: string;
   readonly _clientOptions?: { readonly retryOptions?: { readonly timeoutInMs?: number } };
   readonly _userChoseCheckpointStore?: boolean;
   readonly _context?: {
@@ -45,6 +52,39 @@ export const socketOf = (client: EventHubConsumerClient): Partial<Socket> | unde
 export const hasEpoch = (client: EventHubConsumerClient): boolean =>
   internalsOf(client)._userChoseCheckpointStore === true;
 
+/** Names the hub and the consumer group. A port is left out, since it is only a way there. */
+export function placeOf(client: EventHubConsumerClient): string {
+  const namespace = client.fullyQualifiedNamespace.replace(/:\d+$/, '');
+  return [namespace, client.eventHubName, internalsOf(client)._consumerGroup]
+    .join('/')
+    .toLowerCase();
+}
+
+const UNSUPPORTED = 'this version of @azure/event-hubs is not supported. Install version 6.0.';
+
+/** The subscription that `subscribe` makes asks `startOf` first, each time that it gets a partition. */
+export function startingAt<S>(
+  client: EventHubConsumerClient,
+  startOf: (partitionId: string) => Promise<EventPosition | undefined>,
+  subscribe: () => S,
+): S {
+  const internals = internalsOf(client);
+  const create = internals._createEventProcessor;
+  if (!create) throw new TypeError(UNSUPPORTED);
+  internals._createEventProcessor = (...parts) => {
+    const processor = create.apply(client, parts);
+    const fallback = processor._getStartingPosition?.bind(processor);
+    if (!fallback) throw new TypeError(UNSUPPORTED);
+    processor._getStartingPosition = async (id) => (await startOf(id)) ?? fallback(id);
+    return processor;
+  };
+  try {
+    return subscribe();
+  } finally {
+    internals._createEventProcessor = create;
+  }
+}
+
 interface LinkGuard {
   /** How many events may be asked for, of those that the SDK wants. */
   readonly allowed: (partitionId: string, wanted: number) => number;
@@ -59,7 +99,7 @@ export function guardLinks(client: EventHubConsumerClient, guard: LinkGuard): ()
   const context = internalsOf(client)._context;
   const receivers = context?.receivers;
   if (!receivers || !context.connection?._connection?.each_receiver) {
-    throw new TypeError('this version of @azure/event-hubs is not supported. Install version 6.0.');
+    throw new TypeError(UNSUPPORTED);
   }
   const watched = new Proxy(receivers, {
     set(target, name, receiver) {

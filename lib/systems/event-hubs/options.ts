@@ -10,8 +10,9 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { IdOption } from '../../strategies/stores/format.js';
 import type { HubEvent } from './event.js';
 
 /** What a job connects with, by its keys there. A program brings its own client. */
@@ -63,7 +64,11 @@ export const readOptions = {
 
 export interface ReadEventHubOptions<T = HubEvent> extends OptionsOf<typeof readOptions> {
   readonly decode?: (event: HubEvent) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
   readonly onError?: OnError<HubEvent>;
 }
 
-export type ReadSettings = SettingsOf<typeof readOptions, ReadEventHubOptions<unknown>>;
+/** Whatever the type of the records. */
+export type AnyReadOptions = Omit<ReadEventHubOptions<unknown>, 'id'> & Identified<never>;
+
+export type ReadSettings = SettingsOf<typeof readOptions, AnyReadOptions>;

@@ -100,6 +100,10 @@ export class Partitions {
     return this.#stopping.signal;
   }
 
+  owns(partitionId: string): boolean {
+    return this.#current.get(partitionId)?.isRevoked === false;
+  }
+
   /** The next batch, with the partitions taking turns, or `undefined` once it has stopped. */
   async next(): Promise<PartitionBatch | undefined> {
     while (!this.stopped.aborted) {

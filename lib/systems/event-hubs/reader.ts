@@ -12,14 +12,23 @@ import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { codeOf, failure, isTransient } from './client.js';
 import { nameOf, plainEvent } from './event.js';
-import { watchSilence } from './internals.js';
+import { placeOf, startingAt, watchSilence } from './internals.js';
 import type { ReadSettings } from './options.js';
 import type { Ownership, Tracked } from './ownership.js';
 import { Partitions, type PartitionBatch } from './partitions.js';
+import { Positions, positionText } from './positions.js';
 
 interface PartitionDelivery extends Delivery<unknown>, Tracked {
   readonly ownership: Ownership;
+  readonly partitionId: string;
+  /** Those of its events, of which some may have given no record. */
+  readonly sequences: readonly number[];
 }
+
+type Asked = SubscribeOptions & { readonly maxBatchSize: number };
+
+/** By subscription. After a rollback, `'latest'` must mean what it first meant. */
+const firstAsked = new WeakMap<SourceContext, Asked>();
 
 /** A name that has never been found is taken to be wrong after about half a minute. */
 const MOST_LOOKUPS = 14;
@@ -39,6 +48,8 @@ export function openFeed(
   const { stopped } = partitions;
   const silence = watchSilence(client);
   const scale = new Scale();
+  const positions = new Positions(context);
+  let partitionIds: readonly string[] = [];
   let subscription: Subscription | undefined;
 
   async function subscribe(): Promise<void> {
@@ -46,15 +57,18 @@ export function openFeed(
     const isWorthWaiting = (error: unknown) =>
       isTransient(error) && (codeOf(error) !== 'ENOTFOUND' || ++lookups < MOST_LOOKUPS);
     async function ask() {
-      const ids = await client.getPartitionIds({ abortSignal: stopped });
-      return [ids.length, await subscribeOptions(client, settings, ids, stopped)] as const;
+      partitionIds = await client.getPartitionIds({ abortSignal: stopped });
+      return firstAsked.get(context) ?? subscribeOptions(client, settings, partitionIds, stopped);
     }
     try {
       const firstRetry = outageRetry(settings.retry, isWorthWaiting);
-      const [partitionCount, asked] = await retrying(ask, firstRetry, stopped, outage);
+      const asked = await retrying(ask, firstRetry, stopped, outage);
       if (stopped.aborted) return;
-      partitions.begin({ partitionCount, maxBatchSize: asked.maxBatchSize });
-      subscription = client.subscribe(partitions.handlers, asked);
+      firstAsked.set(context, asked);
+      partitions.begin({ partitionCount: partitionIds.length, maxBatchSize: asked.maxBatchSize });
+      const begin = () => client.subscribe(partitions.handlers, asked);
+      const hasPositions = context.hasStore() && settings.id === undefined;
+      subscription = hasPositions ? startingAt(client, positions.startOf, begin) : begin();
     } catch (error) {
       if (!stopped.aborted) throw failure(name, `subscribe to ${client.eventHubName}`, error);
     }
@@ -75,10 +89,13 @@ export function openFeed(
     for (let from = 0; from < events.length && !stopped.aborted && !ownership.isRevoked;) {
       const slice = sliceOf(events, from);
       from += slice.length;
+      const sequences = slice.map(({ sequenceNumber }) => sequenceNumber);
+      positions.note(partitionId, sequences.at(-1) as number);
+      if (!partitionIds.includes(partitionId)) partitionIds = [...partitionIds, partitionId];
       const records = await recordsOf(
         slice.map((event) => plainEvent(partitionId, event, settings.skipParsingBodyAsJson)),
       );
-      yield { records, ownership, ...ownership.track(slice) };
+      yield { records, ownership, partitionId, sequences, ...ownership.track(slice) };
     }
   }
 
@@ -90,6 +107,18 @@ export function openFeed(
     ack: ({ finish }) => finish(),
     // If `decode` has dropped some events, an index falls short of its event, which is safe.
     ackPart: ({ finishPart }, indexes) => finishPart(indexes),
+    tracking: {
+      scope: `event-hubs:${placeOf(client)}`,
+      positionOf({ records, sequences }, count) {
+        // Where events gave no record, a count of records names no event.
+        if (count !== undefined && records.length < sequences.length) return undefined;
+        return positionText(sequences[(count ?? sequences.length) - 1] as number);
+      },
+    },
+    partitionOf: ({ partitionId }) => partitionId,
+    partitions: () => partitionIds,
+    // The SDK claims one partition at a time, and waits for a dead owner's claim to expire.
+    hasStragglers: () => !partitionIds.every((id) => partitions.owns(id)),
     isEndless: true,
     nack({ ownership }) {
       ownership.stick();
@@ -121,7 +150,7 @@ async function subscribeOptions(
   settings: ReadSettings,
   ids: readonly string[],
   abortSignal: AbortSignal,
-): Promise<SubscribeOptions & { readonly maxBatchSize: number }> {
+): Promise<Asked> {
   const { startPosition, prefetch, pollMs } = settings;
   // A partition holds one batch that it has handed over, and the SDK's buffer.
   const share = Math.max(2, Math.floor(prefetch / ids.length));

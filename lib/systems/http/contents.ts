@@ -22,6 +22,7 @@ export async function contentsOf<T>(
   body: Buffer,
   headers: IncomingHttpHeaders,
   { verify, decode = asObject, onError }: ReceiveHttpOptions<T>,
+  checkId: (record: T) => void,
 ): Promise<Contents<T>> {
   if (verify && !(await holds(() => verify(body, headers)))) {
     throw new Refusal(401, 'The signature is missing or wrong.');
@@ -30,8 +31,10 @@ export async function contentsOf<T>(
   const rejects = [];
   for (const value of valuesOf(textOf(body, { headers }), headers['content-type'] ?? '')) {
     try {
-      const record = decode(value, headers);
-      records.push(isPromiseLike(record) ? await record : record);
+      const made = decode(value, headers);
+      const record = isPromiseLike(made) ? await made : made;
+      checkId(record);
+      records.push(record);
     } catch (error) {
       rejects.push({ value, error });
       if (onError !== undefined && rejects.length <= MOST_REJECTS) continue;

@@ -1,17 +1,42 @@
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { listen, type Listener } from '../../io/http/listen.js';
+import type { ByIds } from '../../kernel/runs/commits.js';
+import { shortened } from '../../strategies/stores/format.js';
 import { handlerFor } from './handler.js';
-import { Inbox, type Part } from './inbox.js';
+import { Inbox, type InboxContext, type Part } from './inbox.js';
 import type { ReceiverSettings } from './options.js';
+
+const KEY_MS = 86_400_000;
+const LONGEST_KEY = 100;
+
+/** By receiver. One that is subscribed to again shows by this that it is the same. */
+const trackings = new WeakMap<object, ByIds<Part<unknown>>>();
+
+/** A record's id is its request's `Idempotency-Key`, and its place in the request. */
+function trackingOf(settings: { readonly path?: string }, name: string): ByIds<Part<unknown>> {
+  const tracking = trackings.get(settings) ?? {
+    scope: `http:v1:${name}:${settings.path ?? ''}`,
+    isOwnScope: true,
+    keepMs: KEY_MS,
+    staysOpen: true,
+    idsOf({ post, from, records }: Part<unknown>) {
+      const key = post.key && shortened(JSON.stringify(post.key), LONGEST_KEY);
+      return records.map((_, at) => key && `${key}:${from + at}`);
+    },
+  };
+  trackings.set(settings, tracking);
+  return tracking;
+}
 
 /** One subscription. Its inbox is among `inboxes` until it closes. */
 export function openFeed<T>(
   settings: ReceiverSettings<T>,
-  { name, reject, wanted }: Pick<SourceContext, 'name' | 'reject' | 'wanted'>,
+  context: Pick<SourceContext, 'name' | 'reject' | 'wanted'> & InboxContext,
   inboxes = new Set<Inbox<T>>(),
 ): Feed<Part<T>> {
   const { port, path = '', onListening, onError } = settings;
-  const inbox = new Inbox(settings);
+  const { name, reject, wanted } = context;
+  const inbox = new Inbox(settings, context);
   const handler = handlerFor(settings, () => inbox);
   inboxes.add(inbox);
   let listening: Promise<Listener> | undefined;
@@ -34,6 +59,8 @@ export function openFeed<T>(
         yield part;
       }
     },
+    tracking: trackingOf(settings, name),
+    isAwaited: true,
     isEndless: true,
     isStarved: () => inbox.isStarved,
     ack: ({ post }) => {

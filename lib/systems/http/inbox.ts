@@ -5,6 +5,7 @@ import { Fifo } from '../../base/fifo.js';
 import { MOST_BYTES } from '../../base/size.js';
 import type { Delivery } from '../../io/connector/batch-source.js';
 import { streamSourceOptions } from '../../io/connector/options.js';
+import type { SourceContext } from '../../io/connector/source.js';
 import { declaredBytes, readBody } from '../../io/http/read-body.js';
 import { Refusal, sendJson, sendRefusal } from '../../io/http/reply.js';
 import { contentsOf, type Contents } from './contents.js';
@@ -31,6 +32,8 @@ interface Post<T> {
   readonly bytes: number;
   readonly response: ServerResponse;
   readonly admittedAt: number;
+  /** Its `Idempotency-Key`. */
+  readonly key: string | undefined;
   /** How many of its records have left. */
   sent: number;
   /** Its parts that are unsettled, and one more while it is in the queue. */
@@ -40,11 +43,16 @@ interface Post<T> {
 /** As much of a request as the pipeline wants at once. */
 export interface Part<T> extends Delivery<T>, Contents<T> {
   readonly post: Post<T>;
+  /** The index of its first record in the request. */
+  readonly from: number;
 }
+
+export type InboxContext = Pick<SourceContext, 'hasStore' | 'checkId'>;
 
 /** One subscription's requests, from their first byte to their answer. */
 export class Inbox<T> {
   readonly #settings: ReceiverSettings<T>;
+  readonly #context: InboxContext;
   readonly #queue = new Fifo<Post<T>>();
   readonly #unanswered = new Set<ServerResponse>();
   readonly #admission = new AbortController();
@@ -56,16 +64,23 @@ export class Inbox<T> {
   #parsedBytes = 0;
   #lastAdmittedAt = 0;
   #cutoff: Timer | undefined;
+  #lastPart: Part<T> | undefined;
   #records = 0;
   #bytes = 0;
 
-  constructor(settings: ReceiverSettings<T>) {
+  constructor(settings: ReceiverSettings<T>, context: InboxContext) {
     this.#settings = settings;
+    this.#context = context;
     setMaxListeners(0, this.#admission.signal);
   }
 
   get isOpen(): boolean {
     return !this.#admission.signal.aborted;
+  }
+
+  /** With a store they always do, since a rollback discards what is only in memory. */
+  get #sendersWait(): boolean {
+    return this.#settings.reply === 'finished' || this.#context.hasStore();
   }
 
   /** Queues a request or refuses it, and never rejects. */
@@ -87,7 +102,12 @@ export class Inbox<T> {
       await this.#turnToParse(bytes);
       parsed = bytes;
       this.#demandRoom(0);
-      const contents = await contentsOf(body, request.headers, this.#settings);
+      const contents = await contentsOf(
+        body,
+        request.headers,
+        this.#settings,
+        this.#context.checkId,
+      );
       this.#demandRoom(0);
       this.#admit(contents, bytes, response);
     } catch (error) {
@@ -103,10 +123,11 @@ export class Inbox<T> {
     while (this.isOpen || this.#queue.size > 0) {
       const post = this.#queue.first;
       if (post) {
-        const part = this.#partOf(post, wanted());
+        const part = (this.#lastPart = this.#partOf(post, wanted()));
         yield part;
-        // The source has put them in batches, and keeps the part until they are finished.
-        part.records.length = 0;
+        // The source keeps the part until it is finished. Its records are in batches by now, unless
+        // they wait for the store to look their ids up.
+        if (!this.#context.hasStore()) part.records.length = 0;
       } else await new Promise<void>((resolve) => (this.#wake = resolve));
     }
   }
@@ -118,15 +139,16 @@ export class Inbox<T> {
     this.#bytes -= post.bytes;
     this.#posts.delete(post);
     this.#unanswered.delete(post.response);
-    confirm(post, 200);
+    if (this.#lastPart?.post === post) this.#lastPart = undefined;
+    confirm(post, this.#settings.reply === 'accepted' ? 202 : 200);
   }
 
   /** It is full, or senders wait and have had time to be joined by others. */
   get isStarved(): boolean {
-    const { reply, maxBodyBytes, flushMs, maxWaitMs } = this.#settings;
+    const { maxBodyBytes, flushMs, maxWaitMs } = this.#settings;
     const [oldest] = this.#posts;
     if (!this.#hasRoom(maxBodyBytes)) return true;
-    if (reply === 'accepted' || !oldest) return false;
+    if (!this.#sendersWait || !oldest) return false;
     const [now, quietMs] = [wallTime(), flushMs ?? streamSourceOptions.flushMs.default];
     return (
       now - this.#lastAdmittedAt >= quietMs || now - oldest.admittedAt >= (maxWaitMs ?? 5 * quietMs)
@@ -137,7 +159,7 @@ export class Inbox<T> {
   stop(): void {
     this.#admission.abort(UNAVAILABLE);
     this.#wake?.();
-    if (this.#settings.reply === 'accepted' || this.#queue.size === 0) return;
+    if (!this.#sendersWait || this.#queue.size === 0) return;
     this.#cutoff ??= after(DRAIN_MS, this.#refuseQueued);
   }
 
@@ -173,7 +195,7 @@ export class Inbox<T> {
   }
 
   #partOf(post: Post<T>, most: number): Part<T> & { records: T[] } {
-    const { reply, maxBodyBytes } = this.#settings;
+    const { maxBodyBytes } = this.#settings;
     const from = post.sent;
     const records = post.records.slice(from, from + most) as T[];
     post.records.fill(undefined, from, (post.sent += records.length));
@@ -185,8 +207,11 @@ export class Inbox<T> {
     }
     // With nobody behind it, waiting only delays a reply, or keeps out what would fill the batch.
     const endsBatch = (): boolean =>
-      this.#queue.size === 0 && (reply === 'finished' || !this.#hasRoom(maxBodyBytes));
-    return { post, records, rejects: from === 0 ? post.rejects : [], endsBatch };
+      this.#queue.size === 0 &&
+      (this.#lastPart ?? part) === part &&
+      (this.#sendersWait || !this.#hasRoom(maxBodyBytes));
+    const part = { post, from, records, rejects: from === 0 ? post.rejects : [], endsBatch };
+    return part;
   }
 
   // Any room for records is enough, or small requests could keep a large one out for ever.
@@ -202,11 +227,21 @@ export class Inbox<T> {
 
   #admit({ records, rejects }: Contents<T>, bytes: number, response: ServerResponse): void {
     const admittedAt = (this.#lastAdmittedAt = wallTime());
-    const post = { records: [...records], rejects, bytes, response, admittedAt, sent: 0, open: 1 };
+    const key = String(response.req.headers['idempotency-key'] ?? '') || undefined;
+    const post = {
+      records: [...records],
+      rejects,
+      bytes,
+      response,
+      admittedAt,
+      key,
+      sent: 0,
+      open: 1,
+    };
     this.#posts.add(post);
     this.#records += records.length + rejects.length;
     this.#queue.push(post);
-    if (this.#settings.reply === 'accepted') confirm(post, 202);
+    if (!this.#sendersWait) confirm(post, 202);
     // Not at once, so that requests which arrived together share a batch.
     if (this.#wake) setImmediate(this.#wake);
     this.#wake = undefined;

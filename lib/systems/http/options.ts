@@ -26,6 +26,7 @@ import {
 } from '../../io/http/options.js';
 import { MAX_RETRY_AFTER_MS } from '../../io/http/outcome.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { IdOption } from '../../strategies/stores/format.js';
 
 export const receiveOptions = {
   port: option(
@@ -84,6 +85,7 @@ export interface ReceiveHttpOptions<T = Record<string, unknown>> extends Options
     headers: IncomingHttpHeaders,
   ) => boolean | PromiseLike<boolean>;
   readonly decode?: (value: unknown, headers: IncomingHttpHeaders) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
   readonly onError?: OnError<unknown>;
 }
 

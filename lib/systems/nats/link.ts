@@ -14,6 +14,12 @@ export interface ClientFields {
   readonly timeout: number;
 }
 
+/** The names of a consumer's stream and of itself, which its public API gives only by a promise. */
+export function namesOf(consumer: Consumer): string {
+  const { stream, name } = consumer as { readonly stream?: string; readonly name?: string };
+  return `${String(stream)}.${String(name)}`;
+}
+
 interface ConnectionFields {
   readonly protocol?: { readonly transport?: { readonly socket?: Partial<Socket> } };
 }

@@ -18,6 +18,10 @@ export interface Ticket {
   /** The subject that takes its acknowledgement. */
   readonly reply: string;
   readonly sequence: number;
+  /** When it was stored, as the server writes that. */
+  readonly nanos: string;
+  /** The server delivers it for the first time. */
+  readonly isNew: boolean;
 }
 
 export interface Arrival {
@@ -45,8 +49,11 @@ export function arrivalOf({ reply = '', subject, data, headers }: Msg): Arrival 
     storedAt: new Date(Math.floor(Number(nanos) / 1e6)),
     deliveryCount: Number(deliveries),
   };
-  return { ticket: { reply, sequence }, message };
+  return { ticket: { reply, sequence, nanos, isNew: deliveries === '1' }, message };
 }
+
+/** The end of its time tells it from the message in that place of a stream that was made again. */
+export const idOf = ({ sequence, nanos }: Ticket): string => `${sequence}:${nanos.slice(-12)}`;
 
 export const nameOf = ({ sequence, stream }: JetStreamMessage): string =>
   `message ${sequence} of the stream ${stream}`;

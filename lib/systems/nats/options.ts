@@ -10,9 +10,10 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { IdOption } from '../../strategies/stores/format.js';
 import type { JetStreamMessage } from './message.js';
 
 /** A connection of a job's project, by its keys there. */
@@ -53,10 +54,14 @@ export const readOptions = {
 
 export interface ReadJetStreamOptions<T = JetStreamMessage> extends OptionsOf<typeof readOptions> {
   readonly decode?: (message: JetStreamMessage) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
   readonly onError?: OnError<JetStreamMessage>;
 }
 
-export type ReadSettings = SettingsOf<typeof readOptions, ReadJetStreamOptions<unknown>>;
+/** Whatever the type of the records. */
+export type AnyReadOptions = Omit<ReadJetStreamOptions<unknown>, 'id'> & Identified<never>;
+
+export type ReadSettings = SettingsOf<typeof readOptions, AnyReadOptions>;
 
 // A longer line ends the connection. `$JS` and `$SYS` subjects are commands to the server.
 export const subjectRule: Rule<string> = {

@@ -7,13 +7,15 @@ import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import { isMissing, isTransient } from './client.js';
-import { Link } from './link.js';
-import { nameOf, type Ticket } from './message.js';
+import { Link, namesOf } from './link.js';
+import { idOf, nameOf, type Ticket } from './message.js';
 import type { ReadSettings } from './options.js';
 import { lastPullOf, Puller, type Call } from './puller.js';
 import { ackWaitMs, limit, NANOS_PER_MS } from './pulls.js';
 
 const MOST_PULLED = 1000;
+/** A rollback closes the source within this time of giving its messages up. */
+const ROLLBACK_MS = 3000;
 
 /** One message each, so that an open batch holds back no more of `max_ack_pending` than its own. */
 interface MessageDelivery extends Delivery<unknown> {
@@ -44,6 +46,8 @@ export function openFeed(
   });
   const [draining, closing] = [new AbortController(), new AbortController()];
   let puller: Puller | undefined;
+  /** The messages that came again, and have been handed over. */
+  const passed = new WeakSet<Ticket>();
   let mostPending = Infinity;
   let unfinished = 0;
   let finished: { readonly tickets: Ticket[]; readonly confirmed: Promise<void> } | undefined;
@@ -103,6 +107,7 @@ export function openFeed(
         const records = await recordsOf([arrival.message]);
         unfinished++;
         yield { records, endsBatch, ticket: arrival.ticket };
+        if (!arrival.ticket.isNew) passed.add(arrival.ticket);
       }
     },
     ack,
@@ -111,8 +116,20 @@ export function openFeed(
       if (confirmed) return;
       unfinished--;
       // It is not handed back yet: a pull of ours that is still open would only get it again.
-      leases.abandon(ticket);
+      leases.abandon(ticket, context.hasStore() ? ROLLBACK_MS : 0);
     },
+    tracking: {
+      scope: `jetstream:v1:${namesOf(consumer)}`,
+      idsOf: ({ records, ticket }) => records.map(() => idOf(ticket)),
+      isNew: ({ ticket }) => ticket.isNew,
+    },
+    async hasStragglers() {
+      const { num_ack_pending } = await link.wait(consumer.info());
+      const held = [...leases];
+      if (held.some((ticket) => !ticket.isNew && !passed.has(ticket))) return true;
+      return num_ack_pending > new Set(held.map(({ sequence }) => sequence)).size;
+    },
+    isStraggler: ({ ticket }) => !ticket.isNew,
     isEndless: true,
     isStarved: () => unfinished >= mostPending || puller?.takeStarvation() === true,
     maxPendingAcks: 2 * Math.max(batchSize, fetchSize ?? 0),

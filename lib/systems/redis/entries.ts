@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { placeOf } from '../../base/key.js';
 import { describe } from '../../base/options.js';
 import { decoder, type Decoding } from '../../io/connector/decode.js';
 import type { SourceContext } from '../../io/connector/source.js';
@@ -26,6 +27,8 @@ export interface Slice {
   readonly flaws: ReadonlyMap<StreamEntry, Flaw>;
   /** The size of the names and values that were read. */
   readonly bytes: number;
+  /** The group had given them to nobody before. */
+  readonly isNew?: boolean;
 }
 
 /** An id, then names and values in turn. An entry that was trimmed while pending has none. */
@@ -81,11 +84,19 @@ function fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | 
 
 const nameOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;
 
+function hashOf({ fields }: StreamEntry): number {
+  let hash = 0;
+  for (const value of Object.values(fields)) hash = Math.imul(hash, 31) + placeOf(value, 2 ** 32);
+  return hash >>> 0;
+}
+
 /** The records of a slice. */
 export interface Decoded {
   readonly records: readonly unknown[];
   /** The entry of each. */
   readonly ids: readonly string[];
+  /** With a store: a hash of each entry's fields. */
+  readonly hashes: readonly number[];
 }
 
 /** Gives what makes the records of a slice. Its other entries have met `onError` by then. */
@@ -120,9 +131,11 @@ export function sliceDecoder(
 
   return async (slice) => {
     rejected.clear();
+    // Before `decode`, which may change them.
+    const hashes = context.hasStore() ? slice.entries.map(hashOf) : [];
     const records = await decode(slice.flaws.size > 0 ? await soundEntries(slice) : slice.entries);
-    const kept =
-      rejected.size > 0 ? slice.entries.filter((one) => !rejected.has(one)) : slice.entries;
-    return { records, ids: kept.map(({ id }) => id) };
+    const kept = <V>(all: V[]): V[] =>
+      rejected.size > 0 ? all.filter((_, at) => !rejected.has(slice.entries[at])) : all;
+    return { records, ids: kept(slice.entries.map(({ id }) => id)), hashes: kept(hashes) };
   };
 }

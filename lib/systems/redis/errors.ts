@@ -23,6 +23,9 @@ export class EntryError extends SluiceError {
 
 export const isFull = repliesWith('OOM');
 
+/** Redis 6 puts more words before the code when a script passes it on. */
+export const isWrongType = repliesWith('WRONGTYPE', 'ERR Error running script .*? WRONGTYPE');
+
 export const isExistingGroup = repliesWith('BUSYGROUP');
 
 /** Redis refused a PING, but only after it had let the client in. */

@@ -78,6 +78,11 @@ export class Fetcher {
     return this.#hasFailed && !this.#isRollCallDue;
   }
 
+  /** Whether entries may be pending under its own name that it has yet to read. */
+  get hasUnreadOwn(): boolean {
+    return this.#ownScan.size > 0;
+  }
+
   get isAtEnd(): boolean {
     return this.#ends?.size === 0 && this.#ownScan.size === 0 && !this.#isRollCallDue;
   }

@@ -86,13 +86,17 @@ export class ConsumerGroup {
     });
     return (reply ?? [])
       .filter(([, entries]) => entries.length > 0)
-      .map(([key, entries]) => sliceFrom(key.toString().slice(this.#prefix.length), entries));
+      .map(([key, entries]) => ({
+        ...sliceFrom(key.toString().slice(this.#prefix.length), entries),
+        isNew: after === '>',
+      }));
   }
 
   /** The other consumers that have entries pending. */
   async holders(stream: string): Promise<string[]> {
     const args = [this.#prefix + stream, this.#settings.group];
-    const [, , , holders] = await this.#ask<[0, 0, 0, [Buffer][] | null]>('xpending', args);
+    // A cut asks this too, and must not wait for a read that blocks.
+    const [, , , holders] = (await this.#tell('xpending', args)) as [0, 0, 0, [Buffer][] | null];
     return (holders ?? [])
       .map(([name]) => name.toString())
       .filter((name) => name !== this.presence.name);

@@ -5,26 +5,22 @@ import { outageRetry, retrying } from '../../base/retry.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import type { RedisClient } from './client.js';
-import { shortKey } from '../../strategies/stores/format.js';
-import { sliceDecoder, type Decoded, type Slice } from './entries.js';
+import { sliceDecoder, type Slice } from './entries.js';
 import { isReply, isTransient } from './errors.js';
 import { Fetcher, type PendingIds } from './fetcher.js';
 import { ConsumerGroup } from './group.js';
 import { MOST_FETCHED, type ReadSettings } from './options.js';
+import { trackingOf, type Tracked } from './tracking.js';
 
 /** Enough to hide the round trips of acknowledging, and no more: their entries count as held. */
 const PENDING_ACKS = 4;
-
-interface Delivery extends Decoded {
-  readonly pending: PendingIds;
-}
 
 /** One subscription's reading and acknowledging. */
 export function openFeed(
   redis: RedisClient,
   settings: ReadSettings,
   context: SourceContext,
-): Feed<Delivery> {
+): Feed<Tracked> {
   const { snapshot, batchSize, fetchSize = Math.min(batchSize, MOST_FETCHED) } = settings;
   const claimAfterMs = Math.ceil(settings.claimAfterMs);
   const streams = [settings.stream].flat();
@@ -46,10 +42,13 @@ export function openFeed(
   setMaxListeners(0, acknowledging.signal);
   let isReadToEnd = false;
   let failuresInDrain = 0;
+  /** Slices that come again, and have yet to be handed over. */
+  let oldAhead = 0;
 
   function hold(slice: Slice): { slice: Slice; pending: PendingIds } {
     const pending = { stream: slice.stream, ids: slice.entries.map(({ id }) => id) };
     leases.hold(pending);
+    if (!slice.isNew) oldAhead++;
     return { slice, pending };
   }
 
@@ -89,7 +88,8 @@ export function openFeed(
             leases.release(pending);
             throw error;
           });
-          yield { ...decoded, pending };
+          yield { ...decoded, pending, isNew: slice.isNew ?? false };
+          if (!slice.isNew) oldAhead--;
         }
         slices = await ahead;
       }
@@ -112,10 +112,13 @@ export function openFeed(
     nack({ pending }) {
       leases.release(pending);
     },
-    tracking: {
-      scope: `redis:${settings.group}`,
-      idsOf: ({ pending, ids }) => ids.map((id) => shortKey(`${pending.stream} ${id}`)),
+    tracking: trackingOf(redis, settings),
+    async hasStragglers() {
+      // An entry moves from another holder to this one, and then into a slice. So look in that order.
+      const holders = await Promise.all(streams.map((stream) => group.holders(stream)));
+      return holders.some(({ length }) => length > 0) || fetcher.hasUnreadOwn || oldAhead > 0;
     },
+    isStraggler: ({ isNew }) => !isNew,
     partitionOf: ({ pending }) => pending.stream,
     partitions: () => streams,
     isEndless: !snapshot,

@@ -8,10 +8,15 @@ import {
   type Row,
   type ShelfName,
 } from '../../strategies/stores/backend.js';
+import { DamagedStateError } from '../../strategies/stores/format.js';
 import { sharedConnection, type RedisClient } from './client.js';
-import { isTransient } from './errors.js';
+import { isTransient, isWrongType } from './errors.js';
 
 const TOKEN_MS = 86_400_000;
+/** A token whose first reply came is never asked for again, and a day of them would fill the memory. */
+const SPARE_TOKENS = 16;
+/** Lua passes at most 8,000 arguments. */
+const AT_ONCE = 1000;
 
 /**
  * `keys` are a string each, as in format 1. `entries` are a hash, with a sorted set each for their
@@ -40,29 +45,49 @@ for index = 2, #ARGV do
 end
 return found`;
 
-/** It checks everything before its first write, since a script that fails is not undone. */
+/** It checks everything before its first real write, since a script that fails is not undone. */
 const COMMIT = `${SHELVES}
 local tokens, token, now, commit = KEYS[1], ARGV[1], tonumber(ARGV[2]), cjson.decode(ARGV[3])
 if redis.call('zscore', tokens, token) then return 0 end
 for index, shelf in ipairs(commit) do
   local at = KEYS[index + 1]
-  if shelf.kind == 'entries' then redis.call('zcard', at .. ':due') redis.call('zcard', at .. ':expires') end
-  for _, id in ipairs(shelf.ids) do
-    if redis.call('zscore', at, id) then return index end
+  -- These fail on a key of another type.
+  if shelf.kind == 'ids' then redis.call('zcard', at) end
+  if shelf.kind == 'entries' then
+    redis.call('hlen', at) redis.call('zcard', at .. ':due') redis.call('zcard', at .. ':expires')
+  end
+  for from = 1, #shelf.ids, ${AT_ONCE} do
+    local last = math.min(from + ${AT_ONCE - 1}, #shelf.ids)
+    for _, score in ipairs(redis.call('zmscore', at, unpack(shelf.ids, from, last))) do
+      if score then return index end
+    end
   end
   for _, change in ipairs(shelf.changes) do
     local text = textOf(shelf.kind, at, change[1])
     if text ~= change[2] and (text or not change[3]) then return index end
   end
 end
+-- A full server refuses the first of these, and no write after it. An ACL may refuse any.
+local probe = tokens .. ':probe'
+redis.call('zadd', probe, 'xx', 0, '') redis.call('zrem', probe, '') redis.call('zrangebyscore', probe, 0, 0)
+redis.call('zremrangebyscore', probe, 0, 0) redis.call('del', probe) redis.call('hdel', probe, '')
+redis.call('hset', probe, '', '') redis.call('set', probe, '') redis.call('del', probe)
 local function setTime(at, key, time)
   if time then redis.call('zadd', at, time, key) else redis.call('zrem', at, key) end
 end
 redis.call('zadd', tokens, now + ${TOKEN_MS}, token)
 redis.call('zremrangebyscore', tokens, '-inf', now)
+for index = 4, #ARGV do redis.call('zrem', tokens, ARGV[index]) end
 for index, shelf in ipairs(commit) do
   local at = KEYS[index + 1]
-  for _, id in ipairs(shelf.ids) do redis.call('zadd', at, shelf.expires, id) end
+  for from = 1, #shelf.ids, ${AT_ONCE} do
+    local members = {}
+    for place = from, math.min(from + ${AT_ONCE - 1}, #shelf.ids) do
+      members[#members + 1] = shelf.expires
+      members[#members + 1] = shelf.ids[place]
+    end
+    redis.call('zadd', at, unpack(members))
+  end
   for _, change in ipairs(shelf.changes) do
     local key, text, due, expires = change[1], change[4], change[5], change[6]
     if text == nil then
@@ -74,11 +99,19 @@ for index, shelf in ipairs(commit) do
     elseif expires then redis.call('set', at .. key, text, 'px', string.format('%d', math.max(1, expires - now)))
     else redis.call('set', at .. key, text) end
   end
+end
+for index, shelf in ipairs(commit) do
+  local at = KEYS[index + 1]
   if shelf.before and shelf.kind ~= 'keys' then
     local times = shelf.kind == 'ids' and at or at .. ':expires'
-    for _, key in ipairs(redis.call('zrangebyscore', times, '-inf', '(' .. shelf.before, 'limit', 0, shelf.most)) do
-      redis.call('zrem', times, key)
-      if shelf.kind == 'entries' then redis.call('hdel', at, key) redis.call('zrem', at .. ':due', key) end
+    local old = redis.call('zrangebyscore', times, '-inf', '(' .. shelf.before, 'limit', 0, shelf.most)
+    for from = 1, #old, ${AT_ONCE} do
+      local last = math.min(from + ${AT_ONCE - 1}, #old)
+      redis.call('zrem', times, unpack(old, from, last))
+      if shelf.kind == 'entries' then
+        redis.call('hdel', at, unpack(old, from, last))
+        redis.call('zrem', at .. ':due', unpack(old, from, last))
+      end
     end
   end
 end
@@ -97,12 +130,20 @@ const textOf = (time: number | undefined): string | false => time !== undefined 
 
 export class RedisBackend implements Backend {
   readonly isTransient = isTransient;
+  readonly #answered: string[] = [];
+  readonly #tried = new WeakSet<Commit>();
 
   constructor(readonly client: RedisClient) {}
 
   async load(shelf: ShelfName, keys: readonly string[]): Promise<Map<string, Row>> {
     type Found = [key: string, text: string, due: string, expires: string, left: number | string];
-    const found = await this.#call<Found[]>('eval', [LOAD, 1, keyOf(shelf), shelf.kind, ...keys]);
+    const found = await this.#call<Found[]>(shelf, 'eval', [
+      LOAD,
+      1,
+      keyOf(shelf),
+      shelf.kind,
+      ...keys,
+    ]);
     return new Map(
       found.map(([key, text, due, expires, left]) => [
         key,
@@ -117,7 +158,7 @@ export class RedisBackend implements Backend {
 
   async due(shelf: ShelfName, upTo: number, most: number): Promise<DueKey[]> {
     const script = `return redis.call('zrangebyscore', KEYS[1], '-inf', ARGV[1], 'withscores', 'limit', 0, ARGV[2])`;
-    const pairs = await this.#call<string[]>('eval', [
+    const pairs = await this.#call<string[]>(shelf, 'eval', [
       script,
       1,
       `${keyOf(shelf)}:due`,
@@ -129,10 +170,15 @@ export class RedisBackend implements Backend {
 
   async count(shelf: ShelfName): Promise<number | undefined> {
     // Strings could be counted only by a walk over the whole server.
-    return shelf.kind === 'entries' ? Number(await this.#call('hlen', [keyOf(shelf)])) : undefined;
+    return shelf.kind === 'entries'
+      ? Number(await this.#call(shelf, 'hlen', [keyOf(shelf)]))
+      : undefined;
   }
 
-  async commit({ home, token, shelves, ids }: Commit): Promise<void> {
+  async commit(commit: Commit): Promise<void> {
+    const { home, token, shelves, ids } = commit;
+    const isFirstTry = !this.#tried.has(commit);
+    this.#tried.add(commit);
     const parts = [...ids, ...shelves];
     const plan = parts.map((part) => ({
       kind: part.shelf.kind,
@@ -145,10 +191,12 @@ export class RedisBackend implements Backend {
         ...(row === undefined ? [] : [row?.text ?? false, textOf(row?.due), textOf(row?.expires)]),
       ]),
     }));
-    const tokens = keyOf({ ...home, kind: 'ids', part: 'commits' });
+    const tokens = `sluice:commits:v1:${encodeURIComponent(home.name)}`;
     const keys = [tokens, ...parts.map(({ shelf }) => keyOf(shelf))];
     const args = [COMMIT, keys.length, ...keys, token, wallTime(), JSON.stringify(plan)];
-    const clash = parts[Number(await this.#call('eval', args)) - 1]?.shelf;
+    const spent = this.#answered.splice(0, Math.max(0, this.#answered.length - SPARE_TOKENS));
+    const clash = parts[Number(await this.#call(home, 'eval', [...args, ...spent])) - 1]?.shelf;
+    if (!clash && isFirstTry) this.#answered.push(token);
     if (!clash) return;
     throw new ConflictError(
       clash.kind === 'ids'
@@ -157,7 +205,16 @@ export class RedisBackend implements Backend {
     );
   }
 
-  #call<R>(command: string, args: (string | number)[]): Promise<R> {
-    return sharedConnection(this.client).use((client) => client.call(command, args)) as Promise<R>;
+  async #call<R>({ name }: ShelfName, command: string, args: (string | number)[]): Promise<R> {
+    try {
+      return (await sharedConnection(this.client).use((client) => client.call(command, args))) as R;
+    } catch (cause) {
+      if (!isWrongType(cause)) throw cause;
+      throw new DamagedStateError(
+        `The store '${name}' cannot be used: one of its keys in Redis, sluice:*:${encodeURIComponent(name)}*, ` +
+          'holds another type of value. Move that key, or give the store another name.',
+        { cause },
+      );
+    }
   }
 }

@@ -8,7 +8,11 @@ import { checkArgument, having } from '../../../base/options.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
 import { connectorSource } from '../../../io/connector/source.js';
 import { isMissing, isTransient } from '../../../systems/nats/client.js';
-import { readOptions, type ReadJetStreamOptions } from '../../../systems/nats/options.js';
+import {
+  readOptions,
+  type AnyReadOptions,
+  type ReadJetStreamOptions,
+} from '../../../systems/nats/options.js';
 import { NANOS_PER_MS } from '../../../systems/nats/pulls.js';
 import { openFeed } from '../../../systems/nats/reader.js';
 import type { WorkflowBroker } from '../model/messages.js';
@@ -32,7 +36,7 @@ const DEFAULT_MAX_PAYLOAD = 2 ** 20;
 
 /** Services and workers take messages in any order, so new ones need not wait for a dead reader's. */
 function readInAnyOrder<T>(consumer: Consumer, options: ReadJetStreamOptions<T>) {
-  const settings = settingsOf('natsBroker', options as ReadJetStreamOptions<unknown>, readOptions);
+  const settings = settingsOf('natsBroker', options as AnyReadOptions, readOptions);
   return connectorSource('readJetStream', settings, (context) =>
     openFeed(consumer, settings, context, { keepsOrder: false }),
   ) as Observable<T[]>;

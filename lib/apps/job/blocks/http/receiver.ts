@@ -38,7 +38,9 @@ function overhear(options: ReceiveHttpOptions & { name: string }): Observable<Jo
     if (typeof onError === 'function') await onError({ value, error, stage: name, attempts: 1 });
   };
   async function* read(signal: AbortSignal): AsyncGenerator<JobRecord[]> {
-    const feed = openFeed(receiverSettings(options), { name, reject, wanted: () => Infinity });
+    const storeless = { hasStore: () => false, checkId: () => undefined };
+    const context = { name, reject, wanted: () => Infinity, ...storeless };
+    const feed = openFeed(receiverSettings(options), context);
     try {
       for await (const post of feed.read(signal)) {
         await feed.nack?.(post);
