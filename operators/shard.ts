@@ -20,7 +20,7 @@ import {
 import { unboundedMemory } from '../lib/strategies/state/memory.js';
 import type { StatefulHandler } from '../lib/strategies/state/stateful-lane.js';
 import { StatefulStage } from '../lib/strategies/state/stateful-stage.js';
-import { Wake } from '../lib/strategies/state/timers.js';
+import { forWakesToo, Wake } from '../lib/strategies/state/timers.js';
 import { settingsOfStore, type StateStore } from '../lib/strategies/stores/store.js';
 
 export interface ShardOptions<T> extends HandlerOptions<T> {
@@ -76,11 +76,13 @@ export function shard<T, R, S>(
     pinned = false,
     state,
     onWake,
+    rateLimit,
   } = options;
   const byKey = (value: T): Key =>
     value instanceof Wake ? value.key : keyFrom(name, keyOf(value));
   const byLane = (value: T): Key => placeOf(byKey(value), mostOf(concurrency));
-  const settings = laneSettings<T, R>('shard', handler as Handler<T, R>, options, {
+  const own = onWake && rateLimit ? { ...options, rateLimit: forWakesToo(rateLimit) } : options;
+  const settings = laneSettings<T, R>('shard', handler as Handler<T, R>, own, {
     concurrency,
     isTunable: true,
     isPinned: pinned,

@@ -1,11 +1,13 @@
-import { ContractError, operatorChecks, verifyContract } from 'rx-sluice/testing';
+import { ContractError, sinkChecks, sourceChecks, verifyContract } from 'rx-sluice/testing';
 import { describe, expect, it } from 'vitest';
 
 /** How long the subjects that have a server wait on a silent connection. */
 export const SILENCE_MS = 1000;
 
 const checksOf = (checksFor, subject) =>
-  checksFor(checksFor === operatorChecks ? subject : { faults: false, ...subject });
+  checksFor(
+    [sourceChecks, sinkChecks].includes(checksFor) ? { faults: false, ...subject } : subject,
+  );
 
 /** Makes a test of each check, for each named subject. */
 export function describeContract(checksFor, subjects) {

@@ -67,6 +67,10 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     return isWaiting && !this.member.outage.isOn;
   }
 
+  get isReading(): boolean {
+    return this.#isReading;
+  }
+
   get isInner(): boolean {
     return [...chainFrom(this.outlet.port)].some(
       (port) => port instanceof Inner && port.parcel.receipt,
@@ -122,13 +126,20 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     this.#attempt(() => (finished ? ack(item as T) : nack?.(item as T)), this.#onAcked);
   }
 
+  settle(item: unknown, finished: boolean): void {
+    const { run, drains } = this.member;
+    if (!finished || !drains || run.commits === undefined || !this.#options.ack)
+      this.acknowledge(item, finished);
+    else run.commits.afterCommit(this.acknowledge.bind(this, item));
+  }
+
   readAgain(): void {
     if (this.#state !== 'open' && this.#state !== 'flushing') return;
-    if (this.#isDraining) return;
-    this.#state = 'reopening';
     this.#starvation?.stop();
     this.isAtEnd = false;
-    this.#reopenIfSettled();
+    // What a drain has yet to read would come after a gap.
+    this.#state = this.#isDraining ? 'flushing' : 'reopening';
+    if (!this.#isDraining) this.#reopenIfSettled();
   }
 
   /** Emits what it holds, since no more will come for now. */
@@ -357,7 +368,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   #receiptFor(item: T): Receipt {
     this.#unsettled++;
     return new Receipt((finished) => {
-      this.acknowledge(item, finished);
+      this.settle(item, finished);
     });
   }
 

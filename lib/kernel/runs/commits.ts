@@ -82,7 +82,11 @@ export interface Enlisted<Member> {
   readonly isCaughtUp: boolean;
   /** It reads for one value of an operator such as `concatMap`, which holds that value's receipt. */
   readonly isInner: boolean;
+  /** A read is under way. */
+  readonly isReading: boolean;
   acknowledge(item: unknown, finished: boolean): void;
+  /** For an item that no commit covers. Acknowledges it, but not before its changes are stored. */
+  settle(item: unknown, finished: boolean): void;
   flushOwn(): void;
   /** Closes its input, and opens it again. */
   readAgain(): void;
@@ -98,6 +102,8 @@ export interface RunCommits<Member> {
   enlist(source: Enlisted<Member>, hasBegun: boolean): Account<unknown>;
   /** Counts a value that came with no receipt. During a cut, `take` is called later. */
   admit(take: (receipt: Receipt) => void): void;
+  /** Says later whether what has been done so far is stored. With no store, it says yes at once. */
+  afterCommit(settle: (isCommitted: boolean) => void): void;
   cutNow(): void;
   /** A source is starved, so commit as soon as nothing is under way. */
   hurry(): void;

@@ -1,3 +1,4 @@
+import { wallTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
 import type { Account, Admitted, Enlisted as EnlistedOf } from '../../kernel/runs/commits.js';
 import { Receipt, Stake } from '../../kernel/runs/receipt.js';
@@ -40,8 +41,13 @@ export class SourceAccount implements Account<unknown> {
   /** It has let items in since this was last cleared. */
   hasAdmitted = false;
   state: 'open' | 'ended' | 'stopped' = 'open';
-  /** As of the present cut. */
+  /** As of the latest cut, its system had stragglers, or they were read and had yet to go on. */
   hasStragglers = false;
+  /** When that was last so. */
+  stragglersAt = -Infinity;
+  /** How many items it has been offered, and how many it takes to be past the stragglers. */
+  #offered = 0;
+  #pastStragglers = Infinity;
   /** The stages that want no more of its records for now. */
   readonly #holds = new Set<object>();
   readonly #partitions = new Map<string, readonly [Partition]>();
@@ -71,13 +77,9 @@ export class SourceAccount implements Account<unknown> {
     return this.underWay === 0;
   }
 
-  get hasStragglerInLine(): boolean {
-    const { isStraggler } = this.source.hooks;
-    return isStraggler !== undefined && [...this.line].some(({ item }) => isStraggler(item));
-  }
-
-  get isHeld(): boolean {
-    return this.#holds.size > 0;
+  /** A record has finished after one that was given up. */
+  get hasGap(): boolean {
+    return false;
   }
 
   get partitions(): Partition[] {
@@ -96,14 +98,15 @@ export class SourceAccount implements Account<unknown> {
   }
 
   offer(item: unknown): void {
-    this.line.push({ item });
+    this.#offered++;
+    this.lineUp(item);
   }
 
   next(): Admitted<unknown> | undefined {
     if (this.isEmpty || !this.admits) return undefined;
     const item = this.line.shift()?.item;
     const receipt = this.receiptFor(item, (finished) => {
-      this.source.acknowledge(item, finished);
+      this.source.settle(item, finished);
     });
     return { item, receipt };
   }
@@ -120,6 +123,24 @@ export class SourceAccount implements Account<unknown> {
     this.handBackLine();
   }
 
+  async askForStragglers(): Promise<void> {
+    const { hasStragglers: ask, isStraggler } = this.source.hooks;
+    if (!ask || this.state === 'ended') return;
+    // They cannot be ruled out once it has stopped, or while its system is away.
+    const isTold =
+      this.state === 'stopped' ||
+      (await Promise.resolve()
+        .then(ask)
+        .catch(() => true));
+    const { isReading, isCaughtUp, isAtEnd } = this.source;
+    const inSight = this.#offered + Number(isReading && !isCaughtUp && !isAtEnd);
+    this.#pastStragglers = isTold ? Infinity : Math.min(this.#pastStragglers, inSight);
+    this.hasStragglers =
+      this.#offered - this.line.size < this.#pastStragglers ||
+      (isStraggler !== undefined && [...this.line].some(({ item }) => isStraggler(item)));
+    if (this.hasStragglers) this.stragglersAt = wallTime();
+  }
+
   /** At a cut: whether what it has had can be told apart from what comes again. */
   isWhole(): boolean {
     return true;
@@ -131,12 +152,17 @@ export class SourceAccount implements Account<unknown> {
 
   /** Hands back what no commit covers. Says whether the source has to read again. */
   discard(): boolean {
+    this.#pastStragglers = Infinity;
     return false;
   }
 
   protected get admits(): boolean {
     // A drain has to get to the end of what was read.
     return !this.books.isCutting && (this.#holds.size === 0 || this.source.member.isDraining);
+  }
+
+  protected lineUp(item: unknown): void {
+    this.line.push({ item });
   }
 
   protected handBackLine(): void {

@@ -16,6 +16,8 @@ export class Accounts implements Iterable<SourceAccount> {
   readonly #scopes = new Map<string, SourceAccount>();
   #wasCutShort = false;
   #hasLoose = false;
+  /** The acknowledgements of sources that began to read before the run had a store. */
+  readonly #deferred: Statement['settle'][] = [];
 
   constructor(books: Books) {
     this.#books = books;
@@ -26,11 +28,12 @@ export class Accounts implements Iterable<SourceAccount> {
   }
 
   get hasWork(): boolean {
-    return [...this].some(({ hasWork }) => hasWork);
+    return this.#deferred.length > 0 || [...this].some(({ hasWork }) => hasWork);
   }
 
-  get areWhole(): boolean {
-    return [...this].every((account) => account.isWhole());
+  /** One reads for a value that an operator such as `concatMap` holds. */
+  get areNested(): boolean {
+    return [...this].some(({ state, source }) => state === 'open' && source.isInner);
   }
 
   /** Each has ended by itself. */
@@ -69,16 +72,22 @@ export class Accounts implements Iterable<SourceAccount> {
     return account;
   }
 
+  /** At a cut: whether a commit can cover what is finished. A watermark would pass what a gap leaves out. */
+  areWhole(keepsTime: boolean): boolean {
+    return [...this].every((account) => account.isWhole() && !(keepsTime && account.hasGap));
+  }
+
+  defer(settle: Statement['settle']): void {
+    this.#deferred.push(settle);
+  }
+
+  /** A value has come in that nobody can deliver again. */
+  noteLoose(): void {
+    this.#hasLoose = true;
+  }
+
   async askForStragglers(): Promise<void> {
-    await Promise.all(
-      [...this].map(async (account) => {
-        const { hasStragglers } = account.source.hooks;
-        if (account.state !== 'open' || !hasStragglers) return;
-        // While its system is away, they cannot be ruled out.
-        const asked = Promise.resolve().then(hasStragglers);
-        account.hasStragglers = (await asked.catch(() => true)) || account.hasStragglerInLine;
-      }),
-    );
+    await Promise.all([...this].map((account) => account.askForStragglers()));
   }
 
   /** Whether a source that cannot deliver again has let items in since this was last asked. */
@@ -93,11 +102,17 @@ export class Accounts implements Iterable<SourceAccount> {
   }
 
   takeStatements(): Statement[] {
-    return [...this].flatMap((account) => account.takeStatement() ?? []);
+    const [hadLoose, deferred] = [this.takeHasLoose(), this.#deferred.splice(0)];
+    const settle = (isCommitted: boolean): void => {
+      this.#hasLoose ||= hadLoose && !isCommitted;
+      for (const one of deferred) one(isCommitted);
+    };
+    return [{ settle }, ...[...this].flatMap((account) => account.takeStatement() ?? [])];
   }
 
   /** Gives those that have to read again. */
   discard(): SourceAccount[] {
+    for (const settle of this.#deferred.splice(0)) settle(false);
     return [...this].filter((account) => account.discard() && account.state === 'open');
   }
 

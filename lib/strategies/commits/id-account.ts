@@ -51,7 +51,7 @@ export class IdAccount extends TrackedAccount<IdTicket> {
     );
   }
 
-  override offer(item: unknown): void {
+  protected override lineUp(item: unknown): void {
     const ids: (string | undefined)[] = [];
     const ticket = { item, ids, isFinished: false, finishedParts: [], repeatsUncommitted: false };
     // In line first, so that it is handed back if its ids fail.

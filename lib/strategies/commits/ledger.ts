@@ -1,10 +1,10 @@
-import { sleep, wallTime } from '../../base/clock.js';
+import { wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { Outage } from '../../base/outage.js';
 import { outageRetry, retrying } from '../../base/retry.js';
 import { MOST_BYTES } from '../../base/size.js';
 import type { Run } from '../../kernel/runs/run.js';
-import type { Backend, Commit, ConflictError, ShelfChanges, ShelfName } from '../stores/backend.js';
+import type { Backend, Commit, ShelfChanges, ShelfName } from '../stores/backend.js';
 import { randomText } from '../stores/format.js';
 import type { StoreSettings } from '../stores/store.js';
 import { StoredShelf } from '../stores/stored-shelf.js';
@@ -16,7 +16,6 @@ import type { Staged } from './participant.js';
 const FULL_BYTES = 4 * MOST_BYTES;
 /** After this long with no work, another process may have had the cached keys. */
 const STALE_MS = 1000;
-const LONGEST_STAND_BACK_MS = 1000;
 
 /** By client: the last commits of runs whose stages have left, which a new run must not overtake. */
 const retiring = new WeakMap<object, Promise<unknown>>();
@@ -45,8 +44,6 @@ export class Ledger implements MarkKeeper {
   readonly #earlier: Promise<unknown> | undefined;
   #bytes = 0;
   #idleSince: number | undefined;
-  #conflicts = 0;
-  #toldAt = -Infinity;
 
   constructor(home: StoreSettings, run: Run, owner: Owner) {
     this.#home = home;
@@ -56,6 +53,11 @@ export class Ledger implements MarkKeeper {
     this.#outage = new Outage(`The store '${home.name}'`, () => run);
     this.#earlier = retiring.get(this.backend.client);
     this.marks = new Marks(this, this.shelfName('entries', 'marks'));
+  }
+
+  /** Fires when the run is aborted. */
+  get signal(): AbortSignal {
+    return this.#aborting.signal;
   }
 
   get hasWork(): boolean {
@@ -130,12 +132,10 @@ export class Ledger implements MarkKeeper {
         break;
       } catch (error) {
         let isMended = false;
-        for (const one of staged)
-          isMended ||= (await one?.mend?.(error, this.#aborting.signal)) ?? false;
+        for (const one of staged) isMended ||= (await one?.mend?.(error, this.signal)) ?? false;
         if (!isMended) throw error;
       }
     }
-    this.#conflicts = 0;
     this.#idleSince = wallTime();
     return true;
   }
@@ -149,16 +149,6 @@ export class Ledger implements MarkKeeper {
     for (const shelf of this.#shelves.values()) shelf.clear();
     this.marks.clear();
     this.#bytes = 0;
-  }
-
-  /** Waits a random while, so that two processes do not meet again. */
-  async standBack(conflict: ConflictError): Promise<void> {
-    if (wallTime() - this.#toldAt > 60_000) {
-      this.#toldAt = wallTime();
-      this.#run.log.warn(`${conflict.message} The work since the last commit is done again.`);
-    }
-    const most = Math.min(20 * 2 ** this.#conflicts++, LONGEST_STAND_BACK_MS);
-    await sleep(most * Math.random(), this.#aborting.signal);
   }
 
   retire(lastCommit: Promise<void>): void {
@@ -176,8 +166,7 @@ export class Ledger implements MarkKeeper {
   }
 
   async #retrying<R>(question: (backend: Backend, signal: AbortSignal) => Promise<R>): Promise<R> {
-    const { backend } = this;
-    const { signal } = this.#aborting;
+    const { backend, signal } = this;
     await this.#earlier;
     signal.throwIfAborted();
     const retry = outageRetry(undefined, backend.isTransient);

@@ -30,3 +30,40 @@ export interface Participant {
   /** Passes a failure of the store down the pipeline, where `retry()` can see it. */
   error?(error: unknown): void;
 }
+
+/** Those of one run. */
+export class Participants {
+  /** True while it is in the pipeline. */
+  readonly #all = new Map<Participant, boolean>();
+
+  get live(): Participant[] {
+    return [...this.#all].filter(([, isLive]) => isLive).map(([one]) => one);
+  }
+
+  get hasWork(): boolean {
+    return [...this.#all.keys()].some(({ hasWork }) => hasWork);
+  }
+
+  get keepTime(): boolean {
+    return [...this.#all.keys()].some(({ keepsTime }) => keepsTime);
+  }
+
+  add(participant: Participant): void {
+    this.#all.set(participant, true);
+  }
+
+  leave(participant: Participant, hasStore: boolean): void {
+    if (hasStore) this.#all.set(participant, false);
+    else this.#all.delete(participant);
+  }
+
+  /** Those of one commit or rollback. Its end is the end of any that had left before it. */
+  round(): { readonly all: Participant[]; readonly end: () => void } {
+    const all = [...this.#all.keys()];
+    const gone = all.filter((one) => !this.#all.get(one));
+    const end = (): void => {
+      for (const one of gone) this.#all.delete(one);
+    };
+    return { all, end };
+  }
+}

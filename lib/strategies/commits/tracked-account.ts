@@ -42,6 +42,15 @@ export class TrackedAccount<Own extends Ticket = Ticket> extends SourceAccount {
     return this.tickets.length > 0;
   }
 
+  override get hasGap(): boolean {
+    const first = this.tickets.findIndex(({ isFinished }) => !isFinished);
+    const followsGap = ({ isFinished, finishedParts: parts }: Ticket, at: number): boolean =>
+      at === first
+        ? parts.some((part) => part >= parts.length)
+        : at > first && (isFinished || parts.length > 0);
+    return first >= 0 && this.tickets.some(followsGap);
+  }
+
   override get isSettled(): boolean {
     return super.isSettled && !this.hasWork && this.#unconfirmed === 0;
   }
@@ -80,6 +89,7 @@ export class TrackedAccount<Own extends Ticket = Ticket> extends SourceAccount {
   }
 
   override discard(): boolean {
+    super.discard();
     const tickets = this.tickets.splice(0);
     for (const { item } of tickets) this.source.acknowledge(item, false);
     const readsAgain = this.readsAgain(tickets.length > 0);

@@ -66,8 +66,12 @@ export class StatefulStage<T, R, S> extends LaneStage<T, R> implements Participa
     };
   }
 
+  prepare(): undefined {
+    this.#state.timers?.prepare();
+  }
+
   committed(): undefined {
-    this.#state.timers?.committed();
+    if (!this.outlet.isStopped) this.#state.timers?.committed();
   }
 
   rollBack(): undefined {

@@ -2,6 +2,7 @@ import { after, wallTime, type Timer } from '../../base/clock.js';
 import type { Key } from '../../base/key.js';
 import type { Receipt } from '../../kernel/runs/receipt.js';
 import type { Commits } from '../commits/commits.js';
+import type { RateLimit } from '../rate/gate.js';
 import { decodeKey } from '../stores/format.js';
 import type { Entry, Shelf } from '../stores/shelf.js';
 import { DueKeys } from './due-keys.js';
@@ -12,6 +13,16 @@ const LOOK_MS = 1000;
 /** Stands in a stage's line for a key whose time has come. It is the `value` of its dead letter. */
 export class Wake {
   constructor(readonly key: Key) {}
+}
+
+/** A `Wake` is no record, so it costs 1, and all of them share one limit where keys have their own. */
+export function forWakesToo<T>(limit: RateLimit<T>): RateLimit<T> {
+  const { cost, key } = limit;
+  return {
+    ...limit,
+    ...(cost && { cost: (value) => (value instanceof Wake ? 1 : cost(value)) }),
+    ...(key && { key: (value) => (value instanceof Wake ? 'onWake' : key(value)) }),
+  };
 }
 
 interface Host {
@@ -31,8 +42,8 @@ export class Timers {
   #lookAt = 0;
   /** A timer has been set or used that the page does not know of. */
   #isStale = false;
-  /** When the input ended, and whether the store has had a commit since. */
-  #end: { readonly at: number; isCommitted: boolean } | undefined;
+  /** When the input ended, and how far the first commit after that has come. */
+  #end: { readonly at: number; commit?: 'prepared' | 'confirmed' } | undefined;
 
   constructor(shelf: Shelf, commits: Commits | undefined, host: Host) {
     this.shelf = shelf;
@@ -43,7 +54,7 @@ export class Timers {
 
   /** After `end`: all that was due by then has been given to the stage. */
   get isDone(): boolean {
-    return this.#end?.isCommitted === true && this.#due.isThrough && !this.#due.isFull;
+    return this.#end?.commit === 'confirmed' && this.#due.isThrough && !this.#due.isFull;
   }
 
   set(entry: Entry, at: number | undefined): void {
@@ -56,18 +67,28 @@ export class Timers {
 
   end(): void {
     if (this.#end) return;
-    this.#end = { at: wallTime(), isCommitted: false };
-    if (this.#commits) this.#commits.cutNow();
-    else this.committed();
+    this.#end = { at: wallTime() };
+    if (this.#commits) {
+      this.#commits.cutNow();
+    } else {
+      this.prepare();
+      this.committed();
+    }
+  }
+
+  prepare(): void {
+    if (this.#end) this.#end.commit ??= 'prepared';
   }
 
   committed(): void {
-    if (this.#end?.isCommitted === false || this.#isStale || this.#due.isFull) this.#look();
-    if (this.#end) this.#end.isCommitted = true;
+    const end = this.#end?.commit === 'prepared' ? this.#end : undefined;
+    if (end) end.commit = 'confirmed';
+    if (end || this.#isStale || this.#due.isFull) this.#look();
   }
 
   /** What had fired since the last commit is due again. */
   rollBack(): void {
+    this.#end = undefined;
     this.#look();
   }
 

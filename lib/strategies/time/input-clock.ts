@@ -2,6 +2,9 @@ import { wallTime } from '../../base/clock.js';
 import type { Anchor, Member } from '../../kernel/runs/run.js';
 import type { Partition, SourceAccount } from '../commits/account.js';
 
+/** Stragglers that were told of this long ago are worth another cut, which asks again. */
+const ASK_AGAIN_MS = 500;
+
 /** A stage whose results have a time of their own. */
 export interface TimedFeeder {
   readonly member: Member;
@@ -116,8 +119,9 @@ export class InputClock {
         current.add(partition.id);
         this.#trackOf(partition.id).partition = partition;
       }
-      if (account.state === 'ended' && !isOngoing(account)) this.#accounts.delete(account);
+      if (isComplete(account)) this.#accounts.delete(account);
     }
+    const isHeld = [...this.#accounts].some((one) => this.#isHeldBy(one, isAtCut));
     let [least, most, isKnown] = [Infinity, -Infinity, false];
     for (const [id, track] of this.#tracks) {
       const { partition } = track;
@@ -125,7 +129,6 @@ export class InputClock {
       const high = Math.max(track.high, this.#mixed.get(track) ?? -Infinity);
       if (isAtCut) track.high = high;
       if (!partition) continue;
-      if (isAtCut && partition.account?.hasStragglers) return { time: -Infinity, isIdle: false };
       const time = partition.stage?.earliest ?? high;
       const isRead = !partition.account || current.has(id);
       isKnown = true;
@@ -133,15 +136,24 @@ export class InputClock {
       if (isRead && !this.#isIdle(track, now)) least = Math.min(least, time);
     }
     if (isAtCut) this.#mixed.clear();
+    if (isHeld) return { time: -Infinity, isIdle: false };
     const isSilent = isKnown || this.hasEnded || now - this.#openedAt >= this.#idleMs;
     return least === Infinity ? { time: most, isIdle: isSilent } : { time: least, isIdle: false };
+  }
+
+  #isHeldBy({ state, hasStragglers, stragglersAt }: SourceAccount, isAtCut: boolean): boolean {
+    const age = wallTime() - stragglersAt;
+    if (state !== 'open') return hasStragglers && age < this.#idleMs;
+    return hasStragglers && (isAtCut || age < ASK_AGAIN_MS);
   }
 
   #isIdle({ partition, seenAt }: Track, now: number): boolean {
     const { stage, account } = partition ?? {};
     if (stage) return stage.isOver;
-    if ((this.hasEnded && !this.isOngoing) || (account?.state === 'ended' && !isOngoing(account)))
-      return true;
+    if (account && isComplete(account)) return true;
+    // What a drain leaves unread comes in the next run.
+    if (this.#inlet.member.isDraining) return false;
+    if (this.hasEnded && !this.isOngoing) return true;
     if (now - seenAt < this.#idleMs) return false;
     return !account || account.state !== 'open' || account.source.isCaughtUp;
   }
@@ -177,6 +189,9 @@ export class InputClock {
     return false;
   }
 }
+
+const isComplete = (account: SourceAccount): boolean =>
+  account.state === 'ended' && account.source.isAtEnd && !isOngoing(account);
 
 export const isOngoing = ({ source: { hooks } }: SourceAccount): boolean =>
   hooks.isOngoing === true || hooks.isEndless === true;

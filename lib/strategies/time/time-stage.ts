@@ -18,6 +18,12 @@ import { StoredTime, type TimeMark } from './time-mark.js';
 const ALL = Number.MAX_SAFE_INTEGER - 1;
 const NO_PARTITIONS: readonly object[] = [];
 
+/**
+ * A stage loads its watermark, and then works. At the end it needs one commit to learn what is still due,
+ * and having closed that it stays for another, since a rollback would bring it back.
+ */
+type Phase = 'new' | 'loading' | 'working' | 'ending' | 'closing' | 'closed' | 'done';
+
 export interface TimedPlan extends Plan {
   readonly time: number;
   readonly clock: InputClock;
@@ -32,7 +38,6 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   implements TimedFeeder
 {
   readonly keepsTime = true;
-  isOver = false;
   watermark = -Infinity;
   late = 0;
   protected readonly clocks = new Map<Inlet<T>, InputClock>();
@@ -44,12 +49,12 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   readonly #partitions: readonly [{ readonly id: string; readonly stage: TimedFeeder }];
   #due: DueKeys | undefined;
   #stored: StoredTime | undefined;
-  /** It loads its watermark, then works, and at the end has to learn what is still due. */
-  #phase: 'new' | 'loading' | 'working' | 'ending' | 'closing' | 'done' = 'new';
+  #phase: Phase = 'new';
   #closesAll = false;
   /** The phase and the watermark of the commit that is under way. */
-  #prepared = { isEnd: false, watermark: -Infinity };
+  #prepared = { phase: 'new' as Phase, watermark: -Infinity };
   #hasApplied = false;
+  #loads = 0;
   #ticks: Timer | undefined;
   #toldLateAt = -Infinity;
 
@@ -76,6 +81,10 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     return this.outlet.member;
   }
 
+  get isOver(): boolean {
+    return this.#phase === 'done' && this.#closesAll;
+  }
+
   get isOngoing(): boolean {
     return [...this.clocks.values()].some((clock) => clock.isOngoing);
   }
@@ -99,30 +108,30 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   prepare(): undefined {
-    if (this.#phase === 'new' || this.#phase === 'loading') return;
-    const [before, isLive] = [this.watermark, !this.outlet.isStopped];
-    if (isLive && this.#phase !== 'done')
+    const [phase, before] = [this.#phase, this.watermark];
+    if (phase === 'new' || phase === 'loading' || this.outlet.isStopped) return;
+    if (phase === 'working' || phase === 'ending')
       this.watermark = Math.max(before, this.#nextWatermark(true));
-    if (this.#phase !== 'done' && (this.#hasApplied || this.watermark > before)) this.#save();
-    this.#hasApplied = false;
-    this.#prepared = { isEnd: this.#phase === 'ending', watermark: this.watermark };
+    if (this.#hasApplied || this.watermark > before) this.#save();
+    this.#prepared = { phase, watermark: this.watermark };
     this.reviewSides?.();
   }
 
   committed(): undefined {
-    const due = this.#due;
+    const [due, { phase, watermark }] = [this.#due, this.#prepared];
     if (!due || this.outlet.isStopped || this.#phase === 'loading' || this.#phase === 'done')
       return;
-    const { isEnd, watermark } = this.#prepared;
-    this.#stored?.committed();
-    if (isEnd && this.#phase === 'ending') this.#phase = 'closing';
+    if (phase !== 'loading') this.#stored?.committed();
+    if (phase === 'ending') this.#phase = 'closing';
+    if (phase === 'closed') this.#phase = 'done';
     const upTo = this.#phase === 'closing' && this.#closesAll ? ALL : watermark;
-    const isNews = isEnd || due.isFull || upTo > Math.max(due.upTo, this.closedUpTo);
-    if (isNews && upTo > -Infinity) due.ask(upTo);
+    const isNews = phase === 'ending' || due.isFull || upTo > Math.max(due.upTo, this.closedUpTo);
+    if (isNews && upTo > -Infinity && phase !== 'closed') due.ask(upTo);
     this.wake();
   }
 
   rollBack(): Promise<void> | undefined {
+    this.#hasApplied = false;
     return this.#stored && !this.outlet.isStopped ? this.#load(this.#stored) : undefined;
   }
 
@@ -152,7 +161,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   protected override begin(): void {
     this.join();
-    for (const other of this.commits?.participants ?? []) {
+    for (const other of this.commits?.participants.live ?? []) {
       if (other instanceof TimeStage)
         for (const clock of other.clocks.values()) clock.meetStage(this.#partitions[0]);
     }
@@ -190,6 +199,8 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     this.#ticks?.unsubscribe();
     this.#due?.clear();
     this.#holdSources(false);
+    // Now, since `retry()` makes a new stage that reads the mark before the next commit.
+    if (this.#hasApplied) this.#save();
     // An entry that was being closed has a receipt of the stage's own.
     if (this.receipt?.partitions === this.#partitions) this.receipt.abandon();
     super.cancel();
@@ -212,25 +223,26 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     if (!this.ledger) return;
     const { name } = this.ledger.shelfName('entries', this.part, this.store);
     this.#stored = new StoredTime(this.ledger, `${name}/${this.part}`, this.name, this.#shape);
-    void this.#load(this.#stored);
+    // Under `retry()`, the commit of an earlier subscription may be on its way.
+    void this.#load(this.#stored, this.commits?.latest);
   }
 
-  async #load(stored: StoredTime): Promise<void> {
-    const isDone = this.#phase === 'done';
+  async #load(stored: StoredTime, after?: Promise<void>): Promise<void> {
+    const turn = ++this.#loads;
+    this.closedUpTo = -Infinity;
     this.#phase = 'loading';
     this.#due?.clear();
     try {
+      await after;
       const { watermark = -Infinity, highs, notes } = await stored.load();
-      if (this.outlet.isStopped) return;
+      if (this.outlet.isStopped || turn !== this.#loads) return;
       [...this.clocks.values()].forEach((clock, at) => {
         clock.restore(highs[at] ?? []);
       });
       this.watermark = watermark;
       this.notes = notes;
-      this.closedUpTo = Math.min(this.closedUpTo, watermark);
-      this.#prepared = { isEnd: false, watermark };
-      this.#phase = isDone ? 'ending' : 'working';
-      if (isDone) this.commits?.cutNow();
+      this.#phase = 'working';
+      this.#prepared = { phase: 'loading', watermark };
       // So a process that had it until now learns that it has it no more.
       this.#save();
       this.commits?.wake();
@@ -242,6 +254,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   #save(): void {
+    this.#hasApplied = false;
     const watermark = this.watermark > -Infinity ? this.watermark : undefined;
     this.#stored?.save({
       watermark,
@@ -328,10 +341,11 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       return !this.ledger;
     }
     if (this.#phase !== 'closing' || !due.isThrough || due.isFull) return false;
-    this.#phase = 'done';
-    this.isOver = this.#closesAll;
+    this.#hasApplied &&= !this.#closesAll;
     // The next run of a complete input has a time of its own.
     if (this.#closesAll) this.#stored?.save(undefined);
+    this.#phase = this.ledger ? 'closed' : 'done';
+    if (this.ledger) this.commits?.cutNow();
     return false;
   }
 

@@ -90,7 +90,8 @@ it('state and the last sink are as if each record had been handled once', async 
     const { db, queues, expected, live } = worldOf(scenario);
     for (const { rivalMs, ...life } of scenario.lives) {
       const hasRival = rivalMs !== undefined;
-      const rival = hasRival && pause(rivalMs).then(() => live({ isOngoing: life.isOngoing }, true));
+      const rival =
+        hasRival && pause(rivalMs).then(() => live({ isOngoing: life.isOngoing }, true));
       await elapse(Promise.all([live(life, hasRival), rival]));
     }
     while (!(await elapse(live({}))));
