@@ -1,5 +1,6 @@
 import { wallTime } from '../../base/clock.js';
 import { SluiceError } from '../../base/errors.js';
+import { noteOf } from '../../base/note.js';
 import { describe } from '../../base/options.js';
 
 /** Milliseconds since 1970, a `Date`, or ISO 8601 text, which is UTC unless it has a zone. */
@@ -26,6 +27,12 @@ function parse(text: string): number {
   return Date.parse(`${date}T${clock.replace(',', '.')}${offset}`);
 }
 
+/** A database's client reads a time with no zone as local, and the `Date` remembers what was stored. */
+function timeOfDate(date: Date): number {
+  const { spelling, state } = noteOf(date) ?? {};
+  return spelling !== undefined && state === date.getTime() ? parse(spelling) : date.getTime();
+}
+
 /** Gives what turns a record's time into whole milliseconds, and throws for a bad one. */
 export function timeReader(owner: string): (time: unknown) => number {
   let latest = -Infinity;
@@ -33,7 +40,7 @@ export function timeReader(owner: string): (time: unknown) => number {
     let ms = NaN;
     if (typeof time === 'number' || typeof time === 'bigint') ms = Math.floor(Number(time));
     else if (typeof time === 'string') ms = parse(time);
-    else if (time instanceof Date) ms = time.getTime();
+    else if (time instanceof Date) ms = timeOfDate(time);
     if (ms >= EARLIEST && (ms <= latest || ms <= (latest = wallTime() + FUTURE_MS))) return ms;
     throw new TimeError(
       ms > latest && ms < Infinity
