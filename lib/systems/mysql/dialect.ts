@@ -2,6 +2,7 @@ import type { Dialect } from '../sql/dialect.js';
 import { errors } from './errors.js';
 import { wireOf } from './client/mysql2-internals.js';
 import { reading } from './reading/portal.js';
+import { store } from './store.js';
 import { tables } from './tables.js';
 import { around } from './times.js';
 import { toOperand } from './values.js';
@@ -12,6 +13,7 @@ export const mysql: Dialect = {
   hasOneWriter: false,
   errors,
   tables,
+  store,
   toOperand,
   upsert,
   writerFor,

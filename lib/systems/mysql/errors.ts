@@ -61,6 +61,7 @@ export const errors = errorKinds({
   isLateness: (error) => [1317, 1969, 3024].includes(numberOf(error)),
   blamesRow,
   blamesOrder,
+  isDuplicate: (error) => numberOf(error) === DUPLICATE_KEY,
   failsCheck: (error) => CHECK_NUMBERS.includes(numberOf(error)),
   refusesNull: (error) => codeOf(error) === 'ER_NO_DEFAULT_FOR_FIELD',
 });

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { describe } from '../../base/options.js';
 import { ask } from '../sql/connection.js';
-import type { AnyKysely, TableDialect, Target } from '../sql/dialect.js';
+import type { AnyKysely, Ask, TableDialect, Target } from '../sql/dialect.js';
 import { DatabaseError } from '../sql/errors.js';
 import { onlyRenames } from '../sql/kysely-internals.js';
 import { listOf } from '../sql/target.js';
@@ -13,7 +13,6 @@ const LONGEST_KEY = 768;
 
 export const tables: TableDialect = {
   longText: 'longtext character set utf8mb4',
-  keyText: (length) => `varchar(${length}) character set utf8mb4 collate utf8mb4_bin`,
   exactName: 'varbinary(255)',
 
   fold: (name) => name.toLowerCase(),
@@ -26,9 +25,7 @@ export const tables: TableDialect = {
     }),
 
   async typesFor(target) {
-    // MySQL and MariaDB each have a name for this. Under `utf8mb4_bin`, 'a' and 'a ' are one key.
-    const known = await ask(target, sql`show collation like 'utf8mb4_nopad_bin'`);
-    const exactly = `collate ${known.length > 0 ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin'}`;
+    const exactly = `collate ${await exactCollation((query) => ask(target, query))}`;
     const { keys } = target.names;
     const length = Math.floor(LONGEST_KEY / keys.length);
     return (name, type) => {
@@ -68,6 +65,12 @@ export const tables: TableDialect = {
       from ${id} where false`.execute(trx);
   },
 };
+
+/** MySQL and MariaDB each have a name for this. Under `utf8mb4_bin`, 'a' and 'a ' are one key. */
+export async function exactCollation(ask: Ask): Promise<string> {
+  const known = await ask(sql`show collation like 'utf8mb4_nopad_bin'`);
+  return known.length > 0 ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
+}
 
 /** Refuses a table on which MySQL would go wrong and say nothing. */
 export async function checkTable(bare: AnyKysely, target: Target): Promise<void> {

@@ -4,6 +4,7 @@ import { commitProbe, deferredCheck } from './commits.js';
 import { errors } from './errors.js';
 import { wireOf } from './client/pg-internals.js';
 import { reading } from './reading/portal.js';
+import { store } from './store.js';
 import { tables } from './tables.js';
 import { toPostgres } from './values.js';
 import { around, writerFor } from './writing.js';
@@ -12,6 +13,7 @@ export const postgres: Dialect = {
   hasOneWriter: false,
   errors,
   tables,
+  store,
   toOperand: toPostgres,
   upsert: onConflict,
   writerFor,

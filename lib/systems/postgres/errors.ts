@@ -52,6 +52,7 @@ export const errors = errorKinds({
   blamesRow,
   namingColumn,
   blamesOrder: (error) => ORDER_CODES.test(codeOf(error)),
+  isDuplicate: (error) => codeOf(error) === '23505',
   failsCheck: (error) => codeOf(error) === '23514',
   refusesNull: (error) => codeOf(error) === '23502',
   isInFailedTransaction: (error) => codeOf(error) === '25P02',

@@ -38,7 +38,6 @@ function typeFor(name: string, type: ValueType): string {
 
 export const tables: TableDialect = {
   longText: 'text',
-  keyText: () => 'text',
   exactName: 'text',
   fold: (name) =>
     name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(LONGEST_NAME)).read),

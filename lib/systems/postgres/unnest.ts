@@ -29,7 +29,12 @@ export function compileUnnest(target: Target, rows: RowGroup): CompiledQuery | u
 const NEEDS_ESCAPE = /["\\]/;
 
 /** One column as an array. It is written out here, which is faster, unless it holds objects. */
-function arrayOf(type: string, values: unknown[], first: number, width: number): unknown {
+export function arrayOf(
+  type: string,
+  values: readonly unknown[],
+  first: number,
+  width: number,
+): unknown {
   let text = '';
   for (let at = first; at < values.length; at += width) {
     const value = values[at];

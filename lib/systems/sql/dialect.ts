@@ -23,6 +23,7 @@ export interface Dialect {
   readonly hasOneWriter: boolean;
   readonly errors: ErrorKinds;
   readonly tables: TableDialect;
+  readonly store: StoreDialect;
   /** Converts a value that a column is compared with. */
   readonly toOperand: (value: unknown) => unknown;
   /** Makes an insert of these columns an upsert. */
@@ -59,8 +60,6 @@ export type Ask = <Row>(query: RawBuilder<Row>) => Promise<Row[]>;
 export interface TableDialect {
   /** The type for text of any length. */
   readonly longText: string;
-  /** The type for a key of so many characters, in which case counts. */
-  readonly keyText: (length: number) => string;
   /** The type for a key of up to 255 bytes, in which trailing spaces count too. */
   readonly exactName: string;
   /** What is left of a column's name when the system compares it. */
@@ -80,6 +79,25 @@ export interface TableDialect {
   readonly definitionOf: (target: Target) => Promise<{ definition: Sql }>;
   /** Makes a table with the key and version columns of `source`, and the columns in `more`. */
   readonly createLike: (trx: AnyKysely, id: Sql, source: TableNames, more: string) => Promise<void>;
+}
+
+/** What the tables of a store need. SQL is given in objects, since Kysely 0.27 throws when it is awaited. */
+export interface StoreDialect {
+  /** The type for a key of so many characters, in which case and trailing spaces count. */
+  readonly keyTypes: (bare: AnyKysely) => Promise<{ keyText: (length: number) => string }>;
+  /** Makes a table. Its indexes need only hold the rows that pass `where`. */
+  readonly creation: (
+    table: TableNames,
+    body: Sql,
+    indexes: readonly { readonly name: string; readonly columns: Sql; readonly where: Sql }[],
+  ) => Sql[];
+  /** A table with the column `value`, from one parameter. */
+  readonly listOf?: (texts: readonly string[]) => Sql;
+  readonly isAmong: (column: Sql, texts: readonly string[]) => Sql;
+  /** Takes the place of `isAmong` in a select that ends in a condition. */
+  readonly lookUp?: (select: Sql, column: Sql, texts: readonly string[]) => Sql;
+  /** Has the server end this transaction if its client is silent for so long. */
+  readonly limitIdling?: (trx: AnyKysely, ms: number) => Promise<{ undo: Sql } | undefined>;
 }
 
 /** A user's Kysely instance or transaction, and the dialect of its system. */

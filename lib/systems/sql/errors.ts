@@ -31,6 +31,8 @@ interface Faults {
   readonly blamesRow: Test;
   /** One row met another, which the same rows in another order might not. */
   readonly blamesOrder?: Test;
+  /** Another row has its key. */
+  readonly isDuplicate: Test;
   /** A row failed a `check` constraint. */
   readonly failsCheck?: Test;
   /** A column that must have a value got none. */

@@ -2,7 +2,7 @@
 // spec/lib/systems/sql/kysely-internals.spec.ts fails if one of them changes.
 import { randomUUID } from 'node:crypto';
 import * as kysely from 'kysely';
-import type { CompiledQuery, DatabaseConnection, InsertQueryNode } from 'kysely';
+import type { CompiledQuery, DatabaseConnection, RootOperationNode } from 'kysely';
 import type { AnyKysely, Wire } from './dialect.js';
 
 /** A minifier takes the names of classes away, but not those of exports. */
@@ -50,10 +50,10 @@ export function withOwnPlugins(db: AnyKysely): AnyKysely {
 }
 
 /** Kysely's builders would read dots and " as " in a table's name as syntax, so this takes a node. */
-export function compileNode(db: AnyKysely, insert: InsertQueryNode): CompiledQuery {
+export function compileNode(db: AnyKysely, node: RootOperationNode): CompiledQuery {
   const executor = db.getExecutor();
   const id = { queryId: randomUUID() };
-  return executor.compileQuery(executor.transformQuery(insert, id), id);
+  return executor.compileQuery(executor.transformQuery(node, id), id);
 }
 
 /** Passes rows that came straight from a connection through the plugins of `db`. */

@@ -1,4 +1,10 @@
-import { sql, type ColumnNode, type InsertQueryNode, type TableNode } from 'kysely';
+import {
+  sql,
+  type ColumnNode,
+  type InsertQueryNode,
+  type SelectQueryNode,
+  type TableNode,
+} from 'kysely';
 import type { AnyKysely, Database, Sql, TableKeys, Target } from './dialect.js';
 import { compileNode, withOwnPlugins } from './kysely-internals.js';
 
@@ -44,6 +50,25 @@ export function targetOf(database: Database, table: string, keys: TableKeys = {}
     version: versionColumn && columnNames({ db, table }, [versionColumn])[0],
   };
   return { db, dialect, silenceMs, table, upsertOn, versionColumn, names };
+}
+
+/**
+ * For a table of our own whose rows no plugin may see. Any plugin may say where `table` is, and
+ * `rename` then gives the name of the one that is meant.
+ */
+export function plainTarget(
+  database: Database,
+  table: string,
+  rename: (name: string) => string,
+  keys?: TableKeys,
+): Target {
+  const { into } = insertNode(table, []);
+  const select = { kind: 'SelectQueryNode', from: { kind: 'FromNode', froms: [into] } } as const;
+  const [seen] = (compileNode(database.db, select).query as SelectQueryNode).from?.froms ?? [];
+  const { schema, identifier } = (seen?.kind === 'TableNode' ? (seen as TableNode) : into).table;
+  const bare = database.db.withoutPlugins();
+  const db = schema ? bare.withSchema(schema.name) : bare;
+  return targetOf({ ...database, db }, rename(identifier.name), keys);
 }
 
 export const listOf = (names: readonly string[]): Sql =>

@@ -1,7 +1,7 @@
 import type { IsolationLevel } from 'kysely';
 import { after } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
-import type { AnyKysely, Database, Dialect, Wire } from './dialect.js';
+import type { AnyKysely, Database, Dialect, Sql, Wire } from './dialect.js';
 import { DatabaseError, InUseError } from './errors.js';
 import { poolOf, withConnection } from './kysely-internals.js';
 import { untilSilent } from './silence.js';
@@ -10,13 +10,15 @@ const CONNECTION_WAIT_MS = 30_000;
 
 /**
  * Runs `work` in a transaction, which commits unless it fails or `signal` has fired. The wait for a
- * connection is limited, since a stream that this very write holds up may have the only one.
+ * connection is limited, since a stream that this very write holds up may have the only one. With
+ * `mostIdleMs`, the server ends a transaction whose process has frozen.
  */
 export async function transact<R>(
   { db, dialect, silenceMs }: Database,
   signal: AbortSignal,
   work: (trx: AnyKysely) => Promise<R>,
   isolation?: IsolationLevel,
+  mostIdleMs?: number,
 ): Promise<R> {
   const starved = new AbortController();
   const waiting = after(CONNECTION_WAIT_MS, () => {
@@ -31,12 +33,17 @@ export async function transact<R>(
       const plain = connection.transaction();
       const builder =
         isolation && !dialect.hasOneWriter ? plain.setIsolationLevel(isolation) : plain;
+      let limit: { readonly undo: Sql } | undefined;
+      const inTransaction = async (trx: AnyKysely): Promise<R> => {
+        if (mostIdleMs) limit = await dialect.store.limitIdling?.(trx, mostIdleMs);
+        const result = await work(trx);
+        over.throwIfAborted();
+        return result;
+      };
       return guarded(dialect, wire, over, () =>
-        builder.execute(async (trx) => {
-          const result = await work(trx);
-          over.throwIfAborted();
-          return result;
-        }),
+        builder
+          .execute(inTransaction)
+          .finally(() => limit?.undo.execute(connection).catch(() => wire?.discard())),
       );
     });
 

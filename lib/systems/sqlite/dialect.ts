@@ -6,6 +6,7 @@ import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler, onConflict } from '../sql/writing/inserts.js';
 import { errors } from './errors.js';
 import { reading } from './reading/portal.js';
+import { store } from './store.js';
 import { tables } from './tables.js';
 import { toSqlite } from './values.js';
 
@@ -13,6 +14,7 @@ export const sqlite: Dialect = {
   hasOneWriter: true,
   errors,
   tables,
+  store,
   toOperand: toSqlite,
   upsert: onConflict,
   writerFor,

@@ -14,6 +14,7 @@ export const errors = errorKinds({
     /^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(codeOf(error)) ||
     /^database (table )?is locked/.test(messageOf(error)),
   blamesRow: (error) => ROW_CODES.test(codeOf(error)) || ROW_MESSAGES.test(messageOf(error)),
+  isDuplicate: (error) => messageOf(error).includes('UNIQUE constraint failed'),
   failsCheck: (error) => messageOf(error).includes('CHECK constraint failed'),
 });
 

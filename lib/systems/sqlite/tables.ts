@@ -24,7 +24,6 @@ const HEAD = /^create table\s+("(""|[^"])*"|`(``|[^`])*`|'(''|[^'])*'|\[[^\]]*\]
 
 export const tables: TableDialect = {
   longText: 'text',
-  keyText: () => 'text',
   exactName: 'text',
   fold: (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
   columnsOf,

@@ -1,4 +1,4 @@
-import { wallTime } from '../../../base/clock.js';
+import { steadyTime, wallTime } from '../../../base/clock.js';
 import {
   ConflictError,
   type Backend,
@@ -10,80 +10,85 @@ import {
   type ShelfName,
   type Sweep,
 } from '../../../strategies/stores/backend.js';
-import type { AnyKysely, Database, SqlWrite } from '../dialect.js';
-import { inParts } from '../rows.js';
+import { ask, SHORT_DEADLINES } from '../connection.js';
+import type { AnyKysely, Ask, Database, SqlWrite } from '../dialect.js';
+import { InUseError } from '../errors.js';
+import { SILENCE_MS } from '../options.js';
 import { transact } from '../transact.js';
-import { FORMAT, nameOf, NEVER, stateTable, type StateTable } from './tables.js';
+import { StateTable } from './table.js';
 
-const KEYS_IN_A_QUERY = 2000;
 const TOKEN_MS = 86_400_000;
+const COMMITS_IN_A_SWEEP = 100;
+/** A commit that sends nothing for this long is ended by the server, which frees its lock. */
+const FROZEN_MS = 20_000;
+/** The table of `shard` has no index for sweeps. After a slow one, the next waits 50 times as long. */
+const SLOW_SWEEP_MS = 20;
 
-const timeOf = (value: unknown): number | undefined =>
-  value === undefined || Number(value) === NEVER ? undefined : Number(value);
+const within =
+  (trx: AnyKysely): Ask =>
+  async (query) =>
+    (await query.execute(trx)).rows;
+
+const placeOf = ({ table, name }: ShelfName): string => `${table}/${name}`;
 
 /** Keeps a store in tables. Commits take turns by the lock on one row for each of their names. */
 export class SqlBackend implements Backend {
-  readonly client: object;
-  readonly isTransient: Backend['isTransient'];
-  readonly #database: Database;
   readonly #tables = new Map<string, StateTable>();
+  readonly #sweepsKeysAt = new Map<string, number>();
+  readonly #bare: Database;
+  #commits = 0;
 
-  constructor(database: Database, client: object) {
-    this.#database = database;
-    this.client = client;
-    this.isTransient = database.dialect.errors.isTransientOrLate;
+  constructor(
+    private readonly database: Database,
+    readonly client: object,
+    private readonly frozenMs = FROZEN_MS,
+  ) {
+    this.#bare = { ...database, db: database.db.withoutPlugins() };
   }
 
-  load(shelf: ShelfName, keys: readonly string[], signal: AbortSignal): Promise<Map<string, Row>> {
-    return this.#read(shelf, signal, (trx) => this.#rowsOf(trx, shelf, keys));
+  /** A read may have to wait for the only connection, behind a long commit. */
+  readonly isTransient = (error: unknown): boolean =>
+    error instanceof InUseError || this.database.dialect.errors.isTransientOrLate(error);
+
+  async load(
+    shelf: ShelfName,
+    keys: readonly string[],
+    signal: AbortSignal,
+  ): Promise<Map<string, Row>> {
+    return (await this.#opened(shelf, signal)).rowsOf(this.#asker(signal), shelf, keys);
   }
 
   async due(shelf: ShelfName, upTo: number, most: number, signal: AbortSignal): Promise<DueKey[]> {
-    const rows = await this.#read(shelf, signal, (trx) =>
-      this.#from(trx, shelf)
-        .select(['key', 'due'])
-        .where('due', '<=', Math.min(upTo, NEVER - 1))
-        .orderBy('due')
-        .limit(most)
-        .execute(),
-    );
-    return rows.map(({ key, due }) => ({ key: String(key), due: Number(due) }));
+    return (await this.#opened(shelf, signal)).due(this.#asker(signal), shelf, upTo, most);
   }
 
   async count(shelf: ShelfName, signal: AbortSignal): Promise<number> {
-    const [row] = await this.#read(shelf, signal, (trx) =>
-      this.#from(trx, shelf)
-        .select(({ fn }) => fn.countAll().as('count'))
-        .where('expires', '>=', wallTime())
-        .execute(),
-    );
-    return Number(row?.count);
+    return (await this.#opened(shelf, signal)).count(this.#asker(signal), shelf, wallTime());
   }
 
   async commit({ home, token, shelves, ids, writes }: Commit, signal: AbortSignal): Promise<void> {
     const tokens: ShelfName = { ...home, kind: 'ids', part: 'commits' };
     const all = [tokens, ...[...shelves, ...ids].map(({ shelf }) => shelf)];
-    const locks = new Map(
-      all.map((shelf) => [
-        `${shelf.table}/${shelf.name}`,
-        { ...shelf, kind: 'ids', part: 'lock' } as const,
-      ]),
-    );
-    for (const shelf of [...all, ...locks.values()]) await this.#tableOf(shelf).open(signal);
+    const locks = [...new Map(all.map((shelf) => [placeOf(shelf), shelf]))]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([, shelf]): ShelfName => ({ ...shelf, kind: 'ids', part: 'lock' }));
+    for (const shelf of [...all, ...locks]) await this.#opened(shelf, signal);
     const work = async (trx: AnyKysely): Promise<void> => {
-      for (const [, lock] of [...locks].sort(([a], [b]) => (a < b ? -1 : 1))) {
-        await this.#store(trx, lock, [['lock', { text: '' }]], signal);
+      for (const lock of locks) {
+        await this.#tableOf(lock).put(trx, lock, [['lock', { text: '' }]], signal);
       }
-      if ((await this.#rowsOf(trx, tokens, [token])).size > 0) return;
+      if ((await this.#tableOf(tokens).rowsOf(within(trx), tokens, [token])).size > 0) return;
       const now = wallTime();
-      await this.#store(trx, tokens, [[token, { text: '', expires: now + TOKEN_MS }]], signal);
-      await this.#sweep(trx, tokens, { before: now, most: 100 });
-      for (const some of ids) await this.#addIds(trx, some, signal);
+      const isDue = this.#commits++ % COMMITS_IN_A_SWEEP === 0;
+      const sweep = isDue ? { before: now, most: 10 * COMMITS_IN_A_SWEEP } : undefined;
+      const own = { shelf: tokens, ids: [token], expires: now + TOKEN_MS, sweep };
+      for (const some of [own, ...ids]) await this.#addIds(trx, some, signal);
       for (const some of shelves) await this.#change(trx, some, signal);
       for (const write of writes as SqlWrite[]) await write(trx, signal);
     };
+    const silenceMs = writes.length > 0 ? SILENCE_MS : (SHORT_DEADLINES.timeoutMs as number);
     // After waiting for the lock, it must see what the commit before it did.
-    await transact(this.#database, signal, work, 'read committed');
+    await transact({ ...this.#bare, silenceMs }, signal, work, 'read committed', this.frozenMs);
   }
 
   async #addIds(
@@ -91,17 +96,13 @@ export class SqlBackend implements Backend {
     { shelf, ids, expires, sweep }: NewIds,
     signal: AbortSignal,
   ): Promise<void> {
-    if ((await this.#rowsOf(trx, shelf, ids)).size > 0) {
+    try {
+      await this.#tableOf(shelf).addIds(trx, shelf, ids, expires, signal);
+    } catch (error) {
+      if (!this.database.dialect.errors.isDuplicate(error)) throw error;
       throw new ConflictError(`Another process has committed records of ${shelf.part} first.`);
     }
-    const row = { text: '', expires };
-    await this.#store(
-      trx,
-      shelf,
-      ids.map((id) => [id, row]),
-      signal,
-    );
-    await this.#sweep(trx, shelf, sweep);
+    if (sweep) await this.#sweep(trx, shelf, sweep);
   }
 
   async #change(
@@ -109,11 +110,9 @@ export class SqlBackend implements Backend {
     { shelf, changes, sweep }: ShelfChanges,
     signal: AbortSignal,
   ): Promise<void> {
-    const found = await this.#rowsOf(
-      trx,
-      shelf,
-      changes.map(({ key }) => key),
-    );
+    const table = this.#tableOf(shelf);
+    const keys = changes.map(({ key }) => key);
+    const found = await table.rowsOf(within(trx), shelf, keys);
     const [stored, deleted]: [[string, Row][], string[]] = [[], []];
     for (const { key, expected, mayBeGone, row } of changes) {
       const text = found.get(key)?.text;
@@ -123,77 +122,34 @@ export class SqlBackend implements Backend {
       if (row) stored.push([key, row]);
       else if (row === null) deleted.push(key);
     }
-    await this.#store(trx, shelf, stored, signal);
-    for (const keys of inParts(deleted, KEYS_IN_A_QUERY)) {
-      await this.#deleteFrom(trx, shelf).where('key', 'in', keys).execute();
-    }
-    await this.#sweep(trx, shelf, sweep);
+    await table.put(trx, shelf, stored, signal);
+    await table.delete(trx, shelf, deleted);
+    if (sweep) await this.#sweep(trx, shelf, sweep);
   }
 
-  async #store(
-    trx: AnyKysely,
-    shelf: ShelfName,
-    rows: readonly [string, Row][],
-    signal: AbortSignal,
-  ): Promise<void> {
-    if (rows.length === 0) return;
-    const { columns, upsert } = this.#tableOf(shelf);
-    const name = nameOf(shelf);
-    const values: unknown[] = [];
-    for (const [key, { text, expires = NEVER, due = NEVER }] of rows) {
-      if (shelf.kind === 'ids') values.push(FORMAT, name, key, expires);
-      else values.push(FORMAT, name, key, text, expires);
-      if (shelf.kind === 'entries') values.push(due);
-    }
-    await upsert(trx, { columns, values }, signal);
+  async #sweep(trx: AnyKysely, shelf: ShelfName, sweep: Sweep): Promise<void> {
+    if (shelf.kind !== 'keys') return this.#tableOf(shelf).sweep(trx, shelf, sweep);
+    const began = steadyTime();
+    if (began < (this.#sweepsKeysAt.get(placeOf(shelf)) ?? -Infinity)) return;
+    await this.#tableOf(shelf).sweep(trx, shelf, { ...sweep, most: Infinity });
+    const ms = steadyTime() - began;
+    if (ms > SLOW_SWEEP_MS) this.#sweepsKeysAt.set(placeOf(shelf), began + 50 * ms);
   }
 
-  async #sweep(trx: AnyKysely, shelf: ShelfName, sweep: Sweep | undefined): Promise<void> {
-    if (!sweep) return;
-    const expired = this.#from(trx, shelf).select('expires').where('expires', '<', sweep.before);
-    const [last] = await expired.orderBy('expires').limit(1).offset(sweep.most).execute();
-    const upTo = last ? Number(last.expires) : sweep.before - 1;
-    await this.#deleteFrom(trx, shelf).where('expires', '<=', upTo).execute();
+  #asker(signal: AbortSignal): Ask {
+    return (query) => ask(this.#bare, query, { ...SHORT_DEADLINES, signal });
   }
 
-  async #rowsOf(
-    trx: AnyKysely,
-    shelf: ShelfName,
-    keys: readonly string[],
-  ): Promise<Map<string, Row>> {
-    const query = this.#from(trx, shelf).select(this.#tableOf(shelf).columns.slice(2));
-    const rows = new Map<string, Row>();
-    for (const part of inParts(keys, KEYS_IN_A_QUERY)) {
-      for (const { key, state = '', due, expires } of await query
-        .where('key', 'in', part)
-        .execute()) {
-        rows.set(String(key), { text: String(state), due: timeOf(due), expires: timeOf(expires) });
-      }
-    }
-    return rows;
-  }
-
-  async #read<R>(
-    shelf: ShelfName,
-    signal: AbortSignal,
-    work: (trx: AnyKysely) => Promise<R>,
-  ): Promise<R> {
-    await this.#tableOf(shelf).open(signal);
-    return transact(this.#database, signal, work);
-  }
-
-  #from(trx: AnyKysely, shelf: ShelfName) {
-    return trx.selectFrom(this.#tableOf(shelf).target.table).where('name', '=', nameOf(shelf));
-  }
-
-  #deleteFrom(trx: AnyKysely, shelf: ShelfName) {
-    return trx.deleteFrom(this.#tableOf(shelf).target.table).where('name', '=', nameOf(shelf));
+  async #opened(shelf: ShelfName, signal: AbortSignal): Promise<StateTable> {
+    const table = this.#tableOf(shelf);
+    await table.open(signal);
+    return table;
   }
 
   #tableOf(shelf: ShelfName): StateTable {
     const key = `${shelf.kind} ${shelf.table}`;
     let table = this.#tables.get(key);
-    if (!table) this.#tables.set(key, (table = stateTable(this.#database, shelf)));
+    if (!table) this.#tables.set(key, (table = new StateTable(this.database, shelf)));
     return table;
   }
 }

@@ -36,17 +36,20 @@ export async function readOrCreate<R>(
 
 /**
  * Gives what to await before each use of a table whose rows hold their `format` in `column`. The
- * first time, it creates the table unless it exists, and refuses one with rows of another format.
+ * first time, it creates the table unless it exists, and refuses one with rows of another format
+ * among its first `mostRows`.
  */
 export function ownTableOpener(
   target: Target,
   [column, format]: readonly [column: string, format: number],
   create: (bare: AnyKysely) => Promise<unknown>,
+  mostRows?: number,
 ): (signal: AbortSignal) => Promise<void> {
   const { db, names } = target;
   const own = sql`own.${sql.id(...columnNames(target, [column]))}`;
+  const looked = mostRows ? sql`(select * from ${names.id} limit ${sql.lit(mostRows)})` : names.id;
   const others = sql<{ found: unknown }>`
-    select ${own} as found from ${names.id} as own where ${own} <> ${format} limit 1`;
+    select ${own} as found from ${looked} as own where ${own} <> ${format} limit 1`;
   let isOpen = false;
   return async (signal) => {
     if (isOpen) return;

@@ -3,6 +3,7 @@ import { iterate, pull, run, shard } from 'rx-sluice';
 import { concat, defer, EMPTY, of } from 'rxjs';
 import { expect, it } from 'vitest';
 import { collect, upTo } from '../../../support/flow.js';
+import { changeOf, handleOn } from '../stores/backend-contract.js';
 
 export const count = (_, { state }) => (state.value = (state.value ?? 0) + 1);
 
@@ -94,8 +95,11 @@ export function itKeepsState(makeStore, numRuns = 100) {
 export function itSurvives(open) {
   it('has saved the state by the time that a record is acknowledged', async () => {
     const stored = [];
-    const ack = async () => stored.push(await open('acked').open().load('"k"'));
-    await run(pull([1], { ack }).pipe(shard(() => 'k', count, { state: open('acked') })));
+    const { shelf, texts } = handleOn(open('acked'));
+    const ack = async () => stored.push(...(await texts(shelf('keys'), ['"k"'])));
+    await run(
+      pull([1], { ack, id: (n) => n }).pipe(shard(() => 'k', count, { state: open('acked') })),
+    );
     expect(stored).toEqual(['1:[1]']);
   });
 
@@ -109,7 +113,8 @@ export function itSurvives(open) {
   });
 
   it('refuses state of an unknown format, whatever onError says', async () => {
-    await open('future').open().save('"k"', '2:…');
+    const { shelf, change } = handleOn(open('future'));
+    await change(shelf('keys'), [changeOf('"k"', undefined, '2:…')]);
     const counts = through([0], () => 'k', count, { state: open('future'), onError: 'skip' });
     await expect(counts).rejects.toThrow('shard: the stored state has a format that this release');
   });

@@ -1,12 +1,13 @@
-import { setImmediate } from 'node:timers/promises';
 import Redis from 'ioredis';
 import { redisState } from 'rx-sluice/redis';
 import { sqlState } from 'rx-sluice/sql';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
+import { itWritesInCommits } from '../../../sinks/sql/in-commits.js';
 import { startDatabase, SYSTEMS } from '../../../support/databases.js';
 import { upTo } from '../../../support/flow.js';
 import { startRedis } from '../../../support/servers/index.js';
-import { startProxy } from '../../../support/servers/proxy.js';
+import { itIsAStoreOnAServer } from '../../systems/sql/store-on-a-server.js';
+import { itIsABackend } from '../stores/backend-contract.js';
 import { count, itKeepsState, itSurvives, through } from './behaviour.js';
 
 let names = 0;
@@ -32,35 +33,9 @@ describe.each(SYSTEMS)('sqlState on %s', (system) => {
   itSurvives(open);
   if (system !== 'sqlite') itRidesOutARestart(() => database.server, open);
 
-  if (system !== 'sqlite') {
-    it('gives up a silent connection, and saves through another', async () => {
-      const proxy = await startProxy(database.server);
-      const db = database.connect({ port: proxy.port });
-      onTestFinished(() => proxy.stop().then(() => db.destroy()));
-      const store = sqlState(db, 'silent');
-      const access = store.open();
-      const failures = [];
-      const save = (key, state) =>
-        access.save(key, state).catch((error) => {
-          failures.push(error.message);
-          throw error;
-        });
-      const handler = (n, context) => {
-        proxy.freeze();
-        vi.useFakeTimers({
-          toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'],
-        });
-        return count(n, context);
-      };
-      const state = { open: () => ({ ...access, save }) };
-      const counts = through('a', String, handler, { state });
-      while (!vi.isFakeTimers() || vi.getTimerCount() === 0) await setImmediate();
-      vi.advanceTimersByTime(60_000).useRealTimers();
-      expect(await counts).toEqual([1]);
-      expect(failures).toEqual(['sqlState: the database gave no answer in 60000 ms.']);
-      expect(await through('a', String, count, { state: open('silent') })).toEqual([2]);
-    });
-  }
+  itIsABackend(open);
+  if (system !== 'sqlite') itWritesInCommits(system, () => database);
+  if (system !== 'sqlite') itIsAStoreOnAServer(system, () => database);
 
   it('forgets and removes state that is older than ttlMs', async () => {
     vi.useFakeTimers({ toFake: ['Date'] });
