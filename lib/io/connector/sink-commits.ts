@@ -3,17 +3,26 @@ import type { Producer } from '../../kernel/flow/producer.js';
 import { Flattening } from '../../kernel/stock/flattening.js';
 import { chainFrom, type Port } from '../../kernel/stock/port.js';
 import type { Commits } from '../../strategies/commits/commits.js';
-import type { Marks } from '../../strategies/commits/marks.js';
-import type { Participant } from '../../strategies/commits/participant.js';
+import type { CommitPart } from '../../strategies/commits/participant.js';
+
+/** Named texts in the run's store. */
+export interface SinkMarks {
+  /** One that `lastsForRun` is deleted once a run has read all its input. */
+  get(name: string, options?: { readonly lastsForRun?: boolean }): Promise<string | undefined>;
+  /** For the next commit. Read the mark first, and again after a rollback. */
+  set(name: string, text: string | undefined): void;
+  /** Stores it at once, as a sink must before it first writes. */
+  setNow(name: string, text: string | undefined): Promise<void>;
+}
 
 /** How a last sink takes part in its run's commits, so that it holds each record once. */
 export interface SinkCommits {
   /** The Kysely instance or Redis client of the run's store. */
   readonly client: object;
   /** Texts that are committed with the state, such as the length of a file. */
-  readonly marks: Pick<Marks, 'get' | 'set' | 'setNow'>;
+  readonly marks: SinkMarks;
   /** Gives what to call when the sink closes. It takes part in one more commit or rollback after that. */
-  readonly join: (participant: Participant) => () => void;
+  readonly join: (participant: CommitPart) => () => void;
   /** What waits in memory for the next commit has grown. Call it with 0 for work that takes none. */
   readonly grow: (bytes: number) => void;
   readonly cutNow: () => void;

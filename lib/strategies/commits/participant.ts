@@ -11,16 +11,10 @@ export interface Staged {
   readonly mend?: (error: unknown, signal: AbortSignal) => Promise<boolean>;
 }
 
-/** A stage or sink whose work is part of commits. It stays one until the commit after it has left. */
-export interface Participant {
-  /** It has something for the next commit. Call `wake` on the commits when this turns true. */
+/** A sink's or stage's part in commits. It has one until the commit after it has left. */
+export interface CommitPart {
+  /** It has something for the next commit. */
   readonly hasWork?: boolean;
-  /** It moves a watermark, so sources are asked for their stragglers. */
-  readonly keepsTime?: boolean;
-  /** Told of each source of the run. */
-  meet?(account: SourceAccount): void;
-  /** A cut or a commit is over. */
-  wake?(): void;
   /** Nothing is under way. It may change its marks. `isLast` says that the run has read all its input. */
   prepare?(isLast: boolean): PromiseLike<Staged | undefined> | Staged | undefined;
   /** The store has confirmed what it prepared. The next cut waits for a promise. */
@@ -29,6 +23,16 @@ export interface Participant {
   rollBack?(): PromiseLike<unknown> | undefined;
   /** Passes a failure of the store down the pipeline, where `retry()` can see it. */
   error?(error: unknown): void;
+}
+
+/** What a stage may add. */
+export interface Participant extends CommitPart {
+  /** It moves a watermark, so sources are asked for their stragglers. */
+  readonly keepsTime?: boolean;
+  /** Told of each source of the run. */
+  meet?(account: SourceAccount): void;
+  /** A cut or a commit is over. */
+  wake?(): void;
 }
 
 /** Those of one run. */
