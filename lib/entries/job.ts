@@ -8,7 +8,7 @@ export { JobFileError, type Mistake } from '../apps/job/loading/job-file-error.j
 export { loadJob, type Job, type LoadJobOptions } from '../apps/job/job.js';
 export { StepError } from '../apps/job/model/errors.js';
 
-export type { Block, BlockKind, Outcome, Transform } from '../apps/job/model/block.js';
+export type { Block, BlockKind, Outcome, StepState, Transform } from '../apps/job/model/block.js';
 export type { JobRecord } from '../config/records/record.js';
 export type { Replacing, SourcePlan, TransformPlan, WriterPlan } from '../apps/job/model/block.js';
 export type { ConnectionSettings } from '../apps/job/connections/schema.js';

@@ -51,6 +51,7 @@ const startRules = {
   drainTimeoutMs: runRules.drainTimeoutMs,
   scheduler: schedulerRule,
   isEphemeral: flag,
+  startOver: flag,
 };
 
 /** Reads a job, by its name or its file's path. A mistake in it is a `JobFileError`. */

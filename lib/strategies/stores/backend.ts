@@ -86,6 +86,11 @@ export interface Backend {
   /** The first `most` of the entries that are due at or before `upTo`, earliest first. */
   due(shelf: ShelfName, upTo: number, most: number, signal: AbortSignal): Promise<DueKey[]>;
   count(shelf: ShelfName, signal: AbortSignal): Promise<number | undefined>;
+  /**
+   * Deletes a shelf's entries, or with an empty `part` all the entries and ids of its store, whose
+   * name must take at most 64 characters in a URL.
+   */
+  clear(shelf: ShelfName, signal: AbortSignal): Promise<void>;
   /** Throws a `ConflictError` if the store is not as the commit expects. */
   commit(commit: Commit, signal: AbortSignal): Promise<void>;
 }

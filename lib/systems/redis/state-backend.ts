@@ -175,6 +175,24 @@ export class RedisBackend implements Backend {
       : undefined;
   }
 
+  async clear(shelf: ShelfName): Promise<void> {
+    const at = keyOf(shelf);
+    const keys = new Set([at, `${at}:due`, `${at}:expires`]);
+    for (const kind of shelf.part === '' ? (['entries', 'ids'] as const) : []) {
+      // A star is the one character of a pattern that a name can have.
+      const pattern = `${keyOf({ ...shelf, kind }).replaceAll('*', '\\*')}*`;
+      let cursor = '0';
+      do {
+        const args = [cursor, 'match', pattern, 'count', 1000];
+        const [next, found] = await this.#call<[string, string[]]>(shelf, 'scan', args);
+        for (const key of found) keys.add(key);
+        cursor = next;
+      } while (cursor !== '0');
+    }
+    // In one command, so that no crash leaves a part.
+    await this.#call(shelf, 'unlink', [...keys]);
+  }
+
   async commit(commit: Commit): Promise<void> {
     const { home, token, shelves, ids } = commit;
     const isFirstTry = !this.#tried.has(commit);

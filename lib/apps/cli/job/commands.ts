@@ -20,6 +20,7 @@ export function addJobCommands(add: AddCommand): void {
     .argument('<job...>', 'names, or paths of YAML files')
     .option(...DIR)
     .option('--drain-timeout-ms <ms>', 'abort a drain that takes longer', wholeNumber(DAY_MS))
+    .option('--start-over', "clear the jobs' stores first, so that they do not resume")
     .optionsGroup('Scheduler:')
     .option('--partitions <n>', 'the slots that the jobs share', slots)
     .option('--max-concurrent <n>', 'the most jobs that run a batch at once', slots)

@@ -1,6 +1,6 @@
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { DEAD_LETTER_FOLDER } from '../../job/index.js';
+import { DEAD_LETTER_FOLDER, STORE_FOLDER } from '../../job/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import { packageDir } from '../command/manifest.js';
 import type { Perform } from '../command/subcommand.js';
@@ -49,7 +49,7 @@ const FILES = [
   { path: 'connections.dy.yaml', text: CONNECTIONS, schema: 'connections' },
   { path: 'jobs/sample/hello.dy.yaml', text: JOB, schema: 'job' },
   { path: 'data/gates.csv', text: DATA },
-  { path: '.gitignore', text: `# Records that jobs have rejected.\n/${DEAD_LETTER_FOLDER}/\n` },
+  { path: '.gitignore', text: `# Records that jobs have rejected.\n/${DEAD_LETTER_FOLDER}/\n# The stores of jobs.\n/${STORE_FOLDER}/\n` },
 ];
 
 /** The comment that gives an editor completion and checks. */

@@ -12,13 +12,14 @@ import { watch, WatchedJob } from './watched-job.js';
 interface RunFlags extends SchedulerFlags, MonitorFlags {
   readonly dir: string;
   readonly drainTimeoutMs?: number;
+  readonly startOver?: boolean;
 }
 
 const GRAVEST_FIRST = [ExitCode.misused, ExitCode.failed, ExitCode.rejected];
 
 export const run: Perform<RunFlags> = async (args, flags, log) => {
   // A slow step may need minutes for what it has read, and a second signal can always end that.
-  const { dir, drainTimeoutMs = LONGEST_DELAY_MS } = flags;
+  const { dir, startOver, drainTimeoutMs = LONGEST_DELAY_MS } = flags;
   const jobs = await loadJobs(args, dir, log);
   const repeated = jobs.find((job, at) => jobs.findIndex(({ file }) => file === job.file) < at);
   if (repeated) throw new UsageError(`The job ${repeated.name} is given twice.`);
@@ -40,7 +41,7 @@ export const run: Perform<RunFlags> = async (args, flags, log) => {
       const { job } = one;
       log.debug(`Starting ${job.name} from ${job.file}`);
       try {
-        await one.run({ drainTimeoutMs, scheduler: schedulerOf(job) }, monitoring.add);
+        await one.run({ drainTimeoutMs, startOver, scheduler: schedulerOf(job) }, monitoring.add);
         return one.outcome()?.exitCode ?? ExitCode.done;
       } catch (error) {
         const code = reportError(log, error, `${job.name}: `);

@@ -5,6 +5,7 @@ import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
 import { natsReadBlock, natsWriteBlock } from './nats.js';
 import { redisBlocks } from './redis/blocks.js';
 import { relationalBlocks } from './relational/blocks.js';
+import { statefulBlocks } from './stateful/blocks.js';
 import { transformBlocks } from './transforms/index.js';
 
 /** The reference lists each kind in this order. */
@@ -14,6 +15,7 @@ export const builtInBlocks: readonly Block[] = [
   ...[natsReadBlock, natsWriteBlock],
   readEventHubBlock,
   ...transformBlocks,
+  ...statefulBlocks,
   ...relationalBlocks,
   ...redisBlocks,
 ];

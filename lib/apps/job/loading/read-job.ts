@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
@@ -52,11 +53,15 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const listed: unknown[] = Array.isArray(value.steps) ? value.steps : [];
   const steps = listed.map((step, index) => use(step, 'steps', index) as StepUse);
   const deadLetter = use(value.dead_letter, 'dead_letter') as BlockUse<'writer'> | undefined;
+  if (isObject(value.state) && typeof value.state.connection === 'string') {
+    mentions.push({ name: value.state.connection, path: ['state', 'connection'] });
+  }
   const connections = readConnections(join(place.dir, CONNECTIONS_FILE), values, mentions);
 
   const mistakes = [values.mistakes, connections.mistakes].flatMap(inOrder);
   if (mistakes.length > 0) throw new JobFileError(mistakes);
   const usesMessageIds = JSON.stringify([value, connections.settings]).includes(MESSAGE_ID);
+  const readsInput = options.input !== undefined && readFileSync(place.file).includes('${input:');
   const usesOrigins = steps.some(({ block }) => block.name === 'http.write');
   return {
     facts: { ...place, usesMessageIds, usesOrigins, connections: connections.settings },
@@ -64,6 +69,7 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
     input,
     steps,
     deadLetter,
+    variant: readsInput ? options.input : undefined,
     errorAt: (path, problem) => {
       const safe = values.redact(path, connections.values?.redact([], problem) ?? problem);
       return new JobFileError([values.yaml.mistakeAt(path, safe)]);

@@ -3,6 +3,7 @@ import type { ZodType } from 'zod';
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
 import type { SinkOptions } from '../../../io/connector/sink.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
+import type { RunStore } from '../../../kernel/flow/start.js';
 import type { BlockContext } from './context.js';
 
 /** What a step makes of a record: one, several, `undefined` to filter it out, or a rejection. */
@@ -20,6 +21,8 @@ export type Transform = (
 interface BlockPlan {
   /** Connects and checks what it can. Every block's is awaited before any is used. */
   readonly open?: () => unknown;
+  /** For one that numbers records: the job resumes, and it has already given this many. */
+  readonly goOnAfter?: (count: number) => void;
 }
 
 /** What a source block does in one run. */
@@ -43,9 +46,27 @@ export interface SourcePlan extends BlockPlan {
   readonly header?: () => readonly string[];
 }
 
+/** The part of a step that remembers records. A job with such a step has a store. */
+export interface StepState {
+  /** Takes what the step's `transform` has made of each record. */
+  readonly stage: (options: {
+    readonly name: string;
+    readonly state?: RunStore | undefined;
+    readonly onError: (letter: DeadLetter<unknown>) => unknown;
+    readonly onLate: (record: JobRecord, time: number) => unknown;
+  }) => MonoTypeOperatorFunction<JobRecord>;
+  /** The options that its stored state depends on, as JSON. */
+  readonly shape: unknown;
+  /** It passes over what an earlier run has had, even one that came to its end. */
+  readonly outlivesInput?: boolean;
+  /** If it needs an input that ends, a sentence on how to change that. */
+  readonly waitsForEnd?: string | false;
+}
+
 /** What a transform block does in one run. */
 export interface TransformPlan extends BlockPlan {
   readonly transform: Transform;
+  readonly state?: StepState;
   /** It may take long over each record in turn, so the input's batches are fitted to its pace. */
   readonly goesOneByOne?: boolean;
   /** It waits for another system, so a timeout is an outage and no record's fault. */

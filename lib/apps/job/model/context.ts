@@ -30,7 +30,7 @@ export interface BlockContext {
   readonly label: string;
   /** In a preview, a source must acknowledge, claim and store nothing. */
   readonly purpose: 'run' | 'preview' | 'dead-letter';
-  /** For a step: the input will not give again what an earlier run finished. */
+  /** For a step: it will not be given again what an earlier run finished. */
   readonly inputResumes?: boolean;
   readonly log: Log;
   /** Give it to `retrying`, which then logs an outage, and waits it out if the input is endless. */

@@ -23,6 +23,8 @@ export interface JobDefinition {
   readonly input: BlockUse<'source'>;
   readonly steps: readonly StepUse[];
   readonly deadLetter: BlockUse<'writer'> | undefined;
+  /** What `${input:…}` reads, if the job has any. */
+  readonly variant: unknown;
   /** A `JobFileError` with the file, line and column of `path`. */
   readonly errorAt: (path: Path, problem: string) => Error;
 }

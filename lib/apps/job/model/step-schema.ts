@@ -77,6 +77,19 @@ export const jobOptionsSchema = z.strictObject({
   max_partitions_per_batch: numberOf(slotsRule)
     .optional()
     .describe("The most of the scheduler's slots that one batch of the input takes."),
+  state: z
+    .strictObject({
+      connection: z
+        .string()
+        .optional()
+        .describe(
+          'A SQL or Redis connection. By default, the database of the last `relational.write`, ' +
+            'or else a SQLite file in the folder `.sluice`.',
+        ),
+      name: z.string().min(1).optional().describe("The store's name. By default, the job's."),
+    })
+    .optional()
+    .describe('Gives the job a [store](state.md), so that it resumes and repeats no row.'),
   pool: z.string().min(1).optional().describe("The scheduler's pool that the job runs in."),
 });
 

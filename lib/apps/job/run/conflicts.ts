@@ -15,6 +15,11 @@ export function checkStep(
   const workers = step.threads ? 'threads' : step.processes && 'processes';
   const isConcurrent = (step.concurrency ?? 1) > 1;
 
+  if ('state' in plan && plan.state) {
+    for (const option of Object.keys(step).filter((key) => key !== 'id' && key !== 'buffer')) {
+      refuseIf(true, option, `${block.name} takes its records in turn, so it takes no ${option}.`);
+    }
+  }
   refuseIf(step.threads && step.processes, 'processes', 'Give threads or processes, not both.');
   refuseIf(
     step.ordered && step.shard_by,

@@ -6,12 +6,14 @@ import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { Run } from '../../../kernel/runs/run.js';
-import type { Replacing, SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
+import type { Replacing, SourcePlan, StepState, TransformPlan, WriterPlan } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';
+import { checkStore, checkTurnsWithStore } from '../store/conflicts.js';
+import { placeOf, type StorePlace } from '../store/place.js';
 import { blockContext, JobResources } from './block-context.js';
-import { checkStep } from './conflicts.js';
+import { asksForScheduler, checkStep } from './conflicts.js';
 
 export interface Labelled<Plan> {
   readonly label: string;
@@ -21,6 +23,7 @@ export interface Labelled<Plan> {
 export interface PlannedStep extends Labelled<TransformPlan | WriterPlan> {
   readonly use: StepUse;
   readonly keyOf: ((record: JobRecord) => Key) | undefined;
+  readonly state: StepState | undefined;
 }
 
 /** A job's blocks, made ready for one run. */
@@ -30,7 +33,9 @@ export class JobPlan {
   readonly replacements: Labelled<Replacing>[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
   /** The run of its steps, once they have begun. */
-  run: Pick<Run, 'isEndless'> | undefined;
+  run: Pick<Run, 'isEndless' | 'fail'> | undefined;
+  /** Set if the job has a store. */
+  storePlace: StorePlace | undefined;
   readonly #labels = new Set<string>();
 
   private constructor(
@@ -60,6 +65,13 @@ export class JobPlan {
     return this.run?.isEndless ?? false;
   }
 
+  /** The label of what will not give again the records that an earlier run has finished. */
+  get passesOverOld(): string | undefined {
+    const input = this.input as typeof this.input | undefined;
+    if (input?.plan.resumes) return input.label;
+    return this.steps.find(({ state }) => state?.outlivesInput)?.label;
+  }
+
   /** The input goes first, so that one which is missing leaves the writers' files as they are. */
   async open(blocks: readonly Labelled<{ open?: () => unknown }>[]): Promise<void> {
     for (const { label, plan } of [this.input, ...blocks]) {
@@ -85,15 +97,30 @@ export class JobPlan {
     for (const use of steps) {
       const { label, plan } = await this.#plan(use, use.step.id ?? use.block.name, purpose);
       checkStep(this.definition, use, plan);
-      if (this.input.plan.resumes && 'write' in plan && plan.overwrites) {
-        const problem = `This would wipe records of an earlier run that ${this.input.label} will not give again.`;
+      if (this.passesOverOld && 'write' in plan && plan.overwrites) {
+        const problem = `This would wipe records of an earlier run that ${this.passesOverOld} will not give again.`;
         throw this.definition.errorAt([...use.path, 'with'], `${problem} ${plan.overwrites}`);
       }
       const keyOf = await this.#keyOf(use, label);
-      this.steps.push({ label, plan, use: 'write' in plan ? inOnePlace(use) : use, keyOf });
+      const state = 'write' in plan ? undefined : plan.state;
+      // Only in the job's own thread can it write within a commit.
+      const isExact = use === steps.at(-1) && this.#hasStore;
+      const placed = 'write' in plan ? inOnePlace(use, isExact) : use;
+      this.steps.push({ label, plan, use: placed, keyOf, state });
       if ('write' in plan && plan.replaces) this.replacements.push({ label, plan: plan.replaces });
     }
     if (deadLetter) this.deadLetter = await this.#plan(deadLetter, 'dead_letter', 'dead-letter');
+    if (!this.#hasStore) return;
+    const place = await placeOf(this.definition, this.#context('state', purpose, ['state']));
+    if (purpose === 'run') this.storePlace = place;
+    checkStore(this);
+    if (this.definition.options.mode === 'lockstep' || asksForScheduler(this.definition)) {
+      checkTurnsWithStore(this);
+    }
+  }
+
+  get #hasStore(): boolean {
+    return this.definition.options.state !== undefined || this.steps.some(({ state }) => state);
   }
 
   async #plan<Use extends BlockUse>(
@@ -126,7 +153,7 @@ export class JobPlan {
     };
     const [{ log }, resource] = [this, this.resources.get];
     const outage = new Outage(label, () => this);
-    const inputResumes = (this.input as typeof this.input | undefined)?.plan.resumes;
+    const inputResumes = this.passesOverOld ? true : undefined;
     return blockContext({
       job: facts,
       label,
@@ -145,10 +172,10 @@ export class JobPlan {
  * So one with a limit stays in the job's thread, and makes as many writes at once as they would have.
  * So does `http.write`, which tells a bad record from an outage by the records around it.
  */
-function inOnePlace(use: StepUse): StepUse {
+function inOnePlace(use: StepUse, isExact: boolean): StepUse {
   const { threads, processes, ...step } = use.step;
   const concurrency = threads ?? processes;
-  const stays = step.rate_limit !== undefined || use.block.name === 'http.write';
+  const stays = isExact || step.rate_limit !== undefined || use.block.name === 'http.write';
   return stays && concurrency ? { ...use, step: { ...step, concurrency } } : use;
 }
 

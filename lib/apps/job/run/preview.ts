@@ -1,9 +1,9 @@
-import { NEVER } from 'rxjs';
+import { from, lastValueFrom, NEVER, toArray } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { start } from '../../../../sinks/run.js';
 import { after, type Timer } from '../../../base/clock.js';
-import type { JobRecord } from '../../../config/records/record.js';
-import type { Transform } from '../model/block.js';
+import { Rejection, type JobRecord } from '../../../config/records/record.js';
+import type { StepState, Transform } from '../model/block.js';
 import { applying, type Sorted } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
 
@@ -27,8 +27,25 @@ export interface StepPreview {
 const GATHER_MS = 500;
 
 /** What a preview may call of a step. */
-export const transformOf = ({ plan }: PlannedStep): Transform | undefined =>
-  'transform' in plan && !plan.writes ? plan.transform : undefined;
+export function transformOf({ plan, label, state }: PlannedStep): Transform | undefined {
+  if (!('transform' in plan) || plan.writes) return undefined;
+  return state ? inMemory(label, plan.transform, state) : plan.transform;
+}
+
+/** Takes the records as if they were the whole input. The first good one stands for all the results. */
+function inMemory(name: string, transform: Transform, { stage }: StepState): Transform {
+  return async (records, context) => {
+    const outcomes = [...(await transform(records, context))];
+    const good = outcomes.filter((outcome) => !(outcome instanceof Rejection)) as JobRecord[];
+    const onError = ({ value, error }: { value: unknown; error: unknown }): void => {
+      outcomes[records.indexOf(value as JobRecord)] = new Rejection(error);
+    };
+    const results = await lastValueFrom(
+      from(good).pipe(stage({ name, onError, onLate: () => undefined }), toArray()),
+    );
+    return outcomes.map((outcome) => (outcome instanceof Rejection ? outcome : results.splice(0)));
+  };
+}
 
 /** Takes the input's first batch through the steps, until the last has `count` records to show. */
 export async function previewJob(job: JobPlan, options: PreviewOptions): Promise<StepPreview[]> {
@@ -55,8 +72,9 @@ export async function previewJob(job: JobPlan, options: PreviewOptions): Promise
   const [batch = []] = await firstBatches(job, 1, signal, (rejected) =>
     show(input, { records: [], rejected: [rejected] }),
   );
-  for (let at = 0; at < batch.length && last.records.length < count; at += count) {
-    let records = show(input, { records: batch.slice(at, at + count), rejected: [] });
+  const size = job.steps.some(({ state }) => state) ? batch.length : count;
+  for (let at = 0; at < batch.length && last.records.length < count; at += size) {
+    let records = show(input, { records: batch.slice(at, at + size), rejected: [] });
     for (const { step, shown } of steps) {
       const transform = transformOf(step) ?? ((same: readonly JobRecord[]) => same);
       records = show(shown, await applying(step.label, transform)(records, { signal }));

@@ -17,7 +17,9 @@ const CURE = 'Give the job a dead_letter, or set error_handling.';
 export class Rejections {
   /** How many are stored as dead letters. */
   kept = 0;
-  /** For a job that says nothing of them. */
+  /** How many came after their window had closed. */
+  late = 0;
+  /** For a job that says nothing of them, and for late ones under `abort`. */
   readonly file: LetterFile | undefined;
   #keep: Keep | undefined;
 
@@ -26,19 +28,25 @@ export class Rejections {
     private readonly isEphemeral: boolean,
   ) {
     const { facts, options } = job.definition;
-    if (!job.deadLetter && !options.error_handling) this.file = new LetterFile(facts);
+    if (!job.deadLetter && options.error_handling !== 'ignore') this.file = new LetterFile(facts);
+  }
+
+  get keepsLetters(): boolean {
+    return (this.job.deadLetter ?? this.file) !== undefined;
   }
 
   /** The record may be acknowledged once this resolves. */
-  async take(letter: DeadLetter<unknown>): Promise<void> {
+  async take(letter: DeadLetter<unknown>, { isLate = false } = {}): Promise<void> {
     const { deadLetter, definition, log } = this.job;
     const { stage, error } = letter;
     const problem = `a record was rejected: ${messageOf(error).replace(`${stage}: `, '')}`;
-    if (!deadLetter && definition.options.error_handling === 'abort') {
+    if (isLate) this.late++;
+    // A late record would be late in the next run too, and fail that as well.
+    if (!deadLetter && definition.options.error_handling === 'abort' && !isLate) {
       throw new StepError(stage, error, problem);
     }
     log.warn(`${stage}: ${problem}`);
-    if (!deadLetter && !this.file) return;
+    if (!this.keepsLetters) return;
     try {
       if (deadLetter) await (this.#keep ??= keeperOf(deadLetter, this.job))(letter);
       else if (this.file) await this.#addTo(this.file, letter);
@@ -50,7 +58,7 @@ export class Rejections {
   }
 
   async #addTo(file: LetterFile, letter: DeadLetter<unknown>): Promise<void> {
-    // Any other input still has the record, so one sync at the end will do.
+    // Any other input still has the record, so one sync at the end or at a commit will do.
     const isOnlyCopy = this.job.input.plan.resumes;
     if (isOnlyCopy && this.isEphemeral) throw new Error('a file would go with this container.');
     await file.add(letter);

@@ -59,6 +59,7 @@ function obstacleIn(step: PlannedStep, mayWrite: boolean): string | undefined {
   if (use.step.threads ?? use.step.processes) {
     return 'runs in threads or processes, so it takes no concurrency.';
   }
+  if (step.state) return 'takes its records in turn, so it takes no concurrency.';
   if ('write' in plan && plan.isSingle)
     return 'makes one write at a time, so it takes no concurrency.';
   if ('write' in plan && plan.overwrites)

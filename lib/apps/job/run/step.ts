@@ -1,17 +1,18 @@
-import { defer, identity, pipe } from 'rxjs';
+import { defer, identity, map, pipe } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { sequential } from '../../../../operators/sequential.js';
 import { shard } from '../../../../operators/shard.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { wallTime } from '../../../base/clock.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import type { RunStore } from '../../../kernel/flow/start.js';
 import { atAnyPace, roomFor } from '../../../kernel/flow/room.js';
 import { stageOperator } from '../../../kernel/flow/stage.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { LOOK_AHEAD } from '../../../kernel/lanes/lines.js';
 import { BatchStage } from '../../../strategies/batching/batch-stage.js';
 import { DEFAULT_CONCURRENCY } from '../../../strategies/handlers/options.js';
-import type { TransformPlan, WriterPlan } from '../model/block.js';
+import type { StepState, TransformPlan, WriterPlan } from '../model/block.js';
 import { inWorkers } from './in-workers.js';
 import { applying, unlessRejected } from './outcomes.js';
 import type { JobPlan, PlannedStep } from './plan.js';
@@ -52,11 +53,17 @@ function wantsBatches(at: number, job: JobPlan): boolean {
 function comeSingly(at: number, job: JobPlan): boolean {
   const before = job.steps[at - 1];
   if (!before || job.definition.options.mode === 'lockstep') return false;
+  if (before.state) return true;
   return isSingly(before) || (!wantsBatches(at - 1, job) && comeSingly(at - 1, job));
 }
 
 /** Turns a step of a job into operators. Records travel in batches, unless its options count them. */
-export function operatorOf(step: PlannedStep, tally: Tally, job: JobPlan): Batches {
+export function operatorOf(
+  step: PlannedStep,
+  tally: Tally,
+  job: JobPlan,
+  lasting: () => RunStore | undefined,
+): Batches {
   const { plan } = step;
   const [count, at] = [workerCountOf(step), job.steps.indexOf(step)];
   let work: Batches;
@@ -68,7 +75,23 @@ export function operatorOf(step: PlannedStep, tally: Tally, job: JobPlan): Batch
       ? gathering(step)
       : identity,
     work,
+    step.state ? remembering(step.label, step.state, tally, lasting) : identity,
     counting((records) => (tally.emitted += records)),
+  );
+}
+
+function remembering(
+  name: string,
+  { stage, outlivesInput }: StepState,
+  tally: Tally,
+  lasting: () => RunStore | undefined,
+): Batches {
+  const options = { name, onError: tally.reject, onLate: tally.rejectLate };
+  return pipe(
+    unbatch(partOf(name, 'records')),
+    // At subscription, since the pipe is built before the store is open.
+    withRun(() => stage({ ...options, state: outlivesInput ? lasting() : undefined })),
+    map((record) => [record]),
   );
 }
 
@@ -111,7 +134,7 @@ function transforming(step: PlannedStep, plan: TransformPlan, tally: Tally): Bat
         splitter.isBehind = wallTime() - beganAt > SLOW_BATCH_MS;
         return tally.settle(sorted);
       },
-      { name },
+      step.state ? partOf(name, 'values') : { name },
     );
     return withRun(({ splitters }) => {
       if (plan.goesOneByOne) splitters.add(splitter);

@@ -1,5 +1,6 @@
 import { TimeoutError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
+import { TimeError } from '../../../strategies/time/event-time.js';
 import type { TransformPlan } from '../model/block.js';
 import { isStepError, StepError } from '../model/errors.js';
 import type { Sorted } from './outcomes.js';
@@ -20,15 +21,25 @@ export class Tally implements StepCounts {
   emitted = 0;
   filtered = 0;
   rejected = 0;
+  /** Awaited once a rejected record is kept. */
+  afterReject: (() => Promise<void>) | undefined;
 
   constructor(
     readonly label: string,
     private readonly rejections: Rejections,
   ) {}
 
-  readonly reject: Keep = (letter) => {
+  readonly reject: Keep = async (letter) => {
     this.rejected++;
-    return this.rejections.take({ ...letter, stage: this.label });
+    await this.rejections.take({ ...letter, stage: this.label });
+    await this.afterReject?.();
+  };
+
+  readonly rejectLate = (value: JobRecord, time: number): Promise<void> => {
+    const problem = `It is from ${new Date(time).toISOString()}, and its window has closed.`;
+    const error = new TimeError(`${problem} A higher grace_ms would wait for it.`);
+    this.rejected++;
+    return this.rejections.take({ value, error, stage: this.label, attempts: 1 }, { isLate: true });
   };
 
   /** The `onError` of a transform that takes one record at a time. */

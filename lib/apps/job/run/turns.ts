@@ -13,7 +13,7 @@ import type { Batches } from './step-parts.js';
 
 /** Resolves once the records have passed every step. */
 type Submit = (records: readonly JobRecord[]) => Promise<void>;
-type Admitter = (submit: Submit) => OperatorFunction<JobRecord[], unknown>;
+export type Admitter = (submit: Submit) => OperatorFunction<JobRecord[], unknown>;
 
 interface Submission {
   readonly records: JobRecord[];

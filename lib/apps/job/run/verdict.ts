@@ -1,16 +1,18 @@
+import { dirname } from 'node:path';
 import { digits } from '../../../base/options.js';
 import type { BlockUse } from '../model/definition.js';
 import type { JobPlan } from './plan.js';
 import type { Rejections } from './rejections.js';
 import type { StepCounts } from './tally.js';
+import { MOST_FILES, rejectedIn, type Totals } from './totals.js';
 
 /** How a run of a job has ended, or would if it ended now. */
 export interface JobOutcome {
   /** 1 if it failed, and 3 if it went to its end but its rejected records need attention. */
   readonly exitCode: 0 | 1 | 3;
-  /** How many records the input and all steps rejected. */
+  /** How many records the input and all steps rejected, also in the runs that this one resumes. */
   readonly rejected: number;
-  /** The run's own file of dead letters, if it has made one. */
+  /** The run's own file of dead letters, or else the last of the runs that it resumes. */
   readonly deadLetterFile: string | undefined;
   /** Says how many were rejected, where they are, and which tables `REPLACE` has left as they were. */
   readonly summary: string;
@@ -22,16 +24,19 @@ export const hasRejectedAll = (steps: readonly StepCounts[]): boolean =>
 
 export function outcomeOf(
   job: JobPlan,
-  steps: readonly StepCounts[],
-  { kept, file }: Rejections,
+  totals: Totals,
+  { file }: Rejections,
   hasFailed: boolean,
 ): JobOutcome {
-  const rejected = steps.reduce((sum, step) => sum + step.rejected, 0);
-  const deadLetterFile = kept > 0 ? file?.path : undefined;
+  const { steps, kept, late, files } = totals;
+  const rejected = rejectedIn(totals);
+  const deadLetterFile = files.at(-1);
+  const place = files.length > MOST_FILES ? dirname(files[0] ?? '') : files.join(' and ');
   const isAll = !hasFailed && hasRejectedAll(steps);
   const needsAttention = isAll || (file !== undefined && rejected > 0);
   const sentences = [
-    rejected === 0 ? 'No record was rejected.' : fateOf(job, rejected, kept, file?.path),
+    rejected === 0 ? 'No record was rejected.' : fateOf(job, rejected, kept, place),
+    ...(late > 0 ? [`Of them, ${digits(late)} came after their window had closed.`] : []),
     ...(isAll ? ['No record came through.'] : []),
     ...job.replacements.flatMap(({ plan }) =>
       plan.isDone() ? [] : [`The table ${plan.table} is as it was.`],
@@ -41,10 +46,10 @@ export function outcomeOf(
   return { exitCode, rejected, deadLetterFile, summary: sentences.join(' ') };
 }
 
-function fateOf(job: JobPlan, rejected: number, kept: number, file: string | undefined): string {
+function fateOf(job: JobPlan, rejected: number, kept: number, files: string): string {
   const { deadLetter, options } = job.definition;
   const count = rejected === 1 ? '1 record was' : `${digits(rejected)} records were`;
-  const place = deadLetter ? placeOf(deadLetter) : file;
+  const place = deadLetter ? placeOf(deadLetter) : files;
   if (!place && options.error_handling === 'ignore') {
     return `${count} rejected and dropped, as error_handling: ignore says.`;
   }

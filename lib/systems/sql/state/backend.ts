@@ -66,6 +66,15 @@ export class SqlBackend implements Backend {
     return (await this.#opened(shelf, signal)).count(this.#asker(signal), shelf, wallTime());
   }
 
+  async clear(shelf: ShelfName, signal: AbortSignal): Promise<void> {
+    const shelves = shelf.part === '' ? [shelf, { ...shelf, kind: 'ids' } as const] : [shelf];
+    for (const one of shelves) await this.#opened(one, signal);
+    const work = async (trx: AnyKysely): Promise<void> => {
+      for (const one of shelves) await this.#tableOf(one).clear(trx, one);
+    };
+    await transact(this.#bare, signal, work, 'read committed');
+  }
+
   async commit({ home, token, shelves, ids, writes }: Commit, signal: AbortSignal): Promise<void> {
     const tokens: ShelfName = { ...home, kind: 'ids', part: 'commits' };
     const all = [tokens, ...[...shelves, ...ids].map(({ shelf }) => shelf)];

@@ -151,6 +151,14 @@ export class StateTable {
     }
   }
 
+  /** With an empty `part`, its name is how those of all the store's shelves begin. */
+  async clear(trx: AnyKysely, shelf: ShelfName): Promise<void> {
+    const name = nameOf(shelf);
+    const isInStore = sql`substr(${this.#ids.name}, 1, ${sql.lit(name.length)}) = ${name}`;
+    await sql`delete from ${this.#target.names.id}
+      where ${shelf.part === '' ? isInStore : this.#isOn(shelf)}`.execute(trx);
+  }
+
   /** Rows that expire at one time go together, so there may be more than `most`. */
   async sweep(trx: AnyKysely, shelf: ShelfName, { before, most }: Sweep): Promise<void> {
     const { expires } = this.#ids;

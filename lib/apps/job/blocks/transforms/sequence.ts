@@ -7,7 +7,7 @@ import { pathSchema } from './entries.js';
 export const sequence = defineBlock({
   name: 'sequence',
   kind: 'transform',
-  summary: 'Numbers the records in the order in which they come. Each run starts anew.',
+  summary: 'Numbers the records in the order in which they come. Each run starts anew, unless it resumes a file.',
   options: z.strictObject({
     field: pathSchema('The field for the number.'),
     start: z.number().default(1).describe("The first record's number."),
@@ -18,6 +18,9 @@ export const sequence = defineBlock({
     let next: number | bigint = start;
     return {
       isSingle: true,
+      goOnAfter(count) {
+        for (next = start; count > 0; count--) next = add(next, increment);
+      },
       transform: eachRecord((record) => {
         const numbered = path.set(record, next);
         next = add(next, increment);

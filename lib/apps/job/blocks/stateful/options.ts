@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { milliseconds, whole } from '../../../../base/options.js';
+import { schemaOf } from '../../../../config/documents/described.js';
+import { expressionSchema } from '../../../../config/expressions/schema.js';
+import { ttlRule } from '../../../../strategies/stores/store.js';
+import { LONGEST_SPAN_MS } from '../../../../strategies/time/options.js';
+import { pathSchema } from '../transforms/entries.js';
+
+const MOST_ENTRIES = 100;
+
+const field = z.string().min(1).max(1000);
+const value = z.union([field, expressionSchema]);
+const keyPart = z.union([field, expressionSchema.extend({ field: pathSchema('Its name.') })]);
+const span = schemaOf(whole(1, LONGEST_SPAN_MS)).optional();
+
+const result = z.strictObject({
+  field: pathSchema('The field to set.'),
+  function: z
+    .enum(['count', 'sum', 'min', 'max', 'avg', 'first', 'last'])
+    .describe('Each passes over nulls and empty text. `first` and `last` go by `time`.'),
+  of: value.optional().describe('A field or an expression. Without it, `count` counts records.'),
+});
+
+export const aggregateSchema = z.strictObject({
+  key: z
+    .union([field, z.array(keyPart).min(1).max(MOST_ENTRIES)])
+    .optional()
+    .describe('A field, or a list of fields and named expressions. Each key has its own results.'),
+  time: value
+    .optional()
+    .describe('A field or an expression, with ISO 8601 text or milliseconds since 1970.'),
+  window: z
+    .strictObject({
+      size_ms: span.describe('The length of each window. They count from 1970 in UTC.'),
+      every_ms: span.describe('One begins this often, so that they overlap.'),
+      gap_ms: span.describe('In place of `size_ms`: a window ends after this long with no record.'),
+    })
+    .optional()
+    .describe('It needs `time`. Without it, the whole input is one window.'),
+  grace_ms: schemaOf(whole(0, LONGEST_SPAN_MS))
+    .optional()
+    .describe('How far out of order records may come. Without it, all waits for the end.'),
+  idle_ms: schemaOf(milliseconds())
+    .nullable()
+    .optional()
+    .describe('A partition that is silent for this long keeps no window open. 60,000 by default.'),
+  results: z.array(result).min(1).max(MOST_ENTRIES).describe('What to work out for each window.'),
+});
+
+export const dedupeSchema = z.strictObject({
+  key: z
+    .union([field, expressionSchema, z.array(value).min(1).max(MOST_ENTRIES)])
+    .describe('A field, an expression or a list of them. Records with the same key are one.'),
+  ttl_ms: schemaOf(ttlRule)
+    .optional()
+    .describe(
+      'A key is remembered for this long, also by later runs. Without it, until the input ends.',
+    ),
+});
+
+export type ValueSource = z.infer<typeof value>;
+export type AggregateSettings = z.infer<typeof aggregateSchema>;
+export type DedupeSettings = z.infer<typeof dedupeSchema>;
+export type FunctionName = z.infer<typeof result>['function'];
