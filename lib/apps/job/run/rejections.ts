@@ -60,7 +60,9 @@ export class Rejections {
   async #addTo(file: LetterFile, letter: DeadLetter<unknown>): Promise<void> {
     // Any other input still has the record, so one sync at the end or at a commit will do.
     const isOnlyCopy = this.job.input.plan.resumes;
-    if (isOnlyCopy && this.isEphemeral) throw new Error('a file would go with this container.');
+    if ((isOnlyCopy || this.job.storePlace) && this.isEphemeral) {
+      throw new Error('a file would go with this container.');
+    }
     await file.add(letter);
     if (isOnlyCopy) await file.sync();
   }

@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { milliseconds, whole } from '../../../../base/options.js';
 import { schemaOf } from '../../../../config/documents/described.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
-import { ttlRule } from '../../../../strategies/stores/store.js';
 import { LONGEST_SPAN_MS } from '../../../../strategies/time/options.js';
 import { pathSchema } from '../transforms/entries.js';
 
@@ -51,8 +50,7 @@ export const dedupeSchema = z.strictObject({
   key: z
     .union([field, expressionSchema, z.array(value).min(1).max(MOST_ENTRIES)])
     .describe('A field, an expression or a list of them. Records with the same key are one.'),
-  ttl_ms: schemaOf(ttlRule)
-    .optional()
+  ttl_ms: span
     .describe(
       'A key is remembered for this long, also by later runs. Without it, until the input ends.',
     ),
