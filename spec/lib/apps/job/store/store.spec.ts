@@ -67,7 +67,7 @@ it.each([{}, { error_handling: 'abort' }])('keeps and counts a late record, with
   const job = await jobOn('', steps, { ...FED, ...rest }, { blocks: [fed(script)] });
   const { exitCode, summary, deadLetterFile } = await job.run();
   expect([exitCode, summary]).toEqual([3, expect.stringContaining('Of them, 1 came after')]);
-  expect(lettersIn(deadLetterFile)).toMatchObject([{ record: { t: 2, who: 'late' } }]);
+  expect(lettersIn(deadLetterFile)).toMatchObject([{ value: '{"t":2,"who":"late"}' }]);
   expect(job.rows().map(({ n }) => n)).toEqual([1, 1]);
 });
 

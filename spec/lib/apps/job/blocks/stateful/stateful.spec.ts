@@ -66,7 +66,7 @@ describe('aggregate', () => {
     const job = await jobOn(csv, [step, WRITE]);
     const { exitCode, deadLetterFile } = await job.run();
     expect([exitCode, job.rows()]).toMatchObject([3, [{ sum: 7 }]]);
-    expect(lettersIn(deadLetterFile).map(({ record }) => record.v)).toEqual('1 1 n/a 1e999 1'.split(' '));
+    expect(lettersIn(deadLetterFile).map(({ value }) => JSON.parse(value).v)).toEqual('1 1 n/a 1e999 1'.split(' '));
     expect(job.logs.join()).toContain("'v' is 'n/a', and must be a number");
   });
 
