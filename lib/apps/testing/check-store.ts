@@ -24,6 +24,11 @@ export class CheckStore implements Backend {
     return Promise.resolve(this.#rowsOf(shelf).size);
   }
 
+  clear(shelf: ShelfName): Promise<void> {
+    (shelf.part === '' ? this.#shelves : this.#rowsOf(shelf)).clear();
+    return Promise.resolve();
+  }
+
   async commit({ shelves, ids }: Commit): Promise<void> {
     if (ids.some((own) => own.ids.some((id) => this.#rowsOf(own.shelf).has(id)))) {
       throw new ConflictError('The source gave a record as new that the store has had.');

@@ -49,7 +49,10 @@ const FILES = [
   { path: 'connections.dy.yaml', text: CONNECTIONS, schema: 'connections' },
   { path: 'jobs/sample/hello.dy.yaml', text: JOB, schema: 'job' },
   { path: 'data/gates.csv', text: DATA },
-  { path: '.gitignore', text: `# Records that jobs have rejected.\n/${DEAD_LETTER_FOLDER}/\n# The stores of jobs.\n/${STORE_FOLDER}/\n` },
+  {
+    path: '.gitignore',
+    text: `# Records that jobs have rejected.\n/${DEAD_LETTER_FOLDER}/\n# The stores of jobs.\n/${STORE_FOLDER}/\n`,
+  },
 ];
 
 /** The comment that gives an editor completion and checks. */

@@ -6,7 +6,13 @@ import type { Path } from '../../../config/documents/tree.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { Run } from '../../../kernel/runs/run.js';
-import type { Replacing, SourcePlan, StepState, TransformPlan, WriterPlan } from '../model/block.js';
+import type {
+  Replacing,
+  SourcePlan,
+  StepState,
+  TransformPlan,
+  WriterPlan,
+} from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';

@@ -1,4 +1,4 @@
-import { EMPTY, identity, pipe, tap, type OperatorFunction } from 'rxjs';
+import { EMPTY, identity, pipe, type OperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import {
@@ -16,16 +16,15 @@ import {
 import { StepError } from '../model/errors.js';
 import { checkTurnsWithStore, checkWithoutDisk } from '../store/conflicts.js';
 import type { JobStore } from '../store/job-store.js';
-import { optionsOf } from '../store/place.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
 import { Rejections } from './rejections.js';
 import { atEnd, replaceAll } from './replacing.js';
 import { counting, withRun, type Batches } from './step-parts.js';
 import { operatorOf } from './step.js';
-import { Tally, type StepCounts } from './tally.js';
+import { Tallies } from './tallies.js';
+import type { StepCounts } from './tally.js';
 import { JOB_TERMS } from './terms.js';
-import type { Totals } from './totals.js';
 import { turnByTurn } from './turn-stage.js';
 import { admitterFor, inTurns } from './turns.js';
 import { hasRejectedAll, outcomeOf, type JobOutcome } from './verdict.js';
@@ -66,39 +65,18 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const { scheduler, isEphemeral = false, startOver = false, ...runOptions } = options;
   const { deadLetter, input, steps } = job;
   const rejections = new Rejections(job, isEphemeral);
-  const inputTally = new Tally(input.label, rejections);
-  const tallied = steps.map((step) => ({ step, tally: new Tally(step.label, rejections) }));
-  const counts = (): StepCounts[] => {
-    inputTally.received = inputTally.emitted + inputTally.rejected;
-    for (const { step, tally } of tallied) {
-      if (!step.state) continue;
-      tally.filtered = handle.stats().stages.find(({ name }) => name === step.label)?.dropped ?? 0;
-    }
-    return [inputTally, ...tallied.map(({ tally }) => tally)].map((one) => one.counts());
-  };
-  /** The input's bad rows that lie before its latest batch. A later one is read again after a crash. */
-  let passed = { rejected: 0, kept: 0 };
-  const totals = (isAtCut: boolean): Totals => {
-    const { kept, late, file, keepsLetters } = rejections;
-    const ahead = isAtCut ? inputTally.rejected - passed.rejected : 0;
-    return {
-      steps: counts().map((step, at) => forVerdict(job, step, at, ahead)),
-      kept: kept - (isAtCut && keepsLetters ? inputKept - passed.kept : 0),
-      late,
-      files: file && kept > 0 ? [file.path] : [],
-    };
-  };
-  let inputKept = 0;
-  inputTally.afterReject = () => Promise.resolve(void inputKept++);
-  const pass = (): void => {
-    passed = { rejected: inputTally.rejected, kept: inputKept };
-  };
+  const tallies = new Tallies(job, rejections);
   let store: JobStore | undefined;
   let hasFailed = false;
-  const outcome = (): JobOutcome => outcomeOf(job, store?.totals ?? totals(false), rejections, hasFailed);
+  const outcome = (): JobOutcome =>
+    outcomeOf(job, store?.totals ?? tallies.totals(), rejections, hasFailed);
 
-  const all = tallied.reduce<Batches>(
-    (before, { step, tally }) => pipe(before, operatorOf(step, tally, job, () => store?.lasting)),
+  const all = tallies.steps.reduce<Batches>(
+    (before, { step, tally }) =>
+      pipe(
+        before,
+        operatorOf(step, tally, job, () => store?.lasting),
+      ),
     identity,
   );
   const work = admitted(job, all, scheduler);
@@ -107,39 +85,34 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   if (job.storePlace) {
     const { JobStore } = await import('../store/job-store.js');
     try {
-      store = new JobStore(job, await job.storePlace.connect(), rejections, totals);
+      store = new JobStore(job, await job.storePlace.connect(), rejections, tallies);
       await store.open(startOver, options.signal);
     } catch (error) {
       throw new StepError('state', error);
     }
-    const { tally } = tallied.at(-1) ?? {};
-    if (tally) tally.afterReject = store.noteRefusal.bind(store);
   }
-  const isLosingAll = (): boolean => rejections.kept === 0 && hasRejectedAll(totals(false).steps);
-  const records = store?.skipsInput ? EMPTY : input.plan.read({ name: input.label, onError: inputTally.reject }, isLosingAll);
+  const isLosingAll = (): boolean =>
+    rejections.kept === 0 && hasRejectedAll(tallies.totals().steps);
+  const reading = { name: input.label, onError: tallies.input.reject };
+  const records = store?.skipsInput ? EMPTY : input.plan.read(reading, isLosingAll);
   const count = withRun((run) => {
     job.run = run;
-    const counted = counting<JobRecord>((read) => (inputTally.emitted += read));
-    if (!store) return counted;
-    store.join(run);
-    const complete = (): void => {
-      pass();
-      store?.noteEndOfInput();
-    };
-    return pipe(counted, tap({ next: pass, complete }));
+    const counted = counting<JobRecord>((read) => (tallies.input.emitted += read));
+    return store ? pipe(counted, store.atInput(run)) : counted;
   });
-  const watchEnd = store ? tap({ complete: store.noteEnd.bind(store) }) : identity;
   const replace = async (signal: AbortSignal): Promise<void> => {
     if (outcome().exitCode !== 0) return;
-    await replaceAll(job, counts(), handle.stats().state === 'draining', signal);
+    await replaceAll(job, tallies.counts(), handle.stats().state === 'draining', signal);
   };
   const last = job.replacements.at(-1);
+  const ending = last ? atEnd(`${last.label} (replace)`, replace) : identity;
   const { name } = job.definition.facts;
   const handle = launch(
-    records.pipe(count, work, last ? atEnd(`${last.label} (replace)`, replace) : identity, watchEnd),
+    records.pipe(count, work, ending, store?.atEnd ?? identity),
     { ...runOptions, name, log: job.log, state: store?.home },
     adviserIn(JOB_TERMS),
   );
+  tallies.stats = handle.stats;
 
   async function end(): Promise<RunStats & JobOutcome> {
     try {
@@ -168,24 +141,12 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
       handle.abort(reason);
     },
     progress: () => ({
-      read: inputTally.emitted,
+      read: tallies.input.emitted,
       fraction: input.plan.progress?.(),
-      steps: counts(),
+      steps: tallies.counts(),
     }),
     outcome,
   };
-}
-
-/** The counts of the input or a step, such that they show whether any record came through it. */
-function forVerdict(job: JobPlan, counts: StepCounts, at: number, ahead: number): StepCounts {
-  const { received, emitted, rejected } = counts;
-  const step = job.steps[at - 1];
-  if (!step) return { ...counts, received: received - ahead, rejected: rejected - ahead };
-  // Its records have come through once they are in its state.
-  if (step.state) return { ...counts, filtered: received - rejected };
-  // A row goes on when it is staged, and may be refused only in its commit.
-  const isStaged = job.storePlace && 'write' in step.plan && !optionsOf(step.use).foreach;
-  return isStaged ? { ...counts, emitted: Math.min(emitted, received - rejected) } : counts;
 }
 
 /** The steps, behind what lets the input into them if the job is in lockstep or on a scheduler. */

@@ -22,7 +22,7 @@ export class Tally implements StepCounts {
   filtered = 0;
   rejected = 0;
   /** Awaited once a rejected record is kept. */
-  afterReject: (() => Promise<void>) | undefined;
+  afterReject: (() => unknown) | undefined;
 
   constructor(
     readonly label: string,

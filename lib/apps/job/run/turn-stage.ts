@@ -50,7 +50,7 @@ class TurnStage extends Stage<JobRecord[], JobRecord[]> {
   }
 
   protected work(): void {
-    for (let part; this.outlet.hasRoom && (part = this.#parts.shift()); ) {
+    for (let part; this.outlet.hasRoom && (part = this.#parts.shift());) {
       this.outlet.emit(part.value, part.receipt);
     }
     const batch = this.#batches.first;

@@ -1,3 +1,4 @@
+import { tap } from 'rxjs';
 import { SluiceError } from '../../../base/errors.js';
 import { digits } from '../../../base/options.js';
 import type { RunStore } from '../../../kernel/flow/start.js';
@@ -11,6 +12,8 @@ import { randomText, shortKey } from '../../../strategies/stores/format.js';
 import { settingsOfStore } from '../../../strategies/stores/store.js';
 import type { JobPlan } from '../run/plan.js';
 import type { Rejections } from '../run/rejections.js';
+import type { Batches } from '../run/step-parts.js';
+import type { Tallies } from '../run/tallies.js';
 import { addTotals, NO_TOTALS, rejectedIn, type Totals } from '../run/totals.js';
 import { hasRejectedAll } from '../run/verdict.js';
 import { journalOf, MARKS, readMark, START_OVER, type Journal, type Shapes } from './journal.js';
@@ -28,7 +31,7 @@ export class JobStore implements Participant {
   #hasCompleted = false;
   readonly #job: JobPlan;
   readonly #rejections: Rejections;
-  readonly #own: (isAtCut: boolean) => Totals;
+  readonly #tallies: Tallies;
   #ledger!: Ledger;
   #account: SourceAccount | undefined;
   /** What the store has, and this run's own totals as of then. */
@@ -37,13 +40,10 @@ export class JobStore implements Participant {
   #refusing: Promise<unknown> = Promise.resolve();
   #isOver = false;
 
-  constructor(
-    job: JobPlan,
-    stores: Stores,
-    rejections: Rejections,
-    own: (isAtCut: boolean) => Totals,
-  ) {
-    [this.#job, this.#rejections, this.#own] = [job, rejections, own];
+  constructor(job: JobPlan, stores: Stores, rejections: Rejections, tallies: Tallies) {
+    [this.#job, this.#rejections, this.#tallies] = [job, rejections, tallies];
+    const last = tallies.steps.at(-1);
+    if (last) last.tally.afterReject = () => this.#noteRefusal();
     const { definition, input } = job;
     const name = `job.${storeNameOf(definition)}`;
     // A workflow may run one job for several files at once.
@@ -54,7 +54,7 @@ export class JobStore implements Participant {
 
   /** Of this run and those that it resumes. */
   get totals(): Totals {
-    return addTotals(this.#last.stored, this.#last.own, this.#own(false));
+    return addTotals(this.#last.stored, this.#last.own, this.#tallies.totals());
   }
 
   /** Decides whether the run resumes, and clears what it must not find. */
@@ -98,19 +98,20 @@ export class JobStore implements Participant {
     return this.#isOver;
   }
 
-  join(run: Run): void {
+  /** Joins the run's commits, and gives what follows its input. */
+  atInput(run: Run): Batches {
     const commits = Commits.of(run);
     this.#ledger = commits.ledger as Ledger;
     commits.join(this);
+    const { pass } = this.#tallies;
+    const complete = (): void => {
+      pass();
+      this.#hasReadAll = true;
+    };
+    return tap({ next: pass, complete });
   }
 
-  noteEndOfInput(): void {
-    this.#hasReadAll = true;
-  }
-
-  noteEnd(): void {
-    this.#hasCompleted = true;
-  }
+  readonly atEnd = tap<unknown>({ complete: () => (this.#hasCompleted = true) });
 
   meet(account: SourceAccount): void {
     this.#account ??= account;
@@ -123,7 +124,7 @@ export class JobStore implements Participant {
     // The records that they stand for will not come again.
     await this.#rejections.file?.sync();
     await Promise.all(Object.values(MARKS).map((name) => marks.get(name)));
-    const own = this.#own(true);
+    const own = this.#tallies.totals(true);
     const stored = addTotals(this.#last.stored, this.#last.own, own);
     const isTracked = this.#account?.hasStore ?? false;
     const isDrained = this.#account?.source.member.isDraining ?? false;
@@ -152,7 +153,7 @@ export class JobStore implements Participant {
   }
 
   /** The last step has rejected a record, perhaps within the commit that is being written. */
-  async noteRefusal(): Promise<void> {
+  async #noteRefusal(): Promise<void> {
     const prepared = this.#prepared;
     if (prepared?.token === undefined) return;
     const text = JSON.stringify({ version: 1, token: prepared.token, count: ++prepared.refused });
@@ -168,14 +169,16 @@ export class JobStore implements Participant {
 
   async rollBack(): Promise<void> {
     if (this.#job.replacements.length > 0) {
-      this.#job.run?.fail(new SluiceError('Its work was discarded, as when it runs twice at once.'));
+      this.#job.run?.fail(
+        new SluiceError('Its work was discarded, as when it runs twice at once.'),
+      );
       return;
     }
     const { marks } = this.#ledger;
     this.#prepared = undefined;
     this.#refusing = Promise.resolve();
     const journal = journalOf(await marks.get(MARKS.journal), await marks.get(MARKS.refusals));
-    this.#resume(journal ?? NO_TOTALS, this.#own(false));
+    this.#resume(journal ?? NO_TOTALS, this.#tallies.totals());
   }
 
   #resume(stored: Totals, own = NO_TOTALS): void {

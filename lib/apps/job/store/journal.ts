@@ -47,8 +47,13 @@ export function readMark<T extends { version: 1 }>(
 }
 
 /** The journal, with the refusals that belong to its commit. */
-export function journalOf(text: string | undefined, other: string | undefined): Journal | undefined {
-  const journal = readMark<Journal>(text, ({ steps, files }) => [steps, files].every(Array.isArray));
+export function journalOf(
+  text: string | undefined,
+  other: string | undefined,
+): Journal | undefined {
+  const journal = readMark<Journal>(text, ({ steps, files }) =>
+    [steps, files].every(Array.isArray),
+  );
   const refusals = readMark<Refusals>(other, ({ count }) => Number.isInteger(count));
   if (!journal || journal.token !== refusals?.token) return journal;
   const { count } = refusals;

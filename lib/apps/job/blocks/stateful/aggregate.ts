@@ -71,7 +71,9 @@ export async function planAggregate(
     const cells = [
       ...(parseJson(json) as unknown[]),
       ...(window ? [start, end].map((ms) => new Date(ms).toISOString()) : []),
-      ...folds.map(({ fold, ofNone }, at) => (value[at] === null ? ofNone : fold.result(value[at]))),
+      ...folds.map(({ fold, ofNone }, at) =>
+        value[at] === null ? ofNone : fold.result(value[at]),
+      ),
     ];
     return paths.reduce<JobRecord>((record, { set }, at) => set(record, cells[at]), {});
   }
@@ -109,7 +111,8 @@ export async function planAggregate(
     state: {
       stage,
       shape: [1, parts, time, window, results.map((result) => [result.function, result.of])],
-      waitsForEnd: options.grace_ms === undefined && `${cure}, so that windows close as time passes.`,
+      waitsForEnd:
+        options.grace_ms === undefined && `${cure}, so that windows close as time passes.`,
     },
   };
 }
@@ -119,7 +122,11 @@ function check(options: AggregateSettings, fields: string[], { refuse }: BlockCo
     if (isWrong) refuse(path, problem);
   };
   const { window, time, results } = options;
-  refuseIf(window && !time, ['window'], "A window needs 'time', which says when a record happened.");
+  refuseIf(
+    window && !time,
+    ['window'],
+    "A window needs 'time', which says when a record happened.",
+  );
   refuseIf(!window && options.grace_ms !== undefined, ['grace_ms'], "It needs a 'window'.");
   results.forEach(({ function: name, of }, at) => {
     refuseIf(!of && name !== 'count', ['results', at], `${name} needs 'of', such as a field.`);

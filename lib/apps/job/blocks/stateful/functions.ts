@@ -23,7 +23,9 @@ function numberIn(value: unknown, name: string): Decimal {
   throw new TypeError(`'${name}' is ${shown}, and must be a number of up to 400 digits.`);
 }
 
-const ofNumbers = (combine: (total: Decimal, value: Decimal) => Decimal): Fold<Decimal, Decimal> => ({
+const ofNumbers = (
+  combine: (total: Decimal, value: Decimal) => Decimal,
+): Fold<Decimal, Decimal> => ({
   read: numberIn,
   add: (total, value) => (total ? combine(total, value) : value),
   result: valueOf,

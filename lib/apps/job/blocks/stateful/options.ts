@@ -50,10 +50,9 @@ export const dedupeSchema = z.strictObject({
   key: z
     .union([field, expressionSchema, z.array(value).min(1).max(MOST_ENTRIES)])
     .describe('A field, an expression or a list of them. Records with the same key are one.'),
-  ttl_ms: span
-    .describe(
-      'A key is remembered for this long, also by later runs. Without it, until the input ends.',
-    ),
+  ttl_ms: span.describe(
+    'A key is remembered for this long, also by later runs. Without it, until the input ends.',
+  ),
 });
 
 export type ValueSource = z.infer<typeof value>;

@@ -7,7 +7,8 @@ import { pathSchema } from './entries.js';
 export const sequence = defineBlock({
   name: 'sequence',
   kind: 'transform',
-  summary: 'Numbers the records in the order in which they come. Each run starts anew, unless it resumes a file.',
+  summary:
+    'Numbers the records in the order in which they come. Each run starts anew, unless it resumes a file.',
   options: z.strictObject({
     field: pathSchema('The field for the number.'),
     start: z.number().default(1).describe("The first record's number."),

@@ -62,5 +62,10 @@ it('--start-over forgets a killed run', async () => {
   await job.kill(8000);
   const { code, stderr } = await sluice(job.dir, 'run a --start-over');
   expect([code, stderr]).toEqual([3, expect.stringContaining('a incomplete: 12,000 records')]);
-  expectTotals(job.lines('out.csv').slice(1).map((line) => line.split(',').at(-1)));
+  expectTotals(
+    job
+      .lines('out.csv')
+      .slice(1)
+      .map((line) => line.split(',').at(-1)),
+  );
 });

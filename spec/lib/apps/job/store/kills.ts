@@ -41,7 +41,10 @@ export function killable(steps, rest = {}, connections = {}) {
   return {
     dir,
     kill,
-    lines: (file) => readFileSync(join(dir, 'data', file), 'utf8').trim().split(/\r?\n/),
+    lines: (file) =>
+      readFileSync(join(dir, 'data', file), 'utf8')
+        .trim()
+        .split(/\r?\n/),
     /** Kills it twice, and runs it to its end. */
     async survive() {
       await kill(5000);

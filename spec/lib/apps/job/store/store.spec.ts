@@ -57,19 +57,22 @@ it('refuses a store that later runs need in a container with no disk', async () 
   expect(await whole.run({ isEphemeral: true })).toMatchObject({ exitCode: 0 });
 });
 
-it.each([{}, { error_handling: 'abort' }])('keeps and counts a late record, with %j', async (rest) => {
-  async function* script() {
-    yield [{ t: 1 }, { t: 25 }];
-    await vi.waitFor(() => expect(job.rows()).toHaveLength(1), 5000);
-    yield [{ t: 2, who: 'late' }];
-  }
-  const steps = [windows({ grace_ms: 0 }), WRITE];
-  const job = await jobOn('', steps, { ...FED, ...rest }, { blocks: [fed(script)] });
-  const { exitCode, summary, deadLetterFile } = await job.run();
-  expect([exitCode, summary]).toEqual([3, expect.stringContaining('Of them, 1 came after')]);
-  expect(lettersIn(deadLetterFile)).toMatchObject([{ value: '{"t":2,"who":"late"}' }]);
-  expect(job.rows().map(({ n }) => n)).toEqual([1, 1]);
-});
+it.each([{}, { error_handling: 'abort' }])(
+  'keeps and counts a late record, with %j',
+  async (rest) => {
+    async function* script() {
+      yield [{ t: 1 }, { t: 25 }];
+      await vi.waitFor(() => expect(job.rows()).toHaveLength(1), 5000);
+      yield [{ t: 2, who: 'late' }];
+    }
+    const steps = [windows({ grace_ms: 0 }), WRITE];
+    const job = await jobOn('', steps, { ...FED, ...rest }, { blocks: [fed(script)] });
+    const { exitCode, summary, deadLetterFile } = await job.run();
+    expect([exitCode, summary]).toEqual([3, expect.stringContaining('Of them, 1 came after')]);
+    expect(lettersIn(deadLetterFile)).toMatchObject([{ value: '{"t":2,"who":"late"}' }]);
+    expect(job.rows().map(({ n }) => n)).toEqual([1, 1]);
+  },
+);
 
 async function cutShort(job) {
   const run = await job.job.start();
@@ -90,7 +93,10 @@ async function* half() {
 const whole = () => [[{ t: 1 }, { t: 25 }]];
 
 it('starts over if its input cannot resume and it has written nothing', async () => {
-  const job = await jobOn('', [windows(), table()], FED, { connections, blocks: [fed(half, whole)] });
+  const job = await jobOn('', [windows(), table()], FED, {
+    connections,
+    blocks: [fed(half, whole)],
+  });
   await cutShort(job);
   await job.run();
   const db = await open(join(job.dir, 'data/out.db'), []);

@@ -2,7 +2,11 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decimalOf, plus, valueOf } from '../../../../../../lib/apps/job/blocks/stateful/decimal.js';
+import {
+  decimalOf,
+  plus,
+  valueOf,
+} from '../../../../../../lib/apps/job/blocks/stateful/decimal.js';
 import { lettersIn } from '../../../../../support/jobs.js';
 import { COUNT, jobOn, WRITE } from '../../store/support.js';
 
@@ -66,7 +70,9 @@ describe('aggregate', () => {
     const job = await jobOn(csv, [step, WRITE]);
     const { exitCode, deadLetterFile } = await job.run();
     expect([exitCode, job.rows()]).toMatchObject([3, [{ sum: 7 }]]);
-    expect(lettersIn(deadLetterFile).map(({ value }) => JSON.parse(value).v)).toEqual('1 1 n/a 1e999 1'.split(' '));
+    expect(lettersIn(deadLetterFile).map(({ value }) => JSON.parse(value).v)).toEqual(
+      '1 1 n/a 1e999 1'.split(' '),
+    );
     expect(job.logs.join()).toContain("'v' is 'n/a', and must be a number");
   });
 
@@ -84,7 +90,10 @@ describe('aggregate', () => {
   it.each([
     [aggregate({ window: { size_ms: 1 } }), "A window needs 'time'"],
     [aggregate({ time: 't', window: {} }), 'window takes { size_ms }'],
-    [aggregate({ time: 't', window: { size_ms: 1, every_ms: 2 } }), 'every_ms is more than size_ms'],
+    [
+      aggregate({ time: 't', window: { size_ms: 1, every_ms: 2 } }),
+      'every_ms is more than size_ms',
+    ],
     [aggregate({ key: 'n' }), "already has the field 'n'"],
     [aggregate({ results: [{ field: 's', function: 'sum' }] }), "sum needs 'of'"],
     [{ ...aggregate({}), concurrency: 2 }, 'takes no concurrency'],
