@@ -8,6 +8,7 @@ import { stageOperator } from '../../kernel/flow/stage.js';
 import { mostOf, type Concurrency } from '../../kernel/lanes/adaptive.js';
 import { flattenedBy } from '../../kernel/lanes/carriers.js';
 import type { Handler, HandlerContext } from '../../kernel/lanes/handler.js';
+import { LOOK_AHEAD } from '../../kernel/lanes/lines.js';
 import { SinkStage, type SinkHooks } from '../../kernel/lanes/sink-stage.js';
 import { Stake, type Receipt } from '../../kernel/runs/receipt.js';
 import { laneSettings } from '../../strategies/handlers/lane-settings.js';
@@ -31,6 +32,9 @@ export interface SinkOptions<Batch> extends HandlerOptions<Batch, RecordOf<Batch
   /** Keeps each key's order among concurrent writes, by splitting batches between the lanes. */
   readonly key?: (record: RecordOf<Batch>) => Key;
 }
+
+/** Among a sink's options: each batch is one record, so with a `key` it looks as far ahead as `shard`. */
+export const SINGLY = Symbol('singly');
 
 /** The rules of `SinkOptions`, to spread beside a sink's own description. */
 export const sinkRules: Rules<SinkOptions<never>> = {
@@ -122,6 +126,7 @@ export function connectorSink<Batch>(
     concurrency,
     isOrdered: ordered,
     isPinned: key !== undefined,
+    lookAhead: key && SINGLY in options ? LOOK_AHEAD : undefined,
     carrier: () => flattenedBy(mergeMap),
   });
   const keyOf =

@@ -6,10 +6,10 @@ import { unbatch } from '../../../../operators/unbatch.js';
 import { wallTime } from '../../../base/clock.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import type { RunStore } from '../../../kernel/flow/start.js';
+import { SINGLY } from '../../../io/connector/sink.js';
 import { atAnyPace, roomFor } from '../../../kernel/flow/room.js';
 import { stageOperator } from '../../../kernel/flow/stage.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
-import { LOOK_AHEAD } from '../../../kernel/lanes/lines.js';
 import { BatchStage } from '../../../strategies/batching/batch-stage.js';
 import { DEFAULT_CONCURRENCY } from '../../../strategies/handlers/options.js';
 import type { StepState, TransformPlan, WriterPlan } from '../model/block.js';
@@ -114,8 +114,8 @@ function gathering({ label, use }: PlannedStep): Batches {
 function writing(step: PlannedStep, plan: WriterPlan, tally: Tally): Batches {
   const { label: name, keyOf: key, use } = step;
   const { concurrency = key && !plan.isSingle ? DEFAULT_CONCURRENCY : 1, ordered } = use.step;
-  const prefetch = plan.writesSingly && key ? LOOK_AHEAD : undefined;
-  const options = { ...attemptsOf(use.step), name, concurrency, ordered, key, prefetch };
+  const singles = plan.writesSingly && { [SINGLY]: true };
+  const options = { ...attemptsOf(use.step), name, concurrency, ordered, key, ...singles };
   // At subscription, since the pipe is built before the block is open.
   const write: Batches = (batches) =>
     defer(() => batches.pipe(plan.write({ ...options, onError: tally.reject })));

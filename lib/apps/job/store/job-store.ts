@@ -58,7 +58,7 @@ export class JobStore implements Participant {
   }
 
   /** Decides whether the run resumes, and clears what it must not find. */
-  async open(startOver: boolean, signal = new AbortController().signal): Promise<void> {
+  async open(startOver: boolean, signal: AbortSignal = new AbortController().signal): Promise<void> {
     const { log, replacements, input } = this.#job;
     if (startOver) {
       await this.#clear(this.lasting, signal);
@@ -87,7 +87,7 @@ export class JobStore implements Participant {
   }
 
   /** Clears the keys that were to be remembered until the input ended. */
-  async forgetInput(signal = new AbortController().signal): Promise<void> {
+  async forgetInput(signal: AbortSignal = new AbortController().signal): Promise<void> {
     for (const { label, use, state } of this.#job.steps) {
       if (use.block.name !== 'dedupe' || state?.outlivesInput) continue;
       await this.#clear(this.home, signal, `dedupe:${label}`);
