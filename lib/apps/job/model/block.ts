@@ -21,8 +21,6 @@ export type Transform = (
 interface BlockPlan {
   /** Connects and checks what it can. Every block's is awaited before any is used. */
   readonly open?: () => unknown;
-  /** For one that numbers records: the job resumes, and it has already given this many. */
-  readonly goOnAfter?: (count: number) => void;
 }
 
 /** What a source block does in one run. */
@@ -67,6 +65,8 @@ export interface StepState {
 export interface TransformPlan extends BlockPlan {
   readonly transform: Transform;
   readonly state?: StepState;
+  /** For one that numbers records: the job resumes, and it has already given this many. */
+  readonly goOnAfter?: (count: number) => void;
   /** It may take long over each record in turn, so the input's batches are fitted to its pace. */
   readonly goesOneByOne?: boolean;
   /** It waits for another system, so a timeout is an outage and no record's fault. */

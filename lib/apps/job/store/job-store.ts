@@ -58,7 +58,10 @@ export class JobStore implements Participant {
   }
 
   /** Decides whether the run resumes, and clears what it must not find. */
-  async open(startOver: boolean, signal: AbortSignal = new AbortController().signal): Promise<void> {
+  async open(
+    startOver: boolean,
+    signal: AbortSignal = new AbortController().signal,
+  ): Promise<void> {
     const { log, replacements, input } = this.#job;
     if (startOver) {
       await this.#clear(this.lasting, signal);
@@ -185,7 +188,7 @@ export class JobStore implements Participant {
     this.#last = { stored, own };
     const { input, steps } = this.#job;
     if (input.plan.resumes) return;
-    for (const { label, plan } of [input, ...steps]) {
+    for (const { label, plan } of steps) {
       const emitted = stored.steps.find((step) => step.label === label)?.emitted ?? 0;
       if ('goOnAfter' in plan) plan.goOnAfter?.(emitted);
     }

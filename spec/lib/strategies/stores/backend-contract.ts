@@ -46,6 +46,26 @@ export const changeOf = (key, expected, text?, times = {}) => ({
 export function itIsABackend(open: (name: string) => StateStore) {
   const fresh = (name = randomText()) => handleOn(open(name));
 
+  it('clears one shelf or a whole store, and no store whose name begins the same', async () => {
+    const name = randomText();
+    const [own, other] = [fresh(name), fresh(`${name}x`)];
+    const parts = ['a', 'ab', 'long'.repeat(50)];
+    const left = async ({ shelf, texts }) => [
+      ...(await Promise.all(parts.map((part) => texts(shelf('entries', part), ['k'])))).flat(),
+      ...(await texts(shelf('ids'), ['id'])),
+    ];
+    for (const { shelf, change, add } of [own, other]) {
+      for (const part of parts)
+        await change(shelf('entries', part), [changeOf('k', undefined, 'v')]);
+      await add(shelf('ids'), ['id']);
+    }
+    await own.backend.clear(own.shelf('entries', 'a'), signal);
+    expect(await left(own)).toEqual([undefined, 'v', 'v', '']);
+    await own.backend.clear(own.shelf('entries', ''), signal);
+    expect(await left(own)).toEqual([undefined, undefined, undefined, undefined]);
+    expect(await left(other)).toEqual(['v', 'v', 'v', '']);
+  });
+
   it.each(['keys', 'entries'])('adds, changes, leaves and deletes %s', async (kind) => {
     const { shelf, change, texts } = fresh();
     const [own, keys] = [shelf(kind), ['a', 'b', 'c', 'd']];

@@ -6,7 +6,7 @@ import { sluice } from '../../cli/sluice.js';
 
 export const ROWS = 12_000;
 /** Rows with a cell too many: before the first kill, and just after a commit may fall. */
-const BAD = [7, 2001, 3001];
+const BAD = [7, 2000, 3001];
 
 /** It rests until a commit is due, and dies a few batches later. */
 const KILLER = `
