@@ -102,6 +102,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   });
   const replace = async (signal: AbortSignal): Promise<void> => {
     if (outcome().exitCode !== 0) return;
+    await store?.checkIsAlone(signal);
     await replaceAll(job, tallies.counts(), handle.stats().state === 'draining', signal);
   };
   const last = job.replacements.at(-1);

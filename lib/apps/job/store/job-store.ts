@@ -19,6 +19,8 @@ import { hasRejectedAll } from '../run/verdict.js';
 import { journalOf, MARKS, readMark, START_OVER, type Journal, type Shapes } from './journal.js';
 import { digest, optionsOf, storeNameOf, type Stores } from './place.js';
 
+const NOT_ALONE = 'Another run of this job has used its store meanwhile. Run one at a time.';
+
 /** A job's store for one run. It adds the job's counts to each commit, so that the next run has them. */
 export class JobStore implements Participant {
   /** It has what belongs to one pass over the input. */
@@ -35,7 +37,7 @@ export class JobStore implements Participant {
   #ledger!: Ledger;
   #account: SourceAccount | undefined;
   /** What the store has, and this run's own totals as of then. */
-  #last = { stored: NO_TOTALS, own: NO_TOTALS };
+  #last: { stored: Totals; own: Totals; token?: string } = { stored: NO_TOTALS, own: NO_TOTALS };
   #prepared: { stored: Totals; own: Totals; token?: string; refused: number } | undefined;
   #refusing: Promise<unknown> = Promise.resolve();
   #isOver = false;
@@ -70,12 +72,7 @@ export class JobStore implements Participant {
     // The rows that wait to replace a table go with their run.
     if (startOver || replacements.length > 0) return this.#clear(this.home, signal);
 
-    const rows = await this.#backend.load(
-      this.#shelfOf(this.home, 'marks'),
-      Object.values(MARKS).map(shortKey),
-      signal,
-    );
-    const textOf = (name: string): string | undefined => rows.get(shortKey(name))?.text;
+    const textOf = await this.#loadMarks(signal);
     const journal = journalOf(textOf(MARKS.journal), textOf(MARKS.refusals));
     if (journal && !journal.isTracked && !input.plan.resumes && this.#startsOver(journal)) {
       log.info(`The last run was cut short, and ${input.label} cannot resume, so it starts over.`);
@@ -95,6 +92,14 @@ export class JobStore implements Participant {
       if (use.block.name !== 'dedupe' || state?.outlivesInput) continue;
       await this.#clear(this.home, signal, `dedupe:${label}`);
     }
+  }
+
+  /** Before a `REPLACE`: another run clears the store as it starts, and this one then lacks rows. */
+  async checkIsAlone(signal: AbortSignal): Promise<void> {
+    const tokens = [this.#last.token, this.#prepared?.token ?? this.#last.token];
+    const { token } = journalOf((await this.#loadMarks(signal))(MARKS.journal)) ?? {};
+    tokens.push(this.#last.token, this.#prepared?.token ?? this.#last.token);
+    if (!tokens.includes(token)) throw new SluiceError(NOT_ALONE);
   }
 
   get isOver(): boolean {
@@ -121,12 +126,14 @@ export class JobStore implements Participant {
   }
 
   async prepare(isLast: boolean): Promise<undefined> {
-    const { input } = this.#job;
+    const { input, replacements } = this.#job;
     const { marks } = this.#ledger;
     await this.#refusing;
     // The records that they stand for will not come again.
     await this.#rejections.file?.sync();
     await Promise.all(Object.values(MARKS).map((name) => marks.get(name)));
+    const { token } = journalOf(await marks.get(MARKS.journal)) ?? {};
+    if (replacements.length > 0 && token !== this.#last.token) throw new SluiceError(NOT_ALONE);
     const own = this.#tallies.totals(true);
     const stored = addTotals(this.#last.stored, this.#last.own, own);
     const isTracked = this.#account?.hasStore ?? false;
@@ -172,9 +179,7 @@ export class JobStore implements Participant {
 
   async rollBack(): Promise<void> {
     if (this.#job.replacements.length > 0) {
-      this.#job.run?.fail(
-        new SluiceError('Its work was discarded, as when it runs twice at once.'),
-      );
+      this.#job.run?.fail(new SluiceError(NOT_ALONE));
       return;
     }
     const { marks } = this.#ledger;
@@ -197,10 +202,15 @@ export class JobStore implements Participant {
   /** For an input that begins at its start each time. */
   #startsOver({ steps, hasReadAll }: Journal): boolean {
     const { input, definition, log } = this.#job;
-    const wouldRepeat = this.#job.steps.some(
-      ({ plan }, at) => 'write' in plan && !plan.overwrites && steps[at + 1]?.received,
+    const all = this.#job.steps;
+    const hasLeftTraces = all.some(
+      ({ plan, state }, at) =>
+        ('write' in plan ? !plan.overwrites : state?.outlivesInput) && steps[at + 1]?.received,
     );
-    if (!wouldRepeat) return true;
+    if (!hasLeftTraces) return true;
+    // It drops what comes again, before that can do any harm.
+    const first = all.find(({ plan, state }) => 'write' in plan || state);
+    if (first?.use.block.name === 'dedupe') return false;
     if (definition.input.block.name === 'std.read') {
       log.warn(`${input.label} takes what it is given now as new. If it is not, ${START_OVER}.`);
     } else if (hasReadAll) {
@@ -237,6 +247,12 @@ export class JobStore implements Participant {
     throw new SluiceError(
       `The job's store was made with another ${changed}. Change that back, or ${START_OVER}.`,
     );
+  }
+
+  async #loadMarks(signal: AbortSignal): Promise<(name: string) => string | undefined> {
+    const keys = Object.values(MARKS).map(shortKey);
+    const rows = await this.#backend.load(this.#shelfOf(this.home, 'marks'), keys, signal);
+    return (name) => rows.get(shortKey(name))?.text;
   }
 
   get #backend(): Backend {

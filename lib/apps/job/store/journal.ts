@@ -47,10 +47,7 @@ export function readMark<T extends { version: 1 }>(
 }
 
 /** The journal, with the refusals that belong to its commit. */
-export function journalOf(
-  text: string | undefined,
-  other: string | undefined,
-): Journal | undefined {
+export function journalOf(text: string | undefined, other?: string): Journal | undefined {
   const journal = readMark<Journal>(text, ({ steps, files }) =>
     [steps, files].every(Array.isArray),
   );

@@ -7,7 +7,7 @@ import type { JobRecord } from '../../../../config/records/record.js';
 import { parseJson } from '../../../../io/json/parse-json.js';
 import type { TimeWindow, WindowResult } from '../../../../strategies/time/aggregate-options.js';
 import { timeReader } from '../../../../strategies/time/event-time.js';
-import type { StepState, TransformPlan } from '../../model/block.js';
+import type { StepState, Transform, TransformPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { columnOf, isEmpty, keyText, withColumns, type Column } from './columns.js';
 import { FOLDS } from './functions.js';
@@ -49,6 +49,8 @@ export async function planAggregate(
 
   function read(values: unknown[], record: JobRecord): Reading {
     const at = values[keys.length];
+    if (at === undefined)
+      throw new TypeError(`The record has no field '${clock.name}' for its time.`);
     const reading = {
       key: keyText(keys, values),
       time: timeOf(typeof at === 'string' && MILLISECONDS.test(at) ? Number(at) : at),
@@ -104,10 +106,22 @@ export async function planAggregate(
     context.refuse(['window'], problem.replace(/(?<=[a-z])Ms\b/g, '_ms'));
   }
 
+  const readAll = withColumns([...keys, clock, ...folds.map(({ column }) => column)], read);
+  const unseen = new Set(folds.map(({ column }) => column));
+  // A sparse field is null, and so a misspelt one would pass unnoticed.
+  const transform: Transform = (records, call) => {
+    for (const column of records.length > 0 ? unseen : []) {
+      unseen.delete(column);
+      if (column.of(records).some((value) => value !== undefined)) continue;
+      context.log.warn(`${context.label}: the first records have no field '${column.name}'.`);
+    }
+    return readAll(records, call);
+  };
+
   const cure = window ? 'Give grace_ms' : 'Give time, window and grace_ms';
   return {
     isSingle: true,
-    transform: withColumns([...keys, clock, ...folds.map(({ column }) => column)], read),
+    transform,
     state: {
       stage,
       shape: [1, parts, time, window, results.map((result) => [result.function, result.of])],

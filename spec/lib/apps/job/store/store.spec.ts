@@ -138,3 +138,26 @@ it('closes the windows of an incremental read as later runs move time on', async
   }
   expect(await query(db, 'select n from t')).toEqual([{ n: 3 }]);
 });
+
+it('keeps the windows behind a dedupe when an input that cannot resume comes again', async () => {
+  const steps = [{ uses: 'dedupe', with: { key: 't', ttl_ms: 60_000 } }, windows(), table()];
+  const job = await jobOn('', steps, FED, { connections, blocks: [fed(half, whole)] });
+  await cutShort(job);
+  await job.run();
+  const db = await open(join(job.dir, 'data/out.db'), []);
+  expect(await query(db, 'select n from t')).toEqual([{ n: 1 }, { n: 1 }]);
+});
+
+it('fails a REPLACE whose store another run has used, and leaves the table whole', async () => {
+  async function* slow() {
+    yield [{ t: 1 }];
+    await vi.waitFor(() => expect(first.stats().commits.count).toBeGreaterThan(0), 5000);
+    await job.run();
+  }
+  const steps = [windows(), table({ load_strategy: 'REPLACE' })];
+  const job = await jobOn('', steps, FED, { connections, blocks: [fed(slow, whole)] });
+  const first = await job.job.start();
+  await expect(first.done).rejects.toThrow(/Another (run|process)/);
+  const db = await open(join(job.dir, 'data/out.db'), []);
+  expect(await query(db, 'select n from t')).toEqual([{ n: 1 }, { n: 1 }]);
+});

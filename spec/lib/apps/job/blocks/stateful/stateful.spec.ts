@@ -76,6 +76,12 @@ describe('aggregate', () => {
     expect(job.logs.join()).toContain("'v' is 'n/a', and must be a number");
   });
 
+  it('warns of a field that the records lack', async () => {
+    const job = await jobOn('w\n1\n', [aggregate({ results: of('sum') }), WRITE]);
+    await job.run();
+    expect(job.logs).toEqual(["aggregate: the first records have no field 'v'."]);
+  });
+
   it('writes nothing in a preview', async () => {
     const csv = `k\n${'a\n'.repeat(20)}b\n`;
     const job = await jobOn(csv, [aggregate({ key: 'k' }), dedupe({ key: 'k' }), WRITE]);
