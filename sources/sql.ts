@@ -2,6 +2,7 @@ import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, type Rule } from '../lib/base/options.js';
 import { outageRetry, retrying } from '../lib/base/retry.js';
+import type { AckPart } from '../lib/io/connector/partial-acks.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { databaseOf, isTransient } from '../lib/systems/databases.js';
 import { LostConnectionError, NoAnswerError } from '../lib/systems/sql/errors.js';
@@ -12,9 +13,14 @@ import {
   type ReadSqlOptions,
   type SqlQuery,
 } from '../lib/systems/sql/options.js';
-import { SqlCursor, type ReadContext } from '../lib/systems/sql/reading/cursor.js';
-import { readIncrementally, type RowDelivery } from '../lib/systems/sql/reading/incremental.js';
+import {
+  SqlCursor,
+  type ReadContext,
+  type RowDelivery,
+} from '../lib/systems/sql/reading/cursor.js';
+import { readIncrementally } from '../lib/systems/sql/reading/incremental.js';
 import { readOnce } from '../lib/systems/sql/reading/once.js';
+import { digestOf } from '../lib/systems/sql/reading/resuming.js';
 import type { ValueForm } from '../lib/systems/sql/portal.js';
 import { checkpointTable } from './sql-checkpoints.js';
 
@@ -65,12 +71,24 @@ export function readSqlAs<Row>(
   return connectorSource<RowDelivery<Row>>(
     'readSql',
     { ...settings, flushMs },
-    ({ name, declare, log, wanted, outage }) => {
+    ({ name, declare, log, wanted, outage, hasStore, position, isInner }) => {
       let cursor: SqlCursor<Row> | undefined;
+      let partition = '';
+      const resume: ReadContext<Row>['resume'] = (id) => {
+        const { sql, parameters } = query.compile(db as never);
+        return position((partition = id ?? digestOf([sql, parameters, incremental?.column])));
+      };
+      const tracking = {
+        scope: 'readSql',
+        positionOf: (delivery: RowDelivery<Row>, count?: number) => delivery.positionAfter?.(count),
+        startsOver: !store,
+      };
       return {
         read(signal) {
           const context: ReadContext<Row> = {
             ...{ ...settings, ...database, name, declare, log, wanted, form, query, signal },
+            countsOnce: hasStore() && options.id !== null,
+            resume: hasStore() && options.id === undefined ? resume : undefined,
             retrying: (action) => retrying(action, retry, signal, outage),
             openCursor: (compiled, size) => (cursor = new SqlCursor(context, compiled, size)),
           };
@@ -78,8 +96,29 @@ export function readSqlAs<Row>(
         },
         isEndless: follow,
         ack: store && ((delivery) => delivery.ack?.()),
+        ackPart: store && inOrder(),
+        // A look-up for a record is made again whenever that record comes again.
+        tracking: store || !isInner() ? tracking : undefined,
+        partitionOf: () => partition,
+        partitions: () => [partition],
         close: () => cursor?.close(),
       };
     },
   );
+}
+
+/** A checkpoint passes only the rows before the first that is not finished. */
+function inOrder<Row>(): AckPart<RowDelivery<Row>> {
+  const progress = new WeakMap<object, { finished: Set<number>; count: number }>();
+  let last: Promise<unknown> = Promise.resolve();
+  return (delivery, indexes) => {
+    const own = progress.get(delivery) ?? { finished: new Set(), count: 0 };
+    progress.set(delivery, own);
+    for (const index of indexes) own.finished.add(index);
+    const before = own.count;
+    while (own.finished.delete(own.count)) own.count++;
+    if (own.count === before) return undefined;
+    const ack = () => delivery.ackFirst?.(own.count);
+    return (last = last.then(ack, ack));
+  };
 }

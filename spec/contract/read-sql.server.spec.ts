@@ -65,8 +65,6 @@ describe.each(['sqlite', 'postgres', 'mariadb'])('readSql on %s', (system) => {
       timeoutMs: 40_000,
       endless: true,
       acknowledges: true,
-      // A checkpoint passes whole windows.
-      faults: { ...faults, wholeAcks: true },
     },
   });
 });

@@ -21,6 +21,8 @@ export interface SourceContext {
   readonly wanted: () => number;
   /** Whether its subscriber has gone. It closes only once what it has emitted is settled. */
   readonly hasStopped: () => boolean;
+  /** It reads for one record of another source, within an operator such as `concatMap`. */
+  readonly isInner: () => boolean;
   /** Within `read`: the run has a store, which has a record of what this source has delivered. */
   readonly hasStore: () => boolean;
   /** Within `read`: the position that the store has for a partition. Go on after it. */
@@ -73,6 +75,7 @@ export function connectorSource<D extends Delivery<unknown>>(
       outage: member.outage,
       wanted: () => source.wanted,
       hasStopped: () => outlet.isStopped,
+      isInner: () => source.isInner,
       hasStore: () => source.hasStore,
       position: (partition = '') => source.position(partition),
       checkId: (record) => void (source.hasStore && idOf?.(record)),

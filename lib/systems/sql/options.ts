@@ -14,7 +14,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import type { ExpiringStateOptions } from '../../strategies/stores/store.js';
 
@@ -103,7 +103,8 @@ export const readOptions = {
   }),
 };
 
-export interface ReadSqlOptions<Row> extends OptionsOf<typeof readOptions> {
+export interface ReadSqlOptions<Row>
+  extends Omit<OptionsOf<typeof readOptions>, 'id'>, Identified<Row> {
   readonly incremental?: IncrementalOptions<Row>;
 }
 

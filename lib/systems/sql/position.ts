@@ -52,27 +52,35 @@ function operandOf({ type, value }: Mark): Sql {
   return sql.val(type === 'hex' ? Buffer.from(value, 'hex') : value);
 }
 
-export function toCheckpoint(column: string, { type, value, ties }: Position): string {
-  return JSON.stringify({ version: 1, column, type, value, ties });
+/** `read` is the id under which a run's store has a position that may be later. */
+export function toCheckpoint(column: string, position?: Position, read?: string): string {
+  const { type, value, ties } = position ?? {};
+  return JSON.stringify({ version: 1, column, type, value, ties, read });
 }
 
-export function fromCheckpoint(owner: string, column: string, checkpoint: string): Position {
+export function fromCheckpoint(
+  owner: string,
+  column: string,
+  checkpoint: string,
+): { readonly position?: Position | undefined; readonly read?: string | undefined } {
   const refusal = (reason: string) =>
     new DatabaseError(
       `${owner}: the checkpoint ${reason}. Use another, or delete it to read anew.`,
     );
-  const { version, column: savedColumn, type, value, ties } = fieldsOf(checkpoint);
+  const { version, column: savedColumn, type, value, ties, read: id } = fieldsOf(checkpoint);
+  const read = typeof id === 'string' ? id : undefined;
   if (version !== 1 && version !== undefined) {
     throw refusal(`has version ${describe(version)}, and this release reads only version 1`);
   }
   const shape = Object.entries(SHAPES).find(([name]) => name === type)?.[1];
-  if (!version || typeof value !== 'string' || !shape?.test(value) || !Number.isInteger(ties)) {
+  const hasPosition = typeof value === 'string' && shape?.test(value) && Number.isInteger(ties);
+  if (!version || !(hasPosition || (read && value === undefined))) {
     throw refusal('is damaged, or was not written by readSql');
   }
   if (savedColumn !== column) {
     throw refusal(`is for the column ${describe(savedColumn)}, not ${describe(column)}`);
   }
-  return { type, value, ties } as Position;
+  return { position: hasPosition ? ({ type, value, ties } as Position) : undefined, read };
 }
 
 function fieldsOf(json: string): Record<string, unknown> {

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import fc from 'fast-check';
 import { run, sink, start } from 'rx-sluice';
-import { readSql, toSql } from 'rx-sluice/sql';
+import { readSql, sqlState, toSql } from 'rx-sluice/sql';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { execute, idsOf, memoryStore, owned, rowsOf, tableOf, upTo } from './support.js';
 
@@ -112,6 +112,22 @@ export function testLateCommits(databaseOf, system) {
       await late.commit().execute();
       await run(pipeline);
       expect(seen).toEqual([1, 3, 2, 3]);
+    });
+
+    test('with a store, such a run leaves the newer rows for the next', async () => {
+      const { db, table, read, log, warnings, seen, keep, insert, begin } = await setUp();
+      const pipeline = read({ column: 'at', checkpoint: memoryStore(), waitMs: 300 }).pipe(keep);
+      const state = sqlState(db, table);
+      await insert(db, 1);
+      await run(pipeline, { state });
+      const late = await begin();
+      await insert(late, 2);
+      await insert(db, 3);
+      await run(pipeline, { state, log });
+      expect(warnings).toEqual([expect.stringContaining('leaves the newer rows')]);
+      await late.commit().execute();
+      await run(pipeline, { state });
+      expect(seen).toEqual([1, 2, 3]);
     });
 
     test.each(['reader', 'test'])(

@@ -5,6 +5,7 @@ import { checkpointTable, readSql } from 'rx-sluice/sql';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SERVER_SYSTEMS, startDatabase } from '../../support/databases.js';
 import { testBounds } from './bounds-cases.js';
+import { testCommits } from './commit-cases.js';
 import { testIncremental } from './incremental-cases.js';
 import { testLateCommits } from './late-commit-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
@@ -46,6 +47,7 @@ describe.each(SERVER_SYSTEMS)('%s', (system) => {
 
   testReading(single);
   testOneConnection(single);
+  testCommits(() => database.db);
   testIncremental(() => database.db, KINDS[system], 15);
 
   testLateCommits(() => database, system);

@@ -4,6 +4,7 @@ import { run, sink } from 'rx-sluice';
 import { openSqlite, readSql, toSql } from 'rx-sluice/sql';
 import { take } from 'rxjs';
 import { describe, expect, test } from 'vitest';
+import { testCommits } from './commit-cases.js';
 import { testIncremental } from './incremental-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
 import {
@@ -23,6 +24,7 @@ const inMemory = () => owned(openSqlite(':memory:'));
 
 describe('a file', () => {
   testReading(sqliteFile);
+  testCommits(sqliteFile);
 
   test('an endless raw query is read on demand', async () => {
     const query = sql`with recursive up(id) as (select 1 union all select id + 1 from up) select * from up`;

@@ -10,6 +10,7 @@ import { withConnection } from '../kysely-internals.js';
 import type { SqlQuery } from '../options.js';
 import { hasSink } from '../writing/pool-users.js';
 import { throughPlugins } from './plugins.js';
+import type { PositionAfter } from './resuming.js';
 import type { Portal, ValueForm } from '../portal.js';
 
 interface CursorSetup extends Database, Deadlines {
@@ -19,11 +20,23 @@ interface CursorSetup extends Database, Deadlines {
   readonly maxHoldMs: number | null;
 }
 
+export interface RowDelivery<Row> {
+  readonly records: readonly Row[];
+  readonly ack?: (() => Promise<void>) | undefined;
+  /** Its first `count` rows are finished. */
+  readonly ackFirst?: ((count: number) => Promise<void>) | undefined;
+  readonly positionAfter?: PositionAfter | undefined;
+}
+
 /** What one subscription reads with. */
 export interface ReadContext<Row>
   extends CursorSetup, Pick<SourceContext, 'name' | 'log' | 'wanted'> {
   readonly query: SqlQuery<Row>;
   readonly retrying: <R>(action: () => PromiseLike<R>) => Promise<R>;
+  /** The run has a store, in which no row may count twice. */
+  readonly countsOnce: boolean;
+  /** If that store keeps positions, gives the one of the read with this id, or else of the query. */
+  readonly resume: ((id?: string) => Promise<string | undefined>) | undefined;
   /** It has one cursor at a time, and closes the last when it ends. */
   readonly openCursor: (query: CompiledQuery<Row>, firstSize: number) => SqlCursor<Row>;
 }

@@ -2,18 +2,21 @@ import { sleep } from '../../../base/clock.js';
 import type { SettingsOf } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
 import { Checkpoint } from '../../../io/connector/checkpoint.js';
+import { randomText } from '../../../strategies/stores/format.js';
 import { DatabaseError, RowError } from '../errors.js';
 import type { CheckpointStore, incrementalOptions } from '../options.js';
 import { fromCheckpoint, isCounted, toCheckpoint, type Mark, type Position } from '../position.js';
-import type { ReadContext, SqlCursor } from './cursor.js';
+import type { ReadContext, RowDelivery, SqlCursor } from './cursor.js';
 import { LateCommits, tickOf } from './late-commits.js';
+import { GivenRows } from './resuming.js';
 import { RisingColumn } from './rising-column.js';
 
 type Settings = SettingsOf<typeof incrementalOptions>;
 
-export interface RowDelivery<Row> {
-  readonly records: readonly Row[];
-  readonly ack?: () => Promise<void>;
+interface Page<Row> {
+  readonly rows: Row[];
+  /** Of a window's last page. */
+  readonly end: Position | undefined;
 }
 
 /** Reads window after window, in rounds that each go up to the highest value seen at their start. */
@@ -24,33 +27,47 @@ export async function* readIncrementally<Row>(
 ): AsyncGenerator<RowDelivery<Row>> {
   const { column, follow, pollMs, lagMs } = settings;
   const { name, signal, fetchSize, retrying } = context;
-  const checkpoint = new Checkpoint<Position | undefined>((position) =>
-    retrying(async () => position && (await store?.save(toCheckpoint(column, position)))),
-  );
-  const saved = await retrying(async () => store?.load());
-  let position = saved == null ? undefined : fromCheckpoint(name, column, saved);
-  let settled = position;
   const rising = await retrying(() => RisingColumn.of(context, column));
+  const start = await startOf(context, rising, column, store);
+  const { given, save } = start;
+  const checkpoint = new Checkpoint<Position | undefined>(async (at) => at && save(at));
+  let { position } = start;
+  let settled = position;
   // A read that nothing takes up again passes no row for good.
   const goesOn = follow || store !== undefined;
   const late = goesOn ? await lateCommitsOf(context, rising, settings) : undefined;
 
   let open: { readonly cursor: SqlCursor<Row>; readonly end: Position } | undefined;
-  async function nextPage(ceiling: Mark | undefined): Promise<Row[] | undefined> {
+  async function nextPage(ceiling: Mark | undefined): Promise<Page<Row> | undefined> {
     if (!open) {
       const size = Math.min(fetchSize, context.wanted());
       const window = await rising.window(position, ceiling, size, late);
-      if (!window) return undefined;
+      if (!window || (late?.isUnsettled && context.countsOnce)) return undefined;
       open = { cursor: context.openCursor(window.query, size + 1), end: window.end };
+      given?.beginWindow();
     }
     const { cursor, end } = open;
     // After a failure, the window is read again from its start.
     open = undefined;
     // This finishes a window, and so frees the connection, unless very many or very large rows tie.
     const rows = await cursor.next(2 * fetchSize);
-    if (cursor.isDone) position = end;
-    else open = { cursor, end };
-    return rows;
+    if (!cursor.isDone) open = { cursor, end };
+    return { rows, end: cursor.isDone ? end : undefined };
+  }
+
+  function deliveryOf({ rows, end }: Page<Row>): RowDelivery<Row> {
+    const from = position;
+    position = end ?? position;
+    if (!late?.isUnsettled) settled = position;
+    const taken = given?.take(rows, end && { ...end, checkpoint: toCheckpoint(column, end) });
+    if (!store) return { records: rows, ...taken };
+    const { finish, reach } = checkpoint.trackInParts(settled);
+    if (end !== settled || !end) return { records: rows, ...taken, ack: finish };
+    const ackFirst = async (count: number): Promise<void> => {
+      const reached = await rising.before(from, end, rows.length - count);
+      if (reached) await reach(reached);
+    };
+    return { records: rows, ...taken, ack: finish, ackFirst };
   }
 
   for (;;) {
@@ -62,13 +79,51 @@ export async function* readIncrementally<Row>(
       if (waitMs > 0) await sleep(waitMs, signal);
       await late?.outwait(ceiling);
     }
-    for (let records; (records = await retrying(() => nextPage(ceiling)));) {
-      if (!late?.isUnsettled) settled = position;
-      yield { records, ack: store && checkpoint.track(settled) };
-    }
+    for (let page; (page = await retrying(() => nextPage(ceiling)));) yield deliveryOf(page);
     if (!follow) return;
+    given?.endRound();
     await sleep(pollMs, signal);
   }
+}
+
+/**
+ * Finds where to go on. A run's store may be ahead of the checkpoint. It has its position under an id
+ * that the checkpoint holds, so that deleting the checkpoint still makes a read start over.
+ */
+async function startOf<Row>(
+  context: ReadContext<Row>,
+  rising: RisingColumn<Row>,
+  column: string,
+  store: CheckpointStore | undefined,
+) {
+  const { name, retrying, resume } = context;
+  const text = await retrying(async () => store?.load());
+  const saved = text == null ? {} : fromCheckpoint(name, column, text);
+  const read = resume && store ? (saved.read ?? randomText()) : undefined;
+  const save = (position: Position | undefined) =>
+    retrying(async () => void (await store?.save(toCheckpoint(column, position, read))));
+  if (!resume) return { position: saved.position, save, given: undefined };
+
+  const stored = await resume(read);
+  const own = saved.position ? toCheckpoint(column, saved.position) : '';
+  const given = new GivenRows(name, column, stored, own);
+  const { position } = given.checkpoint ? fromCheckpoint(name, column, given.checkpoint) : saved;
+  if (read !== saved.read || given.checkpoint !== own) await save(position);
+  if (!position || stored !== undefined) return { position, save, given };
+
+  // If no row has joined those with the checkpoint's value, an earlier run has given them all.
+  const withTies = await retrying(async () => {
+    const ties = new GivenRows(name, column, undefined, own);
+    const cursor = context.openCursor(rising.rows('>=', position, position), 2);
+    let count = 0;
+    do {
+      const rows = await cursor.next(context.fetchSize);
+      count += rows.length;
+      ties.take(rows, cursor.isDone ? { ...position, checkpoint: own } : undefined);
+    } while (!cursor.isDone);
+    return count > position.ties ? undefined : ties;
+  });
+  return { position, save, given: withTies ?? given };
 }
 
 async function lateCommitsOf<Row>(

@@ -41,7 +41,7 @@ export class LateCommits {
   }
 
   async #until(obstacle: () => Promise<string | undefined>): Promise<void> {
-    const { name, log, signal, retrying } = this.context;
+    const { name, log, signal, retrying, countsOnce } = this.context;
     const since = steadyTime();
     let isTold = false;
     for (let pauseMs = 5; !this.isUnsettled; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
@@ -55,7 +55,9 @@ export class LateCommits {
         this.isUnsettled = true;
         log.warn(
           `${name} leaves its checkpoint where it is, because of ${what}. ` +
-            'The rows that it reads from here on come again in the next run.',
+            (countsOnce
+              ? 'It leaves the newer rows for the next run.'
+              : 'The rows that it reads from here on come again in the next run.'),
         );
         return;
       }

@@ -93,10 +93,29 @@ export class RisingColumn<Row> {
     const tiesAtStart = start && (next ? await this.#count(start) : ties);
     const hasNewTies = tiesAtStart !== start?.ties;
     if (!next && !hasNewTies) return undefined;
-    const rows = sql<Row>`select * from ${this.source}
-      where ${this.#is(hasNewTies ? '>=' : '>', start)} and ${this.#is('<=', end)}
-      order by ${this.column}`;
-    return { query: rows.compile(this.context.db), end: { ...end, ties } };
+    return { query: this.rows(hasNewTies ? '>=' : '>', start, end), end: { ...end, ties } };
+  }
+
+  rows(from: '>' | '>=', start: Mark | undefined, end: Mark): CompiledQuery<Row> {
+    return sql<Row>`select * from ${this.source}
+      where ${this.#is(from, start)} and ${this.#is('<=', end)}
+      order by ${this.column}`.compile(this.context.db);
+  }
+
+  /**
+   * The last position in a window that passes none of its last `left` rows. They are counted from its
+   * end, so that a row which has been changed or deleted since can only make the position lower.
+   */
+  async before(
+    start: Mark | undefined,
+    end: Position,
+    left: number,
+  ): Promise<Position | undefined> {
+    const below = (mark: Mark) => sql`${this.#is('>', start)} and not (${this.#is('>=', mark)})`;
+    const skipped = sql`desc limit 1 offset ${sql.lit(left - end.ties - 1)}`;
+    const first = left > end.ties ? await this.#lastOf(below(end), skipped) : end;
+    const mark = first && (await this.#lastOf(below(first), sql`desc limit 1`));
+    return mark && { ...mark, ties: await this.#count(mark) };
   }
 
   async #isCommitted(
