@@ -30,6 +30,9 @@ export interface CodecInput extends FileContent<Chunk> {
   readonly reject: (row: BadRow, problem: string, options?: ErrorOptions) => Promise<void>;
 }
 
+/** For an array that `decode` gives: its records as the file has them, where a user's code makes them. */
+export const textsOf = new WeakMap<readonly unknown[], readonly string[]>();
+
 /** A row that could not be made into a record, as `onError` gets it. */
 export interface BadRow {
   /** The line on which it begins, counted from 1. */

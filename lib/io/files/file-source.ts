@@ -1,7 +1,10 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Observable } from 'rxjs';
 import { OptionError } from '../../base/errors.js';
 import { checkArgument, describe, either, type Rule } from '../../base/options.js';
 import { isIterable, Reader, type SourceInput } from '../../kernel/flow/reader.js';
+import type { ByPosition } from '../../kernel/runs/commits.js';
 import { checkText } from '../codecs/check-text.js';
 import type { Chunk, CodecInput } from '../codecs/codec.js';
 import { contentOf } from '../codecs/gzip.js';
@@ -10,6 +13,7 @@ import { connectorSource } from '../connector/source.js';
 import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
+import { Bookmark, type Placed } from './bookmark.js';
 
 /** Larger chunks are cut up, so that a file passed as one buffer is still parsed on demand. */
 const CHUNK_LENGTH = 64 * 1024;
@@ -38,7 +42,7 @@ export function fileSource<T>(
   // A file never idles, so a slow disk is no reason for a short batch.
   const { flushMs = isPath(input) ? null : undefined, onProgress, onError, encoding } = options;
 
-  const checked = (signal: AbortSignal) => async (): Promise<void> => {
+  const checkEncoding = async (signal: AbortSignal): Promise<void> => {
     if (!encoding || !(origin instanceof PathLocation)) return;
     // A named pipe has no size, and can be read only once. The read tells of any other trouble.
     if ((await origin.size().catch(() => 0)) === 0) return;
@@ -48,7 +52,8 @@ export function fileSource<T>(
   return connectorSource(kind, { ...options, flushMs }, (context) => {
     const reader = new Reader<Chunk>();
     let closing: Promise<void> | undefined;
-    function read(signal: AbortSignal): AsyncIterable<{ records: readonly T[] }> {
+    const tracking = isStream(origin) ? undefined : trackingOf(origin);
+    function read(signal: AbortSignal): AsyncIterable<Placed<T>> {
       const { name, chunks, seek } = isStream(origin)
         ? { name: context.name, chunks: origin, seek: undefined }
         : contentOf(origin, () => storedBytes(origin, signal, onProgress));
@@ -58,20 +63,62 @@ export function fileSource<T>(
         closing = reader.close(true);
         closing?.catch(() => undefined); // `close` reports it.
       });
-      const reject: CodecInput['reject'] = (row, problem, errorOptions) => {
-        const error = new FileError(name, row.line, problem, errorOptions);
-        if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
-        return context.reject(row, error, onError);
+      let bookmark: Bookmark | undefined;
+      const reject: CodecInput['reject'] = async (row, problem, errorOptions) => {
+        if (!bookmark?.isBehind) {
+          const error = new FileError(name, row.line, problem, errorOptions);
+          if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
+          await context.reject(row, error, onError);
+        }
+        bookmark?.note(row.text);
       };
-      const { declare } = context;
-      return delivered(
-        checked(signal),
-        context.wanted,
-        decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare }),
-      );
+      async function* placed(): AsyncGenerator<Placed<T>> {
+        await checkEncoding(signal);
+        const { declare } = context;
+        const runs = decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare });
+        if (tracking && options.id === undefined && context.hasStore()) {
+          bookmark = new Bookmark(name, await context.position());
+          yield* after(bookmark, runs, context.hasStopped, options.onResume);
+        } else for await (const records of runs) yield { records };
+      }
+      return delivered(placed(), context.wanted);
     }
-    return { read, close: () => closing };
+    return { read, close: () => closing, tracking };
   });
+}
+
+/** A pipe or a device does not give its bytes again. */
+function trackingOf(location: FileLocation): ByPosition<Placed<unknown>> | undefined {
+  const isOnDisk = location instanceof PathLocation;
+  try {
+    if (isOnDisk && !statSync(location.name).isFile()) return undefined;
+  } catch {
+    // The path may stand for a series. The read tells of any other trouble.
+  }
+  return {
+    scope: `file:${isOnDisk ? resolve(location.name) : location.name}`,
+    positionOf: ({ records, positionAt }, count = records.length) => positionAt?.(count),
+    startsOver: true,
+  };
+}
+
+async function* after<T>(
+  bookmark: Bookmark,
+  runs: AsyncIterable<readonly T[]>,
+  hasStopped: () => boolean,
+  onResume: FileSourceOptions['onResume'],
+): AsyncGenerator<Placed<T>> {
+  for await (const records of runs) {
+    const placed = bookmark.place(records);
+    if (hasStopped()) return;
+    if (bookmark.isBehind) continue;
+    onResume?.(bookmark.passed);
+    onResume = undefined;
+    yield placed;
+  }
+  bookmark.end();
+  // It covers the bad rows after the last record.
+  yield bookmark.place([]);
 }
 
 async function* storedBytes(
@@ -90,16 +137,19 @@ async function* storedBytes(
 
 /** A drain finishes all of a delivery, so none is larger than is wanted. */
 async function* delivered<T>(
-  check: () => Promise<void>,
+  runs: AsyncIterable<Placed<T>>,
   wanted: () => number,
-  runs: AsyncIterable<readonly T[]>,
-): AsyncGenerator<{ records: readonly T[] }> {
-  await check();
-  for await (const records of runs) {
+): AsyncGenerator<Placed<T>> {
+  for await (const { records, positionAt } of runs) {
     let at = 0;
     // An empty one too, so that a run which has ended can stop the decoder there.
-    do yield { records: records.slice(at, (at += wanted())) };
-    while (at < records.length);
+    do {
+      const first = at;
+      yield {
+        records: records.slice(first, (at += wanted())),
+        positionAt: positionAt && ((count) => positionAt(first + count)),
+      };
+    } while (at < records.length);
   }
 }
 

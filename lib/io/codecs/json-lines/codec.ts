@@ -3,7 +3,7 @@ import { messageOf } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
-import type { CodecInput, FileEncoder } from '../codec.js';
+import { textsOf, type CodecInput, type FileEncoder } from '../codec.js';
 import { endLastLine } from './last-line.js';
 import { lineWithMarks, restoreMarks } from './marks.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
@@ -17,8 +17,16 @@ export async function* decodeJsonLines<T>(
   const declareStrings = stringDeclarer(input);
   for await (const { pieces, areLines } of piecesOf(input, settings)) {
     let records: T[] = [];
+    let texts: string[] = [];
+    const take = (count = records.length): T[] => {
+      const taken = records.slice(0, count);
+      textsOf.set(taken, texts);
+      [records, texts] = [[], []];
+      return taken;
+    };
     for (const { line, text, problem: known } of pieces) {
       if (known) {
+        yield take();
         await input.reject({ line, text }, known);
         continue;
       }
@@ -31,18 +39,18 @@ export async function* decodeJsonLines<T>(
           declareStrings(part);
           restoreMarks(part, text);
           const record = decode(part);
+          texts.push(records.length === before ? text : '');
           records.push(isPromiseLike(record) ? await record : record);
         }
       } catch (cause) {
         // Yielding first also lets a run that has ended stop here, before `onError` is called.
-        yield records.slice(0, before);
-        records = [];
+        yield take(before);
         const problem =
           value === undefined ? unparsable(cause, areLines) : refused(cause, settings);
         await input.reject({ line, text }, problem, { cause });
       }
     }
-    yield records;
+    yield take();
   }
 }
 

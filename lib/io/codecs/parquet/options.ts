@@ -5,7 +5,7 @@ import type { StageOptions } from '../../../kernel/flow/stage.js';
 import { batchSourceOptions } from '../../connector/options.js';
 import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
-import { progressRule } from '../options.js';
+import { progressRule, resumeOption } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
 import { TYPE_PATTERN, typeNamed } from './types.js';
 
@@ -47,6 +47,7 @@ export const readParquetOptions = {
     { default: 1024 * MEGABYTE, yaml: 'max_row_group_bytes' },
   ),
   onProgress: option(progressRule, 'Gets the share of the rows that is read, from 0 to 1.'),
+  onResume: resumeOption,
   ...batchSourceOptions,
 };
 

@@ -13,7 +13,7 @@ import { dateText } from '../../../../io/json/to-json.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { asRecord } from '../shared/as-record.js';
-import { messageIds, rowCounter } from '../shared/message-ids.js';
+import { messageIds } from '../shared/message-ids.js';
 import { checkReadable, claim, claimFile } from './claim.js';
 import { webEncoding } from './encoding.js';
 import { described, type Given } from './options.js';
@@ -74,8 +74,8 @@ export async function planParquet(
   context: BlockContext,
 ): Promise<SourcePlan> {
   const settings = fromYaml(described.readParquet, options);
-  const plan = await planFile(options, context, (path, { name, onProgress }) =>
-    readParquet(path, { ...settings, name, onProgress }).pipe(
+  const plan = await planFile(options, context, (path, { name, onProgress, onResume }) =>
+    readParquet(path, { ...settings, name, onProgress, onResume }).pipe(
       map((records) => records.map(asInJob)),
     ),
   );
@@ -94,8 +94,13 @@ async function planFile(
   return {
     open: () => checkReadable(path),
     progress: () => progress,
-    read: (reading) =>
-      source(path, { ...reading, onProgress }).pipe(messageIds(context, rowCounter())),
+    read(reading) {
+      let row = 0;
+      const onResume = (passed: number): void => void (row = passed);
+      return source(path, { ...reading, onProgress, onResume }).pipe(
+        messageIds(context, () => String(row++)),
+      );
+    },
   };
 }
 
