@@ -19,7 +19,7 @@ export function toParquet<Batch>(
   return fileSink(
     'toParquet',
     target,
-    options,
+    { ...options, isMergeable: true },
     parquetEncoders(settings.name ?? 'toParquet', settings),
   );
 }

@@ -17,6 +17,8 @@ export interface SinkMarks {
 
 /** How a last sink takes part in its run's commits, so that it holds each record once. */
 export interface SinkCommits {
+  /** Nothing after the sink does work. */
+  readonly isLast: boolean;
   /** The Kysely instance or Redis client of the run's store. */
   readonly client: object;
   /** Texts that are committed with the state, such as the length of a file. */
@@ -26,25 +28,31 @@ export interface SinkCommits {
   /** What waits in memory for the next commit has grown. Call it with 0 for work that takes none. */
   readonly grow: (bytes: number) => void;
   readonly cutNow: () => void;
+  /** The sink holds its records until the input ends, so no cut can come before. */
+  readonly waitForEnd: () => void;
   /** Resolves when all so far is committed or discarded, or at once if that must wait for the sink's own end. */
   readonly settle: () => Promise<void>;
   /** Sends an error down the pipeline, where `retry()` can see it. */
   readonly error: (error: unknown) => void;
 }
 
-export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void): SinkCommits | undefined {
+export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void, evenIfNotLast = false): SinkCommits | undefined {
   const commits = outlet.member.run.commits as Commits | undefined;
   const ledger = commits?.ledger;
-  if (!commits || !ledger || !isLast(outlet.port)) return undefined;
+  if (!commits || !ledger ) return undefined;
+  const isAtEnd = isLast(outlet.port);
+  if (!isAtEnd && !evenIfNotLast) return undefined;
   return {
+    isLast: isAtEnd,
     client: ledger.backend.client,
     marks: ledger.marks,
     join(participant) {
-      onJoin();
+      if (isAtEnd) onJoin();
       return commits.join(participant);
     },
     grow: ledger.grow.bind(ledger),
     cutNow: commits.cutNow.bind(commits),
+    waitForEnd: commits.waitForEnd.bind(commits),
     // An operator such as `concatMap` holds a receipt until what it has subscribed to completes.
     settle: () => (outlet.member.drains ? commits.settleEarly() : Promise.resolve()),
     error: outlet.error.bind(outlet),

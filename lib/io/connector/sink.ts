@@ -72,7 +72,9 @@ export interface SinkContext {
   /** In `flush`: a source waits for a batch that this very sink was given. */
   readonly isWaitedFor: () => boolean;
   /** From the first `write` on: the run's commits, if it has a store and nothing after this sink does work. */
-  readonly commits: () => SinkCommits | undefined;
+  readonly commits: (options?: { readonly evenIfNotLast: boolean }) => SinkCommits | undefined;
+  /** It has had a record that its source delivers again unless that is acknowledged or committed. */
+  readonly comesAgain: () => boolean;
   /** For a record whose write had seemed done: counts it, and does what `onError` says. Await it. */
   readonly reject: (record: unknown, error: unknown) => Promise<void>;
   /** `onError` is `'fail'`, so there is no need to look for a second bad record. */
@@ -88,6 +90,7 @@ class ConnectorStage<Batch> extends SinkStage<Batch> {
   setsPace: (() => boolean) | undefined;
   /** A shared source may belong to another run. */
   hasSeenReceipt = false;
+  hasSeenStake = false;
   isExact = false;
 
   override takeAtOnce(value: Batch, receipt: Receipt | undefined): boolean {
@@ -102,6 +105,7 @@ class ConnectorStage<Batch> extends SinkStage<Batch> {
 
   #meet(receipt: Receipt | undefined): void {
     this.hasSeenReceipt ||= receipt?.stake === Stake.ack;
+    this.hasSeenStake ||= receipt !== undefined && receipt.stake !== Stake.none;
     if (this.isExact && receipt) receipt.wasApplied = true;
   }
 
@@ -142,11 +146,12 @@ export function connectorSink<Batch>(
       declared,
       isBehindAcks: () => stage.hasSeenReceipt || stage.outlet.member.run.acknowledges,
       isWaitedFor: () => stage.hasSeenReceipt,
-      commits: () =>
+      comesAgain: () => stage.hasSeenStake,
+      commits: (options) =>
         commitsOfSink(stage.outlet, () => {
           stage.isExact = true;
           for (const { receipt } of stage.holding) if (receipt) receipt.wasApplied = true;
-        }),
+        }, options?.evenIfNotLast),
       async reject(value, error) {
         const { onError, name } = settings.policy;
         stage.outlet.member.noteFailure(error);

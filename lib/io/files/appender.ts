@@ -16,6 +16,9 @@ export interface Appending {
   /** For a target that cannot tell whether it holds anything, such as a stream. */
   readonly isStart?: boolean;
   readonly warn?: (message: string) => void;
+  readonly beforeReplacing?: (() => Promise<void>) | undefined;
+  /** A store has its length. So each write is noted, the note outlives it, and `append` always decides. */
+  readonly isMarked?: boolean;
 }
 
 /**
@@ -23,11 +26,14 @@ export interface Appending {
  * has bytes for it, and only then. It may go on after `close`.
  */
 export class Appender<T> {
+  /** How many bytes it has added. */
+  written = 0;
+  hasOpened = false;
   readonly #location: FileLocation;
   readonly #encoder: FileEncoder<T>;
   readonly #isNoted: boolean;
   #output: FileOutput | undefined;
-  #hasOpened = false;
+  #isMarked = false;
   /** How the file ends, as far as is known. */
   #end: 'unknown' | 'sound' | 'cut' = 'unknown';
   /** Nothing stands before the next write. */
@@ -43,14 +49,30 @@ export class Appender<T> {
   /** Writes all of the records or none. */
   write(records: readonly T[], appending: Appending): Promise<void> {
     return this.#inTurn(async () => {
-      const append = appending.append || this.#hasOpened;
+      const isMarked = (this.#isMarked = appending.isMarked ?? false);
+      const append = appending.append || (this.hasOpened && !isMarked);
       if (append && this.#end !== 'sound') await this.#mend(appending).catch(this.#fail);
       const chunk = await this.#encoder.encode(records, !append || (this.#isStart ?? true));
       this.#end = 'sound';
+      if (!append) await appending.beforeReplacing?.();
       await this.#add(chunk, append).catch((error: unknown) => {
-        this.#end = this.#hasOpened ? 'cut' : 'unknown';
+        this.#end = this.hasOpened ? 'cut' : 'unknown';
         this.#fail(error);
       });
+    });
+  }
+
+  /** Does now what the first write that appends would do first. */
+  mend(appending: Appending): Promise<void> {
+    return this.#inTurn(() => this.#mend(appending).then(() => this.#release()));
+  }
+
+  /** The file is about to be cut back. */
+  forget(): Promise<void> {
+    return this.#inTurn(() => {
+      if (this.#end === 'sound') this.#end = 'unknown';
+      this.#isStart = undefined;
+      return this.#release();
     });
   }
 
@@ -60,11 +82,14 @@ export class Appender<T> {
 
   async #add(chunk: Chunk, append: boolean): Promise<void> {
     const location = this.#location;
+    if (!append) await this.#release();
     this.#output ??= await (location instanceof PathLocation
-      ? location.open({ append, isNoted: this.#isNoted })
+      ? location.open({ append, isNoted: this.#isNoted, isMarked: this.#isMarked })
       : location.open?.({ append }));
-    this.#hasOpened = true;
-    await this.#output?.write(await storedForm(chunk, location));
+    this.hasOpened = true;
+    const bytes = await storedForm(chunk, location);
+    await this.#output?.write(bytes);
+    this.written += bytes.length;
     if (chunk.length > 0) this.#isStart = false;
   }
 

@@ -15,6 +15,8 @@ export interface DraftOptions {
   readonly rollMs?: number;
   /** With `append` and a path: once the file is too slow to write anew, a series takes over. */
   readonly outgrowsFile?: boolean;
+  /** An encoder may `resume` several files in turn, and so make one of them. */
+  readonly isMergeable?: boolean;
 }
 
 /**
@@ -61,9 +63,9 @@ export class Drafts {
   }
 
   /** For records that will not come again. Throws if the target can only be replaced. */
-  keepEarlierFiles(): void {
+  keepEarlierFiles({ isResumed = false } = {}): void {
     const { target, placing, options } = this;
-    if (placing !== 'replace' || options.append === false) return;
+    if (placing !== 'replace' || (options.append === false && !isResumed)) return;
     if (target instanceof StreamLocation) return;
     if (target instanceof PathLocation) this.placing = 'series';
     else if (target.beside) this.placing = 'beside';
@@ -97,12 +99,21 @@ export class Drafts {
     return target.beside(nameInSeries(target.name, wallTime(), ++this.#count));
   }
 
+  /** For a file that is published later: when the file at the path joins the series, if it has to. */
+  get seriesSince(): number | undefined {
+    return this.placing === 'series' ? this.#madeAt : undefined;
+  }
+
+  /** Call it once the last file is published. */
+  async endSeries({ name }: FileLocation): Promise<void> {
+    if (this.placing === 'series' && this.#count === 1) await leaveSeries(this.target.name, name);
+  }
+
   /** `isLast` says that the sink writes no more after it. */
   async publish(draft: FileDraft, location: FileLocation, isLast: boolean): Promise<void> {
-    const path = this.placing === 'series' ? this.target.name : undefined;
-    if (path) await joinSeries(path, this.#madeAt);
+    if (this.placing === 'series') await joinSeries(this.target.name, this.#madeAt);
     await draft.publish();
-    if (path && isLast && this.#count === 1) await leaveSeries(path, location.name);
+    if (isLast) await this.endSeries(location);
   }
 }
 

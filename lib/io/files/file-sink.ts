@@ -10,8 +10,9 @@ import { locationRule, type FileLocation } from '../locations/location.js';
 import { isPath, PathLocation, pathRule } from '../locations/path.js';
 import { StreamLocation, type OutputStream } from '../locations/stream.js';
 import type { DeclaredTypes } from '../values/value-type.js';
-import { Appender, type Appending } from './appender.js';
+import { Appender } from './appender.js';
 import { Drafts, type DraftOptions } from './drafts.js';
+import { Growing } from './growing.js';
 import { Series } from './series.js';
 
 /** A path, a `file:` URL, a location, or a writable stream, which stays open and stays yours. */
@@ -25,6 +26,7 @@ interface FileWriter<T> {
   close(isComplete: boolean, hasRunFailed: boolean): Promise<void>;
   readonly whenDurable?: () => Promise<void>;
   readonly flush?: () => void;
+  readonly setsPace?: () => boolean;
 }
 
 const streamRule = having('a writable Node stream', 'write', 'on');
@@ -38,7 +40,7 @@ export function fileSink<Batch>(
   kind: string,
   target: FileTarget,
   options: FileSinkOptions<Batch> & DraftOptions & { readonly isBehindAcks?: boolean },
-  newEncoder: (declared: DeclaredTypes) => FileEncoder<RecordOf<Batch>>,
+  newEncoder: (declared: DeclaredTypes, isPart?: boolean) => FileEncoder<RecordOf<Batch>>,
   handOver?: (whenDurable: () => Promise<void>) => void,
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument(
@@ -64,17 +66,13 @@ export function fileSink<Batch>(
 
   return connectorSink<Batch>(kind, options, (context) => {
     stream?.listen();
-    const { hasFailed, declared, warn } = context;
+    const { hasFailed, declared } = context;
     const isBehindAcks = (): boolean => options.isBehindAcks ?? context.isBehindAcks();
-    const appending = (): Appending => ({
-      append: options.append ?? isBehindAcks(),
-      isStart: !options.append,
-      warn,
-    });
+    const own = { ...context, isBehindAcks };
     const writer: FileWriter<RecordOf<Batch>> =
       way instanceof Drafts
-        ? new Series(way, () => newEncoder(declared), { ...context, isBehindAcks })
-        : growing(way, appending, stream !== undefined);
+        ? new Series(way, (isPart) => newEncoder(declared, isPart), own, handOver !== undefined)
+        : new Growing(way, location, options.append, own);
     if (writer.whenDurable) handOver?.(writer.whenDurable);
     return {
       write(batch) {
@@ -85,29 +83,9 @@ export function fileSink<Batch>(
       isOutage: (error) => error instanceof FileError,
       whenDurable: handOver ? undefined : writer.whenDurable,
       flush: writer.flush,
+      setsPace: writer.setsPace,
       close: (isComplete) =>
         writer.close(isComplete, hasFailed()).finally(() => stream?.stopListening()),
     };
   });
-}
-
-/** The subscriptions share the appender, so none wipes the file. */
-function growing<T>(
-  appender: Appender<T>,
-  appending: () => Appending,
-  isStream: boolean,
-): FileWriter<T> {
-  let isEmpty = true;
-  return {
-    write: (records) => appender.write(records, appending()).then(() => void (isEmpty = false)),
-    async close(isComplete) {
-      try {
-        // An empty input is a result too, and must not leave an earlier one in its place.
-        if (isComplete && isEmpty) await appender.write([], appending());
-      } finally {
-        // This waits for a write that is under way, and a stream may never finish one.
-        if (!isStream) await appender.close();
-      }
-    },
-  };
 }

@@ -51,13 +51,14 @@ export class PathLocation implements FileLocation {
     return closedOnError(await fs.open(this.name), seekableOver);
   }
 
-  /** With `isNoted`, `wasCutShort` can later tell whether the last write was finished. */
-  async open({ append, isNoted }: { append: boolean; isNoted?: boolean }): Promise<FileOutput> {
+  /** With `isNoted`, `wasCutShort` can later tell whether the last write was finished. With `isMarked` even after `close`. */
+  async open(options: { append: boolean; isNoted?: boolean; isMarked?: boolean }): Promise<FileOutput> {
+    const { append, isMarked = false, isNoted = false } = options;
     return closedOnError(await fs.open(this.name, 'a'), async (handle) => {
       // A named pipe or a device has no size, and cannot be truncated.
       if (!append && (await handle.stat()).size > 0) await handle.truncate();
-      const note = isNoted ? new WriteNote(this.name, handle.fd) : undefined;
-      let isKept = false;
+      const note = isNoted || isMarked ? new WriteNote(this.name, handle.fd) : undefined;
+      let isKept = isMarked;
       return {
         write(bytes) {
           note?.announce(bytes.length);
@@ -74,23 +75,40 @@ export class PathLocation implements FileLocation {
 
   /** A hidden file in the same folder, which is renamed. */
   async draft(): Promise<FileDraft> {
+    const draft = await this.hiddenDraft(randomUUID().slice(0, 8));
+    return { ...draft, publish: () => draft.finish().then(() => fs.rename(draft.path, draft.target)) };
+  }
+
+  /** Whoever finishes it renames `path` to `target`. */
+  async hiddenDraft(label: string) {
     const { name } = this;
     const old = await fs.stat(name).catch(() => undefined);
     if (old && !old.isFile()) throw new FileError(name, undefined, 'this is not a plain file.');
     if (old) await fs.access(name, constants.W_OK);
     const target = old ? await fs.realpath(name) : name;
-    const path = join(dirname(target), `.partial-${randomUUID().slice(0, 8)}-${basename(name)}`);
+    const path = join(dirname(target), `.partial-${label}-${basename(name)}`);
     const handle = await fs.open(path, 'ax', old?.mode);
     return {
-      write: (bytes) => appendWhole(handle, bytes),
-      async publish() {
+      path,
+      target,
+      write: (bytes: Uint8Array) => appendWhole(handle, bytes),
+      async finish() {
         // Else a power cut could leave an empty file where the old one was.
         await handle.sync().finally(() => handle.close());
         if (old) await fs.chmod(path, old.mode);
-        await fs.rename(path, target);
       },
       discard: () => handle.close().finally(() => fs.rm(path, { force: true })),
     };
+  }
+}
+
+/** Makes a file outlast a power cut, or the names in a folder, which Windows cannot do and need not. */
+export async function syncToDisk(path: string, { isFolder = false } = {}): Promise<void> {
+  try {
+    const handle = await fs.open(path, isFolder ? 'r' : 'r+');
+    await handle.sync().finally(() => handle.close());
+  } catch (error) {
+    if (!isFolder) throw error;
   }
 }
 

@@ -1,7 +1,8 @@
 // A CSV row that was cut in its last cell looks just like a whole one that lacks its line end.
 // Only its writer knows, so it notes in a hidden file where each write should end.
 import { closeSync, fstatSync, openSync, rmSync, writeSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { readFile, rm, stat } from 'node:fs/promises';
+import { uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 
 const VERSION = 1;
@@ -12,12 +13,25 @@ const noteOf = (path: string): string => join(dirname(path), `.writing-${basenam
 
 /** Whether a writer died before the file had all that it wrote, but perhaps for the last line end. */
 export async function wasCutShort(path: string): Promise<boolean> {
+  return (await bytesPastNote(path)) < -1;
+}
+
+/** Whether the file has more than its writer wrote. A note is not synced, so one from before a reboot cannot tell. */
+export async function wasAddedTo(path: string): Promise<boolean> {
+  if ((await bytesPastNote(path)) <= 0) return false;
+  return (await stat(noteOf(path))).mtimeMs > Date.now() - 1000 * uptime();
+}
+
+export const removeNote = (path: string): Promise<void> =>
+  rm(noteOf(path), { force: true }).catch(() => undefined);
+
+async function bytesPastNote(path: string): Promise<number> {
   try {
     const note = JSON.parse(await readFile(noteOf(path), 'utf8')) as Record<string, unknown>;
     const { ino, size } = await stat(path);
-    return note.version === VERSION && note.inode === ino && size < Number(note.end) - 1;
+    return note.version === VERSION && note.inode === ino ? size - Number(note.end) || 0 : 0;
   } catch {
-    return false;
+    return 0;
   }
 }
 

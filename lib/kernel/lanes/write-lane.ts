@@ -1,6 +1,7 @@
 import { PartialWriteError } from '../../base/errors.js';
 import type { Inlet } from '../flow/inlet.js';
 import type { Item } from '../flow/item.js';
+import { Stake } from '../runs/receipt.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
 import type { Suspects } from './suspects.js';
 import { sentBy } from '../flow/on-error.js';
@@ -94,8 +95,10 @@ export class WriteLane<T> extends Lane<T, T> {
 
   #passOn(written: T): void {
     const { whenDurable } = this.#hooks;
-    const receipt = whenDurable && this.item?.receipt?.claim();
-    if (receipt) {
+    const receipt = this.item?.receipt;
+    // With nothing at stake it would only hold up a cut.
+    if (whenDurable && receipt && receipt.stake !== Stake.none) {
+      receipt.claim();
       new Promise((resolve) => {
         resolve(whenDurable());
       }).then(receipt.release.bind(receipt), receipt.abandon.bind(receipt));

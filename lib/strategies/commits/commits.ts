@@ -50,6 +50,9 @@ export class Commits extends Cuts implements RunCommits<Member> {
 
   enlist(source: Enlisted, hasBegun: boolean): SourceAccount {
     const account = this.accounts.open(source, hasBegun ? undefined : this.ledger);
+    const { tracking } = source.hooks;
+    // The next run passes over what this one finishes, so a sink has to keep it.
+    if (account.hasStore && tracking && 'idsOf' in tracking) this.#run.acknowledges = true;
     for (const participant of this.participants.live) participant.meet?.(account);
     return account;
   }
@@ -88,6 +91,9 @@ export class Commits extends Cuts implements RunCommits<Member> {
   override waitForEnd(): void {
     super.waitForEnd();
     for (const then of this.#whenPutOff) then();
+    if (!this.isCutting || this.#isWorking || this.#isFinishing || this.#spoiled) return;
+    this.#isWanted = false;
+    this.#endCut();
   }
 
   /** Resolves once all so far is committed or discarded, or only the end of the run can do that. */

@@ -42,6 +42,7 @@ export class Ledger implements MarkKeeper {
   readonly #shelves = new Map<string, StoredShelf>();
   readonly #aborting = new AbortController();
   readonly #earlier: Promise<unknown> | undefined;
+  #writing: Promise<unknown> | undefined;
   #bytes = 0;
   #idleSince: number | undefined;
 
@@ -128,7 +129,7 @@ export class Ledger implements MarkKeeper {
     const commit = this.#commitOf({ shelves, ids, writes });
     for (;;) {
       try {
-        await this.#retrying((backend, signal) => backend.commit(commit, signal));
+        await (this.#writing = this.#retrying((backend, signal) => backend.commit(commit, signal)));
         break;
       } catch (error) {
         let isMended = false;
@@ -140,7 +141,9 @@ export class Ledger implements MarkKeeper {
     return true;
   }
 
-  commitAside(changes: ShelfChanges): Promise<void> {
+  async commitAside(changes: ShelfChanges): Promise<void> {
+    // It may expect a mark that is still on its way.
+    await this.#writing?.catch(() => undefined);
     const commit = this.#commitOf({ shelves: [changes], ids: [], writes: [] });
     return this.#retrying((backend, signal) => backend.commit(commit, signal));
   }

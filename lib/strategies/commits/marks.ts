@@ -19,6 +19,7 @@ export class Marks {
   readonly #keeper: MarkKeeper;
   readonly #shelf: ShelfName;
   #marks = new Map<string, Mark>();
+  readonly #forRun = new Set<string>();
 
   constructor(keeper: MarkKeeper, shelf: ShelfName) {
     this.#keeper = keeper;
@@ -34,6 +35,7 @@ export class Marks {
     name: string,
     { lastsForRun = false }: { lastsForRun?: boolean | undefined } = {},
   ): Promise<Stored> {
+    if (lastsForRun) this.#forRun.add(name);
     // A rollback meanwhile makes the answer useless.
     for (;;) {
       const marks = this.#marks;
@@ -61,6 +63,11 @@ export class Marks {
     const mark = this.#marks.get(name) as Mark;
     await this.#keeper.commitAside(this.#changesOf([changeOf(name, { ...mark, text })]));
     mark.stored = mark.text = text;
+  }
+
+  /** Before the last commit: reads those that it has to delete, and that a rollback has forgotten. */
+  async recall(): Promise<void> {
+    for (const name of this.#forRun) await this.get(name, { lastsForRun: true });
   }
 
   takeChanges(isLast: boolean): ShelfChanges | undefined {

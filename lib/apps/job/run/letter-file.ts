@@ -4,6 +4,7 @@ import { mkdir, open, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { letterInFile } from '../../../io/connector/dead-letter.js';
 import { cannotWrite } from '../../../io/locations/file-error.js';
+import { syncToDisk } from '../../../io/locations/path.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { JobFacts } from '../model/context.js';
 
@@ -45,7 +46,8 @@ export class LetterFile {
     const folder = dirname(this.path);
     await mkdir(folder, { recursive: true });
     const handle = await open(this.path, 'ax');
-    await Promise.all([folder, dirname(folder), dirname(dirname(folder))].map(syncFolder));
+    const folders = [folder, dirname(folder), dirname(dirname(folder))];
+    await Promise.all(folders.map((path) => syncToDisk(path, { isFolder: true })));
     return handle;
   }
 
@@ -53,9 +55,3 @@ export class LetterFile {
     throw cannotWrite(this.path, error);
   };
 }
-
-/** A new name is on disk only once its folder is. Windows cannot do this, and has no need. */
-const syncFolder = (path: string): Promise<void> =>
-  open(path)
-    .then((folder) => folder.sync().finally(() => folder.close()))
-    .catch(() => undefined);

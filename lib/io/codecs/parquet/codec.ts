@@ -21,15 +21,15 @@ export function parquetEncoders(
   sink: string,
   settings: Pick<SettingsOf<typeof toParquetOptions>, 'columns' | 'rowGroupSize' | 'append'>,
   { isForJob = false } = {},
-): (declared: DeclaredTypes) => FileEncoder {
+): (declared: DeclaredTypes, isPart?: boolean) => FileEncoder {
   const columns = new SinkColumns(sink, settings.columns, isForJob);
   const { rowGroupSize, append = false } = settings;
-  return (declared) => {
+  return (declared, isPart = false) => {
     let writer: RowGroupWriter | undefined;
     /** A file that this sink finds, until it has had a record. */
     let found: { name: string; fields: readonly Field[] } | undefined;
     const open = async (): Promise<RowGroupWriter> =>
-      (writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(rowGroupSize, append));
+      (writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(rowGroupSize, append || isPart));
     async function add(fields: readonly Field[], values: unknown[][]): Promise<Uint8Array> {
       try {
         return await (await open()).add(fields, values);

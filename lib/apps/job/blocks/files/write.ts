@@ -56,6 +56,7 @@ export async function planParquet(
     columns: options.columns === 'auto' ? undefined : options.columns,
     rowGroupSize: toParquetOptions.rowGroupSize.default,
     append,
+    isMergeable: true,
     rollMs: append ? options.flush_ms : undefined,
     outgrowsFile: options.append === undefined && context.inputResumes,
     // In lockstep or on a scheduler the turns are acknowledged too, whatever the input.
