@@ -36,7 +36,10 @@ export interface CommitHooks<T> {
   readonly partitionOf?: (item: T) => string;
   /** Those that are read now, so that one holds the watermark before its first record. */
   readonly partitions?: () => Iterable<string>;
-  /** Whether older records are yet to come, such as those of a dead reader. They hold the watermark. */
+  /**
+   * Whether older records are yet to come, such as those of a dead reader. They hold the watermark.
+   * One counts until `read` has yielded it.
+   */
   readonly hasStragglers?: () => PromiseLike<boolean> | boolean;
   /** Whether an item is one of those. It holds the watermark until it has gone on. */
   readonly isStraggler?: (item: T) => boolean;

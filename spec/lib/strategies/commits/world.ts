@@ -168,6 +168,7 @@ export class Broker {
   byIds(process = new Process(), { isOngoing = false, isEndless = false } = {}) {
     return this.#source(() => {
       const reader = {};
+      let isFetchingOld = false;
       const handBack = (messages) => {
         for (const message of messages) {
           if (this.#out.get(message) !== reader) continue;
@@ -177,7 +178,7 @@ export class Broker {
       };
       const leave = () => handBack([...this.#out.keys()]);
       const others = () => [...this.#out.keys()].filter((one) => this.#out.get(one) !== reader);
-      const hasStragglers = () => this.#returned.length + others().length > 0;
+      const hasStragglers = () => isFetchingOld || this.#returned.length + others().length > 0;
       const take = () => {
         const lines = [...this.#fresh, this.#returned].filter(({ length }) => length > 0);
         const line = this.#roll(8) === 0 ? others() : (lines[this.#roll(lines.length)] ?? []);
@@ -185,7 +186,10 @@ export class Broker {
         for (const message of messages) this.#out.set(message, reader);
         const records = messages.map(({ record }) => record);
         const [first] = messages;
-        return first && { ...first, messages, records, isNew: this.#fresh.includes(line) };
+        const isNew = this.#fresh.includes(line);
+        const onArrival = () => (isFetchingOld = false);
+        isFetchingOld = first !== undefined && !isNew;
+        return first && { ...first, messages, records, isNew, onArrival };
       };
       const isOver = () => !isEndless && this.#fresh.flat().length === 0 && !hasStragglers();
       process.onDeath.push(leave);
@@ -254,6 +258,7 @@ export class Broker {
     while (!signal.aborted && !process.isDead && !isOver()) {
       const delivery = take();
       await pause(delivery ? this.#delay() : 50);
+      delivery?.onArrival?.();
       if (delivery) yield delivery;
     }
   }
