@@ -1,8 +1,11 @@
 // Each `holds` is the bound that docs/contract.md gives for those options.
 import {
   acknowledge,
+  aggregate,
   batch,
+  dedupe,
   dropping,
+  join,
   lockstep,
   memoryState,
   parallel,
@@ -14,11 +17,12 @@ import {
   untilDrain,
 } from 'rx-sluice';
 import { operatorChecks } from 'rx-sluice/testing';
-import { defer, filter, identity, map, of, pipe, repeat } from 'rxjs';
+import { defer, EMPTY, filter, identity, map, of, pipe, repeat } from 'rxjs';
 import { describeContract } from './suite.js';
 
 const keyOf = ({ key }) => key;
 const isEven = ({ id }) => id % 2 === 0;
+const alone = { key: [() => null, () => null], time: [() => 0, () => 0], withinMs: 0, keep: 'left' };
 const retry = { attempts: 2, delayMs: 1 };
 const rate = { limit: 200, perMs: 5 };
 
@@ -152,6 +156,17 @@ describeContract(operatorChecks, {
     keeps: isEven,
     badOptions: { name: () => dropping(identity, { name: 1 }) },
   },
+  dedupe: {
+    make: () => dedupe({ id: ({ id }) => id, ttlMs: 60_000, prefetch: 20, state: memoryState() }),
+    holds: 21,
+    badOptions: { ttlMs: () => dedupe({ id: keyOf, ttlMs: 0 }) },
+  },
+  'join, whose records have no partners': {
+    make: () => (left) =>
+      join(left, EMPTY, { ...alone, prefetch: 20, state: memoryState() }).pipe(map((pair) => pair.left)),
+    holds: 21,
+    badOptions: { keep: () => join(EMPTY, EMPTY, { ...alone, keep: 'right' }) },
+  },
   untilDrain: { make: () => untilDrain(), holds: 0 },
   'shard, batch and unbatch in a pipe': {
     make: (work) =>
@@ -176,3 +191,17 @@ describeContract(
     },
   },
 );
+
+// It acknowledges a record once that is in its window, so only the check of its options applies.
+const counts = { time: () => 0, window: { sizeMs: 1 }, initial: () => 0, reduce: (n) => n + 1 };
+describeContract((subject) => operatorChecks(subject).filter(({ name }) => /option/.test(name)), {
+  aggregate: {
+    make: () => aggregate(counts),
+    holds: 1000,
+    badOptions: {
+      graceMs: () => aggregate({ ...counts, graceMs: -1 }),
+      window: () => aggregate({ ...counts, window: { sizeMs: 1, gapMs: 1 } }),
+      everyMs: () => aggregate({ ...counts, window: { sizeMs: 1, everyMs: 2 } }),
+    },
+  },
+});

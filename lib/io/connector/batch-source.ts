@@ -6,6 +6,7 @@ import type { Held } from '../../kernel/flow/item.js';
 import type { SourceInput } from '../../kernel/flow/reader.js';
 import type { Admitted, CommitHooks } from '../../kernel/runs/commits.js';
 import type { Receipt } from '../../kernel/runs/receipt.js';
+import { splittable, type Slice } from '../../kernel/runs/record-receipts.js';
 import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
@@ -13,7 +14,6 @@ import { streamSourceOptions, type StreamSourceOptions } from './options.js';
 import { Outstanding } from './outstanding.js';
 import { Pace } from './pace.js';
 import { PartialAcks, type AckPart } from './partial-acks.js';
-import { splittable, type Slice } from './record-receipts.js';
 
 /** What a system hands over at once. It is finished when every batch with a part of it is. */
 export interface Delivery<T> {

@@ -7,7 +7,7 @@ import { Flow } from '../stock/flow.js';
 import { Producer, type ProducerOwner } from './producer.js';
 import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import type { Account, Admitted, Enlisted } from '../runs/commits.js';
-import { Receipt } from '../runs/receipt.js';
+import { Receipt, Stake } from '../runs/receipt.js';
 import type { Member } from '../runs/run.js';
 import { Inner } from '../stock/flattening.js';
 import { chainFrom } from '../stock/port.js';
@@ -72,9 +72,13 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   get isInner(): boolean {
-    return [...chainFrom(this.outlet.port)].some(
-      (port) => port instanceof Inner && port.parcel.receipt,
-    );
+    return this.#outerReceipts.length > 0;
+  }
+
+  /** Those of the values that it reads for, within operators such as `concatMap`. */
+  get #outerReceipts(): Receipt[] {
+    const ports = [...chainFrom(this.outlet.port)];
+    return ports.flatMap((port) => (port instanceof Inner && port.parcel.receipt) || []);
   }
 
   open(open: () => Opening<T>): void {
@@ -128,9 +132,8 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   settle(item: unknown, finished: boolean): void {
     const { run, drains } = this.member;
-    if (!finished || !drains || run.commits === undefined || !this.#options.ack)
-      this.acknowledge(item, finished);
-    else run.commits.afterCommit(this.acknowledge.bind(this, item));
+    if (finished && drains && this.#options.ack) run.afterCommit(this.acknowledge.bind(this, item));
+    else this.acknowledge(item, finished);
   }
 
   readAgain(): void {
@@ -232,9 +235,11 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   #enlist(): void {
     const { run, drains } = this.member;
-    if (!drains || this.outlet.isStopped) return;
+    if (!run.commits || !drains || this.outlet.isStopped) return;
+    // Then it is a part of that record's work, which a cut has to wait for.
+    if (run.commits.stats && this.#outerReceipts.some(({ stake }) => stake > Stake.none)) return;
     try {
-      this.account = run.commits?.enlist(this, this.#hasBegun) as Account<T> | undefined;
+      this.account = run.commits.enlist(this, this.#hasBegun) as Account<T> | undefined;
     } catch (error) {
       this.#fail(error);
     }

@@ -100,6 +100,8 @@ export interface Enlisted<Member> {
 export interface RunCommits<Member> {
   /** Sources are held back until nothing is under way. */
   readonly isCutting: boolean;
+  /** Its stages have left, and all that they did is stored or discarded. */
+  readonly isSpent: boolean;
   /** Nothing, unless the run has a store. */
   readonly stats: CommitStats | undefined;
   enlist(source: Enlisted<Member>, hasBegun: boolean): Account<unknown>;

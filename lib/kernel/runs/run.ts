@@ -97,6 +97,8 @@ export class Run {
   isAborted = false;
   /** Set while a handle watches the run. */
   onFailure: ((error: unknown) => void) | undefined;
+  /** Those of the runs that it has adopted, which their stages go on using. */
+  #adoptedCommits: RunCommits<Member>[] = [];
   readonly #closing = new Set<Member>();
   readonly #whenClosed: (() => void)[] = [];
 
@@ -132,7 +134,7 @@ export class Run {
 
   abort(): void {
     this.isAborted = true;
-    this.commits?.abort();
+    for (const commits of this.#allCommits) commits.abort();
     for (const member of [...this.members]) member.hooks.abort?.();
   }
 
@@ -161,8 +163,33 @@ export class Run {
     const close = (): void => {
       this.whenClosed(callback);
     };
-    if (this.commits) this.commits.finish(close);
-    else close();
+    const all = this.#allCommits;
+    const next = (): void => {
+      const commits = all.pop();
+      if (commits) commits.finish(next);
+      else close();
+    };
+    next();
+  }
+
+  /** Says later whether all that has been done so far is stored. With no store, it says yes at once. */
+  afterCommit(settle: (isCommitted: boolean) => void): void {
+    if (this.commits === undefined && this.#adoptedCommits.length === 0) {
+      settle(true);
+      return;
+    }
+    const all = this.#allCommits;
+    let [left, areAll] = [all.length, true];
+    for (const commits of all) {
+      commits.afterCommit((isCommitted) => {
+        areAll &&= isCommitted;
+        if (--left === 0) settle(areAll);
+      });
+    }
+  }
+
+  get #allCommits(): RunCommits<Member>[] {
+    return this.commits ? [...this.#adoptedCommits, this.commits] : [...this.#adoptedCommits];
   }
 
   whenClosed(callback: () => void): void {
@@ -190,6 +217,9 @@ export class Run {
       member.join(member.anchor && members.has(member.anchor.member) ? member.anchor : anchor);
       if (isClosing) this.awaitClosing(member);
     }
+    const all = new Set([...this.#adoptedCommits, ...orphan.#allCommits]);
+    this.#adoptedCommits = [...all].filter((one) => one !== this.commits && !one.isSpent);
+    orphan.#adoptedCommits = [];
     this.isEndless ||= orphan.isEndless;
     this.acknowledges ||= orphan.acknowledges;
     if (this.isDraining) this.drain();

@@ -173,7 +173,7 @@ export class BatchStage<T> extends Stage<T, T[]> {
         this.#open.delete(key);
         this.#openRecords -= records.length;
         this.#openBytes -= batch.weight;
-        this.#closed.push(new Item(records, receipt, 0));
+        this.#closed.push(new Item(records, batch.keepingPartitions(records, receipt), 0));
         this.wake();
       },
     );

@@ -1,6 +1,7 @@
 import { bufferCount, bufferTime, Observable, Subscription, take, type Subscriber } from 'rxjs';
 import { after, wallTime } from '../../base/clock.js';
 import { Receipt } from '../../kernel/runs/receipt.js';
+import { splittable } from '../../kernel/runs/record-receipts.js';
 
 export interface BatchLimits {
   readonly size: number;
@@ -18,6 +19,8 @@ export class OpenBatch<T> {
   /** For the owner's own measure, such as bytes. */
   weight = 0;
   readonly #receipts: Receipt[] = [];
+  /** Of each element, in a run that has commits. */
+  readonly #partitions: Receipt['partitions'][] = [];
   readonly #subscription = new Subscription();
   readonly #idleMs: number | undefined;
   #input: Subscriber<T> | undefined;
@@ -40,11 +43,20 @@ export class OpenBatch<T> {
   }
 
   add(element: T, receipt: Receipt | undefined): void {
+    if (receipt !== undefined && receipt.partitions.length > 0) this.#partitions.push(receipt.partitions);
     // The records of one delivery share a receipt, and one claim is enough for all of them.
     if (receipt && receipt === this.#receipts.at(-1)) receipt.release();
     else if (receipt) this.#receipts.push(receipt);
     if (this.#idleMs !== undefined) this.#lastAddedAt = wallTime();
     this.#input?.next(element);
+  }
+
+  /** Lets `unbatch` give each element its own partition back, so that none moves the time of another. */
+  keepingPartitions(elements: readonly T[], receipt: Receipt | undefined): Receipt | undefined {
+    const isMixed = receipt !== undefined && receipt.partitions.length > 1;
+    if (!isMixed || this.#partitions.length !== elements.length) return receipt;
+    const slices = elements.map((element, at) => ({ records: [element], offset: 0, partitions: this.#partitions[at], onFinished: undefined }));
+    return splittable(elements, slices, receipt);
   }
 
   close(): void {

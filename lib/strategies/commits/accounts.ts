@@ -36,6 +36,10 @@ export class Accounts implements Iterable<SourceAccount> {
     return [...this].some(({ state, source }) => state === 'open' && source.isInner);
   }
 
+  get mayHaveStragglers(): boolean {
+    return [...this].some(({ source }) => source.hooks.hasStragglers);
+  }
+
   /** Each has ended by itself. */
   get haveReadAll(): boolean {
     const tracked = [...this].filter(({ hasStore }) => hasStore);
@@ -79,6 +83,7 @@ export class Accounts implements Iterable<SourceAccount> {
 
   defer(settle: Statement['settle']): void {
     this.#deferred.push(settle);
+    this.noteLoose();
   }
 
   /** A value has come in that nobody can deliver again. */

@@ -38,6 +38,10 @@ export class Commits extends Cuts implements RunCommits<Member> {
     return this.ledger && { count: this.#count, lastAt: this.#lastAt, rollbacks, overdueMs };
   }
 
+  get isSpent(): boolean {
+    return this.participants.isEmpty && !this.hasWork && !this.isWriting;
+  }
+
   /** Gives what to call when it leaves the pipeline. */
   join(participant: Participant): () => void {
     this.participants.add(participant);
@@ -49,6 +53,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
   }
 
   enlist(source: Enlisted, hasBegun: boolean): SourceAccount {
+    this.beganLate ||= hasBegun;
     const account = this.accounts.open(source, hasBegun ? undefined : this.ledger);
     const { tracking } = source.hooks;
     // The next run passes over what this one finishes, so a sink has to keep it.
@@ -135,7 +140,8 @@ export class Commits extends Cuts implements RunCommits<Member> {
 
   protected atCut(): void {
     if (this.ledger) this.latest = this.#commitOrRollBack(this.ledger);
-    else this.#moveWatermarks();
+    else if (!this.accounts.mayHaveStragglers) this.#moveWatermarks();
+    else void this.accounts.askForStragglers().then(() => { isolated(this.#moveWatermarks.bind(this)); });
   }
 
   #use(store: StoreSettings): void {
@@ -161,7 +167,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     });
   }
 
-  /** All that a cut does with no store. It waits for no promise, so marble tests can see it. */
+  /** All that a cut does with no store. It waits for no promise, so that marble tests can see it. */
   #moveWatermarks(): void {
     const { live } = this.participants;
     for (const participant of live) void participant.prepare?.(false);

@@ -30,6 +30,8 @@ export abstract class Cuts implements Books {
   /** The pipeline has completed. */
   protected isFinishing = false;
   protected isAborted = false;
+  /** A source had begun to read, so some values have no receipt. */
+  protected beganLate = false;
   readonly #deferred = new Fifo<(receipt: Receipt) => void>();
   /** Receipts that are out, those of them for pushed values, and all that were given since the last look. */
   #underWay = 0;
@@ -212,7 +214,8 @@ export abstract class Cuts implements Books {
     const keepers = [...this.run.keepers];
     const isWorking = keepers.some((keeper) => keeper.unfinished > 0 && !keeper.waitsForMore);
     const stuck = isWorking ? undefined : keepers.find(({ waitsForMore }) => waitsForMore);
-    if (!stuck && !this.accounts.areNested) return false;
+    const mayBeNested = this.beganLate && this.#deferred.size + [...this.accounts].length > 1;
+    if (!stuck && !mayBeNested && !this.accounts.areNested) return false;
     if (this.#underWay === this.#pushed + this.accounts.uncovered) return true;
     if (!stuck) return false;
     if (this.accounts.stake === Stake.ack) {

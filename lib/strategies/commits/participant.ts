@@ -44,6 +44,10 @@ export class Participants {
     return [...this.#all].filter(([, isLive]) => isLive).map(([one]) => one);
   }
 
+  get isEmpty(): boolean {
+    return this.#all.size === 0;
+  }
+
   get hasWork(): boolean {
     return [...this.#all.keys()].some(({ hasWork }) => hasWork);
   }

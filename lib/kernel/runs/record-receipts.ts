@@ -1,4 +1,4 @@
-import { Receipt } from '../../kernel/runs/receipt.js';
+import { Receipt } from './receipt.js';
 
 /** The records that one delivery has in a batch. */
 export interface Slice<T> {
