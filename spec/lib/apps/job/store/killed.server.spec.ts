@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { SERVER_SYSTEMS } from '../../../../support/databases.js';
-import { useRedis } from '../../../../support/redis.js';
-import { sluice } from '../../cli/sluice.js';
+import { project } from '../../../../support/jobs.js';
+import { until, useRedis } from '../../../../support/redis.js';
+import { launch, sluice } from '../../cli/sluice.js';
 import { useDatabase } from '../blocks/relational/support.js';
 import { expectTotals, killable, TOTALS } from './kills.js';
 
@@ -23,6 +25,36 @@ describe.each(SERVER_SYSTEMS)('on %s', (system) => {
 
 describe('with its store in Redis', () => {
   const broker = useRedis();
+
+  it("a stream's job goes on after a kill, and tells once of what it had rejected", async () => {
+    const dir = project({
+      'data/out.jsonl': '',
+      'connections.dy.yaml': { c: { type: 'redis', host: '127.0.0.1', port: broker.server.port } },
+      'jobs/s.dy.yaml': {
+        input: { uses: 'redis.read_stream', with: { connection: 'c', stream_name: 's' } },
+        steps: [TOTALS, { uses: 'files.write_jsonl', with: { file: 'out.jsonl' } }],
+        state: { connection: 'c' },
+      },
+    });
+    async function runUntil(signal, times, lines) {
+      for (const n of times) {
+        await broker.redis.xadd('s', '*', 'message', JSON.stringify({ n, k: 'a', v: 0.1 }));
+      }
+      const { child, ended } = launch(dir, 'run s');
+      await until(async () => {
+        expect(readFileSync(`${dir}/data/out.jsonl`, 'utf8').match(/\n/g)).toHaveLength(lines);
+        expect((await broker.redis.xinfo('GROUPS', 's'))[0][5]).toBe(0);
+      });
+      child.kill(signal);
+      return ended;
+    }
+    await runUntil('SIGKILL', [1, 'soon', 2, 301], 1);
+    const { code, stderr } = await runUntil('SIGTERM', [302, 303, 601], 2);
+    expect([code, stderr]).toEqual([3, expect.stringMatching(/resumes[^]*1 record was rejected/)]);
+    expect((await runUntil('SIGTERM', [901], 3)).code).toBe(0);
+    const totals = readFileSync(`${dir}/data/out.jsonl`, 'utf8').match(/(?<="total":)[\d.]+/g);
+    expect(totals).toEqual(['0.2', '0.3', '0.1']);
+  });
 
   it('a killed job has each window once in its file, also after it has started over', async () => {
     const cache = { type: 'redis', host: '127.0.0.1', port: broker.server.port };
