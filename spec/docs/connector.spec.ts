@@ -9,7 +9,7 @@ import { readMailBlock } from '../../docs/examples/connector/block.js';
 import { Mailbox } from '../../docs/examples/connector/mailbox.js';
 import { readMail } from '../../docs/examples/connector/read-mail.js';
 import { toMail } from '../../docs/examples/connector/to-mail.js';
-import { describeContract } from '../contract/suite.js';
+import { describeContract, itReports } from '../contract/suite.js';
 import { tempDir } from '../support/temp-dir.js';
 
 async function mailboxOf(records) {
@@ -31,6 +31,7 @@ const reading = {
       source: readMail(mailbox, { batchSize: 10 }),
       launch: () => readMail(mailbox),
       acknowledged: () => deleted,
+      mailbox,
     };
   },
   batchSize: 10,
@@ -53,6 +54,18 @@ const writing = {
 
 describeContract(sourceChecks, { readMail: reading });
 describeContract(sinkChecks, { toMail: writing });
+
+itReports(sourceChecks, reading, {
+  'gives a store no ids': {
+    rules: [5],
+    only: /with a store/,
+    says: /were counted twice/,
+    async open(records) {
+      const fixture = await reading.open(records);
+      return { ...fixture, launch: () => readMail(fixture.mailbox, { id: null }) };
+    },
+  },
+});
 
 test('its options are checked, and mail that is no JSON is named', async () => {
   const mailbox = new Mailbox();

@@ -4,8 +4,11 @@ import { expect, it, onTestFinished } from 'vitest';
 import { RedisBackend } from '../../../../lib/systems/redis/state-backend.js';
 import { counted, eventually, started } from '../../../support/exact.js';
 import { useRedis } from '../../../support/redis.js';
+import { itIsABackend } from '../../strategies/stores/backend-contract.js';
 
 const rig = useRedis();
+
+itIsABackend((name) => redisState(rig.client({ keyPrefix: 'app:' }), name));
 
 const shelf = (kind, part = '') => ({ kind, name: 'n', table: undefined, part });
 const [KEYS, ENTRIES, IDS] = [shelf('keys'), shelf('entries', 'e'), shelf('ids', 'i')];
