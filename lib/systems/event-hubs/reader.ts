@@ -118,7 +118,7 @@ export function openFeed(
     partitionOf: ({ partitionId }) => partitionId,
     partitions: () => partitionIds,
     // The SDK claims one partition at a time, and waits for a dead owner's claim to expire.
-    hasStragglers: () => !partitionIds.every((id) => partitions.owns(id)),
+    hasStragglers: () => !subscription || !partitionIds.every((id) => partitions.owns(id)),
     isEndless: true,
     nack({ ownership }) {
       ownership.stick();
