@@ -22,7 +22,12 @@ import { describeContract } from './suite.js';
 
 const keyOf = ({ key }) => key;
 const isEven = ({ id }) => id % 2 === 0;
-const alone = { key: [() => null, () => null], time: [() => 0, () => 0], withinMs: 0, keep: 'left' };
+const alone = {
+  key: [() => null, () => null],
+  time: [() => 0, () => 0],
+  withinMs: 0,
+  keep: 'left',
+};
 const retry = { attempts: 2, delayMs: 1 };
 const rate = { limit: 200, perMs: 5 };
 
@@ -163,7 +168,9 @@ describeContract(operatorChecks, {
   },
   'join, whose records have no partners': {
     make: () => (left) =>
-      join(left, EMPTY, { ...alone, prefetch: 20, state: memoryState() }).pipe(map((pair) => pair.left)),
+      join(left, EMPTY, { ...alone, prefetch: 20, state: memoryState() }).pipe(
+        map((pair) => pair.left),
+      ),
     holds: 21,
     badOptions: { keep: () => join(EMPTY, EMPTY, { ...alone, keep: 'right' }) },
   },

@@ -22,7 +22,9 @@ emits<WindowResult<string, number>>()(
   ),
 );
 emits<WindowResult<undefined, number>>()(
-  orders.pipe(aggregate({ time: () => new Date(), window, initial: () => 0, reduce: (n) => n + 1 })),
+  orders.pipe(
+    aggregate({ time: () => new Date(), window, initial: () => 0, reduce: (n) => n + 1 }),
+  ),
 );
 
 const matched = join(orders, names, {
@@ -34,16 +36,23 @@ emits<readonly [Order, string]>()(matched.pipe(map(({ left, right }) => [left, r
 
 const sides = { key: [() => 1, () => 1], time: [() => 1, () => 1], withinMs: 1 } as const;
 emits<readonly [Order, string | undefined]>()(
-  join(orders, names, { ...sides, keep: 'left' }).pipe(map((pair) => [pair.left, pair.right] as const)),
+  join(orders, names, { ...sides, keep: 'left' }).pipe(
+    map((pair) => [pair.left, pair.right] as const),
+  ),
 );
-emits<Order | undefined>()(join(orders, names, { ...sides, keep: 'all' }).pipe(map((pair) => pair.left)));
+emits<Order | undefined>()(
+  join(orders, names, { ...sides, keep: 'all' }).pipe(map((pair) => pair.left)),
+);
 
 emits<number | boolean>()(
   orders.pipe(
     shard(
       (order) => order.customer,
       (order) => order.id,
-      { state: memoryState<number>({ maxKeys: 1 }), onWake: (_, { state }) => known(state.value) === 1 },
+      {
+        state: memoryState<number>({ maxKeys: 1 }),
+        onWake: (_, { state }) => known(state.value) === 1,
+      },
     ),
   ),
 );

@@ -36,10 +36,14 @@ export interface SinkCommits {
   readonly error: (error: unknown) => void;
 }
 
-export function commitsOfSink<T>(outlet: Producer<T>, onJoin: () => void, evenIfNotLast = false): SinkCommits | undefined {
+export function commitsOfSink<T>(
+  outlet: Producer<T>,
+  onJoin: () => void,
+  evenIfNotLast = false,
+): SinkCommits | undefined {
   const commits = outlet.member.run.commits as Commits | undefined;
   const ledger = commits?.ledger;
-  if (!commits || !ledger ) return undefined;
+  if (!commits || !ledger) return undefined;
   const isAtEnd = isLast(outlet.port);
   if (!isAtEnd && !evenIfNotLast) return undefined;
   return {

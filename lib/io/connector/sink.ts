@@ -148,10 +148,14 @@ export function connectorSink<Batch>(
       isWaitedFor: () => stage.hasSeenReceipt,
       comesAgain: () => stage.hasSeenStake,
       commits: (options) =>
-        commitsOfSink(stage.outlet, () => {
-          stage.isExact = true;
-          for (const { receipt } of stage.holding) if (receipt) receipt.wasApplied = true;
-        }, options?.evenIfNotLast),
+        commitsOfSink(
+          stage.outlet,
+          () => {
+            stage.isExact = true;
+            for (const { receipt } of stage.holding) if (receipt) receipt.wasApplied = true;
+          },
+          options?.evenIfNotLast,
+        ),
       async reject(value, error) {
         const { onError, name } = settings.policy;
         stage.outlet.member.noteFailure(error);

@@ -75,7 +75,13 @@ export function fileSource<T>(
       async function* placed(): AsyncGenerator<Placed<T>> {
         await checkEncoding(signal);
         const { declare } = context;
-        const runs = decode({ name, chunks: chunksOf(reader, context.name), seek, reject, declare });
+        const runs = decode({
+          name,
+          chunks: chunksOf(reader, context.name),
+          seek,
+          reject,
+          declare,
+        });
         if (tracking && options.id === undefined && context.hasStore()) {
           bookmark = new Bookmark(name, await context.position());
           yield* after(bookmark, runs, context.hasStopped, options.onResume);

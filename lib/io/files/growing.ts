@@ -43,7 +43,9 @@ export class Growing<T> {
         await this.#lastWrite;
         await this.appender
           .close()
-          .finally(() => this.#marked?.leave({ keepsMark: !this.append && !context.isBehindAcks() }));
+          .finally(() =>
+            this.#marked?.leave({ keepsMark: !this.append && !context.isBehindAcks() }),
+          );
       }
     }
     if (this.#marked) await context.commits()?.settle();

@@ -104,7 +104,11 @@ export class MarkedDrafts extends MarkedTarget {
   }
 
   /** With `keepsParts`, they stay until the run has read all its input, since a later run may add to them. */
-  leave(drafter: Drafter | undefined, { keepsParts }: { keepsParts: boolean }, then?: () => Promise<void>) {
+  leave(
+    drafter: Drafter | undefined,
+    { keepsParts }: { keepsParts: boolean },
+    then?: () => Promise<void>,
+  ) {
     if (drafter) this.#drafters.delete(drafter);
     this.writers--;
     this.#whenPublished = then;
@@ -155,7 +159,9 @@ export class MarkedDrafts extends MarkedTarget {
     const { parts = [] } = (await this.#partsMark.get()) ?? {};
     for (const { path, size } of parts) {
       if ((await statOf(path))?.size === size) continue;
-      this.refuseChanged(`an unfinished run has committed rows in ${path}, which is changed or gone`);
+      this.refuseChanged(
+        `an unfinished run has committed rows in ${path}, which is changed or gone`,
+      );
     }
     await this.#mark.setNow({ writer: this.writer, tag, files });
     await this.#checkUnchanged(files);

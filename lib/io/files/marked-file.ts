@@ -51,7 +51,9 @@ export class MarkedFile extends MarkedTarget {
   write<T>(appender: Appender<T>, records: readonly T[], appending: Appending): Promise<void> {
     return this.inTurn(async () => {
       this.#appenders.add(appender);
-      const progress = (this.#progress ??= await this.#begin(appender, appending).catch(this.blame));
+      const progress = (this.#progress ??= await this.#begin(appender, appending).catch(
+        this.blame,
+      ));
       const append = !progress.replaces || progress.end > 0;
       const before = appender.written;
       await appender.write(records, { ...appending, append, isMarked: true });
@@ -131,7 +133,9 @@ export class MarkedFile extends MarkedTarget {
     const isAddedTo = size > length && (!isOpen || (await wasAddedTo(this.path)));
     if (!progress || digestOf(progress) !== digest || isAddedTo) {
       const how = !progress ? 'shortened or removed' : isAddedTo ? 'added to' : 'changed';
-      this.refuseChanged(`it has been ${how} since an unfinished run committed ${length} bytes of it`);
+      this.refuseChanged(
+        `it has been ${how} since an unfinished run committed ${length} bytes of it`,
+      );
     }
     if (size > length) await this.#cutTo(length);
     return progress;

@@ -189,7 +189,8 @@ export class Series<T> {
     const { target, placing, options } = drafts;
     if (!commits || target instanceof StreamLocation) return;
     const isFirst = !this.#marked;
-    const canMark = placing === 'replace' ? options.isMergeable : commits.isLast || this.isHandedOver;
+    const canMark =
+      placing === 'replace' ? options.isMergeable : commits.isLast || this.isHandedOver;
     if (isFirst && target instanceof PathLocation) {
       const isLeft = (await new FileMark(commits.marks, 'drafts', target.name).get()) !== undefined;
       if (isLeft || (canMark && context.comesAgain())) {
@@ -291,7 +292,8 @@ export class Series<T> {
     const [drafts, marked] = [this.#drafts, this.#marked];
     file.location ??= marked && file.isOnly ? drafts.target : drafts.next();
     const destiny = file.isOnly ? undefined : { over: file.over, seriesSince: drafts.seriesSince };
-    file.draft ??= await (marked?.draft(file.location as PathLocation, destiny) ?? draftAt(file.location));
+    file.draft ??= await (marked?.draft(file.location as PathLocation, destiny) ??
+      draftAt(file.location));
     if (chunk.length === 0) return;
     await file.draft.write(await storedForm(chunk, file.location));
     file.isStart = false;

@@ -52,7 +52,11 @@ export class PathLocation implements FileLocation {
   }
 
   /** With `isNoted`, `wasCutShort` can later tell whether the last write was finished. With `isMarked` even after `close`. */
-  async open(options: { append: boolean; isNoted?: boolean; isMarked?: boolean }): Promise<FileOutput> {
+  async open(options: {
+    append: boolean;
+    isNoted?: boolean;
+    isMarked?: boolean;
+  }): Promise<FileOutput> {
     const { append, isMarked = false, isNoted = false } = options;
     return closedOnError(await fs.open(this.name, 'a'), async (handle) => {
       // A named pipe or a device has no size, and cannot be truncated.
@@ -76,7 +80,10 @@ export class PathLocation implements FileLocation {
   /** A hidden file in the same folder, which is renamed. */
   async draft(): Promise<FileDraft> {
     const draft = await this.hiddenDraft(randomUUID().slice(0, 8));
-    return { ...draft, publish: () => draft.finish().then(() => fs.rename(draft.path, draft.target)) };
+    return {
+      ...draft,
+      publish: () => draft.finish().then(() => fs.rename(draft.path, draft.target)),
+    };
   }
 
   /** Whoever finishes it renames `path` to `target`. */

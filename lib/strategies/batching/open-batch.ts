@@ -43,7 +43,8 @@ export class OpenBatch<T> {
   }
 
   add(element: T, receipt: Receipt | undefined): void {
-    if (receipt !== undefined && receipt.partitions.length > 0) this.#partitions.push(receipt.partitions);
+    if (receipt !== undefined && receipt.partitions.length > 0)
+      this.#partitions.push(receipt.partitions);
     // The records of one delivery share a receipt, and one claim is enough for all of them.
     if (receipt && receipt === this.#receipts.at(-1)) receipt.release();
     else if (receipt) this.#receipts.push(receipt);
@@ -55,7 +56,12 @@ export class OpenBatch<T> {
   keepingPartitions(elements: readonly T[], receipt: Receipt | undefined): Receipt | undefined {
     const isMixed = receipt !== undefined && receipt.partitions.length > 1;
     if (!isMixed || this.#partitions.length !== elements.length) return receipt;
-    const slices = elements.map((element, at) => ({ records: [element], offset: 0, partitions: this.#partitions[at], onFinished: undefined }));
+    const slices = elements.map((element, at) => ({
+      records: [element],
+      offset: 0,
+      partitions: this.#partitions[at],
+      onFinished: undefined,
+    }));
     return splittable(elements, slices, receipt);
   }
 

@@ -57,7 +57,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     const account = this.accounts.open(source, hasBegun ? undefined : this.ledger);
     const { tracking } = source.hooks;
     // The next run passes over what this one finishes, so a sink has to keep it.
-    if (account.hasStore && tracking && 'idsOf' in tracking) this.#run.acknowledges = true;
+    if (account.hasStore && tracking && 'idsOf' in tracking) this.run.acknowledges = true;
     for (const participant of this.participants.live) participant.meet?.(account);
     return account;
   }
@@ -96,9 +96,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
   override waitForEnd(): void {
     super.waitForEnd();
     for (const then of this.#whenPutOff) then();
-    if (!this.isCutting || this.#isWorking || this.#isFinishing || this.#spoiled) return;
-    this.#isWanted = false;
-    this.#endCut();
+    if (!this.isFinishing && !this.#rollbacks.cause) this.callOffCut();
   }
 
   /** Resolves once all so far is committed or discarded, or only the end of the run can do that. */
@@ -141,7 +139,10 @@ export class Commits extends Cuts implements RunCommits<Member> {
   protected atCut(): void {
     if (this.ledger) this.latest = this.#commitOrRollBack(this.ledger);
     else if (!this.accounts.mayHaveStragglers) this.#moveWatermarks();
-    else void this.accounts.askForStragglers().then(() => { isolated(this.#moveWatermarks.bind(this)); });
+    else
+      void this.accounts.askForStragglers().then(() => {
+        isolated(this.#moveWatermarks.bind(this));
+      });
   }
 
   #use(store: StoreSettings): void {
@@ -206,6 +207,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     if (this.participants.keepTime) await this.accounts.askForStragglers();
     // A drain leaves windows open, so the next run must not start over even if all was read.
     const isLast = this.isFinishing && !this.run.isDraining && this.accounts.haveReadAll;
+    if (isLast) await ledger.marks.recall();
     const staged = await Promise.all(round.all.map(async (one) => one.prepare?.(isLast)));
     if (this.isAborted) return;
     await this.#write(ledger, staged, isLast);

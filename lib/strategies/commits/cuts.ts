@@ -116,6 +116,12 @@ export abstract class Cuts implements Books {
     if (this.#isWanted) this.cutNow();
   }
 
+  protected callOffCut(): void {
+    if (!this.isCutting || this.#isAtCut) return;
+    this.#isWanted = false;
+    this.endCut();
+  }
+
   /** A commit has failed, within its cut or after it. */
   protected cutAgain(): void {
     this.#isAtCut = false;
@@ -227,8 +233,7 @@ export abstract class Cuts implements Books {
       return true;
     } else {
       this.waitForEnd();
-      this.#isWanted = false;
-      this.endCut();
+      this.callOffCut();
     }
     return false;
   }

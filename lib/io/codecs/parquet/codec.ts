@@ -29,7 +29,10 @@ export function parquetEncoders(
     /** A file that this sink finds, until it has had a record. */
     let found: { name: string; fields: readonly Field[] } | undefined;
     const open = async (): Promise<RowGroupWriter> =>
-      (writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(rowGroupSize, append || isPart));
+      (writer ??= new (await import('./row-group-writer.js')).RowGroupWriter(
+        rowGroupSize,
+        append || isPart,
+      ));
     async function add(fields: readonly Field[], values: unknown[][]): Promise<Uint8Array> {
       try {
         return await (await open()).add(fields, values);

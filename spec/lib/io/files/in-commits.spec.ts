@@ -6,7 +6,14 @@ import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import fc from 'fast-check';
 import { aggregate, batch, pull, run, shard, sink, start, unbatch } from 'rx-sluice';
-import { readCsv, readJsonLines, readParquet, toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
+import {
+  readCsv,
+  readJsonLines,
+  readParquet,
+  toCsv,
+  toJsonLines,
+  toParquet,
+} from 'rx-sluice/files';
 import { openSqlite, sqlState } from 'rx-sluice/sql';
 import { concat, delay, lastValueFrom, map, of, retry, take, tap, toArray } from 'rxjs';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -89,27 +96,32 @@ describe.each([
   );
 
   it.each(['file', 'queue'])('holds each record of a %s once, wherever runs stop', async (kind) => {
-    const property = fc.asyncProperty(stops, fc.integer({ min: 40, max: 200 }), async (all, step) => {
-      const { db, at, options } = setting();
-      const [input, output] = [at(`in.${format}`), at(`out.${format}`)];
-      await writeInput(input, rows(600));
-      const source = kind === 'file' ? readerOf(input)(input, small).pipe(unbatch()) : queueOf(rows(600));
-      const make = (stop) =>
-        source.pipe(
-          cutting(({ id }) => Number(id) % step === 0),
-          counting(db),
-          stop,
-          batch({ size: 13 }),
-          sinkOf(output)(output, sinkOptions),
-        );
-      for (const [how, id] of all) {
-        // A drain that comes after the last read would finish the run, and the next would start over.
-        await cutShort(make, options, kind === 'file' && how === 'drain' ? 'error' : how, id);
-      }
-      await run(make(tap()), options);
-      expect(await idsIn(output)).toEqual(range(600));
-      expect([await totalIn(db), hiddenBeside(output)]).toEqual([600, []]);
-    });
+    const property = fc.asyncProperty(
+      stops,
+      fc.integer({ min: 40, max: 200 }),
+      async (all, step) => {
+        const { db, at, options } = setting();
+        const [input, output] = [at(`in.${format}`), at(`out.${format}`)];
+        await writeInput(input, rows(600));
+        const source =
+          kind === 'file' ? readerOf(input)(input, small).pipe(unbatch()) : queueOf(rows(600));
+        const make = (stop) =>
+          source.pipe(
+            cutting(({ id }) => Number(id) % step === 0),
+            counting(db),
+            stop,
+            batch({ size: 13 }),
+            sinkOf(output)(output, sinkOptions),
+          );
+        for (const [how, id] of all) {
+          // A drain that comes after the last read would finish the run, and the next would start over.
+          await cutShort(make, options, kind === 'file' && how === 'drain' ? 'error' : how, id);
+        }
+        await run(make(tap()), options);
+        expect(await idsIn(output)).toEqual(range(600));
+        expect([await totalIn(db), hiddenBeside(output)]).toEqual([600, []]);
+      },
+    );
     await fc.assert(property, { seed: 15, numRuns: 4, endOnFailure: true });
   });
 });
@@ -151,7 +163,15 @@ describe.each(['csv', 'jsonl.gz', 'parquet'])('a last sink of %s', (format) => {
     const { input, output, options, make } = await copying();
     await cutShort(make, options, 'abort', 590);
     let passed;
-    await run(readJsonLines(input, { onResume: (count) => (passed = count) }).pipe(take(1), map(() => { throw new Error('Stopped.'); })), options).catch(() => undefined);
+    await run(
+      readJsonLines(input, { onResume: (count) => (passed = count) }).pipe(
+        take(1),
+        map(() => {
+          throw new Error('Stopped.');
+        }),
+      ),
+      options,
+    ).catch(() => undefined);
     await writeInput(input, rows(passed));
     await run(make(), options);
     expect(passed).toBeGreaterThan(0);
@@ -175,27 +195,41 @@ describe.each(['csv', 'jsonl.gz', 'parquet'])('a last sink of %s', (format) => {
     expect(await idsIn(output)).toEqual(range(1100));
   });
 
-  it.each([false, true])('loses nothing to a late source that acknowledges (store: %s)', async (hasStore) => {
-    const { folder, input, output, options } = await copying();
-    await writeInput(output, rows(5, 2000));
-    const late = pull([rows(5, 3000)], { ack: () => undefined, id: () => 'only' });
-    await run(concat(readJsonLines(input, small), late).pipe(sinkOf(output)(output)), hasStore ? options : { log: silentLog });
-    const files = readdirSync(folder).filter((name) => name.startsWith('out'));
-    const ids = (await Promise.all(files.map((name) => idsIn(join(folder, name))))).flat();
-    expect(ids.sort((one, other) => one - other)).toEqual([...range(1000), ...range(5, 2000), ...range(5, 3000)]);
-    expect(hiddenBeside(output)).toEqual([]);
-  });
+  it.each([false, true])(
+    'loses nothing to a late source that acknowledges (store: %s)',
+    async (hasStore) => {
+      const { folder, input, output, options } = await copying();
+      await writeInput(output, rows(5, 2000));
+      const late = pull([rows(5, 3000)], { ack: () => undefined, id: () => 'only' });
+      await run(
+        concat(readJsonLines(input, small), late).pipe(sinkOf(output)(output)),
+        hasStore ? options : { log: silentLog },
+      );
+      const files = readdirSync(folder).filter((name) => name.startsWith('out'));
+      const ids = (await Promise.all(files.map((name) => idsIn(join(folder, name))))).flat();
+      expect(ids.sort((one, other) => one - other)).toEqual([
+        ...range(1000),
+        ...range(5, 2000),
+        ...range(5, 3000),
+      ]);
+      expect(hiddenBeside(output)).toEqual([]);
+    },
+  );
 });
 
 describe('a file that somebody else has touched is refused, and left as it is', () => {
   it.each([
     ['shortened', (path) => truncateSync(path, 100)],
-    ['changed', (path) => writeFileSync(path, readFileSync(path, 'utf8').replace('"id":1,', '"id":2,'))],
+    [
+      'changed',
+      (path) => writeFileSync(path, readFileSync(path, 'utf8').replace('"id":1,', '"id":2,')),
+    ],
     ['added to', (path) => appendFileSync(path, '{"mine":true}\n')],
   ])('%s', async (how, touch) => {
     const { at, options } = setting();
     await writeInput(at('in.jsonl'), rows(1000));
-    const make = (stop) => readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), stop, toJsonLines(at('out.jsonl')));
+    const make = (stop) =>
+      readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), stop, toJsonLines(at('out.jsonl')));
     await cutShort(make, options, 'abort', 590);
     touch(at('out.jsonl'));
     const before = readFileSync(at('out.jsonl'), 'utf8');
@@ -213,11 +247,21 @@ describe('a file that somebody else has touched is refused, and left as it is', 
 });
 
 describe('a reader', () => {
-  const csv = (from, count) => rows(count, from).map(({ id, key }) => `${id},${key}\n`).join('');
+  const csv = (from, count) =>
+    rows(count, from)
+      .map(({ id, key }) => `${id},${key}\n`)
+      .join('');
 
   it('goes on once the bad line is mended', async () => {
     const { db, at, options } = setting();
-    const make = () => readCsv(at('in.csv'), small).pipe(everyHundred(), unbatch(), counting(db), batch(), toCsv(at('out.csv')));
+    const make = () =>
+      readCsv(at('in.csv'), small).pipe(
+        everyHundred(),
+        unbatch(),
+        counting(db),
+        batch(),
+        toCsv(at('out.csv')),
+      );
     writeFileSync(at('in.csv'), `id,key\n${csv(0, 700)}700,0,oops\n${csv(701, 99)}`);
     await expect(run(make(), options)).rejects.toThrow('line 702');
     expect(await totalIn(db)).toBeGreaterThan(0);
@@ -231,9 +275,16 @@ describe('a reader', () => {
     const [letters, seen] = [[], []];
     writeFileSync(at('a.jsonl'), `${lines(rows(5))}oops\n${lines(rows(5, 5))}again\n`);
     writeFileSync(at('b.jsonl'), lines(rows(5, 20)));
-    const reading = { onError: ({ value }) => letters.push(value.text), decode: (row) => ({ ...row, nonce: Math.random() }) };
+    const reading = {
+      onError: ({ value }) => letters.push(value.text),
+      decode: (row) => ({ ...row, nonce: Math.random() }),
+    };
     const make = (stop) =>
-      concat(readJsonLines(at('a.jsonl'), reading), readJsonLines(at('b.jsonl'))).pipe(stop, unbatch(), sink(({ id }) => seen.push(id)));
+      concat(readJsonLines(at('a.jsonl'), reading), readJsonLines(at('b.jsonl'))).pipe(
+        stop,
+        unbatch(),
+        sink(({ id }) => seen.push(id)),
+      );
     await cutShort(make, options, 'error', 20);
     appendFileSync(at('a.jsonl'), lines(rows(10, 10)));
     await run(make(tap()), options);
@@ -246,7 +297,15 @@ describe('a reader', () => {
     const { at, options } = setting();
     await writeInput(at('in.csv'), rows(50));
     const seen = [];
-    const next = (count) => run(readCsv(at('in.csv')).pipe(unbatch(), take(count), sink(({ id }) => seen.push(Number(id)))), options);
+    const next = (count) =>
+      run(
+        readCsv(at('in.csv')).pipe(
+          unbatch(),
+          take(count),
+          sink(({ id }) => seen.push(Number(id))),
+        ),
+        options,
+      );
     await next(7);
     await next(100);
     expect(seen).toEqual(range(50));
@@ -258,7 +317,12 @@ describe('a reader', () => {
   ])('refuses a file whose committed rows are %s', async (_, records) => {
     const { at, options } = setting();
     await writeInput(at('in.csv'), rows(1000));
-    const make = (stop) => readCsv(at('in.csv'), small).pipe(everyHundred(), stop, sink(() => undefined));
+    const make = (stop) =>
+      readCsv(at('in.csv'), small).pipe(
+        everyHundred(),
+        stop,
+        sink(() => undefined),
+      );
     await cutShort(make, options, 'abort', 590);
     await writeInput(at('in.csv'), records);
     await expect(run(make(tap()), options)).rejects.toThrow('Put them back, or start over');
@@ -268,7 +332,12 @@ describe('a reader', () => {
     const { options } = setting();
     const seen = [];
     const make = (stop) =>
-      readJsonLines(() => Readable.from([lines(rows(1000))]), small).pipe(everyHundred(), stop, unbatch(), sink(({ id }) => seen.push(id)));
+      readJsonLines(() => Readable.from([lines(rows(1000))]), small).pipe(
+        everyHundred(),
+        stop,
+        unbatch(),
+        sink(({ id }) => seen.push(id)),
+      );
     await cutShort(make, options, 'abort', 590);
     seen.length = 0;
     await run(make(tap()), options);
@@ -279,23 +348,34 @@ describe('a reader', () => {
 describe('Parquet', () => {
   it('gives its parts the columns and types that came later, also after a crash', async () => {
     const { at, options } = setting();
-    const records = range(1000).map((id) => ({ id, late: id < 800 ? null : id, ...(id >= 300 && { more: 'x' }) }));
+    const records = range(1000).map((id) => ({
+      id,
+      late: id < 800 ? null : id,
+      ...(id >= 300 && { more: 'x' }),
+    }));
     writeFileSync(at('in.jsonl'), lines(records));
-    const make = (stop) => readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), stop, toParquet(at('out.parquet')));
+    const make = (stop) =>
+      readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), stop, toParquet(at('out.parquet')));
     await cutShort(make, options, 'abort', 590);
     expect(existsSync(at('out.parquet'))).toBe(false);
     await run(make(tap()), options);
-    expect(await recordsIn(at('out.parquet'))).toEqual(records.map((record) => ({ more: null, ...record })));
+    expect(await recordsIn(at('out.parquet'))).toEqual(
+      records.map((record) => ({ more: null, ...record })),
+    );
   });
 
   it('makes one file of an input that idles', async () => {
     const { folder, at, options } = setting();
     async function* slowly() {
-      for (const record of rows(5)) yield await new Promise((resolve) => setTimeout(resolve, 10, record));
+      for (const record of rows(5))
+        yield await new Promise((resolve) => setTimeout(resolve, 10, record));
     }
     const source = pull(slowly, { ack: () => undefined, id: ({ id }) => id });
     await run(source.pipe(toParquet(at('out.parquet'))), options);
-    expect([readdirSync(folder), await idsIn(at('out.parquet'))]).toEqual([['out.parquet'], range(5)]);
+    expect([readdirSync(folder), await idsIn(at('out.parquet'))]).toEqual([
+      ['out.parquet'],
+      range(5),
+    ]);
   });
 
   it('puts off commits until the end when it writes to a stream', async () => {
@@ -303,16 +383,31 @@ describe('Parquet', () => {
     await writeInput(at('in.jsonl'), rows(1000));
     const stream = new PassThrough();
     const back = lastValueFrom(readParquet(stream).pipe(unbatch(), toArray()));
-    await run(readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), toParquet(stream)), options);
+    await run(
+      readJsonLines(at('in.jsonl'), small).pipe(everyHundred(), toParquet(stream)),
+      options,
+    );
     stream.end();
     expect(await back).toEqual(rows(1000));
   });
 
   it('holds up no cut of a run without a store', async () => {
     const { at } = setting();
-    const windows = aggregate({ time: ({ id }) => id, window: { sizeMs: 1 }, graceMs: 0, initial: () => 0, reduce: (count) => count + 1 });
+    const windows = aggregate({
+      time: ({ id }) => id,
+      window: { sizeMs: 1 },
+      graceMs: 0,
+      initial: () => 0,
+      reduce: (count) => count + 1,
+    });
     const spaced = concat(...rows(4).map((row) => of(row).pipe(delay(10))));
-    await run(spaced.pipe(windows, map(({ start: id }) => ({ id })), toParquet(at('out.parquet'))));
+    await run(
+      spaced.pipe(
+        windows,
+        map(({ start: id }) => ({ id })),
+        toParquet(at('out.parquet')),
+      ),
+    );
     expect(await idsIn(at('out.parquet'))).toEqual(range(4));
   });
 });

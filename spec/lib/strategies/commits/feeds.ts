@@ -38,7 +38,10 @@ export function feed({ name = 'feed', partitions = ['a'], ...hooks } = {}) {
 /** Starts a pipeline. `results` fills as it emits, and `error` is set if it fails. */
 export function watch(pipeline, options = {}) {
   const results = [];
-  const handle = start(pipeline.pipe(tap((one) => results.push(one))), { log: silentLog, ...options });
+  const handle = start(pipeline.pipe(tap((one) => results.push(one))), {
+    log: silentLog,
+    ...options,
+  });
   const watched = { ...handle, results, error: undefined };
   handle.done.catch((error) => (watched.error = error));
   onTestFinished(() => handle.abort());

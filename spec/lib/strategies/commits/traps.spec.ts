@@ -17,7 +17,8 @@ const counting = (state = db.connect()()) =>
     { state },
   );
 const total = () => JSON.parse(db.rows({ kind: 'keys' }).get('"all"')?.text.slice(2) ?? '[0]')[0];
-const withIds = (records, hooks = {}) => pull(records, { id: ({ id }) => id, ack: () => undefined, ...hooks });
+const withIds = (records, hooks = {}) =>
+  pull(records, { id: ({ id }) => id, ack: () => undefined, ...hooks });
 const slowly = (ms) => sequential((one) => pause(ms).then(() => one), { prefetch: 1 });
 
 beforeEach(() => {
@@ -70,7 +71,12 @@ describe('a commit is made', () => {
 
   it('before its records are acknowledged', async () => {
     const seen = [];
-    await play(withIds(range(300), { ack: ({ id }) => seen.push(total() > id) }).pipe(slowly(10), counting()));
+    await play(
+      withIds(range(300), { ack: ({ id }) => seen.push(total() > id) }).pipe(
+        slowly(10),
+        counting(),
+      ),
+    );
     expect(seen).toEqual(Array(300).fill(true));
   });
 
@@ -90,7 +96,9 @@ describe('a commit is made', () => {
 
   it('once, though its reply is lost', async () => {
     db = new Database({ losesReply: vi.fn().mockReturnValueOnce(true) });
-    const { commits } = await play(withIds(range(9)).pipe(counting(), toTable()), { log: silentLog });
+    const { commits } = await play(withIds(range(9)).pipe(counting(), toTable()), {
+      log: silentLog,
+    });
     expect([total(), db.table.length, commits.rollbacks]).toEqual([9, 9, 0]);
   });
 
@@ -113,7 +121,10 @@ describe('a commit is made', () => {
   });
 
   it("without pausing a handler's inner source", async () => {
-    const inner = parallel(() => pull(range(30)).pipe(slowly(100)), { concurrency: 1, prefetch: 1 });
+    const inner = parallel(() => pull(range(30)).pipe(slowly(100)), {
+      concurrency: 1,
+      prefetch: 1,
+    });
     await play(withIds(range(20)).pipe(inner, counting()));
     expect([total(), db.commits.length > 1]).toEqual([600, true]);
   });
@@ -179,17 +190,21 @@ it('a record that another process commits during the run is passed over', async 
   expect([total(), first.results]).toEqual([2, [{ id: 'own' }]]);
 });
 
-it.each([1, 2, 3])('a window leaves the store with its row, through a crash at commit %i', async (count) => {
-  const [input, process] = [feed(), new Process({ step: 'applied', count })];
-  const live = (own) => watch(input.source.pipe(counts(), toTable()), { state: db.connect(own)() });
-  const { abort } = live(process);
-  process.onDeath.push(() => queueMicrotask(abort));
-  await pass(100);
-  input.at(98, 99, 100, 101);
-  await pass(200);
-  expect(process.isDead).toBe(true);
-  live();
-  input.at(200);
-  await pass(200);
-  expect(briefly(db.table)).toEqual(['0: 2', '100: 2']);
-});
+it.each([1, 2, 3])(
+  'a window leaves the store with its row, through a crash at commit %i',
+  async (count) => {
+    const [input, process] = [feed(), new Process({ step: 'applied', count })];
+    const live = (own) =>
+      watch(input.source.pipe(counts(), toTable()), { state: db.connect(own)() });
+    const { abort } = live(process);
+    process.onDeath.push(() => queueMicrotask(abort));
+    await pass(100);
+    input.at(98, 99, 100, 101);
+    await pass(200);
+    expect(process.isDead).toBe(true);
+    live();
+    input.at(200);
+    await pass(200);
+    expect(briefly(db.table)).toEqual(['0: 2', '100: 2']);
+  },
+);

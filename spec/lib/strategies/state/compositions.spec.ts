@@ -17,23 +17,42 @@ const add = async (record, { state }) => ((state.value = (state.value ?? 0) + 1)
 
 let [db, counting, written, acknowledged] = [];
 const total = () =>
-  [...db.rows({ kind: 'keys' }).values()].reduce((sum, { text }) => sum + JSON.parse(text.slice(2))[0], 0);
+  [...db.rows({ kind: 'keys' }).values()].reduce(
+    (sum, { text }) => sum + JSON.parse(text.slice(2))[0],
+    0,
+  );
 
 /** Each makes a pipeline that counts every record once. */
 const shapes = {
   plain: (input) => input.pipe(counting()),
   toArray: (input) => input.pipe(counting(), written(), rx.toArray()),
-  reduce: (input) => input.pipe(counting(), written(), rx.reduce((count) => count + 1, 0)),
-  'branches of distribute': (input) => input.pipe(distribute(() => counting(), { workers: 2, by: keyOf })),
+  reduce: (input) =>
+    input.pipe(
+      counting(),
+      written(),
+      rx.reduce((count) => count + 1, 0),
+    ),
+  'branches of distribute': (input) =>
+    input.pipe(distribute(() => counting(), { workers: 2, by: keyOf })),
   "a handler's pipeline": (input) => input.pipe(sequential((one) => rx.of(one).pipe(counting()))),
   "a handler's source": (input) => input.pipe(shard(keyOf, (one) => pull([one]).pipe(counting()))),
   concatMap: (input) => input.pipe(rx.concatMap((one) => rx.of(one).pipe(counting()))),
   'concatMap with a promise': (input) =>
     input.pipe(rx.concatMap((one) => rx.from(pause(60).then(() => one)).pipe(counting()))),
-  'concatMap with a source': (input) => input.pipe(rx.concatMap((one) => pull([one]).pipe(counting()))),
-  groupBy: (input) => input.pipe(rx.groupBy(keyOf), rx.mergeMap((group) => group.pipe(counting()))),
-  'groupBy with a sink for each group': (input) => input.pipe(rx.groupBy(keyOf), rx.mergeMap((group) => group.pipe(counting(), written()))),
-  concat: (input) => rx.concat(rx.EMPTY.pipe(counting()), input.pipe(counting()), pull([]).pipe(counting())),
+  'concatMap with a source': (input) =>
+    input.pipe(rx.concatMap((one) => pull([one]).pipe(counting()))),
+  groupBy: (input) =>
+    input.pipe(
+      rx.groupBy(keyOf),
+      rx.mergeMap((group) => group.pipe(counting())),
+    ),
+  'groupBy with a sink for each group': (input) =>
+    input.pipe(
+      rx.groupBy(keyOf),
+      rx.mergeMap((group) => group.pipe(counting(), written())),
+    ),
+  concat: (input) =>
+    rx.concat(rx.EMPTY.pipe(counting()), input.pipe(counting()), pull([]).pipe(counting())),
   'share after it': (input) => {
     const shared = input.pipe(counting(), rx.share());
     return rx.merge(shared.pipe(parallel(async (one) => one)), shared.pipe(sink(() => pause(60))));
@@ -48,13 +67,18 @@ const ends = {
   run: (pipeline) => run(pipeline, { log: silentLog }),
   lastValueFrom: (pipeline) => rx.lastValueFrom(pipeline),
   iterate: (pipeline) => collect(iterate(pipeline)),
-  subscribe: (pipeline) => new Promise((complete, error) => pipeline.subscribe({ complete, error })),
+  subscribe: (pipeline) =>
+    new Promise((complete, error) => pipeline.subscribe({ complete, error })),
 };
 
 const sources = {
   pull: () => pull(records),
   from: () => rx.from(records),
-  interval: () => rx.interval(30).pipe(rx.take(COUNT), rx.map((at) => records[at])),
+  interval: () =>
+    rx.interval(30).pipe(
+      rx.take(COUNT),
+      rx.map((at) => records[at]),
+    ),
   acknowledged: () => pull(records, { id: ({ id }) => id, ack: () => acknowledged.push(total()) }),
 };
 
@@ -72,18 +96,17 @@ describe.each(Object.keys(ends))('%s ends only once the state is stored', (end) 
     return elapse(ends[end](pipeline).then(total)).finally(() => clearTimeout(limit));
   };
 
-  it.each(Object.keys(shapes).flatMap((shape) => Object.keys(sources).map((source) => [shape, source])))(
-    'for %s, behind %s',
-    async (shape, source) => {
-      // What is acknowledged has to end in a sink.
-      written = () => (source === 'acknowledged' ? sink(() => undefined) : rx.identity);
-      const last = /toArray|reduce|each group/.test(shape) ? rx.identity : written();
-      expect(await finish(shapes[shape](sources[source]()).pipe(last))).toBe(COUNT);
-      // No record is acknowledged before its change is stored.
-      expect(acknowledged.filter((stored, at) => stored <= at)).toEqual([]);
-      expect(acknowledged).toHaveLength(source === 'acknowledged' ? COUNT : 0);
-    },
-  );
+  it.each(
+    Object.keys(shapes).flatMap((shape) => Object.keys(sources).map((source) => [shape, source])),
+  )('for %s, behind %s', async (shape, source) => {
+    // What is acknowledged has to end in a sink.
+    written = () => (source === 'acknowledged' ? sink(() => undefined) : rx.identity);
+    const last = /toArray|reduce|each group/.test(shape) ? rx.identity : written();
+    expect(await finish(shapes[shape](sources[source]()).pipe(last))).toBe(COUNT);
+    // No record is acknowledged before its change is stored.
+    expect(acknowledged.filter((stored, at) => stored <= at)).toEqual([]);
+    expect(acknowledged).toHaveLength(source === 'acknowledged' ? COUNT : 0);
+  });
 
   it.each(['pull', 'from', 'interval'])('for repeat and concat, behind %s', async (source) => {
     const once = sources[source]().pipe(counting());

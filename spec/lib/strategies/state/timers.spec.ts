@@ -60,7 +60,12 @@ describe.each([
 
   it('counts as one call of a rateLimit whose cost and key read the record', async () => {
     const input = feed();
-    const rateLimit = { limit: 2, perMs: 1000, cost: ({ bill }) => bill.cost, key: ({ bill }) => bill.to };
+    const rateLimit = {
+      limit: 2,
+      perMs: 1000,
+      cost: ({ bill }) => bill.cost,
+      key: ({ bill }) => bill.to,
+    };
     for (const key of 'abc') input.add({ key, inMs: 100, bill: { cost: 2, to: key } });
     const { results } = watch(input.source.pipe(alarms(state(), { rateLimit })));
     await pass(500);
@@ -72,14 +77,21 @@ describe.each([
   it('goes to onError once if onWake fails', async () => {
     const [input, onError] = [feed(), vi.fn()];
     input.add({ key: 'a', inMs: 10 });
-    watch(input.source.pipe(alarms(state(), { onWake: () => Promise.reject(new Error('No.')), onError })));
+    watch(
+      input.source.pipe(
+        alarms(state(), { onWake: () => Promise.reject(new Error('No.')), onError }),
+      ),
+    );
     await pass(5000);
     expect(onError.mock.calls).toMatchObject([[{ value: { key: 'a' } }]]);
   });
 });
 
 describe('a stored timer has one result', () => {
-  const deaths = ['unsent', 'sent', 'applied', 'confirmed'].flatMap((step) => [[step, 1], [step, 2]]);
+  const deaths = ['unsent', 'sent', 'applied', 'confirmed'].flatMap((step) => [
+    [step, 1],
+    [step, 2],
+  ]);
 
   it.each(deaths)('through a crash when a commit is %s (number %i)', async (step, count) => {
     const [input, process] = [feed(), new Process({ step, count })];

@@ -103,16 +103,26 @@ describe.each([
     expect(letters).toEqual([expect.stringContaining('five minutes in the future')]);
   });
 
-  it.each([{ sizeMs: 100 }, { gapMs: 100 }])('a bad time, key or state is a bad record in %o', async (window) => {
-    const bad = [{ at: 'soon' }, { at: '2021-02-30' }, { at: NaN }, { at: 0, key: {} }, { at: 0, key: 'k'.repeat(601) }, { at: 0, spoils: true }];
-    const letters = [];
-    const reduce = (count, { spoils }) => (spoils ? () => count : count + 1);
-    const windows = counts({ window, reduce, onError: ({ value }) => letters.push(value) });
-    const input = pull([{ at: new Date(0) }, ...bad, { at: '1970-01-01T01:00+01' }]);
-    const { results, done } = watch(input.pipe(windows), options());
-    await elapse(done);
-    expect([briefly(results), letters]).toEqual([['0: 2'], bad]);
-  });
+  it.each([{ sizeMs: 100 }, { gapMs: 100 }])(
+    'a bad time, key or state is a bad record in %o',
+    async (window) => {
+      const bad = [
+        { at: 'soon' },
+        { at: '2021-02-30' },
+        { at: NaN },
+        { at: 0, key: {} },
+        { at: 0, key: 'k'.repeat(601) },
+        { at: 0, spoils: true },
+      ];
+      const letters = [];
+      const reduce = (count, { spoils }) => (spoils ? () => count : count + 1);
+      const windows = counts({ window, reduce, onError: ({ value }) => letters.push(value) });
+      const input = pull([{ at: new Date(0) }, ...bad, { at: '1970-01-01T01:00+01' }]);
+      const { results, done } = watch(input.pipe(windows), options());
+      await elapse(done);
+      expect([briefly(results), letters]).toEqual([['0: 2'], bad]);
+    },
+  );
 
   it('an endless source needs graceMs', async () => {
     const pipeline = feed().source.pipe(counts({ graceMs: undefined }));
@@ -121,14 +131,20 @@ describe.each([
 
   it('a complete input without graceMs has no late records', async () => {
     const slowly = sequential((at) => pause(3000).then(() => ({ at })));
-    const run = watch(pull([900, 1, 901, 2]).pipe(slowly, counts({ graceMs: undefined })), options());
+    const run = watch(
+      pull([900, 1, 901, 2]).pipe(slowly, counts({ graceMs: undefined })),
+      options(),
+    );
     await elapse(run.done);
     expect(briefly(run.results)).toEqual(['0: 2', '900: 2']);
   });
 
   it('a join takes the lesser watermark of its sides', async () => {
     const [left, right] = [feed({ name: 'left' }), feed({ name: 'right' })];
-    const { results } = watch(join(left.source, right.source, { ...pairing, keep: 'left' }), options());
+    const { results } = watch(
+      join(left.source, right.source, { ...pairing, keep: 'left' }),
+      options(),
+    );
     left.at(0, 500);
     await pass(3000);
     expect(results).toEqual([]);
@@ -151,7 +167,14 @@ describe.each([
         { name, id: ({ at }) => at },
       );
     const fast = side('fast', 1, (at) => (lead = Math.max(lead, (left = at) - right)));
-    const run = watch(join(fast, side('slow', 20, (at) => (right = at)), pairing), options());
+    const run = watch(
+      join(
+        fast,
+        side('slow', 20, (at) => (right = at)),
+        pairing,
+      ),
+      options(),
+    );
     await pass(10_000);
     expect(left).toBeLessThan(2500);
     await elapse(run.done);
@@ -162,7 +185,13 @@ describe.each([
     const input = pull(Array.from({ length: 21_000 }, (_, key) => ({ key, at: 0 })));
     let open;
     const gate = new Promise((resolve) => (open = resolve));
-    const run = watch(input.pipe(counts(), sequential((one) => gate.then(() => one.key))), options());
+    const run = watch(
+      input.pipe(
+        counts(),
+        sequential((one) => gate.then(() => one.key)),
+      ),
+      options(),
+    );
     await pass(5000);
     expect(run.stats().stages.find(({ name }) => name === 'aggregate').emitted).toBeLessThan(100);
     open();
@@ -251,7 +280,10 @@ describe('a store', () => {
     input.at(101, 200);
     const pipeline = input.source.pipe(counts({ onError: 'skip' }));
     await expect(play(pipeline, stored())).rejects.toThrow(/damaged|does not know/);
-    expect([rows.get(key), db.rows({ part: 'aggregate:aggregate' })]).toEqual([before[0].get(key), before[1]]);
+    expect([rows.get(key), db.rows({ part: 'aggregate:aggregate' })]).toEqual([
+      before[0].get(key),
+      before[1],
+    ]);
   });
 
   it('lets a second process take a time operator over, and stops the first', async () => {
@@ -279,7 +311,15 @@ describe('a store', () => {
     const sessions = counts({ name: 'sessions', window: { gapMs: 100 } });
     const starts = map(({ start }) => ({ at: start }));
     const { results } = watch(input.source.pipe(sessions, starts, counts()), stored());
-    for (const [key, at] of [[1, 0], [2, 10], [1, 90], [1, 180], [1, 270], [1, 360], [2, 900]]) {
+    for (const [key, at] of [
+      [1, 0],
+      [2, 10],
+      [1, 90],
+      [1, 180],
+      [1, 270],
+      [1, 360],
+      [2, 900],
+    ]) {
       input.add({ key, at });
       await pass(200);
     }
