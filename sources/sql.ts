@@ -84,7 +84,7 @@ export function readSqlAs<Row>(
         startsOver: !store,
       };
       return {
-        read(signal) {
+        async *read(signal) {
           const context: ReadContext<Row> = {
             ...{ ...settings, ...database, name, declare, log, wanted, form, query, signal },
             countsOnce: hasStore() && options.id !== null,
@@ -92,7 +92,7 @@ export function readSqlAs<Row>(
             retrying: (action) => retrying(action, retry, signal, outage),
             openCursor: (compiled, size) => (cursor = new SqlCursor(context, compiled, size)),
           };
-          return incremental ? readIncrementally(context, incremental, store) : readOnce(context);
+          yield* incremental ? readIncrementally(context, incremental, store) : readOnce(context);
         },
         isEndless: follow,
         ack: store && ((delivery) => delivery.ack?.()),

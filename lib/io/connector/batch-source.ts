@@ -33,6 +33,8 @@ export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
   readonly isRejected?: (delivery: D, index: number) => boolean;
 }
 
+const sizeOf = ({ records }: Delivery<unknown>): number => records.length;
+
 const isSplit = ({ onFinished, partitions }: Slice<unknown>): boolean =>
   onFinished !== undefined || (partitions?.length ?? 0) > 0;
 
@@ -75,7 +77,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     this.open(() => {
       const { input, hooks } = open();
       this.#partialAcks = hooks.ackPart && new PartialAcks(hooks.ackPart);
-      const own = { ...hooks, ...this.#partialAcks?.around(hooks) };
+      const own = { ...hooks, ...this.#partialAcks?.around(hooks), sizeOf };
       let closing: Promise<unknown> | undefined;
       this.#close = () => (closing ??= Promise.resolve().then(own.close));
       return { input, hooks: { ...own, close: own.close && this.#close } };

@@ -23,9 +23,9 @@ export interface SourceContext {
   readonly hasStopped: () => boolean;
   /** It reads for one record of another source, within an operator such as `concatMap`. */
   readonly isInner: () => boolean;
-  /** Within `read`: the run has a store, which has a record of what this source has delivered. */
+  /** Once `read` is iterated: the run has a store, which has a record of what this source has delivered. */
   readonly hasStore: () => boolean;
-  /** Within `read`: the position that the store has for a partition. Go on after it. */
+  /** Once `read` is iterated: the position that the store has for a partition. Go on after it. */
   readonly position: (partition?: string) => Promise<string | undefined>;
   /** Throws if a store needs the user's `id` of this record and that fails, so that its message can be rejected. */
   readonly checkId: (record: unknown) => void;

@@ -78,7 +78,12 @@ export interface Account<T> {
 export interface Enlisted<Member> {
   readonly name: string;
   readonly member: Member;
-  readonly hooks: CommitHooks<unknown> & { readonly ack?: unknown; readonly isEndless?: boolean };
+  readonly hooks: CommitHooks<unknown> & {
+    readonly ack?: unknown;
+    readonly isEndless?: boolean;
+    /** How many records an item has, if not one. */
+    readonly sizeOf?: (item: unknown) => number;
+  };
   /** Its input has ended by itself. */
   readonly isAtEnd: boolean;
   /** It has had all that its system has, as of a moment ago. */

@@ -77,7 +77,7 @@ export class SourceAccount implements Account<unknown> {
     return this.underWay === 0;
   }
 
-  /** A record has finished after one that was given up. */
+  /** A record has finished after one of its partition that was given up. */
   get hasGap(): boolean {
     return false;
   }

@@ -21,6 +21,8 @@ export class Commits extends Cuts implements RunCommits<Member> {
   readonly #rollbacks = new Rollbacks(this.run, this.accounts, this.participants);
   readonly #whenDone: (() => void)[] = [];
   readonly #whenPutOff = new Set<() => void>();
+  /** What follows the latest commit, such as naming files. An abort does not stop it. */
+  #following: Promise<unknown> | undefined;
   #count = 0;
   #lastAt: number | undefined;
 
@@ -48,7 +50,8 @@ export class Commits extends Cuts implements RunCommits<Member> {
     for (const account of this.accounts) participant.meet?.(account);
     return () => {
       this.participants.leave(participant, this.ledger !== undefined);
-      if (this.participants.live.length === 0) this.ledger?.retire(this.#settle());
+      if (this.participants.live.length === 0)
+        this.ledger?.retire(this.#settle().then(() => this.#following));
     };
   }
 
@@ -213,7 +216,10 @@ export class Commits extends Cuts implements RunCommits<Member> {
     await this.#write(ledger, staged, isLast);
     this.#lastAt = wallTime();
     this.#rollbacks.noteCommit();
-    await Promise.all(round.all.map(async (one) => one.committed?.()));
+    if (this.isAborted) return;
+    const following = Promise.all(round.all.map(async (one) => one.committed?.()));
+    this.#following = following.catch(() => undefined);
+    await following;
     round.end();
   }
 

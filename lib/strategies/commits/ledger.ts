@@ -154,7 +154,7 @@ export class Ledger implements MarkKeeper {
     this.#bytes = 0;
   }
 
-  retire(lastCommit: Promise<void>): void {
+  retire(lastCommit: Promise<unknown>): void {
     const { client } = this.backend;
     const all = Promise.all([retiring.get(client), lastCommit]).then(() => undefined);
     retiring.set(client, all);

@@ -22,7 +22,7 @@ export class PositionAccount extends TrackedAccount {
   }
 
   override isWhole(): boolean {
-    return this.#positionsAfter(this.tickets) !== undefined;
+    return !this.hasGap && this.#positionsAfter(this.tickets) !== undefined;
   }
 
   protected override record(tickets: readonly Ticket[]): undefined {
@@ -40,20 +40,19 @@ export class PositionAccount extends TrackedAccount {
     return `source:${this.scope}/${partition}`;
   }
 
-  /** Gives nothing if a record has finished after one that was given up, since no position says that. */
+  /** Gives nothing if the source has no position for a part of an item. */
   #positionsAfter(tickets: readonly Ticket[]): Map<string, string> | undefined {
-    const { positionOf } = this.#tracking;
     const positions = new Map<string, string>();
     const broken = new Set<string>();
-    for (const { item, isFinished, finishedParts: parts } of tickets) {
-      const partition = this.source.hooks.partitionOf?.(item) ?? '';
-      const hasAny = isFinished || parts.length > 0;
-      if (hasAny && (broken.has(partition) || parts.some((at) => at >= parts.length)))
-        return undefined;
-      const position = hasAny ? positionOf(item, isFinished ? undefined : parts.length) : undefined;
+    for (const ticket of tickets) {
+      const { item, isFinished, finishedParts: parts } = ticket;
+      const partition = this.partitionOf(ticket);
+      if (broken.has(partition)) continue;
+      if (!this.isComplete(ticket)) broken.add(partition);
+      if (!isFinished && parts.length === 0) continue;
+      const position = this.#tracking.positionOf(item, isFinished ? undefined : parts.length);
       if (position !== undefined) positions.set(partition, position);
       else if (parts.length > 0) return undefined;
-      if (!isFinished) broken.add(partition);
     }
     return positions;
   }

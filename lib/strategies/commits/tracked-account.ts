@@ -43,12 +43,17 @@ export class TrackedAccount<Own extends Ticket = Ticket> extends SourceAccount {
   }
 
   override get hasGap(): boolean {
-    const first = this.tickets.findIndex(({ isFinished }) => !isFinished);
-    const followsGap = ({ isFinished, finishedParts: parts }: Ticket, at: number): boolean =>
-      at === first
-        ? parts.some((part) => part >= parts.length)
-        : at > first && (isFinished || parts.length > 0);
-    return first >= 0 && this.tickets.some(followsGap);
+    const broken = new Set<string>();
+    return this.tickets.some((ticket) => {
+      const { item, isFinished, finishedParts: parts } = ticket;
+      const partition = this.partitionOf(ticket);
+      if (broken.has(partition)) {
+        return parts.length > 0 || (isFinished && this.source.hooks.sizeOf?.(item) !== 0);
+      }
+      if (this.isComplete(ticket)) return false;
+      broken.add(partition);
+      return parts.some((part) => part >= parts.length);
+    });
   }
 
   override get isSettled(): boolean {
@@ -99,6 +104,15 @@ export class TrackedAccount<Own extends Ticket = Ticket> extends SourceAccount {
 
   /** Puts what these tickets have finished into the commit. */
   protected record?(tickets: readonly Own[]): NewIds | undefined;
+
+  /** An item is given up with any batch that holds a part of it, even if its own records are finished. */
+  protected isComplete({ item, isFinished, finishedParts: parts }: Ticket): boolean {
+    return isFinished || (parts.length > 0 && parts.length === this.source.hooks.sizeOf?.(item));
+  }
+
+  protected partitionOf({ item }: Ticket): string {
+    return this.source.hooks.partitionOf?.(item) ?? '';
+  }
 
   protected readsAgain(hadWork: boolean): boolean {
     return hadWork;

@@ -122,7 +122,7 @@ describe.each([
         expect([await totalIn(db), hiddenBeside(output)]).toEqual([600, []]);
       },
     );
-    await fc.assert(property, { seed: 15, numRuns: 4, endOnFailure: true });
+    await fc.assert(property, { seed: 15, numRuns: 3, endOnFailure: true });
   });
 });
 

@@ -102,7 +102,13 @@ describe.each(Object.keys(ends))('%s ends only once the state is stored', (end) 
     // What is acknowledged has to end in a sink.
     written = () => (source === 'acknowledged' ? sink(() => undefined) : rx.identity);
     const last = /toArray|reduce|each group/.test(shape) ? rx.identity : written();
-    expect(await finish(shapes[shape](sources[source]()).pipe(last))).toBe(COUNT);
+    const finishing = finish(shapes[shape](sources[source]()).pipe(last));
+    // A loop is the last to work on a record, and these would give it none before the end.
+    if (end === 'iterate' && source === 'acknowledged' && /toArray|reduce/.test(shape)) {
+      await expect(finishing).rejects.toThrow('Cannot tell when to acknowledge');
+      return;
+    }
+    expect(await finishing).toBe(COUNT);
     // No record is acknowledged before its change is stored.
     expect(acknowledged.filter((stored, at) => stored <= at)).toEqual([]);
     expect(acknowledged).toHaveLength(source === 'acknowledged' ? COUNT : 0);

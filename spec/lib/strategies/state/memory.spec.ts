@@ -37,7 +37,8 @@ describe('memoryState', () => {
   });
 });
 
-const storeWith = (backend) => stateStore({ name: 'own', backend: { client: {}, ...backend } });
+const storeWith = (backend) =>
+  stateStore({ name: 'own', backend: { client: {}, count: async () => 0, ...backend } });
 
 describe('shard with state', () => {
   it('ignores what an attempt does after it has timed out', async () => {
