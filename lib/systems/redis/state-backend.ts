@@ -177,15 +177,16 @@ export class RedisBackend implements Backend {
 
   async clear(shelf: ShelfName): Promise<void> {
     const at = keyOf(shelf);
+    const prefix = this.client.options.keyPrefix ?? '';
     const keys = new Set([at, `${at}:due`, `${at}:expires`]);
     for (const kind of shelf.part === '' ? (['entries', 'ids'] as const) : []) {
-      // A star is the one character of a pattern that a name can have.
-      const pattern = `${keyOf({ ...shelf, kind }).replaceAll('*', '\\*')}*`;
+      // The client adds its prefix to keys, but neither to a pattern nor to what that finds.
+      const pattern = `${(prefix + keyOf({ ...shelf, kind })).replaceAll(/[\\*?[\]]/g, '\\$&')}*`;
       let cursor = '0';
       do {
         const args = [cursor, 'match', pattern, 'count', 1000];
         const [next, found] = await this.#call<[string, string[]]>(shelf, 'scan', args);
-        for (const key of found) keys.add(key);
+        for (const key of found) keys.add(key.slice(prefix.length));
         cursor = next;
       } while (cursor !== '0');
     }
