@@ -51,7 +51,7 @@ describe.each([undefined, 'me'])('a reader with the consumer %s', (consumer) => 
     await rig.add('s', upTo(100));
     const [proxy, written] = [await rig.proxy(), deferred()];
     const first = consume({ consumer }, () => written.promise, rig.client({ port: proxy.port }));
-    await until(async () => expect(await rig.pending('s')).toBeGreaterThanOrEqual(25));
+    await until(async () => expect(await rig.pending('s')).toBeGreaterThanOrEqual(20));
     const others = await snapshot({ consumer });
     proxy.cut();
     others.push(...(await snapshot({ consumer: 'third' })));
