@@ -151,7 +151,7 @@ export function checkArgument(owner: string, name: string, value: unknown, rule:
     const got = rule.isSecret && typeof value === 'string' ? 'a string' : describe(value);
     throw new OptionError(`${owner}: ${name} takes ${rule.takes}, but got ${got}.`);
   }
-  if (rule.fields && isObject(value)) checkFields(owner, `${name}.`, value as object, rule.fields);
+  if (rule.fields && isObject(value)) checkFields(owner, `${name}.`, value, rule.fields);
 }
 
 /** Throws an `OptionError` for an option that is wrong, missing or unknown. */

@@ -37,8 +37,8 @@ const WAITS_OUT = Symbol('waits out');
 type OutageRetry = RetryOptions & { readonly [WAITS_OUT]?: boolean };
 
 /** Whether these retries go on for as long as an outage lasts. */
-export const isWithoutEnd = (options: RetryOptions | undefined, outage?: Outage): boolean =>
-  (options as OutageRetry | undefined)?.[WAITS_OUT] === true && outage?.isEndless === true;
+export const isWithoutEnd = (options: OutageRetry | undefined, outage?: Outage): boolean =>
+  options?.[WAITS_OUT] === true && outage?.isEndless === true;
 
 /** How long to wait after `attempt` has failed, or `undefined` to give up. */
 export function retryDelay(

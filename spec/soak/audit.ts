@@ -4,7 +4,7 @@ import { branchOf, inputOf, mustBeStored, recordOf, REJECTED_BY } from './record
 /** A letter holds a record, or the Redis entry or NATS message that could not be decoded. */
 function idIn(letter: string): number {
   const { id, fields, data } = JSON.parse(letter);
-  const garbled = fields?.data ?? (data && Buffer.from(data).toString());
+  const garbled = fields?.data ?? (data && Buffer.from(data.slice('\\x'.length), 'hex').toString());
   return garbled ? Number(garbled.split(' ')[1]) : id;
 }
 

@@ -1,4 +1,13 @@
-import { acknowledge, batch, parallel, route, shard, unbatch, workers } from 'rx-sluice';
+import {
+  acknowledge,
+  batch,
+  memoryState,
+  parallel,
+  route,
+  shard,
+  unbatch,
+  workers,
+} from 'rx-sluice';
 import { readJetStream } from 'rx-sluice/nats';
 import { readRedisStream } from 'rx-sluice/redis';
 import { deadLetterTable, sqlState, toSql } from 'rx-sluice/sql';
@@ -11,6 +20,8 @@ const takes = (branch) => (record) => record.branch === branch;
 
 export function pipeline({ redis, jetStreamConsumer, db }, { name, patienceMs, breakAcks }) {
   const onError = deadLetterTable(db, 'dead_letters');
+  // A store would put off even these acknowledgements until its commit.
+  const state = breakAcks ? memoryState() : sqlState(db, 'totals');
   const reading = { name: 'read', flushMs: 100, onError };
   const fromRedis = { ...reading, group: GROUP, decode: ({ fields }) => JSON.parse(fields.data) };
 
@@ -25,7 +36,7 @@ export function pipeline({ redis, jetStreamConsumer, db }, { name, patienceMs, b
     parallel(look, { concurrency: 64, ordered: true }),
     shard(keyOf, check, { concurrency: 64, retry: { attempts: 3, delayMs: 5 }, onError }),
     route([
-      [takes('total'), shard(keyOf, total, { concurrency: 256, state: sqlState(db, 'totals') })],
+      [takes('total'), shard(keyOf, total, { concurrency: 256, state })],
       [takes('worker'), workers(import.meta.resolve('./steps.js'), { count: 2, key: keyOf })],
       [takes('plain'), map(latest)],
     ]),

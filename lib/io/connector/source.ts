@@ -78,7 +78,9 @@ export function connectorSource<D extends Delivery<unknown>>(
       isInner: () => source.isInner,
       hasStore: () => source.hasStore,
       position: (partition = '') => source.position(partition),
-      checkId: (record) => void (source.hasStore && idOf?.(record)),
+      checkId(record) {
+        if (source.hasStore) idOf?.(record);
+      },
     };
     source.openWith(() => {
       const feed = withOwnIds(open(context), context, options);

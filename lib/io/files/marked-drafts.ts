@@ -71,8 +71,10 @@ export class MarkedDrafts extends MarkedTarget {
   }
 
   /** Without a destiny it is a part. */
-  async draft(location: PathLocation, destiny?: Omit<Destiny, 'to'>): Promise<FileDraft> {
-    const draft = await location.hiddenDraft(`${this.#tag as string}${randomUUID().slice(0, 8)}`);
+  async draft(name: string, destiny?: Omit<Destiny, 'to'>): Promise<FileDraft> {
+    const draft = await new PathLocation(name).hiddenDraft(
+      `${this.#tag as string}${randomUUID().slice(0, 8)}`,
+    );
     const { path, target } = draft;
     this.#hasNews = true;
     this.commits.grow(0);
@@ -108,7 +110,7 @@ export class MarkedDrafts extends MarkedTarget {
     drafter: Drafter | undefined,
     { keepsParts }: { keepsParts: boolean },
     then?: () => Promise<void>,
-  ) {
+  ): void {
     if (drafter) this.#drafters.delete(drafter);
     this.writers--;
     this.#whenPublished = then;

@@ -1,4 +1,4 @@
-import { AsyncSubject, lastValueFrom } from 'rxjs';
+import { AsyncSubject, firstValueFrom, from, lastValueFrom } from 'rxjs';
 import { after, wallTime, type Timer } from '../../base/clock.js';
 import { AbortError, OptionError } from '../../base/errors.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
@@ -151,7 +151,10 @@ export class Series<T> {
   async #leave(marked: MarkedDrafts, isWanted: boolean, isComplete: boolean): Promise<void> {
     const drafts = this.#drafts;
     // Rows that were lost with a broken file must not be committed, so the drafter stays to say so.
-    if (this.#isBroken) return marked.leave(undefined, { keepsParts: true });
+    if (this.#isBroken) {
+      marked.leave(undefined, { keepsParts: true });
+      return;
+    }
     await this.#drafter.finish();
     const isMerged = isWanted && drafts.placing === 'replace';
     if (isMerged) await this.#inTurn(() => this.#merge(marked.parts));
@@ -206,7 +209,8 @@ export class Series<T> {
     await this.#marked.open(this.#drafter);
     const newest = isFirst && this.#marked.parts.at(-1);
     // The newest part has all the columns, which the encoders of a sink share.
-    if (newest) for await (const _ of resumed(this.#newEncoder(true), newest)) break;
+    if (newest)
+      await firstValueFrom(from(resumed(this.#newEncoder(true), newest)), { defaultValue: '' });
     if (placing === 'replace') return;
     this.#marked.releaseParts(() => ({ to: drafts.next().name, seriesSince: drafts.seriesSince }));
   }
@@ -292,8 +296,7 @@ export class Series<T> {
     const [drafts, marked] = [this.#drafts, this.#marked];
     file.location ??= marked && file.isOnly ? drafts.target : drafts.next();
     const destiny = file.isOnly ? undefined : { over: file.over, seriesSince: drafts.seriesSince };
-    file.draft ??= await (marked?.draft(file.location as PathLocation, destiny) ??
-      draftAt(file.location));
+    file.draft ??= await (marked?.draft(file.location.name, destiny) ?? draftAt(file.location));
     if (chunk.length === 0) return;
     await file.draft.write(await storedForm(chunk, file.location));
     file.isStart = false;

@@ -9,6 +9,12 @@ import { FileError } from './file-error.js';
 import type { FileDraft, FileLocation, FileOutput, SeekableFile } from './location.js';
 import { WriteNote } from './write-note.js';
 
+interface HiddenDraft extends Omit<FileDraft, 'publish'> {
+  readonly path: string;
+  readonly target: string;
+  readonly finish: () => Promise<void>;
+}
+
 /** Each read is a trip to the thread pool, so it pays to fetch several chunks at a time. */
 const READ_BYTES = 512 * 1024;
 
@@ -87,7 +93,7 @@ export class PathLocation implements FileLocation {
   }
 
   /** Whoever finishes it renames `path` to `target`. */
-  async hiddenDraft(label: string) {
+  async hiddenDraft(label: string): Promise<HiddenDraft> {
     const { name } = this;
     const old = await fs.stat(name).catch(() => undefined);
     if (old && !old.isFile()) throw new FileError(name, undefined, 'this is not a plain file.');

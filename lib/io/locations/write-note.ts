@@ -4,6 +4,7 @@ import { closeSync, fstatSync, openSync, rmSync, writeSync } from 'node:fs';
 import { readFile, rm, stat } from 'node:fs/promises';
 import { uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { wallTime } from '../../base/clock.js';
 
 const VERSION = 1;
 /** Each note covers the last one whole. */
@@ -19,7 +20,7 @@ export async function wasCutShort(path: string): Promise<boolean> {
 /** Whether the file has more than its writer wrote. A note is not synced, so one from before a reboot cannot tell. */
 export async function wasAddedTo(path: string): Promise<boolean> {
   if ((await bytesPastNote(path)) <= 0) return false;
-  return (await stat(noteOf(path))).mtimeMs > Date.now() - 1000 * uptime();
+  return (await stat(noteOf(path))).mtimeMs > wallTime() - 1000 * uptime();
 }
 
 export const removeNote = (path: string): Promise<void> =>

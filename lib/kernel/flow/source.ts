@@ -103,7 +103,11 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     this.#isLooping = true;
     let isOver = false;
     try {
-      for (this.#passOnAdmitted(); this.#mayRead(); this.#passOnAdmitted()) this.#read();
+      this.#passOnAdmitted();
+      while (this.#mayRead()) {
+        this.#read();
+        this.#passOnAdmitted();
+      }
       isOver = this.#state === 'flushing' && this.#hasPassedOnAll();
     } catch (error) {
       this.outlet.error(error);
@@ -155,7 +159,8 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     return this.outlet.hasRoom;
   }
 
-  protected take(item: T, receipt: Receipt | undefined, _admitted?: Admitted<T>): void {
+  protected take(item: T, receipt: Receipt | undefined, admitted?: Admitted<T>): void;
+  protected take(item: T, receipt: Receipt | undefined): void {
     this.outlet.member.counters.received++;
     this.outlet.emit(item as T & R, receipt);
   }

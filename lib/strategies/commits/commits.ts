@@ -29,7 +29,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
   /** The commits of a run, which get `store` too if that is not in memory. */
   static of(run: Run, store?: StoreSettings): Commits {
     const isNew = !run.commits;
-    const commits = (run.commits ??= new Commits(run)) as Commits;
+    const commits = (run.commits = run.commits instanceof Commits ? run.commits : new Commits(run));
     if (store?.backend) commits.#use(store);
     if (isNew) for (const member of [...run.members]) member.hooks.onCommits?.();
     return commits;
@@ -128,7 +128,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     if (this.isAborted) return;
     this.#rollbacks.cause = 'store failed';
     this.cutNow();
-    const teller = this.participants.live.find((one) => one.error);
+    const teller = this.participants.live.find((one) => 'error' in one);
     isolated(() => {
       if (teller) teller.error?.(error);
       else this.failRun(error);
@@ -216,7 +216,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     await this.#write(ledger, staged, isLast);
     this.#lastAt = wallTime();
     this.#rollbacks.noteCommit();
-    if (this.isAborted) return;
+    if (ledger.signal.aborted) return;
     const following = Promise.all(round.all.map(async (one) => one.committed?.()));
     this.#following = following.catch(() => undefined);
     await following;

@@ -78,19 +78,18 @@ export class StoredShelf implements Shelf {
   }
 
   /** For a key that no store can have yet. */
-  create(key: string): Entry {
+  create(key: string): CachedEntry {
     return new CachedEntry(key, undefined);
   }
 
-  put(entry: Entry, text: Stored | (() => string), due?: number, expires?: number): void {
-    const cached = entry as CachedEntry;
-    this.#note(cached);
+  put(entry: CachedEntry, text: Stored | (() => string), due?: number, expires?: number): void {
+    this.#note(entry);
     const growth = typeof text === 'string' ? text.length - (entry.text?.length ?? 0) : 0;
     if (growth > 0) this.#store.grow(growth);
     this.#youngBytes += growth;
     this.#hasExpiry ||= expires !== undefined;
     this.#added += Number(text !== undefined) - Number(entry.exists);
-    cached.state = 'changed';
+    entry.state = 'changed';
     entry.set(text, due, expires);
   }
 

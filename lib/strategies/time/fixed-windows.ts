@@ -63,7 +63,9 @@ export class FixedWindows<T, K extends Key, S> extends TimeStage<
     for (let at = 0; at < keys.length && end > this.watermark; at++, end -= this.#everyMs) {
       const entry = this.shelf.open(keys[at] as string);
       const text = entry.text ?? Accumulator.textOf(this.name, this.#options.initial());
-      const sum = (entry.memo ??= new Accumulator(this.#folding, text)) as Accumulator<T, S>;
+      const sum =
+        (entry.memo as Accumulator<T, S> | undefined) ?? new Accumulator(this.#folding, text);
+      entry.memo = sum;
       const rejected = sum.add(record);
       const isBad = rejected.at(-1)?.[0] === record && rejected.length > 0;
       // A window with no record is none.

@@ -78,7 +78,8 @@ export class StoredTime {
     const isWhole =
       mark?.version === 1 &&
       Array.isArray(mark.highs) &&
-      [mark.notes, ...mark.highs].every(Array.isArray);
+      Array.isArray(mark.notes) &&
+      mark.highs.every(Array.isArray);
     if (isWhole && ['number', 'undefined'].includes(typeof mark?.watermark))
       return mark as StoredMark;
     throw new DamagedStateError(

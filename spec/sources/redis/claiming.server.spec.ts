@@ -37,8 +37,8 @@ describe('claiming', () => {
     await rig.add('s', upTo(100));
     const written = deferred();
     const slow = consume({ batchSize: 5, claimAfterMs: 100 }, () => written.promise);
-    // Three batches are in the sink, one waits for it, one is to be cut and one is read ahead.
-    await until(async () => expect(await rig.pending('s')).toBeGreaterThanOrEqual(25));
+    // Batches are in the sink, wait for it and are read ahead.
+    await until(async () => expect(await rig.pending('s')).toBeGreaterThanOrEqual(20));
     if (state === 'draining') void slow.handle.drain();
     const touches = await rig.calls('xclaim');
     await until(async () => expect(await rig.calls('xclaim')).toBeGreaterThan(touches + 10));

@@ -20,17 +20,7 @@ import { checkStore, checkTurnsWithStore } from '../store/conflicts.js';
 import { placeOf, type StorePlace } from '../store/place.js';
 import { blockContext, JobResources } from './block-context.js';
 import { asksForScheduler, checkStep } from './conflicts.js';
-
-export interface Labelled<Plan> {
-  readonly label: string;
-  readonly plan: Plan;
-}
-
-export interface PlannedStep extends Labelled<TransformPlan | WriterPlan> {
-  readonly use: StepUse;
-  readonly keyOf: ((record: JobRecord) => Key) | undefined;
-  readonly state: StepState | undefined;
-}
+import type { Labelled, PlannedStep } from './planned.js';
 
 /** A job's blocks, made ready for one run. */
 export class JobPlan {

@@ -5,7 +5,8 @@ import { after, type Timer } from '../../../base/clock.js';
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
 import type { StepState, Transform } from '../model/block.js';
 import { applying, type Sorted } from './outcomes.js';
-import type { JobPlan, PlannedStep } from './plan.js';
+import type { JobPlan } from './plan.js';
+import type { PlannedStep } from './planned.js';
 
 export interface PreviewOptions {
   /** The most records to show after each step. 5 by default. */

@@ -6,7 +6,8 @@ import type { DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { WriterPlan } from '../model/block.js';
 import { StepError } from '../model/errors.js';
 import { LetterFile } from './letter-file.js';
-import type { JobPlan, Labelled } from './plan.js';
+import type { JobPlan } from './plan.js';
+import type { Labelled } from './planned.js';
 import { within } from './step-parts.js';
 
 export type Keep = (letter: DeadLetter<unknown>) => Promise<void>;

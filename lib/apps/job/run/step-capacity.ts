@@ -13,7 +13,8 @@ import {
 } from '../../capacity/index.js';
 import { StepError } from '../model/errors.js';
 import { applying, unlessRejected } from './outcomes.js';
-import type { JobPlan, PlannedStep } from './plan.js';
+import type { JobPlan } from './plan.js';
+import type { PlannedStep } from './planned.js';
 import { firstBatches, transformOf } from './preview.js';
 
 /** A bulk writer needs many, or its concurrent writes would wait for each other's rows. */

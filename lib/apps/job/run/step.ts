@@ -15,7 +15,8 @@ import { DEFAULT_CONCURRENCY } from '../../../strategies/handlers/options.js';
 import type { StepState, TransformPlan, WriterPlan } from '../model/block.js';
 import { inWorkers } from './in-workers.js';
 import { applying, unlessRejected } from './outcomes.js';
-import type { JobPlan, PlannedStep } from './plan.js';
+import type { JobPlan } from './plan.js';
+import type { PlannedStep } from './planned.js';
 import { attemptsOf, counting, partOf, singly, withRun, type Batches } from './step-parts.js';
 import type { Tally } from './tally.js';
 

@@ -1,6 +1,7 @@
 import type { RunStats } from '../../../kernel/meters/stats.js';
 import { optionsOf } from '../store/place.js';
-import type { JobPlan, PlannedStep } from './plan.js';
+import type { JobPlan } from './plan.js';
+import type { PlannedStep } from './planned.js';
 import type { Rejections } from './rejections.js';
 import { Tally, type StepCounts } from './tally.js';
 import type { Totals } from './totals.js';

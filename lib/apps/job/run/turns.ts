@@ -8,7 +8,7 @@ import type { JobRecord } from '../../../config/records/record.js';
 import { connectorSink } from '../../../io/connector/sink.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import type { JobDefinition } from '../model/definition.js';
-import type { PlannedStep } from './plan.js';
+import type { PlannedStep } from './planned.js';
 import type { Batches } from './step-parts.js';
 
 /** Resolves once the records have passed every step. */

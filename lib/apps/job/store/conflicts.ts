@@ -1,5 +1,5 @@
 // What keeps a job with a store from being exact.
-import type { JobPlan, PlannedStep } from '../run/plan.js';
+import type { PlannedJob, PlannedStep } from '../run/planned.js';
 import { isInProject, isTable, optionsOf, type StorePlace } from './place.js';
 
 const isWriter = ({ plan }: PlannedStep): boolean => 'write' in plan;
@@ -17,7 +17,7 @@ function addsRows(step: PlannedStep): boolean {
   return isTable(use) ? strategy !== 'UPSERT' && !opcode : fileOf(step) !== undefined;
 }
 
-export function checkStore(job: JobPlan): void {
+export function checkStore(job: PlannedJob): void {
   const { steps, definition, replacements, input } = job;
   const refuse = ({ use }: PlannedStep, key: string, problem: string): never => {
     throw definition.errorAt([...use.path, key], problem);
@@ -50,7 +50,7 @@ export function checkStore(job: JobPlan): void {
 }
 
 /** For a run whose project goes when it ends. */
-export function checkWithoutDisk(job: JobPlan, { file }: StorePlace): void {
+export function checkWithoutDisk(job: PlannedJob, { file }: StorePlace): void {
   const { definition, steps } = job;
   if (file !== undefined && isInProject(definition, file)) {
     // Otherwise the next run has all the records again.
@@ -69,7 +69,7 @@ export function checkWithoutDisk(job: JobPlan, { file }: StorePlace): void {
 }
 
 /** In lockstep or on a scheduler. */
-export function checkTurnsWithStore({ steps, definition }: JobPlan): void {
+export function checkTurnsWithStore({ steps, definition }: PlannedJob): void {
   const step = steps.find(({ plan }) => 'write' in plan && plan.acknowledgesLate);
   if (!step) return;
   const problem =

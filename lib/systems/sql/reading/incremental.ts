@@ -101,7 +101,9 @@ async function startOf<Row>(
   const saved = text == null ? {} : fromCheckpoint(name, column, text);
   const read = resume && store ? (saved.read ?? randomText()) : undefined;
   const save = (position: Position | undefined) =>
-    retrying(async () => void (await store?.save(toCheckpoint(column, position, read))));
+    retrying(async () => {
+      await store?.save(toCheckpoint(column, position, read));
+    });
   if (!resume) return { position: saved.position, save, given: undefined };
 
   const stored = await resume(read);

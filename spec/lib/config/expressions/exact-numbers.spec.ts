@@ -4,7 +4,7 @@ import { parseJson } from '../../../../lib/io/json/parse-json.js';
 import { toJson } from '../../../../lib/io/json/to-json.js';
 
 const DIGITS = '1.50000000000000000001';
-const record: any = parseJson(`{"n":${DIGITS},"m":${DIGITS},"all":[${DIGITS},2]}`);
+const record = parseJson(`{"n":${DIGITS},"m":${DIGITS},"all":[${DIGITS},2]}`);
 
 test.each([
   ['jmespath', '{a: n}', `{"a":${DIGITS}}`],

@@ -7,10 +7,7 @@ import { after, never, sorted, upTo } from '../../../support/flow.js';
 import { elapse, play, startFor } from '../../../support/virtual-time.js';
 
 /** Delivers numbers in deliveries of these sizes, and logs what becomes of them. */
-function delivering(
-  sizes,
-  { batchSize = 1000, onAck = noop, ackPart = undefined } = {},
-) {
+function delivering(sizes, { batchSize = 1000, onAck = noop, ackPart = undefined } = {}) {
   const log = { parts: [], whole: [], handedBack: [] };
   const note = (list, ids) => (ids.forEach(onAck), list.push(...ids));
   const source = connectorSource('source', { batchSize }, () => ({

@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import { parallel, pull, run, shard } from 'rx-sluice';
 import { deadLetterStream, readRedisStream, redisBroker, redisState } from 'rx-sluice/redis';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { throwing, upTo } from '../../../support/flow.js';
+import { throwing } from '../../../support/flow.js';
 import { numbers, until, useRedis } from '../../../support/redis.js';
 
 const [old, promoted] = [useRedis(), useRedis()];
@@ -47,7 +47,7 @@ describe('a primary that is demoted', () => {
     move();
     await old.redis.replicaof(promoted.server.host, promoted.server.port);
     try {
-      await run(pull(upTo(3)).pipe(stage(client)));
+      await run(pull([1, 2, 3]).pipe(stage(client)));
       expect(await old.redis.info('errorstats')).toMatch(/errorstat_(READONLY|ERR)/);
       expect(await promoted.redis.info('commandstats')).toMatch(/cmdstat_(eval|set|xadd):/);
     } finally {

@@ -8,15 +8,12 @@ export const ROWS = 12_000;
 /** Rows with a cell too many: before the first kill, and just after a commit may fall. */
 const BAD = [7, 2000, 3001];
 
-/** It rests until a commit is due, and dies a few batches later. */
+/** A run that is to die goes slowly, so that commits fall before that. One long call would put them off. */
 const KILLER = `
 const at = Number(process.env.KILL_AT);
 export default async (record) => {
-  if (Number(record.n) === at - 3000) await new Promise((go) => setTimeout(go, 1300));
-  if (Number(record.n) === at) {
-    await new Promise((go) => setTimeout(go, 300));
-    process.kill(process.pid, 'SIGKILL');
-  }
+  if (at && record.n % 25 === 0) await new Promise((go) => setTimeout(go, 10));
+  if (Number(record.n) === at) process.kill(process.pid, 'SIGKILL');
   return record;
 };`;
 
