@@ -21,7 +21,7 @@ const takes = (branch) => (record) => record.branch === branch;
 export function pipeline({ redis, jetStreamConsumer, db }, { name, patienceMs, breakAcks }) {
   const onError = deadLetterTable(db, 'dead_letters');
   // A store would put off even these acknowledgements until its commit.
-  const state = breakAcks ? memoryState() : sqlState(db, 'totals');
+  const state = breakAcks ? memoryState({ maxKeys: 1e6 }) : sqlState(db, 'totals');
   const reading = { name: 'read', flushMs: 100, onError };
   const fromRedis = { ...reading, group: GROUP, decode: ({ fields }) => JSON.parse(fields.data) };
 

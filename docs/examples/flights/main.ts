@@ -5,7 +5,7 @@ import { sql, type Kysely } from 'kysely';
 import { aggregate, batch, iterate, start, unbatch } from 'rx-sluice';
 import { readParquet } from 'rx-sluice/files';
 import { openSqlite, sqlState, toSql } from 'rx-sluice/sql';
-import { map, throttleTime } from 'rxjs';
+import { map, throttleTime, type Observable } from 'rxjs';
 
 const FLIGHTS = new URL('../data/flights-3m.parquet', import.meta.resolve('vega-datasets'));
 const FLIGHT_COUNT = 3_000_000;
@@ -26,7 +26,8 @@ interface Totals {
 
 type Database = Kysely<{ days: { airport: string; day: string; flights: number; delay: number } }>;
 
-const readFlights = () => readParquet<Flight>(FLIGHTS, { columns: ['date', 'origin', 'delay'] });
+const readFlights = () =>
+  readParquet(FLIGHTS, { columns: ['date', 'origin', 'delay'] }) as Observable<Flight[]>;
 
 function totalInto(db: Database) {
   return start(

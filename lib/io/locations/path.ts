@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { constants, createReadStream } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -85,7 +84,7 @@ export class PathLocation implements FileLocation {
 
   /** A hidden file in the same folder, which is renamed. */
   async draft(): Promise<FileDraft> {
-    const draft = await this.hiddenDraft(randomUUID().slice(0, 8));
+    const draft = await this.hiddenDraft(crypto.randomUUID().slice(0, 8));
     return {
       ...draft,
       publish: () => draft.finish().then(() => fs.rename(draft.path, draft.target)),
@@ -129,7 +128,7 @@ export async function syncToDisk(path: string, { isFolder = false } = {}): Promi
 export async function temporaryCopy(
   chunks: AsyncIterable<Uint8Array | string>,
 ): Promise<SeekableFile> {
-  const path = join(tmpdir(), `rx-sluice-${randomUUID()}`);
+  const path = join(tmpdir(), `rx-sluice-${crypto.randomUUID()}`);
   return closedOnError(await fs.open(path, 'wx+', 0o600), async (copy) => {
     // Without a name it goes with its handle, even if the process is killed.
     await fs.rm(path);

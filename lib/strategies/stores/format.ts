@@ -41,6 +41,16 @@ export function shortened(text: string, most: number): string {
   return `${text.slice(0, most - 32).toWellFormed()}_${hashes.join('_')}`;
 }
 
+/** Twelve letters and digits that stand for a text. */
+export const tagOf = (text: string): string =>
+  ['a', 'b']
+    .map((salt) =>
+      placeOf(salt + text, 2 ** 30)
+        .toString(36)
+        .padStart(6, '0'),
+    )
+    .join('');
+
 /** Any text as a key that fits. It cannot be decoded. */
 export const shortKey = (text: string): string => shortened(JSON.stringify(text), LONGEST_KEY);
 

@@ -1,7 +1,7 @@
 // How a store knows an entry. A change here needs a new version in the scope.
-import { placeOf } from '../../base/key.js';
 import type { ByIds } from '../../kernel/runs/commits.js';
 import { databaseOf } from '../../strategies/redis/connection.js';
+import { tagOf } from '../../strategies/stores/format.js';
 import type { RedisClient } from './client.js';
 import type { Decoded } from './entries.js';
 import type { PendingIds } from './fetcher.js';
@@ -19,14 +19,12 @@ export interface Tracked extends Decoded {
  */
 export function trackingOf(redis: RedisClient, settings: ReadSettings): ByIds<Tracked> {
   const place = `${databaseOf(redis) ?? 0} ${redis.options.keyPrefix ?? ''}`;
-  const tagOf = (stream: string): string =>
-    ['a', 'b'].map((salt) => placeOf(salt + place + stream, 2 ** 30).toString(36)).join('');
   // The user's own ids say nothing of a stream, so the scope has to.
   const streams = settings.id ? [settings.stream].flat().sort() : [];
   return {
     scope: `redis:v1:${[settings.group, ...streams].map((name) => JSON.stringify(name)).join(':')}`,
     idsOf({ pending, ids, hashes }) {
-      const tag = tagOf(pending.stream);
+      const tag = tagOf(place + pending.stream);
       return ids.map((id, at) => `${tag}:${id}:${(hashes[at] as number).toString(36)}`);
     },
     isNew: ({ isNew }) => isNew,

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { mkdir, open, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -18,7 +17,7 @@ export class LetterFile {
 
   constructor({ dir, name }: JobFacts) {
     const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
-    const file = `${time}-${randomBytes(4).toString('hex')}.jsonl`;
+    const file = `${time}-${crypto.randomUUID().slice(0, 8)}.jsonl`;
     this.path = join(dir, DEAD_LETTER_FOLDER, name, file);
   }
 

@@ -1,9 +1,8 @@
 // Where a job's store is, and whether the job can be exact with it.
-import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { RunStore } from '../../../kernel/flow/start.js';
-import { shortened } from '../../../strategies/stores/format.js';
+import { shortened, tagOf } from '../../../strategies/stores/format.js';
 import type { BlockContext } from '../model/context.js';
 import type { JobDefinition, StepUse } from '../model/definition.js';
 
@@ -20,11 +19,7 @@ export interface StorePlace {
   readonly file: string | undefined;
 }
 
-export const digest = (value: unknown): string =>
-  createHash('sha256')
-    .update(JSON.stringify([value]))
-    .digest('hex')
-    .slice(0, 12);
+export const digest = (value: unknown): string => tagOf(JSON.stringify([value]));
 
 export const optionsOf = ({ options }: Pick<StepUse, 'options'>): Record<string, unknown> =>
   options as Record<string, unknown>;

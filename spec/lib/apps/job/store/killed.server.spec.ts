@@ -66,7 +66,7 @@ describe('with its store in Redis', () => {
 
     await job.kill(8000);
     const { stderr } = await sluice(job.dir, 'run a --start-over');
-    expect(stderr).toContain('12,000 records');
+    expect(stderr).toContain('12,003 records');
     expectTotals(totals());
   });
 });

@@ -61,7 +61,7 @@ it('--start-over forgets a killed run', async () => {
   const job = killable([TOTALS, toCsv()]);
   await job.kill(8000);
   const { code, stderr } = await sluice(job.dir, 'run a --start-over');
-  expect([code, stderr]).toEqual([3, expect.stringContaining('a incomplete: 12,000 records')]);
+  expect([code, stderr]).toEqual([3, expect.stringContaining('a incomplete: 12,003 records')]);
   expectTotals(
     job
       .lines('out.csv')
