@@ -27,6 +27,10 @@ export class Cadence {
     return Math.max(0, wallTime() - (this.#since ?? Infinity) - INTERVAL_MS);
   }
 
+  get hasSlowCalls(): boolean {
+    return Math.max(this.#stallMs, this.#slowestMs) >= INTERVAL_MS;
+  }
+
   /** There is work to commit. */
   isDue(): boolean {
     const now = wallTime();

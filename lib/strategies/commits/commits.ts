@@ -40,6 +40,10 @@ export class Commits extends Cuts implements RunCommits<Member> {
     return this.ledger && { count: this.#count, lastAt: this.#lastAt, rollbacks, overdueMs };
   }
 
+  get hasSlowCalls(): boolean {
+    return this.cadence.hasSlowCalls;
+  }
+
   get isSpent(): boolean {
     return this.participants.isEmpty && !this.hasWork && !this.isWriting;
   }

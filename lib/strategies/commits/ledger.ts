@@ -12,7 +12,7 @@ import type { Statement } from './account.js';
 import { Marks, type MarkKeeper } from './marks.js';
 import type { Staged } from './participant.js';
 
-/** A commit is made at once when what waits for it takes this much memory. */
+/** A commit is made at once when what waits for it takes this much memory, or twice that behind slow calls. */
 const FULL_BYTES = 4 * MOST_BYTES;
 /** After this long with no work, another process may have had the cached keys. */
 const STALE_MS = 1000;
@@ -22,6 +22,7 @@ const retiring = new WeakMap<object, Promise<unknown>>();
 
 interface Owner {
   readonly waitsForEnd: boolean;
+  readonly hasSlowCalls: boolean;
   cutNow(): void;
   wake(): void;
   fail(error: unknown): void;
@@ -44,6 +45,7 @@ export class Ledger implements MarkKeeper {
   readonly #earlier: Promise<unknown> | undefined;
   #writing: Promise<unknown> | undefined;
   #bytes = 0;
+  #isFull = false;
   #idleSince: number | undefined;
 
   constructor(home: StoreSettings, run: Run, owner: Owner) {
@@ -108,9 +110,10 @@ export class Ledger implements MarkKeeper {
 
   grow(bytes: number): void {
     if (this.#bytes === 0) this.#owner.wake();
-    const wasFull = this.#bytes >= FULL_BYTES;
     this.#bytes += bytes;
-    if (!wasFull && this.#bytes >= FULL_BYTES && !this.#owner.waitsForEnd) this.#owner.cutNow();
+    if (this.#bytes < FULL_BYTES || this.#isFull || this.#owner.waitsForEnd) return;
+    this.#isFull = this.#bytes >= 2 * FULL_BYTES || !this.#owner.hasSlowCalls;
+    if (this.#isFull) this.#owner.cutNow();
   }
 
   /** Takes what has changed before it returns. Says whether there was anything to write. */
@@ -124,6 +127,7 @@ export class Ledger implements MarkKeeper {
     const ids = statements.flatMap((statement) => statement.ids ?? []);
     const writes = staged.flatMap((one) => (one?.write === undefined ? [] : [one.write]));
     this.#bytes = 0;
+    this.#isFull = false;
     this.#idleSince = undefined;
     if (shelves.length + ids.length + writes.length === 0) return false;
     const commit = this.#commitOf({ shelves, ids, writes });
@@ -152,6 +156,7 @@ export class Ledger implements MarkKeeper {
     for (const shelf of this.#shelves.values()) shelf.clear();
     this.marks.clear();
     this.#bytes = 0;
+    this.#isFull = false;
   }
 
   retire(lastCommit: Promise<unknown>): void {

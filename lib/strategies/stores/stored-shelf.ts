@@ -5,9 +5,9 @@ import { hasExpired } from './memory-shelf.js';
 import { Entry, type Shelf } from './shelf.js';
 
 /** What an entry takes beside its key and text. */
-const ENTRY_BYTES = 300;
+const ENTRY_BYTES = 600;
 /** The cache has two generations of about this size, and what one commit adds. */
-const GENERATION_BYTES = 8 * 2 ** 20;
+const GENERATION_BYTES = 12 * 2 ** 20;
 
 class CachedEntry extends Entry {
   /** What the store has, once the commit that is under way is confirmed. */
