@@ -33,7 +33,7 @@ export interface BatchOptions<T> extends StageOptions {
 }
 
 /** In the open batches of all keys together, unless `maxBytes` is set. */
-const MOST_OPEN_BYTES = 8 * MOST_BYTES;
+const MOST_OPEN_BYTES = 4 * MOST_BYTES;
 
 const bytesRule = whole(0, Number.MAX_SAFE_INTEGER);
 

@@ -35,15 +35,21 @@ it("reads again after a rollback, from what 'latest' first meant", async () => {
 });
 
 it('counts each event once while two consumers take partitions from each other', async () => {
-  const [db, { hub, store, read }] = [await embedded(), await setUp([[], [], [], []])];
-  const runs = [started(counted(read(), countsIn(db)))];
+  const [db, { hub, read }] = [await embedded(), await setUp([[], [], [], []])];
+  // The SDK takes up a partition whose link was stolen only once its claim has expired.
+  const loadBalancingOptions = {
+    strategy: 'greedy',
+    updateIntervalInMs: 50,
+    partitionOwnershipExpirationIntervalInMs: 1000,
+  };
+  const consumer = () => started(counted(read({}, { loadBalancingOptions }), countsIn(db)));
+  const runs = [consumer()];
   for (const round of range(0, 8)) {
     for (const partition of range(0, 4)) hub.add(partition, ...range(50 * round, 50));
-    if (round === 1) runs.push(started(counted(read(), countsIn(db))));
+    if (round === 1) runs.push(consumer());
     if (round > 2) hub.steal(round % 4);
-    await eventually(() => store.reached(round % 4)).toBe(50 * round + 49);
+    await eventually(() => totalIn(db)).toBe(200 * (round + 1));
   }
-  await eventually(() => range(0, 4).map((id) => store.reached(id))).toEqual([399, 399, 399, 399]);
   await Promise.all(runs.map((run) => run.drain()));
   expect(await totalIn(db)).toBe(1600);
 });

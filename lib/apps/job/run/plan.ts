@@ -3,16 +3,9 @@ import type { Key } from '../../../base/key.js';
 import { silentLog, type Log } from '../../../base/log.js';
 import { Outage } from '../../../base/outage.js';
 import type { Path } from '../../../config/documents/tree.js';
-import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { Run } from '../../../kernel/runs/run.js';
-import type {
-  Replacing,
-  SourcePlan,
-  StepState,
-  TransformPlan,
-  WriterPlan,
-} from '../model/block.js';
+import type { Replacing, SourcePlan, WriterPlan } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
 import type { BlockUse, JobDefinition, StepUse } from '../model/definition.js';
 import { StepError } from '../model/errors.js';
