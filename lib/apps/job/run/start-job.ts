@@ -14,8 +14,8 @@ import {
   type PartitionScheduler,
 } from '../../../strategies/scheduler/scheduler.js';
 import { StepError } from '../model/errors.js';
-import { checkTurnsWithStore, checkWithoutDisk } from '../store/conflicts.js';
-import type { JobStore } from '../store/job-store.js';
+import { checkTurnsWithStore, checkWithoutDisk } from './store-conflicts.js';
+import type { JobStore } from './job-store.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
 import { Rejections } from './rejections.js';
@@ -83,7 +83,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   if (isEphemeral && job.storePlace) checkWithoutDisk(job, job.storePlace);
   await job.open(deadLetter ? [...steps, deadLetter] : steps);
   if (job.storePlace) {
-    const { JobStore } = await import('../store/job-store.js');
+    const { JobStore } = await import('./job-store.js');
     try {
       store = new JobStore(job, await job.storePlace.connect(), rejections, tallies);
       await store.open(startOver, options.signal);

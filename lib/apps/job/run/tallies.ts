@@ -1,5 +1,5 @@
 import type { RunStats } from '../../../kernel/meters/stats.js';
-import { optionsOf } from '../store/place.js';
+import { optionsOf } from './store-place.js';
 import type { JobPlan } from './plan.js';
 import type { PlannedStep } from './planned.js';
 import type { Rejections } from './rejections.js';

@@ -10,14 +10,21 @@ import type { Participant } from '../../../strategies/commits/participant.js';
 import type { Backend, ShelfName } from '../../../strategies/stores/backend.js';
 import { randomText, shortKey } from '../../../strategies/stores/format.js';
 import { settingsOfStore } from '../../../strategies/stores/store.js';
-import type { JobPlan } from '../run/plan.js';
-import type { Rejections } from '../run/rejections.js';
-import type { Batches } from '../run/step-parts.js';
-import type { Tallies } from '../run/tallies.js';
-import { addTotals, NO_TOTALS, rejectedIn, type Totals } from '../run/totals.js';
-import { hasRejectedAll } from '../run/verdict.js';
-import { journalOf, MARKS, readMark, START_OVER, type Journal, type Shapes } from './journal.js';
-import { digest, optionsOf, storeNameOf, type Stores } from './place.js';
+import type { JobPlan } from './plan.js';
+import type { Rejections } from './rejections.js';
+import type { Batches } from './step-parts.js';
+import type { Tallies } from './tallies.js';
+import { addTotals, NO_TOTALS, rejectedIn, type Totals } from './totals.js';
+import { hasRejectedAll } from './verdict.js';
+import {
+  journalOf,
+  MARKS,
+  readMark,
+  START_OVER,
+  type Journal,
+  type Shapes,
+} from './store-journal.js';
+import { digest, optionsOf, storeNameOf, type Stores } from './store-place.js';
 
 const NOT_ALONE = 'Another run of this job has used its store meanwhile. Run one at a time.';
 

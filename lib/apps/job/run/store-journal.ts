@@ -1,6 +1,6 @@
 // What a job's store knows of the job itself. A change needs a new `version`.
 import { DamagedStateError } from '../../../strategies/stores/format.js';
-import type { Totals } from '../run/totals.js';
+import type { Totals } from './totals.js';
 
 /** Of the runs so far that have not come to their end. */
 export interface Journal extends Totals {

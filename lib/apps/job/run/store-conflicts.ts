@@ -1,6 +1,6 @@
 // What keeps a job with a store from being exact.
-import type { PlannedJob, PlannedStep } from '../run/planned.js';
-import { isInProject, isTable, optionsOf, type StorePlace } from './place.js';
+import type { PlannedJob, PlannedStep } from './planned.js';
+import { isInProject, isTable, optionsOf, type StorePlace } from './store-place.js';
 
 const isWriter = ({ plan }: PlannedStep): boolean => 'write' in plan;
 
