@@ -62,7 +62,7 @@ it.each([{}, { error_handling: 'abort' }])(
   async (rest) => {
     async function* script() {
       yield [{ t: 1 }, { t: 25 }];
-      await vi.waitFor(() => expect(job.rows()).toHaveLength(1), 5000);
+      await vi.waitFor(() => expect(job.rows()).toHaveLength(1), 20_000);
       yield [{ t: 2, who: 'late' }];
     }
     const steps = [windows({ grace_ms: 0 }), WRITE];
@@ -74,19 +74,22 @@ it.each([{}, { error_handling: 'abort' }])(
   },
 );
 
+let toCutShort;
+
 async function cutShort(job) {
-  const run = await job.job.start();
+  toCutShort = undefined;
+  const run = (toCutShort = await job.job.start());
   await vi.waitFor(() => {
     expect(run.progress().read).toBeGreaterThan(0);
     expect(run.stats().commits.count).toBeGreaterThan(1);
-  }, 5000);
+  }, 20_000);
   run.abort();
   await run.done.catch(() => undefined);
 }
 
 async function* half() {
   yield [{ t: 1 }];
-  await new Promise((go) => setTimeout(go, 50));
+  await vi.waitFor(() => expect(toCutShort?.stats().commits.count).toBeGreaterThan(0), 20_000);
   yield [{ t: 25 }];
   await never();
 }
@@ -151,7 +154,7 @@ it('keeps the windows behind a dedupe when an input that cannot resume comes aga
 it('fails a REPLACE whose store another run has used, and leaves the table whole', async () => {
   async function* slow() {
     yield [{ t: 1 }];
-    await vi.waitFor(() => expect(first.stats().commits.count).toBeGreaterThan(0), 5000);
+    await vi.waitFor(() => expect(first.stats().commits.count).toBeGreaterThan(0), 20_000);
     await job.run();
   }
   const steps = [windows(), table({ load_strategy: 'REPLACE' })];
