@@ -2,6 +2,7 @@ import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, type Rule } from '../lib/base/options.js';
 import { outageRetry, retrying } from '../lib/base/retry.js';
+import { UnbrokenRun } from '../lib/io/connector/checkpoint.js';
 import type { AckPart } from '../lib/io/connector/partial-acks.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { databaseOf, isTransient } from '../lib/systems/databases.js';
@@ -109,16 +110,13 @@ export function readSqlAs<Row>(
 
 /** A checkpoint passes only the rows before the first that is not finished. */
 function inOrder<Row>(): AckPart<RowDelivery<Row>> {
-  const progress = new WeakMap<object, { finished: Set<number>; count: number }>();
+  const progress = new WeakMap<object, UnbrokenRun>();
   let last: Promise<unknown> = Promise.resolve();
   return (delivery, indexes) => {
-    const own = progress.get(delivery) ?? { finished: new Set(), count: 0 };
-    progress.set(delivery, own);
-    for (const index of indexes) own.finished.add(index);
-    const before = own.count;
-    while (own.finished.delete(own.count)) own.count++;
-    if (own.count === before) return undefined;
-    const ack = () => delivery.ackFirst?.(own.count);
+    const finished = progress.get(delivery) ?? new UnbrokenRun();
+    progress.set(delivery, finished);
+    if (!finished.add(indexes)) return undefined;
+    const ack = () => delivery.ackFirst?.(finished.length);
     return (last = last.then(ack, ack));
   };
 }

@@ -53,3 +53,17 @@ export class Checkpoint<Position> {
     if (last) await this.#save(last.position);
   }
 }
+
+/** How many of a delivery's first records are finished, which is as far as a checkpoint may pass. */
+export class UnbrokenRun {
+  length = 0;
+  readonly #beyond = new Set<number>();
+
+  /** Says whether the records at these indexes have made it longer. */
+  add(indexes: readonly number[]): boolean {
+    const before = this.length;
+    for (const index of indexes) this.#beyond.add(index);
+    while (this.#beyond.delete(this.length)) this.length++;
+    return this.length > before;
+  }
+}

@@ -88,9 +88,8 @@ export interface SinkContext {
 class ConnectorStage<Batch> extends SinkStage<Batch> {
   hasErred = false;
   setsPace: (() => boolean) | undefined;
-  /** A shared source may belong to another run. */
-  hasSeenReceipt = false;
-  hasSeenStake = false;
+  /** The highest of its records'. A shared source may belong to another run. */
+  stake: Stake = Stake.none;
   isExact = false;
 
   override takeAtOnce(value: Batch, receipt: Receipt | undefined): boolean {
@@ -104,8 +103,7 @@ class ConnectorStage<Batch> extends SinkStage<Batch> {
   }
 
   #meet(receipt: Receipt | undefined): void {
-    this.hasSeenReceipt ||= receipt?.stake === Stake.ack;
-    this.hasSeenStake ||= receipt !== undefined && receipt.stake !== Stake.none;
+    if (receipt && receipt.stake > this.stake) this.stake = receipt.stake;
     if (this.isExact && receipt) receipt.wasApplied = true;
   }
 
@@ -144,9 +142,9 @@ export function connectorSink<Batch>(
     const { write, isSerial, setsPace, ...hooks } = open({
       hasFailed,
       declared,
-      isBehindAcks: () => stage.hasSeenReceipt || stage.outlet.member.run.acknowledges,
-      isWaitedFor: () => stage.hasSeenReceipt,
-      comesAgain: () => stage.hasSeenStake,
+      isBehindAcks: () => stage.stake === Stake.ack || stage.outlet.member.run.acknowledges,
+      isWaitedFor: () => stage.stake === Stake.ack,
+      comesAgain: () => stage.stake !== Stake.none,
       commits: (options) =>
         commitsOfSink(
           stage.outlet,

@@ -1,8 +1,7 @@
-import { stat } from 'node:fs/promises';
 import type { SinkContext } from '../connector/sink.js';
 import { cannotWrite } from '../locations/file-error.js';
 import type { FileLocation } from '../locations/location.js';
-import { PathLocation } from '../locations/path.js';
+import { PathLocation, statOf } from '../locations/path.js';
 import { StreamLocation } from '../locations/stream.js';
 import type { Appender, Appending } from './appender.js';
 import { MarkedFile, type Extent } from './marked-file.js';
@@ -103,5 +102,5 @@ export class Growing<T> {
 /** A pipe or a device cannot be cut back. */
 async function isPlainFile(location: FileLocation): Promise<boolean> {
   if (!(location instanceof PathLocation)) return false;
-  return (await stat(location.name).catch(() => undefined))?.isFile() ?? true;
+  return (await statOf(location.name))?.isFile() ?? true;
 }

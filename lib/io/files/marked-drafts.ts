@@ -160,7 +160,7 @@ export class MarkedDrafts extends MarkedTarget {
     const { tag = randomUUID().slice(0, 8), files = [] } = (await this.#mark.get()) ?? {};
     const { parts = [] } = (await this.#partsMark.get()) ?? {};
     for (const { path, size } of parts) {
-      if ((await statOf(path))?.size === size) continue;
+      if ((await statUnlessGone(path))?.size === size) continue;
       this.refuseChanged(
         `an unfinished run has committed rows in ${path}, which is changed or gone`,
       );
@@ -175,7 +175,7 @@ export class MarkedDrafts extends MarkedTarget {
 
   async #checkUnchanged(files: Waiting['files']): Promise<void> {
     for (const { path, to, over } of files) {
-      if (over === undefined || !(await statOf(path))) continue;
+      if (over === undefined || !(await statUnlessGone(path))) continue;
       // Each later one has the rows of the one before it.
       if ((await stampOf(to)) === over) return;
       this.refuseChanged(`it has been changed since its rows were copied to ${path}`);
@@ -184,7 +184,7 @@ export class MarkedDrafts extends MarkedTarget {
 
   async #publish(files: Waiting['files']): Promise<void> {
     for (const { path, to, seriesSince } of files) {
-      if (!(await statOf(path))) continue;
+      if (!(await statUnlessGone(path))) continue;
       if (seriesSince !== undefined) await joinSeries(this.path, seriesSince);
       await rename(path, to);
       await syncToDisk(dirname(to), { isFolder: true });
@@ -210,7 +210,8 @@ export class MarkedDrafts extends MarkedTarget {
   }
 }
 
-const statOf = (path: string) =>
+/** A file that cannot be looked at must not pass for one that has its name already. */
+const statUnlessGone = (path: string) =>
   stat(path).catch((error: unknown) => {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     throw error;
@@ -218,6 +219,6 @@ const statOf = (path: string) =>
 
 /** A rename keeps it. */
 async function stampOf(path: string): Promise<string> {
-  const stats = await statOf(path);
+  const stats = await statUnlessGone(path);
   return stats ? `${stats.size}:${stats.mtimeMs}` : '';
 }

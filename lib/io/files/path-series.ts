@@ -1,7 +1,8 @@
 // A path holds a whole result or nothing. One that takes several files lies beside it, as a series.
 import { randomUUID } from 'node:crypto';
-import { readdir, rename, stat } from 'node:fs/promises';
+import { readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { statOf } from '../locations/path.js';
 
 const SUFFIX = /(\.(?!gz$)\w+)?(\.gz)?$/i;
 const TAG = /^-\d{8}T\d{9}Z-\d{6,}-[\da-f]{8}$/;
@@ -24,8 +25,6 @@ export async function seriesOf(path: string): Promise<string[]> {
   const names = (await readdir(folder).catch(() => [])).filter(isMember);
   return names.sort().map((other) => join(folder, other));
 }
-
-const statOf = (path: string) => stat(path).catch(() => undefined);
 
 /** The file at the path, or if there is none its series. */
 export async function filesAt(path: string): Promise<string[]> {

@@ -1,12 +1,12 @@
 // A sink replaces its file unless a source acknowledges, and `concat` may bring such a source later.
 // What earlier runs had from that will not come again, so the old content is kept until the end.
 import { constants } from 'node:fs';
-import { copyFile, rename, rm, stat } from 'node:fs/promises';
+import { copyFile, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { statOf } from '../locations/path.js';
 import { nameInSeries } from './path-series.js';
 
 const asideOf = (path: string): string => join(dirname(path), `.replaced-${basename(path)}`);
-const statOf = (path: string) => stat(path).catch(() => undefined);
 
 /** A copy, so that the file keeps its links and its readers. One that a failed run has left is older, and stays. */
 export async function setAside(path: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { constants, createReadStream } from 'node:fs';
+import { constants, createReadStream, type Stats } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -94,7 +94,7 @@ export class PathLocation implements FileLocation {
   /** Whoever finishes it renames `path` to `target`. */
   async hiddenDraft(label: string): Promise<HiddenDraft> {
     const { name } = this;
-    const old = await fs.stat(name).catch(() => undefined);
+    const old = await statOf(name);
     if (old && !old.isFile()) throw new FileError(name, undefined, 'this is not a plain file.');
     if (old) await fs.access(name, constants.W_OK);
     const target = old ? await fs.realpath(name) : name;
@@ -113,6 +113,10 @@ export class PathLocation implements FileLocation {
     };
   }
 }
+
+/** Gives nothing if the path is missing or cannot be looked at. */
+export const statOf = (path: string): Promise<Stats | undefined> =>
+  fs.stat(path).catch(() => undefined);
 
 /** Makes a file outlast a power cut, or the names in a folder, which Windows cannot do and need not. */
 export async function syncToDisk(path: string, { isFolder = false } = {}): Promise<void> {

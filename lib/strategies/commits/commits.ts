@@ -132,7 +132,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     if (this.isAborted) return;
     this.#rollbacks.cause = 'store failed';
     this.cutNow();
-    const teller = this.participants.live.find((one) => 'error' in one);
+    const teller = this.participants.live.find((one) => one.error !== undefined);
     isolated(() => {
       if (teller) teller.error?.(error);
       else this.failRun(error);

@@ -5,7 +5,6 @@ import type { StoreAccess } from '../stores/loader.js';
 interface Mark {
   stored: Stored;
   text: Stored;
-  lastsForRun: boolean;
 }
 
 /** What marks need of their run's commits. */
@@ -46,7 +45,7 @@ export class Marks {
         backend.load(this.#shelf, [key], signal),
       );
       const text = rows.get(key)?.text;
-      if (!marks.has(name)) marks.set(name, { stored: text, text, lastsForRun });
+      if (!marks.has(name)) marks.set(name, { stored: text, text });
     }
   }
 
@@ -54,7 +53,7 @@ export class Marks {
   set(name: string, text: Stored): void {
     const mark = this.#marks.get(name);
     if (mark) mark.text = text;
-    else this.#marks.set(name, { stored: undefined, text, lastsForRun: false });
+    else this.#marks.set(name, { stored: undefined, text });
   }
 
   /** Stores it at once, apart from any record, as a sink must before it first writes. */
@@ -67,13 +66,13 @@ export class Marks {
 
   /** Before the last commit: reads those that it has to delete, and that a rollback has forgotten. */
   async recall(): Promise<void> {
-    for (const name of this.#forRun) await this.get(name, { lastsForRun: true });
+    for (const name of this.#forRun) await this.get(name);
   }
 
   takeChanges(isLast: boolean): ShelfChanges | undefined {
     const changes: Change[] = [];
     for (const [name, mark] of this.#marks) {
-      if (isLast && mark.lastsForRun) mark.text = undefined;
+      if (isLast && this.#forRun.has(name)) mark.text = undefined;
       if (mark.text !== mark.stored) changes.push(changeOf(name, mark));
       mark.stored = mark.text;
     }

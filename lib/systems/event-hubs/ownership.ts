@@ -1,4 +1,4 @@
-import { Checkpoint } from '../../io/connector/checkpoint.js';
+import { Checkpoint, UnbrokenRun } from '../../io/connector/checkpoint.js';
 
 /** What a checkpoint keeps of an event. */
 export interface EventMark {
@@ -57,14 +57,9 @@ export class Ownership {
     const last = marks.at(-1);
     if (this.#isStuck || !last) return { finish: () => undefined, finishPart: () => undefined };
     const { finish, reach } = this.#checkpoint.trackInParts(last);
-    const finished = new Set<number>();
-    let unbroken = 0;
-    function finishPart(indexes: readonly number[]) {
-      const before = unbroken;
-      for (const index of indexes) finished.add(index);
-      while (finished.delete(unbroken)) unbroken++;
-      return unbroken > before ? reach(marks[unbroken - 1] as EventMark) : undefined;
-    }
+    const finished = new UnbrokenRun();
+    const finishPart = (indexes: readonly number[]) =>
+      finished.add(indexes) ? reach(marks[finished.length - 1] as EventMark) : undefined;
     return { finish, finishPart };
   }
 
