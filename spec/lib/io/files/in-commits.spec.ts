@@ -1,69 +1,40 @@
-// Files in a run with a store: readers resume, and a last sink holds each record once.
-import { appendFileSync, existsSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
-import { rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { PassThrough, Readable } from 'node:stream';
-import fc from 'fast-check';
-import { aggregate, batch, pull, run, shard, sink, start, unbatch } from 'rx-sluice';
+// In a run with a store, a last file sink holds each record once.
 import {
-  readCsv,
-  readJsonLines,
-  readParquet,
-  toCsv,
-  toJsonLines,
-  toParquet,
-} from 'rx-sluice/files';
-import { openSqlite, sqlState } from 'rx-sluice/sql';
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import fc from 'fast-check';
+import { aggregate, batch, pull, run, sink, unbatch } from 'rx-sluice';
+import { readJsonLines, readParquet, toJsonLines, toParquet } from 'rx-sluice/files';
 import { concat, delay, lastValueFrom, map, of, retry, take, tap, toArray } from 'rxjs';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { silentLog } from '../../../../lib/base/log.js';
-import { connectorSink } from '../../../../lib/io/connector/sink.js';
-import { FORMATS, hiddenBeside, idsIn, lines, range, readerOf, recordsIn } from './in-commits.js';
-import { rows, sinkOf, totalIn, writeInput } from './in-commits.js';
-
-function setting() {
-  const folder = mkdtempSync(join(tmpdir(), 'in-commits-'));
-  const db = openSqlite(':memory:');
-  onTestFinished(async () => {
-    await db.destroy();
-    rmSync(folder, { recursive: true });
-  });
-  const options = { state: sqlState(db, 'run'), log: silentLog };
-  return { db, folder, options, at: (name) => join(folder, name) };
-}
-
-/** Asks for a commit at each record that `isDue`, so that small inputs have several. */
-const cutting = (isDue) =>
-  connectorSink('cutting', {}, (context) => ({
-    write(value) {
-      if ([value].flat().some(isDue)) context.commits({ evenIfNotLast: true }).cutNow();
-    },
-  }));
-
-const counting = (db) =>
-  shard(
-    ({ key }) => String(key),
-    (record, { state }) => ((state.value = (state.value ?? 0) + 1), record),
-    { state: sqlState(db, 'run') },
-  );
-
-/** Runs `make(stop)`, where `stop` ends the run in this way at the record with this id or a later one. */
-async function cutShort(make, options, how, id) {
-  const stop = tap((value) => {
-    if (![value].flat().some((record) => Number(record.id) >= id)) return;
-    if (how === 'error') throw new Error('Stopped.');
-    void handle[how]()?.catch?.(() => undefined);
-  });
-  const handle = start(make(stop), options);
-  return handle.done.then(
-    () => how !== 'drain',
-    (error) => {
-      if (!/Stopped|abort/i.test(String(error))) throw error;
-      return false;
-    },
-  );
-}
+import {
+  counting,
+  cutShort,
+  cutting,
+  everyHundred,
+  FORMATS,
+  hiddenBeside,
+  idsIn,
+  lines,
+  range,
+  readerOf,
+  recordsIn,
+  rows,
+  setting,
+  sinkOf,
+  small,
+  totalIn,
+  writeInput,
+} from './in-commits.js';
 
 const failingOnce = (id) => {
   let hasFailed = false;
@@ -80,9 +51,6 @@ function queueOf(records) {
   const ack = (record) => record.id % 3 === 0 || pending.delete(record);
   return pull(() => [...pending], { ack, id: ({ id }) => id });
 }
-
-const small = { batchSize: 10 };
-const everyHundred = () => cutting(({ id }) => id % 100 === 0);
 
 describe.each([
   ...FORMATS.map((format) => [format, {}]),
@@ -122,7 +90,7 @@ describe.each([
         expect([await totalIn(db), hiddenBeside(output)]).toEqual([600, []]);
       },
     );
-    await fc.assert(property, { seed: 15, numRuns: 3, endOnFailure: true });
+    await fc.assert(property, { seed: 15, numRuns: 4, endOnFailure: true });
   });
 });
 
@@ -243,105 +211,6 @@ describe('a file that somebody else has touched is refused, and left as it is', 
     rmSync(at('out.jsonl'));
     await run(queueOf(rows(5, 5)).pipe(toJsonLines(at('out.jsonl'))), options);
     expect(await idsIn(at('out.jsonl'))).toEqual(range(5, 5));
-  });
-});
-
-describe('a reader', () => {
-  const csv = (from, count) =>
-    rows(count, from)
-      .map(({ id, key }) => `${id},${key}\n`)
-      .join('');
-
-  it('goes on once the bad line is mended', async () => {
-    const { db, at, options } = setting();
-    const make = () =>
-      readCsv(at('in.csv'), small).pipe(
-        everyHundred(),
-        unbatch(),
-        counting(db),
-        batch(),
-        toCsv(at('out.csv')),
-      );
-    writeFileSync(at('in.csv'), `id,key\n${csv(0, 700)}700,0,oops\n${csv(701, 99)}`);
-    await expect(run(make(), options)).rejects.toThrow('line 702');
-    expect(await totalIn(db)).toBeGreaterThan(0);
-    writeFileSync(at('in.csv'), `id,key\n${csv(0, 800)}`);
-    await run(make(), options);
-    expect([await idsIn(at('out.csv')), await totalIn(db)]).toEqual([range(800), 800]);
-  });
-
-  it('passes over finished files and their bad rows, and takes what was added', async () => {
-    const { at, options } = setting();
-    const [letters, seen] = [[], []];
-    writeFileSync(at('a.jsonl'), `${lines(rows(5))}oops\n${lines(rows(5, 5))}again\n`);
-    writeFileSync(at('b.jsonl'), lines(rows(5, 20)));
-    const reading = {
-      onError: ({ value }) => letters.push(value.text),
-      decode: (row) => ({ ...row, nonce: Math.random() }),
-    };
-    const make = (stop) =>
-      concat(readJsonLines(at('a.jsonl'), reading), readJsonLines(at('b.jsonl'))).pipe(
-        stop,
-        unbatch(),
-        sink(({ id }) => seen.push(id)),
-      );
-    await cutShort(make, options, 'error', 20);
-    appendFileSync(at('a.jsonl'), lines(rows(10, 10)));
-    await run(make(tap()), options);
-    expect([seen, letters]).toEqual([range(25), ['oops', 'again']]);
-    await run(make(tap()), options);
-    expect(seen).toEqual([...range(25), ...range(25)]);
-  });
-
-  it('goes on within a delivery', async () => {
-    const { at, options } = setting();
-    await writeInput(at('in.csv'), rows(50));
-    const seen = [];
-    const next = (count) =>
-      run(
-        readCsv(at('in.csv')).pipe(
-          unbatch(),
-          take(count),
-          sink(({ id }) => seen.push(Number(id))),
-        ),
-        options,
-      );
-    await next(7);
-    await next(100);
-    expect(seen).toEqual(range(50));
-  });
-
-  it.each([
-    ['changed', [{ id: 0, key: 1 }, ...rows(999, 1)]],
-    ['shortened', rows(3)],
-  ])('refuses a file whose committed rows are %s', async (_, records) => {
-    const { at, options } = setting();
-    await writeInput(at('in.csv'), rows(1000));
-    const make = (stop) =>
-      readCsv(at('in.csv'), small).pipe(
-        everyHundred(),
-        stop,
-        sink(() => undefined),
-      );
-    await cutShort(make, options, 'abort', 590);
-    await writeInput(at('in.csv'), records);
-    await expect(run(make(tap()), options)).rejects.toThrow('Put them back, or start over');
-  });
-
-  it('takes all of each stream', async () => {
-    const { options } = setting();
-    const seen = [];
-    const make = (stop) =>
-      readJsonLines(() => Readable.from([lines(rows(1000))]), small).pipe(
-        everyHundred(),
-        stop,
-        unbatch(),
-        sink(({ id }) => seen.push(id)),
-      );
-    await cutShort(make, options, 'abort', 590);
-    seen.length = 0;
-    await run(make(tap()), options);
-    expect(seen).toEqual(range(1000));
   });
 });
 

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { sql } from 'kysely';
-import { pull, run, unbatch } from 'rx-sluice';
+import { pull, run, shard, start, unbatch } from 'rx-sluice';
 import {
   readCsv,
   readJsonLines,
@@ -12,7 +12,12 @@ import {
   toJsonLines,
   toParquet,
 } from 'rx-sluice/files';
-import { lastValueFrom, toArray } from 'rxjs';
+import { openSqlite, sqlState } from 'rx-sluice/sql';
+import { lastValueFrom, tap, toArray } from 'rxjs';
+import { onTestFinished } from 'vitest';
+import { silentLog } from '../../../../lib/base/log.js';
+import { connectorSink } from '../../../../lib/io/connector/sink.js';
+import { tempDir } from '../../../support/temp-dir.js';
 
 export const FORMATS = ['csv', 'csv.gz', 'jsonl', 'jsonl.gz', 'parquet'];
 
@@ -46,3 +51,45 @@ export async function totalIn(db) {
   const { rows: stored } = await sql`select state from rx_sluice_state`.execute(db);
   return stored.reduce((sum, { state }) => sum + JSON.parse(state.slice(2))[0], 0);
 }
+
+export function setting() {
+  const [folder, db] = [tempDir(), openSqlite(':memory:')];
+  onTestFinished(() => db.destroy());
+  const options = { state: sqlState(db, 'run'), log: silentLog };
+  return { db, folder, options, at: (name) => join(folder, name) };
+}
+
+/** Asks for a commit at each record that `isDue`, so that small inputs have several. */
+export const cutting = (isDue) =>
+  connectorSink('cutting', {}, (context) => ({
+    write(value) {
+      if ([value].flat().some(isDue)) context.commits({ evenIfNotLast: true }).cutNow();
+    },
+  }));
+
+export const counting = (db) =>
+  shard(
+    ({ key }) => String(key),
+    (record, { state }) => ((state.value = (state.value ?? 0) + 1), record),
+    { state: sqlState(db, 'run') },
+  );
+
+/** Runs `make(stop)`, where `stop` ends the run in this way at the record with this id or a later one. */
+export async function cutShort(make, options, how, id) {
+  const stop = tap((value) => {
+    if (![value].flat().some((record) => Number(record.id) >= id)) return;
+    if (how === 'error') throw new Error('Stopped.');
+    void handle[how]()?.catch?.(() => undefined);
+  });
+  const handle = start(make(stop), options);
+  return handle.done.then(
+    () => how !== 'drain',
+    (error) => {
+      if (!/Stopped|abort/i.test(String(error))) throw error;
+      return false;
+    },
+  );
+}
+
+export const small = { batchSize: 10 };
+export const everyHundred = () => cutting(({ id }) => id % 100 === 0);
