@@ -190,6 +190,11 @@ export class ConsumerGroup {
     }
   }
 
+  /** Drops a read under way. Acknowledgements still go through. */
+  closeReads(): Promise<void> {
+    return this.#reads.close();
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.#reads.close(), this.#acks.close()]);
     // Last, since a successor takes the entries as soon as this is gone.

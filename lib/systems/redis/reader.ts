@@ -76,7 +76,12 @@ export function openFeed(
   }
 
   return {
-    async *read() {
+    async *read(signal) {
+      // Sooner than the hook, which waits for a read under way. That would take entries for nobody.
+      signal.addEventListener('abort', () => {
+        reading.abort();
+        void group.closeReads();
+      });
       const recordsIn = sliceDecoder(context, settings);
       for (let slices = await fetchSlices(); slices.length > 0;) {
         // Redis works on the next read meanwhile. If that fails, it does so when awaited.

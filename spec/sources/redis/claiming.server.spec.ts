@@ -33,6 +33,20 @@ describe('claiming', () => {
     expect([second.seen, await rig.pending('s')]).toEqual([upTo(10), 0]);
   });
 
+  it('takes no new entry once it is aborted', async () => {
+    await rig.add('s', [0]);
+    const { sees, handle } = consume({}, never);
+    await sees(1);
+    await until(async () => expect(await rig.redis.info('clients')).toMatch(/blocked_clients:1/));
+    handle.abort();
+    // Redis has seen the connection close by the time that it has answered these.
+    await rig.redis.ping();
+    await rig.redis.ping();
+    await rig.add('s', [1, 2]);
+    await handle.done.catch(() => undefined);
+    expect(await rig.pending('s')).toBe(1);
+  });
+
   it.each(['paused', 'draining'])('keeps all that it holds fresh while %s', async (state) => {
     await rig.add('s', upTo(100));
     const written = deferred();
