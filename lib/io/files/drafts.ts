@@ -5,7 +5,7 @@ import { FileError } from '../locations/file-error.js';
 import type { FileDraft, FileLocation, FileOutput } from '../locations/location.js';
 import { PathLocation } from '../locations/path.js';
 import { StreamLocation } from '../locations/stream.js';
-import { joinSeries, leaveSeries, nameInSeries, seriesOf } from './path-series.js';
+import { addToSeries, leaveSeries, nameInSeries, seriesOf } from './path-series.js';
 
 /** What decides where a sink's files go, and when each is finished. */
 export interface DraftOptions {
@@ -111,8 +111,10 @@ export class Drafts {
 
   /** `isLast` says that the sink writes no more after it. */
   async publish(draft: FileDraft, location: FileLocation, isLast: boolean): Promise<void> {
-    if (this.placing === 'series') await joinSeries(this.target.name, this.#madeAt);
-    await draft.publish();
+    const publish = () => draft.publish();
+    await (this.placing === 'series'
+      ? addToSeries(this.target.name, this.#madeAt, publish)
+      : publish());
     if (isLast) await this.endSeries(location);
   }
 }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import type { FileDraft } from '../locations/location.js';
 import { PathLocation, syncToDisk } from '../locations/path.js';
 import { FileMark, MarkedTarget } from './marked-target.js';
-import { joinSeries } from './path-series.js';
+import { addToSeries } from './path-series.js';
 
 /** A finished file that is still hidden. */
 interface Hidden {
@@ -185,8 +185,8 @@ export class MarkedDrafts extends MarkedTarget {
   async #publish(files: Waiting['files']): Promise<void> {
     for (const { path, to, seriesSince } of files) {
       if (!(await statUnlessGone(path))) continue;
-      if (seriesSince !== undefined) await joinSeries(this.path, seriesSince);
-      await rename(path, to);
+      const publish = () => rename(path, to);
+      await (seriesSince === undefined ? publish() : addToSeries(this.path, seriesSince, publish));
       await syncToDisk(dirname(to), { isFolder: true });
     }
   }

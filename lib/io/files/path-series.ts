@@ -46,5 +46,20 @@ export async function joinSeries(path: string, before: number): Promise<void> {
 
 /** Moves a file to the path if it is all of the result. In this order, two processes cannot both do so. */
 export async function leaveSeries(path: string, file: string): Promise<void> {
-  if ((await seriesOf(path)).length === 1 && !(await statOf(path))) await rename(file, path);
+  if ((await seriesOf(path)).length !== 1 || (await statOf(path))) return;
+  await rename(file, path);
+  // It would hide a file that another writer has added meanwhile.
+  if ((await seriesOf(path)).length > 0) await joinSeries(path, Infinity);
+}
+
+/** Calls `publish` to add a file to the series, which a file at the path would hide. */
+export async function addToSeries(
+  path: string,
+  before: number,
+  publish: () => unknown,
+): Promise<void> {
+  await joinSeries(path, before);
+  await publish();
+  // Another writer may have left the series meanwhile. Each looks after its own move, so one sees the other.
+  await joinSeries(path, before);
 }
