@@ -20,6 +20,9 @@ const PACKAGES = {
   mysql: { conda: 'mysql-server', file: 'mysqld' },
   pgbouncer: { debian: 'pgbouncer' },
   'nats-server': { debian: 'nats-server' },
+  mosquitto: { conda: 'mosquitto', debian: 'mosquitto' },
+  'rabbitmq-server': { conda: 'rabbitmq-server' },
+  weed: { conda: 'seaweedfs' },
   etcd: { conda: 'etcd' },
   'kube-apiserver': { conda: 'kubernetes-server' },
   'kube-controller-manager': { conda: 'kubernetes-server', folder: 'kube-apiserver' },
@@ -39,7 +42,7 @@ const exec = promisify(execFile);
 
 // Debian keeps servers off an ordinary user's PATH. Its script in usr/bin finds no unpacked Chromium.
 const programDirsUnder = (root) => [
-  ...['usr/lib/chromium', 'bin', 'usr/bin', 'usr/sbin'].map((dir) => join(root, dir)),
+  ...['usr/lib/chromium', 'bin', 'sbin', 'usr/bin', 'usr/sbin'].map((dir) => join(root, dir)),
   ...entriesOf(join(root, 'usr/lib/postgresql')).map((version) => join(version, 'bin')),
 ];
 

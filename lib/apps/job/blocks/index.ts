@@ -1,8 +1,13 @@
 import type { Block } from '../model/block.js';
+import { amqpBlocks } from './amqp.js';
+import { apiBlocks } from './apis.js';
 import { readEventHubBlock } from './event-hubs.js';
 import { fileBlocks } from './files/blocks.js';
 import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
+import { kafkaBlocks } from './kafka.js';
+import { mqttBlocks } from './mqtt.js';
 import { natsReadBlock, natsWriteBlock } from './nats.js';
+import { postgresChangeBlocks } from './postgres-changes.js';
 import { redisBlocks } from './redis/blocks.js';
 import { relationalBlocks } from './relational/blocks.js';
 import { statefulBlocks } from './stateful/blocks.js';
@@ -12,10 +17,15 @@ import { transformBlocks } from './transforms/index.js';
 export const builtInBlocks: readonly Block[] = [
   ...fileBlocks,
   ...[httpReceiverBlock, httpWriteBlock],
+  ...apiBlocks,
+  ...kafkaBlocks,
+  ...mqttBlocks,
+  ...amqpBlocks,
   ...[natsReadBlock, natsWriteBlock],
   readEventHubBlock,
   ...transformBlocks,
   ...statefulBlocks,
   ...relationalBlocks,
+  ...postgresChangeBlocks,
   ...redisBlocks,
 ];

@@ -1,7 +1,11 @@
 import * as z from 'zod';
 import type { Description } from '../../../base/description.js';
+import { connectionOptions as amqp } from '../../../systems/amqp/options.js';
+import { connectionOptions as kafka } from '../../../systems/kafka/options.js';
+import { connectionOptions as mqtt } from '../../../systems/mqtt/options.js';
 import { connectionOptions as nats } from '../../../systems/nats/options.js';
 import { connectionOptions as redis } from '../../../systems/redis/options.js';
+import { connectionOptions as s3 } from '../../../systems/s3/options.js';
 import { connectionFields } from './described.js';
 import { httpConnectionSchema } from './http.js';
 import { sqlConnectionSchemas } from './sql.js';
@@ -18,6 +22,14 @@ const described = <Type extends string, D extends Description>(type: Type, descr
 /** What a job can use, which is less than a connections file may hold. */
 export const usableConnectionSchema = z.discriminatedUnion('type', [
   httpConnectionSchema,
+  described('kafka', kafka).describe(
+    'A Kafka cluster. It needs the package `@platformatic/kafka`.',
+  ),
+  described('mqtt', mqtt).describe('An MQTT broker. It needs the package `mqtt`.'),
+  described('amqp', amqp).describe('A RabbitMQ server. It needs the package `amqplib`.'),
+  described('s3', s3).describe(
+    'S3, or a store like it. It needs the package `@aws-sdk/client-s3`.',
+  ),
   described('nats', nats).describe('A NATS server with JetStream.'),
   ...sqlConnectionSchemas,
   described('redis', redis).describe(

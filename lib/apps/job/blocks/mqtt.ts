@@ -1,0 +1,3 @@
+import type { Block } from '../model/block.js';
+
+export const mqttBlocks: readonly Block[] = [];

@@ -1,0 +1,2 @@
+/** A connection of a job's project, by its keys there. */
+export const connectionOptions = {};
