@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkArgument, checkOptions, having } from '../lib/base/options.js';
 import type { FileCodec } from '../lib/io/codecs/codec.js';
-import type { FileSinkOptions } from '../lib/io/codecs/options.js';
+import type { FileSinkOptions } from '../lib/io/codecs/sink-options.js';
 import type { RecordOf } from '../lib/io/connector/sink.js';
 import { fileSink, fileSinkRules, type FileTarget } from '../lib/io/files/file-sink.js';
 

@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { csvEncoder } from '../lib/io/codecs/csv/encode.js';
-import { toCsvOptions, type ToCsvOptions } from '../lib/io/codecs/csv/options.js';
+import { toCsvOptions, type ToCsvOptions } from '../lib/io/codecs/csv/sink-options.js';
 import { fileSink, fileSinkRules, type FileTarget } from '../lib/io/files/file-sink.js';
 
 /**

@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
 import { jsonLinesEncoder } from '../lib/io/codecs/json-lines/codec.js';
-import type { FileSinkOptions } from '../lib/io/codecs/options.js';
+import type { FileSinkOptions } from '../lib/io/codecs/sink-options.js';
 import { fileSink, fileSinkRules, type FileTarget } from '../lib/io/files/file-sink.js';
 
 /**

@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { parquetEncoders } from '../lib/io/codecs/parquet/codec.js';
-import { toParquetOptions, type ToParquetOptions } from '../lib/io/codecs/parquet/options.js';
+import { toParquetOptions, type ToParquetOptions } from '../lib/io/codecs/parquet/sink-options.js';
 import { fileSink, type FileTarget } from '../lib/io/files/file-sink.js';
 import { stageRules } from '../lib/kernel/flow/stage.js';
 

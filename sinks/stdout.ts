@@ -1,6 +1,6 @@
 import { catchError, EMPTY, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
-import type { FileSinkOptions } from '../lib/io/codecs/options.js';
+import type { FileSinkOptions } from '../lib/io/codecs/sink-options.js';
 import { codeBehind, type FileError } from '../lib/io/locations/file-error.js';
 import { handlerRules } from '../lib/strategies/handlers/options.js';
 import { toJsonLines } from './json-lines.js';

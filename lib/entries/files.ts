@@ -26,20 +26,13 @@ export type {
   OldFile,
 } from '../io/codecs/codec.js';
 export { TornRecord } from '../io/codecs/codec.js';
-export type {
-  CsvRecord,
-  NullPadding,
-  ReadCsvOptions,
-  ToCsvOptions,
-} from '../io/codecs/csv/options.js';
+export type { CsvRecord, NullPadding, ReadCsvOptions } from '../io/codecs/csv/options.js';
+export type { ToCsvOptions } from '../io/codecs/csv/sink-options.js';
 export type { ReadJsonLinesOptions } from '../io/codecs/json-lines/options.js';
-export type { FileSinkOptions, FileSourceOptions, TextOptions } from '../io/codecs/options.js';
-export type {
-  ParquetRecord,
-  ParquetType,
-  ReadParquetOptions,
-  ToParquetOptions,
-} from '../io/codecs/parquet/options.js';
+export type { FileSourceOptions, TextOptions } from '../io/codecs/options.js';
+export type { ParquetRecord, ReadParquetOptions } from '../io/codecs/parquet/options.js';
+export type { ParquetType, ToParquetOptions } from '../io/codecs/parquet/sink-options.js';
+export type { FileSinkOptions } from '../io/codecs/sink-options.js';
 export type { FileTarget } from '../io/files/file-sink.js';
 export type { FileInput } from '../io/files/file-source.js';
 export type {
@@ -47,6 +40,7 @@ export type {
   FileDraft,
   FileLocation,
   FileOutput,
+  ListedFile,
   SeekableFile,
 } from '../io/locations/location.js';
 export type { OutputStream } from '../io/locations/stream.js';

@@ -1,18 +1,8 @@
-// The options that the formats share.
+// The options that the readers share.
 import { option, type OptionsOf } from '../../base/description.js';
-import {
-  callable,
-  either,
-  flag,
-  milliseconds,
-  oneOf,
-  whole,
-  type Rule,
-} from '../../base/options.js';
+import { callable, either, milliseconds, oneOf, whole, type Rule } from '../../base/options.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
-import type { HandlerOptions } from '../../strategies/handlers/options.js';
 import { streamSourceOptions } from '../connector/options.js';
-import type { RecordOf } from '../connector/sink.js';
 import type { BadRow } from './codec.js';
 import { MEGABYTE } from './record-size.js';
 
@@ -70,14 +60,3 @@ export const textOptions = {
 
 /** What a reader of text takes. */
 export type TextOptions = OptionsOf<typeof textOptions>;
-
-export const appendOptions = {
-  append: option(flag, 'Adds to what the file holds, instead of replacing it.', {
-    defaultInWords: 'on if the source acknowledges or keeps a checkpoint',
-    yaml: 'append',
-  }),
-};
-
-/** What a sink for a file or stream takes. It runs one write at a time. */
-export interface FileSinkOptions<Batch>
-  extends HandlerOptions<Batch, RecordOf<Batch>>, OptionsOf<typeof appendOptions> {}

@@ -3,7 +3,7 @@ import { OptionError } from '../../base/errors.js';
 import { checkArgument, either, having } from '../../base/options.js';
 import { handlerRules } from '../../strategies/handlers/options.js';
 import type { FileEncoder } from '../codecs/codec.js';
-import { appendOptions, type FileSinkOptions } from '../codecs/options.js';
+import { appendOptions, type FileSinkOptions } from '../codecs/sink-options.js';
 import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
 import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';

@@ -25,6 +25,19 @@ export interface FileLocation {
   draft?(): Awaitable<FileDraft>;
   /** Gives the location of another name in the same place, for a sink that writes several files. */
   beside?(name: string): FileLocation;
+  /** Gives the files that its name matches, in any order. A name with no wildcard gives its one file, or none. */
+  list?(signal?: AbortSignal): AnyIterable<ListedFile>;
+}
+
+/** A file that a listing has found. */
+export interface ListedFile {
+  /** It has `read` and the file's whole name. If it can, it fails rather than give another `version`. */
+  readonly location: FileLocation;
+  readonly size: number;
+  /** Changes whenever the content does: an ETag, or the size and the time of the last change. */
+  readonly version: string;
+  /** How long ago it last changed. Leave it out where no file is seen until it is whole. */
+  readonly quietMs?: number;
 }
 
 /** A file that is open for reading in any order. */

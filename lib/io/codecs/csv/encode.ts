@@ -7,7 +7,7 @@ import { isMarkedAsJson } from '../../values/json-fields.js';
 import type { FileEncoder } from '../codec.js';
 import { fieldsOf, rowMaker } from '../columns.js';
 import { escaped, isBlank, lineOf, quoted, textOf } from './cells.js';
-import type { toCsvOptions } from './options.js';
+import type { toCsvOptions } from './sink-options.js';
 import { survey, type Survey } from './survey.js';
 
 /** One serves all files and subscriptions of the sink called `sink`, so they have the same columns. */

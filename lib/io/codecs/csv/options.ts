@@ -9,14 +9,14 @@ import {
   whole,
 } from '../../../base/options.js';
 import { columnsRule } from '../columns.js';
-import { fileSourceOptions, textOptions, type FileSinkOptions } from '../options.js';
+import { fileSourceOptions, textOptions } from '../options.js';
 
 export const DELIMITERS = [',', ';', '\t', '|'] as const;
 
 /** A row's cells, by the names of their columns. */
 export type CsvRecord<Column extends string = string> = Record<Column, string>;
 
-const nullTextRule = matching(
+export const nullTextRule = matching(
   /^(?!')[^",;\t|\r\n]*$/,
   'text without a quote, a delimiter or a line end',
 );
@@ -102,35 +102,3 @@ export function csvSettings(kind: string, options: ReadCsvOptions | NullPadding)
   });
   return settings;
 }
-
-export const toCsvOptions = {
-  columns: option(
-    columnsRule,
-    "The header. With `append`, the file's own sets the order, and must have these columns.",
-    {
-      defaultInWords: "the first record's fields",
-      yaml: 'columns',
-    },
-  ),
-  delimiter: option(
-    oneOf(...DELIMITERS),
-    'A comma, semicolon, tab or bar. To append, give the one that the file has.',
-    {
-      default: ',',
-      yaml: 'delimiter',
-    },
-  ),
-  escapeFormulas: option(
-    flag,
-    'Puts an apostrophe before a cell or a name that a spreadsheet would run as a formula.',
-    { default: true, yaml: 'escape_formulas' },
-  ),
-  nullText: option(
-    nullTextRule,
-    'Stands for `null` and a missing field. Text that spells it gets an apostrophe in front.',
-    { defaultInWords: 'an empty cell', yaml: 'null_text' },
-  ),
-};
-
-export interface ToCsvOptions<Batch>
-  extends FileSinkOptions<Batch>, OptionsOf<typeof toCsvOptions> {}

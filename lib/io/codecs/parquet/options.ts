@@ -1,29 +1,9 @@
 import { option, type OptionsOf } from '../../../base/description.js';
-import { flag, isObject, matching, milliseconds, whole, type Rule } from '../../../base/options.js';
-import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
-import type { StageOptions } from '../../../kernel/flow/stage.js';
+import { flag, whole } from '../../../base/options.js';
 import { batchSourceOptions } from '../../connector/options.js';
-import type { RecordOf } from '../../connector/sink.js';
 import { columnsRule } from '../columns.js';
 import { progressRule, resumeOption } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
-import { TYPE_PATTERN, typeNamed } from './types.js';
-
-type Scalar =
-  | 'string'
-  | 'boolean'
-  | `${'int' | 'uint'}${8 | 16 | 32 | 64}`
-  | 'float'
-  | 'double'
-  | `decimal(${number},${number})`
-  | 'date'
-  | `${'time' | 'timestamp' | 'local_timestamp'}${'' | '_ms' | '_us' | '_ns'}`
-  | 'uuid'
-  | 'bytes'
-  | 'json';
-
-/** What a column holds. Any column may also hold `null`. */
-export type ParquetType = Scalar | `list<${Scalar | `list<${string}>`}>`;
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;
@@ -55,57 +35,4 @@ export interface ReadParquetOptions<Column extends string = string> extends Opti
   typeof readParquetOptions
 > {
   readonly columns?: readonly Column[];
-}
-
-export const typeRule = {
-  ...matching(
-    TYPE_PATTERN,
-    "a type such as 'string', 'int64', 'double', 'decimal(10,2)', 'date', 'timestamp_us' or 'list<int32>'",
-  ),
-  accepts: (name) => typeof name === 'string' && typeNamed(name) !== undefined,
-} as Rule<ParquetType>;
-
-export const typesRule: Rule<Readonly<Record<string, ParquetType>>> = {
-  takes: `an object that gives each column a type: ${typeRule.takes}`,
-  accepts: (types) =>
-    isObject(types) &&
-    Object.keys(types).length > 0 &&
-    Object.values(types).every(typeRule.accepts),
-};
-
-export const toParquetOptions = {
-  columns: option(typesRule, "Each column's type, such as `{ id: 'int64', item: 'string' }`.", {
-    defaultInWords: "the records' fields",
-  }),
-  rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 8 MB.', {
-    default: 10_000,
-  }),
-  rollRows: option(
-    whole(1, Number.MAX_SAFE_INTEGER),
-    'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
-    { defaultInWords: '50,000 or 16 MB, if the source acknowledges' },
-  ),
-  rollMs: option(milliseconds(), 'Finishes a file this long after its first record.', {
-    defaultInWords: '10,000, if the source acknowledges',
-  }),
-  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
-  append: option(
-    flag,
-    'Adds to the rows that the file has, by writing it anew. With `false` it is replaced, even if the source acknowledges.',
-    {
-      yaml: 'append',
-    },
-  ),
-  onError: option(
-    onErrorRule,
-    'What becomes of a record with a field that `columns` lacks, or a value that does not fit.',
-    {
-      default: 'fail',
-    },
-  ),
-};
-
-export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof toParquetOptions> {
-  readonly columns?: Readonly<Record<string, ParquetType>>;
-  readonly onError?: OnError<RecordOf<Batch>>;
 }

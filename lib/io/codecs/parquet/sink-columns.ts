@@ -5,7 +5,7 @@ import { isMarkedAsJson } from '../../values/json-fields.js';
 import type { DeclaredTypes } from '../../values/value-type.js';
 import { fieldsOf, unknownField } from '../columns.js';
 import { sortOf, typeFor, type Sort } from './guess.js';
-import type { ParquetType } from './options.js';
+import type { ParquetType } from './sink-options.js';
 import { jsonIn, ownValue, toStored, whole } from './to-stored.js';
 import { fromValueType, nameOf, NULL_TYPE, typeNamed } from './types.js';
 import type { ColumnType, Field } from './types.js';

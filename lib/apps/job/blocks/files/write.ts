@@ -6,9 +6,9 @@ import { toJsonLines } from '../../../../../sinks/json-lines.js';
 import { toStdout } from '../../../../../sinks/stdout.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import type { FileSinkOptions } from '../../../../io/codecs/options.js';
+import type { FileSinkOptions } from '../../../../io/codecs/sink-options.js';
 import { parquetEncoders } from '../../../../io/codecs/parquet/codec.js';
-import { toParquetOptions } from '../../../../io/codecs/parquet/options.js';
+import { toParquetOptions } from '../../../../io/codecs/parquet/sink-options.js';
 import { fileSink } from '../../../../io/files/file-sink.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
@@ -16,7 +16,7 @@ import { withoutMessageId } from '../shared/message-ids.js';
 import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { writeAs } from '../shared/write-as.js';
 import { checkWritable, claimFile } from './claim.js';
-import { described, type Given } from './options.js';
+import { described, type Given } from './write-options.js';
 
 type MakeSink = (options: FileSinkOptions<JobRecord[]>) => MonoTypeOperatorFunction<JobRecord[]>;
 

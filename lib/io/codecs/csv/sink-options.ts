@@ -1,0 +1,37 @@
+import { option, type OptionsOf } from '../../../base/description.js';
+import { flag, oneOf } from '../../../base/options.js';
+import { columnsRule } from '../columns.js';
+import type { FileSinkOptions } from '../sink-options.js';
+import { DELIMITERS, nullTextRule } from './options.js';
+
+export const toCsvOptions = {
+  columns: option(
+    columnsRule,
+    "The header. With `append`, the file's own sets the order, and must have these columns.",
+    {
+      defaultInWords: "the first record's fields",
+      yaml: 'columns',
+    },
+  ),
+  delimiter: option(
+    oneOf(...DELIMITERS),
+    'A comma, semicolon, tab or bar. To append, give the one that the file has.',
+    {
+      default: ',',
+      yaml: 'delimiter',
+    },
+  ),
+  escapeFormulas: option(
+    flag,
+    'Puts an apostrophe before a cell or a name that a spreadsheet would run as a formula.',
+    { default: true, yaml: 'escape_formulas' },
+  ),
+  nullText: option(
+    nullTextRule,
+    'Stands for `null` and a missing field. Text that spells it gets an apostrophe in front.',
+    { defaultInWords: 'an empty cell', yaml: 'null_text' },
+  ),
+};
+
+export interface ToCsvOptions<Batch>
+  extends FileSinkOptions<Batch>, OptionsOf<typeof toCsvOptions> {}
