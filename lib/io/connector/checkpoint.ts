@@ -1,4 +1,18 @@
 import { Fifo } from '../../base/fifo.js';
+import { having } from '../../base/options.js';
+
+/** Keeps one checkpoint, which is a line of JSON. Calls never overlap. */
+export interface CheckpointStore {
+  /** Gives what was saved last, or nothing at first. */
+  readonly load: () => PromiseLike<string | null | undefined> | string | null | undefined;
+  readonly save: (checkpoint: string) => unknown;
+}
+
+export const checkpointStoreRule = having<CheckpointStore>(
+  'an object with load and save',
+  'load',
+  'save',
+);
 
 interface Mark<Position> {
   readonly position: Position;

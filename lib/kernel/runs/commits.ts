@@ -22,8 +22,11 @@ export interface ByIds<T> {
 export interface ByPosition<T> {
   /** Names what is read, such as a file's path. */
   readonly scope: string;
-  /** The position after the item, or after only its first `count` records if there is one. */
-  readonly positionOf: (item: T, count?: number) => string | undefined;
+  /**
+   * The position after the item, or after only its first `count` records if there is one. For a position
+   * that is costly to spell, give a function: only that of a commit's last item is called.
+   */
+  readonly positionOf: (item: T, count?: number) => string | (() => string) | undefined;
   /** Once a run has read it to its end, the next starts over. */
   readonly startsOver?: boolean;
 }

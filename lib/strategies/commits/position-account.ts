@@ -4,6 +4,8 @@ import type { Books, Enlisted } from './account.js';
 import type { Marks } from './marks.js';
 import { TrackedAccount, type Ticket } from './tracked-account.js';
 
+type Position = NonNullable<ReturnType<ByPosition<unknown>['positionOf']>>;
+
 /** Stores how far each partition of a source has come. */
 export class PositionAccount extends TrackedAccount {
   readonly #marks: Marks;
@@ -27,7 +29,10 @@ export class PositionAccount extends TrackedAccount {
 
   protected override record(tickets: readonly Ticket[]): undefined {
     for (const [partition, position] of this.#positionsAfter(tickets) ?? []) {
-      this.#marks.set(this.#markOf(partition), position);
+      this.#marks.set(
+        this.#markOf(partition),
+        typeof position === 'string' ? position : position(),
+      );
     }
   }
 
@@ -41,8 +46,8 @@ export class PositionAccount extends TrackedAccount {
   }
 
   /** Gives nothing if the source has no position for a part of an item. */
-  #positionsAfter(tickets: readonly Ticket[]): Map<string, string> | undefined {
-    const positions = new Map<string, string>();
+  #positionsAfter(tickets: readonly Ticket[]): Map<string, Position> | undefined {
+    const positions = new Map<string, Position>();
     const broken = new Set<string>();
     for (const ticket of tickets) {
       const { item, isFinished, finishedParts: parts } = ticket;

@@ -6,7 +6,6 @@ import {
   either,
   flag,
   group,
-  having,
   milliseconds,
   oneOf,
   required,
@@ -15,6 +14,7 @@ import {
   type Rule,
 } from '../../base/options.js';
 import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import { checkpointStoreRule } from '../../io/connector/checkpoint.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import type { ExpiringStateOptions } from '../../strategies/stores/store.js';
 
@@ -29,12 +29,7 @@ export interface SqlQuery<Row> extends OperationNodeSource {
 /** What a change event does to its row. `create` and `update` both upsert. */
 export type SqlOperation = 'create' | 'update' | 'delete';
 
-/** Keeps one checkpoint, which is a line of JSON. Calls never overlap. */
-export interface CheckpointStore {
-  /** Gives what was saved last, or nothing at first. */
-  readonly load: () => PromiseLike<string | null | undefined> | string | null | undefined;
-  readonly save: (checkpoint: string) => unknown;
-}
+export type { CheckpointStore } from '../../io/connector/checkpoint.js';
 
 export const CHECKPOINT_TABLE = 'rx_sluice_checkpoints';
 
@@ -54,10 +49,7 @@ export const incrementalOptions = {
     yaml: 'column',
   }),
   checkpoint: option(
-    either(
-      checkpointNameRule,
-      having<CheckpointStore>('an object with load and save', 'load', 'save'),
-    ),
+    either(checkpointNameRule, checkpointStoreRule),
     "A name in the same database's `checkpointTable`, or a store. Without it, nothing is saved.",
   ),
   follow: option(flag, 'Keeps looking for new rows until stopped.', {
