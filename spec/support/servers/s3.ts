@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { HOST, startServer } from './server.js';
+
+// No client, here or in a child process, may look for credentials anywhere else.
+process.env.AWS_EC2_METADATA_DISABLED = 'true';
+
+export const credentials = { accessKeyId: 'test', secretAccessKey: 'test-secret' };
+
+/** A client of the server at this address, which may be a proxy's. */
+export const s3ClientAt = ({ host, port }, more = {}) =>
+  new S3Client({
+    endpoint: `http://${host}:${port}`,
+    region: 'us-east-1',
+    forcePathStyle: true,
+    credentials,
+    ...more,
+  });
+
+const OTHER_PORTS = ['master', 'volume', 'filer']
+  .flatMap((part) => [`${part}.port`, `${part}.port.grpc`])
+  .concat('s3.port.grpc');
+
+/** They are held together, so that they differ. */
+async function freePorts(count) {
+  const probes = Array.from({ length: count }, () => createServer().listen(0, HOST));
+  await Promise.all(probes.map((probe) => once(probe, 'listening')));
+  const ports = probes.map((probe) => probe.address().port);
+  await Promise.all(probes.map((probe) => once(probe.close(), 'close')));
+  return ports;
+}
+
+/** SeaweedFS, with these buckets. Each takes disk space, so let tests share one by prefixes. */
+export async function startS3(buckets = ['test']) {
+  const spare = await freePorts(OTHER_PORTS.length + 1);
+  const server = await startServer('weed', {
+    prepare(dir) {
+      const keys = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
+      const identity = { name: 'test', credentials: [keys], actions: ['Admin'] };
+      writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities: [identity] }));
+    },
+    args(dir, port) {
+      const ports = spare.filter((one) => String(one) !== port);
+      return [
+        ...['server', `-ip=${HOST}`, `-ip.bind=${HOST}`, `-dir=${dir}`, '-master.telemetry=false'],
+        ...OTHER_PORTS.map((name, at) => `-${name}=${ports[at]}`),
+        ...['-s3', `-s3.ip.bind=${HOST}`, `-s3.port=${port}`, '-s3.port.iceberg=0'],
+        ...['filer', 's3'].map((part) => `-${part}.localSocket=${join(dir, `${part}.sock`)}`),
+        ...['-s3.config=s3.json', '-master.peers=none', '-master.volumeSizeLimitMB=1000'],
+        ...['-volume.max=100', '-volume.minFreeSpace=100MiB'],
+      ];
+    },
+    ready: /Start Seaweed S3 API Server/,
+  });
+  const client = s3ClientAt(server);
+  for (const Bucket of buckets) {
+    await untilItWorks(() => client.send(new CreateBucketCommand({ Bucket })));
+    await untilItWorks(() =>
+      client.send(new PutObjectCommand({ Bucket, Key: '.ready', Body: 'yes' })),
+    );
+  }
+  const stop = server.stop;
+  return Object.assign(server, {
+    client,
+    endpoint: `http://${HOST}:${server.port}`,
+    stop: () => (client.destroy(), stop()),
+  });
+}
+
+/** It says that it has started before it listens, and before it has a volume. */
+async function untilItWorks(call) {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (error.name === 'BucketAlreadyOwnedByYou') return undefined;
+      if (attempt === 600) throw error;
+      await setTimeout(200);
+    }
+  }
+}
