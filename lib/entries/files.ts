@@ -41,6 +41,7 @@ export type {
   FileLocation,
   FileOutput,
   ListedFile,
+  LocationUse,
   SeekableFile,
 } from '../io/locations/location.js';
 export type { OutputStream } from '../io/locations/stream.js';

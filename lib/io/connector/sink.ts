@@ -65,6 +65,8 @@ export interface SinkContext {
   readonly hasFailed: () => boolean;
   /** For `retrying`, in calls beside `write`. The retries of `write` itself have it already. */
   readonly outage: () => Outage;
+  /** Fires when the run is aborted, even during `close`. */
+  readonly signal: () => AbortSignal;
   /** In `write`, helps to choose the type of a new column. */
   readonly declared: DeclaredTypes;
   /** In `write` and `close`: a source acknowledges, so what an earlier run wrote will not come again. */
@@ -169,6 +171,7 @@ export function connectorSink<Batch>(
         stage.outlet.member.run.log.warn(message);
       },
       outage: () => stage.outlet.member.outage,
+      signal: () => stage.outlet.member.run.signal,
     });
     const policy = { ...settings.policy, handler: write as Handler<Batch, Batch> };
     const stage: ConnectorStage<Batch> = new ConnectorStage(

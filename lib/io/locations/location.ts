@@ -1,4 +1,5 @@
 import { callable, text, type Rule } from '../../base/options.js';
+import type { Outage } from '../../base/outage.js';
 import type { AnyIterable } from '../../kernel/flow/reader.js';
 
 /** A value, or a promise of it. */
@@ -27,7 +28,20 @@ export interface FileLocation {
   beside?(name: string): FileLocation;
   /** Gives the files that its name matches, in any order. A name with no wildcard gives its one file, or none. */
   list?(signal?: AbortSignal): AnyIterable<ListedFile>;
+  /** Gives itself for one subscription, as a location that waits for a server needs. */
+  within?(use: LocationUse): FileLocation;
 }
+
+/** What a location is told of the source or sink that uses it. */
+export interface LocationUse {
+  /** Give it to `retrying`, which then logs an outage, and waits it out if the run is endless. */
+  readonly outage?: Outage;
+  /** Fires when nobody waits for its calls any more. */
+  readonly signal?: AbortSignal;
+}
+
+export const within = (location: FileLocation, use: LocationUse): FileLocation =>
+  location.within?.(use) ?? location;
 
 /** A file that a listing has found. */
 export interface ListedFile {
@@ -57,6 +71,8 @@ export interface FileOutput {
 
 /** A file that nobody sees until it is whole. One call runs at a time, and each is awaited. */
 export interface FileDraft {
+  /** How much of it is still in memory. A sink with many partitions keeps the sum within a bound. */
+  readonly heldBytes?: number;
   write(bytes: Uint8Array): unknown;
   /** Its records are acknowledged once it resolves, so by then it must outlive the process. */
   publish(): unknown;

@@ -101,6 +101,13 @@ export class Run {
   #adoptedCommits: RunCommits<Member>[] = [];
   readonly #closing = new Set<Member>();
   readonly #whenClosed: (() => void)[] = [];
+  #aborting: AbortController | undefined;
+
+  /** Fires when it is aborted, for work that outlasts its member's hooks, such as closing a sink. */
+  get signal(): AbortSignal {
+    if (this.isAborted) return AbortSignal.abort();
+    return (this.#aborting ??= new AbortController()).signal;
+  }
 
   setPaused(isPaused: boolean): void {
     if (isPaused === this.isPaused) return;
@@ -136,6 +143,7 @@ export class Run {
     this.isAborted = true;
     for (const commits of this.#allCommits) commits.abort();
     for (const member of [...this.members]) member.hooks.abort?.();
+    this.#aborting?.abort();
   }
 
   /** Ends the run from the side, so that no `catchError` sees the error. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -67,7 +67,14 @@ export async function startS3(buckets = ['test']) {
   return Object.assign(server, {
     client,
     endpoint: `http://${HOST}:${server.port}`,
-    stop: () => (client.destroy(), stop()),
+    async stop() {
+      client.destroy();
+      await stop();
+      // It makes a socket for each of its gRPC ports there, whatever it is told.
+      for (const part of ['master', 'volume', 'filer', 's3'])
+        for (const port of spare)
+          rmSync(`/tmp/seaweedfs-${part}-grpc-${port}.sock`, { force: true });
+    },
   });
 }
 
