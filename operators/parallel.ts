@@ -13,7 +13,7 @@ import {
   type HandlerOptions,
 } from '../lib/strategies/handlers/options.js';
 
-export interface ParallelOptions<T> extends HandlerOptions<T> {
+export interface ParallelOptions<T, R = unknown> extends HandlerOptions<T, T, R> {
   /** How many handlers may run at once. 16 by default. */
   readonly concurrency?: Concurrency;
   /** Results leave in the order of their values. One that is early keeps its slot meanwhile. */
@@ -27,7 +27,7 @@ export interface ParallelOptions<T> extends HandlerOptions<T> {
  */
 export function parallel<T, R>(
   handler: Handler<T, R>,
-  options: ParallelOptions<NoInfer<T>> = {},
+  options: ParallelOptions<NoInfer<T>, NoInfer<R>> = {},
 ): OperatorFunction<T, R> {
   checkArgument('parallel', 'handler', handler, handlerRule);
   checkOptions('parallel', options, {

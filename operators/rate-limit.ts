@@ -3,7 +3,8 @@ import { checkOptions } from '../lib/base/options.js';
 import { atAnyPace, roomFor } from '../lib/kernel/flow/room.js';
 import { stageOperator, stageRules, type StageOptions } from '../lib/kernel/flow/stage.js';
 import { LOOK_AHEAD } from '../lib/kernel/lanes/lines.js';
-import { RateGate, rateLimitRules, type RateLimit } from '../lib/strategies/rate/gate.js';
+import { RateGate } from '../lib/strategies/rate/gate.js';
+import { rateLimitRules, type RateLimit } from '../lib/strategies/rate/options.js';
 import { RateLimitStage } from '../lib/strategies/rate/rate-limit-stage.js';
 
 export interface RateLimitOptions<T> extends RateLimit<T>, StageOptions {}

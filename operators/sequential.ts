@@ -17,7 +17,7 @@ import {
  */
 export function sequential<T, R>(
   handler: Handler<T, R>,
-  options: HandlerOptions<NoInfer<T>> = {},
+  options: HandlerOptions<NoInfer<T>, NoInfer<T>, NoInfer<R>> = {},
 ): OperatorFunction<T, R> {
   checkArgument('sequential', 'handler', handler, handlerRule);
   checkOptions('sequential', options, handlerRules);

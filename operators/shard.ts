@@ -17,20 +17,21 @@ import {
   handlerRules,
   type HandlerOptions,
 } from '../lib/strategies/handlers/options.js';
+import { limitsIn } from '../lib/strategies/rate/options.js';
 import { unboundedMemory } from '../lib/strategies/state/memory.js';
 import type { StatefulHandler } from '../lib/strategies/state/stateful-lane.js';
 import { StatefulStage } from '../lib/strategies/state/stateful-stage.js';
 import { forWakesToo, Wake } from '../lib/strategies/state/timers.js';
 import { settingsOfStore, type StateStore } from '../lib/strategies/stores/store.js';
 
-export interface ShardOptions<T> extends HandlerOptions<T> {
+export interface ShardOptions<T, R = unknown> extends HandlerOptions<T, T, R> {
   /** How many keys may be handled at once. 16 by default. */
   readonly concurrency?: Concurrency;
   /** Hashes each key to one lane for good. A slow key then delays the others of its lane. */
   readonly pinned?: boolean;
 }
 
-export interface StatefulShardOptions<T, S, W = never> extends ShardOptions<T> {
+export interface StatefulShardOptions<T, S, W = never, R = unknown> extends ShardOptions<T, R> {
   /** Gives the handler its key's `state`, which is committed before the record is acknowledged. */
   readonly state: StateStore<S>;
   /** Called in a key's turn once the time of its `state.wakeAt` has come. What it returns is emitted. */
@@ -49,7 +50,7 @@ const rules = {
 export function shard<T, R, S, W = never>(
   keyOf: (value: T) => Key,
   handler: StatefulHandler<T, R, NoInfer<S>>,
-  options: StatefulShardOptions<NoInfer<T>, S, W>,
+  options: StatefulShardOptions<NoInfer<T>, S, W, NoInfer<R>>,
 ): OperatorFunction<T, R | W>;
 /**
  * Handles each key's values one at a time and in order, through retries, and different keys at once.
@@ -60,12 +61,12 @@ export function shard<T, R, S, W = never>(
 export function shard<T, R>(
   keyOf: (value: T) => Key,
   handler: Handler<T, R>,
-  options?: ShardOptions<NoInfer<T>>,
+  options?: ShardOptions<NoInfer<T>, NoInfer<R>>,
 ): OperatorFunction<T, R>;
 export function shard<T, R, S>(
   keyOf: (value: T) => Key,
   handler: StatefulHandler<T, R, S>,
-  options: Partial<StatefulShardOptions<T, S, R>> = {},
+  options: Partial<StatefulShardOptions<T, S, R, R>> = {},
 ): OperatorFunction<T, R> {
   checkArgument('shard', 'keyOf', keyOf, handlerRule);
   checkArgument('shard', 'handler', handler, handlerRule);
@@ -81,7 +82,8 @@ export function shard<T, R, S>(
   const byKey = (value: T): Key =>
     value instanceof Wake ? value.key : keyFrom(name, keyOf(value));
   const byLane = (value: T): Key => placeOf(byKey(value), mostOf(concurrency));
-  const own = onWake && rateLimit ? { ...options, rateLimit: forWakesToo(rateLimit) } : options;
+  const limits = onWake && rateLimit && limitsIn(rateLimit).map(forWakesToo);
+  const own = limits ? { ...options, rateLimit: limits } : options;
   const settings = laneSettings<T, R>('shard', handler as Handler<T, R>, own, {
     concurrency,
     isTunable: true,

@@ -12,7 +12,7 @@ import { handlerRules, workerCountRule } from '../lib/strategies/handlers/option
 import type { WorkerModule } from '../lib/strategies/pool/module.js';
 import { poolOperator, type PoolStageOptions } from '../lib/strategies/pool/pool-stage.js';
 
-export interface WorkersOptions<T, Data = unknown> extends PoolStageOptions<T> {
+export interface WorkersOptions<T, Data = unknown, R = unknown> extends PoolStageOptions<T, R> {
   /** `'thread'` by default. */
   readonly kind?: 'thread' | 'process';
   /** Each worker's `setup` gets a clone of it. */
@@ -52,16 +52,16 @@ const rules: Rules<WorkersOptions<never>> = {
  */
 export function workers<T, R>(
   moduleUrl: ModuleUrl,
-  options?: WorkersOptions<T>,
+  options?: WorkersOptions<T, unknown, R>,
 ): OperatorFunction<T, R>;
 /** Takes its types from the module: `workers<typeof import('./step.js')>(url)`. */
 export function workers<Module extends WorkerModule>(
   moduleUrl: ModuleUrl,
-  options?: WorkersOptions<InputOf<Module>, DataOf<Module>>,
+  options?: WorkersOptions<InputOf<Module>, DataOf<Module>, ResultOf<Module>>,
 ): OperatorFunction<InputOf<Module>, ResultOf<Module>>;
 export function workers<T, R>(
   moduleUrl: ModuleUrl,
-  options: WorkersOptions<T> = {},
+  options: WorkersOptions<T, unknown, R> = {},
 ): OperatorFunction<T, R> {
   checkArgument('workers', 'moduleUrl', moduleUrl, moduleRule);
   checkOptions('workers', options, rules);

@@ -27,6 +27,8 @@ export interface Rule<T = unknown> {
   readonly isSecret?: boolean;
   /** The rules of an option that is itself a set of options. */
   readonly fields?: Readonly<Record<string, Rule>>;
+  /** The rule for each item, where the option is an array. */
+  readonly each?: Rule;
 }
 
 /** A rule for every option of `Options`, so that the compiler notices a forgotten one. */
@@ -113,6 +115,15 @@ export const group = <T = unknown>(fields: Readonly<Record<string, Rule>>): Rule
   fields,
 });
 
+/** What `rule` takes, or an array of up to `most` of those. */
+export const oneOrSeveral = <T>(rule: Rule<T>, most: number): Rule<T | readonly T[]> => ({
+  ...rule,
+  takes: `${rule.takes}, or an array of 1 to ${most} of those`,
+  accepts: (value) =>
+    Array.isArray(value) ? whole(1, most).accepts(value.length) : rule.accepts(value),
+  each: rule,
+});
+
 /** A client, a store or the like, known by its methods. What is given by mistake is often its URL. */
 export const having = <T = unknown>(takes: string, ...methods: readonly string[]): Rule<T> => ({
   takes,
@@ -152,6 +163,8 @@ export function checkArgument(owner: string, name: string, value: unknown, rule:
     throw new OptionError(`${owner}: ${name} takes ${rule.takes}, but got ${got}.`);
   }
   if (rule.fields && isObject(value)) checkFields(owner, `${name}.`, value, rule.fields);
+  if (!rule.each || !Array.isArray(value)) return;
+  for (const [at, item] of value.entries()) checkArgument(owner, `${name}[${at}]`, item, rule.each);
 }
 
 /** Throws an `OptionError` for an option that is wrong, missing or unknown. */

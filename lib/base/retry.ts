@@ -3,13 +3,13 @@ import { PartialWriteError } from './errors.js';
 import {
   callable,
   group,
-  LONGEST_DELAY_MS,
   milliseconds,
   whole,
   type Rule,
   type Rules,
 } from './options.js';
 import type { Outage } from './outage.js';
+import { delayAskedBy } from './retry-after.js';
 
 export interface RetryOptions {
   /** How many attempts in all, counting the first. 3 by default. */
@@ -56,11 +56,6 @@ export function retryDelay(
   const ceiling = Math.min(maxDelayMs, delayMs * 2 ** Math.min(attempt - 1, 32));
   // Jitter keeps records that failed together from all coming back together.
   return Math.ceil(Math.max(ceiling * (0.5 + Math.random() / 2), delayAskedBy(error)));
-}
-
-function delayAskedBy(error: unknown): number {
-  const asked = (error as { retryAfterMs?: unknown } | null | undefined)?.retryAfterMs;
-  return typeof asked === 'number' && asked > 0 ? Math.min(asked, LONGEST_DELAY_MS) : 0;
 }
 
 /**

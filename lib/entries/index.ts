@@ -114,6 +114,6 @@ export type { Handler, HandlerContext } from '../kernel/lanes/handler.js';
 export type { HandlerOptions } from '../strategies/handlers/options.js';
 export type { RetryOptions } from '../base/retry.js';
 export type { WorkerContext, WorkerModule } from '../strategies/pool/module.js';
-export type { RateLimit } from '../strategies/rate/gate.js';
+export type { CallLimit, CallLimits, RateLimit } from '../strategies/rate/options.js';
 export type { RedisScripting } from '../strategies/redis/scripts.js';
 export type { StockLimits } from '../kernel/runs/run.js';

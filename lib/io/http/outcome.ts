@@ -1,10 +1,7 @@
 // What an answer, or the lack of one, means for every request that this package sends.
-import { wallTime } from '../../base/clock.js';
 import { messageOf, TimeoutError } from '../../base/errors.js';
 import { HttpError, type HttpOutcome } from './http-error.js';
 import { locationOf, placeOf } from './url.js';
-
-export const MAX_RETRY_AFTER_MS = 60_000;
 
 /** These speak of the sender or its set-up, so every record would get the same answer. */
 const NO_RECORDS_FAULT = new Set([401, 402, 403, 405, 406, 407, 411, 415, 421, 426]);
@@ -36,16 +33,6 @@ export function defaultOutcome(status: number, isUrlFixed = true): HttpOutcome {
   if (status >= 500 || status === 408 || status === 425 || status === 429) return 'retry';
   if (status < 400 || NO_RECORDS_FAULT.has(status)) return 'fail';
   return isUrlFixed && (status === 404 || status === 410) ? 'fail' : 'rejected';
-}
-
-/** The wait that a Retry-After header asks for, in seconds or as a date. */
-export function retryAfterMs(headers: Headers, mostMs = MAX_RETRY_AFTER_MS): number | undefined {
-  const value = headers.get('retry-after') ?? '';
-  // One of HTTP's date formats names no zone, and would be read as local time.
-  const ms = /^\d+(\.\d+)?$/.test(value)
-    ? Number(value) * 1000
-    : Date.parse(value.endsWith('GMT') ? value : `${value} GMT`) - wallTime();
-  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), mostMs);
 }
 
 /** A status as errors show it. `phrase` is its name, since the server's own may be any text. */

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { ExactNumber } from '../../base/exact-number.js';
 
 /** A double holds any number of up to 15 digits whose exponent has at most two. */
@@ -86,7 +85,7 @@ function parse(json: string, hasBigints: boolean): unknown {
   if (!suspects.some(needsDigits)) return value;
 
   // A reviver sees only the rounded number, so the digits get past the parser as a marked string.
-  const mark = randomUUID();
+  const mark = crypto.getRandomValues(new Uint32Array(4)).join('-');
   let isInString = false;
   const marked = json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
     if (token !== '"') return !isInString && needsDigits(token) ? `"${mark}${token}"` : token;

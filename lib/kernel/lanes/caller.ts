@@ -9,8 +9,9 @@ import type { Producer } from '../flow/producer.js';
 import { isPromiseLike } from '../flow/reader.js';
 import type { Meter } from '../meters/meter.js';
 import { Attempt } from './attempt.js';
-import type { Gate } from './gate.js';
+import type { Gate, Pass } from './gate.js';
 import { Continuation, type Handler } from './handler.js';
+import type { StagePause } from './stage-pause.js';
 
 /** Something that each attempt must wait for before its rate limit is charged and its clock starts. */
 export interface Admission {
@@ -25,7 +26,8 @@ export interface CallPolicy<T, R> {
   readonly name: string;
   readonly handler: Handler<T, R>;
   readonly admission?: Admission;
-  readonly gate: Gate<T> | undefined;
+  readonly gate: Gate<T, R> | undefined;
+  readonly pause: StagePause;
   readonly timeoutMs: number | undefined;
   readonly retry: RetryOptions | undefined;
 }
@@ -48,7 +50,7 @@ interface Listeners {
 
 /** Calls a handler for one value at a time, under its rate limit, timeout and retries. */
 export class Caller<T, R> {
-  /** It waits for its rate limit. */
+  /** It waits for its rate limit, or for as long as its service has asked. */
   isLimited = false;
   readonly #policy: CallPolicy<T, R>;
   readonly #outcomes: Outcomes<R>;
@@ -65,6 +67,7 @@ export class Caller<T, R> {
   /** The latest attempt. Unguarded calls share it until it is spent. */
   #attempt: Attempt;
   #isUnderWay = false;
+  #settle: Pass<R>['settle'] = undefined;
   #timer: Timer | undefined = undefined;
   #inner: Inlet<R> | undefined = undefined;
   /** Shared by all attempts, and replaced when one is cancelled so that its result is ignored. */
@@ -82,7 +85,8 @@ export class Caller<T, R> {
   call(value: T, mayRetry = true): void {
     this.#value = value;
     this.#mayRetry = mayRetry;
-    if (this.#isGuarded || this.#attempt.isSpent || this.#outlet.isStopped) {
+    const isHeld = this.#isGuarded || this.#policy.pause.isSet;
+    if (isHeld || this.#attempt.isSpent || this.#outlet.isStopped) {
       this.#attempts = 0;
       this.#begin();
     } else {
@@ -101,7 +105,11 @@ export class Caller<T, R> {
 
   #begin(): void {
     const { admission, gate, timeoutMs } = this.#policy;
-    if (this.#outlet.isStopped || (admission && !this.#enters(admission))) return;
+    if (this.#outlet.isStopped) return;
+    if ((admission && !this.#enters(admission)) || this.#isPaused()) {
+      gate?.withdraw(this.#beginLater);
+      return;
+    }
     if (gate && !this.#passes(gate)) return;
     this.#countAttempt();
     this.#invoke();
@@ -167,12 +175,31 @@ export class Caller<T, R> {
     }
   }
 
-  #passes(gate: Gate<T>): boolean {
+  #isPaused(): boolean {
+    const ms = this.#policy.pause.msLeft();
+    this.isLimited = ms > 0;
+    if (ms === 0) return false;
+    this.#policy.admission?.standAside();
+    this.#beginAfter(ms);
+    return true;
+  }
+
+  #beginAfter(ms: number): void {
+    this.#timer = after(ms, () => {
+      this.#endAttempt();
+      this.#begin();
+    });
+  }
+
+  #passes(gate: Gate<T, R>): boolean {
     try {
-      this.isLimited = !gate.pass(this.#value as T, this.#beginLater, this.#outlet.member.outage);
-      if (!this.isLimited) return true;
+      const pass = gate.pass(this.#value as T, this.#beginLater, this.#outlet.member.outage);
+      this.isLimited = !pass;
+      this.#settle = pass?.settle;
+      if (pass) return true;
       this.#policy.admission?.standAside();
     } catch (error) {
+      gate.withdraw(this.#beginLater);
       if (gate.isOutage(error)) this.#outlet.error(error);
       else this.#outcomes.gaveUp(error, this.#attempts);
     }
@@ -198,7 +225,7 @@ export class Caller<T, R> {
           if (this.#weight > 0) this.#noteTime(false);
           if (this.#attempts > 1) this.#outlet.member.outage.end();
           this.#endAttempt();
-          this.#outcomes.returned(result as R);
+          if (!this.#settle || this.#settles(result as R)) this.#outcomes.returned(result as R);
         }
       },
       onError: (error) => {
@@ -208,18 +235,31 @@ export class Caller<T, R> {
     return listeners;
   }
 
+  /** The call has had its effect, so a mistake here is no reason to make it again. */
+  #settles(result: R): boolean {
+    try {
+      this.#settle?.(result);
+      return true;
+    } catch (error) {
+      this.#outlet.error(error);
+      return false;
+    }
+  }
+
   #follow(results: Observable<R>): void {
     const outlet = this.#outlet;
+    let last: Item<R> | undefined;
     const inner: Inlet<R> = new Inlet(
       {
         accept: (item) => {
+          if (this.#settle) last = item;
           this.#outcomes.emitted(item, inner);
         },
         error: this.#listeners.onError,
         complete: () => {
           if (this.#weight > 0) this.#noteTime(false);
           this.#endAttempt();
-          this.#outcomes.completed();
+          if (!last || this.#settles(last.value)) this.#outcomes.completed();
         },
       },
       { member: outlet.member, outlet, room: roomFor(1), role: 'inner' },
@@ -231,7 +271,8 @@ export class Caller<T, R> {
   #fail(error: unknown): void {
     if (this.#weight > 0) this.#noteTime(true);
     this.#endAttempt();
-    const { retry } = this.#policy;
+    const { retry, pause } = this.#policy;
+    pause.heed(error);
     let delay: number | undefined;
     try {
       if (retry && this.#mayRetry)
@@ -240,14 +281,8 @@ export class Caller<T, R> {
       this.#outlet.error(errorOfWhen);
       return;
     }
-    if (delay === undefined) {
-      this.#outcomes.gaveUp(error, this.#attempts);
-    } else {
-      this.#timer = after(delay, () => {
-        this.#endAttempt();
-        this.#begin();
-      });
-    }
+    if (delay === undefined) this.#outcomes.gaveUp(error, this.#attempts);
+    else this.#beginAfter(delay);
   }
 
   #interrupt(reason: Error): void {

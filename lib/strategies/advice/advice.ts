@@ -71,7 +71,11 @@ function cureWithoutTune({ stage, nature, terms }: Case, slots: number): string 
 
 export function forRateLimit({ stage, stats, allowances, terms }: Case): Advice {
   const { growth } = headroomFor(stage, stats, allowances);
-  const now = stage.settings.limit ?? 1;
+  const now = stage.settings.limit;
+  if (now === undefined) {
+    const time = `${percent(stage.limited)} of the time`;
+    return { advice: `${stage.name} waits for its rate limits, or as its service asks, ${time}.` };
+  }
   // Its own slots must keep up too.
   const ownGrowth = Math.max(1 / Math.max(stage.busy - stage.limited, 0.01), 1.1);
   const limit = Math.min(Math.ceil(now * Math.min(growth, ownGrowth)), Number.MAX_SAFE_INTEGER);

@@ -2,6 +2,7 @@ import { roomFor } from '../../kernel/flow/room.js';
 import { mostOf } from '../../kernel/lanes/adaptive.js';
 import type { Handler } from '../../kernel/lanes/handler.js';
 import type { LaneStageSettings, Strategy } from '../../kernel/lanes/settings.js';
+import { StagePause } from '../../kernel/lanes/stage-pause.js';
 import { RateGate } from '../rate/gate.js';
 import type { HandlerOptions } from './options.js';
 
@@ -9,7 +10,7 @@ import type { HandlerOptions } from './options.js';
 export function laneSettings<T, R>(
   kind: string,
   handler: Handler<T, R>,
-  options: HandlerOptions<T, never>,
+  options: HandlerOptions<T, never, R>,
   strategy: Strategy<T, R>,
 ): LaneStageSettings<T, R> {
   const { name = kind, prefetch, rateLimit, retry, timeoutMs, onError = 'fail' } = options;
@@ -23,6 +24,6 @@ export function laneSettings<T, R>(
     name,
     // A keyed stage needs all its room, to see past a busy key.
     room: prefetch === undefined ? { ...room, openAtFirst, mayRunLow: !strategy.line } : room,
-    policy: { name, handler, gate, retry, timeoutMs, onError },
+    policy: { name, handler, gate, pause: new StagePause(), retry, timeoutMs, onError },
   };
 }

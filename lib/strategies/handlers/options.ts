@@ -12,14 +12,14 @@ import { retryRules, type RetryOptions } from '../../base/retry.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import { stageRules, type StageOptions } from '../../kernel/flow/stage.js';
 import { Adaptive } from '../../kernel/lanes/adaptive.js';
-import { rateLimitRules, type RateLimit } from '../rate/gate.js';
+import { callLimitsRule, type CallLimits } from '../rate/options.js';
 
-/** What every stage with a handler takes. `Failed` is what `onError` gets. */
-export interface HandlerOptions<T, Failed = T> extends StageOptions {
+/** What every stage with a handler takes. `Failed` is what `onError` gets, and `R` what the handler gives. */
+export interface HandlerOptions<T, Failed = T, R = unknown> extends StageOptions {
   /** Ends an attempt that takes longer, with a `TimeoutError`. */
   readonly timeoutMs?: number;
-  /** Charged as each attempt starts, retries too. */
-  readonly rateLimit?: RateLimit<T>;
+  /** Charged as each attempt starts, retries too. An attempt waits until each of several limits allows it. */
+  readonly rateLimit?: CallLimits<T, R>;
   /** Tries a failed attempt again. Off by default. */
   readonly retry?: RetryOptions;
   /** `'fail'` by default. */
@@ -29,7 +29,7 @@ export interface HandlerOptions<T, Failed = T> extends StageOptions {
 export const handlerRules: Rules<HandlerOptions<never>> = {
   ...stageRules,
   timeoutMs: milliseconds(),
-  rateLimit: group(rateLimitRules),
+  rateLimit: callLimitsRule,
   retry: group(retryRules),
   onError: onErrorRule,
 };

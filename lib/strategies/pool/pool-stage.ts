@@ -19,7 +19,7 @@ import type { SeatHost } from './seat.js';
 
 type OpenPool = (host: SeatHost) => Promise<WorkerPool>;
 
-export interface PoolStageOptions<T> extends HandlerOptions<T> {
+export interface PoolStageOptions<T, R = unknown> extends HandlerOptions<T, T, R> {
   /** How many workers. The available threads less two by default, and at least 1. */
   readonly count?: number;
   /** Sends each key to one worker for good, and keeps its order. */
@@ -146,7 +146,7 @@ class PoolStage<T, R> extends LaneStage<T, R> implements SeatHost {
 
 /** `workers` without its option checks. `open` is called for each subscription. */
 export function poolOperator<T, R>(
-  options: PoolStageOptions<T>,
+  options: PoolStageOptions<T, R>,
   open: OpenPool,
 ): OperatorFunction<T, R> {
   const { count = 1, key, ordered = false } = options;

@@ -1,127 +1,90 @@
 import { wallTime } from '../../base/clock.js';
-import { keyFrom, type Key } from '../../base/key.js';
-import {
-  callable,
-  checkArgument,
-  having,
-  milliseconds,
-  required,
-  text,
-  whole,
-  type Rule,
-  type Rules,
-} from '../../base/options.js';
+import { OptionError } from '../../base/errors.js';
+import type { Key } from '../../base/key.js';
+import { describe } from '../../base/options.js';
 import type { Outage } from '../../base/outage.js';
-import type { Gate } from '../../kernel/lanes/gate.js';
+import type { Gate, Pass } from '../../kernel/lanes/gate.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
-import type { RedisScripting } from '../redis/scripts.js';
 import type { Splitter } from '../../kernel/runs/run.js';
-import { Ledger } from './ledger.js';
-import { Limiter, type PermitEvents, type Permits } from './limiter.js';
-import { LocalPermits } from './local-permits.js';
-import { LimiterError, SharedPermits } from './shared-permits.js';
+import { Limit } from './limit.js';
+import type { Limiter } from './limiter.js';
+import { limitsIn, type CallLimit, type CallLimits } from './options.js';
+import { LimiterError } from './shared-permits.js';
 
-/** At most `limit` in every window of `perMs`. */
-export interface RateLimit<T> {
-  /** How much is let through in every window. */
-  readonly limit: number;
-  /** The length of the window. */
-  readonly perMs: number;
-  /** What a value counts for, from 0 to `limit`. 1 by default. */
-  readonly cost?: (value: T) => number;
-  /** Gives each key a limit of its own. */
-  readonly key?: (value: T) => Key;
-  /** An ioredis client. Every process with the same `id` then draws on one limit. */
-  readonly redis?: RedisScripting;
-  /** Names the limit on Redis. By default it is made of the stage's name, `limit` and `perMs`. */
-  readonly id?: string;
+interface Charge<T, R> {
+  readonly limit: Limit<T, R>;
+  readonly key: Key;
+  readonly cost: number;
+  /** What costs nothing passes the limit by. */
+  readonly limiter: Limiter | undefined;
 }
 
-export const rateLimitRules: Rules<RateLimit<never>> = {
-  limit: required(whole(1, Number.MAX_SAFE_INTEGER)),
-  perMs: required(milliseconds()),
-  cost: callable,
-  key: callable,
-  redis: having('an ioredis client', 'eval'),
-  id: text,
-};
+const FINAL: Pass<unknown> = {};
 
-const costRule = (limit: number): Rule => ({
-  takes: `a number from 0 to the limit, ${limit}`,
-  accepts: (cost) => typeof cost === 'number' && cost >= 0 && cost <= limit,
-});
-
-/** A rate limit. It belongs to an operator, so every subscription draws on the same permits. */
-export class RateGate<T> implements Gate<T> {
-  readonly #owner: string;
-  readonly #settings: RateLimit<T>;
-  readonly #window: { limit: number; readonly perMs: number };
-  #costRule: Rule;
+/** A stage's rate limits. They belong to its operator, so every subscription draws on the same permits. */
+export class RateGate<T, R = unknown> implements Gate<T, R> {
+  /** Those with keys come first, so that a key at its limit holds no place in a line that all share. */
+  readonly #limits: readonly Limit<T, R>[];
+  readonly #isCorrected: boolean;
   /** That of the stage which asked last. */
   #outage: Outage | undefined;
-  readonly #limiters = new Map<Key, Limiter>();
-  readonly #waiting = new WeakMap<() => void, Limiter>();
-  #refusedAt = -Infinity;
-  #lastBatch = { length: 0, cost: 0 };
-  /** Until two batches of different lengths cost the same. */
-  #costsByRecord = true;
+  readonly #waiting = new WeakMap<() => void, readonly Charge<T, R>[]>();
 
-  constructor(owner: string, settings: RateLimit<T>) {
-    this.#owner = owner;
-    this.#settings = settings;
-    this.#window = { limit: settings.limit, perMs: settings.perMs };
-    this.#costRule = costRule(settings.limit);
+  constructor(owner: string, limits: CallLimits<T, R>) {
+    const all = limitsIn(limits);
+    const ids = idsOf(owner, all);
+    this.#limits = all
+      .map((settings, at) => new Limit(owner, ids[at] as string, settings, () => this.#outage))
+      .sort((a, b) => Number(!a.settings.key) - Number(!b.settings.key));
+    this.#isCorrected = all.some(({ actualCost }) => actualCost);
   }
 
+  /** With several limits, a tuning could not say which it means. */
   knobs(): Knobs {
-    const set = (limit: number): void => {
-      if (limit === this.#window.limit) return;
-      this.#window.limit = limit;
-      this.#costRule = costRule(limit);
-      for (const limiter of [...this.#limiters.values()]) limiter.retune();
-    };
-    const { limit, perMs } = this.#window;
-    const { cost, key } = this.#settings;
-    const perSecond = cost || key ? undefined : (1000 * limit) / perMs;
-    return { limit: { value: limit, perSecond, set } };
+    const [first, second] = this.#limits;
+    return first && !second ? first.knobs() : {};
   }
 
   splitter(): Splitter | undefined {
-    if (!this.#settings.cost) return undefined;
-    const isSplitting = (): boolean => this.#costsByRecord;
-    const isAtLimit = (): boolean => wallTime() - this.#refusedAt <= 2 * this.#window.perMs;
+    const costed = this.#limits.filter(({ settings }) => settings.cost);
+    if (costed.length === 0) return undefined;
     return {
       get isSplitting() {
-        return isSplitting();
+        return costed.some((limit) => limit.costsByRecord);
       },
       get isBehind() {
-        return isSplitting() && isAtLimit();
+        return costed.some((limit) => limit.costsByRecord && limit.isReached);
       },
     };
   }
 
   keyOf(value: T): Key {
-    return keyFrom(this.#owner, this.#settings.key?.(value));
+    return this.#limits[0]?.keyOf(value);
   }
 
   /**
-   * Charges for `value` if the limit allows. If not, `retry` is called once it does, and should
-   * call this again at once. Throws if the value's cost or key is bad.
+   * Charges every limit for `value`, or none: one that was charged early would let calls bunch. If one
+   * refuses, `retry` is called once it would not, and should call this again at once.
+   * Throws if the value's cost or key is bad.
    */
-  pass(value: T, retry: () => void, outage?: Outage): boolean {
+  pass(value: T, retry: () => void, outage?: Outage): Pass<R> | undefined {
     this.#outage = outage;
-    const cost = this.#settings.cost ? this.#settings.cost(value) : 1;
-    checkArgument(this.#owner, 'the cost of a value', cost, this.#costRule);
-    if (Array.isArray(value) && value.length !== this.#lastBatch.length) {
-      this.#costsByRecord = cost !== this.#lastBatch.cost;
-      this.#lastBatch = { length: value.length, cost };
+    const charges = this.#limits.map((limit) => chargeOf(limit, value));
+    const short = charges.findIndex(({ limiter, cost }) => limiter?.offers(cost, retry) === false);
+    if (short >= 0) {
+      this.#wait(charges, short, retry);
+      return undefined;
     }
-    if (cost === 0) return true;
-    const limiter = this.#limiterFor(this.keyOf(value));
-    if (limiter.take(cost, retry)) return true;
-    this.#refusedAt = wallTime();
-    this.#waiting.set(retry, limiter);
-    return false;
+    const refunds = charges.map(({ limiter, cost }) => limiter?.spend(cost));
+    if (charges.length > 1) this.withdraw(retry);
+    if (!this.#isCorrected) return FINAL;
+    return {
+      settle(result) {
+        for (const [at, { limit, key, cost }] of charges.entries()) {
+          limit.correct(result, value, key, cost, refunds[at]);
+        }
+      },
+    };
   }
 
   isOutage(error: unknown): boolean {
@@ -129,31 +92,40 @@ export class RateGate<T> implements Gate<T> {
   }
 
   withdraw(retry: () => void): void {
-    this.#waiting.get(retry)?.withdraw(retry);
+    for (const { limiter } of this.#waiting.get(retry) ?? []) limiter?.withdraw(retry);
+    this.#waiting.delete(retry);
   }
 
   /** For a stage that ends: its process may exit next, and an open loan would count in full. */
   giveBack(): void {
-    if (this.#settings.redis) for (const limiter of this.#limiters.values()) limiter.giveBack();
+    for (const limit of this.#limits) limit.giveBack();
   }
 
-  #limiterFor(key: Key): Limiter {
-    let limiter = this.#limiters.get(key);
-    if (!limiter) {
-      limiter = new Limiter(
-        (events) => this.#permitsFor(key, events),
-        () => this.#limiters.get(key) === limiter && this.#limiters.delete(key),
-      );
-      this.#limiters.set(key, limiter);
+  /** The caller keeps each turn that it has had, or cheaper ones could pass it for ever. */
+  #wait(charges: readonly Charge<T, R>[], short: number, retry: () => void): void {
+    (charges[short] as Charge<T, R>).limit.refusedAt = wallTime();
+    for (const [at, { limiter }] of this.#waiting.get(retry)?.entries() ?? []) {
+      if (limiter !== charges[at]?.limiter) limiter?.withdraw(retry);
     }
-    return limiter;
+    this.#waiting.set(retry, charges);
+    for (const [at, { limiter, cost }] of charges.entries()) {
+      if (at < short || limiter?.isServing) limiter?.keepTurn(cost, retry);
+    }
   }
+}
 
-  #permitsFor(key: Key, events: PermitEvents): Permits {
-    const settings = this.#settings;
-    const { redis, limit, perMs, id = `${this.#owner}:${limit}/${perMs}` } = settings;
-    if (!redis) return new LocalPermits(this.#window, events);
-    const ledger = new Ledger(redis, settings.key ? `${id}:${String(key)}` : id, this.#window);
-    return new SharedPermits(this.#owner, ledger, this.#window, events, () => this.#outage);
-  }
+function chargeOf<T, R>(limit: Limit<T, R>, value: T): Charge<T, R> {
+  const cost = limit.costOf(value);
+  const key = cost > 0 || limit.settings.actualCost ? limit.keyOf(value) : undefined;
+  return { limit, key, cost, limiter: cost > 0 ? limit.limiterFor(key) : undefined };
+}
+
+function idsOf<T, R>(owner: string, limits: readonly CallLimit<T, R>[]): string[] {
+  const ids = limits.map(({ limit, perMs, id }) => id ?? `${owner}:${limit}/${perMs}`);
+  const shared = ids.filter((_, at) => limits[at]?.redis);
+  const twice = shared.find((id, at) => shared.indexOf(id) < at);
+  if (twice === undefined) return ids;
+  throw new OptionError(
+    `${owner}: two of its limits would be ${describe(twice)} on Redis. Give each an id of its own.`,
+  );
 }

@@ -41,7 +41,12 @@ const SETTLE = `${PRELUDE}
   local step = math.ceil(perMs / 200)
   local ends = math.ceil((now + perMs) / step) * step
   redis.call('HINCRBYFLOAT', KEYS[1], string.format('%d', ends), ARGV[3])
-  keep(ends - now + 1)`;
+  keep(ends - now + 1)
+  return string.format('%d', ends)`;
+
+const REFUND = `
+  if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 0 then return end
+  redis.call('HINCRBYFLOAT', KEYS[1], ARGV[2], ARGV[3])`;
 
 export interface Loan {
   readonly field: string;
@@ -68,9 +73,14 @@ export class Ledger {
     return field === undefined ? Number(waitMs) : { field, permits: Number(permits) };
   }
 
-  /** Gives back what was not used. What was used counts for one window from now. */
-  async settle(loan: Loan, used: number): Promise<void> {
-    await this.#run(SETTLE, loan.field, used);
+  /** Gives back what was not used. What was used counts for one window from now, in the field that it gives. */
+  async settle(loan: Loan | undefined, used: number): Promise<string | null> {
+    return (await this.#run(SETTLE, loan?.field ?? '', used)) as string | null;
+  }
+
+  /** Takes permits out of the field that they were settled in, unless that has run out. */
+  async refund(field: string, permits: number): Promise<void> {
+    await this.#run(REFUND, field, -permits);
   }
 
   #run(script: string, ...args: (string | number)[]): Promise<unknown> {

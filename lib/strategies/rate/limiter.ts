@@ -10,10 +10,15 @@ export interface Window {
   readonly perMs: number;
 }
 
+/** Takes back some of the permits of one spending, which were not used after all. */
+export type Refund = (permits: number) => void;
+
 /** Where a limiter's permits come from. */
 export interface Permits {
   available(): number;
-  spend(cost: number): void;
+  spend(cost: number): Refund;
+  /** Counts permits that were used without being asked for. */
+  overdraw(cost: number): void;
   /** Sets about making `cost` available, unless that is under way. */
   request(cost: number): void;
   /** The window's limit has changed. */
@@ -48,6 +53,8 @@ export class Limiter {
   readonly #permits: Permits;
   readonly #waiting = new Map<() => void, number>();
   #isServing = false;
+  /** The first in line, if it has had its turn and waits for another limit. */
+  #keeper: (() => void) | undefined;
   #failure: Error | undefined;
   #keepAlive: Timer | undefined;
 
@@ -65,17 +72,38 @@ export class Limiter {
     });
   }
 
-  /** Spends `cost` permits if it can. If not, `retry` is called when it is this caller's turn. */
-  take(cost: number, retry: () => void): boolean {
+  /** It has called the first in its line, who has yet to spend. */
+  get isServing(): boolean {
+    return this.#isServing;
+  }
+
+  /** Whether this caller may spend `cost` now. If not, `retry` is called when it is its turn. */
+  offers(cost: number, retry: () => void): boolean {
     if (this.#failure) throw this.#failure;
-    if ((this.#isServing || this.#waiting.size === 0) && cost <= this.#permits.available()) {
-      this.#isServing = false;
-      this.#permits.spend(cost);
-      return true;
-    }
+    const isTurn = this.#isServing || this.#keeper === retry || this.#waiting.size === 0;
+    if (isTurn && cost <= this.#permits.available()) return true;
     this.#waiting.set(retry, cost);
     this.#askForMore();
     return false;
+  }
+
+  spend(cost: number): Refund {
+    this.#isServing = false;
+    return this.#permits.spend(cost);
+  }
+
+  /** It is this caller's turn, and stays so until it withdraws. */
+  keepTurn(cost: number, retry: () => void): void {
+    if (this.#keeper === retry) return;
+    this.#keeper = retry;
+    const line = [[retry, cost] as const, ...this.#waiting];
+    this.#waiting.clear();
+    for (const entry of line) this.#waiting.set(...entry);
+    this.#askForMore();
+  }
+
+  overdraw(cost: number): void {
+    this.#permits.overdraw(cost);
   }
 
   /** Those who wait are called, since what they cost may now be more than the limit. */
@@ -89,6 +117,7 @@ export class Limiter {
 
   withdraw(retry: () => void): void {
     this.#waiting.delete(retry);
+    if (this.#keeper === retry) this.#keeper = undefined;
     if (this.#waiting.size === 0) this.#askForMore();
     // Not at once: the teardown under way may be about to withdraw the next caller too.
     queueMicrotask(this.#serve);
@@ -101,10 +130,11 @@ export class Limiter {
   readonly #serve = (): void => {
     for (const [retry, cost] of this.#waiting) {
       if (!this.#failure && cost > this.#permits.available()) break;
-      this.#waiting.delete(retry);
+      if (retry !== this.#keeper) this.#waiting.delete(retry);
       this.#isServing = true;
       retry();
       this.#isServing = false;
+      if (this.#keeper) break;
     }
     this.#askForMore();
   };

@@ -1,10 +1,12 @@
 import Bottleneck from 'bottleneck';
 import { after, type Timer } from '../../base/clock.js';
-import { blockSizes, type PermitEvents, type Permits, type Window } from './limiter.js';
+import { blockSizes, type PermitEvents, type Permits, type Refund, type Window } from './limiter.js';
 
 interface Grant {
   readonly weight: number;
   left: number;
+  /** What is not used of it can be spent again. */
+  isHeld: boolean;
   expiry: Timer | undefined;
   readonly giveBack: () => void;
 }
@@ -26,6 +28,8 @@ export class LocalPermits implements Permits {
   #grants = 0;
   /** The weight of the grant that is being asked for, or 0. */
   #asking = 0;
+  /** What calls have used beyond their permits. It is paid before anybody else is let in. */
+  #debt = 0;
 
   constructor(window: Window, events: PermitEvents) {
     this.#window = window;
@@ -38,17 +42,31 @@ export class LocalPermits implements Permits {
     return this.#open.reduce((sum, grant) => sum + grant.left, 0);
   }
 
-  spend(cost: number): void {
+  spend(cost: number): Refund {
+    const parts: [Grant, number][] = [];
     for (let owed = cost, grant = this.#open[0]; grant && owed > 0; grant = this.#open[0]) {
       const spent = Math.min(owed, grant.left);
       owed -= spent;
       grant.left -= spent;
+      parts.push([grant, spent]);
       if (grant.left === 0) this.#open.shift();
       grant.expiry?.unsubscribe();
       // The window starts once the caller has used the permit, not before.
       if (this.#justUsed.size === 0) queueMicrotask(this.#holdJustUsed);
       this.#justUsed.add(grant);
     }
+    return (permits) => {
+      this.#refund(parts, permits);
+    };
+  }
+
+  overdraw(cost: number): void {
+    this.#debt += cost;
+    this.#payDebt();
+  }
+
+  cancel(): void {
+    if (this.#grants === 0) this.#events.idle();
   }
 
   request(cost: number): void {
@@ -64,6 +82,28 @@ export class LocalPermits implements Permits {
     this.#bottleneck.updateSettings({ maxConcurrent: Math.max(this.#window.limit, this.#asking) });
   }
 
+  /** Only to the grants that they came from, since another's permits would be free too early. */
+  #refund(parts: readonly [Grant, number][], permits: number): void {
+    let rest = permits;
+    for (const [grant, spent] of parts.toReversed()) {
+      const back = Math.min(rest, spent);
+      rest -= back;
+      if (back === 0 || !grant.isHeld) continue;
+      if (!this.#open.includes(grant)) this.#open.unshift(grant);
+      grant.left += back;
+    }
+    this.#payDebt();
+    this.#events.changed();
+  }
+
+  #payDebt(): void {
+    if (this.#debt === 0) return;
+    const paid = Math.min(this.#debt, this.available());
+    this.spend(paid);
+    this.#debt -= paid;
+    if (this.#debt > 0) this.request(Math.min(this.#debt, this.#nextBlock()));
+  }
+
   readonly #holdJustUsed = (): void => {
     for (const grant of this.#justUsed) this.#hold(grant);
     this.#justUsed.clear();
@@ -72,6 +112,7 @@ export class LocalPermits implements Permits {
   #hold(grant: Grant): void {
     const expire = (): void => {
       this.#open = this.#open.filter((open) => open !== grant);
+      grant.isHeld = false;
       grant.giveBack();
       if (--this.#grants === 0) this.#events.idle();
     };
@@ -80,7 +121,7 @@ export class LocalPermits implements Permits {
 
   #grant(weight: number): Promise<void> {
     return new Promise((giveBack) => {
-      const grant: Grant = { weight, left: weight, expiry: undefined, giveBack };
+      const grant: Grant = { weight, left: weight, isHeld: true, expiry: undefined, giveBack };
       this.#asking = 0;
       if (weight <= this.#window.limit) {
         this.#open.push(grant);
@@ -90,6 +131,7 @@ export class LocalPermits implements Permits {
         this.#grants--;
         giveBack();
       }
+      this.#payDebt();
       this.#events.changed();
     });
   }

@@ -4,9 +4,14 @@ import type { Outage } from '../../base/outage.js';
 import { outageRetry, retryDelay } from '../../base/retry.js';
 import { isTransient } from '../redis/replies.js';
 import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
-import { blockSizes, type PermitEvents, type Permits, type Window } from './limiter.js';
+import { blockSizes, type PermitEvents, type Permits, type Refund, type Window } from './limiter.js';
 
 const RETRY = outageRetry(undefined, isTransient);
+
+interface HeldLoan extends Loan {
+  /** Once it is settled, the field in which its used permits count. */
+  settledIn?: Promise<string | null>;
+}
 
 /** No record is at fault, so this fails the run whatever `onError` says. */
 export class LimiterError extends SluiceError {
@@ -25,8 +30,10 @@ export class SharedPermits implements Permits {
   readonly #nextBlock: () => number;
   /** Permits that are not used in this time go back to the other processes. */
   readonly #keepMs: number;
-  #loan: Loan | undefined;
+  #loan: HeldLoan | undefined;
   #used = 0;
+  /** What calls have used beyond their permits, and Redis does not know of yet. */
+  #debt = 0;
   #usableUntil = 0;
   #isAsking = false;
   #failures = 0;
@@ -53,10 +60,19 @@ export class SharedPermits implements Permits {
     return this.#loan.permits - this.#used;
   }
 
-  spend(cost: number): void {
+  spend(cost: number): Refund {
+    const loan = this.#loan as HeldLoan;
     this.#used += cost;
     // The window starts once the caller has used the permit, not before.
     if (this.available() <= 0) queueMicrotask(this.#settleAndRest);
+    // A refund that fails leaves the estimate counted, which is safe.
+    return (permits) => void this.#refund(loan, permits).catch(() => undefined);
+  }
+
+  overdraw(cost: number): void {
+    this.#debt += cost;
+    this.giveBack();
+    this.#payDebt().then(this.#events.changed, this.#events.changed);
   }
 
   request(cost: number): void {
@@ -67,14 +83,12 @@ export class SharedPermits implements Permits {
 
   retune(): void {
     this.#usableUntil = 0;
-    this.#pause?.unsubscribe();
-    this.#pause = undefined;
+    this.#endPause();
   }
 
   cancel(): void {
-    this.#pause?.unsubscribe();
-    this.#pause = undefined;
-    if (!this.#loan && !this.#isAsking) this.#events.idle();
+    this.#endPause();
+    if (!this.#loan && !this.#isAsking && this.#debt === 0) this.#events.idle();
   }
 
   giveBack(): void {
@@ -84,8 +98,34 @@ export class SharedPermits implements Permits {
   async #borrow(cost: number): Promise<Loan | number> {
     await Promise.resolve(); // A permit that was just spent must be used before it is settled.
     this.#settle();
+    if (this.#debt > 0) await this.#payDebt();
     this.#usableUntil = steadyTime() + LOAN_MS;
     return this.#ledger.borrow(cost, this.#nextBlock());
+  }
+
+  async #payDebt(): Promise<void> {
+    const debt = this.#debt;
+    this.#debt = 0;
+    await this.#ledger.settle(undefined, debt).catch((error: unknown) => {
+      this.#debt += debt;
+      throw error;
+    });
+  }
+
+  async #refund(loan: HeldLoan, permits: number): Promise<void> {
+    if (loan === this.#loan) {
+      this.#used -= permits;
+    } else {
+      const field = await loan.settledIn;
+      if (field) await this.#ledger.refund(field, permits);
+      this.#endPause();
+    }
+    this.#events.changed();
+  }
+
+  #endPause(): void {
+    this.#pause?.unsubscribe();
+    this.#pause = undefined;
   }
 
   readonly #onReply = (reply: Loan | number): void => {
@@ -129,7 +169,8 @@ export class SharedPermits implements Permits {
   #settle(): void {
     this.#settling?.unsubscribe();
     // If this fails, the whole loan counts until it runs out, which is safe.
-    if (this.#loan) this.#ledger.settle(this.#loan, this.#used).catch(() => undefined);
+    const loan = this.#loan;
+    if (loan) loan.settledIn = this.#ledger.settle(loan, this.#used).catch(() => null);
     this.#loan = undefined;
     this.#used = 0;
   }

@@ -2,7 +2,7 @@ import { after, wallTime, type Timer } from '../../base/clock.js';
 import type { Key } from '../../base/key.js';
 import type { Receipt } from '../../kernel/runs/receipt.js';
 import type { Commits } from '../commits/commits.js';
-import type { RateLimit } from '../rate/gate.js';
+import type { CallLimit } from '../rate/options.js';
 import { decodeKey } from '../stores/format.js';
 import type { Entry, Shelf } from '../stores/shelf.js';
 import { DueKeys } from './due-keys.js';
@@ -16,12 +16,15 @@ export class Wake {
 }
 
 /** A `Wake` is no record, so it costs 1, and all of them share one limit where keys have their own. */
-export function forWakesToo<T>(limit: RateLimit<T>): RateLimit<T> {
-  const { cost, key } = limit;
+export function forWakesToo<T, R>(limit: CallLimit<T, R>): CallLimit<T, R> {
+  const { cost, key, actualCost } = limit;
   return {
     ...limit,
     ...(cost && { cost: (value) => (value instanceof Wake ? 1 : cost(value)) }),
     ...(key && { key: (value) => (value instanceof Wake ? 'onWake' : key(value)) }),
+    ...(actualCost && {
+      actualCost: (result, value) => (value instanceof Wake ? 1 : actualCost(result, value)),
+    }),
   };
 }
 

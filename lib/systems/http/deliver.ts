@@ -1,9 +1,10 @@
 import { STATUS_CODES } from 'node:http';
 import { messageOf } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
+import { retryAfterMs } from '../../base/retry-after.js';
 import { charsetOf, decoded } from '../../io/http/content-type.js';
 import { HttpError, type HttpOutcome } from '../../io/http/http-error.js';
-import { defaultOutcome, retryAfterMs, summaryOf } from '../../io/http/outcome.js';
+import { defaultOutcome, summaryOf } from '../../io/http/outcome.js';
 import { send, type Outgoing } from '../../io/http/send.js';
 import { placeOf } from '../../io/http/url.js';
 import type { HttpResponse, SenderSettings } from './options.js';

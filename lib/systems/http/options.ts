@@ -12,6 +12,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
+import { MAX_RETRY_AFTER_MS } from '../../base/retry-after.js';
 import { MEGABYTE } from '../../io/codecs/record-size.js';
 import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import type { SinkOptions } from '../../io/connector/sink.js';
@@ -24,7 +25,6 @@ import {
   portRule,
   tokensOf,
 } from '../../io/http/options.js';
-import { MAX_RETRY_AFTER_MS } from '../../io/http/outcome.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 

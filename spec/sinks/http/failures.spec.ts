@@ -3,7 +3,8 @@ import { TimeoutError } from 'rx-sluice';
 import { HttpError, toHttp } from 'rx-sluice/http';
 import { asyncScheduler } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { noAnswer, retryAfterMs } from '../../../lib/io/http/outcome.js';
+import { retryAfterMs } from '../../../lib/base/retry-after.js';
+import { noAnswer } from '../../../lib/io/http/outcome.js';
 import { upTo } from '../../support/flow.js';
 import { endpoint, failureOf, send } from './endpoint.js';
 

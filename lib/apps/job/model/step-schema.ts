@@ -4,7 +4,7 @@ import { retryRules } from '../../../base/retry.js';
 import { schemaOf } from '../../../config/documents/described.js';
 import { expressionSchema } from '../../../config/expressions/schema.js';
 import { handlerRules, slotsRule, workerCountRule } from '../../../strategies/handlers/options.js';
-import { rateLimitRules } from '../../../strategies/rate/gate.js';
+import { rateLimitRules } from '../../../strategies/rate/options.js';
 
 /** So that a step takes just what the operators behind it do. */
 const numberOf = (rule: Rule): z.ZodType<number> => schemaOf(rule as Rule<number>);
