@@ -1,13 +1,6 @@
 import { sleep } from './clock.js';
 import { PartialWriteError } from './errors.js';
-import {
-  callable,
-  group,
-  milliseconds,
-  whole,
-  type Rule,
-  type Rules,
-} from './options.js';
+import { callable, group, milliseconds, whole, type Rule, type Rules } from './options.js';
 import type { Outage } from './outage.js';
 import { delayAskedBy } from './retry-after.js';
 

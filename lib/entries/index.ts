@@ -7,6 +7,8 @@ export { broadcast } from '../../operators/broadcast.js';
 export { distribute, type DistributeOptions } from '../../operators/distribute.js';
 export { dropping, type DroppingOptions } from '../../operators/dropping.js';
 export { lockstep } from '../../operators/lockstep.js';
+export { lookup, type Found } from '../../operators/lookup.js';
+export type { LookupOptions } from '../strategies/lookup/options.js';
 export { parallel, type ParallelOptions } from '../../operators/parallel.js';
 export { queue } from '../../operators/queue.js';
 export { type QueueOptions } from '../strategies/queueing/queue-stage.js';
@@ -20,6 +22,10 @@ export { untilDrain } from '../../operators/until-drain.js';
 export { workers, type WorkersOptions } from '../../operators/workers.js';
 
 export { generate, type GenerateOptions } from '../../sources/generate.js';
+export { paginate } from '../../sources/paginate.js';
+export type { PageFacts, PageResponse, PaginateOptions, RecordsIn } from '../io/paging/options.js';
+export { PageError } from '../io/paging/page.js';
+export type { CheckpointStore } from '../io/connector/checkpoint.js';
 export { pull, type PullOptions } from '../../sources/pull.js';
 
 export { discard } from '../../sinks/discard.js';

@@ -7,6 +7,7 @@ import {
   dropping,
   join,
   lockstep,
+  lookup,
   memoryState,
   parallel,
   queue,
@@ -32,6 +33,14 @@ const retry = { attempts: 2, delayMs: 1 };
 const rate = { limit: 200, perMs: 5 };
 
 describeContract(operatorChecks, {
+  lookup: {
+    make: () =>
+      pipe(
+        lookup({ key: keyOf, loadMany: () => new Map(), batchSize: 2, concurrency: 2 }),
+        map(({ record }) => record),
+      ),
+    holds: 44,
+  },
   sequential: {
     make: (work) => sequential(work),
     holds: 17,

@@ -1,7 +1,7 @@
 import { PassThrough, Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { generate, pull } from 'rx-sluice';
+import { generate, paginate, pull } from 'rx-sluice';
 import { readCsv } from 'rx-sluice/files';
 import { sourceChecks } from 'rx-sluice/testing';
 import { map } from 'rxjs';
@@ -61,6 +61,29 @@ describeContract(sourceChecks, {
     holds: 0,
     endless: true,
     acknowledges: true,
+  },
+  'paginate, with a checkpoint': {
+    open(records) {
+      let [saved, fetched] = [undefined, 0];
+      const launch = () =>
+        paginate({
+          fetch: (at = 0) => records.slice(at, (fetched = at + 5)),
+          next: (_, { cursor = 0, count }) => count > 0 && cursor + count,
+          checkpoint: { load: () => saved, save: (text) => (saved = text) },
+          batchSize: 5,
+        });
+      function acknowledged() {
+        const { cursor = '1:[0]', given = [] } = JSON.parse(saved ?? '{}');
+        const count = JSON.parse(cursor.slice(2))[0] + given.length;
+        return records.slice(0, count).map(({ id }) => id);
+      }
+      return { source: launch(), launch, acknowledged, fetched: () => fetched };
+    },
+    batchSize: 5,
+    holds: 15,
+    acknowledges: true,
+    commits: true,
+    faults: { wholeAcks: true },
   },
   generate: {
     open(records) {

@@ -1,6 +1,12 @@
 import Bottleneck from 'bottleneck';
 import { after, type Timer } from '../../base/clock.js';
-import { blockSizes, type PermitEvents, type Permits, type Refund, type Window } from './limiter.js';
+import {
+  blockSizes,
+  type PermitEvents,
+  type Permits,
+  type Refund,
+  type Window,
+} from './limiter.js';
 
 interface Grant {
   readonly weight: number;

@@ -4,7 +4,13 @@ import type { Outage } from '../../base/outage.js';
 import { outageRetry, retryDelay } from '../../base/retry.js';
 import { isTransient } from '../redis/replies.js';
 import { LOAN_MS, type Ledger, type Loan } from './ledger.js';
-import { blockSizes, type PermitEvents, type Permits, type Refund, type Window } from './limiter.js';
+import {
+  blockSizes,
+  type PermitEvents,
+  type Permits,
+  type Refund,
+  type Window,
+} from './limiter.js';
 
 const RETRY = outageRetry(undefined, isTransient);
 

@@ -1,9 +1,8 @@
 import type { Block } from '../model/block.js';
 import { amqpBlocks } from './amqp.js';
-import { apiBlocks } from './apis.js';
 import { readEventHubBlock } from './event-hubs.js';
 import { fileBlocks } from './files/blocks.js';
-import { httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
+import { httpReadBlock, httpReceiverBlock, httpWriteBlock } from './http/blocks.js';
 import { kafkaBlocks } from './kafka.js';
 import { mqttBlocks } from './mqtt.js';
 import { natsReadBlock, natsWriteBlock } from './nats.js';
@@ -16,8 +15,7 @@ import { transformBlocks } from './transforms/index.js';
 /** The reference lists each kind in this order. */
 export const builtInBlocks: readonly Block[] = [
   ...fileBlocks,
-  ...[httpReceiverBlock, httpWriteBlock],
-  ...apiBlocks,
+  ...[httpReadBlock, httpReceiverBlock, httpWriteBlock],
   ...kafkaBlocks,
   ...mqttBlocks,
   ...amqpBlocks,

@@ -9,6 +9,11 @@ import { rateLimitRules } from '../../../strategies/rate/options.js';
 /** So that a step takes just what the operators behind it do. */
 const numberOf = (rule: Rule): z.ZodType<number> => schemaOf(rule as Rule<number>);
 
+export const rateLimitSchema = z.strictObject({
+  limit: numberOf(rateLimitRules.limit).describe('How many attempts may start in any window.'),
+  per_ms: numberOf(rateLimitRules.perMs).default(1000).describe('The length of the window.'),
+});
+
 /** What a step takes beside `uses` and `with`. */
 export const stepOptionsSchema = z.strictObject({
   id: z.string().min(1).optional().describe('Its name in logs and figures. By default, `uses`.'),
@@ -34,11 +39,7 @@ export const stepOptionsSchema = z.strictObject({
     })
     .optional()
     .describe('Gathers records into batches before the step.'),
-  rate_limit: z
-    .strictObject({
-      limit: numberOf(rateLimitRules.limit).describe('How many attempts may start in any window.'),
-      per_ms: numberOf(rateLimitRules.perMs).default(1000).describe('The length of the window.'),
-    })
+  rate_limit: rateLimitSchema
     .optional()
     .describe('Limits records, or on a bulk writer writes. Retries count too.'),
   retry: z

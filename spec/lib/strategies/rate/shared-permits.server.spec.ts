@@ -46,6 +46,21 @@ describe('a rate limit on Redis', () => {
     expect(fullestWindow(tenths, 80)).toBeLessThanOrEqual(30);
   });
 
+  it('gives every holder what a call did not use, and charges them what it used beyond', async () => {
+    const redis = connect();
+    const tokens = { limit: 100, perMs: 3_600_000, id: 'used', redis };
+    const rateLimit = [
+      { limit: 9, perMs: 3_600_000, redis },
+      { ...tokens, cost: () => 60, actualCost: (used) => used },
+    ];
+    const counted = async () =>
+      (await redis.hvals('sluice:rate:v1:used')).reduce((sum, one) => sum + Number(one), 0);
+    await run(pull([10, 10, 10]).pipe(parallel((used) => used, { rateLimit })));
+    await vi.waitFor(async () => expect(await counted()).toBe(30), 20_000);
+    await run(pull([500]).pipe(parallel((used) => used, { rateLimit })));
+    await vi.waitFor(async () => expect(await counted()).toBe(530), 20_000);
+  });
+
   it('keeps apart ids and keys', async () => {
     const hourly = { limit: 1, perMs: 3_600_000 };
     await timesOf([1], { ...hourly, id: 'one' });

@@ -10,6 +10,7 @@ import type { FileSinkOptions } from '../../../../io/codecs/sink-options.js';
 import { parquetEncoders } from '../../../../io/codecs/parquet/codec.js';
 import { toParquetOptions } from '../../../../io/codecs/parquet/sink-options.js';
 import { fileSink } from '../../../../io/files/file-sink.js';
+import type { RateLimit } from '../../../../strategies/rate/options.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
@@ -76,7 +77,10 @@ export async function planParquet(
       return () => whenDurable();
     },
     write: (common) =>
-      pipe(common.rateLimit ? rateLimit(common.rateLimit) : identity, writeInTurn(toFile)(common)),
+      pipe(
+        common.rateLimit ? rateLimit(common.rateLimit as RateLimit<JobRecord[]>) : identity,
+        writeInTurn(toFile)(common),
+      ),
   };
 }
 

@@ -1,5 +1,16 @@
 import { defineBlock } from '../../model/block.js';
-import { receiverSchema, writeSchema } from './options.js';
+import { readSchema, receiverSchema, writeSchema } from './options.js';
+
+export const httpReadBlock = defineBlock({
+  name: 'http.read',
+  kind: 'source',
+  summary:
+    'Reads the records of a paged JSON API with GET. By default it follows a `Link` header, or a URL ' +
+    'in `next`. No answer, 429 and 5xx are outages. With `state`, a job that was cut short resumes.',
+  options: readSchema,
+  otherNames: { params: 'extra_query_parameters', url: 'endpoint', path: 'endpoint' },
+  plan: async (options, context) => (await import('./read.js')).planRead(options, context),
+});
 
 export const httpReceiverBlock = defineBlock({
   name: 'http.receiver',

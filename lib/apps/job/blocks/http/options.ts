@@ -1,13 +1,48 @@
 import * as z from 'zod';
 import { schemaOf, yamlFields } from '../../../../config/documents/described.js';
 import { expressionSchema } from '../../../../config/expressions/schema.js';
+import { streamSourceOptions } from '../../../../io/connector/options.js';
 import { portRule } from '../../../../io/http/options.js';
 import { methodRule, receiveOptions } from '../../../../systems/http/options.js';
 import { httpValuesSchema, secondsSchema } from '../../connections/http.js';
+import { rateLimitSchema } from '../../model/step-schema.js';
 
 export const receiverSchema = z.strictObject({
   port: schemaOf(portRule).default(8080).describe('0 takes any free port.'),
   ...yamlFields(receiveOptions),
+});
+
+const fixedValues = z
+  .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]))
+  .default({})
+  .describe("They override the connection's. One that is null is left out.");
+
+const parameter = (what: string) =>
+  z.string().min(1).optional().describe(`The query parameter that takes ${what}.`);
+
+export const readSchema = z.strictObject({
+  connection: z.string().describe('The name of an `http` connection.'),
+  endpoint: z.string().describe('Follows `base_uri`.'),
+  records: z
+    .string()
+    .optional()
+    .describe(
+      "JMESPath for a page's records. By default the page, or its one array of `data`, `items`, " +
+        '`records`, `results` and `value`.',
+    ),
+  next: z
+    .string()
+    .optional()
+    .describe("JMESPath for the next page's URL, or with `cursor_parameter` for its cursor."),
+  cursor_parameter: parameter('what `next` gives'),
+  page_parameter: parameter("a page's number, which rises until a page is empty"),
+  first_page: z.int().min(0).default(1).describe('The first number for `page_parameter`.'),
+  offset_parameter: parameter('the count of records so far, until a page is empty'),
+  extra_headers: fixedValues,
+  extra_query_parameters: fixedValues,
+  timeout: secondsSchema.optional().describe("In seconds. The connection's by default."),
+  rate_limit: rateLimitSchema.optional().describe('Limits requests. Retries count too.'),
+  ...yamlFields(streamSourceOptions),
 });
 
 const outputField = (what: string) =>
@@ -52,5 +87,6 @@ export const writeSchema = z.strictObject({
     .describe('Where the response goes in the record.'),
 });
 
+export type ReadOptions = z.infer<typeof readSchema>;
 export type ReceiverOptions = z.infer<typeof receiverSchema>;
 export type WriteOptions = z.infer<typeof writeSchema>;

@@ -1,3 +1,0 @@
-import type { Block } from '../model/block.js';
-
-export const apiBlocks: readonly Block[] = [];

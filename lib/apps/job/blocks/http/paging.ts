@@ -1,0 +1,99 @@
+// How `http.read` gets from one page to the next.
+import { describe } from '../../../../base/options.js';
+import { compileExpression } from '../../../../config/expressions/compile.js';
+import type { JobRecord } from '../../../../config/records/record.js';
+import { placeOf } from '../../../../io/http/url.js';
+import type { PageFacts } from '../../../../io/paging/options.js';
+import { PageError } from '../../../../io/paging/page.js';
+import { textOf } from '../../../../systems/http/body.js';
+import type { BlockContext } from '../../model/context.js';
+import type { ReadOptions } from './options.js';
+
+export interface Answer {
+  readonly url: URL;
+  readonly headers: Headers;
+  readonly body: unknown;
+}
+
+export interface Paging {
+  readonly givesUrls?: boolean;
+  readonly urlAt: (cursor: string | undefined) => URL;
+  readonly next: (answer: Answer, facts: PageFacts<string>) => string | undefined;
+}
+
+const NEXT_LINK = /<([^>]*)>[^<]*;\s*rel\s*=\s*"?(?:[^"<,]*\s)?next\b/i;
+const NEXT_FIELDS = '"@odata.nextLink" || links.next.href || links.next || paging.next || next';
+/** Fields by which a page says that others follow. */
+const SAYS_MORE = /^(has_?(more|next)|next|continuation)/i;
+
+export async function pagingOf(
+  options: ReadOptions,
+  first: URL,
+  context: BlockContext,
+): Promise<Paging> {
+  const { next, cursor_parameter: byCursor, page_parameter: byPage } = options;
+  const counted = byPage ?? options.offset_parameter;
+  if ([next ?? byCursor, byPage, options.offset_parameter].filter(Boolean).length > 1) {
+    context.refuse([], 'Give one of next, page_parameter and offset_parameter.');
+  }
+  if (byCursor && !next) context.refuse(['cursor_parameter'], 'It needs next, to find the cursor.');
+  const withParameter = (name: string, value: string | undefined): URL => {
+    const url = new URL(first);
+    if (value !== undefined) url.searchParams.set(name, value);
+    return url;
+  };
+
+  if (counted) {
+    const start = String(byPage ? options.first_page : 0);
+    return {
+      urlAt: (cursor = start) => withParameter(counted, cursor),
+      next: (_, { cursor = start, count }) =>
+        count > 0 ? String(Number(cursor) + (byPage ? 1 : count)) : undefined,
+    };
+  }
+  const source = { expression: next ?? NEXT_FIELDS, language: 'jmespath' } as const;
+  const expression = await compileExpression(source, context, ['next']);
+  const foundIn = ({ body }: Answer): unknown => expression.one(body as JobRecord) ?? false;
+  if (byCursor) {
+    return {
+      urlAt: (cursor) => withParameter(byCursor, cursor),
+      next: (answer) => [foundIn(answer)].filter((found) => found !== false).map(textOf)[0],
+    };
+  }
+  return {
+    givesUrls: true,
+    urlAt: (cursor) => new URL(cursor ?? first),
+    next(answer) {
+      const linked = next ? undefined : NEXT_LINK.exec(answer.headers.get('link') ?? '')?.[1];
+      const found = linked ?? foundIn(answer);
+      if (found !== false && found !== '') return linkOf(found, answer.url, context.label);
+      if (!next && !answer.headers.has('link')) refuseIfMore(answer.body, context.label);
+      return undefined;
+    },
+  };
+}
+
+/** The connection's headers hold its credentials, so they go to no other server. */
+function linkOf(found: unknown, from: URL, label: string): string {
+  if (typeof found !== 'string' || !/^(https?:\/|[/?])/i.test(found)) {
+    throw new PageError(
+      `${label}: a page's next is no URL. If it is a cursor, set next and cursor_parameter.`,
+    );
+  }
+  const url = new URL(found, from);
+  if (url.origin === from.origin) return url.href;
+  throw new PageError(`${label}: the next page is on another server, at ${placeOf(url)}.`);
+}
+
+/** Or the job would end well after one page of many. */
+function refuseIfMore(body: unknown, label: string): void {
+  const fieldsOf = (value: unknown): [string, unknown][] =>
+    typeof value === 'object' && !Array.isArray(value) ? Object.entries(value ?? {}) : [];
+  const fields = fieldsOf(body).flatMap((field) => [field, ...fieldsOf(field[1])]);
+  const [name] = fields.find(([key, value]) => SAYS_MORE.test(key) && value) ?? [];
+  if (name === undefined) return;
+  throw new PageError(
+    `${label}: by its field ${describe(name)}, more pages follow. Say how to get them, with next ` +
+      'and cursor_parameter, or with page_parameter or offset_parameter.',
+  );
+}
