@@ -6,12 +6,23 @@ const [folder] = process.argv.slice(2);
 const read = (path) => (existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : {});
 let [passed, failed] = [0, 0];
 
+/** The log is long, and often only its end is kept. */
+function failuresIn({ name, message, assertionResults }) {
+  const failures = assertionResults
+    .filter(({ status }) => status === 'failed')
+    .map(({ fullName, failureMessages }) => `${fullName}\n${failureMessages[0]}`);
+  if (message) failures.push(message);
+  return failures.map((failure) => `  ${name}: ${failure.slice(0, 1000)}`);
+}
+
 for (const file of readdirSync(folder).filter((name) => name.endsWith('.status'))) {
   const step = basename(file, '.status');
-  const { numPassedTests = 0, numFailedTests = 0 } = read(join(folder, `${step}.json`));
+  const report = read(join(folder, `${step}.json`));
+  const { numPassedTests = 0, numFailedTests = 0, testResults = [] } = report;
   passed += numPassedTests;
   if (read(join(folder, file)) === 0) continue;
   console.log(`Failed: ${step}`);
+  testResults.flatMap(failuresIn).forEach((line) => console.log(line));
   // A step can fail outside its tests: in a hook, in the compiler or in the lint.
   failed += Math.max(numFailedTests, 1);
 }
