@@ -41,6 +41,8 @@ export default defineConfig({
     setupFiles: ['spec/support/before-each-file.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    // The default of a second would make a poll a test of the machine's speed.
+    expect: { poll: { timeout: 30_000 } },
     restoreMocks: true,
   },
 });
