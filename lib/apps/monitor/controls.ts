@@ -6,6 +6,7 @@ import type { RunHandle } from '../../kernel/flow/start.js';
 import type { Tuning } from '../../kernel/meters/stats.js';
 import type { Events } from './events.js';
 import type { Board } from './model/board.js';
+import { isWatchOnly } from './model/extension.js';
 import { hasEnded } from './model/frame.js';
 
 const BODY_LIMITS = { maxBytes: 16_384 };
@@ -27,6 +28,9 @@ export function controlRoutes(board: Board, events: Events): Routes {
         {}) as Command;
       const { handle } = board.entries.find(({ id }) => id === command.run) ?? {};
       if (!handle) throw new Refusal(404, 'There is no such run. Give its id as "run".');
+      if (isWatchOnly(handle)) {
+        throw new Refusal(403, 'A service needs this run for itself, so it can only be watched.');
+      }
       if (hasEnded(handle.stats())) throw new Refusal(409, 'The run has ended.');
       try {
         act(handle, command);

@@ -17,7 +17,8 @@ import { Refusal } from '../../io/http/reply.js';
 import type { Route } from '../../io/http/routes.js';
 import type { SchedulerStats } from '../../strategies/scheduler/stats.js';
 import { frameOf, type Board } from './model/board.js';
-import type { Frame, SchedulerFrame } from './model/frame.js';
+import { isWatchOnly } from './model/extension.js';
+import { ACCESS_HEADER, type Frame, type SchedulerFrame } from './model/frame.js';
 
 const EVERY_MS = 500;
 const REST_MS = 400;
@@ -39,18 +40,24 @@ export class Events {
   #viewers = 0;
   #restsUntil = 0;
 
-  constructor(board: Board, extensionComes: Frame['extension'] = 'second') {
+  constructor(board: Board) {
     this.#board = board;
-    this.#extensionComes = extensionComes;
+    const { entries } = board;
+    const isServiceAlone = entries.length > 0 && entries.every(({ handle }) => isWatchOnly(handle));
+    this.#extensionComes = isServiceAlone ? 'first' : 'second';
   }
 
   readonly route: Route = {
     method: 'GET',
-    answer: (_, response) => {
+    answer: (_, response, { isReadOnly }) => {
       if (this.#viewers >= MOST_VIEWERS) {
         throw new Refusal(503, `The monitor takes ${MOST_VIEWERS} viewers at once.`);
       }
-      response.writeHead(200, { 'content-type': 'application/x-ndjson', connection: 'close' });
+      response.writeHead(200, {
+        'content-type': 'application/x-ndjson',
+        connection: 'close',
+        [ACCESS_HEADER]: isReadOnly ? 'read' : 'change',
+      });
       return this.sendTo(response);
     },
   };

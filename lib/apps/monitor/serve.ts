@@ -6,7 +6,6 @@ import { controlRoutes } from './controls.js';
 import { Events } from './events.js';
 import { metricsRoutes } from './metrics/prometheus.js';
 import { Board, boardRules, type BoardOptions, type Runs } from './model/board.js';
-import type { Frame } from './model/frame.js';
 
 export interface MonitorOptions extends BoardOptions, SiteOptions {}
 
@@ -33,10 +32,10 @@ export async function openMonitor(
   owner: string,
   runs: Runs,
   options: MonitorOptions,
-  { routes, extensionComes }: { routes?: Routes; extensionComes?: Frame['extension'] } = {},
+  { routes }: { routes?: Routes } = {},
 ): Promise<Monitor> {
   const board = new Board(owner, runs, options);
-  const events = new Events(board, extensionComes);
+  const events = new Events(board);
   const { address, close } = await serveSite(owner, options, {
     ...(await assetRoutes(board.extension?.page)),
     ...metricsRoutes(board),

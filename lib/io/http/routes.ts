@@ -9,6 +9,8 @@ export interface Call {
   readonly query: URLSearchParams;
   /** The name of the token, or `'anonymous'` where none is needed. */
   readonly caller: string;
+  /** The token opens only routes of the method GET. */
+  readonly isReadOnly: boolean;
 }
 
 export interface Route {
@@ -25,7 +27,7 @@ export interface Route {
 /** By path, in which `:name` stands for one segment. A path has a route for each of its methods. */
 export type Routes = Readonly<Record<string, Route | readonly Route[]>>;
 
-type Match = Omit<Call, 'caller'> & { readonly route: Route };
+type Match = Pick<Call, 'params' | 'query'> & { readonly route: Route };
 
 /** Makes the function that finds a request's route, or throws a `Refusal`. */
 export function router(routes: Routes): (request: IncomingMessage) => Match {

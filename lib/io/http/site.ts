@@ -5,7 +5,14 @@ import { OptionError } from '../../base/errors.js';
 import { callable, describe, text, type Rules } from '../../base/options.js';
 import { bearerOf } from './bearer.js';
 import { listen, type Listener } from './listen.js';
-import { accessOptions, portRule, tokensOf, type AccessOptions } from './options.js';
+import {
+  accessOptions,
+  portRule,
+  tokenRule,
+  tokensOf,
+  type AccessOptions,
+  type Tokens,
+} from './options.js';
 import { Refusal, sendRefusal } from './reply.js';
 import { router, type Routes } from './routes.js';
 
@@ -14,6 +21,8 @@ export interface SiteOptions extends AccessOptions {
   readonly port?: number;
   /** 127.0.0.1 by default. An address that is not loopback needs a `token`, or `tokens`. */
   readonly host?: string;
+  /** Whoever has this token sees everything, and can change nothing. */
+  readonly readOnlyToken?: string;
   /** Gets each error that a client was told nothing of but a 500. */
   readonly onInternalError?: (error: unknown) => void;
 }
@@ -22,6 +31,7 @@ export const siteRules: Rules<SiteOptions> = {
   port: portRule,
   host: text,
   ...accessOptions,
+  readOnlyToken: tokenRule,
   onInternalError: callable,
 };
 
@@ -38,6 +48,9 @@ const HEADERS = new Map([
   ['cache-control', 'no-store'],
 ]);
 
+/** No token's own name has a space. */
+const READER = 'read only';
+
 const loopback = new BlockList();
 loopback.addSubnet('127.0.0.0', 8);
 loopback.addAddress('::1', 'ipv6');
@@ -48,7 +61,7 @@ export const isLoopback = (host: string): boolean =>
 /** Serves `routes` to this machine, or to whoever has a token, and never to another site. */
 export function serveSite(owner: string, options: SiteOptions, routes: Routes): Promise<Listener> {
   const { port = 0, host, onInternalError } = options;
-  const tokens = tokensOf(owner, options);
+  const tokens = allTokensOf(owner, options);
   if (!tokens && host !== undefined && !isLoopback(host)) {
     const cure = `give ${KEYS in options ? optionName(options, 'token') : 'a token'}`;
     throw new OptionError(`${owner}: other machines can reach ${describe(host)}, so ${cure}.`);
@@ -60,7 +73,9 @@ export function serveSite(owner: string, options: SiteOptions, routes: Routes): 
     refuseOtherSites(request, tokens !== undefined);
     const { route, params, query } = find(request);
     const caller = tokens && !route.isPublic ? bearerOf(request, tokens) : 'anonymous';
-    await route.answer(request, response, { params, query, caller });
+    const isReadOnly = caller === READER;
+    if (isReadOnly && route.method !== 'GET') throw new Refusal(403, 'This token is read-only.');
+    await route.answer(request, response, { params, query, caller, isReadOnly });
   }
 
   return listen(owner, { port, host }, (request, response) => {
@@ -70,6 +85,16 @@ export function serveSite(owner: string, options: SiteOptions, routes: Routes): 
       if (!(error instanceof Refusal)) onInternalError?.(error);
     });
   });
+}
+
+function allTokensOf(owner: string, options: SiteOptions): Tokens | undefined {
+  const { readOnlyToken } = options;
+  const tokens = tokensOf(owner, options);
+  if (readOnlyToken === undefined) return tokens;
+  if (Object.values(tokens ?? {}).includes(readOnlyToken)) {
+    throw new OptionError(`${owner}: the read-only token must differ from every other token.`);
+  }
+  return { ...tokens, [READER]: readOnlyToken };
 }
 
 function refuseOtherSites({ headers }: IncomingMessage, hasTokens: boolean): void {

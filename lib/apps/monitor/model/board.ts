@@ -4,7 +4,13 @@ import type { RunHandle } from '../../../kernel/flow/start.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import { schedulerRule } from '../../../strategies/scheduler/settings.js';
 import type { JobRun } from '../../job/index.js';
-import { extensionOf, serviceRule, type Extension, type ServedWorkflows } from './extension.js';
+import {
+  extensionOf,
+  isWatchOnly,
+  serviceRule,
+  type Extension,
+  type ServedWorkflows,
+} from './extension.js';
 import { hasEnded, type RunFrame } from './frame.js';
 
 /** A process that starts runs for ever must not keep them all. */
@@ -86,5 +92,5 @@ export function frameOf({ id, name, handle }: WatchedRun): RunFrame {
   const canBlame = (stats.state === 'running' || stats.state === 'done') && stats.stages.length > 0;
   // The record itself is the user's data, and may have no JSON form.
   const diagnosis = canBlame ? { ...handle.diagnose(), record: undefined } : undefined;
-  return { ...stats, id, name, diagnosis };
+  return { ...stats, id, name, diagnosis, isWatchOnly: isWatchOnly(handle) };
 }

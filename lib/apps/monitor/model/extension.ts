@@ -36,3 +36,11 @@ export const serviceRule: Rule = {
   accepts: (value) => callable.accepts(makerOf(value)),
   isSecret: true,
 };
+
+const WATCH_ONLY = Symbol.for('rx-sluice.watch-only');
+
+/** Marks a run that a service needs for itself. A monitor shows it, and lets nobody change it. */
+export const watchOnly = <Run extends object>(run: Run): Run =>
+  Object.assign(run, { [WATCH_ONLY]: true });
+
+export const isWatchOnly = (run: object): boolean => WATCH_ONLY in run;

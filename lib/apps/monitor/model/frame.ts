@@ -6,6 +6,8 @@ export interface RunFrame extends RunStats {
   readonly id: number;
   /** Missing while nothing can be blamed, as in a pause. */
   readonly diagnosis: Diagnosis | undefined;
+  /** It is a service's own, so nobody may tune, pause or drain it. */
+  readonly isWatchOnly: boolean;
 }
 
 export interface BatchFrame {
@@ -43,7 +45,12 @@ export interface Frame {
   readonly extension?: 'first' | 'second';
   /** The monitor is closing. */
   readonly isLast: boolean;
+  /** This viewer's token can change nothing. The page adds it, from `ACCESS_HEADER`. */
+  readonly isReadOnly?: boolean;
 }
+
+/** Of the event stream, whose lines all viewers share: `read` or `change`. */
+export const ACCESS_HEADER = 'sluice-access';
 
 export const hasEnded = ({ state }: Pick<RunStats, 'state'>): boolean =>
   state === 'done' || state === 'failed' || state === 'aborted';

@@ -31,7 +31,8 @@ const WITHOUT_DIAGNOSIS: Record<RunFrame['state'], readonly [string, string]> = 
 };
 
 /** The bottleneck, why it is one, and a button that follows the advice. */
-export function DiagnosisView({ run: { id, diagnosis, state }, canChange }: RunProps): VNode {
+export function DiagnosisView({ run, canChange, hasControls }: RunProps): VNode {
+  const { id, diagnosis, state } = run;
   const [refusal, setRefusal] = useState('');
   const { stage, settings } = diagnosis ?? {};
   const apply = () => void send('tune', { run: id, stage, settings }).then(setRefusal);
@@ -47,7 +48,11 @@ export function DiagnosisView({ run: { id, diagnosis, state }, canChange }: RunP
         <p>{advice}</p>
         <Refusal text={refusal} />
       </div>
-      <button class="primary" hidden={changes.length === 0 || !canChange} onClick={apply}>
+      <button
+        class="primary"
+        hidden={changes.length === 0 || !canChange || !hasControls}
+        onClick={apply}
+      >
         Set {changes.join(' and ')}
       </button>
     </section>

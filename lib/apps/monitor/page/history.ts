@@ -21,6 +21,8 @@ export interface RunProps {
   readonly run: SeenRun;
   /** It has not ended, and its server can be reached. */
   readonly canChange: boolean;
+  /** False for a read-only token, and for a run that can only be watched. */
+  readonly hasControls: boolean;
 }
 
 /** Adds the latest figures of a run to what was seen before. */

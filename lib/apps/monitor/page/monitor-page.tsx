@@ -15,7 +15,7 @@ const WORDS: Record<Contact, readonly [badge: string, notice: string]> = {
   locked: ['Locked', 'This monitor needs its token.'],
 };
 
-export interface ServerState extends Pick<Frame, 'extension'> {
+export interface ServerState extends Pick<Frame, 'extension' | 'isReadOnly'> {
   readonly isLive: boolean;
   readonly token: string | undefined;
 }
@@ -25,6 +25,8 @@ export interface PageExtension {
   readonly nav?: VNode;
   /** Shown in place of the runs. */
   readonly view?: VNode;
+  /** Why `view` is stale although the server answers, in a word or two. It replaces "Live". */
+  readonly trouble?: string;
 }
 
 /** The whole page: it follows the server, and shows one of its runs. */
@@ -35,7 +37,8 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
   const [chosenKey, choose] = useState<symbol>();
   const chosen = runs.find(({ key }) => key === chosenKey) ?? runs[0];
   const [isLive, token] = [contact === 'live', tokenStore.get()];
-  const { nav, view } = extend?.({ extension: frame?.extension, isLive, token }) ?? {};
+  const { extension, isReadOnly } = frame ?? {};
+  const { nav, view, trouble } = extend?.({ extension, isReadOnly, isLive, token }) ?? {};
   const showsRuns = useRef(true);
   showsRuns.current = !view;
 
@@ -67,7 +70,7 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
     </button>
   ));
   return (
-    <div data-connection={contact}>
+    <div data-connection={isLive && trouble ? 'lost' : contact}>
       <header class="top">
         <span class="brand">
           <img src="icon.svg" alt="" width="24" height="24" /> Sluice
@@ -77,7 +80,7 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
           {tabs}
         </nav>
         <span id="connection" role="status">
-          {badge}
+          {(isLive && trouble) || badge}
         </span>
       </header>
       <main>
@@ -89,6 +92,7 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
             <RunView
               key={run.key}
               run={run}
+              hasControls={!isReadOnly && !run.isWatchOnly}
               canChange={isLive && !hasEnded(run)}
               isShown={run === chosen && !view}
             >

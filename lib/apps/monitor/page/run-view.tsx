@@ -12,7 +12,8 @@ import { StageView } from './stage-view.js';
 
 /** All that the page shows of one run. */
 export function RunView(props: RenderableProps<RunProps & { isShown: boolean }>): VNode {
-  const { run, canChange, isShown, children } = props;
+  const { run, canChange, hasControls, isShown, children } = props;
+  const shared = { run, canChange, hasControls };
   // Until the user takes up a stage, the page follows the bottleneck.
   const [pinned, pin] = useState<string>();
   const stage = run.stages.find(({ name }) => name === (pinned ?? run.blamed)) ?? run.stages.at(-1);
@@ -25,12 +26,12 @@ export function RunView(props: RenderableProps<RunProps & { isShown: boolean }>)
   if (isShown) {
     drawn.current = (
       <>
-        <RunHeader run={run} canChange={canChange} />
+        <RunHeader {...shared} />
         <Graph run={run} selected={stage?.name} onSelect={pin} />
         <div class="aside">
-          <DiagnosisView run={run} canChange={canChange} />
+          <DiagnosisView {...shared} />
           <Charts history={run.history} stage={stage?.name} />
-          {stage && <StageView key={stage.name} {...{ run, canChange, stage }} onFocus={pin} />}
+          {stage && <StageView key={stage.name} {...shared} stage={stage} onFocus={pin} />}
           <Card title="Recent errors">
             <ol class="errors" tabIndex={0} aria-label="Recent errors">
               {run.errors.length === 0 && <li class="muted">None.</li>}
@@ -61,7 +62,7 @@ const lastCommit = (at: number | undefined): string =>
   at === undefined ? NONE : new Date(at).toLocaleTimeString();
 
 /** A run's name, state and totals, and the controls that pause and drain it. */
-function RunHeader({ run, canChange }: RunProps): VNode {
+function RunHeader({ run, canChange, hasControls }: RunProps): VNode {
   const { id, name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages, commits } = run;
   const [refusal, setRefusal] = useState('');
   const ask = (path: 'pause' | 'resume' | 'drain') => void send(path, { run: id }).then(setRefusal);
@@ -89,7 +90,7 @@ function RunHeader({ run, canChange }: RunProps): VNode {
           fact('Rollbacks', count(commits.rollbacks))}
         {fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
       </dl>
-      <div class="controls">
+      <div class="controls" hidden={!hasControls}>
         <button
           disabled={isDisabled}
           onClick={() => {

@@ -1,6 +1,6 @@
 import { sleep } from '../../../base/clock.js';
 import { withDeadline } from '../../../base/deadline.js';
-import type { Frame } from '../model/frame.js';
+import { ACCESS_HEADER, type Frame } from '../model/frame.js';
 
 const RETRY_MS = 1000;
 /** Figures come twice a second, so a longer silence means that they are stale. */
@@ -68,6 +68,7 @@ async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
     const response = await inTime(fetch('events', { headers: credentials(), signal: stop.signal }));
     if (response.status === 401) return 'locked';
     if (!response.ok || !response.body) return 'lost';
+    const isReadOnly = response.headers.get(ACCESS_HEADER) === 'read';
     let rest = '';
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let chunk; !(chunk = await inTime(reader.read())).done;) {
@@ -78,7 +79,7 @@ async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
       if (latest === undefined) continue;
       const frame = JSON.parse(latest) as Frame;
       onContact('live');
-      onFrame(frame);
+      onFrame({ ...frame, isReadOnly });
       // What an extension shows outlives its server, so it is worth waiting for the next one.
       if (frame.isLast) return frame.extension ? 'lost' : 'closed';
       if (!isWanted()) return 'unwanted';

@@ -12,7 +12,7 @@ interface StageProps extends RunProps {
 }
 
 /** The figures of the selected stage, and a form for what `tune` can change in it. */
-export function StageView({ run, canChange, stage, onFocus }: StageProps): VNode {
+export function StageView({ run, canChange, hasControls, stage, onFocus }: StageProps): VNode {
   const { latencyMs, hotKey, lag, limited, keyBound, watermark, keys, late } = stage;
   // What the user has typed, which live figures must not overwrite.
   const [typed, setTyped] = useState<Record<string, string>>({});
@@ -63,6 +63,7 @@ export function StageView({ run, canChange, stage, onFocus }: StageProps): VNode
       </dl>
       <form
         class="tuning"
+        hidden={!hasControls}
         onSubmit={(event) => void tune(event)}
         onFocusIn={() => {
           onFocus(stage.name);

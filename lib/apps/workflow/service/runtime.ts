@@ -4,6 +4,7 @@ import { sink } from '../../../../sinks/sink.js';
 import { after } from '../../../base/clock.js';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
+import { watchOnly } from '../../monitor/index.js';
 import { clusterWorkOn } from '../engine/cluster.js';
 import { closedError, Engine } from '../engine/engine.js';
 import { takeAlive, takeOwnBeat } from '../engine/liveness.js';
@@ -143,7 +144,7 @@ export class Runtime implements Backend {
     const run = start(pipeline, { name: `workflow ${name}`, log: this.engine.settings.log });
     // A service with a pipeline missing would stall, so draining one closes all.
     run.done.then(this.end, this.#fail);
-    runs.push(run);
+    runs.push(watchOnly(run));
   }
 
   readonly #fail = (error: unknown): void => {

@@ -25,5 +25,5 @@ export async function openSite(
   checkOptions(owner, options, siteRules);
   const routes = attemptRoutes(clusterWorkOf(service));
   const site = { ...options, workflows: service };
-  return openMonitor(owner, service.runs, site, { routes, extensionComes: 'first' });
+  return openMonitor(owner, service.runs, site, { routes });
 }

@@ -8,6 +8,7 @@ import { TimeoutError } from '../../../base/errors.js';
 import type { Log } from '../../../base/log.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
+import { watchOnly } from '../../monitor/index.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { Offer, Report, RunOrder, WorkerLink, WorkerOrder } from '../model/messages.js';
 import { HeldAttempts, type Execute } from './held-attempts.js';
@@ -80,7 +81,7 @@ export class Worker implements WorkflowWorker {
       start(attempts$, { name: 'worker attempts', log }),
       start(this.#reports.batches$.pipe(toServices), { name: 'worker reports', log }),
     ];
-    for (const { done } of this.runs) done.then(() => void this.close(), this.#fail);
+    for (const run of this.runs) watchOnly(run).done.then(() => void this.close(), this.#fail);
     this.#sendBeat();
     this.#beats = every(beatMs, () => {
       if (!this.#isBeatUnsent) this.#sendBeat();

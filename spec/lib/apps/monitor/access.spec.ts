@@ -85,3 +85,29 @@ it('serveMetrics has no page and no controls', async () => {
   expect(await statusOf(ask(exporter, '/'))).toBe(404);
   expect(await statusOf(post(exporter, '/drain', { run: 1 }))).toBe(404);
 });
+
+describe('a read-only token', () => {
+  const bearing = (token) => ({ authorization: `Bearer ${token}` });
+
+  it('reads, and changes nothing', async () => {
+    const handle = slowRun();
+    const monitor = await monitored(handle, { token: 'sesame', readOnlyToken: 'look' });
+    expect(await statusOf(ask(monitor, 'metrics', { headers: bearing('look') }))).toBe(200);
+    for (const path of ['tune', 'pause', 'resume', 'drain']) {
+      const { status, body } = await post(monitor, path, { run: 1 }, bearing('look'));
+      expect([status, body]).toEqual([403, expect.stringContaining('This token is read-only.')]);
+    }
+    expect(handle.stats().state).toBe('running');
+    expect(await statusOf(post(monitor, 'pause', { run: 1 }, bearing('sesame')))).toBe(200);
+  });
+
+  it('alone, locks the monitor too', async () => {
+    const monitor = await monitored(slowRun(), { readOnlyToken: 'look' });
+    expect(await statusOf(post(monitor, 'drain', { run: 1 }))).toBe(401);
+  });
+
+  it('is not the same as another', async () => {
+    const options = { tokens: { ann: 'same' }, readOnlyToken: 'same' };
+    await expect(serveMonitor([], options)).rejects.toThrow('must differ from every other token');
+  });
+});

@@ -124,6 +124,20 @@ test('the page can tell whether workflows are there, and which come first', asyn
   });
 });
 
+test("the engine's own pipelines can only be watched, and the page opens on the workflows", async () => {
+  const { service } = await served();
+  const monitor = await monitored(service.runs, { workflows: service });
+  const { runs, extension } = await frameWhere(monitor);
+  expect(extension).toBe('first');
+  for (const { id, isWatchOnly } of runs) {
+    expect(isWatchOnly).toBe(true);
+    for (const path of ['drain', 'pause', 'resume', 'tune']) {
+      expect((await post(monitor, path, { run: id })).status).toBe(403);
+    }
+  }
+  expect(service.runs.map((run) => run.stats().state)).toEqual(runs.map(() => 'running'));
+});
+
 test.each([serveMonitor, serveMetrics])('%o counts instances', async (serve) => {
   const { service } = await served();
   await service.register(single('flaky'));
