@@ -3,7 +3,7 @@ import { OptionError } from '../lib/base/errors.js';
 import { keyFrom, placeOf, type Key } from '../lib/base/key.js';
 import { callable, checkArgument, checkOptions, flag } from '../lib/base/options.js';
 import { stageOperator } from '../lib/kernel/flow/stage.js';
-import { storeRule } from '../lib/kernel/flow/start.js';
+import { storeRule } from '../lib/kernel/flow/run-options.js';
 import { mostOf, type Concurrency } from '../lib/kernel/lanes/adaptive.js';
 import { groupedByLane } from '../lib/kernel/lanes/carriers.js';
 import type { Handler } from '../lib/kernel/lanes/handler.js';

@@ -1,11 +1,12 @@
 import { Observable, Subject, takeUntil } from 'rxjs';
 import { eachValueFrom } from 'rxjs-for-await';
 import { checkArgument, checkOptions } from '../lib/base/options.js';
-import { pipelineRule, runRules, type RunOptions } from '../lib/kernel/flow/start.js';
+import { pipelineRule } from '../lib/kernel/flow/start.js';
+import { runRules, type RunOptions } from '../lib/kernel/flow/run-options.js';
 import { sequential } from '../operators/sequential.js';
 import { run } from './run.js';
 
-export type IterateOptions = Omit<RunOptions, 'drainTimeoutMs' | 'log'>;
+export type IterateOptions = RunOptions;
 
 interface Offer<T> {
   readonly value: T;
@@ -21,8 +22,7 @@ export function iterate<T>(
   options: IterateOptions = {},
 ): AsyncGenerator<T, void, undefined> {
   checkArgument('iterate', 'pipeline', pipeline, pipelineRule);
-  const { name, state, signal, maxQueued, maxActive, maxBuffered } = runRules;
-  checkOptions('iterate', options, { name, state, signal, maxQueued, maxActive, maxBuffered });
+  checkOptions('iterate', options, runRules);
   return valuesOf(pipeline, options);
 }
 

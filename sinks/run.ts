@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
-import { launch, type RunHandle, type RunOptions } from '../lib/kernel/flow/start.js';
+import { launch, type RunHandle } from '../lib/kernel/flow/start.js';
+import type { RunOptions } from '../lib/kernel/flow/run-options.js';
 import type { RunStats } from '../lib/kernel/meters/stats.js';
 import { adviserIn } from '../lib/strategies/advice/diagnose.js';
 import { LIBRARY_TERMS } from '../lib/strategies/advice/terms.js';

@@ -37,6 +37,7 @@ const rules: Rules<PullOptions<never>> = {
   isEndless: flag,
   isStarved: callable,
   lag: callable,
+  traceparent: callable,
   close: callable,
 };
 

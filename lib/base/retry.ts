@@ -40,15 +40,16 @@ export function retryDelay(
   attempt: number,
   outage?: Outage,
 ): number | undefined {
-  const { delayMs = 100, when, [WAITS_OUT]: waitsOut } = options as OutageRetry;
+  const { delayMs = 100, when } = options;
   const attempts = isWithoutEnd(options, outage) ? Infinity : (options.attempts ?? 3);
   const { maxDelayMs = Math.max(delayMs, 30_000) } = options;
   if (attempt >= attempts || error instanceof PartialWriteError) return undefined;
   if (when && !when(error, attempt)) return undefined;
-  if (waitsOut !== undefined) outage?.goesOn(error);
   const ceiling = Math.min(maxDelayMs, delayMs * 2 ** Math.min(attempt - 1, 32));
   // Jitter keeps records that failed together from all coming back together.
-  return Math.ceil(Math.max(ceiling * (0.5 + Math.random() / 2), delayAskedBy(error)));
+  const delay = Math.ceil(Math.max(ceiling * (0.5 + Math.random() / 2), delayAskedBy(error)));
+  outage?.goesOn(error, attempt, delay);
+  return delay;
 }
 
 /**
@@ -82,7 +83,10 @@ export async function retrying<R>(
       return result;
     } catch (error) {
       const delay = signal?.aborted ? undefined : retryDelay(retry, error, attempt, outage);
-      if (delay === undefined) throw error;
+      if (delay === undefined) {
+        outage?.givesUp(error);
+        throw error;
+      }
       await sleep(delay, signal);
     }
   }

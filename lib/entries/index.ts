@@ -32,12 +32,13 @@ export { discard } from '../../sinks/discard.js';
 export { iterate, type IterateOptions } from '../../sinks/iterate.js';
 export { sink, type CustomSinkOptions } from '../../sinks/sink.js';
 
-export {
-  type DrainOptions,
-  type RunHandle,
-  type RunOptions,
-  type RunStore,
-} from '../kernel/flow/start.js';
+export { type DrainOptions, type RunHandle } from '../kernel/flow/start.js';
+export type { RunOptions, RunStore } from '../kernel/flow/run-options.js';
+export type { DrainCue } from '../kernel/flow/drain-on.js';
+export type { Happening, RunEvent } from '../base/events.js';
+export type { Health, StageHealth } from '../kernel/meters/health.js';
+export type { Lag } from '../kernel/meters/lag.js';
+export type { RunTracer } from '../kernel/runs/tracing.js';
 export { run, start } from '../../sinks/run.js';
 export {
   AbortError,
@@ -104,8 +105,10 @@ export type { StageOptions } from '../kernel/flow/stage.js';
 export type {
   Diagnosis,
   Latency,
+  LatencyHistogram,
   RecentError,
   RunStats,
+  StageOutage,
   StageStats,
   Tuning,
 } from '../kernel/meters/stats.js';

@@ -2,12 +2,19 @@
 // benchmark on the real clock.
 import { batch, broadcast, distribute, generate, parallel, pull, queue } from 'rx-sluice';
 import { rateLimit, sequential, shard, sink, unbatch } from 'rx-sluice';
+import { openSqlite, sqlState } from 'rx-sluice/sql';
 import { filter, identity, map, pipe } from 'rxjs';
 
-const CAUSES = ['saturated', 'hot-key', 'rate-limit', 'source', 'event-loop'];
+const CAUSES = [
+  ...['saturated', 'hot-key', 'rate-limit', 'source', 'event-loop'],
+  ...['outage', 'acknowledgements', 'commit', 'partition'],
+];
 
 const after = (ms, value) => new Promise((resolve) => setTimeout(resolve, ms, value));
 const waiting = (ms) => (value) => after(ms, value);
+
+const refused = () => Promise.reject(new Error('connect ECONNREFUSED'));
+const patiently = { attempts: 1000, delayMs: 20 };
 
 function randomFrom(seed) {
   let state = (seed * 2654435761) % 2147483647 || 1;
@@ -63,6 +70,17 @@ function culprits(name, rate, { whole }, { spin, isReal }) {
       () => parallel(waiting(5), { ...options, rateLimit: limit }),
       () => sink(waiting(2), { name, rateLimit: limit }),
     ],
+    outage: [
+      () => parallel(refused, { ...options, retry: patiently }),
+      () => sink(refused, { name, retry: patiently }),
+      () =>
+        shard(
+          (n) => n % 101,
+          (n) => after(20, n).then(refused),
+          { ...options, onError: 'skip' },
+        ),
+    ],
+    commit: [() => parallel((n) => after(n === 0 ? 600_000 : 1, n), options)],
     'event-loop': [
       () => sequential(hog, { name }),
       () => parallel((n) => after(1, hog(n)), options),
@@ -77,6 +95,30 @@ function culprits(name, rate, { whole }, { spin, isReal }) {
   };
 }
 
+/** The ways in which a source can hold a pipeline to `rate` records a second, or less. */
+function sources(rate) {
+  async function* trickle() {
+    for (let n = 0; ; n++) yield await after(Math.round(1000 / rate), n);
+  }
+  return {
+    source: () => pull(trickle),
+    partition: () =>
+      pull(trickle, { lag: () => ({ 'orders/0': 3, whale: 90_000, 'orders/2': 0 }) }),
+    // A broker that sends the next message only when the last is acknowledged.
+    acknowledgements() {
+      let onAck;
+      async function* oneAtATime() {
+        for (let n = 0; ; n++) {
+          const acked = new Promise((resolve) => (onAck = resolve));
+          yield n;
+          await acked;
+        }
+      }
+      return pull(oneAtATime, { ack: () => after(200).then(onAck), isStarved: () => true });
+    },
+  };
+}
+
 /** `clock.spin(ms)` holds the event loop. Seeds take the causes in turn. */
 export function planted(seed, clock) {
   const random = randomFrom(seed);
@@ -85,20 +127,19 @@ export function planted(seed, clock) {
   const stages = Array.from({ length: random.whole(2, 5) }, (_, at) =>
     bystander(`step ${at}`, cause === 'event-loop' ? 4 * rate : rate, random),
   );
-  if (cause === 'source') {
-    const trickle = async function* () {
-      for (let n = 0; ; n++) yield await after(Math.round(1000 / rate), n);
-    };
-    return { pipeline: pull(trickle).pipe(...stages), stage: 'pull', cause };
-  }
+  const source = sources(rate)[cause];
+  if (source) return { pipeline: source().pipe(...stages), stage: 'pull', cause };
   const at = random.whole(0, stages.length - 1);
   const stage = `step ${at}`;
   stages[at] = random.pick(culprits(stage, rate, random, clock)[cause])();
-  return { pipeline: generate(identity).pipe(...stages), stage, cause };
+  const options = cause === 'commit' ? { state: sqlState(openSqlite(':memory:'), 'planted') } : {};
+  return { pipeline: generate(identity).pipe(...stages), stage, cause, options };
 }
 
 export const isRight = (found, { stage, cause }) =>
-  found.stage === stage && found.cause === cause && (cause !== 'hot-key' || found.key === 'whale');
+  found.stage === stage &&
+  found.cause === cause &&
+  (!/hot-key|partition/.test(cause) || found.key === 'whale');
 
 /** How many records have reached the end of the pipeline. */
 export const finished = (handle) => handle.stats().stages.at(-1).emitted;

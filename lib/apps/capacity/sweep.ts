@@ -1,5 +1,5 @@
 import { callable, milliseconds, type Rules } from '../../base/options.js';
-import { runRules } from '../../kernel/flow/start.js';
+import { runRules } from '../../kernel/flow/run-options.js';
 import { slotsRule } from '../../strategies/handlers/options.js';
 import { Bench, type CapacityPoint, type Specimen } from './trial.js';
 

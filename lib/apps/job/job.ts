@@ -1,6 +1,6 @@
 import { logRule, quietLog, type Log } from '../../base/log.js';
 import { checkArgument, checkOptions, flag, having, text, whole } from '../../base/options.js';
-import { runRules } from '../../kernel/flow/start.js';
+import { runRules } from '../../kernel/flow/run-options.js';
 import { schedulerRule } from '../../strategies/scheduler/settings.js';
 import { sweepRules, type Capacity } from '../capacity/index.js';
 import { readJob } from './loading/read-job.js';

@@ -5,8 +5,9 @@ import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Held } from '../../kernel/flow/item.js';
 import type { SourceInput } from '../../kernel/flow/reader.js';
 import type { Admitted, CommitHooks } from '../../kernel/runs/commits.js';
-import type { Receipt } from '../../kernel/runs/receipt.js';
+import { Receipt } from '../../kernel/runs/receipt.js';
 import { splittable, type Slice } from '../../kernel/runs/record-receipts.js';
+import { MOST_LINKS, type Trace } from '../../kernel/runs/tracing.js';
 import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
@@ -18,12 +19,14 @@ import { PartialAcks, type AckPart } from './partial-acks.js';
 /** What a system hands over at once. It is finished when every batch with a part of it is. */
 export interface Delivery<T> {
   readonly records: readonly T[];
+  /** The W3C header that the record at this index has come with. Asked only in a run that has a `tracer`. */
+  readonly traceparentAt?: (index: number) => unknown;
   /** Asked once its last record is in a batch. If so, that batch leaves without waiting for more. */
   readonly endsBatch?: () => boolean;
 }
 
 /** What a connector may add to the hooks of `pull`. */
-export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
+export interface DeliveryHooks<D> extends Omit<SourceHooks<D>, 'traceparent'>, CommitHooks<D> {
   /**
    * Acknowledges some of a delivery's records, by their indexes, when its others take long or are
    * given up. `ack` or `nack` still follows for the whole. A failure is ignored.
@@ -35,8 +38,8 @@ export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
 
 const sizeOf = ({ records }: Delivery<unknown>): number => records.length;
 
-const isSplit = ({ onFinished, partitions }: Slice<unknown>): boolean =>
-  onFinished !== undefined || (partitions?.length ?? 0) > 0;
+const isSplit = ({ onFinished, partitions, traces }: Slice<unknown>): boolean =>
+  (onFinished ?? traces) !== undefined || (partitions?.length ?? 0) > 0;
 
 /** Reads deliveries, one ahead, and emits batches, which hold slices of them. */
 export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
@@ -45,6 +48,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   /** Those of its records that go on, and who to tell of each that finishes. */
   #records: readonly T[] = [];
   #onFinished: Slice<T>['onFinished'];
+  #traces: readonly Trace[] | undefined;
   #close: (() => unknown) | undefined;
   /** What each of its records weighs. */
   readonly #weights: number[] = [];
@@ -136,6 +140,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const acks = this.hasStore ? undefined : this.#partialAcks;
     this.outlet.member.counters.received += records.length;
     this.#records = records;
+    this.#traces = this.#tracesOf(value)?.filter((_, at) => goesOn(value.records[at] as T, at));
     this.#onFinished = acks ? acks.note.bind(acks, value) : onFinished;
     let bytes = 0;
     for (let at = 0; at < records.length; at++) {
@@ -144,6 +149,15 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     this.#delivery = { value, receipt: this.#outstanding.follow(receipt, bytes) };
     this.#pace.noteRead(records.length, bytes);
     this.outlet.shareEventLoop();
+  }
+
+  /** The records that came without a trace share that of their reading. */
+  #tracesOf({ records, traceparentAt }: D): Trace[] | undefined {
+    const { tracing } = this.member.run;
+    let own: Trace | undefined;
+    const traceAt = (at: number) =>
+      tracing?.traceOf(traceparentAt?.(at)) ?? (own ??= tracing?.newTrace(this.member.label));
+    return tracing && records.map((_, at) => traceAt(at) as Trace);
   }
 
   override flushOwn(): void {
@@ -182,9 +196,11 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     }
     const records = this.#records.slice(offset, this.#offset);
     this.#openRecords += records.length;
+    const traces = this.#traces?.slice(offset, this.#offset);
+    const claim = receipt?.claim();
     open.add(
-      { records, offset, partitions: receipt?.partitions, onFinished: this.#onFinished },
-      receipt?.claim(),
+      { records, offset, partitions: receipt?.partitions, traces, onFinished: this.#onFinished },
+      traces ? Receipt.traced(claim, [...new Set(traces)].slice(0, MOST_LINKS)) : claim,
     );
     if (this.#openRecords === this.#openSize || open.weight >= MOST_BYTES) open.close();
   }

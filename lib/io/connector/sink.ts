@@ -158,13 +158,14 @@ export function connectorSink<Batch>(
         ),
       async reject(value, error) {
         const { onError, name } = settings.policy;
-        stage.outlet.member.noteFailure(error);
+        stage.outlet.member.noteFailure(error, value, onError);
         if (onError === 'fail') throw error;
         const letter = { value: value as never, error, stage: name, attempts: 1 };
         if (onError !== 'skip') await onError(sentBy(stage.outlet, letter));
       },
       failsAtFirst: settings.policy.onError === 'fail',
       fail(error) {
+        stage.outlet.member.blame(error);
         stage.outlet.member.run.fail(error);
       },
       warn(message) {

@@ -59,7 +59,7 @@ export function connectorSource<D extends Delivery<unknown>>(
     const reject: SourceContext['reject'] = async (value, error, onError = 'fail') => {
       // Input that was read ahead of the end comes again, and must not be dead-lettered twice.
       if (outlet.isStopped) throw error;
-      member.noteFailure(error);
+      member.noteFailure(error, value, onError);
       if (onError === 'fail') throw error;
       if (onError !== 'skip')
         await onError(sentBy(outlet, { value, error, stage: name, attempts: 1 }));

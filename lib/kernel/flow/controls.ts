@@ -8,6 +8,7 @@ import {
   whole,
   type Rules,
 } from '../../base/options.js';
+import { ordersAtStake } from '../meters/order.js';
 import type { StatsRow } from '../meters/stats-row.js';
 import type { Tuning } from '../meters/stats.js';
 import type { Waiting, WaitingItems, Watched } from '../meters/watched.js';
@@ -48,12 +49,19 @@ export function tune(watch: Watch, stageName: string, settings: Tuning): void {
   const row = rowNamed('tune', watch, stageName);
   checkOptions('tune', settings, tuningRules);
   const { knobs } = row;
+  const isPromised = ordersAtStake(watch.root.list()).get(stageName) === 'promised';
   for (const [name, value] of entriesOf(settings)) {
     const knob = knobs[name];
     if (!knob) {
       const others = Object.keys(knobs).join(' and ') || 'nothing';
       throw new OptionError(
         `tune: the ${name} of ${stageName} cannot be tuned. It takes ${others}.`,
+      );
+    }
+    if (name === 'concurrency' && value > 1 && isPromised) {
+      throw new OptionError(
+        `tune: more slots in ${stageName} would break the order that an earlier stage keeps. ` +
+          'Restart it with a key, or as a shard, and with that concurrency.',
       );
     }
     if (knob.most && value > knob.most.value) {

@@ -6,7 +6,7 @@ import { MOST_ITEMS } from '../../base/options.js';
 import { Counters } from '../meters/stats.js';
 import { Item } from './item.js';
 import { current, isolated, within, type Link, type Receiver, type Sender } from '../runs/link.js';
-import type { Receipt } from '../runs/receipt.js';
+import { Receipt } from '../runs/receipt.js';
 import type { BranchScope, Member } from '../runs/run.js';
 import { asFlow, watch } from '../stock/flow.js';
 import { hook } from '../stock/hooks.js';
@@ -121,7 +121,11 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
         sender.handOver(this, value, receipt?.claim());
       } else {
         current.isPushing ||= !this.#isSubscribing;
-        this.accept(value, receipt?.claim() ?? this.#timingReceipt(), undefined);
+        const accept = (): void => {
+          this.accept(value, receipt?.claim() ?? this.#timingReceipt(), undefined);
+        };
+        if (this.#isSubscribing) accept();
+        else this.member.run.inOwnContext(accept);
       }
     } finally {
       current.sender = sender;
@@ -132,6 +136,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   }
 
   error(error: unknown): void {
+    this.member.blame(error, !this.isInner);
     isolated(() => {
       this.close();
       this.#consumer.error(error);
@@ -162,6 +167,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
       return;
     }
     this.counters.received++;
+    if (Array.isArray(value)) this.counters.moreIn += value.length - 1;
     if (this.#size > 0 || this.#consumer.takeAtOnce?.(value, receipt) !== true) {
       this.#consumer.accept(this.admit(value, receipt));
     }
@@ -218,7 +224,10 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   #timingReceipt(): Receipt | undefined {
     const { member } = this;
     const isFirst = this.feeders.all === 0 && this.counters === member.counters && member.drains;
-    return isFirst && !member.run.commits ? member.run.watch.follow(undefined) : undefined;
+    if (!isFirst || member.run.commits) return undefined;
+    const { watch, tracing } = member.run;
+    const receipt = watch.follow(undefined);
+    return tracing && !this.isEnd ? Receipt.traced(receipt, [tracing.newTrace('source')]) : receipt;
   }
 
   #pause(link: Link): void {

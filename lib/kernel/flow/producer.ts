@@ -145,6 +145,7 @@ export class Producer<T> implements Sender, Origin, Outlet {
       return;
     }
     this.#counters.emitted++;
+    if (Array.isArray(value)) this.#counters.moreOut += value.length - 1;
     // On the path of every record, V8 compares with `undefined` faster than it tests for truth.
     if (this.#adjacent === undefined) carry(this.port, 'receive', { value, sender: this, receipt });
     else this.#adjacent.accept(value, receipt, this.#nearest);
@@ -192,6 +193,7 @@ export class Producer<T> implements Sender, Origin, Outlet {
   }
 
   error(error: unknown): void {
+    this.member.blame(error);
     // Stop first: `retry` subscribes again at once, and must not meet the old handlers.
     this.stop();
     within(this.member.anchor, () => {

@@ -1,3 +1,4 @@
+import type { Lag } from '../meters/lag.js';
 import type { CommitHooks } from '../runs/commits.js';
 import type { SourceInput } from './reader.js';
 
@@ -22,7 +23,9 @@ export interface SourceHooks<T> {
    */
   readonly isStarved?: () => PromiseLike<boolean> | boolean;
   /** How many records the system has yet to deliver. Asked once a second while stats are read. */
-  readonly lag?: () => PromiseLike<number | undefined> | number | undefined;
+  readonly lag?: () => PromiseLike<Lag | undefined> | Lag | undefined;
+  /** The W3C header that an item has come with. With a `tracer`, its spans join that trace. */
+  readonly traceparent?: (item: T) => string | null | undefined;
   /** Called once, after the last acknowledgement or on abort, and awaited. */
   readonly close?: () => unknown;
 }

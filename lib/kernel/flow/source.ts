@@ -1,7 +1,7 @@
 import type { Observable, Subscriber } from 'rxjs';
 import { soon, steadyTime, wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
-import { lagGauge } from '../meters/lag.js';
+import { lagGauge, type Lag } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
 import { Flow } from '../stock/flow.js';
 import { Producer, type ProducerOwner } from './producer.js';
@@ -21,8 +21,9 @@ export type { SourceHooks };
 const CAUGHT_UP_MS = 100;
 
 // A literal has one shape for all sources, which keeps the loop fast. A spread has not.
-function withDefaults<T>({ ack, nack, maxPendingAcks = 1000, onDrain, close }: SourceHooks<T>) {
-  return { ack, nack, maxPendingAcks, onDrain, close };
+function withDefaults<T>(hooks: SourceHooks<T>) {
+  const { ack, nack, maxPendingAcks = 1000, onDrain, close, traceparent } = hooks;
+  return { ack, nack, maxPendingAcks, onDrain, close, traceparent };
 }
 
 /** One subscription of a source: it reads while there is room, and closes after the last `ack`. */
@@ -47,7 +48,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   /** If the read under way is timed, how many reads it stands for. */
   #weight = 0;
   #readAt = 0;
-  #lag: (() => number | undefined) | undefined;
+  #lag: (() => Lag | undefined) | undefined;
   #starvation: StarvationWatch | undefined;
   #unsettled = 0;
   #pendingAcks = 0;
@@ -161,7 +162,14 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   protected take(item: T, receipt: Receipt | undefined, admitted?: Admitted<T>): void;
   protected take(item: T, receipt: Receipt | undefined): void {
-    this.outlet.member.counters.received++;
+    const { counters, run } = this.outlet.member;
+    counters.received++;
+    if (Array.isArray(item)) counters.moreIn += item.length - 1;
+    const { tracing } = run;
+    if (tracing !== undefined) {
+      const trace = tracing.traceOf(this.#options.traceparent?.(item));
+      receipt = Receipt.traced(receipt, [trace ?? tracing.newTrace(this.member.label)]);
+    }
     this.outlet.emit(item as T & R, receipt);
   }
 
@@ -204,10 +212,12 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   observe(): Observation {
     if (this.outlet.isStopped) return { slots: 1 };
-    return this.outlet.isBlocked ? { slots: 1, blocked: 1 } : { slots: 1, busy: 1 };
+    if (this.outlet.isBlocked) return { slots: 1, blocked: 1 };
+    const isHeld = this.#pendingAcks >= this.#options.maxPendingAcks || this.#starvation?.isStarved;
+    return { slots: 1, busy: 1, limited: isHeld ? 1 : 0 };
   }
 
-  detail(): { lag: number | undefined } {
+  detail(): { lag: Lag | undefined } {
     return { lag: this.#state === 'open' ? this.#lag?.() : undefined };
   }
 
@@ -420,7 +430,8 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   readonly #fail = (error: unknown): void => {
-    this.outlet.member.run.fail(error);
+    this.member.blame(error);
+    this.member.run.fail(error);
   };
 }
 

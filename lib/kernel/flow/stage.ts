@@ -1,6 +1,7 @@
 import type { Observable, OperatorFunction, Subscriber } from 'rxjs';
 import { text, whole, type Rules } from '../../base/options.js';
 import type { Observation } from '../meters/meter.js';
+import { making } from '../meters/place.js';
 import type { Counters } from '../meters/stats.js';
 import type { Detail, WaitingItems } from '../meters/watched.js';
 import type { Splitter } from '../runs/run.js';
@@ -178,13 +179,21 @@ export abstract class Stage<T, R> implements Consumer<T>, ProducerOwner {
 export function stageOperator<T, R>(
   makeStage: (subscriber: Subscriber<R>) => Stage<T, R>,
 ): OperatorFunction<T, R> {
-  return (upstream) =>
-    new Flow<R>((subscriber) => {
+  return (upstream) => {
+    const operator = making.count++;
+    return new Flow<R>((subscriber) => {
       if (subscriber.closed) return;
-      const stage = makeStage(subscriber);
+      let stage;
+      try {
+        making.operator = operator;
+        stage = makeStage(subscriber);
+      } finally {
+        making.operator = Infinity;
+      }
       subscriber.add(stage.outlet.stop);
       const { member } = stage.outlet;
       applyTuning(member.watched, member.tuned);
       stage.connect(upstream);
     });
+  };
 }

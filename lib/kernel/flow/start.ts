@@ -1,7 +1,6 @@
 import {
   concat,
   defer,
-  fromEvent,
   interval,
   isObservable,
   map,
@@ -14,23 +13,17 @@ import {
 } from 'rxjs';
 import { after, keepAlive, wallTime } from '../../base/clock.js';
 import { AbortError, DrainTimeoutError } from '../../base/errors.js';
-import { logRule, type Log } from '../../base/log.js';
-import {
-  checkArgument,
-  checkOptions,
-  having,
-  milliseconds,
-  text,
-  whole,
-  type Rule,
-  type Rules,
-} from '../../base/options.js';
+import { checkArgument, checkOptions, milliseconds, type Rule } from '../../base/options.js';
+import { healthOf, outagesIn, type Health } from '../meters/health.js';
 import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
+import { cuesOf, whenAborted } from './drain-on.js';
 import { Inlet } from './inlet.js';
 import { roomFor } from './room.js';
+import { runRules, type RunOptions } from './run-options.js';
 import { isolated } from '../runs/link.js';
-import { Member, type StockLimits } from '../runs/run.js';
+import { Member } from '../runs/run.js';
+import { Tracing } from '../runs/tracing.js';
 import type { Watch } from '../runs/watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
@@ -38,27 +31,8 @@ const CLOSING_GRACE_MS = 5000;
 /** A drain finishes what waits for at least this long. */
 const PATIENCE_MS = 5000;
 const STATS_EVERY_MS = 500;
-
-/** What `sqlState`, `redisState` or `memoryState` gives. */
-export interface RunStore {
-  /** For the run's own use. */
-  readonly attach: (run: object) => void;
-}
-
-export const storeRule = having('what memoryState(), sqlState() or redisState() gives', 'attach');
-
-export interface RunOptions extends Partial<StockLimits> {
-  /** The run's store. State, how far the sources have come, and the last sink's rows are committed to it together. */
-  readonly state?: RunStore;
-  /** Its name in `stats()` and in the monitor. */
-  readonly name?: string;
-  /** Aborts the run. */
-  readonly signal?: AbortSignal;
-  /** How long a drain may take before the run is aborted. 30,000 by default. */
-  readonly drainTimeoutMs?: number;
-  /** Told of trouble that fails nothing, such as a skipped row. By default that is a process warning. */
-  readonly log?: Log;
-}
+/** `npx` and `timeout` pass on a signal that the process has also had from its group. */
+const ECHO_MS = 1000;
 
 export interface DrainOptions {
   /** Overrides the run's `drainTimeoutMs`. */
@@ -79,6 +53,8 @@ export interface RunHandle {
   readonly stats$: Observable<RunStats>;
   /** Which stage holds the run back, why, and what to change. */
   readonly diagnose: () => Diagnosis;
+  /** Whether it is live, and ready for work. */
+  readonly health: () => Health;
   /** Changes a stage's settings, losing nothing. Its `settings` in the stats say which it has. */
   readonly tune: (stageName: string, settings: Tuning) => void;
   /** Sources stop reading and stages start no handler, until `resume` or `drain`. */
@@ -92,17 +68,6 @@ export interface RunHandle {
 export type Adviser = (stats: RunStats, watch: Watch, isPaused: boolean) => Diagnosis;
 
 export const pipelineRule: Rule = { takes: 'an Observable', accepts: isObservable };
-
-export const runRules: Rules<RunOptions> = {
-  name: text,
-  state: storeRule,
-  signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
-  drainTimeoutMs: milliseconds(0),
-  log: logRule,
-  maxQueued: whole(1),
-  maxActive: whole(1),
-  maxBuffered: whole(1),
-};
 
 /** The end of a pipeline: it releases receipts, and settles `done`. */
 class Supervisor {
@@ -118,6 +83,8 @@ class Supervisor {
   /** A paused run shows nothing but the pause. */
   #beforePause: RunStats | undefined;
   #keepAlive: Subscription | undefined;
+  #signalledAt: number | undefined;
+  #ending: RunStats['ending'];
   #state: RunStats['state'] = 'running';
   #resolve!: (stats: RunStats) => void;
   #reject!: (error: unknown) => void;
@@ -142,7 +109,10 @@ class Supervisor {
   constructor(pipeline: Observable<unknown>, options: RunOptions, adviser: Adviser) {
     this.#options = options;
     this.#adviser = adviser;
-    if (options.log) this.#run.log = options.log;
+    const { name = 'run', log, onEvent, tracer, signal, drainOn } = options;
+    if (log) this.#run.log = log;
+    this.#run.listener = onEvent && { name, onEvent, hasLog: log !== undefined };
+    this.#run.tracing = tracer && new Tracing(tracer, name);
     const { limits } = this.#run;
     this.#run.limits = {
       maxQueued: options.maxQueued ?? limits.maxQueued,
@@ -158,18 +128,24 @@ class Supervisor {
     };
     this.#run.watch.sampler.isOn = true;
     options.state?.attach(this.#run);
-    const { signal } = options;
-    if (signal) {
-      const abort = (): void => {
-        this.abort(signal.reason);
-      };
-      if (signal.aborted) abort();
-      else this.#timers.add(fromEvent(signal, 'abort').subscribe(abort));
-    }
+    const abort = (): void => {
+      this.abort(signal?.reason);
+    };
+    if (signal) this.#timers.add(whenAborted(signal).subscribe(abort));
     isolated(() => {
       if (this.#isLive) this.#inlet.open(pipeline);
     });
+    if (drainOn) this.#timers.add(cuesOf(drainOn).subscribe(this.#onCue));
   }
+
+  readonly #onCue = (cue: unknown): void => {
+    const isSignal = typeof cue === 'string';
+    if (isSignal && wallTime() - (this.#signalledAt ??= wallTime()) >= ECHO_MS) {
+      this.#halt('aborted', new AbortError(`A second signal, ${cue}, has cut the drain short.`));
+    } else {
+      void this.drain();
+    }
+  };
 
   readonly drain = (options: DrainOptions = {}): Promise<RunStats> => {
     checkOptions('drain', options, { timeoutMs: milliseconds(0) });
@@ -184,7 +160,7 @@ class Supervisor {
     this.#timers.add(
       after(Math.max(timeoutMs / 3, PATIENCE_MS), this.#run.giveBack.bind(this.#run)),
     );
-    isolated(() => {
+    this.#enter(() => {
       this.#run.drain();
     });
     return this.done;
@@ -212,8 +188,16 @@ class Supervisor {
     return this.#adviser(earlier ?? this.stats(), this.#run.watch, earlier !== undefined);
   };
 
+  readonly health = (): Health => {
+    const { root, outages } = this.#run.watch;
+    const names = root.list().map(({ name }) => name);
+    return healthOf(this.#state, names, outagesIn(this.#isLive ? outages : []));
+  };
+
   readonly tune = (stageName: string, settings: Tuning): void => {
-    tune(this.#run.watch, stageName, settings);
+    this.#enter(() => {
+      tune(this.#run.watch, stageName, settings);
+    });
   };
 
   readonly queue = <T>(stageName: string): StageQueue<T> => queueOf(this.#run.watch, stageName);
@@ -236,16 +220,23 @@ class Supervisor {
     const { sampler } = this.#run.watch;
     this.#state = state;
     sampler.beginAnew();
-    isolated(() => {
+    this.#enter(() => {
       this.#run.setPaused(state === 'paused');
     });
     sampler.wake();
+  }
+
+  #enter(work: () => void): void {
+    this.#run.inOwnContext(() => {
+      isolated(work);
+    });
   }
 
   #snapshot(): RunStats {
     const commits = this.#run.commits?.stats;
     return {
       ...(commits && { commits }),
+      ...(this.#ending && { ending: this.#ending }),
       name: this.#options.name ?? 'run',
       state: this.#state,
       elapsedMs: wallTime() - this.#startedAt,
@@ -267,6 +258,8 @@ class Supervisor {
   #halt(state: 'failed' | 'aborted', error: unknown): void {
     if (!this.#isLive) return;
     this.#state = state;
+    const stage = (this.#ending = this.#run.watch.endingOf(error)).stage ?? '';
+    if (state === 'failed') this.#run.tell({ type: 'failure', stage, error });
     isolated(() => {
       this.#inlet.close();
       this.#run.abort();
@@ -299,7 +292,7 @@ export function launch(
 ): RunHandle {
   checkArgument('start', 'pipeline', pipeline, pipelineRule);
   checkOptions('start', options, runRules);
-  const { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue } =
+  const { done, drain, abort, stats, stats$, diagnose, health, tune, pause, resume, queue } =
     new Supervisor(pipeline, options, adviser);
-  return { done, drain, abort, stats, stats$, diagnose, tune, pause, resume, queue };
+  return { done, drain, abort, stats, stats$, diagnose, health, tune, pause, resume, queue };
 }

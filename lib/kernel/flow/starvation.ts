@@ -5,6 +5,8 @@ const SLOWEST_LOOK_MS = 1000;
 
 /** While a read waits, asks again and again whether its system first needs acknowledgements. */
 export class StarvationWatch {
+  /** As of the last answer, during the read under way. */
+  isStarved = false;
   readonly #isStarved: () => PromiseLike<boolean> | boolean;
   readonly #relieve: () => void;
   #timer: Timer | undefined;
@@ -22,6 +24,7 @@ export class StarvationWatch {
         .catch(() => false);
       if (this.#timer !== timer) return;
       this.start(Math.min(1.5 * delayMs, SLOWEST_LOOK_MS));
+      this.isStarved = isStarved;
       if (isStarved) this.#relieve();
     };
     const timer = (this.#timer = after(delayMs, () => void look()));
@@ -30,5 +33,6 @@ export class StarvationWatch {
   stop(): void {
     this.#timer?.unsubscribe();
     this.#timer = undefined;
+    this.isStarved = false;
   }
 }

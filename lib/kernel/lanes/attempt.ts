@@ -4,6 +4,7 @@ import type { HandlerContext } from './handler.js';
 export class Attempt implements HandlerContext {
   /** No later call may use it: it is a retry, was cancelled, or has a signal to gather listeners. */
   isSpent = false;
+  traceparent: string | undefined = undefined;
   #controller: AbortController | undefined = undefined;
   #reason: Error | undefined = undefined;
 

@@ -1,13 +1,15 @@
 import { isObservable, type Observable } from 'rxjs';
 import { after, steadyTime, type Timer } from '../../base/clock.js';
-import { AbortError, TimeoutError } from '../../base/errors.js';
+import { AbortError, PartialWriteError, TimeoutError } from '../../base/errors.js';
+import type { Outage } from '../../base/outage.js';
 import { retryDelay, type RetryOptions } from '../../base/retry.js';
 import { Inlet } from '../flow/inlet.js';
 import { roomFor } from '../flow/room.js';
-import type { Item } from '../flow/item.js';
+import type { Held, Item } from '../flow/item.js';
 import type { Producer } from '../flow/producer.js';
 import { isPromiseLike } from '../flow/reader.js';
 import type { Meter } from '../meters/meter.js';
+import type { AttemptSpan, Tracing } from '../runs/tracing.js';
 import { Attempt } from './attempt.js';
 import type { Gate, Pass } from './gate.js';
 import { Continuation, type Handler } from './handler.js';
@@ -34,6 +36,8 @@ export interface CallPolicy<T, R> {
 
 /** What can come of a call. */
 export interface Outcomes<R> {
+  /** What the call is for. */
+  readonly item: Held | undefined;
   returned(result: R): void;
   /** The handler returned an Observable, which gave a value. Free it from `inlet` once it is used. */
   emitted(item: Item<R>, inlet: Inlet<R>): void;
@@ -56,7 +60,8 @@ export class Caller<T, R> {
   readonly #outcomes: Outcomes<R>;
   readonly #outlet: Producer<R>;
   readonly #meter: Meter;
-  /** An attempt has to wait for something, or to be timed out. */
+  readonly #outage: Outage;
+  /** An attempt has to wait for something, to be timed out, or to be traced. */
   readonly #isGuarded: boolean;
   #value: T | undefined = undefined;
   #mayRetry = true;
@@ -68,6 +73,7 @@ export class Caller<T, R> {
   #attempt: Attempt;
   #isUnderWay = false;
   #settle: Pass<R>['settle'] = undefined;
+  #span: AttemptSpan | undefined = undefined;
   #timer: Timer | undefined = undefined;
   #inner: Inlet<R> | undefined = undefined;
   /** Shared by all attempts, and replaced when one is cancelled so that its result is ignored. */
@@ -78,7 +84,10 @@ export class Caller<T, R> {
     this.#outcomes = outcomes;
     this.#outlet = outlet;
     this.#meter = outlet.member.meter;
-    this.#isGuarded = (policy.admission ?? policy.gate ?? policy.timeoutMs) !== undefined;
+    this.#outage = outlet.member.outage;
+    const { tracing } = outlet.member.run;
+    this.#isGuarded =
+      (policy.admission ?? policy.gate ?? policy.timeoutMs ?? tracing) !== undefined;
     this.#attempt = new Attempt(1, lane);
   }
 
@@ -101,7 +110,10 @@ export class Caller<T, R> {
     if (this.#isUnderWay) this.#interrupt(new AbortError(`${this.#policy.name} was stopped.`));
   }
 
-  readonly #beginLater = this.#begin.bind(this);
+  /** A limit or a scheduler may call it in the context of another run. */
+  readonly #beginLater = (): void => {
+    this.#outlet.member.run.inOwnContext(this.#begin.bind(this));
+  };
 
   #begin(): void {
     const { admission, gate, timeoutMs } = this.#policy;
@@ -112,19 +124,30 @@ export class Caller<T, R> {
     }
     if (gate && !this.#passes(gate)) return;
     this.#countAttempt();
-    this.#invoke();
+    const { tracing } = this.#outlet.member.run;
+    this.#invoke(tracing && this.#traced(tracing));
     if (timeoutMs !== undefined) this.#watchClock(timeoutMs);
   }
 
-  #invoke(): void {
-    const { handler } = this.#policy;
+  /** Only the handler runs within its span, since what follows its result may be the next record. */
+  #traced(tracing: Tracing): Handler<T, R> {
+    const { label: name, watched } = this.#outlet.member;
+    const traces = this.#outcomes.item?.receipt?.traces ?? [];
+    return (value, attempt) =>
+      tracing.attempt({ name, kind: watched.kind }, attempt.attempt, traces, (span) => {
+        this.#span = span;
+        this.#attempt.traceparent = span.traceparent;
+        return this.#policy.handler(value, attempt);
+      });
+  }
+
+  #invoke(handler = this.#policy.handler): void {
     const listeners = this.#listeners;
     this.#isUnderWay = true;
     let result: unknown;
     try {
       const weight = this.#meter.sample();
-      result =
-        weight > 0 ? this.#timed(weight, this.#attempt) : handler(this.#value as T, this.#attempt);
+      result = weight > 0 ? this.#timed(handler, weight) : handler(this.#value as T, this.#attempt);
     } catch (error) {
       listeners.onError(error);
       return;
@@ -138,12 +161,12 @@ export class Caller<T, R> {
     }
   }
 
-  #timed(weight: number, attempt: Attempt): unknown {
+  #timed(handler: Handler<T, R>, weight: number): unknown {
     this.#weight = weight;
     this.#meter.charge('cpuBefore');
     this.#beganAt = steadyTime();
     try {
-      return this.#policy.handler(this.#value as T, attempt);
+      return handler(this.#value as T, this.#attempt);
     } finally {
       this.#meter.noteCall(this.#beganAt, weight);
     }
@@ -193,7 +216,7 @@ export class Caller<T, R> {
 
   #passes(gate: Gate<T, R>): boolean {
     try {
-      const pass = gate.pass(this.#value as T, this.#beginLater, this.#outlet.member.outage);
+      const pass = gate.pass(this.#value as T, this.#beginLater, this.#outage);
       this.isLimited = !pass;
       this.#settle = pass?.settle;
       if (pass) return true;
@@ -223,7 +246,7 @@ export class Caller<T, R> {
           this.#follow(result.results as Observable<R>);
         } else {
           if (this.#weight > 0) this.#noteTime(false);
-          if (this.#attempts > 1) this.#outlet.member.outage.end();
+          if (this.#outage.isOn) this.#outage.end();
           this.#endAttempt();
           if (!this.#settle || this.#settles(result as R)) this.#outcomes.returned(result as R);
         }
@@ -258,6 +281,7 @@ export class Caller<T, R> {
         error: this.#listeners.onError,
         complete: () => {
           if (this.#weight > 0) this.#noteTime(false);
+          this.#outage.end();
           this.#endAttempt();
           if (!last || this.#settles(last.value)) this.#outcomes.completed();
         },
@@ -270,24 +294,40 @@ export class Caller<T, R> {
 
   #fail(error: unknown): void {
     if (this.#weight > 0) this.#noteTime(true);
+    this.#failSpan(error);
     this.#endAttempt();
     const { retry, pause } = this.#policy;
     pause.heed(error);
     let delay: number | undefined;
     try {
-      if (retry && this.#mayRetry)
-        delay = retryDelay(retry, error, this.#attempts, this.#outlet.member.outage);
+      if (retry && this.#mayRetry) delay = retryDelay(retry, error, this.#attempts, this.#outage);
     } catch (errorOfWhen) {
       this.#outlet.error(errorOfWhen);
       return;
     }
-    if (delay === undefined) this.#outcomes.gaveUp(error, this.#attempts);
-    else this.#beginAfter(delay);
+    if (delay !== undefined) {
+      this.#beginAfter(delay);
+      return;
+    }
+    if (error instanceof PartialWriteError) this.#outage.end();
+    else this.#outage.givesUp(error);
+    this.#outcomes.gaveUp(error, this.#attempts);
+  }
+
+  #endSpan(): void {
+    this.#span?.end();
+    this.#span = undefined;
+  }
+
+  #failSpan(error: unknown): void {
+    this.#span?.fail(error);
+    this.#span = undefined;
   }
 
   #interrupt(reason: Error): void {
     this.#listeners = this.#listen();
     this.#attempt.cancel(reason);
+    this.#failSpan(reason);
     this.#inner?.close();
     this.#endAttempt();
   }
@@ -295,6 +335,7 @@ export class Caller<T, R> {
   #endAttempt(): void {
     this.#isUnderWay = false;
     this.#inner = undefined;
+    if (this.#span !== undefined) this.#endSpan();
     if (this.#timer === undefined) return;
     this.#timer.unsubscribe();
     this.#timer = undefined;

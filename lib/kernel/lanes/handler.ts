@@ -8,6 +8,8 @@ export interface HandlerContext {
   readonly attempt: number;
   /** The slot that the handler runs in, from 0 to `concurrency` - 1. */
   readonly lane: number;
+  /** In a run that has a `tracer`, the W3C header of the attempt's span. Send it with what the attempt sends. */
+  readonly traceparent?: string | undefined;
 }
 
 /** Gives one result, or any number of them as an Observable. An array is one result. */

@@ -6,6 +6,7 @@ import { Stake, type Receipt } from '../runs/receipt.js';
 import { endlessSubscriber } from '../stock/rxjs-internals.js';
 import { Stage, stageOperator, type OpenLine } from '../flow/stage.js';
 import type { Observation } from '../meters/meter.js';
+import type { OrderRole } from '../meters/order.js';
 import type { StageStats } from '../meters/stats.js';
 import type { Detail, Knobs, Nature, SlowItem, WaitingItems } from '../meters/watched.js';
 import type { Carrier } from './carriers.js';
@@ -133,6 +134,19 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     if (this.#slots.knob()?.most) return 'pinned';
     const isTuned = this.outlet.member.tuned.concurrency !== undefined;
     return this.#isAdaptive && !isTuned ? 'adaptive' : undefined;
+  }
+
+  orderRole(): OrderRole | undefined {
+    if (this.#isKeyed) return this.#keysOf ? 'promises' : this.#isOrdered ? undefined : 'drops';
+    const isSink = this.outlet.member.watched.kind === 'sink';
+    if (this.#isOrdered && !isSink) return 'promises';
+    if (this.#slots.most > 1) return this.#isOrdered ? undefined : 'drops';
+    const { concurrency } = this.counters;
+    return this.#slots.knob() && concurrency === 1
+      ? 'needs'
+      : concurrency > 1
+        ? 'drops'
+        : undefined;
   }
 
   knobs(): Knobs {

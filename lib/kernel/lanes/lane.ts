@@ -134,7 +134,7 @@ export class Lane<T, R> implements Outcomes<R> {
   gaveUp(error: unknown, attempts: number): void {
     const { outlet } = this.host;
     const { onError, name } = this.policy;
-    outlet.member.noteFailure(error);
+    outlet.member.noteFailure(error, this.item?.value, onError);
     if (onError === 'fail') {
       outlet.error(error);
     } else if (onError === 'skip') {

@@ -155,6 +155,7 @@ export class SinkStage<T> extends LaneStage<T, T> {
     void Promise.resolve(isComplete)
       .then(close)
       .catch((error: unknown) => {
+        this.outlet.member.blame(error);
         closing.run.fail(error);
       })
       .then(() => {

@@ -57,7 +57,6 @@ export class WriteLane<T> extends Lane<T, T> {
   override returned(): void {
     // Nothing is sent for an empty batch, so it says nothing of the system.
     const batch = this.item?.value;
-    if (this.#suspects) this.host.outlet.member.outage.end();
     this.#suspects?.closeCase(this.item);
     this.#suspects?.end(this.#turn, !Array.isArray(batch) || batch.length > 0);
     if (this.#onPartWritten) this.#onPartWritten();
@@ -190,7 +189,7 @@ export class WriteLane<T> extends Lane<T, T> {
     const { onError, name } = this.policy;
     const { outlet } = this.host;
     if (outlet.isStopped) return;
-    outlet.member.noteFailure(failure.error);
+    outlet.member.noteFailure(failure.error, record, onError);
     if (onError === 'fail') throw failure.error;
     if (typeof onError === 'function') {
       await onError(sentBy(outlet, { value: record as never, stage: name, ...failure }));

@@ -1,7 +1,10 @@
-import type { Latency } from './stats.js';
+import type { Latency, LatencyHistogram } from './stats.js';
 
 const GROWTH = Math.log(1.04);
 const SHORTEST_MS = 0.0001;
+const BOUNDS_MS = [0.1, 1, 10, 100, 1000, 10_000].flatMap((ms) => [ms, 2.5 * ms, 5 * ms]);
+
+const bucketOf = (ms: number): number => Math.round(Math.log(Math.max(ms, SHORTEST_MS)) / GROWTH);
 
 /** Durations in buckets that are each 4% wider than the last, so it never holds more than 800. */
 export class Histogram {
@@ -11,7 +14,7 @@ export class Histogram {
 
   /** `weight` is how many durations this one stands for. */
   add(ms: number, weight: number): void {
-    this.#addToBucket(Math.round(Math.log(Math.max(ms, SHORTEST_MS)) / GROWTH), weight);
+    this.#addToBucket(bucketOf(ms), weight);
     this.#sum += ms * weight;
   }
 
@@ -30,6 +33,16 @@ export class Histogram {
     };
     const mean = this.#sum / this.#weight;
     return { mean, p50: quantile(0.5), p95: quantile(0.95), p99: quantile(0.99) };
+  }
+
+  buckets(): LatencyHistogram {
+    const buckets = BOUNDS_MS.map((mostMs) => {
+      const last = bucketOf(mostMs);
+      let count = 0;
+      for (const [bucket, weight] of this.#weights) if (bucket <= last) count += weight;
+      return { mostMs, count };
+    });
+    return { buckets, count: this.#weight, sumMs: this.#sum };
   }
 
   #addToBucket(bucket: number, weight: number): void {

@@ -1,7 +1,13 @@
 import type { StatsRow } from './stats-row.js';
 
+/** Operators are numbered as they are piped. `operator` is the one whose stage is being made. */
+export const making = { count: 0, operator: Infinity };
+
+/** A `merge` of more pipelines than this shows them together. */
+const MOST_NAMESAKES = 16;
+
 /** A row of `stats()`, and how it is joined to the others. */
-interface Listed {
+export interface Listed {
   readonly name: string;
   readonly row: StatsRow;
   readonly inputs: readonly string[];
@@ -17,11 +23,17 @@ export class Place {
   readonly #inner = new Map<string, NamedPlace>();
   readonly #branches: Place[] = [];
 
-  /** The place of a stage that feeds this one, from upstream or from inside its handler. */
-  feeder(name: string, isInner: boolean, makeRow: () => StatsRow): NamedPlace {
+  /**
+   * The place of a stage that feeds this one, from upstream or from inside its handler. An `operator`
+   * that was piped before the run began has one of its own. Later ones may be made for each record.
+   */
+  feeder(name: string, isInner: boolean, makeRow: () => StatsRow, operator?: number): NamedPlace {
     const places = isInner ? this.#inner : this.#upstream;
-    let place = places.get(name);
-    if (!place) places.set(name, (place = new NamedPlace(name, makeRow())));
+    const ownKey = `${name}\n${String(operator)}`;
+    const isApart = operator !== undefined && (places.has(ownKey) || places.size < MOST_NAMESAKES);
+    const key = isApart ? ownKey : name;
+    let place = places.get(key);
+    if (!place) places.set(key, (place = new NamedPlace(name, makeRow())));
     return place;
   }
 

@@ -1,11 +1,13 @@
 import { SHARES, Span, type Meter } from './meter.js';
+import type { OrderRole } from './order.js';
 import { Counters, GAUGES, TOTALS, type StageStats, type Tuning } from './stats.js';
 import type { Knobs, Nature, Watched } from './watched.js';
 
-type Figures = Omit<StageStats, 'name' | 'inputs' | 'within'>;
+type Figures = Omit<StageStats, 'name' | 'inputs' | 'within' | 'outage' | 'keepsOrder'>;
 
 /** Below this, looking for the hot key is not worth its time. */
 const NOTABLY_KEY_BOUND = 0.1;
+const MOVES = TOTALS.filter((total) => !total.startsWith('more'));
 const LOOKS_BETWEEN_HOT_KEYS = 80;
 
 /** One line of `stats()`: all subscriptions, past and present, with one name at one place. */
@@ -48,6 +50,10 @@ export class StatsRow {
     return this.#latest?.hooks.nature?.();
   }
 
+  get orderRole(): OrderRole | undefined {
+    return this.#latest?.hooks.orderRole?.();
+  }
+
   retire(member: Watched): void {
     if (!this.live.delete(member)) return;
     const { counters, hooks } = member;
@@ -72,7 +78,7 @@ export class StatsRow {
     this.meter.current.emitted += counters.emitted - this.#emitted;
     this.#emitted = counters.emitted;
     const before = this.#moves;
-    this.#moves = sumOf(TOTALS, (total) => counters[total]);
+    this.#moves = sumOf(MOVES, (total) => counters[total]);
     return this.#moves - before;
   }
 
@@ -91,16 +97,27 @@ export class StatsRow {
     const shares = sharesIn(span.ms > 0 ? span : moment);
     const live = [...this.live];
     const details = live.map(({ hooks }) => hooks.detail?.() ?? {});
-    const lags = details.flatMap(({ lag }) => lag ?? []);
+    const answers = details.map(({ lag }) => lag).filter((lag) => lag !== undefined);
+    const parts = answers.filter((lag) => typeof lag !== 'number');
+    const lags = answers.map((lag) =>
+      typeof lag === 'number' ? lag : sumOf(Object.values(lag), Number),
+    );
+    const { moreIn, moreOut, ...counters } = this.#counters();
     const figures = {
       kind: this.#latest?.kind ?? 'stage',
-      ...this.#counters(),
+      ...counters,
+      recordsIn: counters.received + moreIn,
+      recordsOut: counters.emitted + moreOut,
       fill: sumOf(details, ({ fill = 0 }) => Math.min(fill, 1)) / (live.length || 1),
       rate: span.ms > 0 ? (1000 * span.emitted) / span.ms : 0,
       ...shares,
       latencyMs: span.latency.summary(),
+      latencyHistogram: this.meter.span(true).latency.buckets(),
       hotKey: shares.keyBound < NOTABLY_KEY_BOUND ? undefined : this.#findHotKey(),
       lag: lags.length > 0 ? sumOf(lags, Number) : undefined,
+      ...(parts.length > 0 && {
+        lags: Object.fromEntries(parts.flatMap((lag) => Object.entries(lag))),
+      }),
       ...(this.#state = { ...this.#state, ...stateIn(details) }),
       settings: Object.fromEntries(
         Object.entries(this.knobs).map(([name, { value }]) => [name, value]),
@@ -118,7 +135,7 @@ export class StatsRow {
     return (this.#hotKey = found ?? this.#hotKey);
   }
 
-  #counters(): Pick<StageStats, (typeof TOTALS | typeof GAUGES)[number]> {
+  #counters(): Counters {
     const sum = Object.assign(new Counters(), this.#ended);
     if (this.live.size > 0) sum.concurrency = 0;
     for (const { counters } of this.live) {

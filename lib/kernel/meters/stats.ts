@@ -8,6 +8,22 @@ export interface Latency {
   readonly p99: number;
 }
 
+/** All latencies since the run began, in a form that adds up across processes. */
+export interface LatencyHistogram {
+  /** How many took at most each number of milliseconds. A timed call counts for those that were not timed. */
+  readonly buckets: readonly { readonly mostMs: number; readonly count: number }[];
+  readonly count: number;
+  readonly sumMs: number;
+}
+
+/** All the attempts of a source or stage have failed for two seconds or more. */
+export interface StageOutage {
+  /** Milliseconds since 1970. */
+  readonly since: number;
+  /** Of the last error, with its causes. */
+  readonly message: string;
+}
+
 /** What `tune` can change. */
 export interface Tuning {
   readonly concurrency?: number;
@@ -33,6 +49,9 @@ export interface StageStats {
   readonly within: string | undefined;
   readonly received: number;
   readonly emitted: number;
+  /** `received` and `emitted` in records, where a batch counts for its length. */
+  readonly recordsIn: number;
+  readonly recordsOut: number;
   /** Records given up on: skipped, dead-lettered, or the one that failed the run. */
   readonly failed: number;
   /** Items let go on purpose, by `queue`, `dropping` or the run's handle. */
@@ -54,7 +73,7 @@ export interface StageStats {
   readonly blocked: number;
   /** The share spent waiting for an item that could start. */
   readonly starved: number;
-  /** The part of `busy` spent waiting for its rate limit. */
+  /** The part of `busy` spent waiting for its rate limit, or in a source for acknowledgements. */
   readonly limited: number;
   /** The part of `starved` during which items were waiting, each behind another of its key. */
   readonly keyBound: number;
@@ -66,10 +85,16 @@ export interface StageStats {
   readonly cpuBefore: number;
   /** Of one attempt of its handler, or one read of a source. */
   readonly latencyMs: Latency | undefined;
+  readonly latencyHistogram: LatencyHistogram;
+  readonly outage?: StageOutage;
+  /** It has one slot, and more would break an order that its records have. */
+  readonly keepsOrder?: true;
   /** While `keyBound` is large, the key with the most waiting items, and its share of them. */
   readonly hotKey: { readonly key: Key; readonly share: number } | undefined;
   /** How many records a source's broker has yet to deliver, as of a second or so ago. */
   readonly lag: number | undefined;
+  /** The same for each partition that it reads, where the broker tells that. */
+  readonly lags?: Readonly<Record<string, number>>;
   /** Of `aggregate` and `join`, in milliseconds since 1970: a record from before this may be late. */
   readonly watermark?: number;
   /** How many keys, windows or ids it holds. A store is asked every few seconds, and Redis cannot say for `shard`. */
@@ -80,12 +105,15 @@ export interface StageStats {
   readonly settings: Tuning;
 }
 
-/** A record that a stage gave up on. */
+/** A record that a stage gave up on, or the beginning of an outage. */
 export interface RecentError {
   readonly stage: string;
   /** Milliseconds since 1970. */
   readonly at: number;
+  /** With its causes. One that is cut ends in `…`. */
   readonly message: string;
+  /** Which record, by its `id`. */
+  readonly record?: string;
 }
 
 /** The state of a run's commits. */
@@ -104,9 +132,12 @@ export interface CommitStats {
 export interface RunStats {
   readonly name: string;
   readonly state: 'running' | 'paused' | 'draining' | 'done' | 'failed' | 'aborted';
+  /** Why it failed or was aborted. `place` says where in words, and `stage` is the nearest one. */
+  readonly ending?: { readonly message: string; readonly stage?: string; readonly place?: string };
   readonly elapsedMs: number;
   /** From the moment that an item is read until it is finished. */
   readonly latencyMs: Latency | undefined;
+  readonly latencyHistogram: LatencyHistogram;
   /** The age of the oldest unfinished item, or 0. */
   readonly oldestMs: number;
   /** The share of time that the process's event loop was at work. */
@@ -122,10 +153,19 @@ export interface RunStats {
 /** The stage that holds a run back. */
 export interface Diagnosis {
   readonly stage: string;
-  readonly cause: 'saturated' | 'hot-key' | 'rate-limit' | 'source' | 'event-loop' | 'commit';
+  readonly cause:
+    | 'saturated'
+    | 'hot-key'
+    | 'rate-limit'
+    | 'source'
+    | 'event-loop'
+    | 'commit'
+    | 'outage'
+    | 'acknowledgements'
+    | 'partition';
   /** What was seen, and what to change. */
   readonly advice: string;
-  /** For `'hot-key'`, and for `'commit'` in a stage with keys. */
+  /** For `'hot-key'` and `'partition'`, and for `'commit'` in a stage with keys. */
   readonly key?: Key;
   /** For `'commit'`: the record or batch that holds it. */
   readonly record?: unknown;
@@ -133,7 +173,15 @@ export interface Diagnosis {
   readonly settings?: Tuning;
 }
 
-export const TOTALS = ['received', 'emitted', 'failed', 'dropped', 'retried'] as const;
+export const TOTALS = [
+  'received',
+  'emitted',
+  'failed',
+  'dropped',
+  'retried',
+  'moreIn',
+  'moreOut',
+] as const;
 export const GAUGES = ['queued', 'active', 'concurrency'] as const;
 
 /** What one subscription of a source or stage counts as it works. */
@@ -143,6 +191,9 @@ export class Counters {
   failed = 0;
   dropped = 0;
   retried = 0;
+  /** By how many the records outnumber the items, so that only a batch costs a count. */
+  moreIn = 0;
+  moreOut = 0;
   queued = 0;
   active = 0;
   concurrency = 1;

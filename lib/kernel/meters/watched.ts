@@ -1,5 +1,7 @@
 import type { Key } from '../../base/key.js';
+import type { Lag } from './lag.js';
 import type { Observation } from './meter.js';
+import type { OrderRole } from './order.js';
 import type { Counters, StageStats, Tuning } from './stats.js';
 
 /** One setting that `tune` can change. */
@@ -29,9 +31,8 @@ export interface WaitingItems {
 /** Why a stage's slots are not simply its `concurrency`, which changes what would add to them. */
 export type Nature = 'pinned' | 'adaptive' | 'workers' | 'copies' | 'scheduled';
 
-export interface Detail extends Partial<
-  Pick<StageStats, 'fill' | 'lag' | 'watermark' | 'keys' | 'late'>
-> {
+export interface Detail extends Partial<Pick<StageStats, 'fill' | 'watermark' | 'keys' | 'late'>> {
+  readonly lag?: Lag | undefined;
   /** When the item that has had a slot longest took it. */
   readonly heldSince?: number;
 }
@@ -52,6 +53,7 @@ export interface WatchHooks {
   slowest?(): SlowItem | undefined;
   hotKey?(): StageStats['hotKey'];
   nature?(): Nature | undefined;
+  orderRole?(): OrderRole | undefined;
   knobs?(): Knobs;
   waiting?(): WaitingItems | undefined;
 }

@@ -1,3 +1,5 @@
+import { MOST_LINKS, type Trace } from './tracing.js';
+
 /** What is at stake if a value cannot be followed: nothing, a commit that covers it, or an acknowledgement. */
 export const Stake = { none: 0, commit: 1, ack: 2 } as const;
 export type Stake = (typeof Stake)[keyof typeof Stake];
@@ -23,11 +25,12 @@ export class Receipt {
   #finished = true;
   readonly #settle: Settle;
 
-  /** `partitions` are those that its records come from, in a run that has commits. */
+  /** `partitions` are those that its records come from, in a run that has commits, and `traces` theirs in one that has a tracer. */
   constructor(
     settle: Settle,
     readonly stake: Stake = Stake.ack,
     readonly partitions = NOWHERE,
+    readonly traces: readonly Trace[] = NOWHERE,
   ) {
     this.#settle = settle;
   }
@@ -35,20 +38,27 @@ export class Receipt {
   /** One receipt that stands for several, taking over a claim on each. */
   static gather(parts: readonly Receipt[]): Receipt | undefined {
     if (parts.length < 2) return parts[0];
-    let { stake, partitions } = parts[0] as Receipt;
+    let { stake, partitions, traces } = parts[0] as Receipt;
     for (const part of parts) {
       if (part.stake > stake) stake = part.stake;
       if (part.partitions !== partitions) partitions = union(partitions, part.partitions);
+      if (part.traces !== traces && traces.length < MOST_LINKS) traces = union(traces, part.traces);
     }
     const settle: Settle = (finished, wasApplied) => {
       for (const part of parts) part.settle(finished, wasApplied);
     };
-    return new Receipt(settle, stake, partitions);
+    return new Receipt(settle, stake, partitions, traces);
+  }
+
+  /** Takes over a claim on `receipt`, if there is one. */
+  static traced(receipt: Receipt | undefined, traces: readonly Trace[]): Receipt {
+    const settle: Settle = (finished, wasApplied) => receipt?.settle(finished, wasApplied);
+    return new Receipt(settle, receipt?.stake ?? Stake.none, receipt?.partitions, traces);
   }
 
   /** A receipt that stands in for this one, and has to settle a claim on it. */
   standIn(settle: Settle): Receipt {
-    return new Receipt(settle, this.stake, this.partitions);
+    return new Receipt(settle, this.stake, this.partitions, this.traces);
   }
 
   /** Whoever asks has the only claim, and nobody has given up. */

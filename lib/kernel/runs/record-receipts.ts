@@ -6,6 +6,8 @@ export interface Slice<T> {
   /** The index of the first in its delivery. */
   readonly offset: number;
   readonly partitions: Receipt['partitions'] | undefined;
+  /** In a run that has a tracer, one for each record. */
+  readonly traces: Receipt['traces'] | undefined;
   readonly onFinished: ((index: number) => void) | undefined;
 }
 
@@ -30,7 +32,12 @@ export function splittable<T>(
         if (isTold) slice.onFinished(slice.offset + own);
         receipt.settle(finished, wasApplied && !isTold);
       };
-      return new Receipt(settle, receipt.stake, slice.partitions);
+      return new Receipt(
+        settle,
+        receipt.stake,
+        slice.partitions,
+        slice.traces?.slice(own, own + 1),
+      );
     };
   };
   return receipt;

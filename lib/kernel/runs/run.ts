@@ -1,10 +1,15 @@
+import { wallTime } from '../../base/clock.js';
+import type { Happening, RunEvent } from '../../base/events.js';
 import { warningLog, type Log } from '../../base/log.js';
 import { Outage } from '../../base/outage.js';
+import { reasonOf } from '../../base/reason.js';
 import { Meter } from '../meters/meter.js';
-import type { NamedPlace, Place } from '../meters/place.js';
+import { making, type NamedPlace, type Place } from '../meters/place.js';
 import { Counters, type Tuning } from '../meters/stats.js';
 import type { Watched } from '../meters/watched.js';
 import type { RunCommits } from './commits.js';
+import { presentContext } from './own-context.js';
+import type { Tracing } from './tracing.js';
 import { Turn } from './turn.js';
 import { Watch } from './watch.js';
 
@@ -74,6 +79,14 @@ export interface Splitter {
   /** False for one that has turned out to take batches whole. */
   readonly isSplitting?: boolean;
 }
+
+interface Listener {
+  readonly name: string;
+  readonly onEvent: (event: RunEvent) => unknown;
+  /** Without a log of the user's, what `onEvent` is told needs no line. */
+  readonly hasLog: boolean;
+}
+
 const isAtWork = ({ counters }: Member): boolean => counters.active + counters.queued > 0;
 
 /** What the sources and stages of one pipeline share. A bare `subscribe()` gets one too. */
@@ -92,6 +105,10 @@ export class Run {
   commits: RunCommits<Member> | undefined = undefined;
   limits = DEFAULT_LIMITS;
   log: Log = warningLog;
+  listener: Listener | undefined = undefined;
+  tracing: Tracing | undefined = undefined;
+  readonly inOwnContext = presentContext();
+  readonly outages = this.watch.outages;
   isPaused = false;
   isDraining = false;
   isAborted = false;
@@ -107,6 +124,23 @@ export class Run {
   get signal(): AbortSignal {
     if (this.isAborted) return AbortSignal.abort();
     return (this.#aborting ??= new AbortController()).signal;
+  }
+
+  get isOver(): boolean {
+    return this.members.size === 0;
+  }
+
+  /** A listener that fails must not fail the record that it hears of. */
+  tell(happening: Happening): boolean {
+    if (happening.type === 'outage') this.watch.noteError(happening.stage, happening.error);
+    if (!this.listener) return false;
+    const { name, onEvent, hasLog } = this.listener;
+    new Promise((resolve) => {
+      resolve(onEvent({ ...happening, run: name, at: wallTime() }));
+    }).catch((error: unknown) => {
+      this.log.error(`onEvent failed: ${reasonOf(error)}`);
+    });
+    return !hasLog;
   }
 
   setPaused(isPaused: boolean): void {
@@ -242,10 +276,13 @@ export class Member {
   /** False inside what a handler returned, which a drain lets run to its end. */
   drains = true;
   meter = UNWATCHED;
+  readonly outage = new Outage(
+    () => this.label,
+    () => this.run,
+  );
   readonly watched: Watched;
   #place!: Place;
   #own: NamedPlace | undefined;
-  #outage: Outage | undefined;
   #branches: readonly BranchScope[] = [];
 
   /** A member without a name does not show in `stats()`. One without an anchor begins a run. */
@@ -267,10 +304,10 @@ export class Member {
     return this.drains && this.run.isPaused;
   }
 
-  get outage(): Outage {
-    // A label is blank until the first `stats()`.
-    const name = this.#own?.label ? this.#own.label : (this.name ?? 'A stage');
-    return (this.#outage ??= new Outage(name, () => this.run));
+  /** Its name in `stats()`. */
+  get label(): string {
+    if (this.#own?.label === '') this.run.watch.root.list();
+    return this.#own?.label ?? this.anchor?.member.label ?? 'A stage';
   }
 
   /** What `tune` has set for the stages of this name and place. */
@@ -278,10 +315,18 @@ export class Member {
     return this.#own?.row.tuned ?? {};
   }
 
-  /** Counts a record that was given up on. */
-  noteFailure(error: unknown): void {
+  /** Counts a record that was given up on. Unless that fails the run, it is a dead letter. */
+  noteFailure(error: unknown, value: unknown, onError: unknown): void {
+    const stage = this.label;
     this.counters.failed++;
-    if (this.#own) this.run.watch.noteError(this.#own, error);
+    if (this.#own) this.run.watch.noteError(stage, error, { value });
+    if (onError === 'fail') this.blame(error);
+    else this.run.tell({ type: 'dead-letter', stage, error, value });
+  }
+
+  /** Says that an error on its way to the end of the run began here, unless it is known already. */
+  blame(error: unknown, isBefore = false): void {
+    this.run.watch.blame(error, this.#own && this, isBefore);
   }
 
   join(anchor: Anchor | undefined): void {
@@ -295,7 +340,8 @@ export class Member {
     if (anchor?.branch) this.#branches = [...this.#branches, anchor.branch];
     for (const { members } of this.#branches) members.add(this);
     if (this.name !== undefined) {
-      this.#own = this.#place.feeder(this.name, anchor?.isInner ?? false, sampler.addRow);
+      const operator = making.operator < this.run.watch.bornAt ? making.operator : undefined;
+      this.#own = this.#place.feeder(this.name, anchor?.isInner ?? false, sampler.addRow, operator);
       this.#own.row.add(this.watched);
       this.#place = this.#own;
       this.meter = this.#own.row.meter;
@@ -304,6 +350,7 @@ export class Member {
   }
 
   leave(): void {
+    this.outage.forget();
     this.#own?.row.retire(this.watched);
     for (const { members } of this.#branches) members.delete(this);
     this.run.remove(this);

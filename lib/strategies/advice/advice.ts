@@ -18,7 +18,7 @@ interface Case {
 
 type Advice = Pick<Diagnosis, 'advice' | 'key' | 'settings'>;
 
-const percent = (share: number): string => `${Math.round(100 * Math.min(share, 1))}%`;
+export const percent = (share: number): string => `${Math.round(100 * Math.min(share, 1))}%`;
 
 /** Not by an import, which a browser's bundle could not follow. */
 function spareCores(): number {
@@ -34,6 +34,8 @@ export function forSaturated(found: Case): Advice {
   const slots = now === 1 ? 'its one slot' : `its ${now} slots`;
   const seen = `${stage.name} keeps ${slots} busy ${percent(stage.busy)} of the time${doubtIn(found)}.`;
   const until = next ? `; beyond that, ${next} is the limit` : '';
+  if (stage.keepsOrder)
+    return { advice: `${seen} ${terms.addKeyedSlots(stage.kind, concurrency)}.` };
   if (stage.settings.concurrency !== undefined && !nature) {
     const advice = `${seen} Raise its concurrency to ${concurrency}${until}.`;
     return { advice, settings: { concurrency } };

@@ -1,12 +1,14 @@
-import type { Diagnosis, RunStats, StageStats } from '../../kernel/meters/stats.js';
+import type { RunStats, StageStats } from '../../kernel/meters/stats.js';
 
 /** A share of time from here up counts as all of it. */
 const FULL = 0.85;
 /** A rate limit or a key that idles the slots this much would idle more slots too. */
 export const NOTABLE = 0.1;
 
+type Cause = 'saturated' | 'hot-key' | 'rate-limit' | 'source' | 'event-loop';
+
 interface Bottleneck {
-  readonly cause: Exclude<Diagnosis['cause'], 'commit'>;
+  readonly cause: Cause;
   /** A stock source has no row. */
   readonly stage: StageStats | undefined;
 }
@@ -88,7 +90,7 @@ function hasHotKey({ hotKey, concurrency }: StageStats): boolean {
   return hotKey !== undefined && hotKey.share >= Math.max(1 / concurrency, NOTABLE);
 }
 
-function causeIn(stage: StageStats): Exclude<Diagnosis['cause'], 'commit'> {
+function causeIn(stage: StageStats): Cause {
   const { limited, busy, cpu, concurrency } = stage;
   if (limited >= NOTABLE) return 'rate-limit';
   if (hasHotKey(stage)) return 'hot-key';

@@ -1,7 +1,6 @@
 import { wallTime } from '../../base/clock.js';
-import { describe, isObject } from '../../base/options.js';
+import { nameOfRecord } from '../../base/reason.js';
 import type { Diagnosis, RunStats } from '../../kernel/meters/stats.js';
-import type { SlowItem } from '../../kernel/meters/watched.js';
 import type { Watch } from '../../kernel/runs/watch.js';
 
 const SLOW_MS = 1000;
@@ -24,16 +23,7 @@ export function forCommit(stats: RunStats, watch: Watch): Diagnosis | undefined 
   const heldMs = wallTime() - since;
   if (heldMs < Math.max(SLOW_MS, TIMES_USUAL * usualMs)) return undefined;
   const advice =
-    `${nameOf(oldest)} has been in ${name} for ${Math.round(heldMs / 1000)} s, and the next commit ` +
+    `${nameOfRecord(value, key).replace(/^./, (first) => first.toUpperCase())} has been in ${name} for ${Math.round(heldMs / 1000)} s, and the next commit ` +
     'waits for it. Nothing is acknowledged meanwhile. Give the stage a timeoutMs and an onError.';
   return { stage: name, cause: 'commit', advice, record: value, ...(key !== undefined && { key }) };
-}
-
-/** Advice is shown and logged, so it has none of the record's other fields. */
-function nameOf({ value, key }: SlowItem): string {
-  if (Array.isArray(value)) return `A batch of ${value.length}`;
-  const id = isObject(value) ? value.id : value;
-  const ofKey = key === undefined ? '' : ` of key ${describe(key)}`;
-  const hasId = typeof id === 'string' || typeof id === 'number' || typeof id === 'bigint';
-  return hasId ? `The record ${describe(id)}${ofKey}` : `A record${ofKey}`;
 }

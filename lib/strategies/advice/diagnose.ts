@@ -13,6 +13,7 @@ import {
 import { bottleneckOf } from './bottleneck.js';
 import { forCommit } from './commit.js';
 import type { Terms } from './terms.js';
+import { forAcknowledgements, forOutage, forPartitions } from './waiting.js';
 
 const TOO_SOON = 'The run has only just been changed, so it is too soon for advice.';
 const MIXED =
@@ -29,7 +30,8 @@ const ADVISERS = {
 export const adviserIn =
   (terms: Terms): Adviser =>
   (stats, watch, isPaused) => {
-    const found = (isPaused ? undefined : forCommit(stats, watch)) ?? diagnose(stats, watch, terms);
+    const now = isPaused ? undefined : (forOutage(watch) ?? forCommit(stats, watch));
+    const found = now ?? diagnose(stats, watch, terms);
     return isPaused ? { ...found, advice: `Before the pause: ${found.advice}` } : found;
   };
 
@@ -39,6 +41,8 @@ function diagnose(stats: RunStats, watch: Watch, terms: Terms): Diagnosis {
   if (cause === 'source' && fullOperator && (stage?.blocked ?? 0) >= 0.5) {
     return { stage: fullOperator.name, cause: 'saturated', ...forStockOperator(fullOperator) };
   }
+  const waiting = cause === 'source' && (forAcknowledgements(stage) ?? forPartitions(stage));
+  if (waiting) return waiting;
   const name = stage?.name ?? 'source';
   // A value worked out from the old shares and the new settings would repeat the step just made.
   if (watch.unsettled.has(stats.stages)) return { stage: name, cause, advice: TOO_SOON };

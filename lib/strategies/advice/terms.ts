@@ -13,6 +13,8 @@ export interface Terms {
   readonly moveToWorkers: (count: number) => string;
   /** How to give more slots to a stage that has one. */
   readonly addSlots: (stage: string, slots: number) => string;
+  /** The same where its records have an order. */
+  readonly addKeyedSlots: (kind: string, slots: number) => string;
 }
 
 export const LIBRARY_TERMS: Terms = {
@@ -28,4 +30,9 @@ export const LIBRARY_TERMS: Terms = {
   moveToWorkers: (count) => `Move that work into workers() with count: ${count}`,
   addSlots: (_stage, slots) =>
     `Use parallel with concurrency: ${slots} in its place, with ordered: true if order matters`,
+  addKeyedSlots: (kind, slots) =>
+    `More slots alone would break the order of its records. Restart it with concurrency: ${slots} and ` +
+    (kind === 'sink'
+      ? "a key, which keeps each key's order"
+      : 'ordered: true, or as a shard by key'),
 };

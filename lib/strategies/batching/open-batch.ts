@@ -20,7 +20,8 @@ export class OpenBatch<T> {
   weight = 0;
   readonly #receipts: Receipt[] = [];
   /** Of each element, in a run that has commits. */
-  readonly #partitions: Receipt['partitions'][] = [];
+  /** Those of its elements that have partitions or traces. */
+  readonly #origins: Pick<Receipt, 'partitions' | 'traces'>[] = [];
   readonly #subscription = new Subscription();
   readonly #idleMs: number | undefined;
   #input: Subscriber<T> | undefined;
@@ -43,8 +44,8 @@ export class OpenBatch<T> {
   }
 
   add(element: T, receipt: Receipt | undefined): void {
-    if (receipt !== undefined && receipt.partitions.length > 0)
-      this.#partitions.push(receipt.partitions);
+    if (receipt !== undefined && receipt.partitions.length + receipt.traces.length > 0)
+      this.#origins.push(receipt);
     // The records of one delivery share a receipt, and one claim is enough for all of them.
     if (receipt && receipt === this.#receipts.at(-1)) receipt.release();
     else if (receipt) this.#receipts.push(receipt);
@@ -52,14 +53,16 @@ export class OpenBatch<T> {
     this.#input?.next(element);
   }
 
-  /** Lets `unbatch` give each element its own partition back, so that none moves the time of another. */
+  /** Lets `unbatch` give each element its own partition and trace back, so that none moves the time of another. */
   keepingPartitions(elements: readonly T[], receipt: Receipt | undefined): Receipt | undefined {
-    const isMixed = receipt !== undefined && receipt.partitions.length > 1;
-    if (!isMixed || this.#partitions.length !== elements.length) return receipt;
+    const isMixed =
+      receipt !== undefined && Math.max(receipt.partitions.length, receipt.traces.length) > 1;
+    if (!isMixed || this.#origins.length !== elements.length) return receipt;
     const slices = elements.map((element, at) => ({
       records: [element],
       offset: 0,
-      partitions: this.#partitions[at],
+      partitions: this.#origins[at]?.partitions,
+      traces: this.#origins[at]?.traces,
       onFinished: undefined,
     }));
     return splittable(elements, slices, receipt);

@@ -188,7 +188,7 @@ export class QueueStage<T> extends Stage<T, T> {
     const { onError = 'fail' } = this.#options;
     if (this.#deadLettering) return false;
     const error = makeError();
-    this.outlet.member.noteFailure(error);
+    this.outlet.member.noteFailure(error, item.value, onError);
     if (onError === 'fail') throw error;
     this.#withdrawOffer(item);
     if (onError === 'skip') {

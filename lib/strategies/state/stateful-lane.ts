@@ -193,4 +193,8 @@ class StateAttempt<S> implements StateContext<S> {
   get signal(): AbortSignal {
     return this.#context.signal;
   }
+
+  get traceparent(): string | undefined {
+    return this.#context.traceparent;
+  }
 }

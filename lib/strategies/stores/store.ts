@@ -1,5 +1,5 @@
 import { text, whole, type Rule } from '../../base/options.js';
-import type { RunStore } from '../../kernel/flow/start.js';
+import type { RunStore } from '../../kernel/flow/run-options.js';
 import type { Backend } from './backend.js';
 
 /** Where a run or a stage keeps its state. For `shard`, each key has a value of type `S`. */

@@ -181,7 +181,7 @@ export abstract class KeyedStage<T, R, P extends Plan> extends Stage<T, R> imple
 
   protected reject(value: T, error: unknown): void {
     const { onError = 'fail' } = this.#options;
-    this.outlet.member.noteFailure(error);
+    this.outlet.member.noteFailure(error, value, onError);
     this.#hasFailed = onError === 'fail';
     if (onError === 'fail') throw error;
     if (onError === 'skip') return;

@@ -1,7 +1,7 @@
 import { either, callable, milliseconds, oneOf, whole, type Rules } from '../../base/options.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import { stageRules, type StageOptions } from '../../kernel/flow/stage.js';
-import { storeRule, type RunStore } from '../../kernel/flow/start.js';
+import { storeRule, type RunStore } from '../../kernel/flow/run-options.js';
 
 /** A century, which keeps every sum of times a safe integer. */
 export const LONGEST_SPAN_MS = 100 * 365 * 24 * 3_600_000;

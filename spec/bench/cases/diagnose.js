@@ -3,7 +3,7 @@ import { discard, start } from 'rx-sluice';
 import { finished, isRight, planted } from '../../support/planted.js';
 
 const FIRST_SEED = Number(process.env.SEED ?? 5000);
-const PIPELINES = 60;
+const PIPELINES = 108;
 const AT_ONCE = 6;
 
 function spin(ms) {
@@ -17,7 +17,10 @@ async function finishedIn(ms, handle) {
 }
 
 async function trial(plant) {
-  const handle = start(plant.pipeline.pipe(discard()));
+  const handle = start(plant.pipeline.pipe(discard()), {
+    ...plant.options,
+    onEvent: () => undefined,
+  });
   await sleep(600);
   const before = await finishedIn(1000, handle);
   const found = handle.diagnose();

@@ -3,7 +3,7 @@ import type { ZodType } from 'zod';
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
 import type { SinkOptions } from '../../../io/connector/sink.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
-import type { RunStore } from '../../../kernel/flow/start.js';
+import type { RunStore } from '../../../kernel/flow/run-options.js';
 import type { BlockContext } from './context.js';
 
 /** What a step makes of a record: one, several, `undefined` to filter it out, or a rejection. */

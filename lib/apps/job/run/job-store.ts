@@ -1,7 +1,7 @@
 import { tap } from 'rxjs';
 import { SluiceError } from '../../../base/errors.js';
 import { digits } from '../../../base/options.js';
-import type { RunStore } from '../../../kernel/flow/start.js';
+import type { RunStore } from '../../../kernel/flow/run-options.js';
 import type { Run } from '../../../kernel/runs/run.js';
 import type { SourceAccount } from '../../../strategies/commits/account.js';
 import { Commits } from '../../../strategies/commits/commits.js';

@@ -22,7 +22,7 @@ export class JobPlan {
   readonly replacements: Labelled<Replacing>[] = [];
   deadLetter: Labelled<WriterPlan> | undefined;
   /** The run of its steps, once they have begun. */
-  run: Pick<Run, 'isEndless' | 'fail'> | undefined;
+  run: Run | undefined;
   /** Set if the job has a store. */
   storePlace: StorePlace | undefined;
   readonly #labels = new Set<string>();
@@ -141,7 +141,7 @@ export class JobPlan {
       throw errorAt([...base, ...path], problem);
     };
     const [{ log }, resource] = [this, this.resources.get];
-    const outage = new Outage(label, () => this);
+    const outage = new Outage(label, () => this.run ?? this);
     const inputResumes = this.passesOverOld ? true : undefined;
     return blockContext({
       job: facts,

@@ -1,12 +1,8 @@
 import { EMPTY, identity, pipe, type OperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
-import {
-  launch,
-  type DrainOptions,
-  type RunHandle,
-  type RunOptions,
-} from '../../../kernel/flow/start.js';
+import { launch, type DrainOptions, type RunHandle } from '../../../kernel/flow/start.js';
+import type { RunOptions } from '../../../kernel/flow/run-options.js';
 import type { RunStats } from '../../../kernel/meters/stats.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
 import {

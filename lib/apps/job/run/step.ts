@@ -5,7 +5,7 @@ import { shard } from '../../../../operators/shard.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { wallTime } from '../../../base/clock.js';
 import type { JobRecord } from '../../../config/records/record.js';
-import type { RunStore } from '../../../kernel/flow/start.js';
+import type { RunStore } from '../../../kernel/flow/run-options.js';
 import { SINGLY } from '../../../io/connector/sink.js';
 import { atAnyPace, roomFor } from '../../../kernel/flow/room.js';
 import { stageOperator } from '../../../kernel/flow/stage.js';

@@ -1,7 +1,7 @@
 // Where a job's store is, and whether the job can be exact with it.
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
-import type { RunStore } from '../../../kernel/flow/start.js';
+import type { RunStore } from '../../../kernel/flow/run-options.js';
 import { shortened, tagOf } from '../../../strategies/stores/format.js';
 import type { BlockContext } from '../model/context.js';
 import type { JobDefinition, StepUse } from '../model/definition.js';

@@ -16,4 +16,6 @@ export const JOB_TERMS: Terms = {
     stage === 'lockstep'
       ? 'Set mode: overlap, so that the steps work at once'
       : `Give the step concurrency: ${slots}, with ordered or shard_by if order matters`,
+  addKeyedSlots: (_kind, slots) =>
+    `More slots alone would break the order of its records. Give the step concurrency: ${slots} and shard_by`,
 };

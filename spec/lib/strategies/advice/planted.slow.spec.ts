@@ -1,5 +1,6 @@
 import { discard, start } from 'rx-sluice';
 import { expect, it } from 'vitest';
+import { silentLog } from '../../../../lib/base/log.js';
 import { useBlockingClock } from '../../../support/blocking-clock.js';
 import { upTo } from '../../../support/flow.js';
 import { finished, isRight, planted } from '../../../support/planted.js';
@@ -12,12 +13,12 @@ async function finishedInASecond(handle, clock) {
   return finished(handle) - before;
 }
 
-it('names the planted cause in 95% of 60 random pipelines, and its settings speed them up', async () => {
+it('names the planted cause in 95% of 108 random pipelines, and its settings speed them up', async () => {
   const clock = useBlockingClock();
   const [missed, gains] = [[], []];
-  for (const seed of upTo(60).map((at) => FIRST_SEED + at)) {
+  for (const seed of upTo(108).map((at) => FIRST_SEED + at)) {
     const plant = planted(seed, clock);
-    const handle = start(plant.pipeline.pipe(discard()));
+    const handle = start(plant.pipeline.pipe(discard()), { ...plant.options, log: silentLog });
     await clock.pass(600);
     const before = await finishedInASecond(handle, clock);
     const found = handle.diagnose();
@@ -29,7 +30,7 @@ it('names the planted cause in 95% of 60 random pipelines, and its settings spee
     }
     handle.abort();
   }
-  expect(missed.length, missed.join('\n')).toBeLessThanOrEqual(3);
+  expect(missed.length, missed.join('\n')).toBeLessThanOrEqual(5);
   expect(gains.length).toBeGreaterThan(5);
   expect(Math.min(...gains)).toBeGreaterThan(1.1);
 });
