@@ -58,16 +58,16 @@ export function tune(watch: Watch, stageName: string, settings: Tuning): void {
         `tune: the ${name} of ${stageName} cannot be tuned. It takes ${others}.`,
       );
     }
-    if (name === 'concurrency' && value > 1 && isPromised) {
-      throw new OptionError(
-        `tune: more slots in ${stageName} would break the order that an earlier stage keeps. ` +
-          'Restart it with a key, or as a shard, and with that concurrency.',
-      );
-    }
     if (knob.most && value > knob.most.value) {
       const { value: most, because } = knob.most;
       throw new OptionError(
         `tune: ${stageName} takes a ${name} of ${most} at most, since ${because}.`,
+      );
+    }
+    if (name === 'concurrency' && value > 1 && isPromised) {
+      throw new OptionError(
+        `tune: more slots in ${stageName} would break the order that an earlier stage keeps. ` +
+          'Restart it with a key, or as a shard, and with that concurrency.',
       );
     }
   }

@@ -141,12 +141,8 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
     const isSink = this.outlet.member.watched.kind === 'sink';
     if (this.#isOrdered && !isSink) return 'promises';
     if (this.#slots.most > 1) return this.#isOrdered ? undefined : 'drops';
-    const { concurrency } = this.counters;
-    return this.#slots.knob() && concurrency === 1
-      ? 'needs'
-      : concurrency > 1
-        ? 'drops'
-        : undefined;
+    if (this.counters.concurrency > 1) return 'drops';
+    return this.#slots.knob() && (isSink ? 'needs' : 'keeps');
   }
 
   knobs(): Knobs {

@@ -1,10 +1,10 @@
 import type { Listed } from './place.js';
 
 /**
- * What a stage does to the order of its records: it `promises` one, as `shard` does, `drops` it, or
- * `needs` its one slot to keep it. Any other passes on the order that it gets.
+ * What a stage does to the order of its records: it `promises` one, as `shard` does, `drops` it, `needs` its one
+ * slot to keep it, or `keeps` it only by having one, as `parallel` does. Any other passes on the order that it gets.
  */
-export type OrderRole = 'promises' | 'drops' | 'needs';
+export type OrderRole = 'promises' | 'drops' | 'needs' | 'keeps';
 
 /** A source's order is `given`. */
 export type Order = 'promised' | 'given';
@@ -17,7 +17,8 @@ export function ordersAtStake(rows: readonly Listed[]): Map<string, Order> {
     const orders = inputs.length > 0 ? inputs.map((input) => after.get(input)) : ['given' as const];
     const order = orders.includes('promised') ? 'promised' : orders.find(Boolean);
     const role = row.orderRole;
-    if (role === 'needs' && order) atStake.set(name, order);
+    if (order && (role === 'needs' || (role === 'keeps' && order === 'promised')))
+      atStake.set(name, order);
     after.set(name, role === 'promises' ? 'promised' : role === 'drops' ? undefined : order);
   }
   return atStake;

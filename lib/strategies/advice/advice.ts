@@ -27,7 +27,7 @@ function spareCores(): number {
 }
 
 export function forSaturated(found: Case): Advice {
-  const { stage, stats, nature, allowances } = found;
+  const { stage, stats, nature, allowances, terms } = found;
   const { growth, next } = headroomFor(stage, stats, allowances);
   const now = stage.settings.concurrency ?? (nature ? stage.concurrency : 1);
   const concurrency = Math.min(Math.ceil(now * growth), MOST_CONCURRENCY);

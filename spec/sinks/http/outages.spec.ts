@@ -14,7 +14,7 @@ describe('behind an endless source', () => {
     const [stored, rejected, keys] = [[], [], new Set()];
     const { url } = await endpoint(({ body, number, headers }, response) => {
       const records = [JSON.parse(body)].flat();
-      const status = answer(records, number, response);
+      const status = answer(records, number, response, warn);
       if (status === 200) stored.push(...records);
       keys.add(headers['idempotency-key']);
       return status;
@@ -74,7 +74,7 @@ describe('behind an endless source', () => {
   });
 
   it('waits for the only record, under one key, and says so', async () => {
-    const answer = (_, number) => (number < 20 ? 500 : 200);
+    const answer = (_, number, response, warn) => (number < 20 || !warn.mock.lastCall ? 500 : 200);
     const { keys, warn, ...outcome } = await outcomeOf([{ id: 1 }], answer);
     expect(outcome).toEqual({ status: 'done', stored: [{ id: 1 }], rejected: [] });
     expect(keys.size).toBe(1);

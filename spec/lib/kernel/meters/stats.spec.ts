@@ -170,7 +170,10 @@ it('keeps the last 20 errors, with their stage', async () => {
     onError: 'skip',
   });
   const { errors } = await play(pull(upTo(25)).pipe(failing));
-  expect([errors.length, errors[0]]).toEqual([20, { stage: 'vet', at: 0, message: 'bad 5' }]);
+  expect([errors.length, errors[0]]).toEqual([
+    20,
+    { stage: 'vet', at: 0, message: 'bad 5', record: 'the record 5' },
+  ]);
 });
 
 it('says what feeds each stage, through branches and inside handlers', async () => {
