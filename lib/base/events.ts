@@ -12,7 +12,13 @@ export type Happening = { readonly stage: string } & (
   /** An attempt has worked, after an outage. */
   | { readonly type: 'recovery'; readonly afterMs: number }
   /** A record was given up on, and is skipped or goes to `onError`. */
-  | { readonly type: 'dead-letter'; readonly error: unknown; readonly value: unknown }
+  | {
+      readonly type: 'dead-letter';
+      readonly error: unknown;
+      readonly value: unknown;
+      /** Only in a job: where the record was in the input, or else its `id`. */
+      readonly record?: string;
+    }
   /** The error that ends the run. */
   | { readonly type: 'failure'; readonly error: unknown }
 );

@@ -49,6 +49,9 @@ const loadRules = {
 const startRules = {
   signal: runRules.signal,
   drainTimeoutMs: runRules.drainTimeoutMs,
+  drainOn: runRules.drainOn,
+  onEvent: runRules.onEvent,
+  tracer: runRules.tracer,
   scheduler: schedulerRule,
   isEphemeral: flag,
   startOver: flag,

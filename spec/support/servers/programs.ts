@@ -29,6 +29,7 @@ const PACKAGES = {
   'kube-scheduler': { conda: 'kubernetes-server', folder: 'kube-apiserver' },
   openssl: { conda: 'openssl', debian: 'openssl' },
   mlr: { debian: 'miller' },
+  promtool: { debian: 'prometheus' },
   chromium: { debian: 'chromium' },
   'node-22': { conda: 'nodejs=22', file: 'node' },
   'node-24': { conda: 'nodejs=24', file: 'node' },

@@ -1,6 +1,7 @@
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
 import type { Outcome, Transform } from '../model/block.js';
 import { StepError } from '../model/errors.js';
+import { numberAt, numbersOf } from './places.js';
 
 /** What a step made of a batch. */
 export interface Sorted {
@@ -35,6 +36,7 @@ function sort(batch: readonly JobRecord[], outcomes: readonly Outcome[]): Sorted
   }
   const records: JobRecord[] = [];
   const rejected: Sorted['rejected'] = [];
+  const [given, numbers] = [numbersOf.get(batch), [] as number[]];
   let filtered = 0;
   for (let at = 0; at < outcomes.length; at++) {
     const outcome = outcomes[at];
@@ -43,6 +45,8 @@ function sort(batch: readonly JobRecord[], outcomes: readonly Outcome[]): Sorted
     else if (!Array.isArray(outcome)) records.push(outcome as JobRecord);
     else if (outcome.length === 0) filtered++;
     else for (const record of outcome as JobRecord[]) records.push(record);
+    if (given) while (numbers.length < records.length) numbers.push(numberAt(given, at));
   }
+  if (given) numbersOf.set(records, numbers);
   return { records, filtered, rejected };
 }

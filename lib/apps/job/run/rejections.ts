@@ -1,8 +1,11 @@
 import { of } from 'rxjs';
 import { run } from '../../../../sinks/run.js';
+import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
+import { reasonOf } from '../../../base/reason.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
+import type { RecentError } from '../../../kernel/meters/stats.js';
 import type { WriterPlan } from '../model/block.js';
 import { StepError } from '../model/errors.js';
 import { LetterFile } from './letter-file.js';
@@ -12,6 +15,7 @@ import { within } from './step-parts.js';
 
 export type Keep = (letter: DeadLetter<unknown>) => Promise<void>;
 
+const MOST_RECENT = 20;
 const CURE = 'Give the job a dead_letter, or set error_handling.';
 
 /** Does with a run's rejected records what its job says. */
@@ -22,6 +26,7 @@ export class Rejections {
   late = 0;
   /** For a job that says nothing of them, and for late ones under `abort`. */
   readonly file: LetterFile | undefined;
+  readonly recent: RecentError[] = [];
   #keep: Keep | undefined;
 
   constructor(
@@ -36,17 +41,21 @@ export class Rejections {
     return (this.job.deadLetter ?? this.file) !== undefined;
   }
 
-  /** The record may be acknowledged once this resolves. */
-  async take(letter: DeadLetter<unknown>, { isLate = false } = {}): Promise<void> {
+  /** `record` says which it is. It may be acknowledged once this resolves. */
+  async take(letter: DeadLetter<unknown>, record: string, { isLate = false } = {}): Promise<void> {
     const { deadLetter, definition, log } = this.job;
-    const { stage, error } = letter;
-    const problem = `a record was rejected: ${messageOf(error).replace(`${stage}: `, '')}`;
+    const { stage, error, value } = letter;
+    const message = reasonOf(error).replace(`${stage}: `, '');
+    const problem = `a record was rejected: ${message}`;
+    if (this.recent.push({ stage, at: wallTime(), message, record }) > MOST_RECENT)
+      this.recent.shift();
     if (isLate) this.late++;
     // A late record would be late in the next run too, and fail that as well.
     if (!deadLetter && definition.options.error_handling === 'abort' && !isLate) {
       throw new StepError(stage, error, problem);
     }
-    log.warn(`${stage}: ${problem}`);
+    const isLogged = this.job.run?.tell({ type: 'dead-letter', stage, error, value, record });
+    if (!isLogged) log.warn(`${stage}: ${problem}`);
     if (!this.keepsLetters) return;
     try {
       if (deadLetter) await (this.#keep ??= keeperOf(deadLetter, this.job))(letter);

@@ -1,9 +1,10 @@
-import { EMPTY, identity, pipe, type OperatorFunction } from 'rxjs';
+import { EMPTY, identity, pipe, tap, type OperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
+import type { RunEvent } from '../../../base/events.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { launch, type DrainOptions, type RunHandle } from '../../../kernel/flow/start.js';
 import type { RunOptions } from '../../../kernel/flow/run-options.js';
-import type { RunStats } from '../../../kernel/meters/stats.js';
+import type { RecentError, RunStats } from '../../../kernel/meters/stats.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
 import {
   createScheduler,
@@ -13,10 +14,11 @@ import { StepError } from '../model/errors.js';
 import { checkTurnsWithStore, checkWithoutDisk } from './store-conflicts.js';
 import type { JobStore } from './job-store.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
+import { numbersOf } from './places.js';
 import type { JobPlan } from './plan.js';
 import { Rejections } from './rejections.js';
 import { atEnd, replaceAll } from './replacing.js';
-import { counting, withRun, type Batches } from './step-parts.js';
+import { withRun, type Batches } from './step-parts.js';
 import { operatorOf } from './step.js';
 import { Tallies } from './tallies.js';
 import type { StepCounts } from './tally.js';
@@ -25,7 +27,13 @@ import { turnByTurn } from './turn-stage.js';
 import { admitterFor, inTurns } from './turns.js';
 import { hasRejectedAll, outcomeOf, type JobOutcome } from './verdict.js';
 
-export interface JobRunOptions extends Pick<RunOptions, 'signal' | 'drainTimeoutMs'> {
+/** An option of the command's: its `onEvent` logs each event, which so needs no line of its own. */
+export const LOGS_EVENTS = Symbol('logs events');
+
+export interface JobRunOptions extends Pick<
+  RunOptions,
+  'signal' | 'drainTimeoutMs' | 'drainOn' | 'onEvent' | 'tracer'
+> {
   /** Each batch of the input waits for its slots. Without one, the job has slots to itself. */
   readonly scheduler?: PartitionScheduler;
   /**
@@ -45,6 +53,8 @@ export interface JobProgress {
   readonly fraction: number | undefined;
   /** The input, and then each step. */
   readonly steps: readonly StepCounts[];
+  /** The last 20, oldest first. */
+  readonly rejections: readonly RecentError[];
 }
 
 /** A running job. Its `done` also waits until the job's connections are closed. */
@@ -58,7 +68,7 @@ export interface JobRun extends RunHandle {
 }
 
 export async function startJob(job: JobPlan, options: JobRunOptions): Promise<JobRun> {
-  const { scheduler, isEphemeral = false, startOver = false, ...runOptions } = options;
+  const { scheduler, isEphemeral = false, startOver = false, onEvent, ...runOptions } = options;
   const { deadLetter, input, steps } = job;
   const rejections = new Rejections(job, isEphemeral);
   const tallies = new Tallies(job, rejections);
@@ -93,7 +103,11 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const records = store?.skipsInput ? EMPTY : input.plan.read(reading, isLosingAll);
   const count = withRun((run) => {
     job.run = run;
-    const counted = counting<JobRecord>((read) => (tallies.input.emitted += read));
+    if (LOGS_EVENTS in options) run.listener &&= { ...run.listener, hasLog: false };
+    const counted = tap((batch: JobRecord[]) => {
+      numbersOf.set(batch, tallies.input.emitted + 1);
+      tallies.input.emitted += batch.length;
+    });
     return store ? pipe(counted, store.atInput(run)) : counted;
   });
   const replace = async (signal: AbortSignal): Promise<void> => {
@@ -106,7 +120,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const { name } = job.definition.facts;
   const handle = launch(
     records.pipe(count, work, ending, store?.atEnd ?? identity),
-    { ...runOptions, name, log: job.log, state: store?.home },
+    { ...runOptions, name, log: job.log, state: store?.home, onEvent: onEvent && once(onEvent) },
     adviserIn(JOB_TERMS),
   );
   tallies.stats = handle.stats;
@@ -141,10 +155,17 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
       read: tallies.input.emitted,
       fraction: input.plan.progress?.(),
       steps: tallies.counts(),
+      rejections: [...rejections.recent],
     }),
     outcome,
   };
 }
+
+/** The job tells of every rejection, and a stage of some of them too, without their `record`. */
+const once =
+  (onEvent: (event: RunEvent) => unknown) =>
+  (event: RunEvent): unknown =>
+    event.type === 'dead-letter' && event.record === undefined ? undefined : onEvent(event);
 
 /** The steps, behind what lets the input into them if the job is in lockstep or on a scheduler. */
 function admitted(

@@ -1,4 +1,4 @@
-import { defer, identity, map, pipe } from 'rxjs';
+import { defer, identity, map, pipe, tap } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { sequential } from '../../../../operators/sequential.js';
 import { shard } from '../../../../operators/shard.js';
@@ -71,7 +71,10 @@ export function operatorOf(
   if (count) work = inWorkers(step, count, tally, job);
   else work = 'write' in plan ? writing(step, plan, tally) : transforming(step, plan, tally);
   return pipe(
-    counting((records) => (tally.received += records)),
+    tap((records) => {
+      tally.received += records.length;
+      tally.places.note(records);
+    }),
     step.use.step.buffer || (comeSingly(at, job) && wantsBatches(at, job))
       ? gathering(step)
       : identity,

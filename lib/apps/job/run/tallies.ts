@@ -1,5 +1,6 @@
 import type { RunStats } from '../../../kernel/meters/stats.js';
 import { optionsOf } from './store-place.js';
+import { placeInInput } from './places.js';
 import type { JobPlan } from './plan.js';
 import type { PlannedStep } from './planned.js';
 import type { Rejections } from './rejections.js';
@@ -20,7 +21,7 @@ export class Tallies {
     private readonly job: JobPlan,
     private readonly rejections: Rejections,
   ) {
-    this.input = new Tally(job.input.label, rejections);
+    this.input = new Tally(job.input.label, rejections, placeInInput);
     this.steps = job.steps.map((step) => ({ step, tally: new Tally(step.label, rejections) }));
     this.input.afterReject = () => {
       if (rejections.keepsLetters) this.#inputKept++;

@@ -4,6 +4,7 @@ import { TimeError } from '../../../strategies/time/event-time.js';
 import type { TransformPlan } from '../model/block.js';
 import { isStepError, StepError } from '../model/errors.js';
 import type { Sorted } from './outcomes.js';
+import { Places } from './places.js';
 import type { Keep, Rejections } from './rejections.js';
 
 /** What has become of a step's records. */
@@ -24,14 +25,17 @@ export class Tally implements StepCounts {
   /** Awaited once a rejected record is kept. */
   afterReject: (() => unknown) | undefined;
 
+  readonly places = new Places();
+
   constructor(
     readonly label: string,
     private readonly rejections: Rejections,
+    private readonly placeOf = (record: unknown) => this.places.of(record),
   ) {}
 
   readonly reject: Keep = async (letter) => {
     this.rejected++;
-    await this.rejections.take({ ...letter, stage: this.label });
+    await this.rejections.take({ ...letter, stage: this.label }, this.placeOf(letter.value));
     await this.afterReject?.();
   };
 
@@ -39,7 +43,8 @@ export class Tally implements StepCounts {
     const problem = `It is from ${new Date(time).toISOString()}, and its window has closed.`;
     const error = new TimeError(`${problem} A higher grace_ms would wait for it.`);
     this.rejected++;
-    return this.rejections.take({ value, error, stage: this.label, attempts: 1 }, { isLate: true });
+    const letter = { value, error, stage: this.label, attempts: 1 };
+    return this.rejections.take(letter, this.placeOf(value), { isLate: true });
   };
 
   /** The `onError` of a transform that takes one record at a time. */
