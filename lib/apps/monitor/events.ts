@@ -16,13 +16,20 @@ import { wallTime } from '../../base/clock.js';
 import { Refusal } from '../../io/http/reply.js';
 import type { Route } from '../../io/http/routes.js';
 import type { SchedulerStats } from '../../strategies/scheduler/stats.js';
-import { frameOf, type Board } from './model/board.js';
+import type { Board } from './model/board.js';
 import { isWatchOnly } from './model/extension.js';
-import { ACCESS_HEADER, type Frame, type SchedulerFrame } from './model/frame.js';
+import {
+  ACCESS_HEADER,
+  EVERY_MS,
+  POLL_HEADER,
+  type Frame,
+  type SchedulerFrame,
+} from './model/frame.js';
+import { frameOf } from './model/run-frame.js';
 
-const EVERY_MS = 500;
 const REST_MS = 400;
 const MOST_VIEWERS = 100;
+const MOST_STREAMS_FOR_PAGES = 3;
 const MOST_WAITING_SHOWN = 20;
 const LONGEST_KEY = 200;
 
@@ -39,6 +46,7 @@ export class Events {
   );
   #viewers = 0;
   #restsUntil = 0;
+  #latest = '';
 
   constructor(board: Board) {
     this.#board = board;
@@ -49,16 +57,19 @@ export class Events {
 
   readonly route: Route = {
     method: 'GET',
-    answer: (_, response, { isReadOnly }) => {
-      if (this.#viewers >= MOST_VIEWERS) {
+    answer: async ({ headers }, response, { isReadOnly }) => {
+      const isPoll = POLL_HEADER in headers && this.#viewers >= MOST_STREAMS_FOR_PAGES;
+      if (!isPoll && this.#viewers >= MOST_VIEWERS) {
         throw new Refusal(503, `The monitor takes ${MOST_VIEWERS} viewers at once.`);
       }
       response.writeHead(200, {
         'content-type': 'application/x-ndjson',
-        connection: 'close',
         [ACCESS_HEADER]: isReadOnly ? 'read' : 'change',
+        ...(isPoll ? { [POLL_HEADER]: 'yes' } : { connection: 'close' }),
       });
-      return this.sendTo(response);
+      // The streams keep that line fresh.
+      if (isPoll) response.end(this.#latest);
+      else await this.sendTo(response);
     },
   };
 
@@ -97,13 +108,13 @@ export class Events {
       extension: extension && this.#extensionComes,
       isLast,
     };
-    return `${JSON.stringify(frame, keysAsText)}\n`;
+    return (this.#latest = `${JSON.stringify(frame, keysAsText)}\n`);
   }
 }
 
 /** A key comes from a record, so it may be a bigint, or of any length. */
 const keysAsText = (name: string, value: unknown): unknown =>
-  name === 'key' ? String(value).slice(0, LONGEST_KEY) : value;
+  name === 'key' && value !== undefined ? String(value).slice(0, LONGEST_KEY) : value;
 
 const shortened = (stats: SchedulerStats): SchedulerFrame => ({
   ...stats,

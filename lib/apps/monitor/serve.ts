@@ -6,6 +6,15 @@ import { controlRoutes } from './controls.js';
 import { Events } from './events.js';
 import { metricsRoutes } from './metrics/prometheus.js';
 import { Board, boardRules, type BoardOptions, type Runs } from './model/board.js';
+import { probeRoutes, type Probe } from './probes.js';
+
+/** What the owner of a site adds to it. */
+interface Additions {
+  /** They override the site's own. */
+  readonly routes?: Routes;
+  /** Has a say in `/healthz` and `/readyz`. */
+  readonly probe?: () => Probe;
+}
 
 export interface MonitorOptions extends BoardOptions, SiteOptions {}
 
@@ -21,7 +30,7 @@ export interface Monitor {
 
 const rules: Rules<MonitorOptions> = { ...siteRules, ...boardRules };
 
-/** Serves a page that shows runs and can tune, pause and drain them, and `/metrics`. */
+/** Serves a page that shows runs and can tune, pause and drain them, `/metrics`, `/healthz` and `/readyz`. */
 export async function serveMonitor(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
   checkOptions('serveMonitor', options, rules);
   return openMonitor('serveMonitor', runs, options);
@@ -32,13 +41,14 @@ export async function openMonitor(
   owner: string,
   runs: Runs,
   options: MonitorOptions,
-  { routes }: { routes?: Routes } = {},
+  { routes, probe }: Additions = {},
 ): Promise<Monitor> {
   const board = new Board(owner, runs, options);
   const events = new Events(board);
   const { address, close } = await serveSite(owner, options, {
     ...(await assetRoutes(board.extension?.page)),
     ...metricsRoutes(board),
+    ...probeRoutes(board, probe),
     ...controlRoutes(board, events),
     '/events': events.route,
     ...board.extension?.routes,
@@ -54,7 +64,7 @@ export async function openMonitor(
   };
 }
 
-/** Serves `/metrics` for Prometheus, and nothing that could change a run. */
+/** Serves `/metrics` for Prometheus, `/healthz` and `/readyz`, and nothing that could change a run. */
 export async function serveMetrics(runs: Runs, options: MonitorOptions = {}): Promise<Monitor> {
   checkOptions('serveMetrics', options, rules);
   return openMetrics('serveMetrics', runs, options);
@@ -65,8 +75,13 @@ export async function openMetrics(
   owner: string,
   runs: Runs,
   options: MonitorOptions,
+  { routes, probe }: Additions = {},
 ): Promise<Monitor> {
   const board = new Board(owner, runs, options);
-  const { address, close } = await serveSite(owner, options, metricsRoutes(board));
+  const { address, close } = await serveSite(owner, options, {
+    ...metricsRoutes(board),
+    ...probeRoutes(board, probe),
+    ...routes,
+  });
   return { url: `${address.url}/metrics`, add: board.add, close };
 }

@@ -2,11 +2,15 @@
 import type { Diagnosis, Latency, RunStats, StageStats } from '../../../kernel/meters/stats.js';
 import type { PoolStats, SchedulerStats } from '../../../strategies/scheduler/stats.js';
 import type { JobProgress, StepCounts } from '../../job/index.js';
-import { frameOf, type Board } from '../model/board.js';
-import type { RunFrame } from '../model/frame.js';
+import { isJob, type Board } from '../model/board.js';
 import { each, metricsOf, type MetricSet, type Sample } from '../model/metric.js';
+import { diagnosisOf } from '../model/run-frame.js';
 
-type Run = RunFrame & { readonly progress: JobProgress | undefined };
+interface Run extends RunStats {
+  readonly diagnosis: Diagnosis | undefined;
+  readonly isReady: boolean;
+  readonly progress: JobProgress | undefined;
+}
 
 interface Reading {
   readonly runs: readonly Run[];
@@ -14,7 +18,12 @@ interface Reading {
 }
 
 function read({ entries, scheduler }: Board): Reading {
-  const runs = entries.map((entry) => ({ ...frameOf(entry), progress: entry.handle.progress?.() }));
+  const runs = entries.map(({ name, handle }) => {
+    const stats = handle.stats();
+    const progress = isJob(handle) ? handle.progress() : undefined;
+    const [diagnosis, isReady] = [diagnosisOf(handle, stats), handle.health().ready];
+    return { ...stats, name, diagnosis, isReady, progress };
+  });
   return { runs, scheduler: scheduler?.stats() };
 }
 
@@ -49,6 +58,18 @@ const latency = ({
 }): Sample[] | undefined =>
   latencyMs && each('statistic', ['mean', 'p50', 'p95', 'p99'], (name) => latencyMs[name] / 1000);
 
+function histogram({ latencyHistogram }: Pick<RunStats, 'latencyHistogram'>): Sample[] {
+  const { buckets, count, sumMs } = latencyHistogram;
+  // A timed call may stand for a fraction of others.
+  const bucket = (le: string, within: number): Sample => [{ le }, Math.round(within), 'bucket'];
+  return [
+    ...buckets.map((one) => bucket(String(Number((one.mostMs / 1000).toPrecision(3))), one.count)),
+    bucket('+Inf', count),
+    [{}, sumMs / 1000, 'sum'],
+    [{}, Math.round(count), 'count'],
+  ];
+}
+
 const inSeconds = (ms: number | undefined): number | undefined => ms && ms / 1000;
 
 const STATES: RunStats['state'][] = ['running', 'paused', 'draining', 'done', 'failed', 'aborted'];
@@ -59,6 +80,9 @@ const CAUSES: Diagnosis['cause'][] = [
   'source',
   'event-loop',
   'commit',
+  'outage',
+  'acknowledgements',
+  'partition',
 ];
 
 // prettier-ignore
@@ -68,6 +92,8 @@ const METRICS = [
   ofRun('gauge', 'sluice.run.bottleneck', '1 for the cause that holds the run back.',
     (run) => each('cause', CAUSES, (cause) => Number(cause === run.diagnosis?.cause))),
   ofRun('seconds', 'sluice.run.latency', 'Recent time from source to sink.', latency),
+  ofRun('histogram', 'sluice.run.duration', 'Time from source to sink.', histogram),
+  ofRun('gauge', 'sluice.run.ready', '1 while it runs and has no outage.', (run) => Number(run.isReady)),
   ofRun('seconds', 'sluice.run.oldest', 'Age of the oldest unfinished item.', (run) => run.oldestMs / 1000),
   ofRun('gauge', 'sluice.run.event_loop', 'Share of time that the event loop works.', (run) => run.eventLoop),
   ofRun('counter', 'sluice.run.commits', 'Commits that the store has confirmed.', (run) => run.commits?.count),
@@ -76,6 +102,8 @@ const METRICS = [
 
   ofStage('counter', 'sluice.stage.received', 'Items taken in.', (stage) => stage.received),
   ofStage('counter', 'sluice.stage.emitted', 'Items passed on.', (stage) => stage.emitted),
+  ofStage('counter', 'sluice.stage.records_in', 'Records taken in.', (stage) => stage.recordsIn),
+  ofStage('counter', 'sluice.stage.records_out', 'Records passed on.', (stage) => stage.recordsOut),
   ofStage('counter', 'sluice.stage.failed', 'Records given up on.', (stage) => stage.failed),
   ofStage('counter', 'sluice.stage.dropped', 'Items let go on purpose.', (stage) => stage.dropped),
   ofStage('counter', 'sluice.stage.retried', 'Attempts after the first.', (stage) => stage.retried),
@@ -86,7 +114,11 @@ const METRICS = [
   ofStage('gauge', 'sluice.stage.share', 'Recent share of time busy, blocked and starved.',
     (stage) => each('state', ['busy', 'blocked', 'starved'], (state) => stage[state])),
   ofStage('seconds', 'sluice.stage.latency', 'Recent time of one attempt, or one read.', latency),
+  ofStage('histogram', 'sluice.stage.duration', 'Time of one attempt, or one read.', histogram),
+  ofStage('gauge', 'sluice.stage.outage', '1 while all its attempts fail.', (stage) => Number(stage.outage !== undefined)),
   ofStage('gauge', 'sluice.stage.lag', 'Records that the broker has yet to deliver.', (stage) => stage.lag),
+  ofStage('gauge', 'sluice.stage.partition_lag', 'The lag of each partition that it reads.',
+    ({ lags = {} }) => Object.entries(lags).map(([partition, lag]) => [{ partition }, lag])),
   ofStage('seconds', 'sluice.stage.watermark', 'The watermark, since 1970.', (stage) => inSeconds(stage.watermark)),
   ofStage('gauge', 'sluice.stage.keys', 'Keys, windows or ids held.', (stage) => stage.keys),
   ofStage('counter', 'sluice.stage.late', 'Records that came too late.', (stage) => stage.late),

@@ -1,6 +1,6 @@
 import { checkOptions, having, required } from '../../../base/options.js';
 import { Board, boardRules, type BoardOptions, type Runs } from '../model/board.js';
-import { collect } from '../model/metric.js';
+import { collect, HISTOGRAM_PARTS, type Metric } from '../model/metric.js';
 import { metricSetsOf } from './catalog.js';
 
 interface InstrumentOptions {
@@ -37,6 +37,24 @@ const rules = {
   ...boardRules,
 };
 
+/**
+ * A `Meter`'s own histogram takes one call for each duration, and none that are already counted. So a
+ * histogram is three counters, as Prometheus has it.
+ */
+function instrumentsOf<Instrument>(
+  { name, kind, help: description }: Metric,
+  meter: Meter<Instrument>,
+): (readonly [string, Instrument])[] {
+  if (kind === 'histogram') {
+    return HISTOGRAM_PARTS.map((part) => {
+      const options = { description, unit: part === 'sum' ? 's' : '' };
+      return [`${name}.${part}`, meter.createObservableCounter(`${name}.${part}`, options)];
+    });
+  }
+  const create = kind === 'counter' ? 'createObservableCounter' : 'createObservableGauge';
+  return [[name, meter[create](name, { description, unit: kind === 'seconds' ? 's' : '' })]];
+}
+
 /** Reports runs to OpenTelemetry. The figures are taken only when its reader collects them. */
 export function observeMetrics<Instrument>(
   runs: Runs,
@@ -46,16 +64,16 @@ export function observeMetrics<Instrument>(
   const { meter } = options;
   const board = new Board('observeMetrics', runs, options);
   const sets = metricSetsOf(board);
-  const metrics = sets.flatMap((set) => set.metrics);
-  const instruments = metrics.map(({ name, kind, help }) => {
-    const create = kind === 'counter' ? 'createObservableCounter' : 'createObservableGauge';
-    return meter[create](name, { description: help, unit: kind === 'seconds' ? 's' : '' });
-  });
+  const named = new Map(
+    sets.flatMap((set) => set.metrics).flatMap((metric) => instrumentsOf(metric, meter)),
+  );
+  const instruments = [...named.values()];
 
   const observe: Collect<Instrument> = async (result) => {
-    for (const [metric, samples] of await collect(sets)) {
-      const instrument = instruments[metrics.indexOf(metric)] as Instrument;
-      for (const [labels, value] of samples) result.observe(instrument, value, labels);
+    for (const [{ name }, samples] of await collect(sets)) {
+      for (const [labels, value, part] of samples) {
+        result.observe(named.get(part ? `${name}.${part}` : name) as Instrument, value, labels);
+      }
     }
   };
   meter.addBatchObservableCallback(observe, instruments);

@@ -3,7 +3,7 @@ import type { Board } from '../model/board.js';
 import { collect, type Labels, type Metric, type Sample } from '../model/metric.js';
 import { metricSetsOf } from './catalog.js';
 
-const SUFFIXES = { counter: '_total', gauge: '', seconds: '_seconds' };
+const SUFFIXES = { counter: '_total', gauge: '', seconds: '_seconds', histogram: '_seconds' };
 
 const escaped = (value: string): string => value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n');
 
@@ -16,8 +16,10 @@ function labelsText(labels: Labels): string {
 function exposition([{ name: dotted, kind, help }, samples]: [Metric, readonly Sample[]]): string {
   if (samples.length === 0) return '';
   const name = dotted.replaceAll('.', '_') + SUFFIXES[kind];
-  const type = kind === 'counter' ? kind : 'gauge';
-  const rows = samples.map(([labels, value]) => `${name}${labelsText(labels)} ${value}\n`);
+  const type = kind === 'seconds' ? 'gauge' : kind;
+  const rows = samples.map(
+    ([labels, value, part]) => `${name}${part ? `_${part}` : ''}${labelsText(labels)} ${value}\n`,
+  );
   return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${rows.join('')}`;
 }
 

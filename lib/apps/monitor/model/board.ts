@@ -4,14 +4,8 @@ import type { RunHandle } from '../../../kernel/flow/start.js';
 import type { PartitionScheduler } from '../../../strategies/scheduler/scheduler.js';
 import { schedulerRule } from '../../../strategies/scheduler/settings.js';
 import type { JobRun } from '../../job/index.js';
-import {
-  extensionOf,
-  isWatchOnly,
-  serviceRule,
-  type Extension,
-  type ServedWorkflows,
-} from './extension.js';
-import { hasEnded, type RunFrame } from './frame.js';
+import { extensionOf, serviceRule, type Extension, type ServedWorkflows } from './extension.js';
+import { hasEnded } from './frame.js';
 
 /** A process that starts runs for ever must not keep them all. */
 const MOST_ENDED_RUNS = 20;
@@ -20,7 +14,7 @@ const MOST_RUNS = 1000;
 /** One run's handle, or several. */
 export type Runs = RunHandle | readonly RunHandle[];
 
-const runRule = having('a run', 'stats', 'diagnose');
+const runRule = having('a run', 'stats', 'diagnose', 'health');
 
 const runsRule: Rule = {
   takes: 'the handle that start() gives, or an array of them',
@@ -37,11 +31,11 @@ export interface BoardOptions {
 
 export const boardRules = { scheduler: schedulerRule, workflows: serviceRule };
 
-interface WatchedRun {
+export interface WatchedRun {
   readonly id: number;
   /** The run's name, with `#2`, `#3`, … if another has it. */
   readonly name: string;
-  readonly handle: RunHandle & Partial<Pick<JobRun, 'progress'>>;
+  readonly handle: RunHandle;
 }
 
 /**
@@ -87,10 +81,4 @@ export class Board {
   };
 }
 
-export function frameOf({ id, name, handle }: WatchedRun): RunFrame {
-  const stats = handle.stats();
-  const canBlame = (stats.state === 'running' || stats.state === 'done') && stats.stages.length > 0;
-  // The record itself is the user's data, and may have no JSON form.
-  const diagnosis = canBlame ? { ...handle.diagnose(), record: undefined } : undefined;
-  return { ...stats, id, name, diagnosis, isWatchOnly: isWatchOnly(handle) };
-}
+export const isJob = (handle: RunHandle): handle is JobRun => 'progress' in handle;

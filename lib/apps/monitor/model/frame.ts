@@ -1,13 +1,26 @@
 // What the server tells the page, and all that the two share.
-import type { Diagnosis, RunStats } from '../../../kernel/meters/stats.js';
+import type { Diagnosis, RunStats, StageOutage, StageStats } from '../../../kernel/meters/stats.js';
 
-export interface RunFrame extends RunStats {
+/** A stage of a pipeline, or the input or a step of a job. */
+export interface StageFrame extends Omit<StageStats, 'latencyHistogram'> {
+  /** Of batches, an estimate from their mean length. */
+  readonly queuedRecords: number;
+  /** Only of a job. */
+  readonly step?: { readonly filtered: number; readonly rejected: number };
+}
+
+export interface RunFrame extends Omit<RunStats, 'latencyHistogram' | 'stages'> {
   /** Unlike its name, this is never given to a later run. */
   readonly id: number;
+  readonly stages: readonly StageFrame[];
   /** Missing while nothing can be blamed, as in a pause. */
   readonly diagnosis: Diagnosis | undefined;
+  /** Also of the run's store, which is no stage. */
+  readonly outages: readonly (StageOutage & { readonly name: string })[];
   /** It is a service's own, so nobody may tune, pause or drain it. */
   readonly isWatchOnly: boolean;
+  /** Only of a job. `summary` says where its rejected records are. */
+  readonly job?: { readonly read: number; readonly rejected: number; readonly summary: string };
 }
 
 export interface BatchFrame {
@@ -51,6 +64,15 @@ export interface Frame {
 
 /** Of the event stream, whose lines all viewers share: `read` or `change`. */
 export const ACCESS_HEADER = 'sluice-access';
+
+/**
+ * A browser has six connections for all tabs of a site, and Pause needs one. So a page sends this,
+ * and beyond a few streams it is sent back, with one line: the page then asks again and again.
+ */
+export const POLL_HEADER = 'sluice-poll';
+
+/** How often figures are taken. */
+export const EVERY_MS = 500;
 
 export const hasEnded = ({ state }: Pick<RunStats, 'state'>): boolean =>
   state === 'done' || state === 'failed' || state === 'aborted';

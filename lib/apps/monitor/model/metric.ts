@@ -1,12 +1,17 @@
 // What a metric is, for Prometheus and OpenTelemetry alike.
 
 export type Labels = Readonly<Record<string, string>>;
-export type Sample = readonly [Labels, number];
+/** Those of a histogram each belong to one of its parts. */
+export type Sample = readonly [Labels, number, HistogramPart?];
+
+export const HISTOGRAM_PARTS = ['bucket', 'sum', 'count'] as const;
+export type HistogramPart = (typeof HISTOGRAM_PARTS)[number];
 
 export interface Metric<Reading = unknown> {
   /** As OpenTelemetry spells it. */
   readonly name: string;
-  readonly kind: 'counter' | 'gauge' | 'seconds';
+  /** The last two are in seconds. */
+  readonly kind: 'counter' | 'gauge' | 'seconds' | 'histogram';
   readonly help: string;
   samples(reading: Reading): readonly Sample[];
 }
@@ -34,7 +39,7 @@ export const metricsOf =
         const measured = measure(thing) ?? [];
         const samples: readonly Sample[] =
           typeof measured === 'number' ? [[{}, measured]] : measured;
-        return samples.map(([more, value]): Sample => [{ ...labels, ...more }, value]);
+        return samples.map(([more, value, part]): Sample => [{ ...labels, ...more }, value, part]);
       }),
   });
 

@@ -73,7 +73,7 @@ function optionsOf(series: readonly Line[], onAxis: Format, inLegend: Format): u
   };
 }
 
-const RATE = optionsOf([{ label: 'Items', tone: 'busy', fill: colour('wash') }], brief, rate);
+const RATE = optionsOf([{ label: 'Records', tone: 'busy', fill: colour('wash') }], brief, rate);
 const P50 = { label: 'p50', tone: 'busy' };
 const P99 = { label: 'p99', tone: 'tail', dash: [5, 3] };
 const LATENCY = optionsOf([P50, P99], duration, duration);

@@ -33,6 +33,8 @@ const calendar = new Intl.DateTimeFormat(undefined, {
 
 export const dayAndTime = (iso: string): string => calendar.format(new Date(iso));
 
+export const timeOfDay = (ms: number): string => new Date(ms).toLocaleTimeString();
+
 /** Windows count in UTC, and a watermark may be years back. */
 export const moment = (ms: number): string =>
   new Date(ms)

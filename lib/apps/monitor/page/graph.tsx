@@ -1,48 +1,70 @@
 import type { VNode } from 'preact';
-import { useMemo } from 'preact/hooks';
-import type { StageStats } from '../../../kernel/meters/stats.js';
-import type { RunFrame } from '../model/frame.js';
-import { count, percent, rate } from './format.js';
-import { layOut, type Box, type Layout } from './layout.js';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { StageFrame } from '../model/frame.js';
+import { brief, count, percent, rate } from './format.js';
+import type { SeenRun } from './history.js';
+import type { Box } from './layout.js';
 import { Canvas, Card, classes, placed } from './parts.js';
+import { layOutStages } from './stage-layout.js';
 
 const SHARES = ['busy', 'blocked', 'starved'] as const;
-const [HEIGHT, SOURCE_HEIGHT] = [104, 80];
-const [WIDE, NARROW] = [340, 270];
-
-/** Places stages from top to bottom, on narrower cards if some stand side by side. */
-function layOutStages(stages: readonly StageStats[]): Layout {
-  const feeders = new Set(stages.flatMap(({ inputs }) => inputs));
-  const edges = stages.flatMap(({ name, inputs, within }) => [
-    ...inputs.map((input) => ({ from: input, to: name, isDashed: false })),
-    // From the end of a pipeline to the stage whose handler returned it.
-    ...(within && !feeders.has(name) ? [{ from: name, to: within, isDashed: true }] : []),
-  ]);
-  const heightOf = ({ kind }: StageStats): number => (kind === 'source' ? SOURCE_HEIGHT : HEIGHT);
-  const nodesAt = (width: number) =>
-    stages.map((stage) => ({ name: stage.name, width, height: heightOf(stage) }));
-  const wide = layOut(nodesAt(WIDE), edges, 26);
-  return wide.width <= WIDE ? wide : layOut(nodesAt(NARROW), edges, 26);
-}
+/** What the card takes of its row, beside the graph. */
+const FRAME = 34;
+/** A graph that takes more of the row has it to itself. */
+const MOST_SHARE = 0.55;
 
 interface GraphProps {
-  readonly run: RunFrame;
+  readonly run: SeenRun;
   readonly selected: string | undefined;
   readonly onSelect: (stage: string) => void;
 }
 
-/** The pipeline, from its sources down to its sinks: each stage's queue, rate and use of time. */
-export function Graph({ run: { stages, diagnosis }, selected, onSelect }: GraphProps): VNode {
-  const shape = JSON.stringify(stages.map(({ name, inputs }) => [name, inputs]));
-  const layout = useMemo(() => stages.length > 0 && layOutStages(stages), [shape]);
+function flagOf({ name, outage }: StageFrame, { diagnosis, ending }: SeenRun): string | undefined {
+  if (name === ending?.stage) return ending.place === name ? 'Failed' : 'Failed upstream';
+  if (outage) return 'Outage';
+  return name === diagnosis?.stage ? 'Bottleneck' : undefined;
+}
 
-  function cardOf(stage: StageStats, box: Box | undefined): VNode {
-    const { name, kind, within } = stage;
-    const isBottleneck = name === diagnosis?.stage;
+/** Three of these share a line. The stage's detail has them in full. */
+const short = (records: number): string => (records < 100_000 ? count(records) : brief(records));
+
+function queuedIn({ queuedRecords, received, recordsIn, step }: StageFrame): string {
+  const isEstimate = queuedRecords > 0 && (step !== undefined || received !== recordsIn);
+  return `${isEstimate ? '≈' : ''}${count(queuedRecords)} queued`;
+}
+
+/** The pipeline, from its sources down to its sinks: each stage's queue, rate and use of time. */
+export function Graph({ run, selected, onSelect }: GraphProps): VNode {
+  const { stages, rates } = run;
+  const holder = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState(Infinity);
+  useLayoutEffect(() => {
+    const row = holder.current?.closest('.run') as HTMLElement;
+    const measure = (): void => {
+      // A hidden run has no width.
+      if (row.clientWidth > 0) setRoom(row.clientWidth - FRAME);
+    };
+    const resizing = new ResizeObserver(measure);
+    resizing.observe(row);
+    measure();
+    return () => {
+      resizing.disconnect();
+    };
+  }, []);
+  const shape = JSON.stringify(stages.map(({ name, inputs }) => [name, inputs]));
+  const layout = useMemo(() => stages.length > 0 && layOutStages(stages, room), [shape, room]);
+
+  function cardOf(stage: StageFrame, box: Box | undefined): VNode {
+    const { name, kind, within, step } = stage;
+    const flag = flagOf(stage, run);
     return (
       <button
         key={name}
-        class={classes({ stage: true, bottleneck: isBottleneck, inner: within !== undefined })}
+        class={classes({
+          stage: true,
+          bottleneck: flag !== undefined,
+          inner: within !== undefined,
+        })}
         style={placed(box)}
         title={within === undefined ? name : `${name}, within ${within}`}
         data-kind={kind}
@@ -53,12 +75,21 @@ export function Graph({ run: { stages, diagnosis }, selected, onSelect }: GraphP
       >
         <span class="heading">
           <b class="name">{name}</b>
-          {isBottleneck && <span class="flag">Bottleneck</span>}
-          <span class="rate">{rate(stage.rate)}</span>
+          {flag && <span class="flag">{flag}</span>}
+          <span class="rate">{rate(rates.get(name) ?? 0)}</span>
         </span>
+        {step && (
+          <span class="counts">
+            <span>{`${short(stage.recordsOut)} ${kind === 'source' ? 'read' : 'processed'}`}</span>
+            {kind !== 'source' && <span>{`${short(step.filtered)} filtered`}</span>}
+            <span
+              class={classes({ alarm: step.rejected > 0 })}
+            >{`${short(step.rejected)} rejected`}</span>
+          </span>
+        )}
         <span class="queue">
           <span class="level" style={{ width: percent(stage.fill) }} />
-          <span>{count(stage.queued)} queued</span>
+          <span>{queuedIn(stage)}</span>
           <span>{`${count(stage.active)} of ${count(stage.concurrency)} slots`}</span>
         </span>
         <span class="shares">
@@ -76,8 +107,11 @@ export function Graph({ run: { stages, diagnosis }, selected, onSelect }: GraphP
   }
 
   return (
-    <Card title="Pipeline">
-      <div class="scroller">
+    <Card
+      title={run.job ? 'Steps' : 'Pipeline'}
+      class={classes({ wide: layout && layout.width > MOST_SHARE * room })}
+    >
+      <div class="scroller" ref={holder}>
         {layout && (
           <Canvas layout={layout}>{stages.map((one, at) => cardOf(one, layout.boxes[at]))}</Canvas>
         )}

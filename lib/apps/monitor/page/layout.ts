@@ -29,11 +29,12 @@ export interface Layout<Given extends Edge = Edge> extends Size {
 
 const NO_BOX = { x: 0, y: 0, width: 0, height: 0 };
 
-/** Places nodes from top to bottom, in rows that are `gap` apart. */
+/** Places nodes from top to bottom, in rows that are `gap` apart. `isInOrder` puts their order before few crossings. */
 export function layOut<Given extends Edge>(
   nodes: readonly (Size & { readonly name: string })[],
   links: readonly Given[],
   gap: number,
+  { isInOrder = false } = {},
 ): Layout<Given> {
   // Numbers stand for the nodes, since a name may be any text, such as `__proto__`.
   const ids = new Map(nodes.map(({ name }, at) => [name, String(at)]));
@@ -49,7 +50,7 @@ export function layOut<Given extends Edge>(
     graph.setEdge(tail, head, course);
     return { link, course, from: boxes[Number(tail)] as Box, to: boxes[Number(head)] as Box };
   });
-  layout(graph);
+  layout(graph, { disableOptimalOrderHeuristic: isInOrder });
 
   const edges = courses.map(({ link, course, from, to }) => ({
     ...link,

@@ -11,7 +11,10 @@ const WORDS: Record<Contact, readonly [badge: string, notice: string]> = {
   connecting: ['Connecting…', ''],
   live: ['Live', ''],
   lost: ['Reconnecting…', 'The connection is lost, so these figures are stale. Trying again…'],
-  closed: ['Closed', 'The monitor has closed. These are its last figures.'],
+  closed: [
+    'Closed',
+    'The monitor has closed. These are its last figures, until it is started again.',
+  ],
   locked: ['Locked', 'This monitor needs its token.'],
 };
 
@@ -29,13 +32,32 @@ export interface PageExtension {
   readonly trouble?: string;
 }
 
+const fragment = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
+
+/** By its name, which is kept in the URL, so that a reload and a restart find it again. */
+function useChosenRun(): [string | null, (name: string) => void] {
+  const [name, setName] = useState(() => fragment().get('run'));
+  useLayoutEffect(() => {
+    addEventListener('hashchange', () => {
+      setName((last) => fragment().get('run') ?? last);
+    });
+  }, []);
+  function choose(next: string): void {
+    const place = fragment();
+    place.set('run', next);
+    history.replaceState(null, '', `#${place.toString()}`);
+    setName(next);
+  }
+  return [name, choose];
+}
+
 /** The whole page: it follows the server, and shows one of its runs. */
 export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageExtension }): VNode {
-  const [contact, onContact] = useState<Contact>('connecting');
+  const [contact, setContact] = useState<Contact>('connecting');
   const [frame, setFrame] = useState<Frame>();
   const [runs, setRuns] = useState<SeenRun[]>([]);
-  const [chosenKey, choose] = useState<symbol>();
-  const chosen = runs.find(({ key }) => key === chosenKey) ?? runs[0];
+  const [chosenName, choose] = useChosenRun();
+  const chosen = runs.find(({ name }) => name === chosenName) ?? runs[0];
   const [isLive, token] = [contact === 'live', tokenStore.get()];
   const { extension, isReadOnly } = frame ?? {};
   const { nav, view, trouble } = extend?.({ extension, isReadOnly, isLive, token }) ?? {};
@@ -48,6 +70,12 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
     setFrame(next);
     setRuns((seen) => next.runs.map((run) => withHistory(run, seen)));
   }
+  function onContact(next: Contact): void {
+    setContact((last) => (last === 'closed' && next === 'lost' ? last : next));
+    if (next !== 'locked') return;
+    setFrame(undefined);
+    setRuns([]);
+  }
   function connect(): void {
     onContact('connecting');
     void follow({ onFrame, onContact, isWanted: () => showsRuns.current || !document.hidden });
@@ -55,15 +83,15 @@ export function MonitorPage({ extend }: { extend?: (state: ServerState) => PageE
   useLayoutEffect(connect, []);
 
   const [badge, notice] = WORDS[contact];
-  const tabs = runs.map(({ key, name, state }) => (
+  const tabs = runs.map(({ key, name, state, outages }) => (
     <button
       key={key}
       class="tab"
-      title={state}
-      data-state={state}
+      title={outages.length > 0 ? 'outage' : state}
+      data-state={outages.length > 0 ? 'outage' : state}
       aria-current={key === chosen?.key}
       onClick={() => {
-        choose(key);
+        choose(name);
       }}
     >
       {name}

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { hasEnded, type RunFrame } from '../model/frame.js';
 import { Charts } from './charts.js';
 import { DiagnosisView } from './diagnosis-view.js';
-import { clock, count, duration, NONE, percent } from './format.js';
+import { clock, count, duration, NONE, percent, timeOfDay } from './format.js';
 import { Graph } from './graph.js';
 import type { RunProps } from './history.js';
 import { Card, fact, Refusal } from './parts.js';
@@ -27,14 +27,17 @@ export function RunView(props: RenderableProps<RunProps & { isShown: boolean }>)
     drawn.current = (
       <>
         <RunHeader {...shared} />
+        <DiagnosisView {...shared} />
         <Graph run={run} selected={stage?.name} onSelect={pin} />
         <div class="aside">
-          <DiagnosisView {...shared} />
           <Charts history={run.history} stage={stage?.name} />
           {stage && <StageView key={stage.name} {...shared} stage={stage} onFocus={pin} />}
           <Card title="Recent errors">
+            {run.job?.summary && <p class="summary">{run.job.summary}</p>}
             <ol class="errors" tabIndex={0} aria-label="Recent errors">
-              {run.errors.length === 0 && <li class="muted">None.</li>}
+              {run.errors.length === 0 && (
+                <li class="muted">{run.ending ? 'None but the one above.' : 'None.'}</li>
+              )}
               {run.errors.toReversed().map(errorRow)}
             </ol>
           </Card>
@@ -50,45 +53,52 @@ export function RunView(props: RenderableProps<RunProps & { isShown: boolean }>)
   );
 }
 
-const errorRow = ({ at, stage, message }: RunFrame['errors'][number]): VNode => (
+const errorRow = ({ at, stage, message, record }: RunFrame['errors'][number]): VNode => (
   <li>
-    <time class="muted">{new Date(at).toLocaleTimeString()}</time>
+    <time class="muted">{timeOfDay(at)}</time>
     <b>{stage}</b>
-    <span>{message}</span>
+    <span>
+      {message}
+      {record && <span class="muted record">{record}</span>}
+    </span>
   </li>
 );
 
-const lastCommit = (at: number | undefined): string =>
-  at === undefined ? NONE : new Date(at).toLocaleTimeString();
+const lastCommit = (at: number | undefined): string => (at === undefined ? NONE : timeOfDay(at));
 
 /** A run's name, state and totals, and the controls that pause and drain it. */
 function RunHeader({ run, canChange, hasControls }: RunProps): VNode {
-  const { id, name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages, commits } = run;
+  const { name, state, elapsedMs, latencyMs, oldestMs, eventLoop, stages, commits, job } = run;
+  const hasOutage = run.outages.length > 0;
   const [refusal, setRefusal] = useState('');
-  const ask = (path: 'pause' | 'resume' | 'drain') => void send(path, { run: id }).then(setRefusal);
+  const ask = (path: 'pause' | 'resume' | 'drain') => void send(path, run).then(setRefusal);
   const drain = (): void => {
-    if (confirm('Stop reading, finish what was read, and end this run?')) ask('drain');
+    if (confirm(`Drain ${name}? It stops reading, finishes what was read, and ends.`)) ask('drain');
   };
   const isDisabled = !canChange || state === 'draining';
   return (
     <header class="run-header">
       <div class="title">
         <h1>{name}</h1>
-        <span class="state" role="status" data-state={state}>
+        <span class="state" role="status" data-state={hasOutage ? 'outage' : state}>
           {hasEnded(run) ? `ended: ${state}` : state}
+          {hasOutage && ', in an outage'}
         </span>
       </div>
       <dl class="facts">
         {fact('Elapsed', clock(elapsedMs / 1000))}
+        {job && fact('Read', count(job.read))}
         {fact('Mean latency', duration(latencyMs?.mean))}
         {fact('p99 latency', duration(latencyMs?.p99))}
-        {fact('Oldest item', duration(oldestMs || undefined))}
+        {fact('Oldest record', duration(oldestMs || undefined))}
         {fact('Event loop', percent(eventLoop))}
         {commits && fact('Last commit', lastCommit(commits.lastAt))}
         {commits !== undefined &&
           commits.rollbacks > 0 &&
           fact('Rollbacks', count(commits.rollbacks))}
-        {fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
+        {job
+          ? fact('Rejected', count(job.rejected))
+          : fact('Failed', count(stages.reduce((sum, { failed }) => sum + failed, 0)))}
       </dl>
       <div class="controls" hidden={!hasControls}>
         <button

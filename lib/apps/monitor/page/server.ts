@@ -1,6 +1,6 @@
 import { sleep } from '../../../base/clock.js';
 import { withDeadline } from '../../../base/deadline.js';
-import { ACCESS_HEADER, type Frame } from '../model/frame.js';
+import { ACCESS_HEADER, EVERY_MS, POLL_HEADER, type Frame, type RunFrame } from '../model/frame.js';
 
 const RETRY_MS = 1000;
 /** Figures come twice a second, so a longer silence means that they are stale. */
@@ -31,11 +31,13 @@ function credentials(): Record<string, string> {
 /** Asks for a change. Gives the reason if it was refused, and else ''. */
 export async function send(
   path: 'tune' | 'pause' | 'resume' | 'drain',
-  command: object,
+  { id: run, name }: Pick<RunFrame, 'id' | 'name'>,
+  details?: object,
 ): Promise<string> {
   const headers = { ...credentials(), 'content-type': 'application/json' };
+  const body = JSON.stringify({ run, name, ...details });
   try {
-    const response = await fetch(path, { method: 'POST', headers, body: JSON.stringify(command) });
+    const response = await fetch(path, { method: 'POST', headers, body });
     const { error = '' } = (await response.json()) as { error?: string };
     return error;
   } catch {
@@ -43,14 +45,18 @@ export async function send(
   }
 }
 
-/** Follows the event stream, through lost connections, until it ends or needs a token. */
+/** Follows the event stream, through lost connections and restarts, until it needs a token. */
 export async function follow(follower: Follower): Promise<void> {
   for (;;) {
     while (!follower.isWanted()) await visibilityChange();
     const ending = await readStream(follower).catch(() => 'lost' as const);
     if (ending === 'unwanted') continue;
+    if (ending === 'polled') {
+      await sleep(EVERY_MS);
+      continue;
+    }
     follower.onContact(ending);
-    if (ending !== 'lost') return;
+    if (ending === 'locked') return;
     await sleep(RETRY_MS);
   }
 }
@@ -60,12 +66,13 @@ const visibilityChange = (): Promise<unknown> =>
     document.addEventListener('visibilitychange', resolve, { once: true });
   });
 
-async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
+async function readStream(follower: Follower): Promise<Contact | 'unwanted' | 'polled'> {
   const { onFrame, onContact, isWanted } = follower;
   const stop = new AbortController();
   const inTime = <T>(work: Promise<T>) => withDeadline(() => work, { timeoutMs: SILENCE_MS });
   try {
-    const response = await inTime(fetch('events', { headers: credentials(), signal: stop.signal }));
+    const headers = { ...credentials(), [POLL_HEADER]: 'yes' };
+    const response = await inTime(fetch('events', { headers, signal: stop.signal }));
     if (response.status === 401) return 'locked';
     if (!response.ok || !response.body) return 'lost';
     const isReadOnly = response.headers.get(ACCESS_HEADER) === 'read';
@@ -80,11 +87,11 @@ async function readStream(follower: Follower): Promise<Contact | 'unwanted'> {
       const frame = JSON.parse(latest) as Frame;
       onContact('live');
       onFrame({ ...frame, isReadOnly });
-      // What an extension shows outlives its server, so it is worth waiting for the next one.
+      // What an extension shows outlives its server, so its figures are not the last.
       if (frame.isLast) return frame.extension ? 'lost' : 'closed';
       if (!isWanted()) return 'unwanted';
     }
-    return 'lost';
+    return response.headers.has(POLL_HEADER) ? 'polled' : 'lost';
   } finally {
     stop.abort();
   }

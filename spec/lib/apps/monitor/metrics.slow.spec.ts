@@ -48,6 +48,20 @@ describe('Prometheus', () => {
     );
   });
 
+  it('has a histogram of all latencies so far', async () => {
+    const lines = await scrape(await finished());
+    const series = 'sluice_stage_duration_seconds_bucket{run="orders",stage="check"';
+    const buckets = lines.filter((line) => line.startsWith(series));
+    const counts = buckets.map((line) => Number(line.split(' ')[1]));
+    expect(counts).toEqual(counts.toSorted((a, b) => a - b));
+    expect([buckets[0], buckets.at(-1)]).toEqual([
+      expect.stringContaining('le="0.0001"'),
+      `${series},le="+Inf"} 5`,
+    ]);
+    expect(lines).toContain('# TYPE sluice_run_duration_seconds histogram');
+    expect(lines).toContain('sluice_stage_duration_seconds_count{run="orders",stage="check"} 5');
+  });
+
   it('stays well-formed, with no series twice, whatever the runs are called', async () => {
     const name = 'a"b\\c\nd} 1 é';
     const lines = await scrape([await finished(name), await finished(name)]);
@@ -114,6 +128,16 @@ describe('OpenTelemetry', () => {
 
     observer.close();
     expect(await collect('sluice.run.oldest')).toBeUndefined();
+  });
+
+  it("reports a histogram's buckets as counters, which add up", async () => {
+    const { meter, collect } = sdk();
+    observeMetrics(await finished(), { meter });
+    const { isMonotonic, dataPoints } = await collect('sluice.stage.duration.bucket');
+    expect([isMonotonic, dataPoints.at(-1)]).toMatchObject([
+      true,
+      { attributes: { run: 'orders', stage: 'check', le: '+Inf' }, value: 5 },
+    ]);
   });
 
   it('reports workflows, and goes on without them while their database is silent', async () => {

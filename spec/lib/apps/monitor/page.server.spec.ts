@@ -1,14 +1,17 @@
 // The page that is built in dist/, in real Chromium.
 import {
+  batch,
   broadcast,
   createScheduler,
   discard,
   generate,
+  parallel,
   pull,
   scheduled,
   sequential,
+  sink,
 } from 'rx-sluice';
-import { concatWith, NEVER } from 'rxjs';
+import { concatWith, map, merge, NEVER } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
 import {
   button,
@@ -19,9 +22,11 @@ import {
   useBrowser,
 } from '../../../support/browser.js';
 import { serve } from '../../../support/http.js';
-import { monitored, slowRun, started } from './support.js';
+import { peopleJob } from './people.js';
+import { monitored, orderedRun, runInOutage, slowRun, started } from './support.js';
 
 const open = useBrowser();
+const portOf = ({ url }) => Number(new URL(url).port);
 
 it('shows the bottleneck, raises its concurrency, and shows the rate rise', async () => {
   const handle = slowRun();
@@ -139,7 +144,7 @@ it('says that the connection is lost, and finds a restarted program', async () =
   expect(await button(page, 'Pause').isDisabled()).toBe(true);
 
   await monitor.close();
-  await monitored(slowRun('after'), { port: Number(new URL(monitor.url).port) });
+  await monitored(slowRun('after'), { port: portOf(monitor) });
   await shows(page, 'Live');
   await soon(() => page.locator('h1').allInnerTexts()).toEqual(['after']);
 });
@@ -153,6 +158,166 @@ it('asks for the token, and then works', async () => {
   await page.keyboard.press('Enter');
   await button(page, 'Pause').click();
   await shows(page, 'The run is paused');
+});
+
+it('hides the old figures when its token is refused', async () => {
+  const monitor = await monitored(slowRun());
+  const page = await open(monitor.url);
+  await shows(page, 'Live');
+  await monitor.close();
+  await monitored(slowRun(), { port: portOf(monitor), token: 'sesame' });
+  await shows(page, 'This monitor needs its token.');
+  expect(await page.getByText('orders').count()).toBe(0);
+});
+
+it('keeps its run through a reload and a restart, and names it before a drain', async () => {
+  const monitor = await monitored([slowRun(), slowRun('refunds')]);
+  const page = await open(monitor.url);
+  await button(page, 'refunds').click();
+  await page.reload();
+  await page.getByRole('heading', { name: 'refunds', level: 1 }).waitFor();
+
+  await monitor.close();
+  await shows(page, 'The monitor has closed');
+  const refunds = slowRun('refunds');
+  await monitored([slowRun('new'), slowRun(), refunds], { port: portOf(monitor) });
+  await shows(page, 'Live');
+  const questions = [];
+  page.on('dialog', (dialog) => questions.push(dialog.message()) && dialog.accept());
+  await button(page, 'Drain').click();
+  await refunds.done;
+  expect(questions).toEqual([expect.stringMatching(/^Drain refunds\?/)]);
+});
+
+it('pauses from the seventh tab', async () => {
+  const handle = started(NEVER);
+  const { url } = await monitored(handle);
+  const tabs = [await open(url)];
+  while (tabs.length < 7) {
+    const [tab] = await Promise.all([
+      tabs[0].waitForEvent('popup'),
+      tabs[0].evaluate((url) => void window.open(url), url),
+    ]);
+    await shows(tab, 'Live');
+    tabs.push(tab);
+  }
+  await button(tabs[6], 'Pause').click();
+  for (const tab of tabs) await shows(tab, 'The run is paused');
+});
+
+it('applies the number that was shown when the pointer came', async () => {
+  const handle = { ...slowRun() };
+  let concurrency = 10;
+  handle.diagnose = () => {
+    const settings = { concurrency: concurrency++ };
+    return { stage: concurrency % 2 ? 'slow' : 'quick', cause: 'saturated', advice: '', settings };
+  };
+  const tuned = [];
+  handle.tune = (_, settings) => tuned.push(settings.concurrency);
+  const page = await open((await monitored(handle)).url);
+  await page.locator('.diagnosis h2').hover();
+  const follow = button(page, /^Set concurrency/);
+  const shown = Number(/\d+/.exec(await follow.innerText())[0]);
+  await soon(() => concurrency).toBeGreaterThan(shown + 3);
+  await follow.click();
+  await soon(() => tuned).toEqual([shown]);
+});
+
+it('offers no slots that would break an order, and counts a batch as its records', async () => {
+  const handle = orderedRun();
+  const page = await open((await monitored(handle)).url);
+  await button(page, /^upsert/).click();
+  await shows(page, 'It has one slot, to keep the order of its records.');
+  await shows(page, 'The bottleneck is upsert');
+  expect(await page.getByLabel('concurrency').count()).toBe(0);
+  expect(await button(page, /^Set /).count()).toBe(0);
+
+  const whole = started(
+    generate((n) => n, { count: 95 }).pipe(batch({ size: 10, maxWaitMs: null }), discard()),
+  );
+  await whole.done;
+  await page.goto((await monitored(whole)).url);
+  await button(page, /^discard/).click();
+  await soon(() => page.locator('.aside .facts').innerText()).toMatch(/Records in\s+95\s/);
+});
+
+it('tunes one of two merged namesakes', async () => {
+  const line = (concurrency) => generate((n) => n).pipe(parallel(() => NEVER, { concurrency }));
+  const handle = started(merge(line(2), line(3)));
+  const page = await open((await monitored(handle)).url);
+  await button(page, /^parallel#2/).click();
+  await page.getByLabel('concurrency').fill('5');
+  await button(page, 'Tune').click();
+  const slots = () => handle.stats().stages.flatMap(({ settings }) => settings.concurrency ?? []);
+  await soon(slots).toEqual([2, 5]);
+});
+
+it("shows a job's steps, with their records and rejections", async () => {
+  const run = await (await peopleJob({ buffer: { size: 30 } })).job.start();
+  await run.done;
+  const page = await open((await monitored(run)).url);
+  await shows(page, '201 records were rejected and kept in');
+  await shows(page, 'no such town: HTTP 404');
+  expect(await page.locator('.stage .name').allInnerTexts()).toEqual([
+    'test.read',
+    'adults',
+    'check',
+    'test.write',
+  ]);
+  expect(await button(page, /^adults/).innerText()).toMatch(/1,501 processed\s+500 filtered/);
+  expect(await button(page, /^check/).innerText()).toContain('201 rejected');
+});
+
+it('shows an outage with its cause, until it is over', async () => {
+  const { handle, mend } = runInOutage();
+  const page = await open((await monitored(handle)).url);
+  await shows(page, 'running, in an outage');
+  await shows(page, 'An outage in store');
+  expect(await page.locator('.diagnosis').innerText()).toContain(
+    'fetch failed: connect ECONNREFUSED',
+  );
+  await button(page, /^store Outage/).waitFor();
+  mend();
+  await soon(() => page.locator('.state').innerText()).toBe('running');
+});
+
+it('says where and why a run ended', async () => {
+  const fail = () => {
+    throw new AggregateError([new Error('no price'), { code: 'E_STOCK' }]);
+  };
+  const failed = started(pull([1]).pipe(map(fail), discard({ name: 'store' })));
+  const stuck = started(pull([1]).pipe(sink(() => new Promise(() => undefined))), 'stuck');
+  await failed.done.catch(() => undefined);
+  await soon(() => stuck.stats().stages[1].active).toBe(1);
+  await stuck.drain({ timeoutMs: 0 }).catch(() => undefined);
+  const page = await open((await monitored([failed, stuck])).url);
+  await shows(page, 'The run failed in a stock operator before store');
+  await shows(page, 'no price; code: E_STOCK');
+  await button(page, 'stuck').click();
+  await shows(page, stuck.stats().ending.message);
+});
+
+it('fits four branches in their order, on a desk and on a phone', async () => {
+  const names = ['one', 'two', 'three', 'four'];
+  const handle = started(NEVER.pipe(broadcast(names.map((name) => discard({ name })))));
+  const page = await open((await monitored(handle)).url);
+  for (const [width, along] of [
+    [1280, 'x'],
+    [375, 'y'],
+  ]) {
+    await page.setViewportSize({ width, height: 720 });
+    await soon(async () => {
+      const boxes = await Promise.all(
+        names.map((name) => button(page, new RegExp(`^${name}`)).boundingBox()),
+      );
+      return {
+        isInOrder: boxes.every((box, at) => at === 0 || box[along] > boxes[at - 1][along]),
+        overflows: await page
+          .locator('html, .scroller')
+          .evaluateAll((all) => all.map((one) => one.scrollWidth > one.clientWidth)),
+      };
+    }).toEqual({ isInOrder: true, overflows: [false, false] });
+  }
 });
 
 it("keeps another site's page from reading, changing or framing it", async () => {

@@ -7,7 +7,16 @@ import { NEVER } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { Board } from '../../../../lib/apps/monitor/model/board.js';
 import { Events } from '../../../../lib/apps/monitor/events.js';
-import { ask, framesOf, frameWhere, monitored, post, slowRun, started } from './support.js';
+import {
+  ask,
+  framesOf,
+  frameWhere,
+  monitored,
+  orderedRun,
+  post,
+  slowRun,
+  started,
+} from './support.js';
 
 const namesIn = ({ runs }) => runs.map(({ name }) => name);
 
@@ -105,6 +114,15 @@ describe('the event stream', () => {
     expect(stats).not.toHaveBeenCalled();
   });
 
+  it('gives a page one line and no stream once there are three', async () => {
+    const monitor = await monitored(slowRun());
+    const viewers = Array.from({ length: 3 }, () => framesOf(monitor));
+    await Promise.all(viewers.map((frames) => frames.next()));
+    const { headers, body } = await ask(monitor, 'events', { headers: { 'sluice-poll': 'yes' } });
+    expect([headers['sluice-poll'], namesIn(JSON.parse(body))]).toEqual(['yes', ['orders']]);
+    await Promise.all(viewers.map((frames) => frames.return()));
+  });
+
   it('turns away the 101st viewer', async () => {
     const monitor = await monitored([]);
     const viewers = Array.from({ length: 100 }, () => framesOf(monitor));
@@ -131,7 +149,22 @@ describe('the controls', () => {
     expect((await post(monitor, 'pause', { run: 2 })).status).toBe(409);
   });
 
+  it('offer and take no slots that would break an order', async () => {
+    const handle = orderedRun();
+    const monitor = await monitored(handle);
+    const answer = await post(monitor, 'tune', {
+      run: 1,
+      stage: 'upsert',
+      settings: { concurrency: 2 },
+    });
+    expect(answer).toMatchObject({ status: 409, body: expect.stringContaining('with a key') });
+    const { runs } = await frameWhere(monitor);
+    expect(runs[0].stages.at(-1)).toMatchObject({ concurrency: 1, keepsOrder: true });
+    expect(runs[0].stages.at(-1).settings).toEqual({});
+  });
+
   it.each([
+    [{ run: 1, name: 'refunds', stage: 'slow', settings: {} }, 409, 'That run is gone'],
     [{ run: 1, stage: 'slo', settings: {} }, 400, "there is no stage 'slo'"],
     [{ run: 1, stage: 'slow', settings: { concurrency: 0 } }, 400, 'concurrency takes a whole'],
     [{ run: 1, stage: 'slow' }, 400, 'takes an object'],

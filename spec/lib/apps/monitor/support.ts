@@ -3,8 +3,8 @@ import { request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
-import { discard, generate, parallel, start } from 'rx-sluice';
-import { serveMonitor } from 'rx-sluice/monitor';
+import { batch, discard, generate, parallel, shard, sink, start } from 'rx-sluice';
+import { serveMetrics, serveMonitor } from 'rx-sluice/monitor';
 import { onTestFinished } from 'vitest';
 
 /** Starts a run that the end of the test aborts. */
@@ -24,6 +24,29 @@ export const slowRun = (name?) =>
     ),
     name,
   );
+
+/** Its sink `upsert` is the bottleneck, and has one slot for the order that `shard` keeps. */
+export const orderedRun = () =>
+  started(
+    generate((n) => n).pipe(
+      shard(
+        (n) => n % 7,
+        (n) => n,
+      ),
+      batch({ size: 10 }),
+      sink(() => setTimeout(20), { name: 'upsert' }),
+    ),
+  );
+
+/** Its sink `store` is refused until `mend()`. */
+export function runInOutage() {
+  let isDown = true;
+  const refusal = new Error('fetch failed', { cause: new Error('connect ECONNREFUSED') });
+  const write = () => (isDown ? Promise.reject(refusal) : setTimeout(5));
+  const retry = { attempts: 1_000_000, delayMs: 50, maxDelayMs: 50 };
+  const handle = started(generate((n) => n).pipe(sink(write, { name: 'store', retry })));
+  return { handle, mend: () => (isDown = false) };
+}
 
 export async function monitored(runs, options?, serve = serveMonitor) {
   const monitor = await serve(runs, options);
@@ -60,4 +83,11 @@ export async function* framesOf(monitor) {
 
 export async function frameWhere(monitor, matches = (frame) => frame) {
   for await (const frame of framesOf(monitor)) if (matches(frame)) return frame;
+}
+
+/** Gives a function that asks `serveMetrics` for the first value of a metric. */
+export async function exported(handle, name) {
+  const server = await monitored(handle, {}, serveMetrics);
+  const sample = new RegExp(`^${name}\\{.* (\\S+)$`, 'm');
+  return async () => Number(sample.exec((await ask(server, '')).body)?.[1]);
 }
