@@ -3,7 +3,8 @@ import { ExitCode } from './command/exit.js';
 import { packageVersion } from './command/manifest.js';
 import type { AddCommand } from './command/subcommand.js';
 import { addJobCommands } from './job/commands.js';
-import { LEVELS, type Level, type Logger } from './terminal/logger.js';
+import { FORMATS, LEVELS, type Level, type Logger, type LogSettings } from './terminal/logger.js';
+import { logStrayLines } from './terminal/stray-lines.js';
 import { addWorkflowCommands } from './workflow/commands.js';
 
 const LEVEL_NAMES = LEVELS.join(', ').toUpperCase();
@@ -28,10 +29,18 @@ export async function execute(args: readonly string[], log: Logger): Promise<Exi
     .addOption(
       new Option('--loglevel <level>', LEVEL_NAMES).argParser(parseLevel).default('info', 'INFO'),
     )
+    .addOption(
+      new Option('--log-format <format>', 'json is one object a line')
+        .choices(FORMATS)
+        .default('text'),
+    )
     .configureHelp({ showGlobalOptions: true })
     .exitOverride()
     .hook('preAction', () => {
-      log.level = program.opts<{ loglevel: Level }>().loglevel;
+      const flags = program.opts<{ loglevel: Level; logFormat: LogSettings['format'] }>();
+      log.settings.level = flags.loglevel;
+      log.settings.format = flags.logFormat;
+      if (log.isJson) logStrayLines(log);
     });
   const under =
     (parent: Command): AddCommand =>

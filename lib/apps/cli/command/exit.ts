@@ -1,4 +1,5 @@
-import { DrainTimeoutError, messageOf } from '../../../base/errors.js';
+import { DrainTimeoutError } from '../../../base/errors.js';
+import { reasonOf } from '../../../base/reason.js';
 import { JobFileError } from '../../job/index.js';
 import type { Logger } from '../terminal/logger.js';
 
@@ -26,14 +27,15 @@ const LATE_DRAIN =
 export function reportError(log: Logger, error: unknown, prefix = ''): ExitCode {
   if (error instanceof JobFileError) {
     // One at a time, since a mistake's own text may hold a line break.
-    for (const mistake of error.mistakes) log.plain(new JobFileError([mistake]).message);
+    for (const mistake of error.mistakes)
+      log.plain(new JobFileError([mistake]).message, 'critical');
     return ExitCode.misused;
   }
   if (error instanceof UsageError) {
-    log.plain(`error: ${error.message}`);
+    log.plain(`error: ${error.message}`, 'critical');
     return ExitCode.misused;
   }
-  log.critical(prefix + (error instanceof DrainTimeoutError ? LATE_DRAIN : messageOf(error)));
+  log.critical(prefix + (error instanceof DrainTimeoutError ? LATE_DRAIN : reasonOf(error)));
   if (error instanceof Error && log.shows('debug')) {
     for (const line of traceOf(error)) log.debug(line);
   }

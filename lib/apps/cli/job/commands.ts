@@ -33,11 +33,9 @@ export function addJobCommands(add: AddCommand): void {
         .argParser(portNumber)
         .implies({ monitor: true }),
     )
-    .option('--exporter-port <port>', 'serve metrics for Prometheus', portNumber)
-    .option(
-      '--monitor-host <host>',
-      `the address of both; any but loopback needs ${MONITOR_TOKEN}`,
-    );
+    .option('--exporter-port <port>', 'serve /metrics, /healthz and /readyz', portNumber)
+    .option('--monitor-host <host>', `the address of both; any but loopback needs ${MONITOR_TOKEN}`)
+    .option('--hooks <file>', 'a module that exports tracer, onEvent or shutdown');
 
   add('validate', 'list every mistake in jobs, without running them', validate)
     .argument('[job...]', "names or paths; by default, all the project's jobs")

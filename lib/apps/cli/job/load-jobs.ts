@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { messageOf } from '../../../base/errors.js';
-import { JobFileError, loadJob, type Job, type Mistake } from '../../job/index.js';
+import { findJob, JobFileError, loadJob, type Job, type Mistake } from '../../job/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
@@ -13,9 +13,8 @@ export async function loadJobs(names: readonly string[], dir: string, log: Logge
   const mistakes = new Map<string, Mistake>();
   for (const name of names) {
     try {
-      jobs.push(
-        await loadJob(name, { dir, log: log.prefixed(names.length > 1 ? `${name}: ` : '') }),
-      );
+      const own = log.with({ job: findJob(name, dir).name }, names.length > 1 ? `${name}: ` : '');
+      jobs.push(await loadJob(name, { dir, log: own }));
     } catch (error) {
       // No record has been touched, so whatever went wrong is a fault of the job or its setting.
       const found =

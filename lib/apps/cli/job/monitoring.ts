@@ -8,9 +8,11 @@ import type { Monitor } from '../../monitor/index.js';
 import { UsageError } from '../command/exit.js';
 import { tokenIn } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
+import type { WatchedJob } from './watched-job.js';
 
 /** A flag would show the token to every user who lists the processes. */
 export const MONITOR_TOKEN = 'SLUICE_MONITOR_TOKEN';
+const READ_ONLY_TOKEN = 'SLUICE_MONITOR_READ_ONLY_TOKEN';
 
 export interface MonitorFlags {
   readonly monitor?: boolean;
@@ -27,12 +29,17 @@ interface Monitoring {
 /** Starts the servers that the flags ask for, which may be none. */
 export async function startMonitoring(
   { monitor, monitorPort, exporterPort, monitorHost: host }: MonitorFlags,
+  jobs: readonly WatchedJob[],
   scheduler: PartitionScheduler | undefined,
   log: Logger,
 ): Promise<Monitoring> {
   const servers: Monitor[] = [];
-  const token = tokenIn(MONITOR_TOKEN);
-  const options = { host, token, scheduler, [KEYS]: { token: MONITOR_TOKEN } };
+  const [token, readOnlyToken] = [MONITOR_TOKEN, READ_ONLY_TOKEN].map(tokenIn);
+  const options = { host, token, readOnlyToken, scheduler, [KEYS]: { token: MONITOR_TOKEN } };
+  const probe = () => ({
+    live: jobs.every((job) => job.probe.live),
+    ready: jobs.every((job) => job.probe.ready),
+  });
 
   async function open(
     what: string,
@@ -43,9 +50,10 @@ export async function startMonitoring(
     try {
       if (host !== undefined) checkArgument(what, '--monitor-host', host, text);
       if (token !== undefined) checkArgument(what, MONITOR_TOKEN, token, tokenRule);
-      const server = await serve(what, [], { ...options, port });
+      if (readOnlyToken) checkArgument(what, READ_ONLY_TOKEN, readOnlyToken, tokenRule);
+      const server = await serve(what, [], { ...options, port }, { probe });
       servers.push(server);
-      log.plain(`${what}: ${server.url}`);
+      log.with({ url: server.url }).plain(`${what}: ${server.url}`);
     } catch (error) {
       throw new UsageError(messageOf(error));
     }

@@ -53,6 +53,12 @@ export class WatchedJob {
     this.#stop.abort(new Error('Aborted. Records that were not finished are not acknowledged.'));
   }
 
+  /** What its run cannot say: that it is still connecting, or has failed before or after that run. */
+  get probe(): { live: boolean; ready: boolean } {
+    const live = this.#state !== 'failed';
+    return { live, ready: live && this.#state !== 'connecting' };
+  }
+
   /** Gives nothing if the job has not started. */
   outcome(): JobOutcome | undefined {
     return this.#run?.outcome();
@@ -69,6 +75,15 @@ export class WatchedJob {
 export function watch(watched: readonly WatchedJob[], log: Logger): () => void {
   const { stdout, stderr } = process;
   if (!log.shows('info')) return () => undefined;
+  if (log.isJson) {
+    return () => {
+      for (const one of watched) {
+        const view = one.view();
+        const { name: job, state, elapsedMs, steps } = view;
+        log.with({ job, event: 'end', state, elapsedMs, steps }).info(summaryOf(view).at(-1) ?? '');
+      }
+    };
+  }
 
   const tables = (): string[] =>
     watched.flatMap((one) => tableOf(one.view(), stderr.columns || 80, painter(stderr)));

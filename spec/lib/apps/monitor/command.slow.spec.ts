@@ -45,6 +45,32 @@ it('serves the page and the metrics, and a drain from the page ends the job', as
   });
 });
 
+it('answers probes with no token, and lets a read-only token change nothing', async () => {
+  vi.stubEnv('SLUICE_MONITOR_READ_ONLY_TOKEN', 'look');
+  setToken('sesame');
+  const [monitor] = (await serving('--monitor', 'Monitor')).servers;
+  await expect.poll(async () => (await ask(monitor, 'readyz')).status).toBe(200);
+  expect((await ask(monitor, 'healthz')).status).toBe(200);
+  expect((await post(monitor, 'drain', { run: 1 }, { authorization: 'Bearer look' })).status).toBe(
+    403,
+  );
+});
+
+it('is not live once a job has failed to start, though another goes on', async () => {
+  const dir = project({
+    'jobs/echo.dy.yaml': { input: { uses: 'std.read' }, steps: [{ uses: 'std.write' }] },
+    'jobs/taken.dy.yaml': {
+      input: {
+        uses: 'http.receiver',
+        with: { port: Number(new URL((await monitored([])).url).port) },
+      },
+      steps: [{ uses: 'std.write' }],
+    },
+  });
+  const stderr = await launch(dir, 'run echo taken --exporter-port 0').logged('the port is in use');
+  expect((await ask({ url: /http\S+/.exec(stderr)[0] }, '/healthz')).status).toBe(503);
+});
+
 it("shows the jobs' scheduler", async () => {
   const { servers } = await serving('--monitor-port 0 --partitions 3', 'Monitor');
   expect((await frameWhere(servers[0])).scheduler.partitions).toBe(3);
