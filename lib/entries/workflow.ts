@@ -17,16 +17,21 @@ export type { WorkflowLimits } from '../apps/workflow/model/limits.js';
 export type { Offer, WorkflowBroker } from '../apps/workflow/model/messages.js';
 export type {
   Alert,
+  AttemptLog,
   AuditEntry,
+  Holdup,
   Instance,
   InstanceStatus,
   InstanceSummary,
   JobStatus,
   JobSummary,
+  LogLine,
   Page,
   WorkerSummary,
   Workflow,
+  WorkflowHealth,
   WorkflowJob,
+  WorkflowOutage,
   WorkflowSummary,
 } from '../apps/workflow/model/views.js';
 

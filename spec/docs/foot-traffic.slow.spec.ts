@@ -132,10 +132,10 @@ describe('npm run foot-traffic', () => {
     let printed = '';
     child.stdout.on('data', (text) => (printed += text));
     while (!printed.includes('Jobs:')) await once(child.stdout, 'data');
-    const [url] = /http\S+/.exec(printed);
+    const [, url, id] = /(http\S+)#instance=(\w+)/.exec(printed);
     expect(await (await fetch(url)).text()).toMatch(/<html/);
     const { items } = await createWorkflowClient({ url }).instances();
-    expect(items).toMatchObject([{ workflow: 'foot-traffic', status: 'succeeded' }]);
+    expect(items).toMatchObject([{ id, workflow: 'foot-traffic', status: 'succeeded' }]);
     const exit = once(child, 'exit');
     child.kill('SIGINT');
     expect(await exit).toEqual([0, null]);

@@ -10,8 +10,9 @@ import { footTraffic } from './definition.js';
 import { printJobs, printOrigins, printSeries } from './print.js';
 import type { Request } from './request.js';
 
-async function answer(service: WorkflowService, request: Request): Promise<void> {
+async function answer(service: WorkflowService, request: Request, page?: string): Promise<void> {
   const { id } = await service.start('foot-traffic', request);
+  if (page) console.log(`Open ${page}#instance=${id} to see its jobs. Ctrl+C ends it.\n`);
   const instance = await service.wait(id);
   if (instance.status !== 'succeeded') throw new Error(instance.error ?? 'It was cancelled.');
   const [report] = (await service.results(id, 'report')) as [actors.Report];
@@ -22,9 +23,8 @@ async function answer(service: WorkflowService, request: Request): Promise<void>
 
 async function answerOnPage(service: WorkflowService, request: Request): Promise<void> {
   const monitor = await serveMonitor(service.runs, { workflows: service });
-  console.log(`Open ${monitor.url} to see the jobs, or to start more. Ctrl+C ends it.\n`);
   // The page stays up if the instance is cancelled there.
-  await answer(service, request).catch(complain);
+  await answer(service, request, monitor.url).catch(complain);
   await once(process, 'SIGINT');
   await monitor.close();
 }

@@ -10,6 +10,8 @@ import { exchange } from './http/exchange.js';
 import { GONE, PROTOCOL_VERSION } from './model/container-protocol.js';
 import type { AttemptOutcome, AttemptReport, RunOrder } from './model/messages.js';
 import { loadActors } from './worker/load-actors.js';
+import { LogKeeper } from './worker/log-keeper.js';
+import { keepOwnOutput } from './worker/own-output.js';
 import { runAttempt } from './worker/run-attempt.js';
 
 const CHECK_EVERY_MS = 2000;
@@ -64,27 +66,49 @@ export async function runContainer(options: ContainerOptions): Promise<Container
 
   let checks: Subscription | undefined;
   let end: AttemptOutcome = { status: 'stopped' };
-  async function report({ first, events, outcome }: AttemptReport): Promise<void> {
+  let takesLog = false;
+  let output: ReturnType<typeof keepOwnOutput> | undefined;
+  async function deliver({ first, events, outcome, log: tail }: AttemptReport): Promise<void> {
+    const body = JSON.stringify({ first, events, outcome, log: takesLog ? tail : undefined });
+    if (!outcome && events.length === 0) {
+      // A later report brings these lines too.
+      if (takesLog) await send('/reports', body);
+      return;
+    }
     // A check that came after the outcome would take this attempt's own end for a dismissal.
     if (outcome) checks?.unsubscribe();
-    await persist('/reports', TRIES_FOR_REPORT, JSON.stringify({ first, events, outcome }));
+    await persist('/reports', TRIES_FOR_REPORT, body);
     if (outcome) end = outcome;
   }
 
   try {
-    const order = orderIn(await persist('/order', TRIES_FOR_ORDER));
+    const answer = await persist('/order', TRIES_FOR_ORDER);
+    const order = orderIn(answer);
+    // A service of an earlier release would refuse the report.
+    takesLog = Reflect.get(Object(answer), 'takesLog') === true;
+    const keeper = new LogKeeper(order, deliver, [token]);
+    output = keepOwnOutput(keeper, log);
     checks = interval(CHECK_EVERY_MS)
       .pipe(exhaustMap(() => send('').catch((error: unknown) => error)))
       .subscribe(dismissIfGone);
     const isNeeded = module !== undefined && order.actor !== undefined;
     const actors = isNeeded ? await loadActors(module) : undefined;
-    await runAttempt(order, { actors, jobsDir, signal, report, log, isEphemeral: true });
+    const { report } = keeper;
+    await runAttempt(order, {
+      actors,
+      jobsDir,
+      signal,
+      report,
+      log: output.log,
+      isEphemeral: true,
+    });
     return end;
   } catch (error) {
     if (dismissal.signal.aborted) return { status: 'dismissed' };
     if (signal.aborted) return { status: 'stopped' };
     throw error;
   } finally {
+    output?.stop();
     checks?.unsubscribe();
   }
 }

@@ -7,7 +7,7 @@ export { planOf } from './definition/plan-of.js';
 export { createWorkflowClient } from './http/client.js';
 export { parsePayload } from './http/requests.js';
 export { serviceUrlRule, type KubernetesOptions } from './kubernetes/options.js';
-export type { InstanceQuery, WorkflowApi } from './model/api.js';
+export type { InstanceQuery, PruneOptions, WorkflowApi } from './model/api.js';
 export { DISMISSED_EXIT_CODE, KEY_VARIABLE, URL_VARIABLE } from './model/container-protocol.js';
 export type { Resources, WorkflowDefinition } from './model/definition.js';
 export { WorkflowError } from './model/errors.js';
@@ -20,6 +20,7 @@ export const onDemand = {
   service: () => import('./service/create-service.js'),
   server: () => import('./service/serve.js'),
   worker: () => import('./worker/start-worker.js'),
+  probes: () => import('./http/probes.js'),
   container: () => import('./container.js'),
   natsBroker: () => import('./brokers/nats.js'),
   redisBroker: () => import('./brokers/redis.js'),

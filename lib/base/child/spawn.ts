@@ -6,6 +6,8 @@ interface ChildOptions {
   /** Open files, which the child finds after its lifeline. */
   readonly files?: readonly number[];
   readonly serialization?: SerializationType;
+  /** Where its stdout and stderr go. To this process's own by default. */
+  readonly output?: 'inherit' | 'pipe';
 }
 
 /**
@@ -19,9 +21,9 @@ export function bootstrap(entry: string): string {
 
 /** Runs `entry` in a process with a message channel and a lifeline. */
 export function spawnChild(entry: string, options: ChildOptions = {}): ChildProcess {
-  const { files = [], serialization } = options;
+  const { files = [], serialization, output = 'inherit' } = options;
   return spawn(process.execPath, [...process.execArgv, '--eval', bootstrap(entry)], {
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc', 'pipe', ...files],
+    stdio: ['ignore', output, output, 'ipc', 'pipe', ...files],
     serialization,
     // Out of the terminal's process group, so that Ctrl-C leaves it to finish a drain.
     detached: true,

@@ -18,7 +18,7 @@ function statusOf(pod, phase, state, startTime = new Date()) {
 
 /** As if it had tried for minutes. */
 function failedPull(pod) {
-  const waiting = { reason: 'ImagePullBackOff', message: 'Back-off pulling image' };
+  const waiting = { reason: 'ImagePullBackOff', message: 'Back-off pulling image: not found' };
   return statusOf(pod, 'Pending', { waiting }, new Date(Date.now() - 300_000));
 }
 

@@ -17,9 +17,9 @@ export interface ClientFlags {
 /** About two seconds, since someone may be waiting to hear that the URL is wrong. */
 const RETRY = { attempts: 6 };
 
-export function tokenInEnvironment(): string | undefined {
-  const token = tokenIn(TOKEN);
-  if (token !== undefined) checkArgument('The environment', TOKEN, token, tokenRule);
+export function tokenInEnvironment(variable = TOKEN): string | undefined {
+  const token = tokenIn(variable);
+  if (token !== undefined) checkArgument('The environment', variable, token, tokenRule);
   return token;
 }
 
@@ -33,6 +33,7 @@ export function withExitCode(error: unknown): unknown {
   if (error instanceof HttpError && error.status === 401) {
     return new UsageError(`${error.message} Give it in ${TOKEN}.`);
   }
+  if (error instanceof HttpError && error.status === 403) return new UsageError(error.message);
   if (error instanceof HttpError || error instanceof TimeoutError) {
     return new UnreachableError(error.message);
   }

@@ -1,17 +1,27 @@
 // This file only declares. A command's code is loaded when it is performed, so that `sluice run`
 // starts no slower for it.
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { LONGEST_DELAY_MS } from '../../../base/options.js';
 import { portNumber, wholeNumber, type AddCommand, type Perform } from '../command/subcommand.js';
 import { TOKEN, TOKENS } from './variables.js';
 
 const DEFAULT_PORT = 7420;
 const FILES = ['<file...>', 'workflows, as JSON or YAML'] as const;
-const INSTANCE = ['<instance>', 'an id'] as const;
+const INSTANCE = ['<instance>', 'an id, or its first 8 characters'] as const;
 
 /** The service and the worker know their own upper bounds. */
 const count = wholeNumber(Number.MAX_SAFE_INTEGER);
 const ms = wholeNumber(LONGEST_DELAY_MS);
+
+const UNITS: Partial<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** In milliseconds. A number alone is refused, since a wrong guess at its unit would delete too much. */
+function age(text: string): number {
+  const [, amount, unit = ''] = /^(\d{1,9})([a-z])$/.exec(text) ?? [];
+  const unitMs = UNITS[unit];
+  if (unitMs !== undefined) return Number(amount) * unitMs;
+  throw new InvalidArgumentError('It takes a whole number and s, m, h or d, as in 30d.');
+}
 
 /** An option that the environment can give too. It has no parser, whose error would quote it. */
 const envOption = (flags: string, help: string, variable: string): Option =>
@@ -35,6 +45,8 @@ const start = lazily(async () => (await import('./instances.js')).start);
 const status = lazily(async () => (await import('./instances.js')).status);
 const cancel = lazily(async () => (await import('./instances.js')).cancel);
 const retry = lazily(async () => (await import('./instances.js')).retry);
+const logs = lazily(async () => (await import('./instances.js')).logs);
+const prune = lazily(async () => (await import('./instances.js')).prune);
 const act: Perform<object> = async (_, flags, log) => (await import('./actor.js')).act(flags, log);
 
 export function addWorkflowCommands(add: AddCommand): void {
@@ -46,6 +58,7 @@ export function addWorkflowCommands(add: AddCommand): void {
   const service = add('serve', 'run a service, with its HTTP API and web page', serve)
     .argument('[file...]', 'workflows to register, as JSON or YAML')
     .addOption(database.default('workflows.db'))
+    .option('--retention <age>', 'prune instances that ended so long ago, such as 30d', age)
     .option('--port <port>', '0 takes any free one', portNumber, DEFAULT_PORT)
     .option('--host <host>', `any but loopback needs ${TOKEN} or ${TOKENS}`);
   withWorkerFlags(service)
@@ -69,6 +82,9 @@ export function addWorkflowCommands(add: AddCommand): void {
     'how long running jobs may finish after a signal; 0 by default',
     wholeNumber(LONGEST_DELAY_MS, 0),
   );
+  worker
+    .option('--port <port>', 'serve /healthz and /readyz; 0 takes any free one', portNumber)
+    .option('--host <host>', 'where to serve them; 127.0.0.1 by default');
   withWorkerFlags(worker);
 
   add('validate', 'list every mistake in workflows, without a service', validate).argument(
@@ -93,7 +109,7 @@ export function addWorkflowCommands(add: AddCommand): void {
 
   withWaitFlags(
     add('status', 'show an instance, or list the latest', status)
-      .argument('[instance]', 'an id')
+      .argument('[instance]', INSTANCE[1])
       .option('--workflow <name>', "list only this workflow's")
       .option('--status <status>', 'list only those running, succeeded, failed or cancelled')
       .option('--limit <n>', 'list this many; 20 by default', wholeNumber(1000)),
@@ -105,6 +121,16 @@ export function addWorkflowCommands(add: AddCommand): void {
     add('retry', 'carry on with a failed instance, from its failed jobs', retry).argument(
       ...INSTANCE,
     ),
+  );
+
+  withClientFlags(add('logs', 'print what a job has logged', logs).argument('<job>', 'an id'));
+
+  withClientFlags(
+    add('prune', 'delete ended instances, with their jobs, logs and audit entries', prune)
+      .requiredOption('--older-than <age>', 'those that ended so long ago, such as 30d', age)
+      .option('--workflow <name>', "only this workflow's")
+      .option('--status <status>', 'only those succeeded, failed or cancelled')
+      .option('--dry-run', 'count them, and delete nothing'),
   );
 
   add('actor', 'run one attempt of a job, in the container of a Kubernetes Job', act)

@@ -4,14 +4,23 @@ import {
   parsePayload,
   type Instance,
   type InstanceQuery,
+  type PruneOptions,
   type WorkflowApi,
-  type WorkflowJob,
 } from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import type { Perform } from '../command/subcommand.js';
 import type { Logger } from '../terminal/logger.js';
+import { grouped } from '../terminal/text.js';
 import { clientFor, type ClientFlags } from './client.js';
-import { print, printFailedJobs, printInstance, printInstances, printJson } from './print.js';
+import {
+  print,
+  printFailedJobs,
+  printHoldups,
+  printInstance,
+  printInstances,
+  printJson,
+  printLogs,
+} from './print.js';
 import { readFileOrStdin } from './read-text.js';
 
 interface WaitFlags extends ClientFlags {
@@ -28,6 +37,11 @@ interface StartFlags extends WaitFlags {
 /** The service has its own limit, which is lower. */
 const MOST_INPUT_BYTES = 256_000_000;
 const FAILED_JOBS_SHOWN = 5;
+const LINES_SHOWN = 10;
+
+interface PruneFlags extends ClientFlags, Pick<PruneOptions, 'workflow' | 'status' | 'dryRun'> {
+  readonly olderThan: number;
+}
 
 export const start: Perform<StartFlags> = async ([name = ''], flags, log) => {
   const client = clientFor(flags);
@@ -70,6 +84,23 @@ const change =
 export const cancel = change('cancel');
 export const retry = change('retry');
 
+export const logs: Perform<ClientFlags> = async ([id = ''], flags, log) => {
+  const attempts = await clientFor(flags).logs(id);
+  if (flags.json) attempts.forEach(printJson);
+  else if (attempts.length === 0) log.info(`${id} has logged nothing.`);
+  else printLogs(attempts);
+  return ExitCode.done;
+};
+
+export const prune: Perform<PruneFlags> = async (_, flags) => {
+  const { olderThan: olderThanMs, workflow, status, dryRun } = flags;
+  const pruned = await clientFor(flags).prune({ olderThanMs, workflow, status, dryRun });
+  const what = `${grouped(pruned.instances)} instance${pruned.instances === 1 ? '' : 's'}`;
+  if (flags.json) printJson(pruned);
+  else print(`${dryRun ? 'Would delete' : 'Deleted'} ${what}.`);
+  return ExitCode.done;
+};
+
 async function inputOf({ input, inputFile }: StartFlags): Promise<unknown> {
   const text = inputFile === undefined ? input : await readFileOrStdin(inputFile, MOST_INPUT_BYTES);
   try {
@@ -88,9 +119,15 @@ function checkVertex(name: string, { vertices }: { readonly vertices: object }):
   throw new UsageError(`--results: there is no vertex ${describe(name)}. There are: ${known}.`);
 }
 
-async function failedJobs(client: WorkflowApi, id: string): Promise<WorkflowJob[]> {
+async function showFailedJobs(client: WorkflowApi, id: string): Promise<void> {
   const { items } = await client.jobs(id, { status: 'failed', limit: FAILED_JOBS_SHOWN });
-  return Promise.all(items.map((job) => client.job(job.id)));
+  printFailedJobs(await Promise.all(items.map((job) => client.job(job.id))));
+  const [first] = items;
+  const latest = first && (await client.logs(first.id)).at(-1);
+  if (!first || !latest) return;
+  const lines = latest.lines.slice(-LINES_SHOWN);
+  print(`The end of \`sluice workflow logs ${first.id}\`:`);
+  printLogs([{ ...latest, lines, dropped: 0 }]);
 }
 
 /** Waits if asked to, and prints the instance or its results. */
@@ -106,7 +143,8 @@ async function conclude(
   if (results === undefined && json) printJson(instance);
   else if (results === undefined) {
     printInstance(instance);
-    if (status === 'failed') printFailedJobs(await failedJobs(client, id));
+    if (status === 'failed') await showFailedJobs(client, id);
+    if (status !== 'succeeded') printHoldups(await client.holdups(id));
   } else if (status === 'succeeded') (await client.results(id, results)).forEach(printJson);
   else log.critical(status === 'failed' ? `${id} failed: ${error ?? ''}` : `${id} was cancelled.`);
   if (!wait || status === 'succeeded') return ExitCode.done;

@@ -1,5 +1,12 @@
 import { wallTime } from '../../../base/clock.js';
-import type { Instance, InstanceSummary, JobStatus, WorkflowJob } from '../../workflow/index.js';
+import type {
+  AttemptLog,
+  Holdup,
+  Instance,
+  InstanceSummary,
+  JobStatus,
+  WorkflowJob,
+} from '../../workflow/index.js';
 import { duration, grouped, printable } from '../terminal/text.js';
 
 const STATUSES: JobStatus[] = ['waiting', 'queued', 'running', 'succeeded', 'failed', 'cancelled'];
@@ -49,6 +56,19 @@ export function printFailedJobs(jobs: readonly WorkflowJob[]): void {
       return [id, vertex, String(attempts), ...texts];
     }),
   );
+}
+
+export function printHoldups(holdups: readonly Holdup[]): void {
+  for (const { vertex, jobs, status, reason } of holdups) {
+    print(`${vertex}: ${grouped(jobs)} ${status}, since ${reason}.`);
+  }
+}
+
+export function printLogs(attempts: readonly AttemptLog[]): void {
+  for (const { attempt, dropped, lines } of attempts) {
+    print(`Attempt ${attempt}${dropped > 0 ? `, less its first ${grouped(dropped)} lines` : ''}`);
+    for (const { at, level, message } of lines) print(`${at} ${level.padEnd(6)} ${message}`);
+  }
 }
 
 export function printInstances(instances: readonly InstanceSummary[]): void {

@@ -1,5 +1,6 @@
 // The commands that run until a signal stops them.
 import { messageOf } from '../../../base/errors.js';
+import type { Listener } from '../../../io/http/listen.js';
 import { tokensRule } from '../../../io/http/options.js';
 import { isLoopback, type SiteOptions } from '../../../io/http/site.js';
 import {
@@ -7,6 +8,7 @@ import {
   type KubernetesOptions,
   type Resources,
   type WorkerOptions,
+  type WorkflowHealth,
 } from '../../workflow/index.js';
 import { ExitCode, UsageError } from '../command/exit.js';
 import { onStopSignals } from '../command/signals.js';
@@ -15,33 +17,46 @@ import type { Logger } from '../terminal/logger.js';
 import { tokenInEnvironment } from './client.js';
 import { openBroker, openDatabase } from './connections.js';
 import { readDefinitions } from './definitions.js';
-import { TOKEN, TOKENS } from './variables.js';
+import { READ_ONLY_TOKEN, TOKEN, TOKENS } from './variables.js';
 
 // A flag that is not named here is the library's option of the same name.
 interface WorkerFlags extends WorkerOptions, Resources {
   readonly broker?: string;
   readonly brokerName?: string;
   readonly drainTimeoutMs?: number;
+  readonly port?: number;
+  readonly host?: string;
 }
 
 interface ServeFlags extends Omit<WorkerFlags, 'drainTimeoutMs'>, Partial<KubernetesOptions> {
   readonly database: string;
   readonly port: number;
-  readonly host?: string;
   readonly alertWebhook?: string;
+  readonly retention?: number;
 }
 
 export const work: Perform<WorkerFlags> = async (_, flags, log) => {
-  const { broker: url, brokerName, drainTimeoutMs, cpu, memory, gpu, ...options } = flags;
+  const { broker: url, brokerName, drainTimeoutMs, port, host, ...rest } = flags;
+  const { cpu, memory, gpu, ...options } = rest;
+  if (host !== undefined && port === undefined) throw new UsageError('--host needs --port.');
   if (!url) throw new UsageError('A worker needs --broker.');
   if ((options.actors ?? options.jobsDir) === undefined) {
     throw new UsageError('A worker needs --actors or --jobs-dir.');
   }
   const { openWorker } = await onDemand.worker();
   const { value: broker, close } = await openBroker(url, { name: brokerName, log });
+  let health = (): WorkflowHealth => ({ live: true, ready: false, outages: [] });
+  let probes: Listener | undefined;
   try {
+    // First, so that a port that is taken ends a worker that has no jobs yet.
+    if (port !== undefined) {
+      const { serveProbes } = await onDemand.probes();
+      probes = await serveProbes('worker', () => health(), { port, host });
+      log.plain(`Health: ${probes.address.url}/readyz`);
+    }
     const resources = { cpu, memory, gpu };
     const worker = await openWorker('worker', { ...options, resources, broker, log });
+    health = worker.health;
     onStopSignals(
       log,
       () => void worker.close({ timeoutMs: drainTimeoutMs }),
@@ -52,13 +67,14 @@ export const work: Perform<WorkerFlags> = async (_, flags, log) => {
     await worker.done;
     return ExitCode.done;
   } finally {
+    await probes?.close();
     await close();
   }
 };
 
 export const serve: Perform<ServeFlags> = async (files, flags, log) => {
   const { port, host, database, broker, brokerName, cpu, memory, gpu, ...rest } = flags;
-  const { kubeconfig, context, inCluster, namespace, serviceUrl, ...options } = rest;
+  const { kubeconfig, context, inCluster, namespace, serviceUrl, retention, ...options } = rest;
   const site = siteOptionsOf({ port, host }, log);
   const kubernetes = kubernetesOf({ kubeconfig, context, inCluster, namespace, serviceUrl });
   if (!options.actors && !options.jobsDir && !broker && !kubernetes) {
@@ -86,6 +102,7 @@ export const serve: Perform<ServeFlags> = async (files, flags, log) => {
           : undefined,
         resources: { cpu, memory, gpu },
         kubernetes,
+        retentionMs: retention,
         log,
         alertWebhook: options.alertWebhook || undefined,
         onAlert({ instanceId, workflow, message }) {
@@ -134,13 +151,14 @@ function siteOptionsOf({ port, host }: SiteOptions, log: Logger): SiteOptions {
   const tokens = namedTokens();
   // With both, the single one is for the other commands in the same shell.
   const token = tokens ? undefined : tokenInEnvironment();
-  if (host !== undefined && !isLoopback(host) && !tokens && !token) {
+  const readOnlyToken = tokenInEnvironment(READ_ONLY_TOKEN);
+  if (host !== undefined && !isLoopback(host) && !tokens && !token && !readOnlyToken) {
     throw new UsageError(`Other machines can reach ${host}, so set ${TOKEN} or ${TOKENS}.`);
   }
   const onInternalError = (error: unknown): void => {
     log.error(`A request failed: ${messageOf(error)}`);
   };
-  return { port, host, token, tokens, onInternalError };
+  return { port, host, token, tokens, readOnlyToken, onInternalError };
 }
 
 function namedTokens(): SiteOptions['tokens'] {

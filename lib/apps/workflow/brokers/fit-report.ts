@@ -1,6 +1,6 @@
 import { digits } from '../../../base/options.js';
 import { WorkflowError } from '../model/errors.js';
-import type { AttemptReport, Report } from '../model/messages.js';
+import { logReport, type AttemptReport, type Report } from '../model/messages.js';
 import { OVERHEAD_BYTES } from './format.js';
 import type { Transport } from './transport.js';
 
@@ -18,7 +18,16 @@ export function fitReport(report: Report, limit: Limit): string[] {
   if (report.kind !== 'attempt') {
     throw new WorkflowError('too-large', `A worker's '${report.kind}' report ${excess}`);
   }
-  const { jobId, attempt, first, events, outcome } = report;
+  const { jobId, attempt, first, events, outcome, log } = report;
+  if (log && (outcome || events.length > 0)) {
+    const apart = [logReport(report, log), { ...report, log: undefined }];
+    return apart.flatMap((part) => fitReport(part, limit));
+  }
+  // A log never fails its job. It loses its older lines.
+  if (log) {
+    const lines = log.lines.slice(Math.ceil(log.lines.length / 2));
+    return lines.length > 0 ? fitReport(logReport(report, { ...log, lines }), limit) : [];
+  }
   if (events.length + (outcome ? 1 : 0) > 1) {
     return halves(report).flatMap((half) => fitReport(half, limit));
   }

@@ -1,6 +1,7 @@
 // A report that the engine fails on would come again for ever, so its shape is checked on arrival.
 import { SluiceError } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
+import { isLogTail } from '../model/log-tail.js';
 import type { Report, WorkerOrder } from '../model/messages.js';
 import { wordRule } from './options.js';
 
@@ -47,6 +48,7 @@ const isReport = taggedBy('kind', {
     first: isCount,
     events: listOf(withFields({ type: isText, payload: isPresent })),
     outcome: optional(isOutcome),
+    log: optional(isLogTail),
   }),
   alive: withFields({
     worker: wordRule.accepts,

@@ -4,6 +4,7 @@ import { digits } from '../../../base/options.js';
 import type { Json } from '../model/json.js';
 import { keyOf, type AttemptId, type AttemptReport, type RaisedEvent } from '../model/messages.js';
 import { parseJobId, publicJobId } from '../store/ids.js';
+import { saveLogs } from '../store/logs.js';
 import { isAmong } from '../store/session.js';
 import { parts, type AttemptRow, type PartRow } from '../store/tables.js';
 import { loadForEnding } from './jobs.js';
@@ -24,8 +25,11 @@ export const idOf = ({ instanceId, jobId, attempt }: AttemptRow): AttemptId => (
 
 export async function takeAttemptReports(
   unit: UnitOfWork,
-  reports: readonly AttemptReport[],
+  all: readonly AttemptReport[],
 ): Promise<void> {
+  await saveLogs(unit.session, all);
+  // Logging is no progress: a job that logs as it goes round in circles must count as stuck.
+  const reports = all.filter(({ log, events, outcome }) => !log || outcome || events.length > 0);
   if (reports.length === 0) return;
   const rowOf = await loadAttempts(unit, reports);
   const outcomes = new Map<AttemptRow, FullOutcome>();

@@ -2,7 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Subject } from 'rxjs';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
+import { Contact } from '../model/contact.js';
 import type { Report } from '../model/messages.js';
+import type { WorkflowOutage } from '../model/views.js';
 import type { StoreSession } from '../store/session.js';
 import { isOutage, type WorkflowStore } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
@@ -49,6 +51,9 @@ export class Engine {
   isClosing = false;
   readonly #store: WorkflowStore;
   readonly #outbox: Outbox;
+  readonly #reads = new Contact('database');
+  /** A database that is locked or read-only still answers reads. */
+  readonly #writes = new Contact('database');
   readonly #stop = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
   #lastTurn: Promise<unknown> = Promise.resolve();
@@ -67,8 +72,17 @@ export class Engine {
     this.revision = meta.revision;
   }
 
+  get outage(): WorkflowOutage | undefined {
+    return this.#writes.outage ?? this.#reads.outage;
+  }
+
   read<Result>(work: (session: StoreSession) => Promise<Result>, isOwn = false): Promise<Result> {
-    return this.#persist(() => this.#store.read(work), isOwn ? FOR_GOOD : FOR_A_CALLER);
+    const attempt = (): Promise<Result> => {
+      // Only reads are timed, since a write may rightly take long.
+      this.#reads.asked();
+      return noted(this.#store.read(work), this.#reads);
+    };
+    return this.#persist(attempt, isOwn ? FOR_GOOD : FOR_A_CALLER);
   }
 
   /** `answer` reads the state that the transaction leaves. */
@@ -160,12 +174,13 @@ export class Engine {
       const followsOthers = unit.meta.revision !== this.revision;
       this.revision = unit.revision;
       this.#lastUnit = unit;
+      this.#reads.answered();
       done.deliver();
       this.commits$.next({ unit, followsOthers, wakeAt });
       return done.result;
     });
     this.#lastTurn = turn.catch(() => undefined);
-    return turn;
+    return noted(turn, this.#writes);
   }
 
   async #conclude(unit: UnitOfWork): Promise<{ deliver: () => void; wakeAt: number }> {
@@ -180,4 +195,13 @@ export class Engine {
     await unit.finish();
     return { deliver, wakeAt: Math.min(dueAt, stuckAt, unit.soonestStuckAt) };
   }
+}
+
+/** An error that is no outage is an answer too. */
+function noted<Result>(work: Promise<Result>, contact: Contact): Promise<Result> {
+  work.then(contact.answered, (error: unknown) => {
+    if (isOutage(error)) contact.failed(error);
+    else contact.answered();
+  });
+  return work;
 }

@@ -164,7 +164,7 @@ async function recount({ session, jobs: tracked }: UnitOfWork, { id }: InstanceR
 }
 
 /** As JSON, halves of surrogate pairs stay distinct. */
-const hashOf = (key: string): string =>
+export const hashOf = (key: string): string =>
   createHash('sha256').update(JSON.stringify(key)).digest('base64url');
 
 function conflict({ id, status }: InstanceRow, needed: string, verb: string): WorkflowError {

@@ -15,6 +15,7 @@ import { sequential } from '../../../../operators/sequential.js';
 import { sink } from '../../../../sinks/sink.js';
 import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
+import type { Contact } from '../model/contact.js';
 import type { AddressedOrder, Report, WorkflowBroker } from '../model/messages.js';
 import { asWakeUps } from '../model/wake-ups.js';
 import { readMeta } from '../store/migrate.js';
@@ -37,6 +38,7 @@ export function brokerPipelines(
   broker: WorkflowBroker,
   engine: Engine,
   outbox: Outbox,
+  contact: Contact,
 ): Record<'reports' | 'orders' | 'ticks', Observable<unknown>> {
   const { serviceId: service, beatMs, log } = engine.settings;
   const ticks$ = interval(beatMs).pipe(
@@ -54,7 +56,12 @@ export function brokerPipelines(
   return {
     reports: broker.reports().pipe(lasting(), toEngine(engine)),
     orders: outbox.deliver<AddressedOrder>(BROKER, broker.toWorkers()).pipe(lasting()),
-    ticks: ticks$.pipe(broker.toServices(), lasting()),
+    ticks: ticks$.pipe(
+      tap(contact.asked),
+      broker.toServices(),
+      tap({ next: contact.answered, error: contact.failed }),
+      lasting(),
+    ),
   };
 }
 

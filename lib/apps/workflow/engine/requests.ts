@@ -4,6 +4,7 @@ import {
   checkOptions,
   flag,
   oneOf,
+  required,
   text,
   whole,
   type Rule,
@@ -15,6 +16,7 @@ import type {
   InstanceQuery,
   JobQuery,
   PageQuery,
+  PruneOptions,
   StartOptions,
   WaitOptions,
   WorkflowApi,
@@ -22,9 +24,10 @@ import type {
 import { WorkflowError } from '../model/errors.js';
 import type { Offer } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
-import { INSTANCE_STATUSES } from '../model/views.js';
-import { findVersion } from '../store/find.js';
+import { INSTANCE_STATUSES, type WorkflowHealth } from '../model/views.js';
+import { completeId, findInstance, findVersion, isShortId } from '../store/find.js';
 import { randomId } from '../store/ids.js';
+import { viewLogs } from '../store/logs.js';
 import { listAudit, listInstances, listJobs } from '../store/pages.js';
 import {
   viewInstance,
@@ -35,9 +38,17 @@ import {
 } from '../store/queries.js';
 import { toWorkflow } from '../store/views.js';
 import type { Engine } from './engine.js';
+import { holdupsOf } from './holdups.js';
 import { cancelInstance, retryInstance, startInstance } from './instances.js';
+import { prune } from './prune.js';
 import { checkRunnable, registerPlan } from './register.js';
 import type { Waits } from './waits.js';
+
+/** A hundred years. */
+export const LONGEST_AGE_MS = 36_500 * 86_400_000;
+
+/** A worker that has missed this many beats is shown as silent. */
+const SILENT_BEATS = 3;
 
 export const shortText = (longest: number): Rule => ({
   takes: `a string of 1 to ${longest} characters`,
@@ -67,6 +78,14 @@ const auditRules: Rules<AuditQuery> = {
   instanceId: text,
   jobId: text,
   newestFirst: flag,
+  withoutJobs: flag,
+};
+const pruneRules: Rules<PruneOptions> = {
+  olderThanMs: required(whole(0, LONGEST_AGE_MS)),
+  workflow: text,
+  status: oneOf('succeeded', 'failed', 'cancelled'),
+  limit: whole(1),
+  dryRun: flag,
 };
 const startRules: Rules<StartOptions> = { idempotencyKey: shortText(1000) };
 const waitRules: Rules<WaitOptions> = {
@@ -92,10 +111,14 @@ export interface Backend {
   readonly waits: Waits;
   /** That of the service's own worker, if no other can come. */
   readonly onlyOffer: Offer | undefined;
+  readonly health: () => WorkflowHealth;
 }
 
 /** The API, with `by` as the author of its changes. */
-export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): WorkflowApi {
+export function apiFor({ engine, waits, onlyOffer, health }: Backend, by: string): WorkflowApi {
+  const { plans, settings } = engine;
+  const wholeId = async (id: string): Promise<string> =>
+    isShortId(id) ? engine.read((session) => completeId(session, id)) : id;
   return {
     async register(definition) {
       const plan = planOf(definition);
@@ -118,24 +141,28 @@ export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): Workf
     },
     async status(instanceId) {
       check('status', { instanceId });
-      return engine.read((session) => viewInstance(session, instanceId));
+      const id = await wholeId(instanceId);
+      return engine.read((session) => viewInstance(session, id));
     },
     async wait(instanceId, options = {}) {
       check('wait', { instanceId }, options, waitRules);
-      return waits.until(instanceId, options.signal);
+      return waits.until(await wholeId(instanceId), options.signal);
     },
     async cancel(instanceId) {
       check('cancel', { instanceId });
-      return engine.request((unit) => cancelInstance(unit, instanceId, by), viewInstance);
+      const id = await wholeId(instanceId);
+      return engine.request((unit) => cancelInstance(unit, id, by), viewInstance);
     },
     async retry(instanceId) {
       check('retry', { instanceId });
-      return engine.request((unit) => retryInstance(unit, instanceId, by), viewInstance);
+      const id = await wholeId(instanceId);
+      return engine.request((unit) => retryInstance(unit, id, by), viewInstance);
     },
     async results(instanceId, vertex) {
       check('results', { instanceId, vertex });
       const { maxJoinBytes } = engine.settings.limits;
-      return engine.read((session) => viewResults(session, instanceId, vertex, maxJoinBytes));
+      const id = await wholeId(instanceId);
+      return engine.read((session) => viewResults(session, id, vertex, maxJoinBytes));
     },
     async instances(query = {}) {
       check('instances', {}, query, instanceRules);
@@ -143,16 +170,34 @@ export function apiFor({ engine, waits, onlyOffer }: Backend, by: string): Workf
     },
     async jobs(instanceId, query = {}) {
       check('jobs', { instanceId }, query, jobRules);
-      return engine.read((session) => listJobs(session, instanceId, query));
+      const id = await wholeId(instanceId);
+      return engine.read((session) => listJobs(session, id, query));
     },
     async job(jobId) {
       check('job', { jobId });
       return engine.read((session) => viewJob(session, jobId));
     },
+    async logs(jobId) {
+      check('logs', { jobId });
+      return engine.read((session) => viewLogs(session, jobId));
+    },
+    async holdups(instanceId) {
+      check('holdups', { instanceId });
+      const id = await wholeId(instanceId);
+      return engine.read(async (session) =>
+        holdupsOf({ session, plans, settings }, await findInstance(session, id)),
+      );
+    },
     async audit(query = {}) {
       check('audit', {}, query, auditRules);
-      return engine.read((session) => listAudit(session, query));
+      const instanceId = query.instanceId && (await wholeId(query.instanceId));
+      return engine.read((session) => listAudit(session, { ...query, instanceId }));
     },
-    workers: () => engine.read(viewWorkers),
+    workers: () => engine.read((session) => viewWorkers(session, SILENT_BEATS * settings.beatMs)),
+    async prune(options) {
+      check('prune', {}, { ...options }, pruneRules);
+      return prune(engine, options, by);
+    },
+    health: () => Promise.resolve(health()),
   };
 }

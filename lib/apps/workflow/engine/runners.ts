@@ -87,7 +87,7 @@ const IN_WORDS: Record<keyof Amounts, (amount: number) => string> = {
   gpu: (amount) => `${amount} gpu`,
 };
 
-export const offerOf = ({ offer }: WorkerRow): Offer => JSON.parse(offer) as Offer;
+export const offerOf = ({ offer }: Pick<WorkerRow, 'offer'>): Offer => JSON.parse(offer) as Offer;
 
 /** What a worker lacks ever to run the vertex, as the end of a sentence about the worker. */
 export function lackOf(offer: Offer, vertex: PlannedVertex): string | undefined {

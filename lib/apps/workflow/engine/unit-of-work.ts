@@ -121,7 +121,7 @@ export class UnitOfWork {
     return this.plans.get(workflowId).definition.stuckAfterMs ?? this.settings.stuckAfterMs;
   }
 
-  count(scope: string, name: string, status: JobStatus, change: number): void {
+  count(scope: string, name: string, status: tables.CountRow['status'], change: number): void {
     const key = `${scope} ${status} ${name}`;
     const known = this.#counts.get(key);
     if (known) known.total += change;

@@ -41,15 +41,16 @@ export class Waits {
     for (const id of ids) for (const waiter of this.#waiters.get(id) ?? []) waiter.next();
   }
 
-  /** Finds the instances that another service has ended. */
+  /** Finds the instances that another service has ended, and perhaps pruned since. */
   async look(): Promise<void> {
     const ids = [...this.#waiters.keys()].filter(isInstanceId);
     if (ids.length === 0) return;
     const rows = await this.#engine.read((session) => {
-      const ended = sql`where ${isAmong(session, 'id', ids)} and status <> 'running'`;
-      return instances.select(session, ended, ['id']);
+      const which = sql`where ${isAmong(session, 'id', ids)} and status = 'running'`;
+      return instances.select(session, which, ['id']);
     }, true);
-    this.wake(rows.map(({ id }) => id));
+    const running = new Set(rows.map(({ id }) => id));
+    this.wake(ids.filter((id) => !running.has(id)));
   }
 
   failAll(error: unknown): void {

@@ -4,7 +4,7 @@ import { OptionError } from '../../../base/errors.js';
 import { checkArgument, whole } from '../../../base/options.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
-import type { StartOptions, WorkflowApi } from '../model/api.js';
+import type { PruneOptions, StartOptions, WorkflowApi } from '../model/api.js';
 import type { WorkflowDefinition } from '../model/definition.js';
 import { WorkflowError } from '../model/errors.js';
 import type { WorkflowLimits } from '../model/limits.js';
@@ -29,6 +29,7 @@ interface Asked {
 
 const LONGEST_WAIT_MS = 300_000;
 const PAGE = ['after', 'limit'];
+const PRUNING = ['olderThanMs', 'workflow', 'status', 'limit', 'dryRun'];
 
 /** A route for each method of `WorkflowApi`. */
 export function apiRoutes(service: ServedService): Routes {
@@ -88,12 +89,18 @@ export function apiRoutes(service: ServedService): Routes {
       ({ api, id, query }) => api.jobs(id, query),
       ['vertex', 'status', ...PAGE],
     ),
+    '/api/instances/:id/holdups': get(({ api, id }) => api.holdups(id)),
     '/api/jobs/:id': get(({ api, id }) => api.job(id)),
+    '/api/jobs/:id/logs': get(({ api, id }) => api.logs(id)),
     '/api/audit': get(
       ({ api, query }) => api.audit(query),
-      ['workflow', 'instanceId', 'jobId', 'newestFirst', ...PAGE],
+      ['workflow', 'instanceId', 'jobId', 'newestFirst', 'withoutJobs', ...PAGE],
     ),
     '/api/workers': get(({ api }) => api.workers()),
+    '/api/prune': post(async ({ api, request }) =>
+      api.prune((await fieldsIn(request, PRUNING)) as unknown as PruneOptions),
+    ),
+    '/api/health': get(({ api }) => api.health()),
   };
 }
 

@@ -57,6 +57,7 @@ export function attemptRoutes(work: ClusterWork): Routes {
     }),
     '/api/attempts/:jobId/:attempt/order': route('GET', async (id) => ({
       version: PROTOCOL_VERSION,
+      takesLog: true,
       order: unlessGone(await work.orderOf(id)),
     })),
     '/api/attempts/:jobId/:attempt/reports': route('POST', async (id, request) => {

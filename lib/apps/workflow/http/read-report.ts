@@ -16,16 +16,17 @@ import { Refusal } from '../../../io/http/reply.js';
 import { WorkflowError } from '../model/errors.js';
 import { failureOf } from '../model/failure.js';
 import type { WorkflowLimits } from '../model/limits.js';
+import { isLogTail, MOST_LINES, MOST_LOG_BYTES } from '../model/log-tail.js';
 import type { AttemptOutcome, AttemptReport, RaisedEvent } from '../model/messages.js';
 import { toPayload } from '../model/payload.js';
 import { STATUS_OF_CODE } from './protocol.js';
 import { parsePayload } from './requests.js';
 
-/** Beside its payloads, a report may hold an error and its stack, with every character escaped. */
+/** Beside its payloads, a report may hold a log, an error and its stack, all escaped. */
 const ENVELOPE_BYTES = 100_000;
 
 /** The path says whose report it is. */
-export type ReportBody = Pick<AttemptReport, 'first' | 'events' | 'outcome'>;
+export type ReportBody = Pick<AttemptReport, 'first' | 'events' | 'outcome' | 'log'>;
 
 const anyJson: Rule = required({ takes: 'JSON', accepts: (value) => value !== undefined });
 
@@ -35,6 +36,12 @@ const typeRule: Rule = {
     typeof type === 'string' &&
     /^(?!(succeeded|failed)$)[^\0]{1,200}$/.test(type) &&
     type.isWellFormed(),
+};
+
+const logRule: Rule = {
+  takes: `{ total, lines }, with up to ${MOST_LINES} of { at, level, message } in ${MOST_LOG_BYTES} bytes`,
+  accepts: isLogTail,
+  isSecret: true,
 };
 
 const eventRule = group({ type: required(typeRule), payload: anyJson });
@@ -67,9 +74,10 @@ function reportOf(body: unknown, limits: WorkflowLimits): ReportBody {
     first: required(whole(0, Number.MAX_SAFE_INTEGER)),
     events: required({ takes: 'an array', accepts: Array.isArray }),
     outcome: isSuccess ? successRule : failureRule,
+    log: logRule,
   };
   check('body', body, group(fields));
-  const { first, events, outcome } = body as ReportBody;
+  const { first, events, outcome, log } = body as ReportBody;
   if (first + events.length > maxFanOut) {
     throw new Refusal(413, `The attempt raised more events than maxFanOut, which is ${maxFanOut}.`);
   }
@@ -78,7 +86,12 @@ function reportOf(body: unknown, limits: WorkflowLimits): ReportBody {
     const what = `The payload of the event '${event.type}'`;
     return { type: event.type, payload: toPayload(event.payload, what, maxPayloadBytes).json };
   };
-  return { first, events: events.map(eventOf), outcome: outcome && outcomeOf(outcome, limits) };
+  return {
+    first,
+    events: events.map(eventOf),
+    outcome: outcome && outcomeOf(outcome, limits),
+    log,
+  };
 }
 
 /** Reads what a container posts, or throws a `Refusal`. It may not be this package's client. */

@@ -2,7 +2,7 @@
 import { describe } from '../../../base/options.js';
 import { outageRetry, retrying, type RetryOptions } from '../../../base/retry.js';
 import { isTransient, wasNotSent } from '../../../io/http/outcome.js';
-import type { WorkflowApi } from '../model/api.js';
+import type { Pruned, PruneOptions, WorkflowApi } from '../model/api.js';
 import { WorkflowError } from '../model/errors.js';
 import type { Instance } from '../model/views.js';
 import { exchange } from './exchange.js';
@@ -29,6 +29,8 @@ interface Sending {
 }
 
 const LONGEST_SEGMENT = 1000;
+/** Few enough to be deleted within a request's time. */
+const PRUNED_AT_ONCE = 500;
 
 /** A `WorkflowApi` over HTTP, whose options are taken on trust. `jsonOf` may refuse a value. */
 export function remoteApi(
@@ -47,6 +49,22 @@ export function remoteApi(
     const request = { url, token, body, signal, timeoutMs: timeoutMs + heldMs };
     const retry = outageRetry({ ...options.retry, ...sending.retry }, isTransient);
     return (await retrying(() => exchange(request), retry, signal)) as Answer;
+  }
+
+  const pruneOnce = (given: PruneOptions): Promise<Pruned> =>
+    // A second one could pass the caller's limit.
+    ask(['prune'], { body: jsonOf(given, 'The options'), retry: { when: wasNotSent } });
+
+  async function prune(given: PruneOptions): Promise<Pruned> {
+    const { limit: most = Infinity, dryRun } = { ...given };
+    if (dryRun || !(most > PRUNED_AT_ONCE)) return pruneOnce({ ...given });
+    let instances = 0;
+    for (let deleted = PRUNED_AT_ONCE; deleted === PRUNED_AT_ONCE && instances < most;) {
+      const limit = Math.min(most - instances, PRUNED_AT_ONCE);
+      deleted = (await pruneOnce({ ...given, limit })).instances;
+      instances += deleted;
+    }
+    return { instances };
   }
 
   return {
@@ -77,8 +95,12 @@ export function remoteApi(
     instances: (query) => ask(['instances'], { query }),
     jobs: (id, query) => ask(['instances', id, 'jobs'], { query }),
     job: (id) => ask(['jobs', id]),
+    logs: (id) => ask(['jobs', id, 'logs']),
+    holdups: (id) => ask(['instances', id, 'holdups']),
     audit: (query) => ask(['audit'], { query }),
     workers: () => ask(['workers']),
+    prune,
+    health: () => ask(['health']),
   };
 }
 

@@ -21,7 +21,8 @@ function refuseUnknown(what: string, names: Iterable<string>, known: readonly st
 
 function parameterOf(name: string, text: string): unknown {
   if (name === 'limit' || name === 'timeoutMs') return /^\d+$/.test(text) ? Number(text) : text;
-  if (name === 'newestFirst' && /^(true|false)$/.test(text)) return text === 'true';
+  const isFlag = name === 'newestFirst' || name === 'withoutJobs';
+  if (isFlag && /^(true|false)$/.test(text)) return text === 'true';
   return text;
 }
 

@@ -22,6 +22,9 @@ export const hasStatus = (error: unknown, ...statuses: readonly number[]): error
 /** A quota refuses with the status of a missing permission, and differs only in its words. */
 export const OVER_QUOTA = /exceeded quota|status unknown for quota/;
 
+/** A quota of objects, such as `count/jobs.batch`, also counts those that have finished. */
+export const OVER_COUNT = /exceeded quota.*requested: [^ ]*count\//;
+
 export const isOverQuota = (error: unknown): boolean =>
   hasStatus(error, 403) && OVER_QUOTA.test(error.message);
 

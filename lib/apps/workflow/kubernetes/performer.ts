@@ -5,7 +5,7 @@ import { redact } from '../../../base/redact.js';
 import type { HandlerContext } from '../../../kernel/lanes/handler.js';
 import { failureOf } from '../model/failure.js';
 import { endReport, type AttemptOutcome, type ClusterWork } from '../model/messages.js';
-import { hasStatus, isOverQuota } from './api-error.js';
+import { hasStatus, isOverQuota, OVER_COUNT } from './api-error.js';
 import type { Cluster } from './cluster.js';
 import { manifestOf } from './manifest.js';
 import { serviceUrlRule, type KubernetesJob, type KubernetesOptions } from './options.js';
@@ -28,9 +28,10 @@ export function performer(
   let overQuotaUntil = 0;
 
   /** Asks afresh, since the copies of Jobs and of pods may lag, and each by its own amount. */
-  async function inspect({ name, refusals }: Inspection, { signal }: Context) {
+  async function inspect({ name, refusals, troubleAt }: Inspection, { signal }: Context) {
     const job = await cluster.job(name, signal);
-    return verdictOn(job, job ? await cluster.podsOf(name, signal) : [], wallTime(), refusals);
+    const pods = job ? await cluster.podsOf(name, signal) : [];
+    return verdictOn(job, pods, wallTime(), refusals, troubleAt);
   }
 
   async function create(
@@ -56,6 +57,7 @@ export function performer(
       return undefined;
     } catch (error) {
       if (!isOverQuota(error)) return refusalIn(error, attempt);
+      if (OVER_COUNT.test(messageOf(error))) planner.noteNoRoom();
       overQuotaUntil = wallTime() + QUOTA_WAIT_MS;
       return undefined;
     }

@@ -1,8 +1,9 @@
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
 import { wallTime } from '../../../base/clock.js';
 import type { Assignment, ClusterWork } from '../model/messages.js';
+import { OVER_COUNT } from './api-error.js';
 import { ATTEMPT_LABEL, jobNameOf } from './manifest.js';
-import { hasEnded, hasExited, verdictOn, wasDismissed } from './verdict.js';
+import { hasEnded, hasExited, hasTroubleStarting, verdictOn, wasDismissed } from './verdict.js';
 
 /** A container that has just reported needs a moment to exit, and deleting it would lose its log. */
 const EXIT_GRACE_MS = 5000;
@@ -16,6 +17,7 @@ export interface Creation {
 export interface Inspection extends Omit<Creation, 'kind'> {
   readonly kind: 'inspect';
   readonly refusals: readonly CoreV1Event[];
+  readonly troubleAt: number | undefined;
 }
 
 export type Action = Creation | Inspection | { readonly kind: 'delete'; readonly name: string };
@@ -42,6 +44,9 @@ export class Planner {
   readonly #launched = new Set<string>();
   /** When each Job was first seen to have outlived its attempt. */
   #leftoverSince = new Map<string, number>();
+  /** When each running attempt's pod was first seen to have trouble starting. */
+  readonly #troubleAt = new Map<string, number>();
+  #needsRoom = false;
 
   constructor(work: Pick<ClusterWork, 'ownerId' | 'running'>) {
     this.#work = work;
@@ -59,6 +64,11 @@ export class Planner {
     this.#launched.add(name);
   }
 
+  /** A quota of objects has refused a Job, so the next pass deletes those that have finished. */
+  noteNoRoom(): void {
+    this.#needsRoom = true;
+  }
+
   async plan(
     liveJobs: ReadonlyMap<string, V1Job>,
     pods: Iterable<V1Pod>,
@@ -70,7 +80,16 @@ export class Planner {
     const refusalsOf = grouped(events, ({ involvedObject }) => involvedObject.uid);
     const running = await this.#work.running();
     this.#running = new Map(running.map((one) => [jobNameOf(this.#work.ownerId, one), one]));
-    for (const name of this.#launched) if (!this.isRunning(name)) this.#launched.delete(name);
+    for (const known of [this.#launched, this.#troubleAt]) {
+      for (const name of known.keys()) if (!this.isRunning(name)) known.delete(name);
+    }
+    const lacksRoomForPod = (name: string): boolean =>
+      podsOf(name).length === 0 &&
+      refusalsOf(jobs.get(name)?.metadata?.uid).some(({ message = '' }) =>
+        OVER_COUNT.test(message),
+      );
+    const needsRoom = this.#needsRoom || [...this.#running.keys()].some(lacksRoomForPod);
+    this.#needsRoom = false;
 
     const now = wallTime();
     const actions: Action[] = [];
@@ -81,7 +100,8 @@ export class Planner {
       } else if (!job.metadata?.deletionTimestamp) {
         const since = this.#leftoverSince.get(name) ?? now;
         leftoverSince.set(name, since);
-        if (mustGo(job, podsOf(name), now - since)) actions.push({ kind: 'delete', name });
+        if (mustGo(job, podsOf(name), now - since, needsRoom))
+          actions.push({ kind: 'delete', name });
       }
     }
     this.#leftoverSince = leftoverSince;
@@ -89,17 +109,26 @@ export class Planner {
     for (const [name, assignment] of this.#running) {
       const job = jobs.get(name);
       const refusals = refusalsOf(job?.metadata?.uid);
+      if (!this.#troubleAt.has(name) && podsOf(name).some(hasTroubleStarting)) {
+        this.#troubleAt.set(name, now);
+      }
+      const troubleAt = this.#troubleAt.get(name);
       if (!this.#launched.has(name)) actions.push({ kind: 'create', name, assignment });
-      else if (verdictOn(job, podsOf(name), now, refusals)) {
-        actions.push({ kind: 'inspect', name, assignment, refusals });
+      else if (verdictOn(job, podsOf(name), now, refusals, troubleAt)) {
+        actions.push({ kind: 'inspect', name, assignment, refusals, troubleAt });
       }
     }
     return actions;
   }
 }
 
-/** A Job that ran to its own end stays until its TTL, for its log. */
-function mustGo(job: V1Job, pods: readonly V1Pod[], leftoverMs: number): boolean {
-  if (hasEnded(job) || pods.some(hasExited)) return pods.some(wasDismissed);
+/** A Job that ran to its own end stays until its TTL, for its log, unless a quota needs its place. */
+function mustGo(
+  job: V1Job,
+  pods: readonly V1Pod[],
+  leftoverMs: number,
+  needsRoom: boolean,
+): boolean {
+  if (hasEnded(job) || pods.some(hasExited)) return needsRoom || pods.some(wasDismissed);
   return leftoverMs >= EXIT_GRACE_MS || !pods.some(({ spec }) => spec?.nodeName);
 }

@@ -17,6 +17,9 @@ const HOPELESS = /^(InvalidImageName|ErrImageNeverPull)$/;
 const DOUBTFUL =
   /^(ErrImagePull|ImagePullBackOff|ImageInspectError|RegistryUnavailable|SignatureValidationFailed|CreateContainer(Config)?Error)$/;
 const PATIENCE_MS = 60_000;
+/** A registry that says so has answered. Any other failure may be a pull that broke halfway. */
+const DENIED = /not found|manifest unknown|denied|unauthorized/i;
+const MOST_PULL_MS = 600_000;
 
 /** An admission rule said no. A webhook that is away gives other words. */
 const REFUSED = /is forbidden|is invalid|denied the request/;
@@ -25,6 +28,9 @@ const MOST_REFUSALS = 4;
 
 /** Why a node ends or turns away a pod that has done nothing wrong. */
 const DISRUPTED = /^(Evicted|Preempting|Terminated|Node\w+|OutOf.+|UnexpectedAdmissionError)$/;
+
+/** The kubelet's words for a pod that has passed a limit of its own. It would do so again. */
+const OVER_OWN_LIMIT = /exceeded its local ephemeral storage|exceeds the (total )?limit/;
 
 const failed = (error: string): AttemptOutcome => ({ status: 'failed', error });
 const lost = (error: string): AttemptOutcome => ({ status: 'lost', error });
@@ -62,18 +68,29 @@ export const hasExited = ({ status }: V1Pod): boolean =>
 export const wasDismissed = (pod: V1Pod): boolean =>
   containersOf(pod).some(({ state }) => state?.terminated?.exitCode === DISMISSED_EXIT_CODE);
 
-/** `undefined` while the attempt may still report. `refusals` are the Job's `FailedCreate` events. */
+export const hasTroubleStarting = (pod: V1Pod): boolean =>
+  containersOf(pod).some(({ state }) => DOUBTFUL.test(state?.waiting?.reason ?? ''));
+
+/**
+ * `undefined` while the attempt may still report. `refusals` are the Job's `FailedCreate` events, and
+ * `troubleAt` is when its pod was first seen to have trouble starting, which no status tells.
+ */
 export function verdictOn(
   job: V1Job | undefined,
   pods: readonly V1Pod[],
   now: number,
   refusals: readonly CoreV1Event[] = [],
+  troubleAt = now,
 ): AttemptOutcome | undefined {
   if (!job || job.metadata?.deletionTimestamp) return lost('Its Kubernetes Job was deleted.');
   const end = endOf(job);
   if (!end && pods.length === 0) return refusalOfPod(refusals);
-  if (!end)
-    return pods.map((pod) => failureToStart(pod, now) ?? loneExit(job, pod, now)).find(Boolean);
+  if (!end) {
+    const verdicts = pods.map(
+      (pod) => failureToStart(pod, now, troubleAt) ?? loneExit(job, pod, now),
+    );
+    return verdicts.find(Boolean);
+  }
   if (end.type === 'Complete') return NO_REPORT;
   if (end.reason === 'DeadlineExceeded') return failed(`Its Job failed: ${inWords(end)}`);
   const [pod] = pods;
@@ -99,10 +116,17 @@ function loneExit(job: V1Job, pod: V1Pod, now: number): AttemptOutcome | undefin
   return exit.exitCode === 0 ? NO_REPORT : crashed(exit);
 }
 
-function failureToStart(pod: V1Pod, now: number): AttemptOutcome | undefined {
+function failureToStart(pod: V1Pod, now: number, troubleAt: number): AttemptOutcome | undefined {
+  const startTime = pod.status?.startTime;
+  // While the kubelet pulls again, the pod goes on showing the failure. So it gets time for a pull
+  // that takes twice as long as the one that broke.
+  const pulledMs = Math.max(0, troubleAt - new Date(startTime ?? troubleAt).getTime());
+  const pulledAgainAt = new Date(troubleAt + Math.min(2 * pulledMs, MOST_PULL_MS));
   for (const { image, state: { waiting = {} } = {} } of containersOf(pod)) {
-    const { reason = '' } = waiting;
-    if (HOPELESS.test(reason) || (DOUBTFUL.test(reason) && isOverdue(pod.status?.startTime, now))) {
+    const { reason = '', message = '' } = waiting;
+    const isDenied = /Pull/.test(reason) && DENIED.test(message);
+    const since = isDenied ? startTime : pulledAgainAt;
+    if (HOPELESS.test(reason) || (DOUBTFUL.test(reason) && isOverdue(since, now))) {
       return failed(`The image ${image} could not be started: ${inWords(waiting)}`);
     }
   }
@@ -111,6 +135,9 @@ function failureToStart(pod: V1Pod, now: number): AttemptOutcome | undefined {
 
 function failureOf(pod: V1Pod, end: V1JobCondition): AttemptOutcome {
   const [reason, message] = [pod.status?.reason ?? '', pod.status?.message];
+  if (reason === 'Evicted' && OVER_OWN_LIMIT.test(message ?? '')) {
+    return failed(`Its pod passed its own disk limit: ${inWords({ reason, message })}`);
+  }
   const disruption = DISRUPTED.test(reason)
     ? { reason, message }
     : pod.status?.conditions?.find(

@@ -1,7 +1,9 @@
 import type { WorkflowDefinition } from './definition.js';
 import type { Json } from './json.js';
 import type {
+  AttemptLog,
   AuditEntry,
+  Holdup,
   Instance,
   InstanceStatus,
   InstanceSummary,
@@ -10,6 +12,7 @@ import type {
   Page,
   WorkerSummary,
   Workflow,
+  WorkflowHealth,
   WorkflowJob,
   WorkflowSummary,
 } from './views.js';
@@ -50,9 +53,31 @@ export interface AuditQuery extends PageQuery {
   readonly instanceId?: string;
   readonly jobId?: string;
   readonly newestFirst?: boolean;
+  /** Leaves out the entries of jobs, which are nearly all. */
+  readonly withoutJobs?: boolean;
 }
 
-/** What a service and its HTTP client both do. A refusal is a `WorkflowError`. */
+/** Which ended instances `prune` deletes. */
+export interface PruneOptions {
+  /** Those that ended at least this long ago. */
+  readonly olderThanMs: number;
+  readonly workflow?: string;
+  readonly status?: Exclude<InstanceStatus, 'running'>;
+  /** At most this many, the oldest first. */
+  readonly limit?: number;
+  /** Counts them, and deletes nothing. */
+  readonly dryRun?: boolean;
+}
+
+/** What `prune` has deleted. */
+export interface Pruned {
+  readonly instances: number;
+}
+
+/**
+ * What a service and its HTTP client both do. A refusal is a `WorkflowError`. The first 8 or more
+ * characters of an instance's id can stand for it.
+ */
 export interface WorkflowApi {
   /** Takes an object, or JSON or YAML text. One that differs from the latest makes a new version. */
   readonly register: (definition: WorkflowDefinition | string) => Promise<Workflow>;
@@ -73,6 +98,14 @@ export interface WorkflowApi {
   /** In the order in which they were made. */
   readonly jobs: (instanceId: string, query?: JobQuery) => Promise<Page<JobSummary>>;
   readonly job: (jobId: string) => Promise<WorkflowJob>;
+  /** Of a job's latest attempts that logged anything, the oldest first. */
+  readonly logs: (jobId: string) => Promise<AttemptLog[]>;
+  /** Why jobs are queued, and which have not yet stopped. */
+  readonly holdups: (instanceId: string) => Promise<Holdup[]>;
   readonly audit: (query?: AuditQuery) => Promise<Page<AuditEntry>>;
   readonly workers: () => Promise<WorkerSummary[]>;
+  /** Deletes ended instances for good, with their jobs, logs and audit entries. */
+  readonly prune: (options: PruneOptions) => Promise<Pruned>;
+  /** It asks no database, so it answers at once in an outage. */
+  readonly health: () => Promise<WorkflowHealth>;
 }

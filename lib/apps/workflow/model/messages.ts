@@ -3,6 +3,7 @@ import type { MonoTypeOperatorFunction, Observable } from 'rxjs';
 import type { ExecutorName } from './definition.js';
 import type { Json } from './json.js';
 import type { WorkflowLimits } from './limits.js';
+import type { LogTail } from './log-tail.js';
 import type { Amounts } from './plan.js';
 
 export interface AttemptId {
@@ -78,6 +79,13 @@ export interface AttemptReport extends AttemptId {
   readonly first: number;
   readonly events: readonly RaisedEvent[];
   readonly outcome?: AttemptOutcome;
+  /** A service of a release that keeps no logs ignores it. */
+  readonly log?: LogTail;
+}
+
+/** A report that brings an attempt's log, and nothing else. */
+export function logReport({ jobId, attempt }: AttemptId, log: LogTail): AttemptReport {
+  return { kind: 'attempt', jobId, attempt, first: 0, events: [], log };
 }
 
 /** The report that ends an attempt without its events. */

@@ -23,7 +23,10 @@ export interface Workflow {
 
 /** The latest version, with the instances of all versions counted. */
 export interface WorkflowSummary extends Workflow {
+  /** `started` also counts those that have been pruned. */
   readonly counts: Readonly<Record<InstanceStatus | 'started', number>>;
+  /** When each of its schedules next starts an instance. */
+  readonly nextRuns: readonly (string | null)[];
 }
 
 /** An instance, as lists show it. */
@@ -57,6 +60,7 @@ export interface JobSummary {
   /** How many have begun. */
   readonly attempts: number;
   readonly worker: string | null;
+  /** Of its latest attempt. `null` too if it was cancelled between two. */
   readonly startedAt: string | null;
   readonly endedAt: string | null;
   /** Why the latest attempt failed. */
@@ -68,6 +72,50 @@ export interface WorkflowJob extends JobSummary {
   readonly input: Json;
   readonly result: Json;
   readonly stack: string | null;
+  /** When its next attempt is due, while it waits out a retry's delay. */
+  readonly retryAt: string | null;
+}
+
+export const LOG_LEVELS = ['info', 'warn', 'error', 'stdout', 'stderr'] as const;
+
+/** A line that an attempt gave to its `log`, or that its own process printed. */
+export interface LogLine {
+  readonly at: string;
+  readonly level: 'info' | 'warn' | 'error' | 'stdout' | 'stderr';
+  readonly message: string;
+}
+
+/** The last lines of one attempt. */
+export interface AttemptLog {
+  readonly attempt: number;
+  /** How many earlier lines were not kept. */
+  readonly dropped: number;
+  readonly lines: readonly LogLine[];
+}
+
+/** Why some jobs of an instance have not started, or have not stopped. */
+export interface Holdup {
+  readonly vertex: string;
+  /** `'stopping'`: the instance has ended, and their workers have not yet said that they stopped. */
+  readonly status: 'queued' | 'stopping';
+  readonly jobs: number;
+  readonly reason: string;
+}
+
+/** A server that a service or a worker cannot do without, and cannot use. */
+export interface WorkflowOutage {
+  readonly of: 'database' | 'broker';
+  readonly since: string;
+  readonly message: string;
+}
+
+/** How a service or a worker is doing. */
+export interface WorkflowHealth {
+  /** It has not closed or failed. An outage is no reason to restart it. */
+  readonly live: boolean;
+  /** It is not closing, and has no outage. */
+  readonly ready: boolean;
+  readonly outages: readonly WorkflowOutage[];
 }
 
 /** Something that was done to a workflow or an instance, and by whom. */
@@ -88,6 +136,8 @@ export interface AuditEntry {
 /** A worker that the service knows of. */
 export interface WorkerSummary {
   readonly id: string;
+  /** A `'draining'` one takes no more jobs. A `'silent'` one has missed three beats or more. */
+  readonly status: 'alive' | 'draining' | 'silent';
   readonly offer: Offer;
   readonly running: number;
   readonly seenAt: string;

@@ -1,27 +1,17 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../base/errors.js';
-import { count, cut, fact, Refusal, type TableColumns } from '../../monitor/page/index.js';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { count, type TableColumns } from '../../monitor/page/index.js';
 import type { WorkflowApi } from '../model/api.js';
 import type { WorkflowDefinition } from '../model/definition.js';
 import type { Instance, JobStatus, JobSummary } from '../model/views.js';
-import { Dag, totalOf } from './dag.js';
+import { Dag } from './dag.js';
+import { holdupList, InstanceHeader, jobCount } from './instance-header.js';
 import { jobLoader, JobView } from './job-view.js';
 import { filter, Listing } from './listing.js';
 import { auditTrail } from './lists.js';
-import {
-  button,
-  JOB_STATUSES,
-  jobLink,
-  jobTime,
-  link,
-  remark,
-  statusMark,
-  timeOf,
-  timeTaken,
-} from './parts.js';
+import { JOB_STATUSES, jobLink, jobTime, link, orRefusal, remark, statusMark } from './parts.js';
 import type { Place } from './place.js';
-import { allOf, refresh, type View } from './refreshing.js';
+import { allOf, type View } from './refreshing.js';
 import { ValueView } from './value-view.js';
 
 const JOB_COLUMNS: TableColumns<JobSummary> = {
@@ -33,10 +23,15 @@ const JOB_COLUMNS: TableColumns<JobSummary> = {
   Error: ({ error }) => remark(error),
 };
 
-function jobCount({ vertices }: Instance, { vertex, status }: Place = {}): number {
-  return Object.entries(vertices)
-    .filter(([name]) => vertex === undefined || name === vertex)
-    .reduce((sum, [, counts]) => sum + (status ? counts[status as JobStatus] : totalOf(counts)), 0);
+/** Below a wide or a tall graph, the jobs of a vertex that was just chosen would be out of sight. */
+function InView({ vertex, children }: { vertex: string | undefined; children: VNode }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const shown = useRef(vertex);
+  useLayoutEffect(() => {
+    if (vertex && vertex !== shown.current) box.current?.scrollIntoView({ block: 'nearest' });
+    shown.current = vertex;
+  }, [vertex]);
+  return <div ref={box}>{children}</div>;
 }
 
 /** One instance, live. What it asks for and draws does not grow with the number of its jobs. */
@@ -44,79 +39,55 @@ export function instanceView(api: WorkflowApi, id: string): View {
   const loadJob = jobLoader(api);
   let fixed: { definition: WorkflowDefinition; input: unknown } | undefined;
 
-  async function load({ vertex, status, after, job }: Place) {
+  async function listOf(instance: Instance, place: Place, listed: JobSummary[]): Promise<VNode> {
+    const { vertex, status, after, job: chosenId } = place;
+    const query = { vertex, status: status as JobStatus, after, limit: 15 };
+    const page = await api.jobs(instance.id, query);
+    listed.push(...page.items);
+    const title = `Jobs: ${count(jobCount(instance, place))}`;
+    const jobs = { ...page, title, place, columns: JOB_COLUMNS, chosenId };
+    return (
+      <Listing label="Jobs" none="No job matches." {...jobs}>
+        {filter('Vertex', Object.keys(instance.vertices))}
+        {filter('Status', JOB_STATUSES)}
+      </Listing>
+    );
+  }
+
+  async function load(place: Place) {
     const instance = await api.status(id);
     fixed ??= { ...(await api.workflow(instance.workflowId)), input: instance.input };
-    const page = await api.jobs(id, { vertex, status: status as JobStatus, after, limit: 15 });
-    return { ...fixed, instance, page, job: job && (await loadJob(job, instance, page.items)) };
+    const listed: JobSummary[] = [];
+    const [holdups, list] = await allOf(
+      instance.status === 'succeeded' ? Promise.resolve([]) : api.holdups(instance.id),
+      orRefusal(listOf(instance, place, listed), link({ instance: id }, 'Show all jobs')),
+    );
+    const card = async (job: string): Promise<VNode> => (
+      <JobView {...await loadJob(job, instance, listed)} holdups={holdups} />
+    );
+    const close = link({ ...place, job: undefined, before: undefined }, 'Close');
+    const job = place.job && (await orRefusal(card(place.job), close));
+    return { ...fixed, instance, holdups, list, job };
   }
 
   return async (place) => {
-    const [loaded, audit] = await allOf(load(place), auditTrail(api, place));
-    const { definition, input, instance, page, job } = loaded;
-    const title = `Jobs: ${count(jobCount(instance, place))}`;
-    const jobs = { ...page, title, place, columns: JOB_COLUMNS, chosenId: place.job };
+    const trail = { ...place, job: place.job?.startsWith(id) ? place.job : undefined };
+    const [loaded, audit] = await allOf(load(place), auditTrail(api, trail));
+    const { definition, input, instance, holdups, list, job } = loaded;
     return (
       <article class="split">
-        <InstanceHeader api={api} instance={instance} />
+        <InstanceHeader {...{ api, instance, holdups }} />
         <div class="stack">
           <Dag definition={definition} instance={instance} chosen={place.vertex} />
           <ValueView name="Instance input" json={input} isCard />
         </div>
         <div class="stack">
-          <Listing label="Jobs" none="No job matches." {...jobs}>
-            {filter('Vertex', Object.keys(definition.vertices))}
-            {filter('Status', JOB_STATUSES)}
-          </Listing>
-          {job && <JobView job={job} />}
+          <InView vertex={place.vertex}>{list}</InView>
+          {job}
+          {holdupList(holdups, 'queued')}
           {audit}
         </div>
       </article>
     );
   };
-}
-
-/** An instance's status, totals and error, and the buttons that cancel and retry it. */
-function InstanceHeader({ api, instance }: { api: WorkflowApi; instance: Instance }): VNode {
-  const { id, workflow, version, status, startedAt, error } = instance;
-  const [refusal, setRefusal] = useState('');
-  const isAsking = useRef(false);
-  async function ask(change: 'cancel' | 'retry'): Promise<void> {
-    if (isAsking.current) return;
-    isAsking.current = true;
-    setRefusal(await api[change](id).then(() => '', messageOf));
-    isAsking.current = false;
-    refresh();
-  }
-  const cancel = () => confirm('Stop its jobs, and end this instance for good?') && ask('cancel');
-  const hasFailed = status === 'failed';
-  return (
-    <header class="run-header">
-      <div class="title">
-        <h1>
-          {link({ workflow }, workflow)} <code class="muted">{id}</code>
-        </h1>
-        <span class="pill" role="status">
-          {statusMark(status)}
-        </span>
-      </div>
-      <dl class="facts">
-        {fact('Version', version)}
-        {fact('Started', timeOf(startedAt))}
-        {fact(status === 'running' ? 'Elapsed' : 'Took', timeTaken(instance))}
-        {fact('Jobs', count(jobCount(instance)))}
-      </dl>
-      <div class="controls">
-        {button('Retry', hasFailed && (() => ask('retry')), hasFailed ? 'primary' : '')}
-        {button('Cancel', status === 'running' && cancel)}
-      </div>
-      <Refusal text={refusal} />
-      {error !== null && (
-        <p class="card failure">
-          <span>{cut(error, 500)}</span>
-          {link({ instance: id, status: 'failed' }, 'Show the failed jobs')}
-        </p>
-      )}
-    </header>
-  );
 }

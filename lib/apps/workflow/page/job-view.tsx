@@ -1,29 +1,53 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { count, fact, NONE } from '../../monitor/page/index.js';
+import { count, cut, fact, NONE } from '../../monitor/page/index.js';
 import type { WorkflowApi } from '../model/api.js';
-import type { Instance, JobSummary, WorkflowJob } from '../model/views.js';
+import { WorkflowError } from '../model/errors.js';
+import type { AttemptLog, Holdup, Instance, JobSummary, WorkflowJob } from '../model/views.js';
+import { LogView } from './log-view.js';
 import { button, jobLink, jobTime, statusMark, timeOf } from './parts.js';
 import { goTo, here } from './place.js';
 import { ValueView } from './value-view.js';
 
-type LoadJob = (id: string, of: Instance, listed: readonly JobSummary[]) => Promise<WorkflowJob>;
+interface LoadedJob {
+  readonly job: WorkflowJob;
+  readonly logs: readonly AttemptLog[];
+}
+
+type LoadJob = (id: string, of: Instance, listed: readonly JobSummary[]) => Promise<LoadedJob>;
 
 /** A job's input may be huge, so it is fetched again only if it may have changed. */
 export function jobLoader(api: WorkflowApi): LoadJob {
-  let job: WorkflowJob | undefined;
-  let countsBefore = '';
-  return async (id, { vertices }, listed) => {
-    const countsOf = ({ vertex }: JobSummary): string => JSON.stringify(vertices[vertex]);
+  let known: (LoadedJob & { readonly mark: string }) | undefined;
+  return async (id, instance, listed) => {
+    if (!id.startsWith(`${instance.id}-`)) {
+      throw new WorkflowError('not-found', `This instance has no job '${cut(id, 50)}'.`);
+    }
+    if (known?.job.id === id && known.job.status === 'succeeded') return known;
+    // Each attempt's start and end is an entry. The rest tells of what happens between attempts.
+    const [entry] = (await api.audit({ jobId: id, newestFirst: true, limit: 1 })).items;
     const row = listed.find((each) => each.id === id);
-    const isFresh = (known: JobSummary): boolean =>
-      row
-        ? row.status === known.status && row.attempts === known.attempts
-        : countsOf(known) === countsBefore;
-    if (job?.id !== id || (job.status !== 'succeeded' && !isFresh(job))) job = await api.job(id);
-    countsBefore = countsOf(job);
-    return job;
+    const markOf = ({ vertex }: JobSummary): string =>
+      JSON.stringify([id, entry?.id, instance.endedAt, row?.status ?? instance.vertices[vertex]]);
+    const fresh = known?.mark === (known && markOf(known.job)) ? known : undefined;
+    const job = fresh?.job ?? (await api.job(id));
+    // A cancelled job's last lines come when it has stopped.
+    const mayLog = job.status === 'running' || job.status === 'cancelled';
+    const logs = fresh && !mayLog ? fresh.logs : await api.logs(id);
+    return (known = { job, logs, mark: markOf(job) });
   };
+}
+
+/** Why the job is queued, or that it may still be running. */
+function waitOf(job: WorkflowJob, holdups: readonly Holdup[]): ComponentChildren {
+  const { vertex, status, worker, retryAt } = job;
+  if (retryAt !== null) return <>Its next attempt is due at {timeOf(retryAt)}.</>;
+  const ofVertex = holdups.filter((holdup) => holdup.vertex === vertex);
+  // Those that wait out a delay are listed first.
+  const queued = ofVertex.findLast((holdup) => holdup.status === 'queued');
+  if (status === 'queued' && queued) return `It is queued, since ${queued.reason}.`;
+  const isStopping = ofVertex.some((holdup) => holdup.status === 'stopping');
+  return status === 'cancelled' && worker !== null && isStopping && 'It may still be running.';
 }
 
 function close(): void {
@@ -31,7 +55,9 @@ function close(): void {
 }
 
 /** The chosen job. The focus comes here with a new one, and goes back to where it was chosen. */
-export function JobView({ job }: { job: WorkflowJob }): VNode {
+export function JobView(props: LoadedJob & { holdups: readonly Holdup[] }): VNode {
+  const { job, logs, holdups } = props;
+  const wait = waitOf(job, holdups);
   const { id, status, startedAt, parentId } = job;
   const card = useRef<HTMLElement>(null);
   const opener = useRef<HTMLElement>(null);
@@ -62,7 +88,9 @@ export function JobView({ job }: { job: WorkflowJob }): VNode {
         {fact('Parent', parentId === null ? NONE : jobLink(parentId))}
         {fact('Worker', job.worker ?? NONE)}
       </dl>
+      {wait && <p class="wait">{wait}</p>}
       {job.error && <ValueView name="Error" text={job.error} />}
+      {logs.length > 0 && <LogView key={id} logs={logs} />}
       {job.stack && <ValueView name="Stack" text={job.stack} />}
       <div class="pair">
         {status !== 'waiting' && <ValueView name="Input" json={job.input} />}

@@ -1,10 +1,9 @@
 // Lists. Their controls only change the URL, which they then follow.
 import type { RenderableProps, VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { Table, type TableProps } from '../../monitor/page/index.js';
 import type { Page } from '../model/views.js';
 import { button, useKeptFocus } from './parts.js';
-import { goTo, here, type Place } from './place.js';
+import { goTo, here, hrefOf, type Place } from './place.js';
 
 interface RowsProps<Item> extends TableProps<Item> {
   readonly label: string;
@@ -31,11 +30,16 @@ interface ListingProps<Item> extends RowsProps<Item>, Page<Item & { readonly id:
 export function Listing<Item>(props: RenderableProps<ListingProps<Item>>): VNode {
   const { title, next, place, field = 'after', children, ...rows } = props;
   const cursor = place[field];
-  // A cursor only leads on, so the way back is remembered.
-  const [earlier] = useState(new Map<string | undefined, string | undefined>());
-  if (!cursor) earlier.clear();
+  // A cursor only leads on, so the way back is remembered, for as long as the tab is open.
+  const others = field === 'after' ? { job: '', before: '', entries: '' } : { after: '' };
+  const keyOf = (at: string): string => {
+    const list = new URLSearchParams(hrefOf({ ...place, ...others, [field]: at }).slice(1));
+    list.sort();
+    return list.toString();
+  };
+  const earlier = cursor === undefined ? null : sessionStorage.getItem(keyOf(cursor));
   const turnTo = (to: string | undefined) => (): void => {
-    if (to === next) earlier.set(to, cursor);
+    if (to === next) sessionStorage.setItem(keyOf(to), cursor ?? '');
     goTo({ ...here(), [field]: to });
   };
   return (
@@ -47,7 +51,7 @@ export function Listing<Item>(props: RenderableProps<ListingProps<Item>>): VNode
       <Rows {...rows} />
       <div class="pager" hidden={!cursor && next === null}>
         {button('First', cursor !== undefined && turnTo(undefined))}
-        {button('Previous', earlier.has(cursor) && turnTo(earlier.get(cursor)))}
+        {button('Previous', earlier !== null && turnTo(earlier))}
         {button('Next', next !== null && turnTo(next))}
       </div>
     </section>

@@ -9,11 +9,41 @@ import {
   type InstanceSummary,
 } from '../model/views.js';
 import { filter, Listing } from './listing.js';
-import { instanceLink, link, remark, shortJobId, statusMark, timeOf, timeTaken } from './parts.js';
-import type { Place } from './place.js';
+import {
+  instanceLink,
+  link,
+  orRefusal,
+  remark,
+  shortJobId,
+  statusMark,
+  timeOf,
+  timeTaken,
+} from './parts.js';
+import { goTo, here, type Place } from './place.js';
+
+/** A job's id begins with its instance's. */
+function find(event: SubmitEvent): void {
+  event.preventDefault();
+  const input = (event.currentTarget as HTMLFormElement).querySelector('input');
+  const id = input?.value.trim().toLowerCase() ?? '';
+  const [instance, job] = id.split('-');
+  if (instance) goTo({ instance, job: job && id });
+}
+
+const Finder = (): VNode => (
+  <form role="search" onSubmit={find}>
+    <input type="search" aria-label="Find by id" placeholder="Find by id" spellcheck={false} />
+  </form>
+);
 
 /** The instances of one workflow, or of all. */
-export async function instanceList(api: WorkflowApi, place: Place): Promise<VNode> {
+export const instanceList = (api: WorkflowApi, place: Place): Promise<VNode> =>
+  orRefusal(
+    instancesAt(api, place),
+    link({ view: place.view, workflow: place.workflow }, 'Show all'),
+  );
+
+async function instancesAt(api: WorkflowApi, place: Place): Promise<VNode> {
   const { workflow, after } = place;
   const status = place.status as InstanceStatus | undefined;
   const page = await api.instances({ workflow, status, after, limit: 20 });
@@ -28,15 +58,25 @@ export async function instanceList(api: WorkflowApi, place: Place): Promise<VNod
   };
   return (
     <Listing label="Instances" none="No instance matches." {...{ ...page, place, columns }}>
+      <Finder />
       {filter('Status', INSTANCE_STATUSES)}
     </Listing>
   );
 }
 
 /** The newest entries of the chosen job, instance or workflow, or of all. */
-export async function auditTrail(api: WorkflowApi, place: Place, limit = 10): Promise<VNode> {
+export const auditTrail = (api: WorkflowApi, place: Place, limit = 10): Promise<VNode> =>
+  orRefusal(entriesAt(api, place, limit), link({ ...place, before: undefined }, 'Show the latest'));
+
+function showJobs({ currentTarget }: { currentTarget: HTMLInputElement }): void {
+  goTo({ ...here(), entries: currentTarget.checked ? 'all' : undefined, before: undefined });
+}
+
+async function entriesAt(api: WorkflowApi, place: Place, limit: number): Promise<VNode> {
   const { workflow, instance: instanceId, job: jobId, before: after } = place;
-  const page = await api.audit({ workflow, instanceId, jobId, newestFirst: true, after, limit });
+  const withoutJobs = jobId === undefined && place.entries !== 'all';
+  const query = { workflow, instanceId, jobId, withoutJobs, after, limit };
+  const page = await api.audit({ ...query, newestFirst: true });
   const columns: TableColumns<AuditEntry> = {
     When: ({ at }) => timeOf(at),
     Action: ({ action }) => action,
@@ -45,7 +85,15 @@ export async function auditTrail(api: WorkflowApi, place: Place, limit = 10): Pr
     Detail: ({ detail }) => remark(detail),
   };
   const rest = { ...page, place, columns, title: jobId && 'Audit trail of the job' };
-  return <Listing label="Audit trail" none="Nothing has happened yet." field="before" {...rest} />;
+  return (
+    <Listing label="Audit trail" none="Nothing has happened yet." field="before" {...rest}>
+      {jobId === undefined && (
+        <label class="muted">
+          <input type="checkbox" checked={here().entries === 'all'} onChange={showJobs} /> With jobs
+        </label>
+      )}
+    </Listing>
+  );
 }
 
 /** Links to what an entry is about, less what the view is about. */

@@ -9,8 +9,11 @@ import {
   type ServerState,
 } from '../../monitor/page/index.js';
 import { remoteApi } from '../http/remote-api.js';
+import type { WorkflowApi } from '../model/api.js';
+import type { WorkflowOutage } from '../model/views.js';
 import { instanceView } from './instance-view.js';
-import { useKeptFocus } from './parts.js';
+import { useOutages, wordsFor } from './outages.js';
+import { ReadOnly, useKeptFocus } from './parts.js';
 import { here, hrefOf, type Place } from './place.js';
 import { keepLoading, refresh, type View } from './refreshing.js';
 import { auditView, overview, workersView } from './sections.js';
@@ -23,19 +26,27 @@ function sectionOf({ view = '', workflow, instance }: Place, { extension }: Serv
   return extension === 'first' || workflow || instance ? 'workflows' : 'runs';
 }
 
-function viewOf(section: string, { instance, workflow }: Place, token: string | undefined): View {
-  // The next refresh is the retry.
-  const api = remoteApi({ url: new URL('.', location.href), token, retry: { attempts: 1 } });
+// The next refresh is the retry.
+const apiWith = (token: string | undefined): WorkflowApi =>
+  remoteApi({ url: new URL('.', location.href), token, retry: { attempts: 1 } });
+
+function viewOf(section: string, { instance, workflow }: Place, api: WorkflowApi): View {
   if (section === 'workers') return () => workersView(api);
   if (section === 'audit') return (place) => auditView(api, place);
   if (instance) return instanceView(api, instance);
   return workflow ? workflowView(api, workflow) : (place) => overview(api, place);
 }
 
-function Workflows({ section, isLive, token }: ServerState & { section: string }): VNode {
+interface WorkflowsProps extends ServerState {
+  readonly section: string;
+  readonly api: WorkflowApi;
+  readonly outages: readonly WorkflowOutage[];
+}
+
+function Workflows({ section, api, outages, isLive, isReadOnly = false }: WorkflowsProps): VNode {
   const place = here();
-  const subject = [section, place.instance, place.workflow, token];
-  const view = useMemo(() => viewOf(section, place, token), subject);
+  const subject = [section, place.instance, place.workflow, api];
+  const view = useMemo(() => viewOf(section, place, api), subject);
   const [loaded, setLoaded] = useState<{ view: View; content: VNode }>();
   const [problem, setProblem] = useState('');
   const content = loaded?.view === view && loaded.content;
@@ -65,13 +76,17 @@ function Workflows({ section, isLive, token }: ServerState & { section: string }
 
   return (
     <div id="workflows" tabIndex={-1} ref={holder}>
-      <Notice text={problem} />
-      {content}
+      {outages.length > 0 && <Notice text={outages.map(wordsFor).join(' ')} />}
+      <Notice text={outages.some(({ of }) => of === 'database') ? '' : problem} />
+      {isLive && !content && !problem && <p class="muted">Loading…</p>}
+      <ReadOnly.Provider value={isReadOnly}>{content}</ReadOnly.Provider>
     </div>
   );
 }
 
-function extend(server: ServerState): PageExtension {
+function useWorkflows(server: ServerState): PageExtension {
+  const api = useMemo(() => apiWith(server.token), [server.token]);
+  const outages = useOutages(server.isLive && server.extension ? api : undefined);
   if (!server.extension) return {};
   const section = sectionOf(here(), server);
   const nav = (
@@ -83,11 +98,13 @@ function extend(server: ServerState): PageExtension {
       ))}
     </nav>
   );
-  return section === 'runs' ? { nav } : { nav, view: <Workflows {...server} section={section} /> };
+  const trouble = outages[0] && `No ${outages[0].of}`;
+  if (section === 'runs') return { nav, trouble };
+  return { nav, trouble, view: <Workflows {...server} {...{ section, api, outages }} /> };
 }
 
 function draw(): void {
-  render(<MonitorPage extend={extend} />, document.body);
+  render(<MonitorPage extend={useWorkflows} />, document.body);
 }
 
 addEventListener('hashchange', draw);

@@ -1,10 +1,15 @@
 // Small pieces that several views are made of.
-import type { ComponentChildren, RefObject, VNode } from 'preact';
+import { createContext, type ComponentChildren, type RefObject, type VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { wallTime } from '../../../base/clock.js';
+import { messageOf } from '../../../base/errors.js';
 import { cut, dayAndTime, duration, NONE } from '../../monitor/page/index.js';
+import { WorkflowError } from '../model/errors.js';
 import type { JobSummary } from '../model/views.js';
 import { here, hrefOf, type Place } from './place.js';
+
+/** Whether the viewer's token can change nothing. */
+export const ReadOnly = createContext(false);
 
 /** From the most finished to the least, as in a progress bar. */
 export const JOB_STATUSES = [
@@ -62,6 +67,18 @@ export const button = (words: string, onPress: false | (() => unknown), style?: 
     {words}
   </button>
 );
+
+/** A part that the link asks wrongly for says so in its own place, and the rest of the view stays. */
+export const orRefusal = (part: Promise<VNode>, cure: VNode): Promise<VNode> =>
+  part.catch((error: unknown) => {
+    if (!(error instanceof WorkflowError)) throw error;
+    return (
+      <p class="card failure" role="alert">
+        <span>{messageOf(error)}</span>
+        {cure}
+      </p>
+    );
+  });
 
 /** For an element that takes the focus when what had it inside is drawn no more. */
 export function useKeptFocus<Holder extends HTMLElement>(): RefObject<Holder | null> {

@@ -10,6 +10,8 @@ export interface Place {
   readonly after?: string;
   /** The page of the audit trail. */
   readonly before?: string;
+  /** `all` adds the entries of jobs to the audit trail. */
+  readonly entries?: string;
 }
 
 export const here = (): Place =>

@@ -1,11 +1,11 @@
 // The views that the sections open on.
 import type { VNode } from 'preact';
-import { brief, count, cut, type TableColumns } from '../../monitor/page/index.js';
+import { brief, count, cut, dayAndTime, type TableColumns } from '../../monitor/page/index.js';
 import type { WorkflowApi } from '../model/api.js';
 import type { WorkerSummary, WorkflowSummary } from '../model/views.js';
 import { Rows } from './listing.js';
 import { auditTrail, instanceList } from './lists.js';
-import { link, remark, timeOf } from './parts.js';
+import { link, remark, statusMark, timeOf } from './parts.js';
 import type { Place } from './place.js';
 import { allOf } from './refreshing.js';
 import { countsOf } from './workflow-view.js';
@@ -31,7 +31,8 @@ export async function overview(api: WorkflowApi, place: Place): Promise<VNode> {
 
 function cardOf(workflow: WorkflowSummary): VNode {
   const { name, version, definition } = workflow;
-  const note = `version ${version}${definition.schedules?.length ? ', scheduled' : ''}`;
+  const [next] = workflow.nextRuns.filter((at) => at !== null).sort();
+  const note = `version ${version}${next ? `, next run ${dayAndTime(next)}` : ''}`;
   return (
     <section key={name} class="card summary" aria-label={name}>
       <header class="bar">
@@ -49,6 +50,7 @@ export const auditView = async (api: WorkflowApi, place: Place): Promise<VNode> 
 
 const WORKER_COLUMNS: TableColumns<WorkerSummary> = {
   Worker: ({ id }) => <code>{id}</code>,
+  Status: ({ status }) => statusMark(status),
   Running: ({ running, offer }) => `${count(running)} of ${count(offer.concurrency)}`,
   Resources({ offer }) {
     const { milliCpu, memoryBytes, gpu } = offer.resources;

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useContext, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../base/errors.js';
 import { Card, Refusal } from '../../monitor/page/index.js';
 import { randomKey } from '../http/remote-api.js';
 import type { WorkflowApi } from '../model/api.js';
+import { ReadOnly } from './parts.js';
 import { goTo } from './place.js';
 
 /** Browsers give a reviver the text of each number. */
@@ -24,15 +25,18 @@ function parseInput(text: string): unknown {
 }
 
 /** Starts an instance and goes to it. */
-export function StartForm({ api, workflow }: { api: WorkflowApi; workflow: string }): VNode {
+export function StartForm({ api, workflow }: { api: WorkflowApi; workflow: string }): VNode | null {
   const input = useRef<HTMLTextAreaElement>(null);
   const [refusal, setRefusal] = useState('');
+  const [isBusy, setBusy] = useState(false);
   // A double click, or a second try after a lost answer, starts no second instance.
   const [idempotencyKey, setKey] = useState(randomKey);
 
   async function start(event: Event): Promise<void> {
     event.preventDefault();
+    if (isBusy) return;
     setRefusal('');
+    setBusy(true);
     try {
       const value = parseInput(input.current?.value ?? '');
       const { id } = await api.start(workflow, value, { idempotencyKey });
@@ -41,7 +45,9 @@ export function StartForm({ api, workflow }: { api: WorkflowApi; workflow: strin
     } catch (error) {
       setRefusal(messageOf(error));
     }
+    setBusy(false);
   }
+  if (useContext(ReadOnly)) return null;
   return (
     <Card title="Start an instance">
       <form
@@ -54,7 +60,9 @@ export function StartForm({ api, workflow }: { api: WorkflowApi; workflow: strin
         <label class="muted">
           Input, as JSON <textarea ref={input} rows={4} spellcheck={false} placeholder="null" />
         </label>
-        <button class="primary">Start</button>
+        <button class="primary" aria-disabled={isBusy}>
+          {isBusy ? 'Starting…' : 'Start'}
+        </button>
         <Refusal text={refusal} />
       </form>
     </Card>

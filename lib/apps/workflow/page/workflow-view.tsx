@@ -1,20 +1,21 @@
 import type { VNode } from 'preact';
-import { Card, count, fact, type TableColumns } from '../../monitor/page/index.js';
+import { Card, count, fact, NONE, type TableColumns } from '../../monitor/page/index.js';
 import type { WorkflowApi } from '../model/api.js';
 import type { ScheduleDefinition } from '../model/definition.js';
 import { INSTANCE_STATUSES, type WorkflowSummary } from '../model/views.js';
 import { Dag } from './dag.js';
 import { Rows } from './listing.js';
 import { auditTrail, instanceList } from './lists.js';
-import { remark } from './parts.js';
+import { remark, timeOf } from './parts.js';
 import { hrefOf } from './place.js';
 import { allOf, type View } from './refreshing.js';
 import { StartForm } from './start-form.js';
 import { ValueView } from './value-view.js';
 
-const SCHEDULE_COLUMNS: TableColumns<ScheduleDefinition> = {
+const SCHEDULE_COLUMNS: TableColumns<ScheduleDefinition & { nextRun?: string | null }> = {
   Cron: ({ cron }) => <code>{cron}</code>,
   'Time zone': ({ timeZone = 'UTC' }) => timeZone,
+  'Next run': ({ nextRun }) => (nextRun ? timeOf(nextRun) : NONE),
   Input: ({ input = null }) => remark(JSON.stringify(input)),
 };
 
@@ -40,7 +41,11 @@ export function workflowView(api: WorkflowApi, name: string): View {
     if (!workflow) throw new Error(`No workflow is named '${name}'.`);
     if (kept?.id !== workflow.id) kept = workflow;
     const { definition, version } = kept;
-    const { description, schedules = [] } = definition;
+    const { description } = definition;
+    const schedules = (definition.schedules ?? []).map((schedule, at) => ({
+      ...schedule,
+      nextRun: workflow.nextRuns[at],
+    }));
     return (
       <article class="split">
         <header class="run-header">

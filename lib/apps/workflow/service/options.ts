@@ -12,6 +12,7 @@ import {
   type Rules,
 } from '../../../base/options.js';
 import { stuckAfterRule } from '../definition/limits.js';
+import { LONGEST_AGE_MS } from '../engine/requests.js';
 import type { ServiceSettings } from '../engine/settings.js';
 import { kubernetesRule, type KubernetesOptions } from '../kubernetes/options.js';
 import { DEFAULT_LIMITS, type WorkflowLimits } from '../model/limits.js';
@@ -33,6 +34,8 @@ export interface WorkflowServiceOptions<DB = unknown>
   readonly stuckAfterMs?: number;
   /** A worker that is silent for this long is dead, and its jobs run again. 30,000 by default. */
   readonly deadAfterMs?: number;
+  /** An instance is pruned once it has been ended for this long. By default, none ever is. */
+  readonly retentionMs?: number;
 }
 
 const databaseRule: Rule = {
@@ -58,6 +61,7 @@ const rules: Rules<WorkflowServiceOptions> = {
   kubernetes: kubernetesRule,
   stuckAfterMs: stuckAfterRule,
   deadAfterMs: milliseconds(),
+  retentionMs: whole(1000, LONGEST_AGE_MS),
   maxPayloadBytes: whole(1, MOST_BYTES),
   maxFanOut: whole(1),
   maxJoinBytes: whole(1, MOST_BYTES),

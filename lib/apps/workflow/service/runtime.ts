@@ -14,14 +14,17 @@ import { apiFor, type Backend } from '../engine/requests.js';
 import { ALERTS, type ServiceSettings } from '../engine/settings.js';
 import { Waits } from '../engine/waits.js';
 import { runKubernetes } from '../kubernetes/run-kubernetes.js';
+import { Contact, healthOf } from '../model/contact.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { AddressedOrder, ClusterWork, WorkerLink, WorkerOrder } from '../model/messages.js';
+import type { WorkflowHealth } from '../model/views.js';
 import type { WorkflowStore } from '../store/store.js';
 import type { MetaRow } from '../store/tables.js';
 import { startWorker } from '../worker/start-worker.js';
 import type { WorkflowWorker } from '../worker/worker.js';
 import { deliverAlerts } from './alerts.js';
 import type { WorkflowServiceOptions } from './options.js';
+import { runRetention } from './retention.js';
 import { runSchedules } from './schedules.js';
 
 /** How long each step of closing may wait for a database, a broker or a webhook. */
@@ -40,6 +43,8 @@ export class Runtime implements Backend {
   readonly #outbox = new Outbox(this.#toOwnWorker);
   readonly #inward: RunHandle[] = [];
   readonly #outward: RunHandle[] = [];
+  readonly #broker = new Contact('broker');
+  #isClosed = false;
   #worker: WorkflowWorker | undefined;
   #failure: { readonly error: unknown } | undefined;
   end!: () => void;
@@ -70,9 +75,15 @@ export class Runtime implements Backend {
     return [...this.#inward, ...this.#outward, ...(this.#worker?.runs ?? [])];
   }
 
+  readonly health = (): WorkflowHealth => {
+    if (this.#isClosed || this.#failure) return healthOf('closed');
+    const { isClosing, outage } = this.engine;
+    return healthOf(isClosing ? 'closing' : 'open', outage, this.#broker.outage);
+  };
+
   async open(): Promise<void> {
     const [engine, outbox] = [this.engine, this.#outbox];
-    const { broker, kubernetes, onAlert, alertWebhook } = this.#options;
+    const { broker, kubernetes, onAlert, alertWebhook, retentionMs } = this.#options;
     const { log } = engine.settings;
     const reconciler = kubernetes && (await runKubernetes(kubernetes, this.cluster));
     await this.#startWorker();
@@ -81,7 +92,7 @@ export class Runtime implements Backend {
     }
     this.#run(this.#inward, 'upkeep', upkeep(engine, outbox, this.waits));
     if (broker) {
-      const { reports, orders, ticks } = brokerPipelines(broker, engine, outbox);
+      const { reports, orders, ticks } = brokerPipelines(broker, engine, outbox, this.#broker);
       this.#run(this.#outward, 'orders', orders);
       this.#run(this.#inward, 'reports', reports);
       this.#run(this.#inward, 'ticks', ticks);
@@ -99,6 +110,7 @@ export class Runtime implements Backend {
     );
     const schedules = runSchedules(apiFor(this, 'schedule'), registrations$, log);
     this.#run(this.#inward, 'schedules', schedules);
+    if (retentionMs) this.#run(this.#inward, 'retention', runRetention(engine, retentionMs));
     if (reconciler) this.#run(this.#inward, 'kubernetes', reconciler);
   }
 
@@ -120,6 +132,7 @@ export class Runtime implements Backend {
     await engine.advance().catch(() => undefined);
     await engine.stop();
     deadline.unsubscribe();
+    this.#isClosed = true;
     this.waits.failAll(closedError());
     if (this.#failure) throw this.#failure.error;
   }

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { BehaviorSubject, defer, merge, switchMap, timer, type Observable } from 'rxjs';
 import { sequential } from '../../../../operators/sequential.js';
 import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
 import type { Log } from '../../../base/log.js';
 import { timesOf } from '../definition/cron.js';
+import { latestDue, scheduleKey } from '../definition/schedule-key.js';
 import type { WorkflowApi } from '../model/api.js';
 import type { ScheduleDefinition } from '../model/definition.js';
 import { WorkflowError } from '../model/errors.js';
@@ -78,10 +78,9 @@ const timeAfter = (schedule: ScheduleDefinition, after: Date): number =>
 /** Starts the latest time that is due. False if that is to be tried again. */
 async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>, log: Log): Promise<boolean> {
   const { workflow, schedule } = alarm;
-  const justAfterNow = new Date(wallTime() + 1);
-  const [due = new Date(alarm.nextAt)] = timesOf(schedule).previousRuns(1, justAfterNow);
+  const due = latestDue(schedule) ?? new Date(alarm.nextAt);
   try {
-    await api.start(workflow.id, schedule.input, { idempotencyKey: keyOf(schedule, due) });
+    await api.start(workflow.id, schedule.input, { idempotencyKey: scheduleKey(schedule, due) });
   } catch (error) {
     const which = `'${workflow.name}' for ${due.toISOString()}`;
     log.warn(`The schedule could not start ${which}: ${messageOf(error)}`);
@@ -90,10 +89,4 @@ async function ring(alarm: Alarm, api: Pick<WorkflowApi, 'start'>, log: Log): Pr
   }
   alarm.nextAt = timeAfter(schedule, due);
   return true;
-}
-
-/** It names no version, so that a registration just as a time falls due starts no second one. */
-function keyOf({ cron, timeZone, input }: ScheduleDefinition, due: Date): string {
-  const hash = createHash('sha256').update(JSON.stringify([cron, timeZone, input]));
-  return `schedule:${due.toISOString()}:${hash.digest('hex').slice(0, 16)}`;
 }

@@ -30,6 +30,19 @@ export async function findInstance(session: StoreSession, id: string): Promise<I
   return row;
 }
 
+/** Lists show the first 8 characters of an id. */
+export const isShortId = (id: string): boolean => /^[0-9a-f]{8,19}$/.test(id);
+
+/** The id of the one instance that begins so, or `start` itself if none does. */
+export async function completeId(session: StoreSession, start: string): Promise<string> {
+  const alike = sql`where id between ${start.padEnd(20, '0')} and ${start.padEnd(20, 'f')}`;
+  const rows = await instances.select(session, sql`${alike} order by id limit 5`, ['id']);
+  const ids = rows.map(({ id }) => id);
+  if (ids.length <= 1) return ids[0] ?? start;
+  const problem = `Several instances begin with '${start}': ${ids.join(', ')}.`;
+  throw new WorkflowError('invalid', `${problem} Give more of the id.`);
+}
+
 export async function verticesOf(
   session: StoreSession,
   { workflowId }: InstanceRow,

@@ -2,12 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { DatabaseError } from '../../../systems/sql/errors.js';
 import { format1 } from './format-1.js';
+import { format2 } from './format-2.js';
 import { randomId } from './ids.js';
 import type { Sql, StoreSession } from './session.js';
 import { meta, type MetaRow } from './tables.js';
 
 /** The statements that lead to each format from the one before it. */
-const MIGRATIONS = [format1];
+const MIGRATIONS = [format1, format2];
 const FORMAT = MIGRATIONS.length;
 
 /** Brings the tables to this release's format. If they have it, no right to create is needed. */

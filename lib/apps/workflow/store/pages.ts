@@ -10,7 +10,7 @@ import { JOB_SUMMARY, toAuditEntry, toInstanceSummary, toJobSummary } from './vi
 
 const DEFAULT_LIMIT = 100;
 
-type Filters = Readonly<Record<string, string | number | undefined>>;
+type Filters = Readonly<Record<string, string | number | null | undefined>>;
 
 export async function listInstances(
   session: StoreSession,
@@ -53,10 +53,12 @@ export async function listAudit(
   session: StoreSession,
   query: AuditQuery,
 ): Promise<Page<AuditEntry>> {
-  const { workflow, instanceId, jobId, newestFirst } = query;
+  const { workflow, instanceId, jobId, newestFirst, withoutJobs } = query;
+  if (withoutJobs && jobId !== undefined) return { items: [], next: null };
   // Only the narrowest filter goes to the database, which then cannot choose a wider index.
   const job = jobId === undefined ? undefined : { job_id: parseJobId(jobId)?.id ?? 0 };
-  const narrowest = job ?? (instanceId === undefined ? { workflow } : { instance_id: instanceId });
+  const wider = instanceId === undefined ? { workflow } : { instance_id: instanceId };
+  const narrowest = job ?? { ...wider, job_id: withoutJobs ? null : undefined };
   const rows = await audit.select(session, range(narrowest, 'id', query, newestFirst));
   const page = pageOf(rows, query, ({ id }) => id, toAuditEntry);
   // The entries of one job or instance all pass the other filters, or none does.
@@ -70,6 +72,7 @@ function range(filters: Filters, key: string, query: PageQuery, isFalling = fals
   const { after, limit = DEFAULT_LIMIT } = query;
   const tests = Object.entries(filters).flatMap(([column, value]) => {
     if (value === undefined) return [];
+    if (value === null) return sql`${sql.raw(column)} is null`;
     return sql`${sql.raw(column)} = ${typeof value === 'string' ? storable(value) : value}`;
   });
   if (after !== undefined) {

@@ -1,5 +1,7 @@
 import { sql } from 'kysely';
+import { wallTime } from '../../../base/clock.js';
 import { digits } from '../../../base/options.js';
+import { timesOf } from '../definition/cron.js';
 import { WorkflowError } from '../model/errors.js';
 import type { Json } from '../model/json.js';
 import type { Offer } from '../model/messages.js';
@@ -14,23 +16,31 @@ import { checkVertex, findInstance, notFound, verticesOf } from './find.js';
 import { byPath, parseJobId } from './ids.js';
 import { readInput } from './inputs.js';
 import type { StoreSession } from './session.js';
-import { ALL_INSTANCES, attempts, counts, jobs, versions, workers } from './tables.js';
+import { ALL_INSTANCES, attempts, counts, jobs, queue, versions, workers } from './tables.js';
+import type { VersionRow, WorkerRow } from './tables.js';
 import { timeOf, toInstanceSummary, toJobSummary, toWorkflow } from './views.js';
 
 const parse = (text: string | null): Json => JSON.parse(text ?? 'null') as Json;
 
-export async function viewWorkflows(session: StoreSession): Promise<WorkflowSummary[]> {
-  const latest = await versions.select(
+export const latestVersions = (session: StoreSession): Promise<VersionRow[]> =>
+  versions.select(
     session,
     sql`where (name, version) in (select name, max(version) from ${versions.name} group by name)`,
   );
+
+export async function viewWorkflows(session: StoreSession): Promise<WorkflowSummary[]> {
+  const latest = await latestVersions(session);
   const totalOf = await totalsIn(session, ALL_INSTANCES);
   return latest
     .sort((a, b) => byPath(a.name, b.name))
     .map((row) => {
-      const { running, succeeded, failed, cancelled } = totalOf(row.name);
-      const started = running + succeeded + failed + cancelled;
-      return { ...toWorkflow(row), counts: { started, running, succeeded, failed, cancelled } };
+      const { running, succeeded, failed, cancelled, pruned = 0 } = totalOf(row.name);
+      const started = running + succeeded + failed + cancelled + pruned;
+      const workflow = toWorkflow(row);
+      const nextRuns = (workflow.definition.schedules ?? []).map(
+        (schedule) => timesOf(schedule).nextRun(new Date(wallTime()))?.toISOString() ?? null,
+      );
+      return { ...workflow, counts: { started, running, succeeded, failed, cancelled }, nextRuns };
     });
 }
 
@@ -48,11 +58,13 @@ export async function viewJob(session: StoreSession, jobId: string): Promise<Wor
   const [row] = await jobs.select(session, sql`where id = ${id}`);
   if (!row || row.instanceId !== instanceId) throw notFound('job', jobId);
   const { result, stack } = row;
+  const [delayed] = await queue.select(session, sql`where id = ${id} and due_at > 0`);
   return {
     ...toJobSummary(row),
     input: await readInput(session, row),
     result: parse(result),
     stack,
+    retryAt: delayed ? timeOf(delayed.dueAt) : null,
   };
 }
 
@@ -76,26 +88,36 @@ export async function viewResults(
   return rows.sort((a, b) => byPath(a.path, b.path)).map(({ result }) => parse(result));
 }
 
-export async function viewWorkers(session: StoreSession): Promise<WorkerSummary[]> {
+/** Silence is counted in the services' ticks, so an outage or a wrong clock marks nobody. */
+function statusOf({ state, silence }: WorkerRow, silentAfterMs: number): WorkerSummary['status'] {
+  const silences = Object.values(JSON.parse(silence) as Record<string, number>);
+  if (silences.some((ms) => ms >= silentAfterMs)) return 'silent';
+  return state === 'closing' ? 'draining' : 'alive';
+}
+
+export async function viewWorkers(
+  session: StoreSession,
+  silentAfterMs: number,
+): Promise<WorkerSummary[]> {
   const rows = await workers.select(session, sql`where state in ('alive', 'closing') order by id`);
   const loads = await session.run<{ worker: string; total: unknown }>(
     sql`select worker, count(*) as total from ${attempts.name} group by worker`,
   );
   const running = new Map(loads.map(({ worker, total }) => [worker, Number(total)]));
-  return rows.map(({ id, offer, seenAt }) => ({
-    id,
-    offer: JSON.parse(offer) as Offer,
-    running: running.get(id) ?? 0,
-    seenAt: timeOf(seenAt),
+  return rows.map((row) => ({
+    id: row.id,
+    status: statusOf(row, silentAfterMs),
+    offer: JSON.parse(row.offer) as Offer,
+    running: running.get(row.id) ?? 0,
+    seenAt: timeOf(row.seenAt),
   }));
 }
 
-async function totalsIn(
-  session: StoreSession,
-  scope: string,
-): Promise<(name: string) => Record<JobStatus, number>> {
+type Totals = Record<JobStatus, number> & { readonly pruned?: number };
+
+async function totalsIn(session: StoreSession, scope: string): Promise<(name: string) => Totals> {
   const none = { waiting: 0, queued: 0, running: 0, succeeded: 0, failed: 0, cancelled: 0 };
-  const byName = new Map<string, Record<JobStatus, number>>();
+  const byName = new Map<string, Totals>();
   for (const { name, status, total } of await counts.select(session, sql`where scope = ${scope}`)) {
     byName.set(name, { ...none, ...byName.get(name), [status]: total });
   }

@@ -130,13 +130,24 @@ export const gathered = new StoreTable('gathered', {
 });
 export type GatheredRow = RowOf<typeof gathered>;
 
+/** The last lines of an attempt. */
+export const logs = new StoreTable('logs', {
+  jobId: bigint,
+  attempt: bigint,
+  /** How many lines it has had. */
+  total: bigint,
+  /** As JSON. */
+  lines: text,
+});
+export type LogRow = RowOf<typeof logs>;
+
 export const ALL_INSTANCES = '*';
 
 /** An instance's jobs by vertex or, where `scope` is `ALL_INSTANCES`, instances by workflow. */
 export const counts = new StoreTable('counts', {
   scope: text,
   name: text,
-  status: text as ColumnType<JobStatus>,
+  status: text as ColumnType<JobStatus | 'pruned'>,
   total: bigint,
 });
 export type CountRow = RowOf<typeof counts>;

@@ -28,7 +28,9 @@ export function toJobSummary(row: Pick<JobRow, (typeof JOB_SUMMARY)[number]>): J
   const { instanceId, vertex, status, attempts, worker, error } = row;
   const id = publicJobId(instanceId, row.id);
   const parentId = row.parentId === null ? null : publicJobId(instanceId, row.parentId);
-  const times = { startedAt: timeOrNull(row.startedAt), endedAt: timeOrNull(row.endedAt) };
+  // With no worker it was waiting for another attempt, and the time since the last is no duration.
+  const startedAt = status === 'cancelled' && worker === null ? null : row.startedAt;
+  const times = { startedAt: timeOrNull(startedAt), endedAt: timeOrNull(row.endedAt) };
   return { id, instanceId, vertex, parentId, status, attempts, worker, ...times, error };
 }
 

@@ -18,7 +18,7 @@ export interface WorkerOptions {
   readonly beatMs?: number;
   /** How long an actor has to wind up once its signal has fired. 2,000 by default. */
   readonly graceMs?: number;
-  /** Told of trouble that fails nothing, such as an outage. By default that is a process warning. */
+  /** Gets what jobs log, and is told of outages. By default an outage is a process warning. */
   readonly log?: Log;
 }
 

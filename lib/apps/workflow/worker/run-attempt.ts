@@ -1,5 +1,5 @@
 /// <reference lib="es2024.string" />
-import type { Log } from '../../../base/log.js';
+import { quietLog, type Log } from '../../../base/log.js';
 import { describe, digits } from '../../../base/options.js';
 import type { Actor, ActorContext, Actors } from '../model/actor.js';
 import { WorkflowError } from '../model/errors.js';
@@ -15,7 +15,7 @@ const LONGEST_TYPE = 200;
 export interface AttemptOptions extends CutoffOptions {
   readonly actors?: Actors;
   readonly jobsDir?: string;
-  /** For a job file. */
+  /** For the actor or the job file. */
   readonly log?: Log;
   /** What is written to `jobsDir` goes with the attempt. */
   readonly isEphemeral?: boolean;
@@ -35,6 +35,7 @@ export async function runAttempt(order: RunOrder, options: AttemptOptions): Prom
     get signal() {
       return cutoff.signal;
     },
+    log: options.log ?? quietLog,
     attempt: order.attempt,
     jobId: order.jobId,
     instanceId: order.instanceId,

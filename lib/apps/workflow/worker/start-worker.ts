@@ -3,11 +3,13 @@ import { statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
+import { quietLog } from '../../../base/log.js';
 import { checkOptions, having, required } from '../../../base/options.js';
 import { amountsOf } from '../definition/amounts.js';
 import type { Offer, WorkerLink, WorkflowBroker } from '../model/messages.js';
 import { DEFAULT_GRACE_MS } from './cutoff.js';
 import { loadActors, urlOf } from './load-actors.js';
+import { LogKeeper } from './log-keeper.js';
 import { machineAmounts } from './machine.js';
 import { workerRules, type WorkerOptions } from './options.js';
 import { runAttempt } from './run-attempt.js';
@@ -60,10 +62,13 @@ export async function startWorker(
     concurrency,
     resources: amountsOf(options.resources, machineAmounts()),
   };
-  const execute: WorkerSettings['execute'] = (order, { signal, report }) =>
-    order.executor === 'subprocess'
-      ? runInSubprocess(order, { module, jobsDir, signal, graceMs, report })
-      : runAttempt(order, { actors, jobsDir, signal, graceMs, report, log });
+  const execute: WorkerSettings['execute'] = (order, { signal, report: send }) => {
+    const keeper = new LogKeeper(order, send);
+    const [report, own] = [keeper.report, keeper.log(log ?? quietLog)];
+    return order.executor === 'subprocess'
+      ? runInSubprocess(order, { module, jobsDir, signal, graceMs, report, log: own }, keeper)
+      : runAttempt(order, { actors, jobsDir, signal, graceMs, report, log: own });
+  };
   const toServices = link.toServices();
   const orders$ = await link.ordersFor(id);
   return new Worker({ id, offer, beatMs, graceMs, orders$, toServices, execute, log });

@@ -1,4 +1,4 @@
-import { Subscription, type Observable } from 'rxjs';
+import { Subscription, tap, type Observable } from 'rxjs';
 import { parallel } from '../../../../operators/parallel.js';
 import { unbatch } from '../../../../operators/unbatch.js';
 import { start } from '../../../../sinks/run.js';
@@ -9,8 +9,10 @@ import type { Log } from '../../../base/log.js';
 import { checkOptions, milliseconds } from '../../../base/options.js';
 import type { RunHandle } from '../../../kernel/flow/start.js';
 import { watchOnly } from '../../monitor/index.js';
+import { Contact, healthOf } from '../model/contact.js';
 import { Mailbox } from '../model/mailbox.js';
 import type { Offer, Report, RunOrder, WorkerLink, WorkerOrder } from '../model/messages.js';
+import type { WorkflowHealth } from '../model/views.js';
 import { HeldAttempts, type Execute } from './held-attempts.js';
 import type { AttemptOptions } from './run-attempt.js';
 
@@ -30,6 +32,8 @@ export interface WorkflowWorker {
   readonly runs: readonly RunHandle[];
   /** Resolves once it has closed. Rejects if it has lost its way to the services for good. */
   readonly done: Promise<void>;
+  /** It is not ready while it closes, or while the broker takes none of its reports. */
+  readonly health: () => WorkflowHealth;
   /** Returns `done`. A second call can shorten the wait of the first. */
   readonly close: (options?: CloseWorkerOptions) => Promise<void>;
 }
@@ -58,6 +62,8 @@ export class Worker implements WorkflowWorker {
   readonly #held = new HeldAttempts(this.#report);
   readonly #timers = new Subscription();
   readonly #beats: Timer;
+  readonly #broker = new Contact('broker');
+  #isClosed = false;
   #beat = 0;
   #isBeatUnsent = false;
   #beginClosing!: () => void;
@@ -76,14 +82,16 @@ export class Worker implements WorkflowWorker {
         concurrency: offer.concurrency,
       }),
     );
+    const reports$ = this.#reports.batches$.pipe(toServices, tap(this.#broker.answered));
     this.runs = [
       start(orders$.pipe(sink(this.#take, { name: 'take' })), { name: 'worker orders', log }),
       start(attempts$, { name: 'worker attempts', log }),
-      start(this.#reports.batches$.pipe(toServices), { name: 'worker reports', log }),
+      start(reports$, { name: 'worker reports', log }),
     ];
     for (const run of this.runs) watchOnly(run).done.then(() => void this.close(), this.#fail);
     this.#sendBeat();
     this.#beats = every(beatMs, () => {
+      this.#broker.asked();
       if (!this.#isBeatUnsent) this.#sendBeat();
     });
   }
@@ -95,6 +103,11 @@ export class Worker implements WorkflowWorker {
     if (timeoutMs === 0) this.#stopAttempts();
     else this.#timers.add(after(timeoutMs, this.#stopAttempts));
     return this.done;
+  };
+
+  readonly health = (): WorkflowHealth => {
+    if (this.#isClosed || this.#failure) return healthOf('closed');
+    return healthOf(this.#held.isClosing ? 'closing' : 'open', this.#broker.outage);
   };
 
   readonly #take = (orders: readonly WorkerOrder[]): void => {
@@ -143,6 +156,7 @@ export class Worker implements WorkflowWorker {
     void this.#report({ kind: 'gone', worker: this.id });
     await reports.drain().catch(this.#fail);
     this.#timers.unsubscribe();
+    this.#isClosed = true;
     if (this.#failure) throw this.#failure.error;
   };
 

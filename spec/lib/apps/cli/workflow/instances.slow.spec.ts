@@ -85,3 +85,20 @@ test('an answer that is not of a service gives 4', async () => {
   );
   expect(ended).toMatchObject({ code: 4, stderr: expect.stringContaining('not the answer of a') });
 });
+
+test('status and logs show what a failed job logged, and prune deletes it', async () => {
+  const { service, run } = await rig(single('flaky'));
+  const { id } = await service.wait((await service.start('flaky')).id);
+  const [job] = (await service.jobs(id)).items;
+  const [status, logs, unitless, dry] = await Promise.all([
+    run(`status ${id.slice(0, 8)}`),
+    run(`logs ${job.id}`),
+    run('prune --older-than 30'),
+    run('prune --older-than 0s --dry-run'),
+  ]);
+  for (const { stdout } of [status, logs]) expect(stdout).toMatch(/Attempt 1\n\S+ info +Trying\n$/);
+  expect(unitless).toMatchObject({ code: 2, stderr: expect.stringContaining('as in 30d') });
+  expect(dry.stdout).toBe('Would delete 1 instance.\n');
+  expect((await run('prune --older-than 0s')).stdout).toBe('Deleted 1 instance.\n');
+  expect((await service.instances()).items).toEqual([]);
+});

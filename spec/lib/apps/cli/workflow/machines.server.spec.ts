@@ -11,6 +11,41 @@ async function started(start) {
   return `${server.host}:${server.port}`;
 }
 
+const probe = async (url, path) => {
+  const answer = await fetch(new URL(path, url));
+  return { status: answer.status, ...(await answer.json()) };
+};
+
+const becomes = (urls, expected) =>
+  Promise.all(
+    urls.map((url) =>
+      expect.poll(() => probe(url, '/readyz'), { timeout: 45_000 }).toMatchObject(expected),
+    ),
+  );
+
+test.each([
+  ['nats', startNats],
+  ['redis', startRedis],
+])('neither a service nor a worker is ready while %s is away', async (scheme, start) => {
+  const [dir, broker] = [workflowProject(), await start()];
+  onTestFinished(() => broker.stop());
+  const env = {
+    SLUICE_WORKFLOW_BROKER: `${scheme}://${broker.host}:${broker.port}`,
+    SLUICE_WORKFLOW_READ_ONLY_TOKEN: 'look',
+  };
+  const worker = launch(dir, 'workflow worker --actors actors.mjs --port 0 --beat-ms 200', env);
+  const service = await serving(dir, 'sums.json --beat-ms 200 --retention 30d', env);
+  const urls = [service.url, /Health: (\S+)/.exec(await worker.logged('is ready'))[1]];
+  await becomes(urls, { status: 200 });
+  await broker.kill();
+  await becomes(urls, { status: 503, away: ['broker'] });
+  for (const url of urls) expect((await probe(url, '/healthz')).status).toBe(200);
+  await broker.start();
+  await becomes(urls, { status: 200, away: [] });
+  const client = createWorkflowClient({ url: service.url, token: 'look' });
+  await expect(client.start('sums')).rejects.toThrow('This token is read-only.');
+});
+
 test.each([
   [
     'nats',

@@ -5,10 +5,12 @@ import { openSqlite } from '../../../../../lib/entries/sql.js';
 import { LibsqlConnection } from '../../../../../lib/systems/sqlite/embedded/connection.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { dumpFor, expectToCarryOn } from './format-1/dump.js';
+import { expectToOpenWhole } from './release/opens-whole.js';
+import { dumpOfRelease } from './release/stored.js';
 import { begin, echo, fanOut, finish, heldActor, serviceOn } from './support.js';
 import { single, split, until } from './support.js';
 
-const actors = { split, echo, work: echo };
+const actors = { split, echo, work: (input, { log }) => (log.info('At work'), input) };
 
 function newFile() {
   const path = join(tempDir(), 'flows.db');
@@ -25,6 +27,12 @@ function formatOne() {
 
 it('carries on in a database of format 1', () => expectToCarryOn(formatOne().path));
 
+it('opens whole what the release f364b75 stored', () => {
+  const { path, raw } = newFile();
+  raw.exec(`begin; ${dumpOfRelease('sqlite')} commit`);
+  return expectToOpenWhole('sqlite', path);
+});
+
 it('gives a new database the same tables as one that has been migrated', async () => {
   const schemaOf = async ({ path, raw }) => {
     await (await serviceOn(path)).close();
@@ -40,18 +48,20 @@ it('closes when a newer release migrates the database, and refuses to open it', 
   const { path, raw } = newFile();
   const service = await serviceOn(path, { actors: { work: heldActor() } });
   const waiting = service.wait(await begin(service, single()));
-  const words = 'The workflow tables have format 2, and this release of rx-sluice knows format 1.';
+  const words = 'The workflow tables have format 3, and this release of rx-sluice knows format 2.';
   const refusals = [waiting, service.done].map((one) => expect(one).rejects.toThrow(words));
-  raw.exec('update sluice_workflow_meta set format = 2');
+  raw.exec('update sluice_workflow_meta set format = 3');
   await Promise.all(refusals);
   await expect(serviceOn(path)).rejects.toThrow(words);
 });
 
-it('refuses every change to the audit log', () => {
-  const { raw } = formatOne();
+it('refuses every change to the audit log', async () => {
+  const { path, raw } = formatOne();
+  await (await serviceOn(path)).close();
   for (const change of [
     'update sluice_workflow_audit set at = 0',
-    'delete from sluice_workflow_audit',
+    'delete from sluice_workflow_audit where instance_id is null',
+    'delete from sluice_workflow_audit where instance_id is not null',
     'replace into sluice_workflow_audit select * from sluice_workflow_audit',
   ]) {
     expect(() => raw.exec(change)).toThrow('The audit log is append-only.');
@@ -69,8 +79,13 @@ it("waits out another program's lock on the file", async () => {
   raw.exec('begin immediate');
   work.calls[0].resolve();
   await until(() => expect(warn.mock.lastCall[0]).toContain('waiting for their database'));
+  const now = performance.now.bind(performance);
+  vi.spyOn(performance, 'now').mockImplementation(() => now() + 3000);
+  const outages = [{ of: 'database', message: expect.stringContaining('locked') }];
+  expect(await service.health()).toMatchObject({ live: true, ready: false, outages });
   raw.exec('commit');
   expect((await service.wait(id)).status).toBe('succeeded');
+  await until(async () => expect((await service.health()).ready).toBe(true));
 });
 
 it('reads no growing table from end to end, and keeps no leftovers', async () => {
@@ -87,7 +102,11 @@ it('reads no growing table from end to end, and keeps no leftovers', async () =>
     for (const workflow of [undefined, 'fan']) await service.instances({ status, workflow, after });
   }
   for (const filter of ['workflow', 'instanceId', 'jobId']) await service.audit({ [filter]: id });
-  await service.results(id, 'work');
+  for (const filter of [{}, { workflow: 'fan' }, { instanceId: id }]) {
+    await service.audit({ ...filter, withoutJobs: true, newestFirst: true });
+  }
+  await service.results(id.slice(0, 8), 'work');
+  await service.prune({ olderThanMs: 0 });
   await service.close();
 
   const statements = new Set(execute.mock.calls.map(([sql]) => sql));
@@ -103,7 +122,8 @@ it('reads no growing table from end to end, and keeps no leftovers', async () =>
   );
   expect(statements.size).toBeGreaterThan(40);
   expect(wasteful).toEqual([]);
-  for (const table of ['queue', 'attempts', 'parts']) {
+  const emptied = 'queue attempts parts instances jobs inputs gathered logs'.split(' ');
+  for (const table of emptied) {
     expect(raw.prepare(`select * from sluice_workflow_${table}`).all()).toEqual([]);
   }
 });

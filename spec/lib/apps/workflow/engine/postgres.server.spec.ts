@@ -4,6 +4,9 @@ import { WorkflowStore } from '../../../../../lib/apps/workflow/store/store.js';
 import { startDatabase } from '../../../../support/databases.js';
 import { startProxy } from '../../../../support/servers/proxy.js';
 import { dumpFor, expectToCarryOn } from './format-1/dump.js';
+import { operatingSuite } from './operating.suite.js';
+import { expectToOpenWhole } from './release/opens-whole.js';
+import { dumpOfRelease } from './release/stored.js';
 import { reportsSuite } from './reports.suite.js';
 import { requestsSuite } from './requests.suite.js';
 import { runningSuite } from './running.suite.js';
@@ -32,18 +35,21 @@ async function behindProxy() {
   return { proxy, database: await newDatabase(db) };
 }
 
-for (const suite of [runningSuite, requestsSuite, reportsSuite]) suite(newDatabase);
+for (const suite of [runningSuite, requestsSuite, reportsSuite, operatingSuite]) suite(newDatabase);
 
-async function formatOne() {
+async function formatOne(dump = dumpFor('postgres')) {
   const database = await newDatabase();
   await postgres.db.transaction().execute(async (trx) => {
     await sql`set local search_path = ${sql.id(`my test ${schemas}`)}`.execute(trx);
-    await sql.raw(dumpFor('postgres')).execute(trx);
+    await sql.raw(dump).execute(trx);
   });
   return database;
 }
 
 it('carries on in a database of format 1', async () => expectToCarryOn(await formatOne()));
+
+it('opens whole what the release f364b75 stored', async () =>
+  expectToOpenWhole('postgres', await formatOne(dumpOfRelease('postgres'))));
 
 it('gives a new database the same tables as one that has been migrated', async () => {
   async function schemaOf(database) {
@@ -61,11 +67,12 @@ it('gives a new database the same tables as one that has been migrated', async (
 });
 
 it('refuses every change to the audit log', async () => {
-  await serviceOn(await newDatabase());
+  await serviceOn(await formatOne());
   const table = sql.id(`my test ${schemas}`, 'sluice_workflow_audit');
   const changes = [
     sql`update ${table} set at = 0`,
-    sql`delete from ${table}`,
+    sql`delete from ${table} where instance_id is null`,
+    sql`delete from ${table} where instance_id is not null`,
     sql`truncate ${table}`,
   ];
   for (const change of changes) {
@@ -115,7 +122,7 @@ it('lets no frozen writer keep the lock, and hangs up on its silent connection',
   const hungUp = expect(stuck).rejects.toThrow('The database gave no answer in 1000 ms.');
   await until(() => expect(isFrozen).toBe(true));
   const other = new WorkflowStore(postgres.db.withSchema(`my test ${schemas}`), 10_000);
-  expect(await other.write(async (_, meta) => meta.format)).toBe(1);
+  expect(await other.write(async (_, meta) => meta.format)).toBe(2);
   await hungUp;
 });
 

@@ -24,7 +24,7 @@ export function requestsSuite(newDatabase) {
     await service.wait((await service.start('one')).id);
     expect(await service.status(id)).toMatchObject({ version: 1, status: 'running' });
     const counts = { started: 2, running: 1, succeeded: 1, failed: 0, cancelled: 0 };
-    expect(await service.workflows()).toEqual([{ ...second, counts }]);
+    expect(await service.workflows()).toEqual([{ ...second, counts, nextRuns: [] }]);
   });
 
   it('lists by pages and filters', async () => {
@@ -41,7 +41,13 @@ export function requestsSuite(newDatabase) {
     expect(rest.map(({ parentId }) => parentId)).toEqual(Array(4).fill(root.id));
     expect(await jobs({ status: 'failed' })).toEqual([]);
     const [, second] = await jobs({ vertex: 'work', status: 'succeeded' });
-    expect(await service.job(second.id)).toEqual({ ...second, input: 2, result: 2, stack: null });
+    expect(await service.job(second.id)).toEqual({
+      ...second,
+      input: 2,
+      result: 2,
+      stack: null,
+      retryAt: null,
+    });
 
     const trail = await allPages(service.audit, { instanceId: id });
     expect(trail).toHaveLength(12);

@@ -24,6 +24,7 @@ test('a container gets its order, and its report is passed on', async () => {
   expect(await call(`${url}/order`, key)).toEqual({
     status: 200,
     version: 1,
+    takesLog: true,
     order: work.orders[0],
   });
 

@@ -171,3 +171,30 @@ test('a monitor serves a copy of a service with its own methods, and refuses wha
     'workflows takes what createWorkflowService() gives',
   );
 });
+
+test('a read-only token reads all, and changes nothing', async () => {
+  const site = { token: 'sesame', readOnlyToken: 'look' };
+  const { service, client } = await served({ site, token: 'look' });
+  await service.register(single('flaky'));
+  const { id } = await service.wait((await service.start('flaky')).id);
+  const before = await client.audit();
+  for (const change of [
+    () => client.register(single('echo')),
+    () => client.start('flaky'),
+    () => client.cancel(id),
+    () => client.retry(id),
+    () => client.prune({ olderThanMs: 0 }),
+  ]) {
+    await expect(change()).rejects.toMatchObject({ status: 403 });
+  }
+  expect(await client.audit()).toEqual(before);
+});
+
+test('/healthz and /readyz need no token, and fail once the service has closed', async () => {
+  const { service, server } = await served({ site: { token: 'sesame' } });
+  const probe = () =>
+    Promise.all(['healthz', 'readyz'].map(async (path) => (await ask(server, path)).status));
+  await vi.waitFor(async () => expect(await probe()).toEqual([200, 200]), 30_000);
+  await service.close();
+  expect(await probe()).toEqual([503, 503]);
+});

@@ -22,7 +22,8 @@ export const actors = {
   add: ({ double }) => double.reduce((a, b) => a + b, 0),
   echo: (input) => input,
   hang: (_, { signal }) => once(signal, 'abort'),
-  flaky(_, { attempt }) {
+  flaky(_, { attempt, log }) {
+    log.info('Trying');
     if (attempt === 1) throw new Error('not yet');
     return attempt;
   },

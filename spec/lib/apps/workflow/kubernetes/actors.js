@@ -26,3 +26,9 @@ export async function hold(dir, { attempt, signal }) {
   while (!existsSync(join(dir, 'go'))) await wait(20, undefined, { signal });
   return attempt;
 }
+
+export function chat(input, { log }) {
+  log.warn('Few rows');
+  console.log(`The key is ${process.env.SLUICE_ATTEMPT_KEY}`);
+  throw new Error('No rows');
+}

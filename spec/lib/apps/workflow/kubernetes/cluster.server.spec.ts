@@ -39,6 +39,28 @@ describe.concurrent('on a control plane, with the role in the docs', () => {
     expect(await ended(id)).toMatchObject({ status: 'succeeded', attempts: 1 });
   });
 
+  test('a finished Job gives up its place in a quota, and its job keeps the log', async (t) => {
+    const rig = await rigFor(t);
+    const { service, begin, ended } = await rig.serve();
+    const first = await ended(await begin({ actor: 'chat' }));
+    const [quotas, hard] = [`${rig.corePath}/resourcequotas`, { 'count/jobs.batch': '1' }];
+    await plane.api('POST', quotas, { metadata: { name: 'one' }, spec: { hard } });
+    await plane.api('PATCH', `${quotas}/one/status`, { status: { hard, used: hard } });
+    const second = await begin({ actor: 'square' }, 3);
+    await until(async () => (await rig.jobs()).length === 0);
+    // The quota's controller, which would count again, does not run here.
+    await plane.api('PATCH', `${quotas}/one/status`, {
+      status: { used: { 'count/jobs.batch': '0' } },
+    });
+
+    expect(await ended(second)).toMatchObject({ status: 'succeeded', attempts: 1 });
+    const [{ lines }] = await service.logs(first.id);
+    expect(lines).toMatchObject([
+      { level: 'warn', message: 'Few rows' },
+      { level: 'stdout', message: 'The key is ***' },
+    ]);
+  });
+
   test('an attempt fails if its pod is refused, and its Job is deleted', async (t) => {
     const rig = await rigFor(t);
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { jobNameOf, manifestOf } from '../../../../../lib/apps/workflow/kubernetes/manifest.js';
@@ -88,7 +89,53 @@ test.each([
   ['ContainerCreating', 3_600_000, undefined],
 ])('a container in %s after %i ms has the verdict %s', (reason, now, status) => {
   const pod = podIn({ waiting: { reason } }, { startTime: new Date(0).toISOString() });
-  expect(verdictOn({}, [pod], now)?.status).toBe(status);
+  expect(verdictOn({}, [pod], now, [], 0)?.status).toBe(status);
+});
+
+test('a pull that breaks after 61 s gets time for another, unless the image is missing', async () => {
+  vi.useFakeTimers({ now: 61_000 });
+  const pulling = (message) =>
+    podIn({ waiting: { reason: 'ErrImagePull', message } }, { startTime: new Date(0) });
+  const planner = new Planner(workOf(orderOf()));
+  expect(await kindsOf(planner, {}, pulling('unexpected EOF'))).toEqual([]);
+  vi.advanceTimersByTime(181_000);
+  expect(await kindsOf(planner, {}, pulling('unexpected EOF'))).toEqual([]);
+  vi.advanceTimersByTime(1000);
+  expect(await kindsOf(planner, {}, pulling('unexpected EOF'))).toEqual(['inspect']);
+  expect(verdictOn({}, [pulling('image: not found')], 61_000)?.status).toBe('failed');
+});
+
+test.each([
+  ['Container actor exceeded its local ephemeral storage limit "1Gi". ', 'failed'],
+  ['Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ', 'failed'],
+  ['Usage of EmptyDir volume "scratch" exceeds the limit "1Gi". ', 'failed'],
+  [
+    'The node was low on resource: ephemeral-storage. Container actor was using 2Gi, which exceeds its request of 0. ',
+    'lost',
+  ],
+])('a pod that was evicted with "%s" is %s', (message, status) => {
+  const pod = podIn({ terminated: { exitCode: 137 } }, { reason: 'Evicted', message });
+  const error = expect.stringContaining(message.trim());
+  expect(verdictOn(jobWith('Failed'), [pod], 0)).toEqual({ status, error });
+});
+
+test.each([
+  ['count/pods=1, used: count/pods=1', ['delete']],
+  ['requests.cpu=1, used: requests.cpu=1', []],
+])('when a quota refuses a pod for %s, a finished Job is planned as %j', async (amounts, kinds) => {
+  const jobs = new Map([
+    [NAME, { metadata: { uid: 'new' } }],
+    ['old', jobWith('Complete')],
+  ]);
+  const message = `pods "a" is forbidden: exceeded quota: all, requested: ${amounts}`;
+  const refusal = { message, involvedObject: { uid: 'new' } };
+  const actions = await new Planner(workOf(orderOf())).plan(jobs, [], [refusal]);
+  expect(actions.map(({ kind }) => kind)).toEqual(kinds);
+});
+
+test("the manual's image has a user that runAsNonRoot can check: a number", () => {
+  const manual = new URL('../../../../../docs/workflows/kubernetes.md', import.meta.url);
+  expect(readFileSync(manual, 'utf8').match(/^USER .*/gm)).toEqual(['USER 1000']);
 });
 
 test.each([

@@ -93,12 +93,12 @@ it('asks one round at a time, for an unchanged job once, and for nothing while h
   expect(held).toHaveLength(1);
   await held[0].continue();
   await soon(() => held.length).toBe(2);
-  expect(asked(/api\/jobs/)).toBe(1);
+  expect(asked(/api\/jobs\/[^/]+$/)).toBe(1);
 
   const streamEnded = page.waitForEvent('requestfailed', (request) =>
     request.url().endsWith('/events'),
   );
-  const roundEnded = page.waitForResponse(/\/jobs\?/);
+  const roundEnded = page.waitForResponse(/\/audit\?jobId=/);
   await setHidden(page, true);
   await held[1].continue();
   await Promise.all([streamEnded, roundEnded]);

@@ -19,21 +19,23 @@ export const survey = {
 };
 
 /** A real service and its site. An input with `hold` keeps its `measure` jobs until `release()`. */
-export async function site(options = {}) {
+export async function site(options = {}, serviceOptions = {}) {
   const gate = new EventTarget();
   let isReleased = false;
   const actors = {
     async split({ parts, ...rest }, { emit }) {
       for (let part = 0; part < parts; part++) await emit('part', { part, ...rest });
     },
-    async measure({ part, hold, error }, { attempt, signal }) {
+    async measure({ part, hold, error, always }, { attempt, signal, log }) {
+      log.info(`Measuring <b>${part}</b>`);
       if (hold && !isReleased) await once(gate, 'open', { signal });
+      if (always) throw new Error(`Attempt ${attempt} failed`);
       if (error && attempt === 1) throw new Error(error);
       return part;
     },
     total: ({ measure = [] }) => ({ sum: measure.reduce((sum, part) => sum + part, 0) }),
   };
-  const service = await createWorkflowService({ actors, database: ':memory:' });
+  const service = await createWorkflowService({ actors, database: ':memory:', ...serviceOptions });
   onTestFinished(() => service.close());
   await service.register(survey);
 

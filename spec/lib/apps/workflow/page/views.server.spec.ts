@@ -29,7 +29,7 @@ it('counts instances, and leads from a count to its instances and back', async (
     'Started 4 Running 1 Succeeded 2 Failed 1 Cancelled 0',
   );
   await link(page, '1 failed').click();
-  await page.getByRole('row', { name: '0 3 29 2 * Europe/Oslo {"parts":7}' }).waitFor();
+  await page.getByRole('row', { name: /0 3 29 2 \* Europe\/Oslo .*Feb.* \{"parts":7\}/ }).waitFor();
   expect(await rowsOf(page, 'Instances').allInnerTexts()).toEqual([
     expect.stringContaining('No signal'),
   ]);

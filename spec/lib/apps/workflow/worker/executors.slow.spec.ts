@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createWorkflowService } from 'rx-sluice/workflow';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { silentLog } from '../../../../../lib/base/log.js';
 import { project } from '../../../../support/jobs.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { ACTORS } from './rig.js';
@@ -108,5 +109,46 @@ describe.each(['in-process', 'subprocess'])('%s', (executor) => {
     await service.wait(id);
     expect(await service.results(id, 'work')).toMatchObject([{ read: 2 }]);
     expect(existsSync(join(jobsDir, 'data/copy-of-a.csv'))).toBe(true);
+  });
+});
+
+describe("a job's log", () => {
+  async function linesOf(work, input, options) {
+    const { service, id, job } = await begin(work, [input], options);
+    await service.wait(id);
+    const ended = await service.job((await job()).id);
+    const [{ lines }] = await service.logs(ended.id);
+    return { ...ended, lines: lines.map(({ level, message }) => `${level} ${message}`).sort() };
+  }
+  const PRINTED = ['stderr On stderr', 'stdout On stdout'];
+
+  test.each([
+    ['in-process', []],
+    ['subprocess', PRINTED],
+  ])("%s, has what it logged, which the worker's log gets too", async (executor, printed) => {
+    const log = { ...silentLog, info: vi.fn() };
+    const { error, lines } = await linesOf({ actor: 'chat', executor }, null, { log });
+    expect([error, lines]).toEqual(['No rows', ['info Reading the rows', ...printed]]);
+    expect(log.info).toHaveBeenCalledWith('Reading the rows');
+  });
+
+  test('outlives a subprocess that exits', async () => {
+    const { error, lines } = await linesOf({ actor: 'chat', executor: 'subprocess' }, 'exit');
+    expect(error).toContain('exit code 7');
+    expect(lines).toEqual(expect.arrayContaining(PRINTED));
+  });
+
+  test('does not wait for a detached program that shares the output', async () => {
+    const { status, result } = await linesOf({ actor: 'chat', executor: 'subprocess' }, 'detach');
+    process.kill(result);
+    expect(status).toBe('succeeded');
+  });
+
+  test("has a job file's lines", async () => {
+    const input = { uses: 'files.read_jsonl', with: { file: 'in' } };
+    const steps = [{ uses: 'files.write_jsonl', with: { file: 'out' } }];
+    const jobsDir = project({ 'jobs/a.dy.yaml': { input, steps }, 'data/in': '{"n":1}\noops\n' });
+    const { lines } = await linesOf({ job: 'a' }, null, { jobsDir, log: silentLog });
+    expect(lines).toContainEqual(expect.stringMatching(/^warn .*line 2/));
   });
 });

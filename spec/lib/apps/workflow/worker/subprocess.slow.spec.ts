@@ -99,11 +99,12 @@ test('it dies with a worker that is killed, even while it spins', async () => {
   );
   const code = `
     import { runInSubprocess } from '${built}';
+    import { LogKeeper } from '${new URL('log-keeper.js', built)}';
     await runInSubprocess(${JSON.stringify(apart('spin'))}, {
       module: '${ACTORS}',
       signal: new AbortController().signal,
       report: async ({ events }) => console.log(JSON.stringify(events[0].payload)),
-    });`;
+    }, new LogKeeper({}, async () => {}));`;
   const parent = spawn(process.execPath, ['--input-type=module', '--eval', code]);
   onTestFinished(() => void parent.kill('SIGKILL'));
   const pids = JSON.parse(await once(parent.stdout, 'data'));
