@@ -15,6 +15,7 @@ import type { HandlerOptions } from '../handlers/options.js';
 import { Task } from './backlog.js';
 import { PoolLine } from './pool-line.js';
 import type { WorkerPool } from './pool.js';
+import type { Retry } from './retries.js';
 import type { SeatHost } from './seat.js';
 
 type OpenPool = (host: SeatHost) => Promise<WorkerPool>;
@@ -113,6 +114,13 @@ class PoolStage<T, R> extends LaneStage<T, R> implements SeatHost {
   changed(): void {
     this.pool?.dispatch();
     this.wake();
+  }
+
+  /** The next result ends the outage. */
+  retried({ error, attempt, delayMs }: Retry): void {
+    if (this.outlet.isStopped) return;
+    this.counters.retried++;
+    this.outlet.member.outage.goesOn(error, attempt, delayMs);
   }
 
   fail(error: unknown): void {

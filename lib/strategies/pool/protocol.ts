@@ -36,6 +36,12 @@ export interface Results {
 
 export type FromWorker =
   | Results
+  | {
+      readonly type: 'retry';
+      readonly error: PackedError;
+      readonly attempt: number;
+      readonly delayMs: number;
+    }
   | { readonly type: 'ready' | 'torn down' }
   | { readonly type: 'failed'; readonly during: Phase; readonly error: PackedError };
 

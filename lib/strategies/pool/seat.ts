@@ -5,6 +5,7 @@ import { fromBytes, toBytes } from './cloning.js';
 import type { Launch, Remote } from './launch.js';
 import { unpackError } from './packed-error.js';
 import type { FromWorker, ToWorker } from './protocol.js';
+import type { Retry } from './retries.js';
 import { Shipment, type ShipmentHost } from './shipment.js';
 import { WorkerError } from './worker-error.js';
 
@@ -22,6 +23,7 @@ export interface SeatSettings {
 export interface SeatHost {
   /** There may be work for a worker, or room for a record. */
   changed(): void;
+  retried(retry: Retry): void;
   fail(error: unknown): void;
 }
 
@@ -118,6 +120,8 @@ export class Seat implements ShipmentHost {
       this.#shipment?.settle(report);
       this.#shipment = undefined;
       this.#blamelessDeaths = 0;
+    } else if (report.type === 'retry') {
+      this.#host.retried({ ...report, error: unpackError(report.error) });
     } else if (report.type === 'ready') {
       this.#state = 'ready';
       this.backlog.packSize ||= 1;

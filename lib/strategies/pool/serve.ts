@@ -12,6 +12,7 @@ import {
   type TaskResult,
   type ToWorker,
 } from './protocol.js';
+import { retries } from './retries.js';
 import { snapshotOf } from './snapshot.js';
 
 /** What a worker has around it. */
@@ -32,6 +33,9 @@ export class Server {
 
   constructor(around: Surroundings) {
     this.#around = around;
+    retries.report = ({ error, attempt, delayMs }) => {
+      around.send(encode({ type: 'retry', error: packError(error), attempt, delayMs }));
+    };
   }
 
   async obey(message: Uint8Array): Promise<void> {

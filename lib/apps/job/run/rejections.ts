@@ -2,6 +2,8 @@ import { of } from 'rxjs';
 import { run } from '../../../../sinks/run.js';
 import { wallTime } from '../../../base/clock.js';
 import { messageOf } from '../../../base/errors.js';
+import type { RunEvent } from '../../../base/events.js';
+import { Outage } from '../../../base/outage.js';
 import { reasonOf } from '../../../base/reason.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
@@ -81,9 +83,15 @@ export class Rejections {
 function keeperOf({ label, plan }: Labelled<WriterPlan>, job: JobPlan): Keep {
   if (plan.deadLetters) return plan.deadLetters();
   const write = within(job, plan.write({ name: label }));
+  // Each write is a run of its own, whose outage is the job's.
+  const outage = new Outage(label, () => job.run ?? job);
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === 'retry') outage.goesOn(event.error, event.attempt, event.delayMs);
+  };
   let last: Promise<unknown> = Promise.resolve();
   // One after another, since two subscriptions of a writer could be writing to one file.
   return async (letter) => {
-    await (last = last.then(() => run(of([{ ...storedLetter(letter) }]).pipe(write))));
+    await (last = last.then(() => run(of([{ ...storedLetter(letter) }]).pipe(write), { onEvent })));
+    outage.end();
   };
 }

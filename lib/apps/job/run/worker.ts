@@ -3,11 +3,13 @@ import { Console } from 'node:console';
 import { map, of } from 'rxjs';
 import { run } from '../../../../sinks/run.js';
 import { messageOf } from '../../../base/errors.js';
+import type { Happening } from '../../../base/events.js';
 import { quietLog, type Log } from '../../../base/log.js';
-import { Outage } from '../../../base/outage.js';
+import { Outage, type Surroundings } from '../../../base/outage.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
 import { declareTypes, type ValueType } from '../../../io/values/value-type.js';
+import { retries } from '../../../strategies/pool/retries.js';
 import { builtInBlocks } from '../blocks/index.js';
 import type { TransformPlan, WriterPlan } from '../model/block.js';
 import type { JobFacts } from '../model/context.js';
@@ -43,12 +45,18 @@ const log: Log = { ...quietLog, warn: (message) => void warnings.push(message) }
 const resources = new JobResources();
 // A worker is stopped from outside, so nothing fires this.
 const { signal } = new AbortController();
-let surroundings: { log: Log; isEndless: boolean };
+let surroundings: Surroundings;
 let handle: (value: JobRecord | TypedBatch) => Promise<Sorted>;
+
+/** The job's own stage follows the retries, and tells of an outage. */
+function tell(happening: Happening): boolean {
+  if (happening.type === 'retry') retries.report?.(happening);
+  return true;
+}
 
 export async function setup(data: WorkerData): Promise<void> {
   const { job, label, block, options, attempts } = data;
-  // No result leaves during an outage, so its lines go straight to stderr.
+  // While it opens, no result would end an outage in the job's stage, so its lines go to stderr.
   surroundings = { log: quietLog, isEndless: data.isEndless };
   const outage = new Outage(label, () => surroundings);
   const refuse = (_path: unknown, problem: string): never => {
@@ -61,6 +69,7 @@ export async function setup(data: WorkerData): Promise<void> {
   await plan.open?.();
   // The job has heard these from its own copy of the block.
   warnings.length = 0;
+  surroundings = { ...surroundings, tell };
   if ('write' in plan) {
     handle = (batch) => write(batch as TypedBatch, plan, { ...attempts, name: label });
   } else {
@@ -100,7 +109,7 @@ async function write(
     declareTypes(own, types);
     return within(surroundings, sink);
   });
-  await run(of(batch).pipe(typedSink, keep)).catch((error: unknown) => {
+  await run(of(batch).pipe(typedSink, keep), { onEvent: tell }).catch((error: unknown) => {
     throw new StepError(options.name, error);
   });
   return { records: written.flat(), filtered: 0, rejected };

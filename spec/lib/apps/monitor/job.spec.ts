@@ -1,4 +1,6 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { sink } from 'rx-sluice';
+import { defineBlock, z } from 'rx-sluice/job';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { prepareJob } from '../../../support/jobs.js';
 import { peopleJob } from './people.js';
 import { frameWhere, monitored, post } from './support.js';
@@ -107,6 +109,39 @@ describe('job.start', () => {
     const run = await job.start({ onEvent: ({ type }) => types.push(type) });
     await expect(run.done).rejects.toThrow('no such town');
     expect([types, run.health().live]).toEqual([['failure'], false]);
+  });
+
+  it('is not ready while its dead_letter is away', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    let isAway = true;
+    const write = () => (isAway ? Promise.reject(new Error('no server')) : undefined);
+    const retry = { attempts: 1_000_000, delayMs: 1, maxDelayMs: 1 };
+    const letters = defineBlock({
+      name: 'test.letters',
+      kind: 'writer',
+      summary: 'Is away at first.',
+      options: z.strictObject({}),
+      plan: () => ({ write: (options) => sink(write, { ...options, retry }) }),
+    });
+    const { job } = await prepareJob(
+      {
+        input: { uses: 'files.read_csv', with: { file: 'in.csv' } },
+        dead_letter: { uses: 'test.letters' },
+      },
+      { files: { 'data/in.csv': 'a\n1\n1,2\n' }, blocks: [letters] },
+    );
+    const types = [];
+    const onEvent = ({ type }) => {
+      if (type === 'retry') vi.setSystemTime(Date.now() + 1000);
+      else types.push(type);
+    };
+    const run = await job.start({ onEvent });
+    await expect
+      .poll(() => run.health().stages.at(-1))
+      .toMatchObject({ name: 'dead_letter', ready: false });
+    isAway = false;
+    await run.done;
+    expect(types).toEqual(['dead-letter', 'outage', 'recovery']);
   });
 
   it('is ready until drainOn drains it', async () => {

@@ -146,3 +146,16 @@ it('rides out an outage in a lookup', async () => {
   await run.done;
   expect(written).toEqual([{ n: 1 }]);
 });
+
+it("knows of a writer's outage in its threads", async () => {
+  const write = { ...use('write', { command: 'SET', key: path('k') }), threads: 1 };
+  const { job } = await prepareJob({ steps: [write] }, settings([{ k: 'a' }]));
+  await rig.redis.config('SET', 'maxmemory', '1');
+  const events = [];
+  const run = await job.start({ onEvent: ({ type, stage }) => events.push(`${type} ${stage}`) });
+  await until(() => expect(events).toContain('outage redis.write'));
+  expect(run.health().ready).toBe(false);
+  await rig.redis.config('SET', 'maxmemory', '0');
+  await run.done;
+  expect([events[0], events.at(-1)]).toEqual(['retry redis.write', 'recovery redis.write']);
+});
