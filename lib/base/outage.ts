@@ -30,6 +30,7 @@ export class Outage {
   #since = 0;
   #lastAt = 0;
   #willRetry = false;
+  #hasRetried = false;
   #isTold = false;
   #timer: Timer | undefined;
 
@@ -86,7 +87,10 @@ export class Outage {
 
   #note(error: unknown, willRetry: boolean): void {
     const now = wallTime();
-    if (!this.isOn || (this.#hasLapsed && !this.#isTold)) this.#since = now;
+    // A record that was refused a while ago is no part of the trouble that begins now.
+    const isNew = this.#hasLapsed || (willRetry && !this.#hasRetried);
+    if (!this.isOn || (isNew && !this.#isTold)) [this.#since, this.#hasRetried] = [now, false];
+    this.#hasRetried ||= willRetry;
     [this.isOn, this.error, this.#lastAt, this.#willRetry] = [true, error, now, willRetry];
     this.#run().outages?.add(this);
     this.#look();

@@ -83,3 +83,13 @@ it('behind a source that ends, an outage fails the run within a minute', async (
   expect(Date.now()).toBeGreaterThan(15_000);
   expect(Date.now()).toBeLessThan(60_000);
 });
+
+it('does not begin with a record that was refused before it', () => {
+  vi.useFakeTimers();
+  const outage = new Outage('store', () => ({ log: silentLog, isEndless: true }));
+  outage.givesUp(new Error('a bad row'));
+  vi.advanceTimersByTime(6000);
+  outage.goesOn(new Error('no server'));
+  vi.advanceTimersByTime(500);
+  expect(outage.lastedMs).toBe(500);
+});
