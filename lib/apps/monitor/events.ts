@@ -114,7 +114,7 @@ export class Events {
 
 /** A key comes from a record, so it may be a bigint, or of any length. */
 const keysAsText = (name: string, value: unknown): unknown =>
-  name === 'key' && value !== undefined ? String(value).slice(0, LONGEST_KEY) : value;
+  name === 'key' ? String(value).slice(0, LONGEST_KEY) : value;
 
 const shortened = (stats: SchedulerStats): SchedulerFrame => ({
   ...stats,

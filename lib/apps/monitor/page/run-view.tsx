@@ -59,7 +59,7 @@ const errorRow = ({ at, stage, message, record }: RunFrame['errors'][number]): V
     <b>{stage}</b>
     <span>
       {message}
-      {record && <span class="muted record">{record}</span>}
+      {record && record !== 'a record' && <span class="muted record">{record}</span>}
     </span>
   </li>
 );

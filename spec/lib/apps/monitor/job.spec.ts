@@ -128,7 +128,7 @@ describe('job.start', () => {
         input: { uses: 'files.read_csv', with: { file: 'in.csv' } },
         dead_letter: { uses: 'test.letters' },
       },
-      { files: { 'data/in.csv': 'a\n1\n1,2\n' }, blocks: [letters] },
+      { files: { 'data/in.csv': 'a,b\n1,2\n1,2,3\n' }, blocks: [letters] },
     );
     const types = [];
     const onEvent = ({ type }) => {

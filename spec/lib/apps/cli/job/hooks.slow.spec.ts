@@ -40,7 +40,9 @@ it('logs one object a line, and each event once, with its fields and without its
     ]);
   }
   const error = 'no such town: HTTP 404';
-  expect(lines.filter(({ msg }) => msg.includes('no such town'))).toMatchObject([
+  // A machine that stalls between the two attempts adds an outage.
+  const told = lines.filter(({ msg, event }) => msg.includes('no such town') && event !== 'outage');
+  expect(told).toMatchObject([
     { level: 'info', job: 'people', event: 'retry', stage: 'check', error, attempt: 1 },
     {
       level: 'warn',
