@@ -102,7 +102,8 @@ export class Outage {
     if (!this.isOn || this.#isTold || run.isOver) return;
     const leftMs = OUTAGE_AFTER_MS - this.lastedMs;
     if (leftMs > 0) {
-      if (this.#willRetry) this.#timer ??= after(leftMs, this.#onTime, { isBackground: true });
+      if (!this.#willRetry || this.#timer) return;
+      this.#timer = after(leftMs, this.#onTime, { isBackground: true });
       return;
     }
     this.#isTold = true;
