@@ -1,18 +1,17 @@
 import { sendJson } from '../../io/http/reply.js';
 import type { Route, Routes } from '../../io/http/routes.js';
-import type { Health } from '../../kernel/meters/health.js';
 import type { Board } from './model/board.js';
+import type { Probe } from './model/extension.js';
 import { hasEnded } from './model/frame.js';
 
-export type Probe = Pick<Health, 'live' | 'ready'>;
-
 /** A run that has ended is forgiven once a later one has its name, since that is its restart. */
-function probeOf({ entries }: Board): Probe {
+function probeOf({ entries, extension }: Board): Probe {
   const runs = entries.map(({ handle }) => ({ ...handle.stats(), ...handle.health() }));
   const latest = new Map(runs.map((run) => [run.name, run]));
   const live = [...latest.values()].every((run) => run.live);
   const going = runs.filter((run) => !hasEnded(run));
-  return { live, ready: live && going.length > 0 && going.every((run) => run.ready) };
+  const hasWork = going.length > 0 || extension !== undefined;
+  return { live, ready: live && hasWork && going.every((run) => run.ready) };
 }
 
 /** They need no token, so they tell nothing but yes or no. `own` speaks for runs that have no handle. */
@@ -20,8 +19,9 @@ export function probeRoutes(board: Board, own?: () => Probe): Routes {
   const route = (which: keyof Probe): Route => ({
     method: 'GET',
     isPublic: true,
-    answer(_, response) {
-      const isSo = probeOf(board)[which] && (own?.()[which] ?? true);
+    async answer(_, response) {
+      const probes = [await board.extension?.probe(), probeOf(board), own?.()];
+      const isSo = probes.every((probe) => probe?.[which] ?? true);
       sendJson(response, isSo ? 200 : 503, { [which]: isSo });
     },
   });

@@ -6,7 +6,8 @@ import { controlRoutes } from './controls.js';
 import { Events } from './events.js';
 import { metricsRoutes } from './metrics/prometheus.js';
 import { Board, boardRules, type BoardOptions, type Runs } from './model/board.js';
-import { probeRoutes, type Probe } from './probes.js';
+import type { Probe } from './model/extension.js';
+import { probeRoutes } from './probes.js';
 
 /** What the owner of a site adds to it. */
 interface Additions {

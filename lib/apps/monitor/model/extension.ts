@@ -1,13 +1,17 @@
 // How a service adds to the monitor, which knows nothing else of it.
 import { callable, type Rule } from '../../../base/options.js';
 import type { Routes } from '../../../io/http/routes.js';
+import type { Health } from '../../../kernel/meters/health.js';
 import type { MetricSet } from './metric.js';
+
+export type Probe = Pick<Health, 'live' | 'ready'>;
 
 export interface Extension {
   /** The folder of `dist/page` with the page that is served in place of the monitor's own. */
   readonly page: string;
   readonly routes: Routes;
   readonly metrics: MetricSet;
+  readonly probe: () => Promise<Probe>;
 }
 
 /** What `createWorkflowService` gives, as far as the monitor knows it. */

@@ -31,5 +31,6 @@ export function showInMonitor(service: ServedService): void {
     page: 'workflow',
     routes: apiRoutes(given),
     metrics: metricsOn(given),
+    probe: () => given.health(),
   }));
 }

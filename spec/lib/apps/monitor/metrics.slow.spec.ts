@@ -94,6 +94,15 @@ describe('Prometheus', () => {
   });
 });
 
+it('is ready with a workflow service alone, and only while that is', async () => {
+  const workflows = await createWorkflowService({ database: ':memory:' });
+  onTestFinished(workflows.close);
+  const server = await monitored([], { workflows }, serveMetrics);
+  await expect.poll(async () => (await ask(server, '/readyz')).status).toBe(200);
+  vi.spyOn(workflows, 'health').mockResolvedValue({ live: true, ready: false });
+  expect((await ask(server, '/readyz')).status).toBe(503);
+});
+
 describe('OpenTelemetry', () => {
   function sdk() {
     const exporter = new InMemoryMetricExporter(AggregationTemporality.DELTA);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { project } from '../../../../support/jobs.js';
 import { csvJob, sluice } from '../sluice.js';
@@ -89,6 +89,14 @@ it("gives a module's tracer the spans and its onEvent the events, and waits for 
   expect(JSON.parse(readFileSync(join(dir, 'seen.json'), 'utf8'))).toEqual(
     expect.arrayContaining(['dead-letter 2', 'files.read_csv', 'check', 'std.write']),
   );
+});
+
+it("runs the manual's hooks", async () => {
+  const { stderr } = await sluice(
+    people(),
+    `run people --hooks ${resolve('docs/examples/jobs/hooks.js')}`,
+  );
+  expect(stderr).toContain("name: 'check'");
 });
 
 it.each([
