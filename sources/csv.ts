@@ -1,12 +1,13 @@
 import type { Observable } from 'rxjs';
-import { decodeCsv } from '../lib/io/codecs/csv/decode.js';
 import {
   csvSettings,
   type CsvRecord,
   type NullPadding,
   type ReadCsvOptions,
 } from '../lib/io/codecs/csv/options.js';
+import type { Decoded } from '../lib/io/codecs/options.js';
 import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
+import { csvFormat } from '../lib/io/files/formats.js';
 
 /**
  * Reads a CSV file or stream on demand, in batches of `batchSize` records whose values are strings.
@@ -14,6 +15,14 @@ import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
  *
  * It holds the batch being filled and about a megabyte of the file, or one record if that is larger.
  */
+export function readCsv<T, Column extends string = string>(
+  input: FileInput,
+  options: Omit<ReadCsvOptions<Column>, 'decode'> & Decoded<CsvRecord<Column>, T>,
+): Observable<T[]>;
+export function readCsv<T, Column extends string = string>(
+  input: FileInput,
+  options: Omit<NullPadding<Column>, 'decode'> & Decoded<Record<Column, string | null>, T>,
+): Observable<T[]>;
 export function readCsv<Column extends string = string>(
   input: FileInput,
   options?: ReadCsvOptions<Column>,
@@ -27,5 +36,5 @@ export function readCsv(
   options: ReadCsvOptions | NullPadding = {},
 ): Observable<unknown[]> {
   const settings = csvSettings('readCsv', options);
-  return fileSource('readCsv', input, settings, (file) => decodeCsv(file, settings));
+  return fileSource('readCsv', input, settings, csvFormat(settings));
 }

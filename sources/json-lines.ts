@@ -1,11 +1,11 @@
 import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
-import { decodeJsonLines } from '../lib/io/codecs/json-lines/codec.js';
 import {
   readJsonLinesOptions,
   type ReadJsonLinesOptions,
 } from '../lib/io/codecs/json-lines/options.js';
 import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
+import { jsonLinesFormat } from '../lib/io/files/formats.js';
 
 /**
  * Reads a file or stream with a JSON value on each line, on demand, in batches of `batchSize`.
@@ -18,5 +18,5 @@ export function readJsonLines<T = unknown>(
   options: ReadJsonLinesOptions<T> = {},
 ): Observable<T[]> {
   const settings = settingsOf('readJsonLines', options, readJsonLinesOptions);
-  return fileSource('readJsonLines', input, settings, (file) => decodeJsonLines(file, settings));
+  return fileSource('readJsonLines', input, settings, jsonLinesFormat(settings));
 }

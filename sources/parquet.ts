@@ -8,6 +8,7 @@ import {
   type ParquetRecord,
   type ReadParquetOptions,
 } from '../lib/io/codecs/parquet/options.js';
+import type { Decoded } from '../lib/io/codecs/options.js';
 import { fileSource, type FileInput } from '../lib/io/files/file-source.js';
 import { filesAt } from '../lib/io/files/path-series.js';
 import { isPath, PathLocation } from '../lib/io/locations/path.js';
@@ -19,17 +20,27 @@ import { isPath, PathLocation } from '../lib/io/locations/path.js';
  *
  * It holds the chosen columns of one row group. A stream is first copied to a temporary file.
  */
+export function readParquet<T, Column extends string = string>(
+  input: FileInput,
+  options: Omit<ReadParquetOptions<Column>, 'decode'> & Decoded<ParquetRecord<Column>, T>,
+): Observable<T[]>;
 export function readParquet<Column extends string = string>(
   input: FileInput,
-  options: ReadParquetOptions<Column> = {},
-): Observable<ParquetRecord<Column>[]> {
+  options?: ReadParquetOptions<Column>,
+): Observable<ParquetRecord<Column>[]>;
+export function readParquet(
+  input: FileInput,
+  options: ReadParquetOptions = {},
+): Observable<unknown[]> {
   const settings = settingsOf('readParquet', options, readParquetOptions);
   // Progress goes by rows, since the bytes are not read in order.
   const forSource = { ...settings, flushMs: null, onProgress: undefined };
   const path = isPath(input) ? new PathLocation(input).name : undefined;
-  return fileSource('readParquet', input, forSource, (file) =>
-    path === undefined ? decodeParquet(file, settings) : decodeAll(path, file, settings),
-  );
+  return fileSource('readParquet', input, forSource, {
+    decode: (file) =>
+      path === undefined ? decodeParquet(file, settings) : decodeAll(path, file, settings),
+    remake: settings.decode,
+  });
 }
 
 async function* decodeAll(

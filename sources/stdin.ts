@@ -1,14 +1,14 @@
 import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
 import { checkArgument, oneOf } from '../lib/base/options.js';
-import { decodeCsv } from '../lib/io/codecs/csv/decode.js';
 import { csvSettings, type CsvRecord, type ReadCsvOptions } from '../lib/io/codecs/csv/options.js';
-import { decodeJsonLines } from '../lib/io/codecs/json-lines/codec.js';
 import {
   readJsonLinesOptions,
   type ReadJsonLinesOptions,
 } from '../lib/io/codecs/json-lines/options.js';
+import type { Decoded } from '../lib/io/codecs/options.js';
 import { fileSource } from '../lib/io/files/file-source.js';
+import { csvFormat, jsonLinesFormat } from '../lib/io/files/formats.js';
 
 type AsJsonLines<T> = ReadJsonLinesOptions<T> & { readonly format?: 'json-lines' };
 type AsCsv<Column extends string> = ReadCsvOptions<Column> & { readonly format: 'csv' };
@@ -18,6 +18,9 @@ type AsCsv<Column extends string> = ReadCsvOptions<Column> & { readonly format: 
  * It can be subscribed to once, and closes standard input when it ends.
  */
 export function readStdin<T = unknown>(options?: AsJsonLines<T>): Observable<T[]>;
+export function readStdin<T, Column extends string = string>(
+  options: Omit<AsCsv<Column>, 'decode'> & Decoded<CsvRecord<Column>, T>,
+): Observable<T[]>;
 export function readStdin<Column extends string = string>(
   options: AsCsv<Column>,
 ): Observable<CsvRecord<Column>[]>;
@@ -29,8 +32,8 @@ export function readStdin(
   const input = () => process.stdin;
   if (format === 'csv') {
     const settings = csvSettings('readStdin', rest);
-    return fileSource('readStdin', input, settings, (file) => decodeCsv(file, settings));
+    return fileSource('readStdin', input, settings, csvFormat(settings));
   }
   const settings = settingsOf('readStdin', rest as ReadJsonLinesOptions, readJsonLinesOptions);
-  return fileSource('readStdin', input, settings, (file) => decodeJsonLines(file, settings));
+  return fileSource('readStdin', input, settings, jsonLinesFormat(settings));
 }

@@ -7,6 +7,8 @@ export { toParquet } from '../../sinks/parquet.js';
 export { toStdout } from '../../sinks/stdout.js';
 export { readWith } from '../../sources/codec.js';
 export { readCsv } from '../../sources/csv.js';
+export { readDeadLetters } from '../../sources/dead-letters.js';
+export { readFiles } from '../../sources/files.js';
 export { readJsonLines } from '../../sources/json-lines.js';
 export { readParquet } from '../../sources/parquet.js';
 export { readStdin } from '../../sources/stdin.js';
@@ -29,12 +31,22 @@ export { TornRecord } from '../io/codecs/codec.js';
 export type { CsvRecord, NullPadding, ReadCsvOptions } from '../io/codecs/csv/options.js';
 export type { ToCsvOptions } from '../io/codecs/csv/sink-options.js';
 export type { ReadJsonLinesOptions } from '../io/codecs/json-lines/options.js';
-export type { FileSourceOptions, TextOptions } from '../io/codecs/options.js';
+export type { Decoded, FileSourceOptions, TextOptions } from '../io/codecs/options.js';
 export type { ParquetRecord, ReadParquetOptions } from '../io/codecs/parquet/options.js';
 export type { ParquetType, ToParquetOptions } from '../io/codecs/parquet/sink-options.js';
 export type { FileSinkOptions } from '../io/codecs/sink-options.js';
+export type { CheckpointStore } from '../io/connector/checkpoint.js';
+export type { RowLayout } from '../io/connector/dead-letter.js';
 export type { FileTarget } from '../io/files/file-sink.js';
 export type { FileInput } from '../io/files/file-source.js';
+export type { KeptLetter } from '../io/folders/letters.js';
+export type {
+  FilePattern,
+  FileRecord,
+  ReadDeadLettersOptions,
+  ReadFilesOptions,
+} from '../io/folders/options.js';
+export type { FileErrorOptions } from '../io/locations/file-error.js';
 export type {
   Awaitable,
   FileDraft,

@@ -1,3 +1,4 @@
+import { messageOf } from '../../base/errors.js';
 import type { Awaitable, SeekableFile } from '../locations/location.js';
 import type { ValueType } from '../values/value-type.js';
 
@@ -33,12 +34,31 @@ export interface CodecInput extends FileContent<Chunk> {
 /** For an array that `decode` gives: its records as the file has them, where a user's code makes them. */
 export const textsOf = new WeakMap<readonly unknown[], readonly string[]>();
 
+/** Where a record is: its line and text, or in a format that has no lines its number from 1. */
+export type RowPlace = BadRow | { readonly number: number; readonly file?: string };
+
+/** For an array that `decode` gives: the place of the record at an index. */
+export const placesOf = new WeakMap<readonly unknown[], (index: number) => RowPlace>();
+
 /** A row that could not be made into a record, as `onError` gets it. */
 export interface BadRow {
-  /** The line on which it begins, counted from 1. */
+  /** Its file's name, from a reader of many. The error always has it. */
+  readonly file?: string;
+  /** The line on which it begins, or in Parquet its row, counted from 1. */
   readonly line: number;
-  /** The row as the file has it, without its line end. */
+  /** The row as the file has it, without its line end. That of Parquet is spelled as JSON. */
   readonly text: string;
+}
+
+/** Says why a user's `decode` failed. A schema's own message is often many lines of JSON. */
+export function refusalOf(cause: unknown): string {
+  const { issues } = (cause ?? {}) as { issues?: { path?: unknown; message?: unknown }[] };
+  const isPlain = (key: unknown): boolean => typeof key === 'string' || typeof key === 'number';
+  const told = (Array.isArray(issues) ? issues : []).map(({ path, message }) => {
+    const field = Array.isArray(path) && path.every(isPlain) ? path.join('.') : '';
+    return `${field && `${field}: `}${String(message)}`;
+  });
+  return `decode refused this record: ${told.join('; ') || messageOf(cause)}`;
 }
 
 /** From `encode`, with `append`: it takes these records only once the file has been written anew. */

@@ -13,6 +13,17 @@ export const resumeOption = option(
   'In a run with a store, gets the number of records that are passed over, before the first that is not.',
 );
 
+export const decodeOption = option(
+  callable,
+  'Checks a row and gives the record, and may be async. If it fails, the row is bad.',
+);
+
+/** Add it to a reader's options, to check its rows and give its records their type. */
+export interface Decoded<Row, T> {
+  /** Checks a row and gives the record. If it fails, the row meets `onError`. */
+  readonly decode: (row: Row) => T | PromiseLike<T>;
+}
+
 export const fileSourceOptions = {
   onProgress: option(
     progressRule,
@@ -27,6 +38,8 @@ export const fileSourceOptions = {
     defaultInWords: '1,000, but off for a path',
   }),
 };
+
+export const readWithOptions = { decode: decodeOption, ...fileSourceOptions };
 
 /** What a reader of a file or stream takes. */
 export type FileSourceOptions = OptionsOf<typeof fileSourceOptions>;

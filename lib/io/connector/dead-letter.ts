@@ -20,6 +20,15 @@ export interface StoredLetter {
   readonly value: string;
 }
 
+/** What it takes to read a row of CSV without its file. */
+export interface RowLayout {
+  readonly columns: readonly string[];
+  readonly delimiter: string;
+}
+
+/** For a bad row of CSV. */
+export const layoutOf = new WeakMap<object, RowLayout>();
+
 /** An error's other fields are left out, since clients put requests and credentials there. */
 export function storedLetter({ value, error, stage, attempts }: DeadLetter<unknown>): StoredLetter {
   const { name, code } = (error ?? {}) as Record<string, unknown>;
@@ -38,13 +47,18 @@ export function storedLetter({ value, error, stage, attempts }: DeadLetter<unkno
 /** As a file keeps it. JSON alone cannot tell a column's JSON string or null from its text or NULL. */
 export function letterInFile(
   letter: DeadLetter<unknown>,
-): StoredLetter & { jsonFields?: string[] } {
+): StoredLetter & { jsonFields?: string[]; layout?: RowLayout } {
   const record = isObject(letter.value) ? letter.value : {};
   const jsonFields = Object.keys(record).filter((field) => isMarkedAsJson(record, field));
-  return { ...storedLetter(letter), ...(jsonFields.length > 0 && { jsonFields }) };
+  const layout = layoutOf.get(record);
+  return {
+    ...storedLetter(letter),
+    ...(jsonFields.length > 0 && { jsonFields }),
+    ...(layout && { layout }),
+  };
 }
 
-function jsonOrDescription(value: unknown): string {
+export function jsonOrDescription(value: unknown): string {
   try {
     return toJson(value);
   } catch {

@@ -15,6 +15,9 @@ export interface Placed<T> {
   readonly positionAt?: (count: number) => string;
 }
 
+/** The rows before a stored position are not those that it was made of. */
+export class RowsChanged extends FileError {}
+
 /** Follows the rows of one read, good and bad, and passes over those before a stored position. */
 export class Bookmark {
   /** How many records it has passed over. */
@@ -102,7 +105,7 @@ export class Bookmark {
   }
 
   #refuse(): never {
-    throw new FileError(
+    throw new RowsChanged(
       this.#file,
       undefined,
       `an unfinished run has committed its first ${this.#goal.rows} rows, and they have changed ` +

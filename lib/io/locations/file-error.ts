@@ -1,17 +1,23 @@
 import { getSystemErrorMap } from 'node:util';
 import { messageOf, SluiceError } from '../../base/errors.js';
 
+/** Beside its cause: `unit` is what `line` counts, in a format that has no lines. */
+export interface FileErrorOptions extends ErrorOptions {
+  readonly unit?: 'line' | 'row';
+}
+
 /** A file or stream cannot be read or written. The message names the place, the cause and the cure. */
 export class FileError extends SluiceError {
   override name = 'FileError';
 
   /** The path, a location's name, or for a stream the name of its source or sink. */
   readonly file: string;
-  /** Counted from 1, as an editor does. Undefined if the file as a whole is at fault. */
+  /** Counted from 1, as an editor does. In Parquet it is the row. Undefined if the file as a whole is at fault. */
   readonly line: number | undefined;
 
-  constructor(file: string, line: number | undefined, problem: string, options?: ErrorOptions) {
-    super(`${file}${line === undefined ? '' : `, line ${line}`}: ${problem}`, options);
+  constructor(file: string, line: number | undefined, problem: string, options?: FileErrorOptions) {
+    const place = line === undefined ? '' : `, ${options?.unit ?? 'line'} ${line}`;
+    super(`${file}${place}: ${problem}`, options);
     this.file = file;
     this.line = line;
   }

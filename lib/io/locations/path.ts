@@ -141,7 +141,7 @@ export async function temporaryCopy(
   });
 }
 
-function closedOnError<R>(
+export function closedOnError<R>(
   handle: fs.FileHandle,
   use: (handle: fs.FileHandle) => Promise<R>,
 ): Promise<R> {
@@ -151,7 +151,7 @@ function closedOnError<R>(
   });
 }
 
-async function seekableOver(handle: fs.FileHandle): Promise<SeekableFile> {
+export async function seekableOver(handle: fs.FileHandle): Promise<SeekableFile> {
   return {
     size: (await handle.stat()).size,
     async read(start, length) {

@@ -10,7 +10,7 @@ const VERSION = 1;
 /** Each note covers the last one whole. */
 const NOTE_LENGTH = 96;
 
-const noteOf = (path: string): string => join(dirname(path), `.writing-${basename(path)}`);
+export const noteOf = (path: string): string => join(dirname(path), `.writing-${basename(path)}`);
 
 /** Whether a writer died before the file had all that it wrote, but perhaps for the last line end. */
 export async function wasCutShort(path: string): Promise<boolean> {

@@ -1,6 +1,7 @@
 import { optionName } from '../../../base/description.js';
+import { layoutOf } from '../../connector/dead-letter.js';
 import { FileError } from '../../locations/file-error.js';
-import type { CodecInput } from '../codec.js';
+import { placesOf, type BadRow, type CodecInput } from '../codec.js';
 import { tooLarge } from '../record-size.js';
 import { countLineEnds, decodeText } from '../text.js';
 import { isBlank, unescaped } from './cells.js';
@@ -18,6 +19,7 @@ const isFiller = (cell: string): boolean => isBlank(cell) || cell === '\x1a' || 
 
 type PaddedRecord = Record<string, string | null>;
 
+/** It leaves `decode` to its caller. */
 export async function* decodeCsv(
   input: CodecInput,
   settings: CsvSettings,
@@ -28,8 +30,20 @@ export async function* decodeCsv(
   let { skipRows } = settings;
   let header = settings.columns && new Header(settings.columns, settings);
   if (header) await settings.onHeader?.([...header.names]);
+  const placeOf = ({ line, lastLine, source, delimiter }: CsvRow): BadRow => {
+    const place = { line, text: source.textOf(line, lastLine) };
+    layoutOf.set(place, { columns: header?.names ?? [], delimiter });
+    return place;
+  };
+  let records: PaddedRecord[] = [];
+  let origins: CsvRow[] = [];
+  const take = (): PaddedRecord[] => {
+    const [taken, rows] = [records, origins];
+    if (settings.decode) placesOf.set(taken, (at) => placeOf(rows[at] as CsvRow));
+    [records, origins] = [[], []];
+    return taken;
+  };
   for await (const rows of rowsOf(input, settings)) {
-    let records: PaddedRecord[] = [];
     for (const row of rows) {
       const cells = row.source.hasApostrophe ? row.cells.map(plain) : row.cells;
       if (cells.length !== header?.names.length && !row.fault && cells.every(isFiller)) continue;
@@ -40,24 +54,21 @@ export async function* decodeCsv(
       const problem = row.fault ? explain(row.fault, settings) : header?.problemWith(cells);
       if (problem !== undefined) {
         // Yielding first also lets a run that has ended stop here, before `onError` is called.
-        yield records;
-        records = [];
-        const { line, lastLine, source } = row;
-        if (!header || row.fault === 'size') throw new FileError(input.name, line, problem);
-        await input.reject({ line, text: source.textOf(line, lastLine) }, problem);
+        yield take();
+        if (!header || row.fault === 'size') throw new FileError(input.name, row.line, problem);
+        await input.reject(placeOf(row), problem);
       } else if (header) {
         const hasNulls =
           nullText !== undefined || (padsWithNull && cells.length < header.names.length);
         records.push(hasNulls ? header.withNulls(cells, row.cells) : header.recordOf(cells));
-        if (records.length * header.names.length < MOST_CELLS) continue;
-        yield records;
-        records = [];
+        if (settings.decode) origins.push(row);
+        if (records.length * header.names.length >= MOST_CELLS) yield take();
       } else {
         header = Header.from(cells, row.line, input.name, settings);
         await settings.onHeader?.([...header.names]);
       }
     }
-    yield records;
+    yield take();
   }
 }
 

@@ -9,7 +9,7 @@ import {
   whole,
 } from '../../../base/options.js';
 import { columnsRule } from '../columns.js';
-import { fileSourceOptions, textOptions } from '../options.js';
+import { decodeOption, fileSourceOptions, textOptions } from '../options.js';
 
 export const DELIMITERS = [',', ';', '\t', '|'] as const;
 
@@ -22,6 +22,7 @@ export const nullTextRule = matching(
 );
 
 export const readCsvOptions = {
+  decode: decodeOption,
   columns: option(
     columnsRule,
     'The names for a file without a header. To replace a header, set `skipLines` to 1 as well.',
@@ -95,10 +96,14 @@ export type CsvSettings = SettingsOf<typeof readCsvOptions, ReadCsvOptions | Nul
 /** Checks the options, and fills in the defaults. */
 export function csvSettings(kind: string, options: ReadCsvOptions | NullPadding): CsvSettings {
   const settings = settingsOf(kind, options, readCsvOptions);
+  checkQuote(kind, settings);
+  return settings;
+}
+
+export function checkQuote(kind: string, settings: Pick<CsvSettings, 'quote' | 'delimiter'>): void {
   const { quote, delimiter } = settings;
   checkArgument(kind, 'quote', quote, {
     takes: 'a character that is not in the delimiter',
     accepts: () => quote === null || !delimiter?.includes(quote),
   });
-  return settings;
 }

@@ -11,6 +11,7 @@ export interface CsvRow {
   readonly lastLine: number;
   /** The part of the file that holds it. */
   readonly source: Lines;
+  readonly delimiter: string;
   /** Why it has no cells. Nothing follows a row that is too large. */
   readonly fault?: 'quote' | 'size';
 }
@@ -105,7 +106,7 @@ export class RowSplitter {
         const isKept =
           !cells.every(isBlank) ||
           (quote !== null && isBlankRecord(lines.textOf(line, lastLine), cells, quote));
-        if (isKept) rows.push({ cells, line, lastLine, source: lines });
+        if (isKept) rows.push({ cells, line, lastLine, source: lines, delimiter: this.delimiter });
       }
       if (badQuote) {
         const lineOfCell = first + countLineEnds(lines.uniform.slice(0, badQuote.index));
@@ -136,7 +137,8 @@ export class RowSplitter {
   }
 
   #faultyRow(source: Lines, fault: CsvRow['fault']): CsvRow {
-    return { cells: [], line: this.#line, lastLine: this.#line, source, fault };
+    const [line, { delimiter }] = [this.#line, this];
+    return { cells: [], line, lastLine: line, source, delimiter, fault };
   }
 }
 

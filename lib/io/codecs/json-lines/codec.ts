@@ -3,7 +3,7 @@ import { messageOf } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
-import { textsOf, type CodecInput, type FileEncoder } from '../codec.js';
+import { refusalOf, textsOf, type CodecInput, type FileEncoder } from '../codec.js';
 import { endLastLine } from './last-line.js';
 import { lineWithMarks, restoreMarks } from './marks.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
@@ -11,7 +11,10 @@ import { piecesOf } from './pieces.js';
 
 export async function* decodeJsonLines<T>(
   input: CodecInput,
-  settings: SettingsOf<typeof readJsonLinesOptions, ReadJsonLinesOptions<T>>,
+  settings: Pick<
+    SettingsOf<typeof readJsonLinesOptions, ReadJsonLinesOptions<T>>,
+    'decode' | 'splitArrays' | 'encoding' | 'maxRecordBytes'
+  >,
 ): AsyncGenerator<T[]> {
   const { splitArrays, decode = (value) => value as T } = settings;
   const declareStrings = stringDeclarer(input);
@@ -77,7 +80,7 @@ const unparsable = (cause: unknown, isLine: boolean): string =>
 
 /** In a job `decode` is the block's own, and its user has never heard of it. */
 const refused = (cause: unknown, settings: object): string =>
-  (KEYS in settings ? '' : 'decode refused this record: ') + messageOf(cause);
+  KEYS in settings ? messageOf(cause) : refusalOf(cause);
 
 export const jsonLinesEncoder: FileEncoder = {
   encode(records) {

@@ -23,10 +23,18 @@ export interface ChosenColumn extends Field {
   readonly convert?: Convert;
 }
 
+/** Those of `columns` that the caller can fill in, if the file lacks them. */
+export interface Lacking {
+  readonly mayLack?: readonly string[];
+}
+
 const MOST_LISTED = 40;
 
 /** The columns to read. It changes the schema, so that hyparquet leaves to us what it gets wrong. */
-export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): ChosenColumn[] {
+export function chooseColumns(
+  root: SchemaTree,
+  options: ReadParquetOptions & Lacking,
+): ChosenColumn[] {
   // Some writers call the root repeated, which hyparquet would count as a level.
   root.element.repetition_type = 'REQUIRED';
   let count = 0;
@@ -50,7 +58,8 @@ export function chooseColumns(root: SchemaTree, options: ReadParquetOptions): Ch
   }
   const listed = all.slice(0, MOST_LISTED).map(({ name }) => name);
   if (all.length > MOST_LISTED) listed.push('…');
-  return [...(wanted ?? byName.keys())].map((name) => {
+  const isNeeded = (name: string): boolean => byName.has(name) || !options.mayLack?.includes(name);
+  return [...(wanted ?? byName.keys())].filter(isNeeded).map((name) => {
     const column = byName.get(name);
     demand(column, `there is no column ${describe(name)}. There are: ${listed.join(', ')}`);
     return takeOver(column, options.binaryAsText ?? false);

@@ -2,13 +2,14 @@ import { option, type OptionsOf } from '../../../base/description.js';
 import { flag, whole } from '../../../base/options.js';
 import { batchSourceOptions } from '../../connector/options.js';
 import { columnsRule } from '../columns.js';
-import { progressRule, resumeOption } from '../options.js';
+import { decodeOption, fileSourceOptions, progressRule, resumeOption } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
 
 /** A row's values, by the names of their columns. */
 export type ParquetRecord<Column extends string = string> = Record<Column, unknown>;
 
 export const readParquetOptions = {
+  decode: decodeOption,
   columns: option(columnsRule, 'The top-level columns to read. No other is fetched or decoded.', {
     defaultInWords: 'all',
     yaml: 'columns',
@@ -28,6 +29,7 @@ export const readParquetOptions = {
   ),
   onProgress: option(progressRule, 'Gets the share of the rows that is read, from 0 to 1.'),
   onResume: resumeOption,
+  onError: { ...fileSourceOptions.onError, means: 'What becomes of a row that `decode` fails on.' },
   ...batchSourceOptions,
 };
 

@@ -6,10 +6,10 @@ import { cannotRead, FileError } from '../../locations/file-error.js';
 import type { SeekableFile } from '../../locations/location.js';
 import { temporaryCopy } from '../../locations/path.js';
 import { markAsJson } from '../../values/json-fields.js';
-import type { Chunk, CodecInput, FileContent } from '../codec.js';
+import { placesOf, type Chunk, type CodecInput, type FileContent } from '../codec.js';
 import { blankRecord } from '../columns.js';
 import { declaredBytes, valuesOf } from './chunks.js';
-import { chooseColumns, type ChosenColumn } from './columns.js';
+import { chooseColumns, type ChosenColumn, type Lacking } from './columns.js';
 import { readFooter, type Footer } from './footer.js';
 import { sizeOf, withText } from './long-text.js';
 import type { ParquetRecord, readParquetOptions, ReadParquetOptions } from './options.js';
@@ -22,7 +22,7 @@ const RUN_LENGTH = 1000;
 /** A larger row group keeps its long text outside the heap, and its runs are cut by bytes too. */
 const MOST_DECODED = 4 * MOST_BYTES;
 
-export type ParquetSettings = SettingsOf<typeof readParquetOptions, ReadParquetOptions>;
+export type ParquetSettings = SettingsOf<typeof readParquetOptions, ReadParquetOptions> & Lacking;
 
 interface GroupLimit {
   readonly maxBytes: number;
@@ -80,7 +80,10 @@ export function recordsOf(
     for (const [at, read] of readers.entries()) {
       for (const stored of await read(file)) {
         const records = recordsFrom(columns, stored, at);
-        onProgress?.((given += records.length) / total);
+        const before = given;
+        placesOf.set(records, (index) => ({ number: before + index + 1, file: content.name }));
+        given += records.length;
+        onProgress?.(given / total);
         yield records;
       }
     }
