@@ -1,11 +1,14 @@
 import { catchError, EMPTY, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { checkOptions } from '../lib/base/options.js';
-import type { FileSinkOptions } from '../lib/io/codecs/sink-options.js';
+import type { FileSinkOptions, RollingOptions } from '../lib/io/codecs/sink-options.js';
 import { codeBehind, type FileError } from '../lib/io/locations/file-error.js';
 import { handlerRules } from '../lib/strategies/handlers/options.js';
 import { toJsonLines } from './json-lines.js';
 
-export type ToStdoutOptions<Batch> = Omit<FileSinkOptions<Batch>, 'append'>;
+export type ToStdoutOptions<Batch> = Omit<
+  FileSinkOptions<Batch>,
+  'append' | keyof RollingOptions<never>
+>;
 
 /**
  * Prints each record as a line of JSON. When the reader closes the pipe, as `head` does, it stops

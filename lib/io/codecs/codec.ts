@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.js';
+import type { AnyIterable } from '../../kernel/flow/reader.js';
 import type { Awaitable, SeekableFile } from '../locations/location.js';
 import type { ValueType } from '../values/value-type.js';
 
@@ -93,3 +94,7 @@ export interface FileEncoder<T = unknown> {
    */
   resume?(old: OldFile): AsyncIterable<Chunk>;
 }
+
+/** What an encoder gives for a whole file that is to be added to. */
+export const resumed = (encoder: FileEncoder<never>, old: FileContent): AnyIterable<Chunk> =>
+  encoder.resume?.({ ...old, wasCut: false }) ?? [];

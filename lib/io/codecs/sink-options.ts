@@ -1,6 +1,15 @@
 // The options that the file sinks share.
 import { option, type OptionsOf } from '../../base/description.js';
-import { flag } from '../../base/options.js';
+import {
+  callable,
+  distinct,
+  either,
+  flag,
+  matching,
+  milliseconds,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import type { HandlerOptions } from '../../strategies/handlers/options.js';
 import type { RecordOf } from '../connector/sink.js';
 
@@ -11,6 +20,58 @@ export const appendOptions = {
   }),
 };
 
+/** A field, several, or a function that gives each folder's name and value, such as `{ day: '2026-03-04' }`. */
+export type PartitionBy<T> =
+  string | readonly string[] | ((record: T) => Readonly<Record<string, unknown>>);
+
+/** Readers pass over a folder that begins with a dot or an underscore. */
+export const partitionNameRule = matching(/^[^._]/, 'a name that begins with neither . nor _');
+
+export const rollingOptions = {
+  partitionBy: option(
+    either(
+      partitionNameRule,
+      distinct(partitionNameRule, 'an array of up to 16 such names', 16),
+      callable,
+    ) as Rule<PartitionBy<never>>,
+    'Puts each record in the folder of its values, such as `day=2026-03-04`, beside the path.',
+    { yaml: 'partition_by' },
+  ),
+  rollRows: option(
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
+    { yaml: 'roll_rows' },
+  ),
+  rollBytes: option(
+    whole(1, Number.MAX_SAFE_INTEGER),
+    'The same for its size, as stored. Parquet grows by whole row groups, and gzip by 64 KB of text.',
+    { yaml: 'roll_bytes' },
+  ),
+  rollMs: option(milliseconds(), 'Finishes a file at most this long after its first record.', {
+    yaml: 'roll_ms',
+  }),
+  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.', {
+    yaml: 'new_file',
+  }),
+};
+
+/** How a sink divides its records among files. */
+export interface RollingOptions<T> extends Omit<OptionsOf<typeof rollingOptions>, 'partitionBy'> {
+  /** Puts each record in the folder of its values, such as `day=2026-03-04`, beside the path. */
+  readonly partitionBy?: PartitionBy<T>;
+}
+
+/** Whether these options ask for files beside the path. With `append`, `rollMs` alone does not. */
+export const makesSeveral = (options: RollingOptions<never>): boolean =>
+  options.newFile === true ||
+  (options.partitionBy ?? options.rollRows ?? options.rollBytes) !== undefined;
+
+export const rolls = (options: RollingOptions<never>): boolean =>
+  makesSeveral(options) || options.rollMs !== undefined;
+
 /** What a sink for a file or stream takes. It runs one write at a time. */
 export interface FileSinkOptions<Batch>
-  extends HandlerOptions<Batch, RecordOf<Batch>>, OptionsOf<typeof appendOptions> {}
+  extends
+    HandlerOptions<Batch, RecordOf<Batch>>,
+    OptionsOf<typeof appendOptions>,
+    RollingOptions<RecordOf<Batch>> {}

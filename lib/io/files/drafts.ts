@@ -1,18 +1,19 @@
+import { dirname } from 'node:path';
 import { wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { MOST_BYTES } from '../../base/size.js';
+import { makesSeveral, rolls, type RollingOptions } from '../codecs/sink-options.js';
 import { FileError } from '../locations/file-error.js';
 import type { FileDraft, FileLocation, FileOutput } from '../locations/location.js';
-import { PathLocation } from '../locations/path.js';
+import { splitName } from '../locations/names.js';
+import { makeFolder, PathLocation } from '../locations/path.js';
 import { StreamLocation } from '../locations/stream.js';
+import { folderFinder } from './partitions.js';
 import { addToSeries, leaveSeries, nameInSeries, seriesOf } from './path-series.js';
 
 /** What decides where a sink's files go, and when each is finished. */
-export interface DraftOptions {
+export interface DraftOptions extends RollingOptions<never> {
   readonly append?: boolean;
-  readonly newFile?: boolean;
-  readonly rollRows?: number;
-  readonly rollMs?: number;
   /** With `append` and a path: once the file is too slow to write anew, a series takes over. */
   readonly outgrowsFile?: boolean;
   /** An encoder may `resume` several files in turn, and so make one of them. */
@@ -32,6 +33,8 @@ export class Drafts {
   isVacant: boolean;
   /** A new subscription waits for this, to find the target vacant again. */
   discarding: Promise<void> | undefined;
+  /** Set if there are partitions. */
+  readonly folderOf: ((record: unknown) => string) | undefined;
   readonly #canAppend: boolean;
   readonly #madeAt = wallTime();
   #count = 0;
@@ -42,20 +45,28 @@ export class Drafts {
     readonly options: DraftOptions,
     canResume: boolean,
   ) {
-    const { append, newFile, rollRows, rollMs } = options;
-    const makesSeveral = newFile === true || rollRows !== undefined;
+    const { append, partitionBy } = options;
+    if (partitionBy !== undefined && append !== undefined) {
+      throw new OptionError(`${kind}: partitionBy always adds new files. Leave out append.`);
+    }
+    this.folderOf =
+      partitionBy === undefined ? undefined : folderFinder(kind, partitionBy as never);
     this.#canAppend =
       canResume && (['read', 'size', 'draft'] as const).every((name) => target[name] !== undefined);
     if (append) {
-      if (makesSeveral || !this.#canAppend) {
+      if (makesSeveral(options) || !this.#canAppend) {
         const needs = 'a path, or a location with read, size and draft';
-        throw new OptionError(`${kind}: append needs ${needs}, and neither newFile nor rollRows.`);
+        throw new OptionError(
+          `${kind}: append needs ${needs}, and neither newFile nor rollRows nor rollBytes.`,
+        );
       }
       this.placing = 'append';
-    } else if (makesSeveral || rollMs !== undefined) {
+    } else if (rolls(options)) {
       if (!target.beside) {
         const needs = 'a path, or a location with beside';
-        throw new OptionError(`${kind}: newFile, rollRows and rollMs need ${needs}.`);
+        throw new OptionError(
+          `${kind}: partitionBy, rollBytes, newFile, rollRows and rollMs need ${needs}.`,
+        );
       }
       this.placing = 'beside';
     } else this.placing = 'replace';
@@ -79,6 +90,12 @@ export class Drafts {
     this.isVacant = false;
   }
 
+  /** Partitions make their own folders, and so the one that they lie in too. */
+  async prepare(): Promise<void> {
+    const { target, folderOf } = this;
+    if (folderOf && target instanceof PathLocation) await makeFolder(dirname(target.name));
+  }
+
   /** Call it before each file. */
   async review(): Promise<void> {
     const { target, placing, options } = this;
@@ -87,8 +104,8 @@ export class Drafts {
     if (size >= MOST_BYTES || (await seriesOf(target.name)).length > 0) this.placing = 'series';
   }
 
-  /** Where the next file goes. */
-  next(): FileLocation {
+  /** Where the next file goes, in a partition's `folder` or beside the target. */
+  next(folder = ''): FileLocation {
     const { target, isVacant } = this;
     this.isVacant = false;
     if (isVacant || this.placing === 'append') return target;
@@ -96,7 +113,8 @@ export class Drafts {
       const problem = 'it takes one file, and this is a second. Write to a path.';
       throw new FileError(target.name, undefined, problem);
     }
-    return target.beside(nameInSeries(target.name, wallTime(), ++this.#count));
+    const name = splitName(target.name).join(folder);
+    return target.beside(nameInSeries(name, wallTime(), ++this.#count));
   }
 
   /** For a file that is published later: when the file at the path joins the series, if it has to. */
@@ -120,7 +138,11 @@ export class Drafts {
 }
 
 /** A location without drafts is written in place. */
-export async function draftAt(location: FileLocation): Promise<FileDraft> {
+export async function draftAt(
+  location: FileLocation,
+  { makesFolder = false } = {},
+): Promise<FileDraft> {
+  if (makesFolder && location instanceof PathLocation) await makeFolder(dirname(location.name));
   if (location.draft) return location.draft();
   const output = (await location.open?.({ append: false })) as FileOutput;
   const close = () => output.close();

@@ -3,7 +3,12 @@ import { OptionError } from '../../base/errors.js';
 import { checkArgument, either, having } from '../../base/options.js';
 import { handlerRules } from '../../strategies/handlers/options.js';
 import type { FileEncoder } from '../codecs/codec.js';
-import { appendOptions, type FileSinkOptions } from '../codecs/sink-options.js';
+import {
+  appendOptions,
+  rollingOptions,
+  rolls,
+  type FileSinkOptions,
+} from '../codecs/sink-options.js';
 import { connectorSink, recordsOf, type RecordOf } from '../connector/sink.js';
 import { FileError } from '../locations/file-error.js';
 import { locationRule, type FileLocation } from '../locations/location.js';
@@ -18,7 +23,7 @@ import { Series } from './series.js';
 /** A path, a `file:` URL, a location, or a writable stream, which stays open and stays yours. */
 export type FileTarget = string | URL | FileLocation | OutputStream;
 
-export const fileSinkRules = { ...handlerRules, ...appendOptions };
+export const fileSinkRules = { ...handlerRules, ...appendOptions, ...rollingOptions };
 
 /** One subscription's way to write. */
 interface FileWriter<T> {
@@ -32,14 +37,15 @@ interface FileWriter<T> {
 const streamRule = having('a writable Node stream', 'write', 'on');
 
 /**
- * A sink that makes one write of each batch. Where both the format and the location allow it, the file
- * grows with each. Otherwise it is drafted, and its records are acknowledged once it is published.
+ * A sink that makes one write of each batch. Where the format and the location allow it, a file that does
+ * not roll grows with each. Otherwise it is drafted, and its records are acknowledged once it is published.
  * With `handOver` they are finished at once, and the caller holds back their acknowledgement.
  */
 export function fileSink<Batch>(
   kind: string,
   target: FileTarget,
-  options: FileSinkOptions<Batch> & DraftOptions & { readonly isBehindAcks?: boolean },
+  options: FileSinkOptions<Batch> &
+    Pick<DraftOptions, 'outgrowsFile' | 'isMergeable'> & { readonly isBehindAcks?: boolean },
   newEncoder: (declared: DeclaredTypes, isPart?: boolean) => FileEncoder<RecordOf<Batch>>,
   handOver?: (whenDurable: () => Promise<void>) => void,
 ): MonoTypeOperatorFunction<Batch> {
@@ -59,10 +65,15 @@ export function fileSink<Batch>(
   if (options.append && !canResume) {
     throw new OptionError(`${kind}: append needs resume in an encoder that has finish.`);
   }
+  const canGrow = location.open !== undefined && !encoder.finish;
+  if (canGrow && options.append && rolls(options)) {
+    throw new OptionError(`${kind}: a sink that rolls always adds new files. Leave out append.`);
+  }
+  const isMergeable = options.isMergeable ?? !encoder.finish;
   const way =
-    location.open && !encoder.finish
+    canGrow && !rolls(options)
       ? new Appender(location, encoder)
-      : new Drafts(options.name ?? kind, location, options, canResume);
+      : new Drafts(options.name ?? kind, location, { ...options, isMergeable }, canResume);
 
   return connectorSink<Batch>(kind, options, (context) => {
     stream?.listen();

@@ -1,18 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { readdir, realpath, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import type { FileDraft } from '../locations/location.js';
-import { PathLocation, syncToDisk } from '../locations/path.js';
+import type { FileDraft, FileLocation } from '../locations/location.js';
+import type { Hidden, Staging } from '../locations/staging.js';
+import { stagingOf } from './disk-staging.js';
+import { inParallel } from './in-parallel.js';
 import { FileMark, MarkedTarget } from './marked-target.js';
 import { addToSeries } from './path-series.js';
 
-/** A finished file that is still hidden. */
-interface Hidden {
-  readonly path: string;
-  readonly size: number;
-}
-
-/** Where it goes once it is committed. */
+/** Where a hidden file goes once it is committed. */
 export interface Destiny {
   readonly to: string;
   /** The stamp of the file that it takes the place of, whose rows it has too. */
@@ -48,6 +42,7 @@ export class MarkedDrafts extends MarkedTarget {
   readonly #drafters = new Set<Drafter>();
   /** Set while the store has a mark of this run. */
   #tag: string | undefined;
+  #staging!: Staging;
   #parts: Hidden[] = [];
   /** Those for the next commit, and those of the one that is being written. */
   #finished: (Hidden & Destiny)[] = [];
@@ -60,47 +55,47 @@ export class MarkedDrafts extends MarkedTarget {
     return this.#hasNews;
   }
 
-  get parts(): PathLocation[] {
-    return this.#parts.map(({ path }) => new PathLocation(path));
+  /** Their names, by which they can be read. */
+  get parts(): string[] {
+    return this.#parts.map(({ path }) => path);
   }
 
   /** Call it before each file. The first call finishes what an earlier run has left. */
-  open(drafter: Drafter): Promise<void> {
+  open(drafter: Drafter, target: FileLocation): Promise<void> {
+    this.#staging = stagingOf(target) as Staging;
     this.#drafters.add(drafter);
     return this.inTurn(async () => (this.#tag ? undefined : this.#recover()));
   }
 
   /** Without a destiny it is a part. */
-  async draft(name: string, destiny?: Omit<Destiny, 'to'>): Promise<FileDraft> {
-    const draft = await new PathLocation(name).hiddenDraft(
-      `${this.#tag as string}${randomUUID().slice(0, 8)}`,
-    );
-    const { path, target } = draft;
+  async draft(location: FileLocation, destiny?: Omit<Destiny, 'to'>): Promise<FileDraft> {
+    const isReadBack = !destiny || destiny.over !== undefined;
+    // Its calls wait as long as the subscription does, whose location this is.
+    const staging = stagingOf(location.beside?.(this.path) as FileLocation) as Staging;
+    const draft = await staging.draft(location.name, { tag: this.#tag as string, isReadBack });
     this.#hasNews = true;
     this.commits.grow(0);
     const publish = async (): Promise<void> => {
-      await draft.finish();
-      await syncToDisk(dirname(path), { isFolder: true });
-      const { size } = await stat(path);
-      if (destiny) this.#finished.push({ path, size, to: target, ...destiny });
-      else this.#parts.push({ path, size });
+      const { to, ...hidden } = await draft.finish();
+      if (destiny) this.#finished.push({ ...hidden, to, ...destiny });
+      else this.#parts.push(hidden);
       this.#hasNews = true;
     };
-    return { ...draft, publish };
+    return Object.assign(draft, { publish });
   }
 
   /** Gives `read` the newest form of the file at the path, which keeps its name meanwhile. */
-  withNewest(read: (file: PathLocation, stamp: string) => Promise<void>): Promise<void> {
+  withNewest(read: (name: string, stamp: string) => Promise<void>): Promise<void> {
     return this.inTurn(async () => {
       const { path } = this.#finished.at(-1) ?? this.#prepared.at(-1) ?? this;
-      await read(new PathLocation(path), await stampOf(path));
+      await read(path, await this.#stampOf(path));
     });
   }
 
-  /** The input turns out to have no end, so each part becomes a file of its own. */
-  releaseParts(destiny: () => Destiny): void {
+  /** The input turns out to have no end, so each part becomes a file of its own, or without a destiny is dropped. */
+  releaseParts(destiny?: () => Destiny): void {
     for (const part of this.#parts.splice(0)) {
-      this.#finished.push({ ...part, ...destiny() });
+      if (destiny) this.#finished.push({ ...part, ...destiny() });
       this.#hasNews = true;
     }
   }
@@ -137,7 +132,7 @@ export class MarkedDrafts extends MarkedTarget {
   committed(): Promise<void> {
     return this.inTurn(async () => {
       await this.#publish(this.#prepared);
-      this.#prepared = [];
+      await this.#forgetUploads(this.#prepared.splice(0));
       if (!this.#isOver || this.writers > 0 || this.#hasNews || !this.#tag) return;
       await this.#whenPublished?.();
       await this.#end(this.#tag);
@@ -160,7 +155,7 @@ export class MarkedDrafts extends MarkedTarget {
     const { tag = randomUUID().slice(0, 8), files = [] } = (await this.#mark.get()) ?? {};
     const { parts = [] } = (await this.#partsMark.get()) ?? {};
     for (const { path, size } of parts) {
-      if ((await statUnlessGone(path))?.size === size) continue;
+      if ((await this.#staging.look(path))?.size === size) continue;
       this.refuseChanged(
         `an unfinished run has committed rows in ${path}, which is changed or gone`,
       );
@@ -170,25 +165,46 @@ export class MarkedDrafts extends MarkedTarget {
     await this.#publish(files);
     [this.#tag, this.#parts, this.#finished, this.#prepared] = [tag, [...parts], [], []];
     this.#hasNews = false;
+    await this.#forgetUploads(files);
     await this.#sweep(tag);
   }
 
   async #checkUnchanged(files: Waiting['files']): Promise<void> {
     for (const { path, to, over } of files) {
-      if (over === undefined || !(await statUnlessGone(path))) continue;
-      // Each later one has the rows of the one before it.
-      if ((await stampOf(to)) === over) return;
+      const hidden = over !== undefined && (await this.#staging.look(path));
+      if (!hidden) continue;
+      // Each later one has the rows of the one before it. A bucket has both for a moment.
+      if ([over, hidden.stamp].includes(await this.#stampOf(to))) return;
       this.refuseChanged(`it has been changed since its rows were copied to ${path}`);
     }
   }
 
   async #publish(files: Waiting['files']): Promise<void> {
-    for (const { path, to, seriesSince } of files) {
-      if (!(await statUnlessGone(path))) continue;
-      const publish = () => rename(path, to);
-      await (seriesSince === undefined ? publish() : addToSeries(this.path, seriesSince, publish));
-      await syncToDisk(dirname(to), { isFolder: true });
-    }
+    const publish = async ({ to, seriesSince, ...file }: Hidden & Destiny): Promise<void> => {
+      const reveal = async (): Promise<void> => {
+        if (await this.#staging.reveal(file, to)) return;
+        this.refuse(
+          `an unfinished run has committed rows in an upload to ${to}, which has been aborted. ` +
+            'Start over with an empty store, and let a lifecycle rule wait longer than a run may be down.',
+        );
+      };
+      if (seriesSince === undefined) await reveal();
+      else if (await this.#staging.look(file.path))
+        await addToSeries(this.path, seriesSince, reveal);
+    };
+    const areApart = files.every(({ over, seriesSince }) => (over ?? seriesSince) === undefined);
+    if (areApart) await inParallel(files, publish);
+    else for (const file of files) await publish(file);
+  }
+
+  /** An object that somebody takes away later must not look like an upload that was lost. */
+  async #forgetUploads(published: Waiting['files']): Promise<void> {
+    if (!published.some(({ upload }) => upload)) return;
+    await this.#mark.setNow({ writer: this.writer, tag: this.#tag as string, files: [] });
+  }
+
+  async #stampOf(name: string): Promise<string> {
+    return (await this.#staging.look(name))?.stamp ?? '';
   }
 
   async #end(tag: string): Promise<void> {
@@ -197,28 +213,7 @@ export class MarkedDrafts extends MarkedTarget {
     await this.#mark.setNow(undefined);
   }
 
-  async #sweep(tag: string): Promise<void> {
-    const real = await realpath(this.path).catch(() => this.path);
-    const kept = new Set(await Promise.all(this.#parts.map(({ path }) => realpath(path))));
-    for (const folder of new Set([dirname(this.path), dirname(real)])) {
-      const realFolder = await realpath(folder);
-      for (const name of await readdir(folder)) {
-        const path = join(realFolder, name);
-        if (name.startsWith(`.partial-${tag}`) && !kept.has(path)) await rm(path, { force: true });
-      }
-    }
+  #sweep(tag: string): Promise<void> {
+    return this.#staging.sweep(tag, this.parts);
   }
-}
-
-/** A file that cannot be looked at must not pass for one that has its name already. */
-const statUnlessGone = (path: string) =>
-  stat(path).catch((error: unknown) => {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  });
-
-/** A rename keeps it. */
-async function stampOf(path: string): Promise<string> {
-  const stats = await statUnlessGone(path);
-  return stats ? `${stats.size}:${stats.mtimeMs}` : '';
 }

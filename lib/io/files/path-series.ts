@@ -2,16 +2,16 @@
 import { randomUUID } from 'node:crypto';
 import { readdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { beforeSuffix, SUFFIX } from '../locations/names.js';
 import { statOf } from '../locations/path.js';
 
-const SUFFIX = /(\.(?!gz$)\w+)?(\.gz)?$/i;
 const TAG = /^-\d{8}T\d{9}Z-\d{6,}-[\da-f]{8}$/;
 
 /** These names sort by age, and differ between processes. */
 export function nameInSeries(name: string, at: number, count: number): string {
   const time = new Date(at).toISOString().replace(/[-:.]/g, '');
   const tag = `-${time}-${String(count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
-  return name.replace(SUFFIX, `${tag}$&`);
+  return beforeSuffix(name, tag);
 }
 
 /** The paths of the finished files beside a path, oldest first. */

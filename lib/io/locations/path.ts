@@ -6,9 +6,10 @@ import { fileURLToPath } from 'node:url';
 import { text, type Rule } from '../../base/options.js';
 import { FileError } from './file-error.js';
 import type { FileDraft, FileLocation, FileOutput, SeekableFile } from './location.js';
+import { hiddenPrefix } from './names.js';
 import { WriteNote } from './write-note.js';
 
-interface HiddenDraft extends Omit<FileDraft, 'publish'> {
+interface DraftOnDisk extends Omit<FileDraft, 'publish'> {
   readonly path: string;
   readonly target: string;
   readonly finish: () => Promise<void>;
@@ -91,26 +92,42 @@ export class PathLocation implements FileLocation {
     };
   }
 
-  /** Whoever finishes it renames `path` to `target`. */
-  async hiddenDraft(label: string): Promise<HiddenDraft> {
+  /**
+   * Whoever finishes it renames `path` to `target`. It lies in `folder`, or else beside its target.
+   * It is open only during a write, so a sink may have thousands.
+   */
+  async hiddenDraft(label: string, folder?: string): Promise<DraftOnDisk> {
     const { name } = this;
     const old = await statOf(name);
     if (old && !old.isFile()) throw new FileError(name, undefined, 'this is not a plain file.');
     if (old) await fs.access(name, constants.W_OK);
     const target = old ? await fs.realpath(name) : name;
-    const path = join(dirname(target), `.partial-${label}-${basename(name)}`);
-    const handle = await fs.open(path, 'ax', old?.mode);
+    const path = join(folder ?? dirname(target), `${hiddenPrefix(label)}-${basename(name)}`);
+    await (await fs.open(path, 'ax', old && old.mode | constants.S_IWUSR)).close();
     return {
       path,
       target,
-      write: (bytes: Uint8Array) => appendWhole(handle, bytes),
+      async write(bytes: Uint8Array) {
+        if (bytes.length === 0) return;
+        // If somebody has deleted it, it must not be made again without its start.
+        const handle = await fs.open(path, constants.O_WRONLY | constants.O_APPEND);
+        await appendWhole(handle, bytes).finally(() => handle.close());
+      },
       async finish() {
         // Else a power cut could leave an empty file where the old one was.
-        await handle.sync().finally(() => handle.close());
+        await syncToDisk(path);
         if (old) await fs.chmod(path, old.mode);
       },
-      discard: () => handle.close().finally(() => fs.rm(path, { force: true })),
+      discard: () => fs.rm(path, { force: true }),
     };
+  }
+}
+
+/** Makes a folder and those above it, so that they outlast a power cut. */
+export async function makeFolder(path: string): Promise<void> {
+  const first = await fs.mkdir(path, { recursive: true });
+  for (let made = path; first && made.length >= first.length; made = dirname(made)) {
+    await syncToDisk(dirname(made), { isFolder: true });
   }
 }
 

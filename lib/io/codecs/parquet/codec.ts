@@ -20,7 +20,9 @@ export async function* decodeParquet(
 /** Gives what makes an encoder for each file of the sink called `sink`. */
 export function parquetEncoders(
   sink: string,
-  settings: Pick<SettingsOf<typeof toParquetOptions>, 'columns' | 'rowGroupSize' | 'append'>,
+  settings: Pick<SettingsOf<typeof toParquetOptions>, 'columns' | 'rowGroupSize' | 'append'> & {
+    readonly partitionBy?: unknown;
+  },
   { isForJob = false } = {},
 ): (declared: DeclaredTypes, isPart?: boolean) => FileEncoder {
   const columns = new SinkColumns(sink, settings.columns, isForJob);
@@ -49,7 +51,8 @@ export function parquetEncoders(
         if (records.length > 0) found = undefined;
         columns.current = fitted.columns;
         if (writer?.takes(fitted.columns) === false) throw new Outgrown();
-        return add(fitted.columns, fitted.values);
+        const isHeldLong = settings.partitionBy !== undefined;
+        return add(fitted.columns, isHeldLong ? fitted.values.map(detached) : fitted.values);
       },
       finish: () => writer?.finish() ?? '',
       async *resume(old) {
@@ -75,3 +78,10 @@ function checkRelated(file: { name: string; fields: readonly Field[] }, records:
   const problem = `its columns are ${names.join(', ')}, and the records have none of them.`;
   throw new FileError(file.name, undefined, `${problem} Write to another file.`);
 }
+
+/** A slice keeps alive all that it was cut from, and a rare partition's rows each come from another chunk. */
+const detached = (values: readonly unknown[]): unknown[] =>
+  values.map((value) => {
+    if (typeof value === 'string') return ` ${value}`.slice(1);
+    return value instanceof Uint8Array ? new Uint8Array(value) : value;
+  });

@@ -1,8 +1,9 @@
 import { option, type OptionsOf } from '../../../base/description.js';
-import { flag, isObject, matching, milliseconds, whole, type Rule } from '../../../base/options.js';
+import { flag, isObject, matching, whole, type Rule } from '../../../base/options.js';
 import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
 import type { StageOptions } from '../../../kernel/flow/stage.js';
 import type { RecordOf } from '../../connector/sink.js';
+import type { RollingOptions } from '../sink-options.js';
 import { TYPE_PATTERN, typeNamed } from './types.js';
 
 type Scalar =
@@ -44,15 +45,6 @@ export const toParquetOptions = {
   rowGroupSize: option(whole(1), 'Rows in a row group. A group also ends at about 8 MB.', {
     default: 10_000,
   }),
-  rollRows: option(
-    whole(1, Number.MAX_SAFE_INTEGER),
-    'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
-    { defaultInWords: '50,000 or 16 MB, if the source acknowledges' },
-  ),
-  rollMs: option(milliseconds(), 'Finishes a file this long after its first record.', {
-    defaultInWords: '10,000, if the source acknowledges',
-  }),
-  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.'),
   append: option(
     flag,
     'Adds to the rows that the file has, by writing it anew. With `false` it is replaced, even if the source acknowledges.',
@@ -69,7 +61,8 @@ export const toParquetOptions = {
   ),
 };
 
-export interface ToParquetOptions<Batch> extends StageOptions, OptionsOf<typeof toParquetOptions> {
+export interface ToParquetOptions<Batch>
+  extends StageOptions, OptionsOf<typeof toParquetOptions>, RollingOptions<RecordOf<Batch>> {
   readonly columns?: Readonly<Record<string, ParquetType>>;
   readonly onError?: OnError<RecordOf<Batch>>;
 }

@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { cannotRead, cannotWrite } from '../../../../io/locations/file-error.js';
+import type { FileLocation } from '../../../../io/locations/location.js';
 import type { BlockContext } from '../../model/context.js';
 
 type Use = 'read' | 'append' | 'replace';
@@ -21,10 +22,25 @@ export async function claimFile(file: string, use: Use, context: BlockContext): 
 
   // A link is another name for the same file.
   const identity = stats ? `${stats.dev}:${stats.ino}` : path;
+  await claimAlone(identity, use, context);
+  return path;
+}
+
+/** The same for an object in a bucket. */
+export async function claimObject(
+  location: FileLocation,
+  use: Use,
+  context: BlockContext,
+): Promise<FileLocation> {
+  await claimAlone(location.name, use, context);
+  return location;
+}
+
+async function claimAlone(identity: string, use: Use, context: BlockContext): Promise<void> {
   const other = await claim(`file ${identity}`, use, context);
-  if (!other || (other.use === use && use !== 'replace')) return path;
+  if (!other || (other.use === use && use !== 'replace')) return;
   const clash = `${other.owner} ${other.use === 'read' ? 'reads' : 'writes'} this file too`;
-  return context.refuse(['file'], `${clash}. Write to another one.`);
+  context.refuse(['file'], `${clash}. Write to another one.`);
 }
 
 /** Gives the block that was first to claim `what`, if that is another. */

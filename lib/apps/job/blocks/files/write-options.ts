@@ -7,7 +7,8 @@ import {
   typeRule,
   typesRule,
 } from '../../../../io/codecs/parquet/sink-options.js';
-import { appendOptions } from '../../../../io/codecs/sink-options.js';
+import { appendOptions, rollingOptions } from '../../../../io/codecs/sink-options.js';
+import { connectionField } from './bucket.js';
 
 const FILE = "One file, with no wildcards. A relative path begins in the project's `data` folder.";
 const file = schemaOf(text).describe(`${FILE} A name that ends in \`.gz\` means gzip.`);
@@ -19,7 +20,10 @@ const append = {
 };
 
 /** The connectors' options as the blocks take them. */
-export const described = { writeCsv: toCsvOptions };
+export const described = { writeCsv: toCsvOptions, rolling: rollingOptions };
+
+const place = { file, connection: connectionField };
+const rolling = yamlFields(described.rolling);
 
 const parquetWriting = {
   append: {
@@ -27,10 +31,10 @@ const parquetWriting = {
     means:
       'Adds to the rows that the file has, by writing it anew. Unless you set it, a file of ' +
       '4 MB goes on as a series of files if the input resumes.',
-    defaultInWords: 'on',
+    defaultInWords: 'on, unless it rolls or has partitions',
   },
   rollMs: {
-    ...toParquetOptions.rollMs,
+    ...rollingOptions.rollMs,
     default: 1000,
     defaultInWords: '1,000',
     yaml: 'flush_ms' as const,
@@ -45,11 +49,15 @@ const typesSchema = z
   .refine(typesRule.accepts, { error: 'takes at least one column' });
 
 export const schemas = {
-  writeCsv: z.strictObject({ file, ...yamlFields({ ...described.writeCsv, append }) }),
-  writeJsonLines: z.strictObject({ file, ...yamlFields({ append }) }),
+  writeCsv: z.strictObject({
+    ...place,
+    ...yamlFields({ ...described.writeCsv, append }),
+    ...rolling,
+  }),
+  writeJsonLines: z.strictObject({ ...place, ...yamlFields({ append }), ...rolling }),
   writeStdout: z.looseObject({}),
   writeParquet: z.strictObject({
-    file,
+    ...place,
     columns: z
       .union([z.literal('auto'), typesSchema])
       .default('auto')
@@ -59,6 +67,7 @@ export const schemas = {
           'not fit is rejected.',
       ),
     ...yamlFields(parquetWriting),
+    ...rolling,
   }),
 };
 

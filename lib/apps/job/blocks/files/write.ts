@@ -1,25 +1,31 @@
-import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
+import { identity, of, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { rateLimit } from '../../../../../operators/rate-limit.js';
-import { toCsv } from '../../../../../sinks/csv.js';
 import { deadLetterFile } from '../../../../../sinks/dead-letter-file.js';
 import { toJsonLines } from '../../../../../sinks/json-lines.js';
+import { run } from '../../../../../sinks/run.js';
 import { toStdout } from '../../../../../sinks/stdout.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import type { FileSinkOptions } from '../../../../io/codecs/sink-options.js';
+import type { FileEncoder } from '../../../../io/codecs/codec.js';
+import { csvEncoder } from '../../../../io/codecs/csv/encode.js';
+import { jsonLinesEncoder } from '../../../../io/codecs/json-lines/codec.js';
 import { parquetEncoders } from '../../../../io/codecs/parquet/codec.js';
 import { toParquetOptions } from '../../../../io/codecs/parquet/sink-options.js';
+import { rolls, type FileSinkOptions } from '../../../../io/codecs/sink-options.js';
+import { letterInFile } from '../../../../io/connector/dead-letter.js';
 import { fileSink } from '../../../../io/files/file-sink.js';
-import type { RateLimit } from '../../../../strategies/rate/options.js';
+import type { DeclaredTypes } from '../../../../io/values/value-type.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
 import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { writeAs } from '../shared/write-as.js';
-import { checkWritable, claimFile } from './claim.js';
 import { described, type Given } from './write-options.js';
+import { claimTarget, type Target } from './write-target.js';
 
 type MakeSink = (options: FileSinkOptions<JobRecord[]>) => MonoTypeOperatorFunction<JobRecord[]>;
+
+type Encoders = (sink: string) => (declared: DeclaredTypes, isPart?: boolean) => FileEncoder;
 
 export function planStdout(options: Given<'writeStdout'>, context: BlockContext): WriterPlan {
   warnOfStrayOptions(options, {}, context);
@@ -30,46 +36,70 @@ export async function planJsonLines(
   options: Given<'writeJsonLines'>,
   context: BlockContext,
 ): Promise<WriterPlan> {
-  const { path, append, plan } = await claimTarget(options, context);
-  const write = writeInTurn((common) => toJsonLines(path, { ...common, append }));
-  return { ...plan, write, deadLetters: () => deadLetterFile(path) };
+  const target = await claimTarget(options, context);
+  const { to } = target;
+  const deadLetters: WriterPlan['deadLetters'] = () => {
+    if (typeof to === 'string') return deadLetterFile(to);
+    return async (letter) => {
+      await run(of([letterInFile(letter)]).pipe(toJsonLines(to, { newFile: true })));
+    };
+  };
+  return { ...planText(target, context, () => () => jsonLinesEncoder), deadLetters };
 }
 
 export async function planCsv(
   options: Given<'writeCsv'>,
   context: BlockContext,
 ): Promise<WriterPlan> {
-  const { path, append, plan } = await claimTarget(options, context);
-  const settings = { ...fromYaml(described.writeCsv, options), append };
-  return { ...plan, write: writeInTurn((common) => toCsv(path, { ...common, ...settings })) };
+  return planText(await claimTarget(options, context), context, (name) => {
+    const encoder = csvEncoder(name, fromYaml(described.writeCsv, options));
+    return () => encoder;
+  });
 }
 
 export async function planParquet(
   options: Given<'writeParquet'>,
   context: BlockContext,
 ): Promise<WriterPlan> {
-  const { path, append, plan } = await claimTarget(
-    { ...options, append: options.append ?? true },
-    context,
-    { isWrittenAnew: true },
-  );
+  const target = await claimTarget(options, context, { isWrittenAnew: true });
+  const { append, rollMs } = target.settings;
   const settings = {
+    ...target.settings,
     columns: options.columns === 'auto' ? undefined : options.columns,
     rowGroupSize: toParquetOptions.rowGroupSize.default,
-    append,
     isMergeable: true,
-    rollMs: append ? options.flush_ms : undefined,
+    rollMs: append ? options.flush_ms : rollMs,
     outgrowsFile: options.append === undefined && context.inputResumes,
-    // In lockstep or on a scheduler the turns are acknowledged too, whatever the input.
-    isBehindAcks: context.inputResumes ?? false,
   };
+  return planDrafts({ ...target, settings }, context, (name) =>
+    parquetEncoders(name, settings, { isForJob: true }),
+  );
+}
+
+function planText(target: Target, context: BlockContext, encoders: Encoders): WriterPlan {
+  const { to, settings, plan } = target;
+  if (typeof to !== 'string' || rolls(settings)) return planDrafts(target, context, encoders);
+  const write = writeInTurn(({ name = context.label, ...common }) =>
+    fileSink<JobRecord[]>(name, to, { ...common, ...settings, name }, encoders(name)),
+  );
+  return { ...plan, write };
+}
+
+/** For files whose records are safe only once they are finished. */
+function planDrafts(target: Target, context: BlockContext, encoders: Encoders): WriterPlan {
+  // In lockstep or on a scheduler the turns are acknowledged too, whatever the input.
+  const settings = { ...target.settings, isBehindAcks: context.inputResumes ?? false };
   let handOver: ((whenDurable: () => Promise<void>) => void) | undefined;
-  const toFile: MakeSink = ({ name = 'parquet.write', onError }) => {
-    const encoders = parquetEncoders(name, settings, { isForJob: true });
-    return fileSink<JobRecord[]>(name, path, { ...settings, name, onError }, encoders, handOver);
-  };
+  const toFile: MakeSink = ({ name = context.label, onError }) =>
+    fileSink<JobRecord[]>(
+      name,
+      target.to,
+      { ...settings, name, onError },
+      encoders(name),
+      handOver,
+    );
   return {
-    ...plan,
+    ...target.plan,
     acknowledgesLate: true,
     finishEarly() {
       let whenDurable = () => Promise.resolve();
@@ -77,28 +107,8 @@ export async function planParquet(
       return () => whenDurable();
     },
     write: (common) =>
-      pipe(
-        common.rateLimit ? rateLimit(common.rateLimit as RateLimit<JobRecord[]>) : identity,
-        writeInTurn(toFile)(common),
-      ),
+      pipe(common.rateLimit ? rateLimit(common.rateLimit) : identity, writeInTurn(toFile)(common)),
   };
-}
-
-/** A file that is written anew to add to it can have no second writer. */
-async function claimTarget(
-  options: { readonly file: string; readonly append?: boolean },
-  context: BlockContext,
-  { isWrittenAnew = false } = {},
-): Promise<{ path: string; append: boolean; plan: Omit<WriterPlan, 'write'> }> {
-  const append =
-    (options.append ?? context.inputResumes ?? false) || context.purpose === 'dead-letter';
-  const path = await claimFile(
-    options.file,
-    append && !isWrittenAnew ? 'append' : 'replace',
-    context,
-  );
-  const overwrites = !append && 'Leave out append: false.';
-  return { path, append, plan: { isSingle: true, overwrites, open: () => checkWritable(path) } };
 }
 
 /** For a sink that runs one write at a time, and so takes neither `concurrency` nor `key`. */
