@@ -15,6 +15,7 @@ import { rolls, type FileSinkOptions } from '../../../../io/codecs/sink-options.
 import { letterInFile } from '../../../../io/connector/dead-letter.js';
 import { fileSink } from '../../../../io/files/file-sink.js';
 import type { DeclaredTypes } from '../../../../io/values/value-type.js';
+import type { RateLimit } from '../../../../strategies/rate/options.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
@@ -107,7 +108,10 @@ function planDrafts(target: Target, context: BlockContext, encoders: Encoders): 
       return () => whenDurable();
     },
     write: (common) =>
-      pipe(common.rateLimit ? rateLimit(common.rateLimit) : identity, writeInTurn(toFile)(common)),
+      pipe(
+        common.rateLimit ? rateLimit(common.rateLimit as RateLimit<JobRecord[]>) : identity,
+        writeInTurn(toFile)(common),
+      ),
   };
 }
 
