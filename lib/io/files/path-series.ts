@@ -5,7 +5,8 @@ import { basename, dirname, join } from 'node:path';
 import { beforeSuffix, SUFFIX } from '../locations/names.js';
 import { statOf } from '../locations/path.js';
 
-const TAG = /^-\d{8}T\d{9}Z-\d{6,}-[\da-f]{8}$/;
+/** In a bucket, a file that a commit covers has its writer's tag too. */
+const TAG = /^-\d{8}T\d{9}Z-\d{6,}(-[\da-f]{8}){1,2}$/;
 
 /** These names sort by age, and differ between processes. */
 export function nameInSeries(name: string, at: number, count: number): string {
@@ -14,15 +15,19 @@ export function nameInSeries(name: string, at: number, count: number): string {
   return beforeSuffix(name, tag);
 }
 
+export function isInSeries(name: string, other: string): boolean {
+  const at = name.search(SUFFIX);
+  return (
+    other.startsWith(name.slice(0, at)) &&
+    other.endsWith(name.slice(at)) &&
+    TAG.test(other.slice(at, other.length - name.length + at))
+  );
+}
+
 /** The paths of the finished files beside a path, oldest first. */
 export async function seriesOf(path: string): Promise<string[]> {
   const [folder, name] = [dirname(path), basename(path)];
-  const at = name.search(SUFFIX);
-  const isMember = (other: string): boolean =>
-    other.startsWith(name.slice(0, at)) &&
-    other.endsWith(name.slice(at)) &&
-    TAG.test(other.slice(at, other.length - name.length + at));
-  const names = (await readdir(folder).catch(() => [])).filter(isMember);
+  const names = (await readdir(folder).catch(() => [])).filter((other) => isInSeries(name, other));
   return names.sort().map((other) => join(folder, other));
 }
 

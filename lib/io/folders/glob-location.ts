@@ -2,13 +2,12 @@
 import type { BigIntStats, Dirent } from 'node:fs';
 import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
 import { sep } from 'node:path';
-import picomatch from 'picomatch';
 import { wallTime } from '../../base/clock.js';
 import { seriesOf } from '../files/path-series.js';
 import { cannotRead, FileError } from '../locations/file-error.js';
 import type { FileLocation, ListedFile, SeekableFile } from '../locations/location.js';
 import { closedOnError, PathLocation, seekableOver, statOf } from '../locations/path.js';
-import { hasWildcard, isPassedOver, partsOf } from './pattern.js';
+import { hasWildcard, isPassedOver, matcherOf, partsOf } from './pattern.js';
 
 const STATS_AT_ONCE = 64;
 const READ_BYTES = 512 * 1024;
@@ -22,12 +21,6 @@ const versionOf = ({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string =>
 
 /** What a file's version keeps when it is renamed. */
 export const identityOf = (version: string): string => version.replace(/:[^:]*$/, '');
-
-/** A name that looks like a wildcard, such as `[old]`, also matches itself. */
-function matcherOf(glob: string): (name: string) => boolean {
-  const isMatch = picomatch(glob.replace(/[()|]/g, '\\$&'), { noextglob: true, nonegate: true });
-  return (name) => name === glob || isMatch(name);
-}
 
 /** The files on this machine that a glob matches. A folder stands for all below it. */
 export class GlobLocation implements FileLocation {

@@ -1,6 +1,17 @@
 // What a pattern says of the names that it finds, wherever they are.
+import picomatch from 'picomatch';
 
 export const hasWildcard = (text: string): boolean => /[*?[{]/.test(text);
+
+/** A name that looks like a wildcard, such as `[old]`, also matches itself. */
+export function matcherOf(glob: string, { dot = false } = {}): (name: string) => boolean {
+  const isMatch = picomatch(glob.replace(/[()|]/g, '\\$&'), {
+    dot,
+    noextglob: true,
+    nonegate: true,
+  });
+  return (name) => name === glob || isMatch(name);
+}
 
 /** Those of this library's sinks. */
 const SIDE_FILE = /^\.(partial|writing|replaced)-/;

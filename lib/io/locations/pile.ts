@@ -13,7 +13,7 @@ export class Pile {
   add(chunk: Uint8Array | string, expected = Infinity): void {
     const end = this.length + Buffer.byteLength(chunk);
     if (end > this.#room.length) {
-      const room = Buffer.allocUnsafeSlow(Math.max(end, Math.min(2 * end, expected)));
+      const room = Buffer.allocUnsafeSlow(Math.max(end, Math.min(2 * this.length, expected)));
       this.#room.copy(room, 0, 0, this.length);
       this.#room = room;
     }

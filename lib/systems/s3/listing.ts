@@ -1,13 +1,53 @@
+import { isInSeries } from '../../io/files/path-series.js';
+import { hasWildcard, matcherOf, partsOf } from '../../io/folders/pattern.js';
+import { SUFFIX } from '../../io/locations/names.js';
 import type { Address } from './address.js';
 import type { Calls } from './calls.js';
 import type { Version } from './download.js';
+import { unlessMissing } from './errors.js';
+
+interface Listed extends Version {
+  readonly key: string;
+}
+
+export async function versionAt(calls: Calls, address: Address): Promise<Version> {
+  const { ETag: etag = '', ContentLength: size = 0 } = await calls.send('HeadObject', address);
+  return { etag, size };
+}
+
+/** As on a disk, a key with no wildcard and no object stands for a folder, or else for its series. */
+export async function* objectsMatching(calls: Calls, address: Address): AsyncGenerator<Listed> {
+  const { Bucket, Key } = address;
+  let count = 0;
+  async function* under(prefix: string, isFlat: boolean, isMatch = (key: string) => key !== '') {
+    for await (const object of objectsUnder(calls, { Bucket, Key: prefix }, { isFlat })) {
+      // Consoles make an empty object to show a folder.
+      if (object.key.endsWith('/') || !isMatch(object.key)) continue;
+      count++;
+      yield object;
+    }
+  }
+  const { base, rest } = partsOf(Key);
+  if (rest === '') yield* under(base, false);
+  else if (hasWildcard(rest)) {
+    const glob = rest.replace(/\/$/, '/**');
+    const isMatch = matcherOf(glob, { dot: true });
+    const prefix = base + glob.replace(/[*?[{\\][^]*/, '');
+    yield* under(prefix, !/\/|\*\*/.test(glob), (key) => isMatch(key.slice(base.length)));
+  } else {
+    const version = await versionAt(calls, address).catch(unlessMissing);
+    if (version) return yield { key: Key, ...version };
+    yield* under(`${Key}/`, false);
+    if (count === 0) yield* under(Key.replace(SUFFIX, '-'), true, (key) => isInSeries(Key, key));
+  }
+}
 
 /** The objects whose keys begin with that of `prefix`, a page at a time. With `isFlat`, none in a deeper folder. */
 export async function* objectsUnder(
   calls: Calls,
   { Bucket, Key: Prefix }: Address,
   { isFlat = false } = {},
-): AsyncGenerator<Version & { readonly key: string }> {
+): AsyncGenerator<Listed> {
   const Delimiter = isFlat ? '/' : undefined;
   let ContinuationToken: string | undefined;
   do {

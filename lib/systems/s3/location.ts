@@ -1,5 +1,4 @@
 import type { S3Client } from '@aws-sdk/client-s3';
-import picomatch from 'picomatch';
 import { settingsOf } from '../../base/description.js';
 import { checkArgument } from '../../base/options.js';
 import type {
@@ -14,7 +13,7 @@ import { addressOf, addressRule, nameOf, type Address } from './address.js';
 import { Calls } from './calls.js';
 import { Download, seekable, type Version } from './download.js';
 import { unlessMissing } from './errors.js';
-import { objectsUnder } from './listing.js';
+import { objectsMatching, versionAt } from './listing.js';
 import { clientRule, s3Options, type S3Options } from './options.js';
 import { BucketStaging } from './staging.js';
 import { Upload } from './upload.js';
@@ -79,27 +78,15 @@ export class S3Location implements StagingLocation {
   }
 
   async *list(signal?: AbortSignal): AsyncGenerator<ListedFile> {
-    const { Bucket, Key } = this.address;
-    const pattern = Key === '' || Key.endsWith('/') ? `${Key}**` : Key;
-    const prefix = pattern.replace(/[*?[{(\\!@+][^]*$/, '');
-    const isFlat = !/\/|\*\*/.test(pattern.slice(prefix.length));
-    const matches = picomatch(pattern, { dot: true, nonegate: true, windows: false });
-    const calls = this.#calls.within({ signal });
-    for await (const { key, ...version } of objectsUnder(
-      calls,
-      { Bucket, Key: prefix },
-      { isFlat },
-    )) {
-      // Consoles make an empty object to show a folder.
-      if (key.endsWith('/') || !(key === Key || matches(key))) continue;
+    const { Bucket } = this.address;
+    const objects = objectsMatching(this.#calls.within({ signal }), this.address);
+    for await (const { key, ...version } of objects) {
       const location = new S3Location(this.#calls, nameOf({ Bucket, Key: key }), version);
       yield { location, size: version.size, version: version.etag };
     }
   }
 
   async #look(): Promise<Version> {
-    if (this.#version) return this.#version;
-    const { ETag = '', ContentLength = 0 } = await this.#calls.send('HeadObject', this.address);
-    return { etag: ETag, size: ContentLength };
+    return this.#version ?? versionAt(this.#calls, this.address);
   }
 }

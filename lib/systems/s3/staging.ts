@@ -54,14 +54,7 @@ export class BucketStaging implements Staging {
     const hidden = await this.look(path);
     if (!hidden) return true;
     const copy = new Upload(calls, addressOf(to), { id: hidden.stamp });
-    try {
-      for await (const bytes of new Download(calls, addressOf(path)).chunks())
-        await copy.write(bytes);
-      await copy.publish();
-    } catch (error) {
-      await copy.discard().catch(() => undefined);
-      throw error;
-    }
+    await copy.store(new Download(calls, addressOf(path)).chunks());
     await calls.send('DeleteObject', addressOf(path));
     return true;
   }

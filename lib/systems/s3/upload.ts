@@ -86,6 +86,17 @@ export class Upload implements FileDraft {
       throw new SluiceError('its upload has been aborted');
   }
 
+  /** Writes and publishes all of it, or leaves nothing. */
+  async store(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<void> {
+    try {
+      for await (const bytes of chunks) await this.write(bytes);
+      await this.publish();
+    } catch (error) {
+      await this.discard().catch(() => undefined);
+      throw error;
+    }
+  }
+
   /** Sends all of it, and leaves it to `complete`. */
   async finish(): Promise<Uploaded> {
     await this.#sendPart();

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { freePort } from './ports.js';
 import { HOST, startServer } from './server.js';
 
 // No client, here or in a child process, may look for credentials anywhere else.
@@ -25,18 +24,9 @@ const OTHER_PORTS = ['master', 'volume', 'filer']
   .flatMap((part) => [`${part}.port`, `${part}.port.grpc`])
   .concat('s3.port.grpc');
 
-/** They are held together, so that they differ. */
-async function freePorts(count) {
-  const probes = Array.from({ length: count }, () => createServer().listen(0, HOST));
-  await Promise.all(probes.map((probe) => once(probe, 'listening')));
-  const ports = probes.map((probe) => probe.address().port);
-  await Promise.all(probes.map((probe) => once(probe.close(), 'close')));
-  return ports;
-}
-
 /** SeaweedFS, with these buckets. Each takes disk space, so let tests share one by prefixes. */
 export async function startS3(buckets = ['test']) {
-  const spare = await freePorts(OTHER_PORTS.length + 1);
+  const ports = await Promise.all(OTHER_PORTS.map(() => freePort()));
   const server = await startServer('weed', {
     prepare(dir) {
       const keys = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
@@ -44,7 +34,6 @@ export async function startS3(buckets = ['test']) {
       writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities: [identity] }));
     },
     args(dir, port) {
-      const ports = spare.filter((one) => String(one) !== port);
       return [
         ...['server', `-ip=${HOST}`, `-ip.bind=${HOST}`, `-dir=${dir}`, '-master.telemetry=false'],
         ...OTHER_PORTS.map((name, at) => `-${name}=${ports[at]}`),
@@ -72,7 +61,7 @@ export async function startS3(buckets = ['test']) {
       await stop();
       // It makes a socket for each of its gRPC ports there, whatever it is told.
       for (const part of ['master', 'volume', 'filer', 's3'])
-        for (const port of spare)
+        for (const port of ports)
           rmSync(`/tmp/seaweedfs-${part}-grpc-${port}.sock`, { force: true });
     },
   });
