@@ -5,7 +5,7 @@ import type Pg from 'pg';
 import { importPeer } from '../../base/import-peer.js';
 import { ANY, MOST_CONNECTIONS, type ServerClient, type ServerSetup } from '../sql/server.js';
 
-const loadPg = async (): Promise<typeof Pg> =>
+export const loadPg = async (): Promise<typeof Pg> =>
   (await importPeer('PostgreSQL', 'pg', () => import('pg'))).default;
 
 /** Opens a pool that has logged in once, and that outlives the loss of a connection. */
@@ -35,23 +35,28 @@ export const postgresClient: ServerClient = {
     ...{ application_name: ANY, options: ANY },
   },
 
-  async connect(setup, track) {
-    const { sslmode = 'prefer', application_name = 'sluice', options } = setup.args;
-    const config = { ...setup.login, application_name, options, max: MOST_CONNECTIONS };
-    const connect = async (ssl: ConnectionOptions | false): Promise<PostgresDialect> => {
-      const connectionTimeoutMillis = setup.connectTimeoutMs;
-      return new PostgresDialect({
-        pool: await openPool({ ...config, connectionTimeoutMillis, ssl }, track),
-      });
-    };
-    if (sslmode === 'disable') return connect(false);
-    return connect(tlsOptions(sslmode, setup)).catch((error: unknown) => {
-      const mayGoWithout = sslmode === 'prefer' || sslmode === 'allow';
-      if (mayGoWithout && String(error).includes('does not support SSL')) return connect(false);
-      throw error;
-    });
-  },
+  connect: (setup, track) =>
+    connectBy(setup, async (config) => {
+      const pool = await openPool({ ...config, max: MOST_CONNECTIONS }, track);
+      return new PostgresDialect({ pool });
+    }),
 };
+
+/** Calls `connect` with pg's form of a job's connection, and again without TLS if `sslmode` allows. */
+export async function connectBy<Connected>(
+  setup: ServerSetup,
+  connect: (config: Pg.ClientConfig) => Promise<Connected>,
+): Promise<Connected> {
+  const { sslmode = 'prefer', application_name = 'sluice', options } = setup.args;
+  const connectionTimeoutMillis = setup.connectTimeoutMs;
+  const config = { ...setup.login, application_name, options, connectionTimeoutMillis };
+  if (sslmode === 'disable') return connect({ ...config, ssl: false });
+  return connect({ ...config, ssl: tlsOptions(sslmode, setup) }).catch((error: unknown) => {
+    const mayGoWithout = sslmode === 'prefer' || sslmode === 'allow';
+    if (!mayGoWithout || !String(error).includes('does not support SSL')) throw error;
+    return connect({ ...config, ssl: false });
+  });
+}
 
 /** The modes mean what they do in libpq. */
 function tlsOptions(mode: string, { args, login, readPem }: ServerSetup): ConnectionOptions {

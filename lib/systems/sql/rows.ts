@@ -9,6 +9,8 @@ export interface RowGroup {
   /** The values of the first row, then those of the second, and so on. */
   readonly values: unknown[];
   readonly isDelete?: boolean | undefined;
+  /** Their source could not tell all their columns, so they may be unfit to insert. */
+  readonly isPatch?: boolean | undefined;
   /** What the table has for each of `columns`, once the values are converted for them. */
   readonly known?: readonly (Column | undefined)[];
 }
@@ -102,6 +104,7 @@ export function splitRows(group: RowGroup): RowGroup[] {
 export function areAlike(one: RowGroup, other: RowGroup): boolean {
   return (
     one.isDelete === other.isDelete &&
+    one.isPatch === other.isPatch &&
     one.columns.length === other.columns.length &&
     one.columns.every((name, index) => name === other.columns[index])
   );

@@ -20,8 +20,9 @@ export function startRedis({ durable = false } = {}) {
   });
 }
 
-/** `config` is for the `pg` client. */
-export async function startPostgres({ fsync = false } = {}) {
+/** `config` is for the `pg` client. `settings` are the server's, such as `wal_level`. */
+export async function startPostgres({ fsync = false, settings = {} } = {}) {
+  const flags = Object.entries({ fsync, ...settings }).flatMap((pair) => ['-c', pair.join('=')]);
   const server = await startServer('postgres', {
     user: unprivileged,
     async prepare(dir, path, options) {
@@ -29,7 +30,7 @@ export async function startPostgres({ fsync = false } = {}) {
       const args = ['-D', dir, '-U', 'test', '-A', 'trust', '-E', 'UTF8', '--locale=C', '-N'];
       await promisify(execFile)(join(dirname(realpathSync(path)), 'initdb'), args, options);
     },
-    args: (dir, port) => ['-D', dir, '-h', HOST, '-p', port, '-k', '', '-c', `fsync=${fsync}`],
+    args: (dir, port) => ['-D', dir, '-h', HOST, '-p', port, '-k', '', ...flags],
     ready: /ready to accept connections/,
     // It skips the checkpoint as SIGKILL would, but takes the child processes along.
     crash: 'SIGQUIT',

@@ -100,6 +100,50 @@ export const wireOf = wireFinder('PostgresConnection', async (submit) => {
   };
 });
 
+/** Hears a statement's answer as it comes, unparsed. */
+export interface Receiver {
+  readonly onFields?: (fields: readonly Field[]) => void;
+  readonly onRow?: (cells: (string | null)[], bytes: number) => void;
+  /** pg uses the memory of `chunk` again once this has returned. */
+  readonly onCopyData?: (chunk: Buffer) => void;
+  readonly onEnd: (error?: Error) => void;
+}
+
+interface Protocol {
+  readonly stream: Socket;
+  query(text: string): void;
+  sendCopyFromChunk(chunk: Buffer): void;
+  end(): void;
+}
+
+/** What a client of our own can do beyond `query`. Replication takes only the simple protocol. */
+export function bareWireOf(client: Pg.Client) {
+  const protocol = client.connection as unknown as Protocol;
+  return {
+    /** TLS replaces it while connecting. */
+    socket: () => protocol.stream,
+    send(sql: string, { onFields, onRow, onCopyData, onEnd }: Receiver): void {
+      const statement = {
+        submit: () => {
+          protocol.query(sql);
+        },
+        handleRowDescription: ({ fields }: { fields: Field[] }) => onFields?.(fields),
+        handleDataRow: (row: Parameters<Listener['onRow']>[0]) => onRow?.(row.fields, row.length),
+        handleCopyData: ({ chunk }: { chunk: Buffer }) => onCopyData?.(chunk),
+        handleCommandComplete: () => undefined,
+        handleError: onEnd,
+        handleReadyForQuery: () => {
+          onEnd();
+        },
+      };
+      client.query(statement);
+    },
+    sendCopyData: protocol.sendCopyFromChunk.bind(protocol),
+    /** The client's own `end` would cut off a running statement, and lose what was sent last. */
+    sayGoodbye: protocol.end.bind(protocol),
+  };
+}
+
 /** The client whose `query` is called, at once, by `send`. */
 function callerOf(prototype: Pg.Client | undefined, send: () => void): Owner | undefined {
   const own = prototype && Object.getOwnPropertyDescriptor(prototype, 'query');

@@ -5,6 +5,7 @@ import type { Portal, PortalSetup, ReadDialect } from '../../sql/portal.js';
 import type { Select, Session } from '../../sql/portal.js';
 import { compare, type Comparisons } from '../../sql/position.js';
 import { PgResult } from './result.js';
+import { ODD_STYLES } from './styles.js';
 import { MARK_AS_READER, writersFor } from './writers.js';
 
 const comparisons: Comparisons = {
@@ -19,15 +20,6 @@ export const reading: ReadDialect = {
   writersFor,
   comparisonsFor: () => Promise.resolve(comparisons),
 };
-
-/**
- * The settings that spell values in another way than the usual one, each with what mends it. The order
- * of day and month stays, and so does the time zone, since the meaning of a query depends on them.
- */
-const ODD_STYLES = `(values
-    ('DateStyle', '^ISO', 'ISO'), ('IntervalStyle', '^postgres$', 'postgres'),
-    ('extra_float_digits', '^[1-3]', '1'), ('bytea_output', '^hex', 'hex')
-  ) as styles (name, usual, wanted) where current_setting(name) !~ usual`;
 
 // `statement_timeout` stays, since it times each FETCH and not the pauses between them.
 const TIMEOUTS = `(select name, '0' as wanted from pg_settings

@@ -1,9 +1,7 @@
 import { MOST_BYTES } from '../../../base/size.js';
-import { markAsJson } from '../../../io/values/json-fields.js';
 import type { Session, ValueForm } from '../../sql/portal.js';
-import { needsMark } from '../../sql/reading/values.js';
 import { wireOf, type Listener } from '../client/pg-internals.js';
-import { columnOf, type ReadColumn } from './values.js';
+import { columnOf, mendField, type ReadColumn } from './values.js';
 
 type Row = Record<string, unknown>;
 type PgWire = Awaited<ReturnType<typeof wireOf>>;
@@ -97,11 +95,9 @@ export class PgResult {
     const texts = this.#texts.splice(0, rows.length * this.#mended.length);
     let next = 0;
     for (const row of rows) {
-      for (const { name, type, mend } of this.#mended) {
+      for (const column of this.#mended) {
         const text = texts[next++];
-        if (typeof text !== 'string') continue;
-        const value = (row[name] = mend?.(text, row[name]));
-        if (type?.kind === 'json' && needsMark(value, text)) markAsJson(row, name);
+        if (typeof text === 'string') mendField(row, column, text);
       }
     }
     return rows;

@@ -2,10 +2,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasLongNumbers, parseJson, parseJsonWithoutBigints } from '../../../io/json/parse-json.js';
 import { ExactNumber } from '../../../base/exact-number.js';
+import { markAsJson } from '../../../io/values/json-fields.js';
 import { spelled } from '../../../io/values/time.js';
 import type { ValueType } from '../../../io/values/value-type.js';
 import type { ResultColumn, ValueForm } from '../../sql/portal.js';
-import { UTC, wholeNumber, withText } from '../../sql/reading/values.js';
+import { needsMark, UTC, wholeNumber, withText } from '../../sql/reading/values.js';
 import type { Field } from '../client/pg-internals.js';
 import { instantOf, isoOf, rangeInUtc } from './times.js';
 
@@ -128,6 +129,13 @@ export function columnOf(field: Field, form: ValueForm): ReadColumn {
   // A single decimal is text, unless the user asked for a number.
   const mend = type.kind === 'decimal' && form === 'client' ? undefined : kind[form];
   return { name, type, needsOnlyText, mend: element ? arrayMend(kind, mend, form) : mend };
+}
+
+/** Puts the exact value in the place of what the client made of `text`. */
+export function mendField(row: Record<string, unknown>, column: ReadColumn, text: string): void {
+  const { name, type, mend } = column;
+  const value = (row[name] = mend?.(text, row[name]));
+  if (type?.kind === 'json' && needsMark(value, text)) markAsJson(row, name);
 }
 
 function arrayMend({ type }: Kind, mend: Mend | undefined, form: ValueForm): Mend {

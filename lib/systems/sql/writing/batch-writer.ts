@@ -150,6 +150,7 @@ export class BatchWriter {
       if (found[at] && columns.length > 0)
         await this.#stored.update(trx, row, columns, this.#isNotNewer);
     }
-    return joinAlike(rows.filter((_, at) => !found[at]))[0];
+    // A patch finds no row only if a later change deletes that row.
+    return group.isPatch ? undefined : joinAlike(rows.filter((_, at) => !found[at]))[0];
   }
 }

@@ -1,4 +1,5 @@
 import { describe } from '../../../base/options.js';
+import { leftOutOf } from '../../../io/values/left-out.js';
 import type { Target } from '../dialect.js';
 import { RowError } from '../errors.js';
 import { pick, readRow, type RowGroup } from '../rows.js';
@@ -25,14 +26,16 @@ export function changeReader<Record>(
     if (kind !== 'create' && kind !== 'update' && kind !== 'delete') {
       throw new RowError(`An operation is 'create', 'update' or 'delete', not ${describe(kind)}.`);
     }
-    const change = readRow(table, row ? ask('row', row, record) : record);
+    const given = row ? ask('row', row, record) : record;
+    const change = readRow(table, given);
     if (!needed) return change;
     const values = pick(change, needed);
     const missing = needed.find((_, index) => (values[index] ?? null) === null);
     if (missing !== undefined) {
       throw new RowError(`A change to ${describe(table)} has no value for ${describe(missing)}.`);
     }
-    return kind === 'delete' ? { columns: needed, values, isDelete: true } : change;
+    if (kind === 'delete') return { columns: needed, values, isDelete: true };
+    return (leftOutOf(given) ?? leftOutOf(record)) ? { ...change, isPatch: true } : change;
   };
 }
 

@@ -70,7 +70,7 @@ export class TypedTable {
     return this.#columns.get(folded);
   }
 
-  #converter({ columns, isDelete }: RowGroup): (group: RowGroup) => RowGroup {
+  #converter({ columns, isDelete, isPatch }: RowGroup): (group: RowGroup) => RowGroup {
     const { target } = this;
     const known = columnNames(target, columns).map((name) => this.#columnFor(name));
     const keys = identifying(target);
@@ -102,7 +102,7 @@ export class TypedTable {
         const place = placeIn(target.table, columns)(index);
         throw new RowError(`${place} cannot be stored: ${messageOf(cause)}`, { cause });
       }
-      return { columns, values, isDelete, known };
+      return { columns, values, isDelete, isPatch, known };
     };
   }
 }

@@ -1,0 +1,45 @@
+// The log leaves out a large (TOAST) value that an update has not changed, so it is read from the table.
+// That gives today's value. If it has changed since, or the row is gone, a later change says so.
+import { sleep } from '../../../base/clock.js';
+import type { Cells } from './change.js';
+import { literal, quoted, type Link } from './link.js';
+import type { Shape } from './shapes.js';
+import { onlyOf } from './tables.js';
+
+const POLL_MS = 10;
+
+/** Fills in what rows lack. */
+export class LargeValues {
+  #visible: number | undefined;
+
+  constructor(private readonly link: Link) {}
+
+  /** Gives how much it has read. */
+  async fill({ table, fields, keyAt }: Shape, cells: Cells, transaction: number): Promise<number> {
+    await this.#untilVisible(transaction);
+    const key = keyAt.map((at) => `${quoted(fields[at]?.name ?? '')} = ${literal(cells[at])}`);
+    // To name a column that has been dropped since would be an error.
+    const found = await this.link.result(`select * from ${onlyOf(table)} where ${key.join(' and ')}`);
+    let bytes = 0;
+    for (const [at, { name }] of fields.entries()) {
+      if (cells[at] !== undefined) continue;
+      const text = found.rows[0]?.[found.fields.findIndex((field) => field.name === name)];
+      cells[at] = text;
+      bytes += text?.length ?? 0;
+    }
+    return bytes;
+  }
+
+  /** A commit is logged before others see it, and long before if it waits for a standby. */
+  async #untilVisible(transaction: number): Promise<void> {
+    while (this.#visible !== transaction) {
+      const { rows } = await this.link.result('select pg_current_snapshot()');
+      // The log has only the lower 32 bits of a transaction's number.
+      const [, next = 0, ...running] = (rows[0]?.[0]?.match(/\d+/g) ?? []).map((id) =>
+        Number(BigInt.asUintN(32, BigInt(id))),
+      );
+      if (((transaction - next) | 0) < 0 && !running.includes(transaction)) this.#visible = transaction;
+      else await sleep(POLL_MS);
+    }
+  }
+}

@@ -1,0 +1,37 @@
+// What a reader has to remember beside its slot. It is the comment on the publication, so it needs no table.
+import { DamagedStateError } from '../../../strategies/stores/format.js';
+import { literal, type Link } from './link.js';
+import { isProgress, type Progress } from './progress.js';
+
+const PREFIX = 'rx-sluice ';
+
+export interface Note {
+  /** The number of each table that is read, by its name. */
+  readonly tables: Readonly<Record<string, number>>;
+  /** Nothing until the slot is made. It has no bookmark, since every user can read a comment. */
+  readonly progress?: Progress | undefined;
+}
+
+export const noteStatement = (slot: string, { tables, progress }: Note): string => {
+  const note = { version: 1, tables, progress: progress && { ...progress, bookmark: undefined } };
+  return `comment on publication "${slot}" is ${literal(PREFIX + JSON.stringify(note))}`;
+};
+
+export const writeNote = (link: Link, slot: string, note: Note): Promise<unknown> =>
+  link.result(noteStatement(slot, note));
+
+export const isNote = (comment: string | null): comment is string =>
+  comment?.startsWith(PREFIX) === true;
+
+export function parseNote(comment: string, slot: string): Note {
+  try {
+    const note = JSON.parse(comment.slice(PREFIX.length)) as Note & { version: unknown };
+    const hasTables = Object.values(note.tables).every(Number.isInteger);
+    if (note.version === 1 && hasTables && (!note.progress || isProgress(note.progress))) return note;
+  } catch {
+    // It is reported as any other damage.
+  }
+  throw new DamagedStateError(
+    `the comment on the publication ${slot} is damaged, or from a later release.`,
+  );
+}

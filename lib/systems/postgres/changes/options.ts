@@ -1,0 +1,82 @@
+// What `readPostgresChanges` takes. Job files are checked against this, so it does not load pg.
+import { option, type OptionsOf, type SettingsOf } from '../../../base/description.js';
+import {
+  callable,
+  distinct,
+  either,
+  flag,
+  matching,
+  milliseconds,
+  oneOf,
+  required,
+  text,
+} from '../../../base/options.js';
+import {
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../../io/connector/options.js';
+import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
+import type { IdOption } from '../../../strategies/stores/format.js';
+import type { PostgresChange } from './change.js';
+
+export const slotRule = matching(/^[a-z0-9_]{1,63}$/, '1 to 63 of a-z, 0-9 and _');
+
+export const changeOptions = {
+  slot: option(required(slotRule), 'The name of its replication slot and of its publication.', {
+    yaml: 'slot',
+  }),
+  tables: option(
+    required(distinct(text, 'an array of 1 to 1,000 different table names', 1000)),
+    'Each is `table` or `schema.table`, as the database spells it. The snapshot has this order.',
+    { yaml: 'tables' },
+  ),
+  snapshot: option(flag, 'Begins with the rows that a table has when it is first read.', {
+    default: true,
+    yaml: 'snapshot',
+  }),
+  follow: option(flag, 'Waits for more. If off, it ends with what was committed at its start.', {
+    default: true,
+    yaml: 'follow',
+  }),
+  wholeRows: option(flag, 'Reads from the table the large values that an update leaves out.', {
+    default: false,
+    yaml: 'whole_rows',
+  }),
+  onTruncate: option(
+    either(oneOf('fail', 'skip'), callable),
+    "What a `TRUNCATE` does. In a program, it may be a function of the table's name.",
+    { default: 'fail', yaml: 'on_truncate' },
+  ),
+  decode: option(callable, 'Makes a record of a change, and may be async.'),
+  onError: option(onErrorRule, 'What becomes of a change that `decode` or a type parser fails on.', {
+    default: 'fail',
+  }),
+  ...streamSourceOptions,
+  retry: outageOption,
+  timeoutMs: option(
+    milliseconds(100),
+    'After this long with no sign of life, either side gives the connection up.',
+    { default: 60_000, yaml: 'timeout_ms' },
+  ),
+};
+
+/** What `readPostgresChanges` takes. `T` is what `decode` gives. */
+export interface ReadPostgresChangesOptions<
+  Row = Record<string, unknown>,
+  T = PostgresChange<Row>,
+> extends OptionsOf<typeof changeOptions> {
+  readonly onTruncate?: 'fail' | 'skip' | ((table: string) => unknown);
+  readonly decode?: (change: PostgresChange<Row>) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
+  readonly onError?: OnError<PostgresChange>;
+}
+
+/** Whatever the type of the records. */
+export type AnyChangeOptions = Omit<
+  ReadPostgresChangesOptions<Record<string, unknown>, unknown>,
+  'id'
+> &
+  Identified<never>;
+
+export type ChangeSettings = SettingsOf<typeof changeOptions, AnyChangeOptions>;

@@ -1,0 +1,187 @@
+import type Pg from 'pg';
+import { withDeadline } from '../../../base/deadline.js';
+import { optionName } from '../../../base/description.js';
+import { outageRetry, retrying } from '../../../base/retry.js';
+import { Checkpoint, UnbrokenRun } from '../../../io/connector/checkpoint.js';
+import type { Feed, SourceContext } from '../../../io/connector/source.js';
+import { DatabaseError } from '../../sql/errors.js';
+import type { ValueForm } from '../../sql/portal.js';
+import { Capture, type Course } from './capture.js';
+import { isTransient } from './errors.js';
+import type { ChangeSettings } from './options.js';
+import type { Emptied, Page } from './page.js';
+import { lsnOf, parseProgress, progressText, spellLsn } from './progress.js';
+import type { Lsn, Progress } from './progress.js';
+import { recordMaker } from './records.js';
+import { Session } from './session.js';
+
+const NOTHING: Lsn = '0'.repeat(16);
+
+export interface ChangeDelivery {
+  readonly records: readonly unknown[];
+  readonly endsBatch: () => boolean;
+  /** After all its records, or after the first `count`. */
+  readonly progress: (count?: number) => Progress | undefined;
+  readonly mark: ReturnType<Checkpoint<Progress>['trackInParts']>;
+  readonly finishedRun: UnbrokenRun;
+}
+
+/** One subscription's reading of a slot. After an outage, it goes on with the next change. */
+export class ChangeReader {
+  readonly #course: Course = { given: undefined, finished: () => this.#finishedLsn };
+  readonly #backends = new Set<string>();
+  readonly #checkpoint = new Checkpoint<Progress>((progress) => this.#save(progress));
+  #capture: Capture | undefined;
+  #saved: Progress | undefined;
+  /** What the store or the slot had at the start. */
+  #first: Progress | undefined;
+  #onSettled: (() => void) | undefined;
+
+  constructor(
+    private readonly config: Pg.ClientConfig,
+    private readonly form: ValueForm,
+    private readonly settings: ChangeSettings,
+    private readonly context: SourceContext,
+  ) {}
+
+  get feed(): Feed<ChangeDelivery> {
+    return {
+      read: (signal) => this.#read(signal),
+      ack: async ({ mark }) => {
+        await mark.finish();
+        if (this.#checkpoint.behind === 0) this.#onSettled?.();
+      },
+      ackPart({ finishedRun, progress, mark }, indexes) {
+        const reached = finishedRun.add(indexes) && progress(finishedRun.length);
+        return reached && mark.reach(reached);
+      },
+      isEndless: this.settings.follow,
+      isStarved: () => this.#onSettled !== undefined,
+      lag: () => this.#capture?.lag(),
+      close: () => this.#close(),
+      tracking: {
+        scope: `postgres:${this.settings.slot}`,
+        positionOf(delivery, count) {
+          const progress = delivery.progress(count);
+          return progress && progressText(progress);
+        },
+      },
+    };
+  }
+
+  /** With nothing under way it is all that was read, so an idle slot advances without a commit. */
+  get #finished(): Progress | undefined {
+    if (!this.#first) return undefined;
+    return this.#checkpoint.behind === 0 ? this.#course.given : this.#saved;
+  }
+
+  get #finishedLsn(): Lsn {
+    return this.#finished ? lsnOf(this.#finished.position) : NOTHING;
+  }
+
+  async *#read(signal: AbortSignal): AsyncGenerator<ChangeDelivery> {
+    const { settings, context } = this;
+    const course = this.#course;
+    const stored = await context.position();
+    if (stored !== undefined) course.given = parseProgress(stored, settings.slot);
+    const retry = outageRetry(settings.retry, isTransient);
+    const recordsOf = recordMaker(context, settings);
+    let pages: AsyncGenerator<Page> | undefined;
+    const nextPage = (): Promise<IteratorResult<Page>> => {
+      const next = () => (pages ??= this.#connect().pages()).next();
+      return withDeadline(next, { timeoutMs: null, signals: [signal] }).catch((error: unknown) => {
+        // At the end, the server has yet to be told how much is finished.
+        if (!signal.aborted) this.#capture?.session.hangUp();
+        pages = undefined;
+        throw error;
+      });
+    };
+    for (;;) {
+      const next = await retrying(nextPage, retry, signal, context.outage);
+      if (next.done) return;
+      const { drafts, emptied = [], end, after } = next.value;
+      for (const one of emptied) await this.#truncate(one, signal);
+      const { records, counts } = await recordsOf(drafts);
+      const before = (this.#first ??= end) === end ? end : (course.given as Progress);
+      if (this.#checkpoint.behind === 0) this.#saved = before;
+      course.given = end;
+      const isMilestone = emptied.length > 0 || end.copied.length > before.copied.length;
+      if (records.length > 0 || isMilestone || end.bookmark !== before.bookmark) {
+        yield {
+          records,
+          endsBatch: () => isMilestone,
+          progress: progressWithin(end, after, counts),
+          mark: this.#checkpoint.trackInParts(end),
+          finishedRun: new UnbrokenRun(),
+        };
+      } else {
+        await this.#report();
+      }
+    }
+  }
+
+  #connect(): Capture {
+    const { settings, context, form } = this;
+    const session = new Session(this.config, settings.timeoutMs, this.#backends);
+    return (this.#capture = new Capture(session, settings, { ...context, form }, this.#course));
+  }
+
+  /** No change can stand for it, so it is dealt with after all earlier ones, and before any later one. */
+  async #truncate({ table, partition }: Emptied, signal: AbortSignal): Promise<void> {
+    const { onTruncate } = this.settings;
+    if (onTruncate === 'skip') return;
+    if (this.#checkpoint.behind > 0) {
+      const settled = () => new Promise<void>((resolve) => (this.#onSettled = resolve));
+      await withDeadline(settled, { timeoutMs: null, signals: [signal] });
+      this.#onSettled = undefined;
+    }
+    if (onTruncate !== 'fail' && !partition) {
+      await onTruncate(table.name);
+      return;
+    }
+    const option = optionName(this.settings, 'onTruncate');
+    const what = partition ? `The partition ${partition} of ${table.id}` : table.id;
+    const other = partition || option !== 'onTruncate' ? '' : ', or to a function that removes them';
+    throw new DatabaseError(
+      `${what} was emptied by TRUNCATE, which logs no rows. All earlier changes are finished. ` +
+        `Remove those rows from your copy and set ${option} to 'skip'${other}.`,
+    );
+  }
+
+  #save(progress: Progress): Promise<void> {
+    this.#saved = progress;
+    return this.#report();
+  }
+
+  /** What the server does not hear now, it is told after the outage, or else it is read again. */
+  async #report(): Promise<void> {
+    const [capture, finished] = [this.#capture, this.#finished];
+    capture?.stream?.confirm();
+    if (finished) await capture?.noteCopied(finished).catch(() => undefined);
+  }
+
+  async #close(): Promise<void> {
+    const { session, stream } = this.#capture ?? {};
+    const isHeard = await session?.briefly(async () => stream?.close());
+    await session?.close();
+    const finished = this.#finished;
+    if (isHeard || !finished || finished.position === this.#first?.position) return;
+    const { slot, timeoutMs } = this.settings;
+    const lsn = spellLsn(lsnOf(finished.position));
+    const last = new Session(this.config, timeoutMs, this.#backends);
+    const advance = () =>
+      last.control.result(`select pg_replication_slot_advance(slot_name, '${lsn}')
+        from pg_replication_slots where slot_name = '${slot}' and confirmed_flush_lsn < '${lsn}'`);
+    await last.briefly(async () => {
+      await last.open();
+      await retrying(advance, { attempts: 6, delayMs: 20, when: isTransient });
+    });
+    await last.close();
+  }
+}
+
+/** Apart from the reading, so that it holds on to no page. */
+function progressWithin(end: Progress, after: Page['after'], counts: readonly number[]) {
+  return (count = counts.length): Progress | undefined =>
+    count === counts.length ? end : after?.(counts[count - 1] as number);
+}
