@@ -1,7 +1,7 @@
 import type { JobRecord } from './record.js';
 
 export const MESSAGE_ID = '__$$msg_id';
-const OPCODE = '__$$opcode';
+export const OPCODE = '__$$opcode';
 
 /** Where in its broker a record's message is. A spread copies it, and no writer or expression sees it. */
 export const ORIGIN = Symbol('origin');

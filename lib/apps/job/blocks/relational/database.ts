@@ -25,26 +25,34 @@ export function planConnection(
   if (name === undefined) return () => openFile(DEFAULT_FILE, context, mayCreate);
   const settings = context.connection(name, 'postgresql', 'mysql', 'sqlite');
   if (!('port' in settings)) return () => openFile(settings.database, context, mayCreate);
-  const { host, port, database, user, password } = settings;
-  const args = argumentsOf(name, settings, context);
-  const setup: ServerSetup = {
-    login: { host, port, database, user, password },
-    args,
-    connectTimeoutMs: 1000 * Number(args.connect_timeout ?? 5),
-    readPem: (path) => readPem(path, context.job.dir),
-  };
+  const setup = serverSetup(name, settings, context);
   const log = ({ query }: LogEvent): void => {
     context.log.info(`${name}: ${query.sql}`);
   };
   const open = () =>
     openServer(CLIENTS[settings.type], setup, settings.debug ? log : undefined).catch(
       (error: unknown) => {
-        throw cannotConnect(`'${name}'`, `${host}:${port}`, error);
+        throw cannotConnect(`'${name}'`, `${settings.host}:${settings.port}`, error);
       },
     );
   return async () => {
     const { db } = await context.resource(`sql ${name}`, open, ({ close }) => close());
     return databaseOf(context.label, db);
+  };
+}
+
+export function serverSetup(
+  name: string,
+  settings: SqlServerSettings,
+  context: BlockContext,
+): ServerSetup {
+  const { host, port, database, user, password } = settings;
+  const args = argumentsOf(name, settings, context);
+  return {
+    login: { host, port, database, user, password },
+    args,
+    connectTimeoutMs: 1000 * Number(args.connect_timeout ?? 5),
+    readPem: (path) => readPem(path, context.job.dir),
   };
 }
 

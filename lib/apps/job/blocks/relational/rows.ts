@@ -3,6 +3,7 @@ import { fieldPath } from '../../../../config/records/field-path.js';
 import { isInternal } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { isMarkedAsJson, type JsonAtom } from '../../../../io/values/json-fields.js';
+import { leftOutOf, markLeftOut } from '../../../../io/values/left-out.js';
 import { JsonScalar } from '../../../../systems/sql/columns/column.js';
 import { RowError } from '../../../../systems/sql/errors.js';
 import type { BlockContext } from '../../model/context.js';
@@ -26,6 +27,7 @@ export function cellReader(options: WriteOptions): (record: JobRecord) => Cell[]
     const cells = options.mapping?.length ? [] : Object.entries(record).filter(isData);
     for (const cell of cells) cell[1] = marked(record, cell[0], cell[1]);
     for (const [column, { get, keys }] of named) {
+      if (leftOutOf(record)?.includes(keys[0] as string) && get(record) === undefined) continue;
       const value = get(record) ?? null;
       cells.push([column, keys.length === 1 ? marked(record, keys[0] as string, value) : value]);
     }
@@ -86,6 +88,8 @@ export class RowMaker {
     if (missing !== undefined)
       throw new RowError(`it has no value for the key ${describe(missing)}.`);
     for (const [column] of cells) if (!this.columns.get(column)?.isGenerated) this.used.add(column);
+    const leftOut = leftOutOf(record);
+    if (leftOut) markLeftOut(row, leftOut);
     return row;
   };
 
