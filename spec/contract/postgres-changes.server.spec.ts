@@ -24,7 +24,10 @@ async function open(records) {
   const client = new pg.Client(rig.config);
   await client.connect();
   const columns = ['id', 'key', 'text'].map((name) => records.map((record) => record[name]));
-  await client.query(`insert into ${t.copy} select * from unnest($1::int[], $2::text[], $3::text[])`, columns);
+  await client.query(
+    `insert into ${t.copy} select * from unnest($1::int[], $2::text[], $3::text[])`,
+    columns,
+  );
   await client.query(`call ${t.name}_write()`);
   const decode = ({ row }) => row;
   return {

@@ -8,7 +8,7 @@ import { readSql, sqlState, toSql } from 'rx-sluice/sql';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { silentLog } from '../../../lib/base/log.js';
 import { embedded, eventually, started } from '../../support/exact.js';
-import { deferred } from '../../support/flow.js';
+import { deferred, never } from '../../support/flow.js';
 import { prepareJob, runJob } from '../../support/jobs.js';
 import { startPostgres } from '../../support/servers/index.js';
 import { brief, copyTo, LARGE, usePostgres } from './support.js';
@@ -51,7 +51,10 @@ describe('changes', () => {
 
   it('have the old row with REPLICA IDENTITY FULL, which is the key of a table with no other', async () => {
     const full = 'alter table $t replica identity full; insert into $t values (1, 0)';
-    const [keyed, keyless] = [await rig.table(undefined, full), await rig.table('id int, n int', full)];
+    const [keyed, keyless] = [
+      await rig.table(undefined, full),
+      await rig.table('id int, n int', full),
+    ];
     const changed = async (t) => {
       expect(await t.read({ snapshot: false })).toEqual([]);
       await t.sql('update $t set n = 1');
@@ -95,7 +98,10 @@ describe('changes', () => {
   it('go to onError with their place, if decode or a parser fails', async () => {
     const t = await rig.table(undefined, 'insert into $t values (1, 0), (2, 13), (3, 0)');
     const parse = (text) => (text === '13' ? JSON.parse('unlucky') : Number(text));
-    const config = { ...rig.config, types: { getTypeParser: (id) => (id === 23 ? parse : String) } };
+    const config = {
+      ...rig.config,
+      types: { getTypeParser: (id) => (id === 23 ? parse : String) },
+    };
     await expect(t.read({}, config)).rejects.toThrow(/the create in t\d+ at \S+ cannot be parsed/);
     const letters = [];
     const decode = ({ row }) => (row.id === 3 ? JSON.parse('three') : row.id);
@@ -138,16 +144,20 @@ describe('values', () => {
       create domain late as moment`);
     const columns = SAMPLES.map(([type], at) => `c${at} ${type}`);
     const values = SAMPLES.map(([, text]) => `'${text}'`).join();
-    const t = await rig.table(`id int primary key, ${columns}`, `insert into $t values (1, ${values})`);
+    const t = await rig.table(
+      `id int primary key, ${columns}`,
+      `insert into $t values (1, ${values})`,
+    );
     const options =
       '-c DateStyle=German -c IntervalStyle=iso_8601 -c extra_float_digits=-3 ' +
       '-c bytea_output=escape -c TimeZone=Asia/Kathmandu -c statement_timeout=60000';
     const seen = [];
     const copy = () =>
       run(
-        t
-          .source({ follow: false }, { ...rig.config, options })
-          .pipe(copyTo(rig.db, t.copy), sink((batch) => void seen.push(...batch.map(({ row }) => row)))),
+        t.source({ follow: false }, { ...rig.config, options }).pipe(
+          copyTo(rig.db, t.copy),
+          sink((batch) => void seen.push(...batch.map(({ row }) => row))),
+        ),
       );
     await copy();
     await t.sql(`insert into $t values (2, ${values}); insert into $t values (3)`);
@@ -187,15 +197,26 @@ describe('a large value that an update leaves alone', () => {
       update $t set id = 4 where id = 3; update $t set id = 1 where id = 2`);
     await t.sync();
     expect(await t.differences()).toEqual([]);
-    await t.sql('update $t set id = 5 where id = 4; update $t set n = 3; delete from $t where id = 5');
+    await t.sql(
+      'update $t set id = 5 where id = 4; update $t set n = 3; delete from $t where id = 5',
+    );
     await t.sync({ batchSize: 1 });
     expect(await t.differences()).toEqual([]);
+  });
+
+  it('is found though its column has been renamed since', async () => {
+    const t = await withLarge();
+    const [{ row }] = await t.read();
+    await t.sql('update $t set id = 3 where id = 1; alter table $t rename body to text');
+    expect((await t.read())[1].row).toEqual({ ...row, id: 3 });
   });
 
   it('does not stop a copy that gets the update again, after the delete', async () => {
     const t = await withLarge();
     await t.sync();
-    await t.sql('update $t set n = 1; delete from $t where id = 1; delete from $t_copy where id = 1');
+    await t.sql(
+      'update $t set n = 1; delete from $t where id = 1; delete from $t_copy where id = 1',
+    );
     const own = { upsertOn: ['id'], operation: (c) => c.op, row: (c) => ({ ...c.row }) };
     await run(t.source({ follow: false }).pipe(toSql(rig.db, t.copy, own)));
     expect(await t.differences()).toEqual([]);
@@ -212,7 +233,9 @@ describe('a large value that an update leaves alone', () => {
     await rig.query('checkpoint');
     await standbys('absent');
     onTestFinished(() => standbys(''));
-    await eventually(async () => (await writer.query('show synchronous_standby_names')).rows[0]).toEqual({ synchronous_standby_names: 'absent' });
+    await eventually(
+      async () => (await writer.query('show synchronous_standby_names')).rows[0],
+    ).toEqual({ synchronous_standby_names: 'absent' });
     // The checkpointer is the one that turns the waiting on.
     await rig.query('checkpoint');
     const moved = writer.query(`update ${t.name} set id = 3 where id = 1`);
@@ -253,7 +276,9 @@ describe('a table that changes', () => {
   it('gives each change with the columns of its time, and says so', async () => {
     const t = await rig.table();
     const warnings = [];
-    const { seen } = following(t.source(), { log: { ...silentLog, warn: (text) => warnings.push(text) } });
+    const { seen } = following(t.source(), {
+      log: { ...silentLog, warn: (text) => warnings.push(text) },
+    });
     await t.sql('insert into $t values (1, 0)');
     await eventually(() => seen).toHaveLength(1);
     await t.sql(`alter table $t drop n, add note text; insert into $t values (2, 'a');
@@ -309,7 +334,9 @@ describe('a partitioned table', () => {
     await eventually(t.differences).toEqual([]);
     await run.drain();
     await t.sql('insert into $t values (31, 8); drop table $t_rest');
-    expect((await t.read()).map(({ table, row }) => [table, row])).toEqual([[t.name, { id: 31, n: 8 }]]);
+    expect((await t.read()).map(({ table, row }) => [table, row])).toEqual([
+      [t.name, { id: 31, n: 8 }],
+    ]);
   });
 
   it('tells a TRUNCATE of all from one of a partition', async () => {
@@ -358,6 +385,17 @@ describe('the slot', () => {
     await eventually(lag).toBe(0);
   });
 
+  it('is let go of with any of its connections, so that a stalled run holds up no shutdown', async () => {
+    const t = await rig.table();
+    await t.read();
+    await t.sql('insert into $t values (1, 0)');
+    const stall = deferred();
+    started(t.source({ retry: { delayMs: 600_000 } }).pipe(sink(() => (stall.resolve(), never()))));
+    await stall.promise;
+    await rig.query(`select pg_terminate_backend(pid) from pg_locks where locktype = 'advisory'`);
+    await eventually(async () => (await t.slot()).active).toBe(false);
+  });
+
   it('has one reader, and the next takes over', async () => {
     const t = await rig.table(undefined, 'insert into $t values (1, 0)');
     const first = following(t.source());
@@ -381,7 +419,10 @@ describe('the slot', () => {
   });
 
   const cureOf = async (reading, says) => {
-    const { message } = await reading.then(() => ({ message: 'no error' }), (error) => error);
+    const { message } = await reading.then(
+      () => ({ message: 'no error' }),
+      (error) => error,
+    );
     expect(message).toMatch(says);
     return /run: (.*)/i.exec(message)[1];
   };
@@ -426,7 +467,10 @@ describe('the slot', () => {
     ['alter table $t drop constraint $t_pkey, add primary key (id) deferrable', /is deferrable/],
     [`select pg_create_logical_replication_slot('$t', 'pgoutput')`, /made by something else/],
     [`create publication $t for table $t with (publish = 'insert')`, /options or a comment/],
-    [`create publication $t; comment on publication $t is 'rx-sluice {"version":2}'`, /later release/],
+    [
+      `create publication $t; comment on publication $t is 'rx-sluice {"version":2}'`,
+      /later release/,
+    ],
   ])('is refused after: %s', async (fault, says) => {
     const t = await rig.table();
     await t.sql(fault);
@@ -443,7 +487,8 @@ describe('the slot', () => {
       await client.connect();
       return client.query(text).finally(() => client.end());
     }
-    const read = () => run(readPostgresChanges(server.config, { slot: 's', tables: ['t'], follow: false }));
+    const read = () =>
+      run(readPostgresChanges(server.config, { slot: 's', tables: ['t'], follow: false }));
     await query('create table t (id int primary key)');
     const { message } = await read().catch((error) => error);
     expect((await query('select from pg_publication')).rows).toEqual([]);
@@ -464,21 +509,30 @@ describe('a job', () => {
     with: { connection: 'db', ...t.options, follow: false },
   });
 
-  it.each([[undefined], [['n', 'at', 'body']]])('keeps a copy, with the mapping %j', async (mapping) => {
-    const t = await rig.table(
-      'id bigint primary key, n numeric, at timestamptz, body text not null',
-      `insert into $t select id, 0.10, now(), ${LARGE} from generate_series(1, 3) as id`,
-    );
-    const write = { connection: 'db', table: t.copy, keys: ['id'], opcode_field: '__$$opcode', mapping };
-    const job = { input: inputOf(t), steps: [{ uses: 'relational.write', with: write }] };
-    const { written } = await runJob(job, { connections: connections() });
-    expect(written[0]).toMatchObject({ id: 1, n: '0.10', __$$opcode: 'c', __$$table: t.name });
-    await t.sql(`update $t set n = 2; delete from $t where id = 1;
+  it.each([[undefined], [['n', 'at', 'body']]])(
+    'keeps a copy, with the mapping %j',
+    async (mapping) => {
+      const t = await rig.table(
+        'id bigint primary key, n numeric, at timestamptz, body text not null',
+        `insert into $t select id, 0.10, now(), ${LARGE} from generate_series(1, 3) as id`,
+      );
+      const write = {
+        connection: 'db',
+        table: t.copy,
+        keys: ['id'],
+        opcode_field: '__$$opcode',
+        mapping,
+      };
+      const job = { input: inputOf(t), steps: [{ uses: 'relational.write', with: write }] };
+      const { written } = await runJob(job, { connections: connections() });
+      expect(written[0]).toMatchObject({ id: 1, n: '0.10', __$$opcode: 'c', __$$table: t.name });
+      await t.sql(`update $t set n = 2; delete from $t where id = 1;
       update $t set id = 9007199254740993 where id = 2`);
-    const second = await runJob(job, { connections: connections() });
-    expect(second.written.map((record) => record.__$$opcode).join('')).toBe('uuuddc');
-    expect(await t.differences()).toEqual([]);
-  });
+      const second = await runJob(job, { connections: connections() });
+      expect(second.written.map((record) => record.__$$opcode).join('')).toBe('uuuddc');
+      expect(await t.differences()).toEqual([]);
+    },
+  );
 
   it('makes no slot for a preview', async () => {
     const t = await rig.table(undefined, 'insert into $t values (1, 0)');
@@ -494,10 +548,14 @@ it('runs the example', async () => {
   const { host, port, user, database } = rig.config;
   const url = `postgres://${user}@${host}:${port}/${database}`;
   const start = (name) => {
-    const child = spawn(process.execPath, ['--import', 'tsx', `docs/examples/postgres-changes/${name}.ts`], {
-      env: { ...process.env, DATABASE_URL: url, COPY_URL: url },
-      stdio: ['ignore', 'ignore', 'inherit'],
-    });
+    const child = spawn(
+      process.execPath,
+      ['--import', 'tsx', `docs/examples/postgres-changes/${name}.ts`],
+      {
+        env: { ...process.env, DATABASE_URL: url, COPY_URL: url },
+        stdio: ['ignore', 'ignore', 'inherit'],
+      },
+    );
     onTestFinished(() => void child.kill('SIGKILL'));
     return { child, exited: once(child, 'exit') };
   };

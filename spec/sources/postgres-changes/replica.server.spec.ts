@@ -50,61 +50,64 @@ describe.each(Object.entries(STORES))('a copy with %s', (_, storeFor) => {
   });
 
   it('is exact, wherever its runs end', async () => {
-    const exact = fc.asyncProperty(fc.array(life, { minLength: 2, maxLength: 4 }), async (lives) => {
-      const t = await rig.table(COLUMNS, filledWith(60));
-      const state = await storeFor(t);
-      const pipeline = (config) =>
-        t.source({ batchSize: 4, follow: false, retry }, config).pipe(audited(state, 4), copyTo(rig.db, t.copy));
-      for (const { before, during, changes, end } of lives) {
-        await t.sql(before.join(';'));
-        const proxy = await startProxy(rig.server);
-        const ends = {
-          kill: () => (proxy.sever(), handle.abort()),
-          drain: () => void handle.drain().catch(() => undefined),
-          cut: proxy.cut,
-        };
-        let count = 0;
-        const watch = ({ length }) => {
-          if (count < changes && (count += length) >= changes) ends[end]();
-        };
-        const source = pipeline({ ...rig.config, port: proxy.port });
-        const handle = start(source.pipe(tap(watch)), { log: silentLog });
-        const ended = handle.done.catch((error) => error);
-        for (const write of during) await t.sql(write);
-        const outcome = await ended;
-        await proxy.stop();
-        if (outcome instanceof Error && outcome.name !== 'AbortError') throw outcome;
-      }
-      await run(pipeline(rig.config), { log: silentLog });
-      expect(await t.differences()).toEqual([]);
-      await t.sql(`select pg_drop_replication_slot('$t')`);
-    });
+    const exact = fc.asyncProperty(
+      fc.array(life, { minLength: 2, maxLength: 4 }),
+      async (lives) => {
+        const t = await rig.table(COLUMNS, filledWith(60));
+        const state = await storeFor(t);
+        const pipeline = (config) =>
+          t
+            .source({ batchSize: 4, follow: false, retry }, config)
+            .pipe(audited(state, 4), copyTo(rig.db, t.copy));
+        for (const { before, during, changes, end } of lives) {
+          await t.sql(before.join(';'));
+          const proxy = await startProxy(rig.server);
+          const ends = {
+            kill: () => (proxy.sever(), handle.abort()),
+            drain: () => void handle.drain().catch(() => undefined),
+            cut: proxy.cut,
+          };
+          let count = 0;
+          const watch = ({ length }) => {
+            if (count < changes && (count += length) >= changes) ends[end]();
+          };
+          const source = pipeline({ ...rig.config, port: proxy.port });
+          const handle = start(source.pipe(tap(watch)), { log: silentLog });
+          const ended = handle.done.catch((error) => error);
+          for (const write of during) await t.sql(write);
+          const outcome = await ended;
+          await proxy.stop();
+          if (outcome instanceof Error && outcome.name !== 'AbortError') throw outcome;
+        }
+        await run(pipeline(rig.config), { log: silentLog });
+        expect(await t.differences()).toEqual([]);
+        await t.sql(`select pg_drop_replication_slot('$t')`);
+      },
+    );
     await fc.assert(exact, { numRuns: Number(process.env.FC_RUNS ?? 4), endOnFailure: true });
   });
 });
 
 it.each([false, true])('outlasts SIGKILL under two writers, with a store: %s', async (hasStore) => {
-  const t = await rig.table(COLUMNS, filledWith(1500));
+  const t = await rig.table(COLUMNS, filledWith(400));
   let isWriting = true;
+  onTestFinished(() => void (isWriting = false));
   const writers = upTo(2).map(async (seed) => {
-    const statements = fc.sample(writes(1600), { seed, numRuns: 1500 });
-    // Two writers may meet on a key.
-    for (const write of statements) if (isWriting) await t.sql(write).catch(() => undefined);
+    const statements = fc.sample(writes(450), { seed, numRuns: 500 });
+    for (let at = 0; isWriting; at = (at + 1) % statements.length) {
+      // Two writers may meet on a key.
+      await t.sql(`select pg_sleep(0.03); ${statements[at]}`).catch(() => undefined);
+    }
   });
-  for (const dieAfter of [400, 300, 700]) {
+  for (const dieAfter of [150, 100, 450]) {
     const settings = JSON.stringify({ config: rig.config, name: t.name, hasStore, dieAfter });
     const child = fork(new URL('replica.js', import.meta.url), [settings]);
     onTestFinished(() => void child.kill('SIGKILL'));
-    const exited = once(child, 'exit');
-    await t.sql('delete from $t where id in (select id from $t_copy order by id desc limit 5)');
-    await t.sql('update $t set n = n + 1 where id > 700').catch(() => undefined);
-    // There are changes enough for it, however far its snapshot has come.
-    const more = setInterval(() => t.sql('update $t set n = n + 1 where id < 100').catch(() => undefined), 200);
-    expect(await exited.finally(() => clearInterval(more))).toEqual([null, 'SIGKILL']);
+    expect(await once(child, 'exit')).toEqual([null, 'SIGKILL']);
+    await t.sql('delete from $t where id = (select max(id) from $t_copy)');
   }
   isWriting = false;
   await Promise.all(writers);
-  await eventually(() => t.sql(`select from pg_stat_activity where state = 'active' and query like 'update%'`)).toEqual([]);
   const state = hasStore ? sqlState(rig.db, t.name) : undefined;
   await run(t.source({ follow: false, retry }).pipe(audited(state, 1000), copyTo(rig.db, t.copy)));
   expect(await t.differences()).toEqual([]);
@@ -122,7 +125,13 @@ describe('a snapshot that was cut short', () => {
 
   async function rest(t, state) {
     const seen = [];
-    await run(t.source({ follow: false }).pipe(unbatch(), sink((one) => void seen.push(one))), { state });
+    await run(
+      t.source({ follow: false }).pipe(
+        unbatch(),
+        sink((one) => void seen.push(one)),
+      ),
+      { state },
+    );
     return seen;
   }
 
@@ -133,8 +142,15 @@ describe('a snapshot that was cut short', () => {
     );
     const state = sqlState(await embedded(), 'run');
     const { length } = await firstFew(t, state);
-    await t.sql('update $t set n = 1 where part in (2, 100); delete from $t where part in (1, 101)');
-    const changes = (await rest(t, state)).map(({ op, row, before }) => [op, Number(row.part), row.n, !!before]);
+    await t.sql(
+      'update $t set n = 1 where part in (2, 100); delete from $t where part in (1, 101)',
+    );
+    const changes = (await rest(t, state)).map(({ op, row, before }) => [
+      op,
+      Number(row.part),
+      row.n,
+      !!before,
+    ]);
     const parts = upTo(201).filter((part) => part > length && part !== 101);
     expect(changes).toEqual([
       ['update', 2, 1, false],
@@ -166,12 +182,18 @@ describe('a snapshot that was cut short', () => {
     const t = await rig.table(undefined, 'insert into $t select generate_series(1, 200), 0');
     await firstFew(t, undefined);
     await t.sql('delete from $t where id = 1; update $t set n = 1');
-    expect(brief(await t.read())).toEqual(['delete 1', ...upTo(199).map((at) => `create ${at + 2}`)]);
+    expect(brief(await t.read())).toEqual([
+      'delete 1',
+      ...upTo(199).map((at) => `create ${at + 2}`),
+    ]);
   });
 });
 
 it('gives each change once, through a cut in the snapshot and one in a transaction', async () => {
-  const t = await rig.table('id int primary key, note text', `insert into $t select generate_series(1, 3000), repeat('x', 1000)`);
+  const t = await rig.table(
+    'id int primary key, note text',
+    `insert into $t select generate_series(1, 3000), repeat('x', 1000)`,
+  );
   const proxy = await startProxy(rig.server);
   onTestFinished(proxy.stop);
   const seen = [];
@@ -180,7 +202,9 @@ it('gives each change once, through a cut in the snapshot and one in a transacti
     for (const change of changes) if ([100, 3100].includes(seen.push(change))) proxy.cut();
     if (seen.length >= 6000) gate.resolve();
   }
-  const handle = started(t.source({ batchSize: 50, retry }, { ...rig.config, port: proxy.port }).pipe(sink(write)));
+  const handle = started(
+    t.source({ batchSize: 50, retry }, { ...rig.config, port: proxy.port }).pipe(sink(write)),
+  );
   await eventually(() => seen).toHaveLength(3000);
   await t.sql('update $t set note = upper(note)');
   await Promise.race([gate.promise, handle.done]);

@@ -30,7 +30,9 @@ export function usePostgres(settings = {}) {
     async table(columns = 'id int primary key, n int', first = '') {
       const name = `t${++count}`;
       const sql = (text) => rig.query(text.replaceAll('$t', name));
-      await sql(`create table $t (${columns}); create table $t_copy (like $t including all); ${first}`);
+      await sql(
+        `create table $t (${columns}); create table $t_copy (like $t including all); ${first}`,
+      );
       const options = { slot: name, tables: [name] };
       const source = (more = {}, config = rig.config) =>
         readPostgresChanges(config, { ...options, flushMs: 5, ...more });
@@ -53,7 +55,8 @@ export function usePostgres(settings = {}) {
           sql(`select left(a::text, 40) as source, left(b::text, 40) as copy
             from $t a full join $t_copy b on a::text = b::text
             where a::text is null or b::text is null limit 10`),
-        slot: async () => (await sql(`select * from pg_replication_slots where slot_name = '$t'`))[0],
+        slot: async () =>
+          (await sql(`select * from pg_replication_slots where slot_name = '$t'`))[0],
         made: () =>
           sql(`select slot_name as name from pg_replication_slots where slot_name = '$t'
             union all select pubname from pg_publication where pubname = '$t'`),

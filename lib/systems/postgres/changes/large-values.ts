@@ -1,12 +1,21 @@
 // The log leaves out a large (TOAST) value that an update has not changed, so it is read from the table.
 // That gives today's value. If it has changed since, or the row is gone, a later change says so.
 import { sleep } from '../../../base/clock.js';
+import type { Field } from '../client/pg-internals.js';
 import type { Cells } from './change.js';
 import { literal, quoted, type Link } from './link.js';
 import type { Shape } from './shapes.js';
 import { onlyOf } from './tables.js';
 
 const POLL_MS = 10;
+
+/** Where a logged column is in the table now, or -1. One that was renamed has kept its place. */
+function placeNow(logged: readonly Field[], at: number, now: readonly Field[]): number {
+  const [then, there] = [logged[at], now[at]];
+  const place = now.findIndex(({ name }) => name === then?.name);
+  if (place >= 0 || there?.dataTypeID !== then?.dataTypeID) return place;
+  return logged.some(({ name }) => name === there?.name) ? -1 : at;
+}
 
 /** Fills in what rows lack. */
 export class LargeValues {
@@ -19,11 +28,13 @@ export class LargeValues {
     await this.#untilVisible(transaction);
     const key = keyAt.map((at) => `${quoted(fields[at]?.name ?? '')} = ${literal(cells[at])}`);
     // To name a column that has been dropped since would be an error.
-    const found = await this.link.result(`select * from ${onlyOf(table)} where ${key.join(' and ')}`);
+    const found = await this.link.result(
+      `select * from ${onlyOf(table)} where ${key.join(' and ')}`,
+    );
     let bytes = 0;
-    for (const [at, { name }] of fields.entries()) {
+    for (const at of fields.keys()) {
       if (cells[at] !== undefined) continue;
-      const text = found.rows[0]?.[found.fields.findIndex((field) => field.name === name)];
+      const text = found.rows[0]?.[placeNow(fields, at, found.fields)];
       cells[at] = text;
       bytes += text?.length ?? 0;
     }
@@ -38,7 +49,8 @@ export class LargeValues {
       const [, next = 0, ...running] = (rows[0]?.[0]?.match(/\d+/g) ?? []).map((id) =>
         Number(BigInt.asUintN(32, BigInt(id))),
       );
-      if (((transaction - next) | 0) < 0 && !running.includes(transaction)) this.#visible = transaction;
+      if (((transaction - next) | 0) < 0 && !running.includes(transaction))
+        this.#visible = transaction;
       else await sleep(POLL_MS);
     }
   }

@@ -141,5 +141,9 @@ async function* filled(
 
 function pageOf(drafts: readonly LogDraft[], end: Progress): Page {
   const positions = drafts.map((draft) => draft.after);
-  return { drafts, end, after: (count) => ({ ...end, position: positions[count - 1] as Position }) };
+  return {
+    drafts,
+    end,
+    after: (count) => ({ ...end, position: positions[count - 1] as Position }),
+  };
 }

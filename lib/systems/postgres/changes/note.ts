@@ -27,7 +27,8 @@ export function parseNote(comment: string, slot: string): Note {
   try {
     const note = JSON.parse(comment.slice(PREFIX.length)) as Note & { version: unknown };
     const hasTables = Object.values(note.tables).every(Number.isInteger);
-    if (note.version === 1 && hasTables && (!note.progress || isProgress(note.progress))) return note;
+    if (note.version === 1 && hasTables && (!note.progress || isProgress(note.progress)))
+      return note;
   } catch {
     // It is reported as any other damage.
   }

@@ -49,9 +49,13 @@ export const changeOptions = {
     { default: 'fail', yaml: 'on_truncate' },
   ),
   decode: option(callable, 'Makes a record of a change, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of a change that `decode` or a type parser fails on.', {
-    default: 'fail',
-  }),
+  onError: option(
+    onErrorRule,
+    'What becomes of a change that `decode` or a type parser fails on.',
+    {
+      default: 'fail',
+    },
+  ),
   ...streamSourceOptions,
   retry: outageOption,
   timeoutMs: option(

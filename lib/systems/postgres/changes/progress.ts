@@ -19,12 +19,17 @@ export const later = (one: string, other: string): string => (one > other ? one 
 
 /** From the server's `16/B374D848`. */
 export const parseLsn = (text: string): Lsn =>
-  text.toLowerCase().split('/').map((half) => half.padStart(8, '0')).join('');
+  text
+    .toLowerCase()
+    .split('/')
+    .map((half) => half.padStart(8, '0'))
+    .join('');
 
 export const spellLsn = (lsn: Lsn): string => `${lsn.slice(0, 8)}/${lsn.slice(8)}`;
 
 /** No transaction commits there, since records are aligned. */
-export const justBefore = (lsn: Lsn): Lsn => (BigInt(`0x${lsn}`) - 1n).toString(16).padStart(16, '0');
+export const justBefore = (lsn: Lsn): Lsn =>
+  (BigInt(`0x${lsn}`) - 1n).toString(16).padStart(16, '0');
 
 /** The snapshot has given a table's rows up to this key, in the order of the columns `by`. */
 export interface Bookmark {

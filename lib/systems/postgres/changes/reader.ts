@@ -141,7 +141,8 @@ export class ChangeReader {
     }
     const option = optionName(this.settings, 'onTruncate');
     const what = partition ? `The partition ${partition} of ${table.id}` : table.id;
-    const other = partition || option !== 'onTruncate' ? '' : ', or to a function that removes them';
+    const other =
+      partition || option !== 'onTruncate' ? '' : ', or to a function that removes them';
     throw new DatabaseError(
       `${what} was emptied by TRUNCATE, which logs no rows. All earlier changes are finished. ` +
         `Remove those rows from your copy and set ${option} to 'skip'${other}.`,

@@ -18,7 +18,10 @@ export interface Shape {
 }
 
 const namesOf = (columns: readonly { readonly name: string }[]): string =>
-  columns.map(({ name }) => name).toSorted().join(', ');
+  columns
+    .map(({ name }) => name)
+    .toSorted()
+    .join(', ');
 
 /** The shapes of one stream's relations. */
 export class Shapes {
@@ -57,16 +60,23 @@ export class Shapes {
 
   async #tableOf({ oid, name, fields }: Relation): Promise<Table | undefined> {
     const { tables } = this;
-    const known = tables.find((one) => one.oid === oid || one.leaves.some((leaf) => leaf.oid === oid));
+    const known = tables.find(
+      (one) => one.oid === oid || one.leaves.some((leaf) => leaf.oid === oid),
+    );
     if (known) return known;
     const ancestors = await this.link.select<{ oid: number }>(
       `select relid::oid::int8 as oid from pg_partition_ancestors(${oid})`,
     );
-    if (ancestors.length > 0) return tables.find((one) => ancestors.some((up) => up.oid === one.oid));
+    if (ancestors.length > 0)
+      return tables.find((one) => ancestors.some((up) => up.oid === one.oid));
     // A partition that has been dropped or detached since is known only by its columns.
-    const alike = tables.filter((one) => one.isPartitioned && namesOf(one.columns) === namesOf(fields));
+    const alike = tables.filter(
+      (one) => one.isPartitioned && namesOf(one.columns) === namesOf(fields),
+    );
     if (alike.length <= 1) return alike[0];
-    throw new DatabaseError(`${name} is no partition any more, and could have been one of several tables.`);
+    throw new DatabaseError(
+      `${name} is no partition any more, and could have been one of several tables.`,
+    );
   }
 
   async #shapeOf(relation: Relation, table: Table): Promise<Shape> {
@@ -74,7 +84,8 @@ export class Shapes {
     const fields = await this.#withBaseTypes(relation.fields);
     const [before = namesOf(table.columns), now] = [this.#columns.get(table), namesOf(fields)];
     this.#columns.set(table, now);
-    if (now !== before) reading.log.warn(`${reading.name}: the changes of ${table.id} now have the columns ${now}.`);
+    if (now !== before)
+      reading.log.warn(`${reading.name}: the changes of ${table.id} now have the columns ${now}.`);
     const own = table.key.map(({ name }) => fields.findIndex((field) => field.name === name));
     // With the whole row as its identity, the server calls every column a key.
     const keyAt =
@@ -82,7 +93,11 @@ export class Shapes {
         ? own
         : relation.fields.flatMap(({ isKey }, at) => (isKey ? [at] : []));
     const rows = new RowMaker(link.client, fields, reading);
-    const keys = new RowMaker(link.client, keyAt.map((at) => fields[at] as Field), reading);
+    const keys = new RowMaker(
+      link.client,
+      keyAt.map((at) => fields[at] as Field),
+      reading,
+    );
     return { table, fields, rows, keyAt, keys };
   }
 

@@ -201,7 +201,7 @@ export async function publish(
   });
 }
 
-/** Has the server name the cure, if the user may not replicate. */
+/** Names the cure, if the user may not replicate. */
 export function explainRefusal(cause: unknown, user: string): unknown {
   if (codeOf(cause) !== NOT_ALLOWED) return cause;
   return new DatabaseError(`${user} may not replicate. Run: ALTER ROLE ${user} REPLICATION;`, {

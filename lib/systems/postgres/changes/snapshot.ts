@@ -59,14 +59,20 @@ export class Snapshot {
     bookmark?: Bookmark,
   ): Promise<Snapshot> {
     await link.result(`lock table ${wanted.map(onlyOf).join()} in access share mode`);
-    const tables = await describeTables(link, wanted.map(({ name }) => name));
+    const tables = await describeTables(
+      link,
+      wanted.map(({ name }) => name),
+    );
     const leaves = tables.flatMap((table) => table.leaves.map(({ oid }) => oid));
     const rewritten = await link.select(`select from pg_class
       where oid = any ('{${leaves.join()}}') and relfilenode <> pg_relation_filenode(oid)`);
     if (rewritten.length > 0) throw new NotYetError('A table was rewritten as its snapshot began.');
     const begun = tables.find(({ oid }) => oid === bookmark?.table);
     if (begun && String(orderOf(begun).map(({ name }) => name)) !== String(bookmark?.by)) {
-      throw mustStartOver(slot, `The key of ${begun.id} has changed in the middle of its snapshot.`);
+      throw mustStartOver(
+        slot,
+        `The key of ${begun.id} has changed in the middle of its snapshot.`,
+      );
     }
     return new Snapshot(link, lsn, begun ? [...new Set([begun, ...tables])] : tables);
   }
@@ -127,17 +133,25 @@ export class Snapshot {
     const keyOf = ({ cells }: Draft) => keyAt.map((at) => cells[at] as string);
     const progressAt = (last: string[]) => ({ ...from, bookmark: { table: oid, by, key: last } });
     const drafts: Draft[] = [];
-    for (let isOver = false; !isOver; ) {
+    for (let isOver = false; !isOver;) {
       const taken = await inbox.take(wanted());
       isOver = taken.length === 0;
       const heldBack = drafts.length;
       for (const { cells } of taken) {
         const position = positionAt(lsn, ++this.#given);
-        drafts.push({ op: 'create', table, position, rows: rows as RowMaker, cells, before: undefined });
+        drafts.push({
+          op: 'create',
+          table,
+          position,
+          rows: rows as RowMaker,
+          cells,
+          before: undefined,
+        });
       }
       // A bookmark cannot lie between rows with one key, so the last key waits for the next page.
       let count = drafts.length - Number(!isOver);
-      const isParted = (at: number) => !areSame(keyOf(drafts[at - 1] as Draft), keyOf(drafts[at] as Draft));
+      const isParted = (at: number) =>
+        !areSame(keyOf(drafts[at - 1] as Draft), keyOf(drafts[at] as Draft));
       while (!isOver && count > 0 && !isParted(count)) count = count > heldBack ? count - 1 : 0;
       if (count > 0) yield pageOf(drafts.splice(0, count), keyOf, progressAt);
     }

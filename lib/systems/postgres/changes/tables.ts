@@ -15,6 +15,8 @@ interface Leaf {
   readonly id: string;
   readonly isLogged: boolean;
   readonly isFull: boolean;
+  /** From version 18 on, the server would refuse its updates and deletes. */
+  readonly hasUnloggedIdentity: boolean;
   readonly isDeferrable: boolean | null;
   readonly key: readonly string[] | null;
   readonly rows: number;
@@ -44,6 +46,9 @@ type Found = Omit<Table, 'key' | 'oid'> & {
 
 const LEAVES = `select l.oid::int8, format('%s.%I', l.relnamespace::regnamespace, l.relname) as id,
     l.relkind = 'r' and l.relpersistence = 'p' as "isLogged", l.relreplident = 'f' as "isFull",
+    l.relreplident = 'f' and current_setting('server_version_num')::int >= 180000 and exists (
+      select from pg_attribute where attrelid = l.oid and attgenerated <> '' and not attisdropped
+    ) as "hasUnloggedIdentity",
     not i.indimmediate as "isDeferrable", greatest(l.reltuples, 0)::int8 as rows,
     (select json_agg(attname order by n) from unnest(i.indkey::int2[]) with ordinality as k (attnum, n)
       join pg_attribute using (attnum) where attrelid = l.oid and n <= i.indnkeyatts) as key
@@ -110,8 +115,14 @@ function tableOf(found: Found): Table {
   return { ...found, oid, key };
 }
 
-function checkLeaf({ id, isLogged, isFull, isDeferrable, key }: Leaf): void {
+function checkLeaf({ id, isLogged, isFull, hasUnloggedIdentity, isDeferrable, key }: Leaf): void {
   if (!isLogged) refuse(`The changes of ${id} are not logged. Run: ALTER TABLE ${id} SET LOGGED;`);
+  if (hasUnloggedIdentity) {
+    refuse(
+      `The replica identity of ${id} has a generated column, which is not logged. See that it has a ` +
+        `primary key, and run: ALTER TABLE ${id} REPLICA IDENTITY DEFAULT;`,
+    );
+  }
   // Two rows may then have one key for a while, and a copy would lose one of them.
   if (isDeferrable) {
     refuse(

@@ -39,7 +39,9 @@ export function planChanges(name: string, options: Options, context: BlockContex
       readSqlAs('plain', database.db, sql<JobRecord>`select * from ${sql.table(table)}`, {
         name: label,
       }).pipe(
-        map((rows) => rows.map((row) => decode({ op: 'create', table, row, position: String(count++) }))),
+        map((rows) =>
+          rows.map((row) => decode({ op: 'create', table, row, position: String(count++) })),
+        ),
       );
     return {
       open: async () => (database = await planConnection(name, context)()),
