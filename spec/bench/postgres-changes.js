@@ -24,9 +24,9 @@ export async function logInserts(config, name, { rows, each = rows }) {
   await query(config, `select pg_copy_logical_replication_slot('${name}', '${name}_start')`);
   await query(
     config,
-    `do $$ begin for first in 1..${rows} by ${each} loop
+    `do $$ begin for low in 1..${rows} by ${each} loop
       insert into ${name} select id, 'customer ' || id % 1000, id % 10000 / 100.0::numeric(5, 2),
-        id % 2 = 0, 'a line of text' from generate_series(first, first + ${each} - 1) as id;
+        id % 2 = 0, 'a line of text' from generate_series(low, low + ${each} - 1) as id;
       commit;
     end loop; end $$`,
   );
