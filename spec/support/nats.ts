@@ -2,6 +2,8 @@ import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 
 let streams = 0;
+/** On a busy disk, a set-up of many megabytes outlasts the client's five seconds. */
+const patiently = { timeout: 120_000 };
 
 export const connectTo = ({ host, port }, options = {}) =>
   connect({
@@ -17,14 +19,14 @@ export const parse = ({ data }) => JSON.parse(data.toString());
 /** A connection with a new stream, which takes the subjects under its name, and a consumer of it. */
 export async function openStream(server, records = [], { stream = {}, consumer = {} } = {}) {
   const connection = await connectTo(server);
-  const [js, manager] = [jetstream(connection), await jetstreamManager(connection)];
+  const [js, manager] = [jetstream(connection), await jetstreamManager(connection, patiently)];
   const name = `s${process.pid}-${++streams}`;
   await manager.streams.add({ name, subjects: [`${name}.>`], ...stream });
   await manager.consumers.add(name, { durable_name: 'c', ack_policy: 'explicit', ...consumer });
 
   async function add(more) {
     for (let from = 0; from < more.length; from += 500) {
-      const publish = (record) => js.publish(`${name}.in`, JSON.stringify(record));
+      const publish = (record) => js.publish(`${name}.in`, JSON.stringify(record), patiently);
       await Promise.all(more.slice(from, from + 500).map(publish));
     }
   }
