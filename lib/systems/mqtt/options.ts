@@ -1,2 +1,88 @@
+import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
+import {
+  callable,
+  distinct,
+  either,
+  flag,
+  oneOf,
+  required,
+  text,
+  whole,
+} from '../../base/options.js';
+import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
+import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { IdOption } from '../../strategies/stores/format.js';
+import type { MqttMessage, MqttProperties } from './message.js';
+import { filterRule, topicRule } from './topics.js';
+
 /** A connection of a job's project, by its keys there. */
-export const connectionOptions = {};
+export const connectionOptions = {
+  host: option(required(text), "The broker's name or address."),
+  port: option(whole(1, 65_535), "The broker's port.", {
+    defaultInWords: '1883, or 8883 with TLS',
+  }),
+  user: option(text, 'Goes with `password`.'),
+  password: option(text, 'Goes with `user`.'),
+  version: option(oneOf(5, 4), 'MQTT 5, or 4 for a broker that has only MQTT 3.1.1.', {
+    default: 5,
+  }),
+  keepalive: option(
+    whole(1, 65_535),
+    'In seconds. After 1.5 times this in silence, it reconnects.',
+    {
+      default: 20,
+    },
+  ),
+  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  cacert: option(text, 'The path of the certificates to trust.'),
+  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  key: option(text, "The path of the client's private key."),
+};
+
+export type MqttBroker = SettingsOf<typeof connectionOptions>;
+
+export const readOptions = {
+  topic: option(
+    required(either(filterRule, distinct(filterRule, 'a list of different such topics'))),
+    'What to subscribe to. It may have wildcards, and may be a list.',
+    { yaml: 'topic' },
+  ),
+  ...streamSourceOptions,
+  id: { ...streamSourceOptions.id, defaultInWords: 'none, which a run with a store refuses' },
+  decode: option(callable, 'Makes a record of a message, and may be async.'),
+  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+    default: 'fail',
+  }),
+  retry: outageOption,
+};
+
+/** The options of `readMqtt`. */
+export interface ReadMqttOptions<T = MqttMessage> extends OptionsOf<typeof readOptions> {
+  readonly decode?: (message: MqttMessage) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
+  readonly onError?: OnError<MqttMessage>;
+}
+
+/** Whatever the type of the records. */
+export type AnyReadOptions = Omit<ReadMqttOptions<unknown>, 'id'> & Identified<never>;
+
+export type ReadSettings = SettingsOf<typeof readOptions, AnyReadOptions>;
+
+export const writeOptions = {
+  topic: option(required(either(topicRule, callable)), 'Where each record is published.'),
+  retain: option(flag, "The broker keeps each topic's last message for new subscribers.", {
+    default: false,
+    yaml: 'retain',
+  }),
+  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
+  properties: option(callable, "Gives a message's `userProperties` and others. It needs MQTT 5."),
+  retry: outageOption,
+};
+
+/** The options of `toMqtt`. */
+export interface ToMqttOptions<Batch> extends SinkOptions<Batch>, OptionsOf<typeof writeOptions> {
+  readonly topic: string | ((record: RecordOf<Batch>) => string);
+  readonly encode?: (record: RecordOf<Batch>) => string | Uint8Array;
+  readonly properties?: (record: RecordOf<Batch>) => MqttProperties | undefined;
+}
