@@ -1,2 +1,90 @@
+import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
+import { callable, either, flag, required, text, whole, type Rule } from '../../base/options.js';
+import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
+import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { IdOption } from '../../strategies/stores/format.js';
+import type { AmqpMessage, AmqpProperties } from './message.js';
+
 /** A connection of a job's project, by its keys there. */
-export const connectionOptions = {};
+export const connectionOptions = {
+  host: option(required(text), "The server's name or address."),
+  port: option(whole(1, 65_535), "The server's port.", {
+    defaultInWords: '5672, or 5671 with TLS',
+  }),
+  vhost: option(text, 'The virtual host.', { default: '/' }),
+  user: option(text, 'Goes with `password`.', { default: 'guest' }),
+  password: option(text, 'Goes with `user`.', { defaultInWords: '`guest`' }),
+  heartbeat: option(whole(1, 3600), 'In seconds. A connection that misses two is replaced.', {
+    default: 10,
+  }),
+  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  cacert: option(text, 'The path of the certificates to trust.'),
+  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  key: option(text, "The path of the client's private key."),
+};
+
+export type AmqpServer = SettingsOf<typeof connectionOptions>;
+
+/** The protocol has one byte for the length of a name, an id and most properties. */
+export const shortText: Rule<string> = {
+  takes: 'a string of up to 255 bytes',
+  accepts: (value) => typeof value === 'string' && Buffer.byteLength(value) <= 255,
+  shape: { type: 'string' },
+};
+
+export const nameRule: Rule<string> = {
+  ...shortText,
+  takes: 'a non-empty string of up to 255 bytes',
+  accepts: (value) => value !== '' && shortText.accepts(value),
+};
+
+export const readOptions = {
+  queue: option(required(nameRule), 'The queue to read, which must exist.', { yaml: 'queue' }),
+  ...streamSourceOptions,
+  decode: option(callable, 'Makes a record of a message, and may be async.'),
+  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+    default: 'fail',
+  }),
+  prefetch: option(whole(1, 65_535), 'The most messages that are unacknowledged at once.', {
+    defaultInWords: 'what suits the pace, up to 16 MiB',
+    yaml: 'prefetch',
+  }),
+  retry: outageOption,
+};
+
+/** The options of `readAmqp`. */
+export interface ReadAmqpOptions<T = AmqpMessage> extends OptionsOf<typeof readOptions> {
+  readonly decode?: (message: AmqpMessage) => T | PromiseLike<T>;
+  readonly id?: IdOption<NoInfer<T>>;
+  readonly onError?: OnError<AmqpMessage>;
+}
+
+/** Whatever the type of the records. */
+export type AnyReadOptions = Omit<ReadAmqpOptions<unknown>, 'id'> & Identified<never>;
+
+export type ReadSettings = SettingsOf<typeof readOptions, AnyReadOptions>;
+
+export const writeOptions = {
+  queue: option(nameRule, 'The queue that gets each record. Give this or `exchange`.', {
+    yaml: 'queue',
+  }),
+  exchange: option(shortText, 'The exchange that routes each record.', { yaml: 'exchange' }),
+  routingKey: option(either(shortText, callable), 'What `exchange` routes a record by.', {
+    defaultInWords: 'empty',
+  }),
+  messageId: option(callable, "Gives a message's id, by which a reader with a store knows it.", {
+    defaultInWords: 'a random one, which a retry keeps',
+  }),
+  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
+  properties: option(callable, "Gives a message's `headers` and other properties."),
+  retry: outageOption,
+};
+
+/** The options of `toAmqp`. */
+export interface ToAmqpOptions<Batch> extends SinkOptions<Batch>, OptionsOf<typeof writeOptions> {
+  readonly routingKey?: string | ((record: RecordOf<Batch>) => string);
+  readonly messageId?: (record: RecordOf<Batch>) => string | number | bigint;
+  readonly encode?: (record: RecordOf<Batch>) => string | Uint8Array;
+  readonly properties?: (record: RecordOf<Batch>) => AmqpProperties | undefined;
+}

@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
 import { inspect } from 'node:util';
+import { readAmqp, toAmqp } from 'rx-sluice/amqp';
 import { readEventHub } from 'rx-sluice/event-hubs';
 import { readJsonLines, readStdin } from 'rx-sluice/files';
+import { readMqtt, toMqtt } from 'rx-sluice/mqtt';
 import { readJetStream, toJetStream } from 'rx-sluice/nats';
 import { deadLetterStream, readRedisStream, toRedis, toRedisStream } from 'rx-sluice/redis';
 import { checkpointTable, deadLetterTable, readSql, toSql } from 'rx-sluice/sql';
@@ -9,6 +11,7 @@ import { expect, it, vi } from 'vitest';
 import { all } from '../../../support/files.js';
 
 const takingClients = {
+  ...{ readAmqp, toAmqp, readMqtt, toMqtt },
   ...{ readEventHub, readJetStream, toJetStream },
   ...{ deadLetterStream, readRedisStream, toRedis, toRedisStream },
   ...{ checkpointTable, deadLetterTable, readSql, toSql },
