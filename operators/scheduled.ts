@@ -19,7 +19,7 @@ import {
 } from '../lib/strategies/scheduler/settings.js';
 
 export interface ScheduledOptions<T> extends HandlerOptions<readonly T[]>, PipelineSettings {
-  /** The partition of the source that a record came from. Without it a batch is cut evenly. */
+  /** The partition of the source that a record came from. Without it a batch of `readKafka` is cut by its partitions, and any other evenly. */
   readonly partitionBy?: (record: T) => Key;
 }
 

@@ -1,5 +1,6 @@
 import type { Subscriber } from 'rxjs';
 import { Fifo } from '../../base/fifo.js';
+import type { Key } from '../../base/key.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
 import type { Held } from '../../kernel/flow/item.js';
@@ -10,6 +11,7 @@ import { splittable, type Slice } from '../../kernel/runs/record-receipts.js';
 import { Source, type SourceHooks } from '../../kernel/flow/source.js';
 import type { Knobs } from '../../kernel/meters/watched.js';
 import { OpenBatch, type BatchLimits } from '../../strategies/batching/open-batch.js';
+import { noteSourceParts } from '../../strategies/scheduler/source-parts.js';
 import { streamSourceOptions, type StreamSourceOptions } from './options.js';
 import { Outstanding } from './outstanding.js';
 import { Pace } from './pace.js';
@@ -20,6 +22,8 @@ export interface Delivery<T> {
   readonly records: readonly T[];
   /** Asked once its last record is in a batch. If so, that batch leaves without waiting for more. */
   readonly endsBatch?: () => boolean;
+  /** Names its partition for `scheduled`, which makes one part of each partition of a batch. */
+  readonly batchPart?: Key;
 }
 
 /** What a connector may add to the hooks of `pull`. */
@@ -32,6 +36,8 @@ export interface DeliveryHooks<D> extends SourceHooks<D>, CommitHooks<D> {
   /** Whether the record at this index has met `onError` already, and so is left out. */
   readonly isRejected?: (delivery: D, index: number) => boolean;
 }
+
+type PartSlice<T> = Slice<T> & { readonly partition: Key };
 
 const sizeOf = ({ records }: Delivery<unknown>): number => records.length;
 
@@ -50,7 +56,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
   readonly #weights: number[] = [];
   /** How much of the delivery is in batches already. */
   #offset = 0;
-  #open: OpenBatch<Slice<T>> | undefined;
+  #open: OpenBatch<PartSlice<T>> | undefined;
   #openSize = 0;
   #openRecords = 0;
   readonly #closed = new Fifo<Held<T[]>>();
@@ -86,6 +92,10 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
 
   position(partition: string): Promise<string | undefined> {
     return this.account?.position?.(partition) ?? Promise.resolve(undefined);
+  }
+
+  refresh(): Promise<void> {
+    return this.account?.refresh() ?? Promise.resolve();
   }
 
   get hasStore(): boolean {
@@ -164,7 +174,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
 
   #fill({ value: delivery, receipt }: Held<D>): void {
     const [records, { endsBatch }] = [this.#records, delivery];
-    if (this.#offset < records.length) this.#addSlice(receipt);
+    if (this.#offset < records.length) this.#addSlice(receipt, delivery.batchPart);
     if (this.#offset < records.length) return;
     if (endsBatch?.()) this.#open?.close();
     this.#offset = 0;
@@ -172,7 +182,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     receipt?.release();
   }
 
-  #addSlice(receipt: Receipt | undefined): void {
+  #addSlice(receipt: Receipt | undefined, partition: Key): void {
     if (!this.#open) this.#openSize = this.#pace.batchSize(this.#limits.size);
     const open = (this.#open ??= new OpenBatch(this.#limits, this.#onClosed));
     const offset = this.#offset;
@@ -183,17 +193,18 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const records = this.#records.slice(offset, this.#offset);
     this.#openRecords += records.length;
     open.add(
-      { records, offset, partitions: receipt?.partitions, onFinished: this.#onFinished },
+      { records, offset, partition, partitions: receipt?.partitions, onFinished: this.#onFinished },
       receipt?.claim(),
     );
     if (this.#openRecords === this.#openSize || open.weight >= MOST_BYTES) open.close();
   }
 
-  readonly #onClosed = (slices: Slice<T>[], whole?: Receipt): void => {
+  readonly #onClosed = (slices: PartSlice<T>[], whole?: Receipt): void => {
     // Array.prototype.flat is ten times slower, and concat(...slices) overflows the stack.
     const value = new Array<T>(this.#openRecords);
     let at = 0;
     for (const { records } of slices) for (const record of records) value[at++] = record;
+    if (slices[0]?.partition !== undefined) noteSourceParts(value, slices);
     const receipt = whole && slices.some(isSplit) ? splittable(value, slices, whole) : whole;
     this.#closed.push({ value, receipt });
     this.#pace.noteBatch(value.length);

@@ -27,6 +27,13 @@ export interface SourceContext {
   readonly hasStore: () => boolean;
   /** Once `read` is iterated: the position that the store has for a partition. Go on after it. */
   readonly position: (partition?: string) => Promise<string | undefined>;
+  /**
+   * Its partitions have changed, and none of its deliveries is under way. Await this before it asks for
+   * positions: the run commits, and forgets what it has cached of the store.
+   */
+  readonly refresh: () => Promise<void>;
+  /** Records wait in the queue of some stage of the run. */
+  readonly hasQueues: () => boolean;
   /** Throws if a store needs the user's `id` of this record and that fails, so that its message can be rejected. */
   readonly checkId: (record: unknown) => void;
   /** Tells the run's sinks the types of the records' fields, before the first record. */
@@ -78,6 +85,8 @@ export function connectorSource<D extends Delivery<unknown>>(
       isInner: () => source.isInner,
       hasStore: () => source.hasStore,
       position: (partition = '') => source.position(partition),
+      refresh: () => source.refresh(),
+      hasQueues: () => [...member.run.members].some(({ counters }) => counters.queued > 0),
       checkId(record) {
         if (source.hasStore) idOf?.(record);
       },

@@ -40,6 +40,13 @@ export interface CommitHooks<T> {
   /** Those that are read now, so that one holds the watermark before its first record. */
   readonly partitions?: () => Iterable<string>;
   /**
+   * For a source that processes share by its partitions: those of them all, or none until that is known.
+   * They can then share `aggregate` and `join` too. Call `context.refresh()` when either list changes.
+   */
+  readonly allPartitions?: () => Iterable<string>;
+  /** Whether a partition has had all that its system has. By default all have, while a read waits. */
+  readonly isCaughtUp?: (partition: string) => boolean;
+  /**
    * Whether older records are yet to come, such as those of a dead reader. They hold the watermark.
    * One counts until `read` has yielded it.
    */
@@ -74,6 +81,8 @@ export interface Account<T> {
   mayEnd(): boolean;
   /** What the last commit has stored for a partition. */
   position?(partition: string): Promise<string | undefined>;
+  /** Its partitions have changed hands. Resolves once nothing out of date is cached of the store. */
+  refresh(): Promise<void>;
   stop(): void;
 }
 

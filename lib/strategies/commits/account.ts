@@ -12,6 +12,8 @@ export interface Partition {
   /** The same in a later run. */
   readonly id: string;
   readonly account?: SourceAccount;
+  /** As its source calls it. */
+  readonly name?: string;
 }
 
 /** What an account needs of its run's commits. */
@@ -25,6 +27,8 @@ export interface Books {
   settled(): void;
   /** What was applied since the last commit is not whole, and has to be discarded. */
   spoil(): void;
+  /** Commits, and then forgets the cached keys, and the marks of this source. */
+  refresh(scope: string): Promise<void>;
 }
 
 /** What an account adds to one commit, and does once that is confirmed or has failed. */
@@ -86,6 +90,20 @@ export class SourceAccount implements Account<unknown> {
     const { partitions, partitionOf } = this.source.hooks;
     const names = partitions?.() ?? (partitionOf ? this.#partitions.keys() : ['']);
     return [...names].map((name) => this.#partition(name)[0]);
+  }
+
+  /** Those of every process, if processes share the source by its partitions. */
+  get allPartitions(): Partition[] | undefined {
+    const names = this.source.hooks.allPartitions?.();
+    return names && [...names].map((name) => this.#partition(name)[0]);
+  }
+
+  isCaughtUp({ name = '' }: Partition): boolean {
+    return this.source.hooks.isCaughtUp?.(name) ?? this.source.isCaughtUp;
+  }
+
+  refresh(): Promise<void> {
+    return this.books.refresh(this.scope);
   }
 
   hold(by: object, isHeld: boolean): void {
@@ -188,7 +206,7 @@ export class SourceAccount implements Account<unknown> {
   #partition(name: string): readonly [Partition] {
     let known = this.#partitions.get(name);
     if (!known)
-      this.#partitions.set(name, (known = [{ id: `${this.scope}/${name}`, account: this }]));
+      this.#partitions.set(name, (known = [{ id: `${this.scope}/${name}`, account: this, name }]));
     return known;
   }
 }

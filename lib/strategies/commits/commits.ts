@@ -20,6 +20,8 @@ export class Commits extends Cuts implements RunCommits<Member> {
   latest: Promise<void> = Promise.resolve();
   readonly #rollbacks = new Rollbacks(this.run, this.accounts, this.participants);
   readonly #whenDone: (() => void)[] = [];
+  /** Of the sources whose partitions have changed hands. */
+  readonly #staleScopes: string[] = [];
   readonly #whenPutOff = new Set<() => void>();
   /** What follows the latest commit, such as naming files. An abort does not stop it. */
   #following: Promise<unknown> | undefined;
@@ -92,6 +94,12 @@ export class Commits extends Cuts implements RunCommits<Member> {
     if (!this.ledger) return;
     this.#rollbacks.cause ??= 'given up';
     this.cutNow();
+  }
+
+  refresh(scope: string): Promise<void> {
+    if (!this.ledger) return Promise.resolve();
+    this.#staleScopes.push(scope);
+    return this.#settle();
   }
 
   finish(then: () => void): void {
@@ -186,14 +194,15 @@ export class Commits extends Cuts implements RunCommits<Member> {
   }
 
   async #commitOrRollBack(ledger: Ledger): Promise<void> {
-    const done = this.#whenDone.splice(0);
+    const [done, stale] = [this.#whenDone.splice(0), this.#staleScopes.splice(0)];
     try {
       if (this.#rollbacks.cause || !this.accounts.areWhole(this.participants.keepTime)) {
         const error = await this.#rollbacks.rollBack(ledger);
         if (error) this.failRun(error);
         this.endCut();
       } else {
-        await this.#commit(ledger);
+        await this.#commit(ledger, stale.length > 0);
+        if (stale.length > 0) await this.#forget(ledger, stale);
       }
     } catch (error) {
       if (error instanceof ConflictError) this.#rollbacks.cause = error;
@@ -209,7 +218,13 @@ export class Commits extends Cuts implements RunCommits<Member> {
     }
   }
 
-  async #commit(ledger: Ledger): Promise<void> {
+  async #forget(ledger: Ledger, scopes: readonly string[]): Promise<void> {
+    ledger.forget(scopes);
+    await Promise.all(this.participants.live.map(async (one) => one.refresh?.()));
+    this.endCut();
+  }
+
+  async #commit(ledger: Ledger, keepsCut: boolean): Promise<void> {
     const round = this.participants.round();
     if (this.participants.keepTime) await this.accounts.askForStragglers();
     // A drain leaves windows open, so the next run must not start over even if all was read.
@@ -217,7 +232,7 @@ export class Commits extends Cuts implements RunCommits<Member> {
     if (isLast) await ledger.marks.recall();
     const staged = await Promise.all(round.all.map(async (one) => one.prepare?.(isLast)));
     if (this.isAborted) return;
-    await this.#write(ledger, staged, isLast);
+    await this.#write(ledger, staged, { isLast, keepsCut });
     this.#lastAt = wallTime();
     this.#rollbacks.noteCommit();
     if (ledger.signal.aborted) return;
@@ -227,14 +242,18 @@ export class Commits extends Cuts implements RunCommits<Member> {
     round.end();
   }
 
-  /** The run goes on meanwhile. */
-  async #write(ledger: Ledger, staged: (Staged | undefined)[], isLast: boolean): Promise<void> {
+  /** The run goes on meanwhile, unless it `keepsCut`. */
+  async #write(
+    ledger: Ledger,
+    staged: (Staged | undefined)[],
+    { isLast, keepsCut }: { readonly isLast: boolean; readonly keepsCut: boolean },
+  ): Promise<void> {
     const statements = this.accounts.takeStatements();
     let isCommitted = false;
     try {
       const writing = ledger.commit(staged, statements, isLast);
       this.isWriting = true;
-      this.endCut();
+      if (!keepsCut) this.endCut();
       if (await writing) this.#count++;
       isCommitted = true;
     } finally {

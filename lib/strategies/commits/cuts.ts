@@ -56,6 +56,8 @@ export abstract class Cuts implements Books {
 
   abstract spoil(): void;
 
+  abstract refresh(scope: string): Promise<void>;
+
   admit(take: (receipt: Receipt) => void): void {
     if (this.isCutting || this.#deferred.size > 0) this.#deferred.push(take);
     else take(this.#pushedReceipt());

@@ -159,6 +159,12 @@ export class Ledger implements MarkKeeper {
     this.#isFull = false;
   }
 
+  /** Other processes have had partitions of these sources, and so the keys in them. */
+  forget(scopes: readonly string[]): void {
+    for (const shelf of this.#shelves.values()) if (!shelf.hasWork) shelf.clear();
+    this.marks.forget((name) => scopes.some((scope) => name.includes(`:${scope}/`)));
+  }
+
   retire(lastCommit: Promise<unknown>): void {
     const { client } = this.backend;
     const all = Promise.all([retiring.get(client), lastCommit]).then(() => undefined);

@@ -35,18 +35,30 @@ export class Marks {
     { lastsForRun = false }: { lastsForRun?: boolean | undefined } = {},
   ): Promise<Stored> {
     if (lastsForRun) this.#forRun.add(name);
+    return (await this.getAll([name]))[0];
+  }
+
+  async getAll(names: readonly string[]): Promise<Stored[]> {
     // A rollback meanwhile makes the answer useless.
     for (;;) {
       const marks = this.#marks;
-      const known = marks.get(name);
-      if (known) return known.text;
-      const key = shortKey(name);
-      const rows = await this.#keeper.ask((backend, signal) =>
-        backend.load(this.#shelf, [key], signal),
-      );
-      const text = rows.get(key)?.text;
-      if (!marks.has(name)) marks.set(name, { stored: text, text });
+      const unknown = names.filter((name) => !marks.has(name));
+      if (unknown.length === 0) return names.map((name) => marks.get(name)?.text);
+      const texts = await this.peekAll(unknown);
+      unknown.forEach((name, at) => {
+        if (!marks.has(name)) marks.set(name, { stored: texts[at], text: texts[at] });
+      });
     }
+  }
+
+  /** What the store has now, of marks that other processes write. */
+  async peekAll(names: readonly string[]): Promise<Stored[]> {
+    if (names.length === 0) return [];
+    const keys = names.map(shortKey);
+    const rows = await this.#keeper.ask((backend, signal) =>
+      backend.load(this.#shelf, keys, signal),
+    );
+    return keys.map((key) => rows.get(key)?.text);
   }
 
   /** For the next commit. Read the mark first, and again after a rollback. */
@@ -77,6 +89,11 @@ export class Marks {
       mark.stored = mark.text;
     }
     return changes.length > 0 ? this.#changesOf(changes) : undefined;
+  }
+
+  /** These are read from the store again when they are next wanted. */
+  forget(isStale: (name: string) => boolean): void {
+    for (const name of this.#marks.keys()) if (isStale(name)) this.#marks.delete(name);
   }
 
   /** Forgets what is not committed. */

@@ -31,6 +31,8 @@ export interface Participant extends CommitPart {
   readonly keepsTime?: boolean;
   /** Told of each source of the run. */
   meet?(account: SourceAccount): void;
+  /** A source's partitions have changed hands. All is committed, and sources wait for a promise. */
+  refresh?(): PromiseLike<unknown> | undefined;
   /** A cut or a commit is over. */
   wake?(): void;
 }

@@ -8,6 +8,7 @@ import { BatchAttempt } from './batch-attempt.js';
 import { cutEvenly, splitBy, type Part, type PartHandler } from './parts.js';
 import type { Pipeline } from './pipeline.js';
 import type { SharedSlots } from './slots.js';
+import { sourcePartitions } from './source-parts.js';
 
 const batchRule: Rule = { takes: 'batches (put batch() before it)', accepts: Array.isArray };
 
@@ -38,7 +39,10 @@ export class BatchWork<T, R> implements Admission {
     const { pipeline, partitionBy } = this.#settings;
     checkArgument(pipeline.name, 'the stage', batch, batchRule);
     this.#batch = batch;
-    this.#parts = partitionBy && splitBy(pipeline.name, batch, partitionBy);
+    const given = partitionBy ? undefined : sourcePartitions(batch);
+    if (given) this.#parts = splitBy(pipeline.name, batch, (_, at) => given[at]);
+    else
+      this.#parts = partitionBy && splitBy(pipeline.name, batch, (record) => partitionBy(record));
   }
 
   enter(retry: () => void): boolean {

@@ -5,7 +5,7 @@ import type { HandlerContext } from '../../kernel/lanes/handler.js';
 
 /** The second argument of `scheduled`'s handler. */
 export interface PartContext extends HandlerContext {
-  /** What `partitionBy` gave for the part's records, or else the part's number, from 0. */
+  /** What `partitionBy` gave for the part's records, or their Kafka partition, or else the part's number, from 0. */
   readonly partition: Key;
 }
 
@@ -37,11 +37,11 @@ export class Part<T, R> {
 export function splitBy<T, R>(
   owner: string,
   batch: readonly T[],
-  partitionBy: (record: T) => Key,
+  partitionBy: (record: T, index: number) => Key,
 ): Part<T, R>[] {
   const parts = new Map<Key, Part<T, R>>();
-  for (const record of batch) {
-    const partition = keyFrom(owner, partitionBy(record));
+  for (const [index, record] of batch.entries()) {
+    const partition = keyFrom(owner, partitionBy(record, index));
     const part = parts.get(partition);
     if (part) part.records.push(record);
     else parts.set(partition, new Part(partition, [record]));

@@ -9,13 +9,20 @@ const ENTRY_BYTES = 600;
 /** The cache has two generations of about this size, and what one commit adds. */
 const GENERATION_BYTES = 12 * 2 ** 20;
 
+/** A text may begin with `@` and the tag of its home. */
+const HOME_END = 13;
+
 class CachedEntry extends Entry {
   /** What the store has, once the commit that is under way is confirmed. */
   stored: Row | undefined;
   state: 'clean' | 'read' | 'changed' = 'clean';
 
+  home: string | undefined;
+
   constructor(key: string, row: Row | undefined) {
-    super(key, row?.text, row?.due, row?.expires);
+    const hasHome = row?.text.startsWith('@');
+    super(key, hasHome ? row?.text.slice(HOME_END) : row?.text, row?.due, row?.expires);
+    this.home = hasHome ? row?.text.slice(1, HOME_END) : undefined;
     this.stored = row;
   }
 }
@@ -25,6 +32,8 @@ const bytesOf = ({ key, text }: Entry): number => ENTRY_BYTES + key.length + (te
 /** A bounded cache of a store's keys, which knows what has been read and changed since the last cut. */
 export class StoredShelf implements Shelf {
   readonly isStored = true;
+  /** While this is set, what is put is noted as coming from the partition with this `tagOf`. */
+  home: string | undefined = undefined;
   readonly #store: StoreAccess;
   readonly #name: ShelfName;
   readonly #loader: Loader;
@@ -77,6 +86,11 @@ export class StoredShelf implements Shelf {
     return entry;
   }
 
+  /** For a key that is ready. No commit checks it, so another process may change it meanwhile. */
+  peek(key: string): Readonly<Pick<CachedEntry, 'exists' | 'home'>> {
+    return this.#young.get(key) as CachedEntry;
+  }
+
   /** For a key that no store can have yet. */
   create(key: string): CachedEntry {
     return new CachedEntry(key, undefined);
@@ -90,6 +104,7 @@ export class StoredShelf implements Shelf {
     this.#hasExpiry ||= expires !== undefined;
     this.#added += Number(text !== undefined) - Number(entry.exists);
     entry.state = 'changed';
+    entry.home = this.home ?? entry.home;
     entry.set(text, due, expires);
   }
 
@@ -148,9 +163,10 @@ export class StoredShelf implements Shelf {
 
   #changeOf(entry: CachedEntry): Change {
     const { key, stored, due, expires, state } = entry;
-    const text = entry.encode?.() ?? entry.text;
-    this.#youngBytes += (text?.length ?? 0) - (entry.text?.length ?? 0);
-    entry.set(text, due, expires);
+    const own = entry.encode?.() ?? entry.text;
+    const text = own === undefined || entry.home === undefined ? own : `@${entry.home}${own}`;
+    this.#youngBytes += (own?.length ?? 0) - (entry.text?.length ?? 0);
+    entry.set(own, due, expires);
     entry.state = 'clean';
     const isSame = text === stored?.text && due === stored?.due && expires === stored?.expires;
     const row = text === undefined ? null : { text, due, expires };

@@ -27,6 +27,13 @@ interface Track {
   seenAt: number;
 }
 
+/** A partition that another process reads, as of that one's last commit. */
+export interface Peer {
+  /** Its highest time in each input of the stage. */
+  readonly highs: readonly number[];
+  readonly isIdle: boolean;
+}
+
 /** How far an input has come. One that is idle holds nobody back. */
 export interface Reading {
   readonly time: number;
@@ -40,6 +47,11 @@ export const timedMembers = new WeakSet<Member>();
 export class InputClock {
   /** The input has completed. */
   hasEnded = false;
+  /** Set if the stage's keys are in a store, so that other processes' partitions hold it back too. */
+  peers: ReadonlyMap<string, Peer> | undefined;
+  /** The partitions that were idle at the last reading. */
+  readonly idle = new Set<string>();
+  readonly #index: number;
   readonly #inlet: Anchor;
   readonly #idleMs: number;
   readonly #openedAt = wallTime();
@@ -50,7 +62,9 @@ export class InputClock {
   readonly #mixed = new Map<Track, number>();
   #isOngoing = false;
 
-  constructor(inlet: Anchor, idleMs: number) {
+  /** `index` is its place among the inputs of its stage. */
+  constructor(inlet: Anchor, idleMs: number, index: number) {
+    this.#index = index;
     this.#inlet = inlet;
     this.#idleMs = idleMs;
   }
@@ -67,6 +81,13 @@ export class InputClock {
   get isFedByStages(): boolean {
     const feeders = [...this.#tracks.values()].flatMap(({ partition }) => partition ?? []);
     return feeders.length > 0 && feeders.every(({ stage }) => stage);
+  }
+
+  /** All that feeds it is shared between processes by its partitions. */
+  get isShared(): boolean {
+    const hasStages = [...this.#tracks.values()].some(({ partition }) => partition?.stage);
+    const accounts = [...this.#accounts];
+    return !hasStages && accounts.length > 0 && accounts.every((one) => one.allPartitions);
   }
 
   get accounts(): ReadonlySet<SourceAccount> {
@@ -113,16 +134,29 @@ export class InputClock {
   /** At a cut. Between cuts it says only what the next may give. */
   read(isAtCut: boolean): Reading {
     const now = wallTime();
-    const current = new Set<string>();
+    const [current, elsewhere] = [new Set<string>(), new Set<string>()];
+    let isUnassigned = false;
     for (const account of this.#accounts) {
+      const all = account.allPartitions;
+      isUnassigned ||= all?.length === 0;
+      if (this.peers) for (const { id } of all ?? []) elsewhere.add(id);
       for (const partition of account.partitions) {
         current.add(partition.id);
+        elsewhere.delete(partition.id);
         this.#trackOf(partition.id).partition = partition;
       }
       if (isComplete(account)) this.#accounts.delete(account);
     }
-    const isHeld = [...this.#accounts].some((one) => this.#isHeldBy(one, isAtCut));
+    const isHeld = isUnassigned || [...this.#accounts].some((one) => this.#isHeldBy(one, isAtCut));
     let [least, most, isKnown] = [Infinity, -Infinity, false];
+    this.idle.clear();
+    for (const id of elsewhere) {
+      const peer = this.peers?.get(id);
+      const time = peer?.highs[this.#index] ?? -Infinity;
+      isKnown = true;
+      most = Math.max(most, time);
+      if (!peer?.isIdle) least = Math.min(least, time);
+    }
     for (const [id, track] of this.#tracks) {
       const { partition } = track;
       if (track.isSeen) [track.isSeen, track.seenAt] = [false, now];
@@ -133,7 +167,8 @@ export class InputClock {
       const isRead = !partition.account || current.has(id);
       isKnown = true;
       most = Math.max(most, time);
-      if (isRead && !this.#isIdle(track, now)) least = Math.min(least, time);
+      if (isRead && this.#isIdle(track, now)) this.idle.add(id);
+      else if (isRead) least = Math.min(least, time);
     }
     if (isAtCut) this.#mixed.clear();
     if (isHeld) return { time: -Infinity, isIdle: false };
@@ -155,7 +190,7 @@ export class InputClock {
     if (this.#inlet.member.isDraining) return false;
     if (this.hasEnded && !this.isOngoing) return true;
     if (now - seenAt < this.#idleMs) return false;
-    return !account || account.state !== 'open' || account.source.isCaughtUp;
+    return !account || account.state !== 'open' || account.isCaughtUp(partition as Partition);
   }
 
   #seen(partition: StagePartition): Track {

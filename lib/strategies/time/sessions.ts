@@ -63,7 +63,8 @@ export class SessionWindows<T, K extends Key, S> extends TimeStage<
 
   get earliest(): number {
     let earliest = this.closedUpTo - this.#gapMs;
-    for (const span of this.#starts.keys()) earliest = Math.min(earliest, span * this.#gapMs);
+    for (const [span, count] of this.#starts)
+      if (count > 0) earliest = Math.min(earliest, span * this.#gapMs);
     return earliest;
   }
 
@@ -72,7 +73,8 @@ export class SessionWindows<T, K extends Key, S> extends TimeStage<
   }
 
   protected override set notes(notes: readonly (readonly [number, number])[]) {
-    this.#starts = new Map(notes);
+    this.#starts = new Map();
+    for (const [span, count] of notes) this.#count(span * this.#gapMs, count);
   }
 
   protected plan(record: T, inlet: Inlet<T>): TimedPlan {
@@ -172,7 +174,8 @@ export class SessionWindows<T, K extends Key, S> extends TimeStage<
   #count(time: number, by: number): void {
     const span = Math.floor(time / this.#gapMs);
     const count = (this.#starts.get(span) ?? 0) + by;
-    if (count > 0 && span < Infinity) this.#starts.set(span, count);
+    // A key may have been counted by the process that had its partition before.
+    if ((this.isShared ? count !== 0 : count > 0) && span < Infinity) this.#starts.set(span, count);
     else this.#starts.delete(span);
   }
 

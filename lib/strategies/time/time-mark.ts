@@ -9,6 +9,8 @@ export interface TimeMark {
   /** For each input, the highest time of each partition. */
   readonly highs: readonly (readonly (readonly [string, number])[])[];
   readonly notes: readonly (readonly [number, number])[];
+  /** In the mark of one partition: it holds no watermark back. */
+  readonly isIdle?: boolean;
 }
 
 interface StoredMark extends TimeMark {
@@ -30,30 +32,40 @@ export class StoredTime {
     private readonly shape: string,
   ) {}
 
+  /** The name of one partition's mark, where processes share the stage. */
+  nameOf(partitionId: string): string {
+    return `${this.name}@source:${partitionId}`;
+  }
+
   async load(): Promise<TimeMark> {
-    const { ledger, name, owner, shape } = this;
+    const { ledger, name, owner } = this;
     const text = await ledger.marks.get(name);
     if (text === undefined) return { highs: [], notes: [] };
-    const mark = this.#parse(text);
+    const mark = this.read(text);
+    if (mark.writer !== ledger.writer && ledger.owned.has(name)) {
+      throw new OptionError(
+        `${owner}: another process has taken it over. One watermark covers all its keys, so it runs in ` +
+          'one process at a time, unless all its records come from readKafka through no other aggregate or join.',
+      );
+    }
+    return mark;
+  }
+
+  read(text: string): StoredMark {
+    const [{ owner, shape }, mark] = [this, this.#parse(text)];
     if (mark.shape !== shape) {
       throw new OptionError(
         `${owner}: its stored state has ${mark.shape}, and it is now given ${shape}. ` +
           'Change that back, or give the stage a new name to start afresh.',
       );
     }
-    if (mark.writer !== ledger.writer && ledger.owned.has(name)) {
-      throw new OptionError(
-        `${owner}: another process has taken it over. One watermark covers all its keys, so it runs in ` +
-          'one process at a time. For several, give each its own partitions and its own name.',
-      );
-    }
-    this.#count = mark.count;
+    this.#count = Math.max(this.#count, mark.count);
     return mark;
   }
 
   /** Nothing deletes it. */
-  save(mark: TimeMark | undefined): void {
-    const { ledger, name, shape } = this;
+  save(mark: TimeMark | undefined, name = this.name): void {
+    const { ledger, shape } = this;
     const stored = mark && {
       version: 1,
       shape,

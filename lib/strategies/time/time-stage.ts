@@ -6,13 +6,16 @@ import type { Detail } from '../../kernel/meters/watched.js';
 import { Receipt } from '../../kernel/runs/receipt.js';
 import type { Member } from '../../kernel/runs/run.js';
 import type { SourceAccount } from '../commits/account.js';
+import type { Ledger } from '../commits/ledger.js';
 import { DueKeys } from '../state/due-keys.js';
 import { encodeState, randomText } from '../stores/format.js';
 import type { Entry } from '../stores/shelf.js';
+import type { StoredShelf } from '../stores/stored-shelf.js';
 import { TimeError, timeReader } from './event-time.js';
 import { InputClock, isOngoing, timedMembers, type TimedFeeder } from './input-clock.js';
 import { KeyedStage, type Plan } from './keyed-stage.js';
 import type { TimeOptions } from './options.js';
+import { SharedTime } from './shared-time.js';
 import { StoredTime, type TimeMark } from './time-mark.js';
 
 const ALL = Number.MAX_SAFE_INTEGER - 1;
@@ -49,6 +52,10 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   readonly #partitions: readonly [{ readonly id: string; readonly stage: TimedFeeder }];
   #due: DueKeys | undefined;
   #stored: StoredTime | undefined;
+  /** Set if other processes may run it too, each for its own partitions. */
+  #shared: SharedTime | undefined;
+  /** Which kinds of key the latest page of due ones has had. */
+  #page = { hasOwn: false, hasOthers: false };
   #phase: Phase = 'new';
   #closesAll = false;
   /** The phase and the watermark of the commit that is under way. */
@@ -90,7 +97,13 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   get hasWork(): boolean {
-    return this.#phase === 'working' && this.#nextWatermark(false) > this.watermark;
+    if (this.#phase !== 'working') return false;
+    const isBehind = this.#nextWatermark(false) > this.watermark;
+    return isBehind || this.#shared?.hasWork === true;
+  }
+
+  protected get isShared(): boolean {
+    return this.#shared !== undefined;
   }
 
   override detail(): Detail {
@@ -112,7 +125,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     if (phase === 'new' || phase === 'loading' || this.outlet.isStopped) return;
     if (phase === 'working' || phase === 'ending')
       this.watermark = Math.max(before, this.#nextWatermark(true));
-    if (this.#hasApplied || this.watermark > before) this.#save();
+    if (this.#hasApplied || this.watermark > before || this.#shared?.hasNews) this.#save();
     this.#prepared = { phase, watermark: this.watermark };
     this.reviewSides?.();
   }
@@ -121,18 +134,23 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     const [due, { phase, watermark }] = [this.#due, this.#prepared];
     if (!due || this.outlet.isStopped || this.#phase === 'loading' || this.#phase === 'done')
       return;
-    if (phase !== 'loading') this.#stored?.committed();
+    if (phase !== 'loading' && !this.#shared) this.#stored?.committed();
+    if (this.#shared) this.#shared.mayCloseMore = false;
     if (phase === 'ending') this.#phase = 'closing';
     if (phase === 'closed') this.#phase = 'done';
-    const upTo = this.#phase === 'closing' && this.#closesAll ? ALL : watermark;
+    const upTo = this.#phase === 'closing' && this.#closesAll ? ALL : this.#closable(watermark);
     const isNews = phase === 'ending' || due.isFull || upTo > Math.max(due.upTo, this.closedUpTo);
-    if (isNews && upTo > -Infinity && phase !== 'closed') due.ask(upTo);
+    if (isNews && upTo > -Infinity && phase !== 'closed') this.#askDue(upTo);
     this.wake();
   }
 
   rollBack(): Promise<void> | undefined {
     this.#hasApplied = false;
     return this.#stored && !this.outlet.isStopped ? this.#load(this.#stored) : undefined;
+  }
+
+  refresh(): Promise<void> | undefined {
+    return this.rollBack();
   }
 
   /** Called at each cut, when an input ends, and now and then. */
@@ -149,7 +167,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   protected addInput(inlet: Inlet<T>): void {
     const { idleMs = 60_000 } = this.#options;
-    this.clocks.set(inlet, new InputClock(inlet, idleMs ?? Infinity));
+    this.clocks.set(inlet, new InputClock(inlet, idleMs ?? Infinity, this.clocks.size));
   }
 
   protected completeInput(inlet: Inlet<T>): void {
@@ -169,8 +187,10 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   protected apply(value: T, plan: P): void {
+    const partitions = this.receipt?.partitions ?? NO_PARTITIONS;
+    this.#shared?.noteHome(partitions);
     const isInTime = this.applyInTime(value, plan);
-    plan.clock.note(this.receipt?.partitions ?? NO_PARTITIONS, plan.time);
+    plan.clock.note(partitions, plan.time);
     this.#hasApplied = true;
     if (!isInTime) this.#takeLate(value, plan.time);
   }
@@ -206,14 +226,32 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     super.cancel();
   }
 
+  #closable(watermark: number): number {
+    return Math.min(watermark, this.#shared?.limit ?? Infinity);
+  }
+
+  #askDue(upTo: number): void {
+    this.#page = { hasOwn: false, hasOthers: false };
+    this.#due?.ask(upTo);
+  }
+
+  /** A page that is full of other processes' keys is for them to clear. */
+  get #hasMoreDue(): boolean {
+    return this.#due?.isFull === true && (this.#page.hasOwn || !this.#page.hasOthers);
+  }
+
   #open(): void {
     this.#phase = 'working';
     this.#due = new DueKeys(this.shelf, this.wake.bind(this));
     const { graceMs, idleMs = 60_000 } = this.#options;
     if (this.outlet.isStopped) return;
     if (graceMs !== undefined) {
+      const wakeIfDue = (): void => {
+        if (!this.outlet.isStopped && this.hasWork) this.commits?.wake();
+      };
       const look = (): void => {
-        if (this.hasWork) this.commits?.wake();
+        wakeIfDue();
+        this.#shared?.poll(this.#due?.isFull === true).then(wakeIfDue, this.#failRun);
         this.reviewSides?.();
       };
       this.#ticks = every(Math.min(1000, Math.ceil((idleMs ?? Infinity) / 2)), look, {
@@ -234,10 +272,21 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     this.#due?.clear();
     try {
       await after;
-      const { watermark = -Infinity, highs, notes } = await stored.load();
+      const [clocks, alone] = [[...this.clocks.values()], await stored.load()];
+      const shared = new SharedTime(
+        this.ledger as Ledger,
+        stored,
+        clocks,
+        this.shelf as StoredShelf,
+      );
+      const ofPartitions = await shared.load();
       if (this.outlet.isStopped || turn !== this.#loads) return;
-      [...this.clocks.values()].forEach((clock, at) => {
+      this.#shared = clocks.every(({ isShared }) => isShared) ? shared : undefined;
+      const { highs, notes } = this.#shared ? ofPartitions : alone;
+      const watermark = Math.max(alone.watermark ?? -Infinity, ofPartitions.watermark ?? -Infinity);
+      clocks.forEach((clock, at) => {
         clock.restore(highs[at] ?? []);
+        clock.peers = this.#shared?.peers ?? new Map();
       });
       this.watermark = watermark;
       this.notes = notes;
@@ -246,17 +295,22 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       // So a process that had it until now learns that it has it no more.
       this.#save();
       this.commits?.wake();
-      if (watermark > -Infinity) this.#due?.ask(watermark);
+      // A shared stage closes nothing before its partitions' marks are stored.
+      if (watermark > -Infinity && !this.#shared) this.#askDue(watermark);
       this.wake();
     } catch (error) {
-      if (!this.outlet.isStopped) this.member.run.fail(error);
+      this.#failRun(error);
     }
   }
+
+  readonly #failRun = (error: unknown): void => {
+    if (!this.outlet.isStopped) this.member.run.fail(error);
+  };
 
   #save(): void {
     this.#hasApplied = false;
     const watermark = this.watermark > -Infinity ? this.watermark : undefined;
-    this.#stored?.save({
+    (this.#shared ?? this.#stored)?.save({
       watermark,
       notes: this.notes,
       highs: [...this.clocks.values()].map(({ highs }) => highs),
@@ -289,7 +343,13 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     const [due, commits] = [this.#due as DueKeys, this.commits];
     if (due.upTo === -Infinity || (commits?.isCutting && this.member.drains)) return false;
     const key = due.take();
+    if (key !== undefined && this.#shared?.isOthers(key)) {
+      this.#page.hasOthers = true;
+      return true;
+    }
     if (key !== undefined) {
+      this.#page.hasOwn = true;
+      this.#shared?.noteHome(undefined);
       const receipt = (this.receipt = commits?.receipt(
         this.#partitions,
         this.ledger !== undefined,
@@ -304,16 +364,16 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     }
     if (!due.isThrough) return false;
     // Or records would open windows faster than a page for each commit closes them.
-    this.#holdSources(due.isFull && this.ledger !== undefined);
-    if (!due.isFull) {
-      if (due.upTo < ALL && due.upTo > this.closedUpTo) {
+    this.#holdSources(this.#hasMoreDue && this.ledger !== undefined);
+    if (!this.#hasMoreDue) {
+      if (due.upTo < ALL && due.upTo > this.closedUpTo && !this.#page.hasOthers) {
         this.closedUpTo = due.upTo;
         commits?.wake();
       }
     } else if (this.ledger) {
       if (!this.#awaitsPage) commits?.cutNow();
     } else {
-      due.ask(due.upTo);
+      this.#askDue(due.upTo);
       return true;
     }
     return false;
@@ -337,10 +397,10 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       this.#closesAll = !this.ledger || !(this.member.isDraining || this.isOngoing);
       this.#phase = this.ledger ? 'ending' : 'closing';
       if (this.ledger) this.commits?.cutNow();
-      else due.ask(ALL);
+      else this.#askDue(ALL);
       return !this.ledger;
     }
-    if (this.#phase !== 'closing' || !due.isThrough || due.isFull) return false;
+    if (this.#phase !== 'closing' || !due.isThrough || this.#hasMoreDue) return false;
     this.#hasApplied &&= !this.#closesAll;
     // The next run of a complete input has a time of its own.
     if (this.#closesAll) this.#stored?.save(undefined);
