@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { machine } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -34,6 +34,17 @@ const PACKAGES = {
   'node-24': { conda: 'nodejs=24', file: 'node' },
 };
 
+/** Java programs, by the artifacts of Maven Central that each needs. */
+const KAFKA = '4.1.0';
+const JARS = {
+  kafka: [
+    `org.apache.kafka:kafka_2.13:${KAFKA}`,
+    `org.apache.kafka:kafka-tools:${KAFKA}`,
+    'org.slf4j:slf4j-simple:1.7.36',
+  ],
+  'kafka-streams': [`org.apache.kafka:kafka-streams:${KAFKA}`, 'org.slf4j:slf4j-simple:1.7.36'],
+};
+
 const folderOf = (name) => join(HOME, PACKAGES[name].folder ?? name);
 const entriesOf = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : []);
 const PATH = process.env.PATH.split(delimiter);
@@ -60,6 +71,7 @@ function findProgram(name) {
 
 /** Finds a program, or installs it under `.programs`, or says what to install. */
 export async function program(name) {
+  if (JARS[name]) return javaProgram(name);
   const { conda, debian, file } = PACKAGES[name];
   const installers = [
     conda && isOnPath('micromamba') && ((draft) => fromCondaForge(conda, draft, folderOf(name))),
@@ -82,6 +94,41 @@ export async function program(name) {
       '\n',
     ),
   );
+}
+
+/** Gives `java`, with the program's jars as its CLASSPATH. */
+async function javaProgram(name) {
+  const folder = join(HOME, `${name}-${KAFKA}`);
+  const missing = ['java', ...(existsSync(folder) ? [] : ['mvn'])].filter((one) => !isOnPath(one));
+  if (missing.length > 0) {
+    throw new Error(
+      `This test runs ${name}, and needs ${missing.join(' and ')} on the PATH: Java 17 or later, and Maven ` +
+        "to install it (Debian's packages are default-jdk-headless and maven). `npm test` needs only Node.",
+    );
+  }
+  await makeOnce(folder, (draft) => fromMaven(JARS[name], draft), join(HOME, 'maven.lock'));
+  return { path: 'java', env: { ...process.env, CLASSPATH: join(folder, 'jars', '*') } };
+}
+
+async function fromMaven(artifacts, draft) {
+  console.error(`Installing ${artifacts[0]} from Maven Central`);
+  const named = (artifact) => {
+    const [group, id, version] = artifact.split(':');
+    return `<groupId>${group}</groupId><artifactId>${id}</artifactId><version>${version}</version>`;
+  };
+  const needs = artifacts.map((one) => `<dependency>${named(one)}</dependency>`).join('');
+  const project = `<modelVersion>4.0.0</modelVersion>${named('tests:tests:1')}<dependencies>${needs}</dependencies>`;
+  mkdirSync(draft);
+  writeFileSync(join(draft, 'pom.xml'), `<project>${project}</project>`);
+  const args = [
+    '--batch-mode',
+    '--quiet',
+    'dependency:copy-dependencies',
+    '-DoutputDirectory=jars',
+  ];
+  await exec('mvn', args, { cwd: draft }).catch((error) => {
+    throw new Error(`Maven could not install ${artifacts[0]}:\n${error.stdout}`, { cause: error });
+  });
 }
 
 async function fromCondaForge(spec, draft, target) {
