@@ -21,6 +21,7 @@ export function readCsv<T, Column extends string = string>(
 ): Observable<T[]>;
 export function readCsv<T, Column extends string = string>(
   input: FileInput,
+  // eslint-disable-next-line @typescript-eslint/unified-signatures -- a union would leave the row untyped.
   options: Omit<NullPadding<Column>, 'decode'> & Decoded<Record<Column, string | null>, T>,
 ): Observable<T[]>;
 export function readCsv<Column extends string = string>(

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { iterate, pull, run, sequential, unbatch } from 'rx-sluice';
-import { deadLetterFile, parseJson, readJsonLines } from 'rx-sluice/files';
+import { pull, run, sequential, sink, unbatch } from 'rx-sluice';
+import { deadLetterFile, readDeadLetters } from 'rx-sluice/files';
 
 const folder = mkdtempSync(join(tmpdir(), 'letters-'));
 const path = join(folder, 'rejected.jsonl');
@@ -14,11 +14,19 @@ await run(
   ),
 );
 
-type Letter = { stage: string; errorMessage: string; value: string };
-for await (const letter of iterate(readJsonLines<Letter>(path).pipe(unbatch()))) {
-  console.log(`${letter.stage}: ${letter.errorMessage}`, parseJson(letter.value));
-}
+const mended = readDeadLetters(path, {
+  stage: 'toCents',
+  checkpoint: `${path}.sent`,
+  decode: ({ value }) => ({ price: (value as { price: string }).price.replace('free', '0') }),
+});
+await run(
+  mended.pipe(
+    unbatch(),
+    sequential(toCents),
+    sink((cents) => console.log(cents)),
+  ),
+);
 rmSync(folder, { recursive: true });
 
 // Prints:
-// toCents: Cannot convert free to a BigInt { price: 'free' }
+// 0n

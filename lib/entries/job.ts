@@ -17,6 +17,8 @@ export type { Path } from '../config/documents/tree.js';
 export type { Log, LogLevel } from '../base/log.js';
 export type { PreviewOptions, StepPreview } from '../apps/job/run/preview.js';
 export type { JobProgress, JobRun, JobRunOptions } from '../apps/job/run/start-job.js';
+export type { JobReplay, ReplayOptions, ReplayOutcome } from '../apps/job/replay/options.js';
+export type { KeptLetter } from '../io/folders/letters.js';
 export type { StepCapacityOptions } from '../apps/job/run/step-capacity.js';
 export type { JobOutcome } from '../apps/job/run/verdict.js';
 export type { StepCounts } from '../apps/job/run/tally.js';

@@ -2,8 +2,8 @@
 export { loadJob, type Job } from './job.js';
 export { JobFileError, type Mistake } from './loading/job-file-error.js';
 export { readJob } from './loading/read-job.js';
+export { STORE_FOLDER } from './model/context.js';
 export { DEAD_LETTER_FOLDER } from './run/letter-file.js';
-export { STORE_FOLDER } from './run/store-place.js';
 export { type StepPreview } from './run/preview.js';
 export { checkSideBySide } from './run/plan.js';
 export { type JobProgress, type JobRun, type JobRunOptions } from './run/start-job.js';

@@ -5,6 +5,7 @@ import { schedulerRule } from '../../strategies/scheduler/settings.js';
 import { sweepRules, type Capacity } from '../capacity/index.js';
 import { readJob } from './loading/read-job.js';
 import type { Block } from './model/block.js';
+import { replayRules, type JobReplay, type ReplayOptions } from './replay/options.js';
 import { asksForScheduler } from './run/conflicts.js';
 import { JobPlan } from './run/plan.js';
 import { previewJob, type PreviewOptions, type StepPreview } from './run/preview.js';
@@ -30,6 +31,8 @@ export interface Job {
   readonly asksForScheduler: boolean;
   /** Resolves once every block has connected and reading has begun. */
   start(options?: JobRunOptions): Promise<JobRun>;
+  /** Sends its dead letters again, each into the step that rejected it. Those that fail again are kept. */
+  replay(options?: ReplayOptions): Promise<JobReplay>;
   /** The first records after the input and each step. Nothing is written or acknowledged. */
   preview(options?: PreviewOptions): Promise<StepPreview[]>;
   /** Sweeps the concurrency of a step, by its `id` or what it `uses`. Nothing is acknowledged. */
@@ -75,6 +78,11 @@ export async function loadJob(nameOrPath: string, options: LoadJobOptions = {}):
         await plan.close();
         throw error;
       });
+    },
+
+    async replay(replayOptions = {}) {
+      checkOptions('job.replay', replayOptions, replayRules);
+      return (await import('./replay/replay.js')).replayJob(definition, log, replayOptions);
     },
 
     async preview(previewOptions = {}) {

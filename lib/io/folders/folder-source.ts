@@ -24,8 +24,8 @@ export function folderSource<T>(
 ): Observable<T[]> {
   const origin = locationOf(kind, pattern);
   const { checkpoint, follow, flushMs = follow ? undefined : null } = settings;
-  const file = isPath(checkpoint) ? checkpointFile(checkpoint) : undefined;
-  const store = isPath(checkpoint) ? file : checkpoint;
+  const store = isPath(checkpoint) ? checkpointFile(checkpoint) : checkpoint;
+  const { path } = (store ?? {}) as { path?: string };
 
   return connectorSource<FileDelivery>(kind, { ...settings, flushMs }, (context) => {
     let reading: FolderRead | undefined;
@@ -37,13 +37,9 @@ export function folderSource<T>(
         const resumes = context.hasStore() && settings.id === undefined;
         const progress =
           store || follow || resumes
-            ? await Progress.open(
-                file?.path ?? context.name,
-                store,
-                resumes ? positionOf : undefined,
-              )
+            ? await Progress.open(path ?? context.name, store, resumes ? positionOf : undefined)
             : undefined;
-        const lookout = new Lookout(location, settings, signal, file?.path);
+        const lookout = new Lookout(location, settings, signal, path);
         reading = new FolderRead({
           location,
           settings,

@@ -1,7 +1,6 @@
 import { optionName, type SettingsOf } from '../../base/description.js';
 import { isObject } from '../../base/options.js';
 import { decodeParquet } from '../codecs/parquet/codec.js';
-import type { CsvSettings } from '../codecs/csv/options.js';
 import { csvFormat, jsonLinesFormat, ownFormat } from '../files/formats.js';
 import { FileError } from '../locations/file-error.js';
 import type { FormatOf } from './folder-read.js';
@@ -43,7 +42,7 @@ export const formatsOf =
     }
     if (format === 'csv') {
       const { delimiter = suffix === 'tsv' ? '\t' : undefined } = settings;
-      return csvFormat({ ...settings, delimiter, decode } as CsvSettings);
+      return csvFormat({ ...settings, delimiter, decode });
     }
     const { splitArrays = suffix === 'json' } = settings;
     return jsonLinesFormat({

@@ -74,7 +74,10 @@ async function walk(
   const [glob = '*', ...below] = globs;
   const enter = async (name: string): Promise<unknown> =>
     below.length > 0 ? walk(`${folder}${name}/`, below, found, signal) : found.add(folder + name);
-  if (!hasWildcard(glob)) return void (await enter(glob));
+  if (!hasWildcard(glob)) {
+    await enter(glob);
+    return;
+  }
   const entries = await unlessGone(folder, readdir(folder || '.', { withFileTypes: true }));
   const isWanted = ({ name }: Dirent): boolean => !isPassedOver(name, glob);
   if (glob !== ANY_DEPTH) {

@@ -56,9 +56,9 @@ export class Progress {
     this.#committed = hasPosition ? start.copy() : undefined;
     if (!store) return;
     const saved = start.copy();
-    this.#checkpoint = new Checkpoint(async ([step, count]) =>
-      store.save(saved.advanceTo(step, count).text),
-    );
+    this.#checkpoint = new Checkpoint(async ([step, count]) => {
+      await store.save(saved.advanceTo(step, count).text);
+    });
   }
 
   /**

@@ -5,6 +5,7 @@ import { init } from './init.js';
 import { validate } from './load-jobs.js';
 import { MONITOR_TOKEN } from './monitoring.js';
 import { preview } from './preview.js';
+import { replay } from './replay.js';
 import { run } from './run.js';
 import { addPool, slots } from './scheduling.js';
 import { tune } from './tune.js';
@@ -38,6 +39,11 @@ export function addJobCommands(add: AddCommand): void {
       '--monitor-host <host>',
       `the address of both; any but loopback needs ${MONITOR_TOKEN}`,
     );
+
+  add('replay', "send a job's dead letters again, each into the step that rejected it", replay)
+    .argument(...JOB)
+    .argument('[file...]', "files of dead letters; by default, all the job's own")
+    .option(...DIR);
 
   add('validate', 'list every mistake in jobs, without running them', validate)
     .argument('[job...]', "names or paths; by default, all the project's jobs")

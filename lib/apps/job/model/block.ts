@@ -2,6 +2,7 @@ import type { MonoTypeOperatorFunction, Observable } from 'rxjs';
 import type { ZodType } from 'zod';
 import { Rejection, type JobRecord } from '../../../config/records/record.js';
 import type { SinkOptions } from '../../../io/connector/sink.js';
+import type { KeptLetter } from '../../../io/folders/letters.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { RunStore } from '../../../kernel/flow/start.js';
 import type { BlockContext } from './context.js';
@@ -42,6 +43,12 @@ export interface SourcePlan extends BlockPlan {
   readonly progress?: () => number | undefined;
   /** The names that it has taken from its first line, in a format where any line passes for that. */
   readonly header?: () => readonly string[];
+  /** For a reader of many files: whether it would find the one that a writer's options name. */
+  readonly finds?: (target: { readonly file: string; readonly connection?: string }) => boolean;
+  /** The path of the file in which it remembers what is finished. */
+  readonly checkpointFile?: string;
+  /** For a replay: the records in a letter of its own, which may have been mended. It throws if that is still bad. */
+  readonly recordsIn?: (letter: KeptLetter) => Promise<JobRecord[]>;
 }
 
 /** The part of a step that remembers records. A job with such a step has a store. */

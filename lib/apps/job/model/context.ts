@@ -5,6 +5,9 @@ import type { ConnectionSettings } from '../connections/schema.js';
 
 type ConnectionOf<Type> = Extract<ConnectionSettings, { type: Type }>;
 
+/** Within the project, for what a job remembers between runs. */
+export const STORE_FOLDER = '.sluice';
+
 /** What a block knows of its job. It is plain data, so that it can go to a worker. */
 export interface JobFacts {
   /** As in `a.b` for `jobs/a/b.dy.yaml`. */

@@ -1,7 +1,8 @@
 // Options that are each valid, but cannot work together.
 import { builtInBlocks } from '../blocks/index.js';
-import type { TransformPlan, WriterPlan } from '../model/block.js';
+import type { SourcePlan, TransformPlan, WriterPlan } from '../model/block.js';
 import type { JobDefinition, StepUse } from '../model/definition.js';
+import type { Labelled } from './planned.js';
 
 export function checkStep(
   job: JobDefinition,
@@ -52,6 +53,17 @@ export function checkStep(
     'In lockstep there is one record at a time, so a buffer would never fill.',
   );
   if (job.options.mode === 'lockstep' || asksForScheduler(job)) checkTurnTaking(job, use, plan);
+}
+
+/** A glob that matches a job's output would make its next look read that too. */
+export function checkOwnOutput(job: JobDefinition, { label, plan }: Labelled<SourcePlan>): void {
+  for (const use of [...job.steps, job.deadLetter]) {
+    const { file, connection } = (use?.options ?? {}) as { file?: unknown; connection?: string };
+    if (use?.block.kind !== 'writer' || typeof file !== 'string') continue;
+    if (!plan.finds?.({ file, connection })) continue;
+    const problem = `${label} would read this file too. Write to another folder.`;
+    throw job.errorAt([...use.path, 'with', 'file'], problem);
+  }
 }
 
 export const asksForScheduler = ({ options }: JobDefinition): boolean =>

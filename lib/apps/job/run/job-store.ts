@@ -7,9 +7,7 @@ import type { SourceAccount } from '../../../strategies/commits/account.js';
 import { Commits } from '../../../strategies/commits/commits.js';
 import type { Ledger } from '../../../strategies/commits/ledger.js';
 import type { Participant } from '../../../strategies/commits/participant.js';
-import type { Backend, ShelfName } from '../../../strategies/stores/backend.js';
 import { randomText, shortKey } from '../../../strategies/stores/format.js';
-import { settingsOfStore } from '../../../strategies/stores/store.js';
 import type { JobPlan } from './plan.js';
 import type { Rejections } from './rejections.js';
 import type { Batches } from './step-parts.js';
@@ -24,7 +22,7 @@ import {
   type Journal,
   type Shapes,
 } from './store-journal.js';
-import { digest, optionsOf, storeNameOf, type Stores } from './store-place.js';
+import { digest, optionsOf, shelfOf, storesOf, type Stores } from './store-place.js';
 
 const NOT_ALONE = 'Another run of this job has used its store meanwhile. Run one at a time.';
 
@@ -54,11 +52,10 @@ export class JobStore implements Participant {
     const last = tallies.steps.at(-1);
     if (last) last.tally.afterReject = () => this.#noteRefusal();
     const { definition, input } = job;
-    const name = `job.${storeNameOf(definition)}`;
     // A workflow may run one job for several files at once.
     const variant = input.plan.resumes ? undefined : definition.variant;
-    this.home = stores(variant === undefined ? name : `${name}~${digest(variant)}`);
-    this.lasting = stores(`${name}~seen`);
+    const own = storesOf(definition, stores, variant === undefined ? undefined : digest(variant));
+    [this.home, this.lasting] = [own.home, own.lasting];
   }
 
   /** Of this run and those that it resumes. */
@@ -258,21 +255,14 @@ export class JobStore implements Participant {
 
   async #loadMarks(signal: AbortSignal): Promise<(name: string) => string | undefined> {
     const keys = Object.values(MARKS).map(shortKey);
-    const rows = await this.#backend.load(this.#shelfOf(this.home, 'marks'), keys, signal);
+    const { backend, shelf } = shelfOf(this.home, 'marks');
+    const rows = await backend.load(shelf, keys, signal);
     return (name) => rows.get(shortKey(name))?.text;
   }
 
-  get #backend(): Backend {
-    return settingsOfStore(this.home).backend as Backend;
-  }
-
-  #shelfOf(store: RunStore, part: string): ShelfName {
-    const { name, table } = settingsOfStore(store);
-    return { kind: 'entries', name, table, part };
-  }
-
   #clear(store: RunStore, signal: AbortSignal, part = ''): Promise<void> {
-    return this.#backend.clear(this.#shelfOf(store, part), signal);
+    const { backend, shelf } = shelfOf(store, part);
+    return backend.clear(shelf, signal);
   }
 }
 

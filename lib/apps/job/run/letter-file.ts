@@ -1,5 +1,5 @@
-import { appendFileSync } from 'node:fs';
-import { mkdir, open, type FileHandle } from 'node:fs/promises';
+import { appendFileSync, existsSync } from 'node:fs';
+import { mkdir, open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { letterInFile } from '../../../io/connector/dead-letter.js';
 import { cannotWrite } from '../../../io/locations/file-error.js';
@@ -9,10 +9,13 @@ import type { JobFacts } from '../model/context.js';
 
 export const DEAD_LETTER_FOLDER = 'dead-letters';
 
-/** One run's own file of dead letters. The first letter makes it, and nothing else writes to it. */
+/** One run's own file of dead letters. The first letter makes it. It is not held open, so that a replay can take it away. */
 export class LetterFile {
   readonly path: string;
-  #handle: Promise<FileHandle> | undefined;
+  #folder: Promise<unknown> | undefined;
+  #hasNews = false;
+  #syncing: Promise<unknown> | undefined;
+  #isNew = false;
   #isClosed = false;
 
   constructor({ dir, name }: JobFacts) {
@@ -23,34 +26,46 @@ export class LetterFile {
 
   async add(letter: DeadLetter<unknown>): Promise<void> {
     if (this.#isClosed) this.#fail(new Error('the job has ended'));
-    await (this.#handle ??= this.#create())
-      .then(({ fd }) => {
+    await (this.#folder ??= mkdir(dirname(this.path), { recursive: true }))
+      .then(() => {
+        this.#isNew ||= !existsSync(this.path);
         // In one turn, so that the lines of concurrent steps cannot cut into each other.
-        appendFileSync(fd, `${JSON.stringify(letterInFile(letter))}\n`);
+        appendFileSync(this.path, `${JSON.stringify(letterInFile(letter))}\n`);
+        this.#hasNews = true;
       })
       .catch(this.#fail);
   }
 
   /** Resolves once the letters so far would outlast a power cut. */
   async sync(): Promise<void> {
-    await this.#handle?.then((handle) => handle.datasync()).catch(this.#fail);
+    if (this.#hasNews) {
+      const folder = dirname(this.path);
+      const folders = this.#isNew ? [folder, dirname(folder), dirname(dirname(folder))] : [];
+      this.#hasNews = this.#isNew = false;
+      this.#syncing = Promise.all([
+        this.#syncing,
+        syncUnlessTaken(this.path),
+        ...folders.map((path) => syncToDisk(path, { isFolder: true })),
+      ]).then(() => undefined);
+    }
+    await this.#syncing?.catch(this.#fail);
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.#isClosed = true;
-    await this.#handle?.then((handle) => handle.close()).catch(() => undefined);
-  }
-
-  async #create(): Promise<FileHandle> {
-    const folder = dirname(this.path);
-    await mkdir(folder, { recursive: true });
-    const handle = await open(this.path, 'ax');
-    const folders = [folder, dirname(folder), dirname(dirname(folder))];
-    await Promise.all(folders.map((path) => syncToDisk(path, { isFolder: true })));
-    return handle;
   }
 
   readonly #fail = (error: unknown): never => {
     throw cannotWrite(this.path, error);
   };
+}
+
+/** A replay that takes the file syncs it. */
+async function syncUnlessTaken(path: string): Promise<void> {
+  try {
+    const handle = await open(path, 'r+');
+    await handle.datasync().finally(() => handle.close());
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
 }

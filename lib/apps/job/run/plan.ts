@@ -12,8 +12,24 @@ import { StepError } from '../model/errors.js';
 import { checkStore, checkTurnsWithStore } from './store-conflicts.js';
 import { placeOf, type StorePlace } from './store-place.js';
 import { blockContext, JobResources } from './block-context.js';
-import { asksForScheduler, checkStep } from './conflicts.js';
+import { asksForScheduler, checkOwnOutput, checkStep } from './conflicts.js';
 import type { Labelled, PlannedStep } from './planned.js';
+
+/** Those of the input, of each step and of `dead_letter`. A second of one name gets `#2`. */
+export function labelsOf({ input, steps }: JobDefinition): string[] {
+  const labels = new Set<string>();
+  const names = [
+    input.block.name,
+    ...steps.map(({ step, block }) => step.id ?? block.name),
+    'dead_letter',
+  ];
+  for (const name of names) {
+    let label = name;
+    for (let nth = 2; labels.has(label); nth++) label = `${name}#${nth}`;
+    labels.add(label);
+  }
+  return [...labels];
+}
 
 /** A job's blocks, made ready for one run. */
 export class JobPlan {
@@ -25,12 +41,13 @@ export class JobPlan {
   run: Pick<Run, 'isEndless' | 'fail'> | undefined;
   /** Set if the job has a store. */
   storePlace: StorePlace | undefined;
-  readonly #labels = new Set<string>();
 
   private constructor(
     readonly definition: JobDefinition,
     readonly log: Log,
     private readonly resources: JobResources,
+    /** For a replay, which has its own input and keeps its own letters: the index of its first step. */
+    private readonly replayFrom?: number,
   ) {}
 
   static async of(
@@ -39,12 +56,20 @@ export class JobPlan {
     log: Log,
     resources = new JobResources(),
   ): Promise<JobPlan> {
-    const job = new JobPlan(definition, log, resources);
+    return new JobPlan(definition, log, resources).#ready(purpose);
+  }
+
+  /** It has a store, and its writers add to what earlier runs wrote. */
+  static forReplay(definition: JobDefinition, from: number, log: Log): Promise<JobPlan> {
+    return new JobPlan(definition, log, new JobResources(), from).#ready('run');
+  }
+
+  async #ready(purpose: 'run' | 'preview'): Promise<this> {
     try {
-      await job.#planAll(purpose);
-      return job;
+      await this.#planAll(purpose);
+      return this;
     } catch (error) {
-      await job.close();
+      await this.close();
       throw error;
     }
   }
@@ -82,9 +107,14 @@ export class JobPlan {
 
   async #planAll(purpose: 'run' | 'preview'): Promise<void> {
     const { input, steps, deadLetter } = this.definition;
-    this.input = await this.#plan(input, input.block.name, purpose);
-    for (const use of steps) {
-      const { label, plan } = await this.#plan(use, use.step.id ?? use.block.name, purpose);
+    const { replayFrom } = this;
+    const [inputLabel = '', ...labels] = labelsOf(this.definition);
+    this.input = await this.#plan(input, inputLabel, purpose);
+    if (replayFrom !== undefined) {
+      this.input = { ...this.input, plan: { ...this.input.plan, resumes: true, open: undefined } };
+    }
+    for (const [at, use] of [...steps.entries()].slice(replayFrom)) {
+      const { label, plan } = await this.#plan(use, labels[at] as string, purpose);
       checkStep(this.definition, use, plan);
       if (this.passesOverOld && 'write' in plan && plan.overwrites) {
         const problem = `This would wipe records of an earlier run that ${this.passesOverOld} will not give again.`;
@@ -98,28 +128,29 @@ export class JobPlan {
       this.steps.push({ label, plan, use: placed, keyOf, state });
       if ('write' in plan && plan.replaces) this.replacements.push({ label, plan: plan.replaces });
     }
-    if (deadLetter) this.deadLetter = await this.#plan(deadLetter, 'dead_letter', 'dead-letter');
+    if (deadLetter && replayFrom === undefined) {
+      this.deadLetter = await this.#plan(deadLetter, labels.at(-1) as string, 'dead-letter');
+    }
+    checkOwnOutput(this.definition, this.input);
     if (!this.#hasStore) return;
     const place = await placeOf(this.definition, this.#context('state', purpose, ['state']));
     if (purpose === 'run') this.storePlace = place;
-    checkStore(this);
+    if (replayFrom === undefined) checkStore(this);
     if (this.definition.options.mode === 'lockstep' || asksForScheduler(this.definition)) {
       checkTurnsWithStore(this);
     }
   }
 
   get #hasStore(): boolean {
+    if (this.replayFrom !== undefined) return true;
     return this.definition.options.state !== undefined || this.steps.some(({ state }) => state);
   }
 
   async #plan<Use extends BlockUse>(
     { block, options, path }: Use,
-    name: string,
+    label: string,
     purpose: BlockContext['purpose'],
   ): Promise<Labelled<Awaited<ReturnType<Use['block']['plan']>>>> {
-    let label = name;
-    for (let nth = 2; this.#labels.has(label); nth++) label = `${name}#${nth}`;
-    this.#labels.add(label);
     const plan = await block.plan(options, this.#context(label, purpose, [...path, 'with']));
     return { label, plan: plan as Awaited<ReturnType<Use['block']['plan']>> };
   }

@@ -6,6 +6,7 @@ import {
   type DrainOptions,
   type RunHandle,
   type RunOptions,
+  type RunStore,
 } from '../../../kernel/flow/start.js';
 import type { RunStats } from '../../../kernel/meters/stats.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
@@ -14,7 +15,12 @@ import {
   type PartitionScheduler,
 } from '../../../strategies/scheduler/scheduler.js';
 import { StepError } from '../model/errors.js';
-import { checkTurnsWithStore, checkWithoutDisk } from './store-conflicts.js';
+import {
+  checkCheckpointLasts,
+  checkNoReplay,
+  checkTurnsWithStore,
+  checkWithoutDisk,
+} from './store-conflicts.js';
 import type { JobStore } from './job-store.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import type { JobPlan } from './plan.js';
@@ -71,15 +77,9 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const outcome = (): JobOutcome =>
     outcomeOf(job, store?.totals ?? tallies.totals(), rejections, hasFailed);
 
-  const all = tallies.steps.reduce<Batches>(
-    (before, { step, tally }) =>
-      pipe(
-        before,
-        operatorOf(step, tally, job, () => store?.lasting),
-      ),
-    identity,
-  );
-  const work = admitted(job, all, scheduler);
+  const work = workOf(job, tallies, () => store?.lasting, scheduler);
+  checkNoReplay(job);
+  if (isEphemeral) checkCheckpointLasts(job);
   if (isEphemeral && job.storePlace) checkWithoutDisk(job, job.storePlace);
   await job.open(deadLetter ? [...steps, deadLetter] : steps);
   if (job.storePlace) {
@@ -125,7 +125,8 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
       hasFailed = true;
       throw error;
     } finally {
-      await Promise.all([rejections.file?.close(), job.close()]);
+      rejections.file?.close();
+      await job.close();
     }
   }
 
@@ -151,11 +152,16 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
 }
 
 /** The steps, behind what lets the input into them if the job is in lockstep or on a scheduler. */
-function admitted(
+export function workOf(
   job: JobPlan,
-  all: Batches,
+  tallies: Tallies,
+  lasting: () => RunStore | undefined,
   given?: PartitionScheduler,
 ): OperatorFunction<JobRecord[], unknown> {
+  const all = tallies.steps.reduce<Batches>(
+    (before, { step, tally }) => pipe(before, operatorOf(step, tally, job, lasting)),
+    identity,
+  );
   const { definition } = job;
   const { max_partitions_per_batch: partitions = 1 } = definition.options;
   const scheduler =

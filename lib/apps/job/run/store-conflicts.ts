@@ -1,6 +1,8 @@
 // What keeps a job with a store from being exact.
+import { existsSync } from 'node:fs';
+import { SluiceError } from '../../../base/errors.js';
 import type { PlannedJob, PlannedStep } from './planned.js';
-import { isInProject, isTable, optionsOf, type StorePlace } from './store-place.js';
+import { claimFileOf, isInProject, isTable, optionsOf, type StorePlace } from './store-place.js';
 
 const isWriter = ({ plan }: PlannedStep): boolean => 'write' in plan;
 
@@ -8,6 +10,10 @@ const fileOf = ({ use, plan }: PlannedStep): string | undefined => {
   const { file } = optionsOf(use);
   return 'write' in plan && typeof file === 'string' ? file : undefined;
 };
+
+/** A writer's file, unless that is in a bucket. */
+export const pathOf = (step: PlannedStep): string | undefined =>
+  optionsOf(step.use).connection === undefined ? fileOf(step) : undefined;
 
 /** A record that is written to it twice is there twice. */
 function addsRows(step: PlannedStep): boolean {
@@ -50,6 +56,23 @@ export function checkStore(job: PlannedJob): void {
 }
 
 /** For a run whose project goes when it ends. */
+export function checkCheckpointLasts({ definition, input }: PlannedJob): void {
+  const { checkpointFile } = input.plan;
+  if (checkpointFile === undefined || !isInProject(definition, checkpointFile)) return;
+  const problem =
+    'The checkpoint would go with this container, and the next run would read all again. Give it a path on a volume.';
+  throw definition.errorAt([...definition.input.path, 'with', 'checkpoint'], problem);
+}
+
+/** The next replay cuts a file back to its last commit, and so would drop what a run had added. */
+export function checkNoReplay({ definition, steps }: PlannedJob): void {
+  if (!steps.some(pathOf) || !existsSync(claimFileOf(definition))) return;
+  throw new SluiceError(
+    'A replay of this job has not come to its end. Finish it first, with sluice replay.',
+  );
+}
+
+/** For a run whose project goes when it ends. */
 export function checkWithoutDisk(job: PlannedJob, { file }: StorePlace): void {
   const { definition, steps } = job;
   if (file !== undefined && isInProject(definition, file)) {
@@ -60,7 +83,7 @@ export function checkWithoutDisk(job: PlannedJob, { file }: StorePlace): void {
       'Give state a connection to a server.';
     throw definition.errorAt(['state'], problem);
   }
-  const step = steps.find((one) => isInProject(definition, fileOf(one) ?? '/'));
+  const step = steps.find((one) => isInProject(definition, pathOf(one) ?? '/'));
   if (!step || job.replacements.length > 0) return;
   const problem =
     'This file would go with the container, and the next run would resume without it. ' +

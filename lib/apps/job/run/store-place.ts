@@ -2,11 +2,12 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { RunStore } from '../../../kernel/flow/start.js';
+import type { Backend, ShelfName } from '../../../strategies/stores/backend.js';
 import { shortened, tagOf } from '../../../strategies/stores/format.js';
-import type { BlockContext } from '../model/context.js';
+import { settingsOfStore } from '../../../strategies/stores/store.js';
+import { STORE_FOLDER, type BlockContext } from '../model/context.js';
 import type { JobDefinition, StepUse } from '../model/definition.js';
 
-export const STORE_FOLDER = '.sluice';
 /** So that a shelf's name, when it is shortened, still begins with the whole of its store's. */
 const LONGEST_NAME = 46;
 
@@ -30,6 +31,26 @@ export function storeNameOf({ options, facts }: JobDefinition): string {
   const name = options.state?.name ?? facts.name;
   const plain = name.replace(/[^\w.-]/g, '_');
   return shortened(plain === name ? name : `${plain}_${digest(name)}`, LONGEST_NAME);
+}
+
+/** It exists while a replay is unfinished. */
+export const claimFileOf = (job: JobDefinition): string =>
+  join(job.facts.dir, STORE_FOLDER, `${storeNameOf(job)}.replay.json`);
+
+/** The store of one pass over a job's input, and that of what later passes need too. */
+export function storesOf(
+  job: JobDefinition,
+  stores: Stores,
+  variant?: string,
+): Record<'home' | 'lasting', RunStore> {
+  const name = `job.${storeNameOf(job)}`;
+  const home = stores(variant === undefined ? name : `${name}~${variant}`);
+  return { home, lasting: stores(`${name}~seen`) };
+}
+
+export function shelfOf(store: RunStore, part: string): { backend: Backend; shelf: ShelfName } {
+  const { name, table, backend } = settingsOfStore(store);
+  return { backend: backend as Backend, shelf: { kind: 'entries', name, table, part } };
 }
 
 /** Checks the connection now. A table's store shares its pool, and so its transactions. */

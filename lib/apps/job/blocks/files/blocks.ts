@@ -18,7 +18,7 @@ export const fileBlocks: readonly Block[] = [
     name: 'files.read_csv',
     kind: 'source',
     summary:
-      'Reads a CSV file. Every value is a string, and the cells that a short row lacks are null. ' +
+      'Reads CSV files. Every value is a string, and the cells that a short row lacks are null. ' +
       'A row with too many cells or an open quote is rejected.',
     options: schemas.readCsv,
     plan: async (options, context) => (await readers()).planCsv(options, context),
@@ -26,7 +26,7 @@ export const fileBlocks: readonly Block[] = [
   defineBlock({
     name: 'files.read_jsonl',
     kind: 'source',
-    summary: `Reads a JSON Lines file. ${LINES}`,
+    summary: `Reads JSON Lines files. ${LINES}`,
     options: schemas.readJsonLines,
     plan: async (options, context) => (await readers()).planJsonLines(options, context),
   }),
@@ -34,7 +34,7 @@ export const fileBlocks: readonly Block[] = [
     name: 'parquet.read',
     kind: 'source',
     summary:
-      'Reads a Parquet file, or the series beside its path, a record for each row. It holds one row group at a time.',
+      'Reads Parquet files, or the series beside a path, a record for each row. It holds one row group at a time.',
     options: schemas.readParquet,
     plan: async (options, context) => (await readers()).planParquet(options, context),
   }),

@@ -6,9 +6,28 @@ import { readJsonLinesOptions } from '../../../../io/codecs/json-lines/options.j
 import { textOptions } from '../../../../io/codecs/options.js';
 import { readParquetOptions } from '../../../../io/codecs/parquet/options.js';
 import { streamSourceOptions } from '../../../../io/connector/options.js';
+import { readFilesOptions } from '../../../../io/folders/options.js';
+import { connectionField } from './bucket.js';
 
-const FILE = "One file, with no wildcards. A relative path begins in the project's `data` folder.";
-const file = schemaOf(text).describe(`${FILE} A name that ends in \`.gz\` means gzip.`);
+const file = schemaOf(text).describe(
+  'A file, a glob such as `in/**/*.csv`, or a folder with a last slash. A relative path begins in ' +
+    "the project's `data` folder. A name that ends in `.gz` means gzip.",
+);
+
+const checkpoint = z
+  .union([z.boolean(), schemaOf(text)])
+  .optional()
+  .describe(
+    'Remembers what is finished, so that the next run reads only what is new: in the file at this ' +
+      "path, or with `true` in the project's `.sluice` folder. By default, on with `follow`.",
+  );
+
+const { follow, pollMs, settleMs, waitMs, folderFields, fileField } = readFilesOptions;
+
+/** Those that count only for a glob, a checkpoint, `follow` or a bucket. */
+export const ofMany = { follow, pollMs, settleMs, waitMs, folderFields, fileField };
+
+const place = { file, connection: connectionField, checkpoint, ...yamlFields(ofMany) };
 
 /** A job may spell it as Python does. */
 const encoding = {
@@ -28,11 +47,14 @@ export const described = {
 };
 
 export const schemas = {
-  readCsv: z.strictObject({ file, ...yamlFields(described.readCsv) }),
-  readJsonLines: z.strictObject({ file, ...yamlFields(described.readJsonLines) }),
+  readCsv: z.strictObject({ ...place, ...yamlFields(described.readCsv) }),
+  readJsonLines: z.strictObject({ ...place, ...yamlFields(described.readJsonLines) }),
   readStdin: z.strictObject(yamlFields(described.readStdin)),
-  readParquet: z.strictObject({ file, ...yamlFields(described.readParquet) }),
+  readParquet: z.strictObject({ ...place, ...yamlFields(described.readParquet) }),
 };
 
 /** What `with` holds for one of the blocks. */
 export type Given<Name extends keyof typeof schemas> = z.infer<(typeof schemas)[Name]>;
+
+/** What it holds of the files, for any format. */
+export type Place = z.infer<z.ZodObject<typeof place>>;

@@ -1,22 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
-import { map, type Observable } from 'rxjs';
 import { readCsv } from '../../../../../sources/csv.js';
 import { readJsonLines } from '../../../../../sources/json-lines.js';
 import { readParquet } from '../../../../../sources/parquet.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
-import type { FileSourceOptions } from '../../../../io/codecs/options.js';
-import { filesAt } from '../../../../io/files/path-series.js';
+import { csvSettings } from '../../../../io/codecs/csv/options.js';
 import { dateText } from '../../../../io/json/to-json.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { asRecord } from '../shared/as-record.js';
 import { messageIds } from '../shared/message-ids.js';
-import { checkReadable, claim, claimFile } from './claim.js';
+import { csvRecordsIn, jsonRecordsIn, recordsOfLetters } from './bad-rows.js';
+import { claim } from './claim.js';
 import { webEncoding } from './encoding.js';
 import { described, type Given } from './options.js';
+import { planFiles } from './plan-files.js';
 
 const LINES = { decode: asRecord, splitArrays: true };
 
@@ -36,6 +35,7 @@ export async function planStdin(
       readJsonLines(() => process.stdin, { ...settings, ...reading }).pipe(
         messageIds(context, randomUUID),
       ),
+    recordsIn: recordsOfLetters(jsonRecordsIn, context),
   };
 }
 
@@ -45,9 +45,11 @@ export function planJsonLines(
 ): Promise<SourcePlan> {
   const encoding = webEncoding(options.encoding, context);
   const settings = { ...fromYaml(described.readJsonLines, options), ...LINES, encoding };
-  return planFile(options, context, (path, reading) =>
-    readJsonLines(path, { ...settings, ...reading }),
-  );
+  return planFiles(options, context, {
+    many: { ...settings, format: 'json-lines' },
+    one: (path, reading) => readJsonLines(path, { ...settings, ...reading }),
+    recordsIn: jsonRecordsIn,
+  });
 }
 
 export async function planCsv(
@@ -60,48 +62,33 @@ export async function planCsv(
     context.refuse(['quotechar'], 'The delimiter holds this character too.');
   }
   const encoding = webEncoding(options.encoding, context);
-  const settings = { ...fromYaml(described.readCsv, options), delimiter, encoding };
   let header: readonly string[] = options.fields ?? [];
-  const onHeader = (names: string[]): unknown => (header = names);
-  const plan = await planFile(options, context, (path, reading) =>
-    readCsv(path, { ...settings, ...reading, onHeader, padShortRows: 'null' }),
-  );
+  const settings = {
+    ...fromYaml(described.readCsv, options),
+    delimiter,
+    encoding,
+    onHeader: (names: string[]): unknown => (header = names),
+    padShortRows: 'null',
+  } as const;
+  const plan = await planFiles(options, context, {
+    many: { ...settings, format: 'csv' },
+    one: (path, reading) => readCsv(path, { ...settings, ...reading }),
+    recordsIn: (row, layout) => csvRecordsIn(row, layout, csvSettings(context.label, settings)),
+  });
   return { ...plan, header: () => header };
 }
 
-export async function planParquet(
+export function planParquet(
   options: Given<'readParquet'>,
   context: BlockContext,
 ): Promise<SourcePlan> {
-  const settings = fromYaml(described.readParquet, options);
-  const plan = await planFile(options, context, (path, { name, onProgress, onResume }) =>
-    readParquet(path, { ...settings, name, onProgress, onResume }).pipe(
-      map((records) => records.map(asInJob)),
-    ),
-  );
-  const path = resolve(context.job.dataDir, options.file);
-  return { ...plan, open: async () => checkReadable((await filesAt(path))[0] ?? path) };
-}
-
-async function planFile(
-  { file }: { readonly file: string },
-  context: BlockContext,
-  source: (path: string, reading: FileSourceOptions) => Observable<JobRecord[]>,
-): Promise<SourcePlan> {
-  const path = await claimFile(file, 'read', context);
-  let progress: number | undefined;
-  const onProgress = (fraction: number): void => void (progress = fraction);
-  return {
-    open: () => checkReadable(path),
-    progress: () => progress,
-    read(reading) {
-      let row = 0;
-      const onResume = (passed: number): void => void (row = passed);
-      return source(path, { ...reading, onProgress, onResume }).pipe(
-        messageIds(context, () => String(row++)),
-      );
-    },
-  };
+  const settings = { ...fromYaml(described.readParquet, options), decode: asInJob };
+  return planFiles(options, context, {
+    many: { ...settings, format: 'parquet' },
+    one: (path, reading) => readParquet(path, { ...settings, ...reading }),
+    recordsIn: jsonRecordsIn,
+    hasSeries: true,
+  });
 }
 
 /** As in JSON, a time is text, and only an integer that a number would round stays a bigint. */
