@@ -40,10 +40,7 @@ export const formatsOf =
       const own = { ...settings, onProgress, mayLack: names };
       return { decode: (input) => decodeParquet(input, own), remake: decode };
     }
-    if (format === 'csv') {
-      const { delimiter = suffix === 'tsv' ? '\t' : undefined } = settings;
-      return csvFormat({ ...settings, delimiter, decode });
-    }
+    if (format === 'csv') return csvFormat({ ...settings, decode });
     const { splitArrays = suffix === 'json' } = settings;
     return jsonLinesFormat({
       ...settings,

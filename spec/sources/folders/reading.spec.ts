@@ -11,16 +11,18 @@ const atOnce = { settleMs: 0 };
 describe('readFiles', () => {
   it('reads each file in the format of its suffix, with 2 before 10', async () => {
     const { at } = folder({
-      '1.CSV': 'id;b\n1;x\n',
+      '1.CSV': 'id\tb\n1\tx\n',
       '2.jsonl.gz': gzipSync(jsonl(2)),
-      '10.tsv': 'id\n3,5\n',
+      '10.tsv': 'id;b\n3,5;y\n',
       '11.json': '[{"id":4},{"id":5}]',
       '12.ndjson': '',
     });
     await send([[{ id: 6 }]], toParquet(at('20.parquet'), { columns: { id: 'int32' } }));
     expect(await all(readFiles(at('*'), atOnce))).toEqual([
       { id: '1', b: 'x' },
-      ...[2, '3,5', 4, 5, 6].map((id) => ({ id })),
+      { id: 2 },
+      { id: '3,5', b: 'y' },
+      ...[4, 5, 6].map((id) => ({ id })),
     ]);
   });
 
