@@ -20,29 +20,34 @@ const order = (id) => ({
   note: id % 10 === 0 ? 'Ring twice, then say "parcel"' : 'Leave it at the front door',
 });
 
+export function writeOrders(count, toFile) {
+  const batches = function* () {
+    for (let id = 0; id < count; id += 1000) {
+      yield Array.from({ length: 1000 }, (_, at) => order(id + at));
+    }
+  };
+  return run(pull(batches).pipe(toFile));
+}
+
+/** Reads so many records into a slower sink. */
+export async function peakOfReading(source, records) {
+  let seen = 0;
+  await run(source.pipe(sink(({ length }) => nextTurn((seen += length)))));
+  equal(seen, records);
+  return peakMegabytes();
+}
+
 /** A `prepare` that writes a file of orders for each count, and gives their paths by count. */
 export const filesOf = (write, counts) => async () => {
   const dir = await mkdtemp(join(tmpdir(), 'rx-sluice-'));
   const input = Object.fromEntries(counts.map((count) => [count, join(dir, String(count))]));
-  for (const count of counts) {
-    const batches = function* () {
-      for (let id = 0; id < count; id += 1000) {
-        yield Array.from({ length: 1000 }, (_, at) => order(id + at));
-      }
-    };
-    await run(pull(batches).pipe(write(input[count])));
-  }
+  for (const count of counts) await writeOrders(count, write(input[count]));
   return { input, dispose: () => rm(dir, { recursive: true }) };
 };
 
 /** The parts of a case that reads a file, and one ten times as long, into a slower sink. */
 export function memoryCase(read, write, count = 200_000) {
-  const peakFor = (records) => async (paths) => {
-    let seen = 0;
-    await run(read(paths[records]).pipe(sink(({ length }) => nextTurn((seen += length)))));
-    equal(seen, records);
-    return peakMegabytes();
-  };
+  const peakFor = (records) => (paths) => peakOfReading(read(paths[records]), records);
   const [few, many] = [count, 10 * count].map((records) => `${records.toLocaleString('en')} rows`);
   return {
     unit: 'MB',

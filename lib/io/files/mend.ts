@@ -1,7 +1,7 @@
 import { TornRecord, type Chunk, type FileEncoder } from '../codecs/codec.js';
 import { contentOf, isZipped, zipInto } from '../codecs/gzip.js';
 import { codeBehind, FileError } from '../locations/file-error.js';
-import type { FileLocation } from '../locations/location.js';
+import { publishWhole, type FileLocation } from '../locations/location.js';
 
 /** A file that may be added to. */
 export interface Mended {
@@ -72,15 +72,11 @@ async function cutBack(location: FileLocation, length: number, isZipTorn: boolea
     const problem = `it ends in a torn record. To remove that, its location needs ${needs}.`;
     throw new FileError(location.name, undefined, problem);
   }
-  try {
+  await publishWhole(draft, async () => {
     const kept = firstBytes(contentOf(location, undefined, { isZipTorn }).chunks, length);
     if (isZipped(location)) await zipInto(draft, kept);
     else for await (const bytes of kept) await draft.write(bytes);
-    await draft.publish();
-  } catch (error) {
-    await draft.discard();
-    throw error;
-  }
+  });
 }
 
 async function* firstBytes(chunks: AsyncIterable<Uint8Array>, length: number) {

@@ -3,7 +3,7 @@ import type { SinkContext } from '../connector/sink.js';
 import type { LocationUse } from '../locations/location.js';
 
 /** Enough to store the rows so far on a server that answers. */
-const GRACE_MS = 5000;
+export const GRACE_MS = 5000;
 
 /** How long a sink waits for its location: through an outage, but only briefly once its run has failed. */
 export class Patience {

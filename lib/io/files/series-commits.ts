@@ -3,6 +3,7 @@ import { resumed, type Chunk, type FileEncoder } from '../codecs/codec.js';
 import { contentOf, storedForm } from '../codecs/gzip.js';
 import type { SinkCommits } from '../connector/sink-commits.js';
 import type { SinkContext } from '../connector/sink.js';
+import { publishWhole } from '../locations/location.js';
 import type { FileDraft, FileLocation, LocationUse } from '../locations/location.js';
 import { StreamLocation } from '../locations/stream.js';
 import { stagingOf } from './disk-staging.js';
@@ -119,7 +120,7 @@ export class SeriesCommits<T> implements Placer<T> {
   async #merge(parts: readonly string[], draft: FileDraft): Promise<void> {
     const encoder = this.writer.newEncoder(false);
     const add = async (chunk: Chunk) => draft.write(await storedForm(chunk, this.drafts.target));
-    try {
+    await publishWhole(draft, async () => {
       if (parts.length === 0) await add(await encoder.encode([], true));
       for (const part of parts.map((name) => this.#named(name))) {
         if (encoder.finish)
@@ -127,11 +128,7 @@ export class SeriesCommits<T> implements Placer<T> {
         else for await (const bytes of part.read?.() ?? []) await draft.write(bytes);
       }
       await add((await encoder.finish?.()) ?? '');
-      await draft.publish();
-    } catch (error) {
-      await draft.discard();
-      throw error;
-    }
+    });
   }
 
   #named(name: string): FileLocation {

@@ -80,6 +80,21 @@ export interface FileDraft {
   discard(): unknown;
 }
 
+/** Publishes a draft once `fill` has written all of it, or else leaves nothing. */
+export async function publishWhole(draft: FileDraft, fill: () => unknown): Promise<void> {
+  try {
+    await fill();
+    await draft.publish();
+  } catch (error) {
+    try {
+      await draft.discard();
+    } catch {
+      // The first error says more.
+    }
+    throw error;
+  }
+}
+
 /** Takes a location that has at least one of these methods. */
 export const locationRule = (...methods: readonly (keyof FileLocation)[]): Rule<FileLocation> => ({
   takes: `a location with a name and ${methods.join(' or ')}`,

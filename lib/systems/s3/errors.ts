@@ -58,6 +58,7 @@ export function explained(error: unknown, action: string): unknown {
     problem = `${action} was refused with ${why}. Check the credentials, and what they allow`;
   } else if (status !== undefined) problem = `${action} gave ${status}: ${messageOf(error)}`;
   if (problem === undefined) return error;
-  const { $metadata } = error as ClientError;
-  return Object.assign(new SluiceError(problem, { cause: error }), { name, $metadata });
+  // It is not kept as the cause, since a refusal may quote the request, with a session's token.
+  const { code, $metadata } = error as ClientError;
+  return Object.assign(new SluiceError(problem), { name, code, $metadata });
 }

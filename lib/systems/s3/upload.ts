@@ -1,6 +1,6 @@
 import type { CompletedPart } from '@aws-sdk/client-s3';
 import { SluiceError } from '../../base/errors.js';
-import type { FileDraft } from '../../io/locations/location.js';
+import { publishWhole, type FileDraft } from '../../io/locations/location.js';
 import { Pile } from '../../io/locations/pile.js';
 import { checkKey, type Address } from './address.js';
 import type { Calls } from './calls.js';
@@ -87,14 +87,10 @@ export class Upload implements FileDraft {
   }
 
   /** Writes and publishes all of it, or leaves nothing. */
-  async store(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<void> {
-    try {
+  store(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<void> {
+    return publishWhole(this, async () => {
       for await (const bytes of chunks) await this.write(bytes);
-      await this.publish();
-    } catch (error) {
-      await this.discard().catch(() => undefined);
-      throw error;
-    }
+    });
   }
 
   /** Sends all of it, and leaves it to `complete`. */

@@ -65,3 +65,17 @@ it('a job takes them from one large row group into one Parquet file', async () =
     await (await (await loadJob('copy', { dir })).start()).done;
     await count(files.readParquet(dir + '/data/out'));`);
 }, 120_000);
+
+it.each([
+  ['Csv', 'a.csv'],
+  ['Parquet', 'a.parquet'],
+])(
+  'to%s spreads them over as many partitions',
+  (format, name) => {
+    const dir = JSON.stringify(tempDir());
+    return expectAll(`
+      await run(pull(large).pipe(files.to${format}(${dir} + '/${name}', { partitionBy: 'id' })));
+      await count(files.readFiles(${dir}, { settleMs: 0 }));`);
+  },
+  120_000,
+);

@@ -32,6 +32,8 @@ export async function startS3(buckets = ['test']) {
       const keys = { accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey };
       const identity = { name: 'test', credentials: [keys], actions: ['Admin'] };
       writeFileSync(join(dir, 's3.json'), JSON.stringify({ identities: [identity] }));
+      // By default each bucket gets seven volumes.
+      writeFileSync(join(dir, 'master.toml'), '[master.volume_growth]\ncopy_1 = 1\n');
     },
     args(dir, port) {
       return [
@@ -49,7 +51,7 @@ export async function startS3(buckets = ['test']) {
   for (const Bucket of buckets) {
     await untilItWorks(() => client.send(new CreateBucketCommand({ Bucket })));
     await untilItWorks(() =>
-      client.send(new PutObjectCommand({ Bucket, Key: '.ready', Body: 'yes' })),
+      client.send(new PutObjectCommand({ Bucket, Key: '.ready/a', Body: Buffer.alloc(4096) })),
     );
   }
   const stop = server.stop;
@@ -67,7 +69,7 @@ export async function startS3(buckets = ['test']) {
   });
 }
 
-/** It says that it has started before it listens, and before it has a volume. */
+/** It says that it has started before it listens, and some 15 s before it can store anything. */
 async function untilItWorks(call) {
   for (let attempt = 1; ; attempt++) {
     try {

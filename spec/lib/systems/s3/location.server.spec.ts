@@ -181,6 +181,16 @@ describe('readFiles', () => {
     expect(idsOf(await all(readCsv(onDisk('a'))))).toEqual(range(600));
   });
 
+  it('lists again if the reply breaks off', async () => {
+    const { at, put } = rig.folder();
+    await put('a.jsonl', lines(rows(1)));
+    const errors = [Object.assign(reset(), { $metadata: { httpStatusCode: 200 } })];
+    const client = rig.watched((_command, _input, call) =>
+      errors.length > 0 ? Promise.reject(errors.pop()) : call(),
+    );
+    expect([await all(readFiles(at('*', client, quickly))), errors]).toEqual([rows(1), []]);
+  });
+
   it('follows a bucket through an outage of any length', async () => {
     const { at, put } = rig.folder();
     let failures = 0;

@@ -1,8 +1,6 @@
-import { identity, of, pipe, type MonoTypeOperatorFunction } from 'rxjs';
+import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { rateLimit } from '../../../../../operators/rate-limit.js';
 import { deadLetterFile } from '../../../../../sinks/dead-letter-file.js';
-import { toJsonLines } from '../../../../../sinks/json-lines.js';
-import { run } from '../../../../../sinks/run.js';
 import { toStdout } from '../../../../../sinks/stdout.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
@@ -12,7 +10,6 @@ import { jsonLinesEncoder } from '../../../../io/codecs/json-lines/codec.js';
 import { parquetEncoders } from '../../../../io/codecs/parquet/codec.js';
 import { toParquetOptions } from '../../../../io/codecs/parquet/sink-options.js';
 import { rolls, type FileSinkOptions } from '../../../../io/codecs/sink-options.js';
-import { letterInFile } from '../../../../io/connector/dead-letter.js';
 import { fileSink } from '../../../../io/files/file-sink.js';
 import type { DeclaredTypes } from '../../../../io/values/value-type.js';
 import type { RateLimit } from '../../../../strategies/rate/options.js';
@@ -38,13 +35,7 @@ export async function planJsonLines(
   context: BlockContext,
 ): Promise<WriterPlan> {
   const target = await claimTarget(options, context);
-  const { to } = target;
-  const deadLetters: WriterPlan['deadLetters'] = () => {
-    if (typeof to === 'string') return deadLetterFile(to);
-    return async (letter) => {
-      await run(of([letterInFile(letter)]).pipe(toJsonLines(to, { newFile: true })));
-    };
-  };
+  const deadLetters = () => deadLetterFile(target.to);
   return { ...planText(target, context, () => () => jsonLinesEncoder), deadLetters };
 }
 

@@ -1,0 +1,104 @@
+// The examples and job blocks of the manual's page on S3.
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { readFiles, toCsv } from 'rx-sluice/files';
+import { readObjects, s3, toObjects } from 'rx-sluice/s3';
+import sharp from 'sharp';
+import { expect, test } from 'vitest';
+import { all, send } from '../support/files.js';
+import { prepareJob, runJob } from '../support/jobs.js';
+import { useS3 } from '../support/s3.js';
+import { credentials } from '../support/servers/s3.js';
+import { tempDir } from '../support/temp-dir.js';
+import { root } from './manual.js';
+
+const rig = useS3(['test', 'pictures', 'thumbnails', 'shop']);
+const { accessKeyId, secretAccessKey } = credentials;
+
+async function example(name, file) {
+  const env = {
+    ...process.env,
+    ...{ S3_ENDPOINT: rig.server.endpoint, S3_KEY: accessKeyId, S3_SECRET: secretAccessKey },
+  };
+  const args = ['--import', 'tsx', `docs/examples/s3/${name}.ts`, file];
+  return (await promisify(execFile)(process.execPath, args, { cwd: root, env })).stdout;
+}
+
+test('the example makes a thumbnail of each picture, once', async () => {
+  const { client } = rig.server;
+  const picture = () =>
+    sharp({ create: { width: 800, height: 400, channels: 3, background: 'teal' } });
+  const objects = [
+    { key: 'a.jpg', body: await picture().jpeg().toBuffer() },
+    { key: '2026/b.png', body: await picture().png().toBuffer() },
+    { key: 'c.jpg', body: 'words' },
+  ];
+  await send([objects], toObjects(client, 's3://pictures'));
+  const checkpoint = join(tempDir(), 'done');
+  expect(await example('thumbnails', checkpoint)).toBe(
+    's3://pictures/c.jpg is no picture.\nMade 2 thumbnails.\n',
+  );
+  expect(await example('thumbnails', checkpoint)).toBe('Made 0 thumbnails.\n');
+  const made = await all(readObjects(client, 's3://thumbnails'));
+  expect(made.map(({ key }) => key)).toEqual(['2026/b.png.webp', 'a.jpg.webp']);
+  expect(await sharp(made[0].body).metadata()).toMatchObject({ width: 200, height: 100 });
+});
+
+test('the example puts each order in the folder of its day, once', async () => {
+  const at = (key) => s3(rig.server.client, `s3://shop/${key}`);
+  const store = join(tempDir(), 'orders.db');
+  const orders = ['2026-03-04', '2026-03-05'].map((day, id) => ({ id: String(id), day }));
+  for (const order of orders) {
+    await send([[order]], toCsv(at(`incoming/${order.id}.csv`)));
+    await example('orders', store);
+  }
+  expect(await all(readFiles(at('orders/day=*/*.parquet')))).toEqual(orders);
+});
+
+const connectionsWith = (more?) => ({
+  lake: {
+    ...{ type: 's3', endpoint: rig.server.endpoint },
+    ...{ access_key_id: accessKeyId, secret_access_key: secretAccessKey, ...more },
+  },
+});
+const input = [
+  { id: '1', day: 'a' },
+  { id: '2', day: 'b' },
+];
+
+test.each([
+  ['files.write_csv', 'a.csv', {}, 1],
+  ['files.write_jsonl', 'a.jsonl.gz', { partition_by: 'day' }, 2],
+  ['parquet.write', 'a.parquet', {}, 2],
+  ['parquet.write', 'a.parquet', { roll_rows: 1 }, 2],
+])('two runs of %s to %s with %o keep the rows of %i', async (uses, key, more, runs) => {
+  const { at, address } = rig.folder();
+  const steps = [{ uses, with: { connection: 'lake', file: address(key), ...more } }];
+  for (let run = 0; run < 2; run++)
+    await runJob({ steps }, { input, connections: connectionsWith() });
+  const stored = (await all(readFiles(at('')))).sort((one, other) => one.id - other.id);
+  expect(stored).toEqual(input.flatMap((record) => new Array(runs).fill(record)));
+});
+
+test('a job keeps its dead letters in a bucket', async () => {
+  const { at, address } = rig.folder();
+  const writing = (file) => ({ connection: 'lake', file: address(file) });
+  const job = {
+    dead_letter: { uses: 'files.write_jsonl', with: writing('letters.jsonl') },
+    steps: [{ uses: 'files.write_csv', with: { ...writing('a.csv'), columns: ['id'] } }],
+  };
+  await runJob(job, { input, connections: connectionsWith() });
+  const letters = await all(readFiles(at('letters.jsonl')));
+  expect(letters.map(({ value }) => JSON.parse(value))).toEqual(input);
+});
+
+test.each([
+  [{ file: 's3://test/a.csv' }, {}, 'Name an s3 connection'],
+  [{ file: 'a.csv', connection: 'lake' }, {}, "such as 's3://bucket"],
+  [{ file: 's3://test/a', connection: 'lake' }, { secret_access_key: undefined }, 'or neither'],
+])('a job that writes with %o is refused', async (options, connection, message) => {
+  const steps = [{ uses: 'files.write_csv', with: options }];
+  const starting = prepareJob({ steps }, { connections: connectionsWith(connection) });
+  await expect(starting.then(({ job }) => job.start())).rejects.toThrow(message);
+});
