@@ -88,6 +88,10 @@ export interface FileEncoder<T = unknown> {
   encode(records: readonly T[], isStart: boolean): Awaitable<Chunk>;
   /** Gives the end of a file that cannot be read without one. Its records are acknowledged only then. */
   finish?(): Awaitable<Chunk>;
+  /** For one that holds records back: how much memory it takes. A sink with many partitions bounds the sum. */
+  heldBytes?(): number;
+  /** Gives what it holds back, when that sum is too large. Without it, the file is finished then. */
+  flush?(): Awaitable<Chunk>;
   /**
    * Looks at a file that is to be added to, and gives what must be written first: a missing line end,
    * or with `finish` the old records again, since such a file is written anew. It may throw `TornRecord`.

@@ -37,9 +37,8 @@ export class OpenFile<T> {
   weight = 0;
   readonly #pile = new Pile();
   #storedBytes = 0;
-  /** An encoder that gives nothing for records holds them, and keeps the room of its largest chunk. */
+  /** An encoder that gives nothing for records is taken to hold them. */
   #weightInEncoder = 0;
-  #largestChunk = 0;
   #settle!: { resolve: () => void; reject: (error: unknown) => void };
 
   /** One that `isOnly` replaces the target, or is a part of what will. */
@@ -55,14 +54,15 @@ export class OpenFile<T> {
 
   /** About how much memory it takes. */
   get heldBytes(): number {
-    const inEncoder = this.encoder.finish ? this.#weightInEncoder + 2 * this.#largestChunk : 0;
+    const { encoder } = this;
+    const inEncoder = encoder.heldBytes?.() ?? (encoder.finish ? this.#weightInEncoder : 0);
     const inDraft = this.placed?.draft.heldBytes ?? 0;
     return BYTES_OF_ANY_FILE + inEncoder + this.#pile.heldBytes + inDraft;
   }
 
   /** Whether it would have so many bytes if it were finished now, leaving out what its encoder holds. */
   async hasReached(bytes: number): Promise<boolean> {
-    if (this.#storedBytes + this.#pile.length >= bytes) await this.spill();
+    if (this.#storedBytes + this.#pile.length >= bytes) await this.#spill();
     return this.#storedBytes >= bytes;
   }
 
@@ -75,24 +75,24 @@ export class OpenFile<T> {
     this.#weightInEncoder = weight + (chunk.length === 0 ? this.#weightInEncoder : 0);
     if (chunk.length === 0) return;
     this.isStart = false;
-    this.#largestChunk = Math.max(this.#largestChunk, chunk.length);
     if (chunk.length >= WRITE_BYTES || location instanceof StreamLocation) {
-      await this.spill();
+      await this.#spill();
       await this.#store(placed, chunk);
     } else {
       this.#pile.add(chunk);
-      if (this.#pile.length >= WRITE_BYTES) await this.spill();
+      if (this.#pile.length >= WRITE_BYTES) await this.#spill();
     }
   }
 
-  /** Writes what has gathered. */
-  async spill(): Promise<void> {
-    if (this.placed && this.#pile.length > 0) await this.#store(this.placed, this.#pile.take());
+  /** Writes all that it can without being finished. */
+  async writeOut(): Promise<void> {
+    if (this.placed && this.encoder.flush) await this.add(await this.encoder.flush());
+    await this.#spill();
   }
 
   /** Writes its last bytes. The caller publishes it. */
   async end(placed: Placed): Promise<void> {
-    await this.spill();
+    await this.#spill();
     // Even if it is empty, since gzip of nothing has bytes too.
     await this.#store(placed, (await this.encoder.finish?.()) ?? '');
   }
@@ -103,6 +103,10 @@ export class OpenFile<T> {
 
   fail(error: unknown): void {
     this.#settle.reject(error);
+  }
+
+  async #spill(): Promise<void> {
+    if (this.placed && this.#pile.length > 0) await this.#store(this.placed, this.#pile.take());
   }
 
   async #store({ draft, location }: Placed, chunk: Chunk): Promise<void> {

@@ -70,7 +70,7 @@ export class OpenFiles<T> {
     let freed = 0;
     const chosen = largest.filter(([, bytes]) => (freed += bytes) - bytes < MOST_HELD / 4);
     await inParallel(chosen, async ([file, bytes]) => {
-      await file.spill();
+      await file.writeOut();
       if (file.heldBytes > bytes / 2) await finish(file);
       else this.#weigh(file, file.heldBytes);
     });

@@ -205,6 +205,15 @@ it('acknowledges nothing of a batch if one of its files fails, and leaves no dra
   expect([ack.mock.calls, files.size, discarded]).toEqual([[], 2, ['key=2']]);
 });
 
+it('writes out Parquet as row groups when partitions hold too much, and keeps their files', async () => {
+  const dir = tempDir();
+  const text = 'x'.repeat(2 ** 20);
+  const batches = range(80).map((id) => [{ id, key: id % 16, text }]);
+  await send(batches, toParquet(join(dir, 'a.parquet'), { partitionBy: 'key' }));
+  expect(filesUnder(dir)).toHaveLength(16);
+  expect((await idsByFolder(dir))['key=1']).toEqual([1, 17, 33, 49, 65]);
+});
+
 it('holds a bounded number of files and bytes, however many partitions there are', async () => {
   const count = { open: 0, mostOpen: 0, held: 0, mostHeld: 0, stored: 0 };
   const at = (name) => ({

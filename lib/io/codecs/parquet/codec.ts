@@ -54,6 +54,8 @@ export function parquetEncoders(
         const isHeldLong = settings.partitionBy !== undefined;
         return add(fitted.columns, isHeldLong ? fitted.values.map(detached) : fitted.values);
       },
+      heldBytes: () => writer?.heldBytes ?? 0,
+      flush: () => writer?.flush() ?? '',
       finish: () => writer?.finish() ?? '',
       async *resume(old) {
         const { keptRowsOf } = await import('./kept-rows.js');

@@ -13,6 +13,9 @@ const GROUP_BYTES = 8 * MEGABYTE;
 
 const LONGEST_BOUND = 1024;
 
+/** In the heap: what a value takes beside its content, and a written chunk's entry in the index. */
+const HELD = { value: 48, chunk: 1500 };
+
 const TEXT: Element = { type: 'BYTE_ARRAY', converted_type: 'UTF8' };
 const TWELVE_BYTES: Element = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 };
 
@@ -95,6 +98,11 @@ export class RowGroupWriter {
     return this.#widths.length > 0;
   }
 
+  get heldBytes(): number {
+    const perColumn = HELD.value * this.#groupRows + HELD.chunk * this.#widths.length;
+    return this.#groupBytes + this.#fields.length * perColumn + this.#bytes.buffer.byteLength;
+  }
+
   takes(fields: readonly Field[]): boolean {
     const stays = ({ type }: Field, at: number): boolean =>
       type === NULL_TYPE || nameOf(type) === nameOf((fields[at] as Field).type);
@@ -125,6 +133,13 @@ export class RowGroupWriter {
       if (isFull) await this.#endGroup();
     }
     return this.#bytes.index > before ? this.#take() : new Uint8Array();
+  }
+
+  /** Ends the group early, and gives its bytes. */
+  async flush(): Promise<Uint8Array> {
+    if (this.#groupRows === 0) return new Uint8Array();
+    await this.#endGroup();
+    return this.#take();
   }
 
   /** Gives the last group and the footer. */
