@@ -3,11 +3,12 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { readFiles, toCsv } from 'rx-sluice/files';
+import { loadJob } from 'rx-sluice/job';
 import { readObjects, s3, toObjects } from 'rx-sluice/s3';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
 import { all, send } from '../support/files.js';
-import { prepareJob, runJob } from '../support/jobs.js';
+import { prepareJob, project, runJob } from '../support/jobs.js';
 import { useS3 } from '../support/s3.js';
 import { credentials } from '../support/servers/s3.js';
 import { tempDir } from '../support/temp-dir.js';
@@ -79,6 +80,27 @@ test.each([
     await runJob({ steps }, { input, connections: connectionsWith() });
   const stored = (await all(readFiles(at('')))).sort((one, other) => one.id - other.id);
   expect(stored).toEqual(input.flatMap((record) => new Array(runs).fill(record)));
+});
+
+test('a job with a store reads a glob of a bucket, and writes each new row once', async () => {
+  const { at, address, put } = rig.folder();
+  const lake = (file, more) => ({ connection: 'lake', file: address(file), ...more });
+  const dir = project({
+    'connections.dy.yaml': connectionsWith(),
+    'jobs/copy.dy.yaml': {
+      state: {},
+      input: { uses: 'files.read_csv', with: lake('in/*.csv', { checkpoint: 'done.json' }) },
+      steps: [{ uses: 'parquet.write', with: lake('out/a.parquet', { partition_by: 'day' }) }],
+    },
+    'data/.keep': '',
+  });
+  for (const { id, day } of input) {
+    await put(`in/${id}.csv`, `id,day\n${id},${day}\n`);
+    await (
+      await (await loadJob('copy', { dir })).start()
+    ).done;
+  }
+  expect(await all(readFiles(at('out/')))).toEqual(input);
 });
 
 test('a job keeps its dead letters in a bucket', async () => {
