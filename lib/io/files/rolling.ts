@@ -88,7 +88,7 @@ export class Rolling<T> {
       this.files.remove(file);
       file.fail(error);
     }
-    await inParallel(all, async ({ placed }) => placed?.draft.discard());
+    await inParallel(all, async ({ placed }) => await placed?.draft.discard());
   }
 
   get #rollsByItself(): boolean {

@@ -36,9 +36,9 @@ export async function* objectsMatching(calls: Calls, address: Address): AsyncGen
     yield* under(prefix, !/\/|\*\*/.test(glob), (key) => isMatch(key.slice(base.length)));
   } else {
     const version = await versionAt(calls, address).catch(unlessMissing);
-    if (version) return yield { key: Key, ...version };
-    yield* under(`${Key}/`, false);
-    if (count === 0) yield* under(Key.replace(SUFFIX, '-'), true, (key) => isInSeries(Key, key));
+    yield* version ? [{ key: Key, ...version }] : under(`${Key}/`, false);
+    if (!version && count === 0)
+      yield* under(Key.replace(SUFFIX, '-'), true, (key) => isInSeries(Key, key));
   }
 }
 

@@ -4,7 +4,7 @@ import { textsOf } from '../../io/codecs/codec.js';
 import type { FileUse, FormatOf } from '../../io/folders/folder-read.js';
 import { partsOf } from '../../io/folders/pattern.js';
 import { cannotRead, FileError } from '../../io/locations/file-error.js';
-import type { ListedFile } from '../../io/locations/location.js';
+import type { FileLocation, ListedFile } from '../../io/locations/location.js';
 import type { S3Location } from './location.js';
 import type { ReadObjectsSettings, S3Object } from './object-options.js';
 
@@ -22,7 +22,9 @@ export function wholeObjects(pattern: string, settings: ReadObjectsSettings): Fo
     const known = fetching.get(file);
     if (known) return known;
     const { name: address } = file.location;
-    const download = (file.location as S3Location).download(signal);
+    const download = (file.location as FileLocation & Pick<S3Location, 'download'>).download(
+      signal,
+    );
     const object = download.whole(file.size).then(
       (body) => {
         const key = address.slice(base.length);

@@ -87,7 +87,10 @@ it.each([
   });
   const property = fc.asyncProperty(deaths, async (all) => {
     const { at, keys, uploads, options, make } = await scene(kind, key, sinkOptions);
-    for (let [left, arrives] of all) await runUntil(make, options, () => --left === 0, arrives);
+    for (const [fatal, arrives] of all) {
+      let count = 0;
+      await runUntil(make, options, () => ++count === fatal, arrives);
+    }
     await run(make(rig.server.client), options);
     expect(await idsUnder(at(''))).toEqual(range(COUNT));
     const hidden = (await keys()).filter((one) => one.startsWith('.'));

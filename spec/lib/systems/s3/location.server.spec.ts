@@ -275,7 +275,7 @@ describe('writing', () => {
   it('aborts the upload that a killed process has left for the same key, and none that is live', async () => {
     const { at, uploads } = rig.folder();
     const ids = [];
-    for (const _ of range(2)) {
+    while (ids.length < 2) {
       const left = at('a').draft();
       await left.write(Buffer.from('half'));
       ids.push((await left.finish()).uploadId);
