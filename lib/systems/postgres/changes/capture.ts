@@ -110,8 +110,7 @@ export class Capture {
     const noted = note?.progress && { ...note.progress, copied: copiedOf(note.progress) };
     await publish(control, slot, standing, tables, { tables: numbersOf(tables), progress: noted });
 
-    const created = confirmed ? undefined : await createSlot(link, slot);
-    const begin = confirmed ?? (created as Lsn);
+    const begin = confirmed ?? (await createSlot(link, slot));
     const { origin = begin, position = '', bookmark } = known ?? {};
     const progress: Progress = {
       ...{ origin, copied, position: later(position, positionAt(begin)) },
@@ -121,7 +120,7 @@ export class Capture {
     this.#noted = String((noted ?? progress).copied);
     course.isResumed ??= noted !== undefined;
     if (!settings.follow) course.until ??= standing.end;
-    return { link, progress, created };
+    return { link, progress, created: confirmed ? undefined : begin };
   }
 
   #checked(given: Progress | undefined, { note, end }: Standing): Progress | undefined {

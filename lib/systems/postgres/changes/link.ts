@@ -1,7 +1,7 @@
 import type Pg from 'pg';
 import { every, type Timer } from '../../../base/clock.js';
 import { NoAnswerError } from '../../sql/errors.js';
-import { bareWireOf, type Field, type Receiver } from '../client/pg-internals.js';
+import { bareWireOf, type BareWire, type Field, type Receiver } from '../client/pg-internals.js';
 import type { Cells } from './change.js';
 
 /** Silence is counted in looks, so that a process which was itself held up blames nobody. */
@@ -17,7 +17,7 @@ export interface LinkSetup {
 
 /** One connection, which gives values as the server's text, and gives up on a silent server. */
 export class Link {
-  readonly #wire: ReturnType<typeof bareWireOf>;
+  readonly #wire: BareWire;
   readonly #watch: Timer;
   readonly #waits = new Set<(error: Error) => void>();
   #loss: Error | undefined;

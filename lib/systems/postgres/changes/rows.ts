@@ -1,4 +1,3 @@
-import type Pg from 'pg';
 import type { SourceContext } from '../../../io/connector/source.js';
 import { markLeftOut } from '../../../io/values/left-out.js';
 import type { ValueForm } from '../../sql/portal.js';
@@ -8,6 +7,10 @@ import type { Cells } from './change.js';
 
 type Row = Record<string, unknown>;
 type Parse = (text: string) => unknown;
+
+interface Parsers {
+  getTypeParser(type: number): Parse;
+}
 
 /** How one reader makes values. */
 export interface Reading {
@@ -21,10 +24,10 @@ export class RowMaker {
   /** A copy of it has every column as its own, even `__proto__`. */
   readonly #empty: Row;
 
-  constructor(client: Pg.Client, fields: readonly Field[], { form, declare }: Reading) {
+  constructor(client: Parsers, fields: readonly Field[], { form, declare }: Reading) {
     this.#columns = fields.map((field) => {
       const { name, type, mend, needsOnlyText } = columnOf(field, form);
-      const parse = needsOnlyText ? undefined : (client.getTypeParser(field.dataTypeID) as Parse);
+      const parse = needsOnlyText ? undefined : client.getTypeParser(field.dataTypeID);
       return { name, type, mend, parse };
     });
     this.#empty = Object.fromEntries(fields.map(({ name }) => [name, null]));

@@ -1,5 +1,6 @@
 // All that relies on what `pg` does not publish. Its public way to a client is the pool, which
-// Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working.
+// Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working,
+// and for `bareWireOf` so does spec/contract/postgres-changes.server.spec.ts.
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type Pg from 'pg';
@@ -117,12 +118,20 @@ interface Protocol {
 }
 
 /** What a client of our own can do beyond `query`. Replication takes only the simple protocol. */
-export function bareWireOf(client: Pg.Client) {
+export interface BareWire {
+  /** TLS replaces it while connecting. */
+  readonly socket: () => Socket;
+  readonly send: (sql: string, receiver: Receiver) => void;
+  readonly sendCopyData: (chunk: Buffer) => void;
+  /** The client's own `end` would cut off a running statement, and lose what was sent last. */
+  readonly sayGoodbye: () => void;
+}
+
+export function bareWireOf(client: Pg.Client): BareWire {
   const protocol = client.connection as unknown as Protocol;
   return {
-    /** TLS replaces it while connecting. */
     socket: () => protocol.stream,
-    send(sql: string, { onFields, onRow, onCopyData, onEnd }: Receiver): void {
+    send(sql, { onFields, onRow, onCopyData, onEnd }) {
       const statement = {
         submit: () => {
           protocol.query(sql);
@@ -139,7 +148,6 @@ export function bareWireOf(client: Pg.Client) {
       client.query(statement);
     },
     sendCopyData: protocol.sendCopyFromChunk.bind(protocol),
-    /** The client's own `end` would cut off a running statement, and lose what was sent last. */
     sayGoodbye: protocol.end.bind(protocol),
   };
 }
