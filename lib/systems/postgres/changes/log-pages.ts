@@ -31,34 +31,36 @@ interface LogDraft extends Draft {
 
 export async function* logPages(from: Progress, reading: LogReading): AsyncGenerator<Page> {
   const { shapes, snapshot, until } = reading;
-  const limit = until && positionAt(until);
   let { position } = from;
   let drafts: LogDraft[] = [];
 
   async function* flush(): AsyncGenerator<Page> {
     // A transaction comes again from its start, and a change of key may have been given in part.
-    const fresh = drafts.filter((draft) => draft.position > from.position);
+    const first = drafts.findIndex((draft) => draft.position > from.position);
+    const fresh = first < 0 ? [] : drafts.slice(first);
+    position = later(position, from.position);
     drafts = [];
     const kept = snapshot ? await besideSnapshot(fresh, from, snapshot, reading) : fresh;
     yield* filled(kept, { ...from, position }, reading);
   }
 
-  while (!limit || position < limit) {
+  while (!until || position < positionAt(until)) {
     for (const entry of await reading.take()) {
-      if (limit && entry.position >= limit) {
-        position = limit;
+      if (until && entry.lsn >= until) {
+        position = positionAt(until);
         break;
       }
       if (entry.kind === 'row') {
         const known = shapes.known.get(entry.relation);
         const shape = known === undefined ? await shapes.learn(entry.relation) : known;
         if (shape) addDrafts(drafts, entry, shape);
-      } else if (entry.kind === 'truncate' && entry.position > position) {
+      } else if (entry.kind === 'truncate' && entry.position > from.position) {
         yield* flush();
         const emptied = await shapes.emptiedBy(entry.relations);
         yield { drafts: [], emptied, end: { ...from, position: entry.after } };
       }
-      position = later(position, entry.after);
+      // A keepalive may name an earlier place than the commit just before it.
+      position = entry.kind === 'passage' ? later(position, entry.after) : entry.after;
     }
     yield* flush();
   }
@@ -75,7 +77,7 @@ function addDrafts(drafts: LogDraft[], entry: RowEntry, shape: Shape): void {
     isMoved = keyAt.some((at) => cells[at] !== old[at]);
   }
   if (old && (!cells || isMoved)) {
-    const first = positionAt(entry.transaction.commit, entry.step - 1);
+    const first = positionAt(entry.lsn, entry.step - 1);
     const known = relation.isFull ? old : keyAt.map((at) => old[at]);
     drafts.push({
       op: 'delete',
@@ -131,7 +133,7 @@ async function* filled(
     const { op, cells, shape, entry, after } = drafts[at] as LogDraft;
     const needsAll = op === 'create' || (op === 'update' && wholeRows);
     if (!needsAll || !cells.includes(undefined)) continue;
-    bytes += await largeValues.fill(shape, cells, entry.transaction.id);
+    bytes += await largeValues.fill(shape, cells, entry.transaction);
     if (bytes < MOST_BYTES) continue;
     yield pageOf(drafts.splice(0, at + 1), { ...end, position: after });
     [at, bytes] = [-1, 0];

@@ -15,6 +15,9 @@ export interface Relation {
 
 interface Logged {
   readonly bytes: number;
+  /** Of its commit. Unlike a position, it is quick to compare. */
+  readonly lsn: Lsn;
+  readonly position: Position;
   /** How far the log is read once this is. */
   after: Position;
 }
@@ -23,35 +26,40 @@ export interface RowEntry extends Logged {
   readonly kind: 'row';
   readonly isInsert: boolean;
   readonly relation: Relation;
-  readonly transaction: { readonly commit: Lsn; readonly id: number };
+  readonly transaction: number;
   /** Each entry has two, since it may become a delete and a create. This is the second. */
   readonly step: number;
-  readonly position: Position;
   readonly old: Cells | undefined;
   readonly cells: Cells | undefined;
 }
 
 export interface TruncateEntry extends Logged {
   readonly kind: 'truncate';
-  readonly position: Position;
   readonly relations: readonly Relation[];
 }
 
 /** The log has moved on, with nothing for these tables. */
 interface Passage extends Logged {
   readonly kind: 'passage';
-  readonly position: Position;
 }
 
 export type Entry = RowEntry | TruncateEntry | Passage;
 
 const [NEW, TEXT, NULL] = [0x4e, 0x74, 0x6e];
 
+const SHORT_BYTES = 512;
+
+function isAscii(bytes: Buffer, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) if ((bytes[at] as number) > 0x7f) return false;
+  return true;
+}
+
 /** Turns one connection's messages into entries. */
 export class Pgoutput {
   readonly #emit: (entry: Entry) => void;
   readonly #relations = new Map<number, Relation>();
-  #transaction: RowEntry['transaction'] | undefined;
+  #lsn: Lsn = '';
+  #transaction: number | undefined;
   #step = 0;
   /** It waits for the next message, so that the last entry of a transaction stands for its commit. */
   #held: Entry | undefined;
@@ -64,9 +72,9 @@ export class Pgoutput {
 
   /** The server has sent all that was committed before `lsn`. */
   pass(lsn: Lsn): void {
-    if (this.#transaction) return;
+    if (this.#transaction !== undefined) return;
     const position = positionAt(lsn);
-    this.#emit({ kind: 'passage', bytes: 0, position, after: position });
+    this.#emit({ kind: 'passage', bytes: 0, lsn, position, after: position });
   }
 
   read(message: Buffer, start: number): void {
@@ -85,8 +93,8 @@ export class Pgoutput {
   }
 
   #begin(): void {
-    const commit = this.#message.toString('hex', this.#at, this.#at + 8);
-    this.#transaction = { commit, id: this.#message.readUInt32BE(this.#at + 16) };
+    this.#lsn = this.#message.toString('hex', this.#at, this.#at + 8);
+    this.#transaction = this.#message.readUInt32BE(this.#at + 16);
     this.#step = 0;
   }
 
@@ -109,7 +117,8 @@ export class Pgoutput {
       bytes: this.#message.length,
       after: position,
       relation,
-      transaction: this.#transaction as RowEntry['transaction'],
+      lsn: this.#lsn,
+      transaction: this.#transaction as number,
       step: this.#step,
       position,
       old,
@@ -122,7 +131,14 @@ export class Pgoutput {
     this.#at++;
     const relations = Array.from({ length }, () => this.#known());
     const position = this.#next();
-    this.#hold({ kind: 'truncate', bytes: 0, position, after: position, relations });
+    this.#hold({
+      kind: 'truncate',
+      bytes: 0,
+      lsn: this.#lsn,
+      position,
+      after: position,
+      relations,
+    });
   }
 
   #relation(): void {
@@ -145,13 +161,19 @@ export class Pgoutput {
   #cells(): Cells {
     const message = this.#message;
     const cells: Cells = new Array<undefined>(message.readUInt16BE(this.#at + 1));
-    let at = this.#at + 3;
+    const first = this.#at + 3;
+    // To cut short texts from one string is several times faster than to decode each.
+    const whole = message.length < SHORT_BYTES ? message.toString('latin1', first) : undefined;
+    let at = first;
     for (let index = 0; index < cells.length; index++) {
       const kind = message[at++];
       if (kind === TEXT) {
         const start = at + 4;
         at = start + message.readUInt32BE(at);
-        cells[index] = message.toString('utf8', start, at);
+        cells[index] =
+          whole && isAscii(message, start, at)
+            ? whole.slice(start - first, at - first)
+            : message.toString('utf8', start, at);
       } else {
         cells[index] = kind === NULL ? null : undefined;
       }
@@ -166,7 +188,7 @@ export class Pgoutput {
   }
 
   #next(): Position {
-    return positionAt((this.#transaction as RowEntry['transaction']).commit, (this.#step += 2));
+    return positionAt(this.#lsn, (this.#step += 2));
   }
 
   #known(): Relation {

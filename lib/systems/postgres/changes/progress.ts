@@ -10,8 +10,13 @@ export type Lsn = string;
  */
 export type Position = string;
 
+const stepText = (step: number): string => `-${step.toString(16).padStart(12, '0')}`;
+
+/** Most transactions have no more. */
+const FIRST_STEPS = Array.from({ length: 2048 }, (_, step) => stepText(step));
+
 export const positionAt = (lsn: Lsn, step = 0): Position =>
-  `${lsn}-${step.toString(16).padStart(12, '0')}`;
+  lsn + (FIRST_STEPS[step] ?? stepText(step));
 
 export const lsnOf = (position: Position): Lsn => position.slice(0, 16);
 

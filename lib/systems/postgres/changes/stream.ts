@@ -1,4 +1,4 @@
-import { every, wallTime, type Timer } from '../../../base/clock.js';
+import { after, every, wallTime, type Timer } from '../../../base/clock.js';
 import { NoAnswerError } from '../../sql/errors.js';
 import { Inbox } from './inbox.js';
 import type { Link } from './link.js';
@@ -8,6 +8,7 @@ import { spellLsn, type Lsn } from './progress.js';
 const [LOG_DATA, STATUS] = [0x77, 0x72];
 const LOG_DATA_HEADER = 25;
 const EPOCH_MS = Date.UTC(2000, 0);
+const GATHER_MS = 20;
 const LONGEST_QUIET_MS = 10_000;
 /** How much the latest entry counts in the mean distance between entries. */
 const SMOOTHING = 1 / 256;
@@ -25,6 +26,7 @@ export class LogStream {
   readonly inbox: Inbox<Entry>;
   readonly #pgoutput: Pgoutput;
   readonly #beat: Timer;
+  #due: Timer | undefined;
   #told: Lsn = '';
   #hasBegun = false;
   /** Where in the log the latest message was written, and the mean distance between entries. */
@@ -55,9 +57,9 @@ export class LogStream {
     this.#beat = every(Math.min(timeoutMs / 4, LONGEST_QUIET_MS), beat, { isBackground: true });
   }
 
-  /** Tells the server if more is finished. */
+  /** Tells the server soon if more is finished. */
   confirm(): void {
-    if (this.#hasBegun && this.setup.finished() !== this.#told) this.#tell(false);
+    this.#due ??= after(GATHER_MS, this.#confirmNow, { isBackground: true });
   }
 
   /** About how many changes it has yet to give, if the log ends at this offset. The server counts none. */
@@ -69,10 +71,16 @@ export class LogStream {
   /** Says whether the server has heard how much is finished. */
   async close(): Promise<boolean> {
     const isStreaming = this.#hasBegun && !this.#beat.closed;
-    this.confirm();
+    this.#confirmNow();
     this.#beat.unsubscribe();
     return (await this.link.close()) && isStreaming;
   }
+
+  readonly #confirmNow = (): void => {
+    this.#due?.unsubscribe();
+    this.#due = undefined;
+    if (this.#hasBegun && this.setup.finished() !== this.#told) this.#tell(false);
+  };
 
   readonly #onMessage = (message: Buffer): void => {
     this.#hasBegun = true;
