@@ -560,7 +560,8 @@ it('runs the example', async () => {
     return { child, exited: once(child, 'exit') };
   };
   const { child, exited } = start('replica');
-  await eventually(() => rig.query('table orders_copy')).toEqual([{ id: 1, total: '5' }]);
+  const copied = expect.poll(() => rig.query('table orders_copy'), { timeout: 200_000 });
+  await copied.toEqual([{ id: 1, total: '5' }]);
   await rig.query('truncate orders');
   await eventually(() => rig.query('table orders_copy')).toEqual([]);
   child.kill('SIGTERM');

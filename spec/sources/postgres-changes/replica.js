@@ -12,6 +12,7 @@ const db = new Kysely({ dialect: new PostgresDialect({ pool: new pg.Pool(config)
 let count = 0;
 
 process.on('disconnect', () => process.exit(1));
+process.send('ready');
 await run(
   readPostgresChanges(config, { slot: name, tables: [name], batchSize: 50, flushMs: 5 }).pipe(
     audited(hasStore ? sqlState(db, name) : undefined, 50),

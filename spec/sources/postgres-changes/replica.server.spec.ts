@@ -90,24 +90,23 @@ describe.each(Object.entries(STORES))('a copy with %s', (_, storeFor) => {
 
 it.each([false, true])('outlasts SIGKILL under two writers, with a store: %s', async (hasStore) => {
   const t = await rig.table(COLUMNS, filledWith(400));
-  let isWriting = true;
-  onTestFinished(() => void (isWriting = false));
-  const writers = upTo(2).map(async (seed) => {
-    const statements = fc.sample(writes(450), { seed, numRuns: 500 });
-    for (let at = 0; isWriting; at = (at + 1) % statements.length) {
-      // Two writers may meet on a key.
-      await t.sql(`select pg_sleep(0.03); ${statements[at]}`).catch(() => undefined);
-    }
-  });
   for (const dieAfter of [150, 100, 450]) {
     const settings = JSON.stringify({ config: rig.config, name: t.name, hasStore, dieAfter });
     const child = fork(new URL('replica.js', import.meta.url), [settings]);
     onTestFinished(() => void child.kill('SIGKILL'));
-    expect(await once(child, 'exit')).toEqual([null, 'SIGKILL']);
+    const exited = once(child, 'exit');
+    await Promise.race([once(child, 'message'), exited]);
+    const writers = upTo(2).map(async (writer) => {
+      const statements = fc.sample(writes(450), { seed: dieAfter + writer, numRuns: 500 });
+      for (let at = 0; (child.signalCode ?? child.exitCode) === null; at++) {
+        // Two writers may meet on a key.
+        await t.sql(`select pg_sleep(0.03); ${statements[at % 500]}`).catch(() => undefined);
+      }
+    });
+    expect(await exited).toEqual([null, 'SIGKILL']);
+    await Promise.all(writers);
     await t.sql('delete from $t where id = (select max(id) from $t_copy)');
   }
-  isWriting = false;
-  await Promise.all(writers);
   const state = hasStore ? sqlState(rig.db, t.name) : undefined;
   await run(t.source({ follow: false, retry }).pipe(audited(state, 1000), copyTo(rig.db, t.copy)));
   expect(await t.differences()).toEqual([]);
