@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
-import { checkArgument, text } from '../lib/base/options.js';
+import { OptionError } from '../lib/base/errors.js';
 import { connectorSource } from '../lib/io/connector/source.js';
 import { optionsOfClient, type KafkaClient } from '../lib/systems/kafka/internals.js';
 import type { KafkaMessage } from '../lib/systems/kafka/message.js';
@@ -29,8 +29,8 @@ export function readKafka(
 export function readKafka(client: KafkaClient, options: AnyReadOptions): Observable<unknown[]> {
   const own = optionsOfClient('readKafka', client, UNUSED);
   const given = settingsOf('readKafka', options, readOptions);
-  const { group = own.groupId as string, sessionMs = own.sessionTimeout ?? SESSION_MS } = given;
-  checkArgument('readKafka', 'group', group, text);
+  const { group = own.groupId ?? '', sessionMs = own.sessionTimeout ?? SESSION_MS } = given;
+  if (!group) throw new OptionError('readKafka: give a group, or a Consumer with a groupId.');
   const settings = { ...given, group, sessionMs, topics: [given.topic].flat().sort() };
   return connectorSource('readKafka', settings, (context) => openFeed(own, settings, context));
 }

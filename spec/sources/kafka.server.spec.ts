@@ -156,6 +156,17 @@ describe('a start', () => {
     );
   });
 
+  it('is needed again for a topic that is made anew while it is read', async () => {
+    const { topic, admin, create, add, read } = await open();
+    await add([0]);
+    const { seen, run } = reading(read({ decode: parse }, { metadataMaxAge: 100 }));
+    await until(() => expect(seen).toEqual([0]));
+    await admin.deleteTopics({ topics: [topic] });
+    await until(create);
+    // Whichever it meets first.
+    await expect(run.done).rejects.toThrow(/was made anew|there is no topic|is past the end/);
+  });
+
   it('at an offset that was deleted is reported', async () => {
     const { topic, admin, add, all } = await open();
     const options = { group: topic, decode: parse };

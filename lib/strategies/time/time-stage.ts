@@ -6,11 +6,10 @@ import type { Detail } from '../../kernel/meters/watched.js';
 import { Receipt } from '../../kernel/runs/receipt.js';
 import type { Member } from '../../kernel/runs/run.js';
 import type { SourceAccount } from '../commits/account.js';
-import type { Ledger } from '../commits/ledger.js';
 import { DueKeys } from '../state/due-keys.js';
 import { encodeState, randomText } from '../stores/format.js';
 import type { Entry } from '../stores/shelf.js';
-import type { StoredShelf } from '../stores/stored-shelf.js';
+import { StoredShelf } from '../stores/stored-shelf.js';
 import { TimeError, timeReader } from './event-time.js';
 import { InputClock, isOngoing, timedMembers, type TimedFeeder } from './input-clock.js';
 import { KeyedStage, type Plan } from './keyed-stage.js';
@@ -273,12 +272,9 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     try {
       await after;
       const [clocks, alone] = [[...this.clocks.values()], await stored.load()];
-      const shared = new SharedTime(
-        this.ledger as Ledger,
-        stored,
-        clocks,
-        this.shelf as StoredShelf,
-      );
+      const { ledger, shelf } = this;
+      if (!ledger || !(shelf instanceof StoredShelf)) return;
+      const shared = new SharedTime(ledger, stored, clocks, shelf);
       const ofPartitions = await shared.load();
       if (this.outlet.isStopped || turn !== this.#loads) return;
       this.#shared = clocks.every(({ isShared }) => isShared) ? shared : undefined;

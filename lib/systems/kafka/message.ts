@@ -43,7 +43,10 @@ export function groupedBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<
 }
 
 /** Every request lists its partitions under their topics. */
-export const byTopic = <T extends Place, R>(places: Iterable<T>, describe: (place: T) => R) =>
+export const byTopic = <T extends Place, R>(
+  places: Iterable<T>,
+  describe: (place: T) => R,
+): { name: string; partitions: R[] }[] =>
   [...groupedBy(places, ({ topic }) => topic)].map(([name, own]) => ({
     name,
     partitions: own.map(describe),

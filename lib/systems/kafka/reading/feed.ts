@@ -17,6 +17,7 @@ export function openFeed(
 ): Feed<PartitionDelivery> {
   const stopping = new AbortController();
   let reader: Reader | undefined;
+  const isStopped = (): boolean => stopping.signal.aborted;
   const stop = (): void => {
     stopping.abort();
     reader?.stop();
@@ -27,14 +28,14 @@ export function openFeed(
     async *read(signal) {
       signal.addEventListener('abort', stop);
       const kafka = await loadKafka();
-      if (signal.aborted || stopping.signal.aborted) return;
+      if (signal.aborted || isStopped()) return;
       const group = groups.get(context) ?? new Group(new Cluster(kafka, client), settings, context);
       groups.set(context, group);
       reader = new Reader(group, settings, context);
       try {
         yield* reader.read(stopping.signal);
       } catch (error) {
-        if (!stopping.signal.aborted) throw error;
+        if (!isStopped()) throw error;
       }
     },
     ack: (delivery) => delivery.ack(),
