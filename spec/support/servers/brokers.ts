@@ -28,6 +28,8 @@ export function startMosquitto(settings = []) {
   });
 }
 
+const ERLANG_HOST = HOST.replaceAll('.', ',');
+
 async function freePorts(count) {
   const probes = Array.from({ length: count }, () => createServer().listen(0, HOST));
   await Promise.all(probes.map((probe) => once(probe, 'listening')));
@@ -62,7 +64,7 @@ export async function startRabbitMq(settings = []) {
     ERL_EPMD_ADDRESS: HOST,
     // For every Erlang that it starts. Idle schedulers would otherwise spin.
     ERL_AFLAGS:
-      `-kernel inet_dist_use_interface {${HOST.replaceAll('.', ',')}} -start_epmd false ` +
+      `-kernel inet_dist_use_interface {${ERLANG_HOST}} -start_epmd false ` +
       '+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none',
     RABBITMQ_NODENAME: 'rabbit@localhost',
     RABBITMQ_DIST_PORT: distributionPort,
@@ -73,7 +75,11 @@ export async function startRabbitMq(settings = []) {
   const stopEpmd = await startEpmd(epmdPort, env);
   const server = await startServer('rabbitmq-server', {
     prepare(dir, _path, options) {
+      // Without it, Erlang asks the system's resolver, through processes that can outlive a kill.
+      const hosts = `{lookup, [file]}.\n{host, {${ERLANG_HOST}}, ["localhost"]}.\n`;
+      writeFileSync(join(dir, 'inetrc'), hosts);
       options.env = Object.assign(env, {
+        ERL_INETRC: join(dir, 'inetrc'),
         HOME: dir,
         RABBITMQ_CONF_ENV_FILE: join(dir, 'none'),
         RABBITMQ_CONFIG_FILE: join(dir, 'rabbitmq.conf'),
