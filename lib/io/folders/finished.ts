@@ -11,7 +11,7 @@ export type Entry = readonly [version: string, position: string, isWhole: boolea
 export interface Step {
   readonly number: number;
   /** Sets the entries of files, or with `undefined` forgets them, as of the delivery's first `count` records. */
-  readonly changes: (count?: number) => Iterable<readonly [key: string, Entry | undefined]>;
+  changes: (count?: number) => Iterable<readonly [key: string, Entry | undefined]>;
   next?: Step;
 }
 
@@ -87,8 +87,12 @@ export class Finished {
     return this;
   }
 
+  /** Spelled by hand: an object with a key for each file would fill the old heap at every save. */
   get text(): string {
-    const files = Object.fromEntries(this.entries);
-    return JSON.stringify({ version: VERSION, read: this.read, step: this.stepNumber, files });
+    const head = JSON.stringify({ version: VERSION, read: this.read, step: this.stepNumber });
+    const files = [];
+    for (const [key, entry] of this.entries)
+      files.push(`${JSON.stringify(key)}:${JSON.stringify(entry)}`);
+    return `${head.slice(0, -1)},"files":{${files.join()}}}`;
   }
 }

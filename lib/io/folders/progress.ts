@@ -97,6 +97,17 @@ export class Progress {
     const { finish, reach } = this.#checkpoint.trackInParts([step]);
     const run = new UnbrokenRun();
     const ackPart = (indexes: readonly number[]) => run.add(indexes) && reach([step, run.length]);
-    return { records, positionAfter, ack: finish, ackPart };
+    const ack = (): Promise<void> => {
+      // It waits for a save, and need not keep the position of each record that long.
+      settle(step);
+      return finish();
+    };
+    return { records, positionAfter, ack, ackPart };
   }
+}
+
+/** Apart, so that its closure holds nothing else. */
+function settle(step: Step): void {
+  const whole = [...step.changes()];
+  step.changes = () => whole;
 }
