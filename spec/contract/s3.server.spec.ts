@@ -79,7 +79,8 @@ describeContract(sinkChecks, {
       const write = (client, options) =>
         toJsonLines(s3(client, address, options), { rollRows: 10 });
       const { own, launch, close } = fixture(write);
-      const stored = () => all(readFiles(s3(own, address)).pipe(unlessNone));
+      const series = s3(own, address.replace('.jsonl', '*.jsonl'));
+      const stored = () => all(readFiles(series).pipe(unlessNone));
       // Only the checks of a link need an object for each batch.
       return { sink: toJsonLines(s3(own, address)), launch, stored, close };
     },
