@@ -10,6 +10,9 @@ import { Lookout } from './lookout.js';
 import type { FilePattern, FolderSettings } from './options.js';
 import { checkpointFile, Progress, type FileDelivery } from './progress.js';
 
+/** Deliveries that are finished and not yet in the checkpoint. They would come again after a crash. */
+const MOST_UNSAVED = 32;
+
 export function locationOf(kind: string, pattern: FilePattern): FileLocation {
   checkArgument(kind, 'pattern', pattern, either(pathRule, locationRule('list')));
   return isPath(pattern) ? new GlobLocation(pattern) : pattern;
@@ -52,6 +55,7 @@ export function folderSource<T>(
         yield* reading.deliveries();
       },
       isEndless: follow,
+      maxPendingAcks: MOST_UNSAVED,
       ack: store && ((delivery) => delivery.ack?.()),
       ackPart: store && ((delivery, indexes) => delivery.ackPart?.(indexes)),
       tracking: {
