@@ -1,6 +1,6 @@
 import type { CompletedPart } from '@aws-sdk/client-s3';
 import { SluiceError } from '../../base/errors.js';
-import type { FileDraft } from '../../io/locations/location.js';
+import { publishWhole, type FileDraft } from '../../io/locations/location.js';
 import { Pile } from '../../io/locations/pile.js';
 import { checkKey, type Address } from './address.js';
 import type { Calls } from './calls.js';
@@ -84,6 +84,13 @@ export class Upload implements FileDraft {
     await this.#abortAbandoned().catch(() => undefined);
     if (!(await complete(calls, address, uploaded)))
       throw new SluiceError('its upload has been aborted');
+  }
+
+  /** Writes and publishes all of it, or leaves nothing. */
+  store(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): Promise<void> {
+    return publishWhole(this, async () => {
+      for await (const bytes of chunks) await this.write(bytes);
+    });
   }
 
   /** Sends all of it, and leaves it to `complete`. */

@@ -5,6 +5,7 @@ import { init } from './init.js';
 import { validate } from './load-jobs.js';
 import { MONITOR_TOKEN } from './monitoring.js';
 import { preview } from './preview.js';
+import { replay } from './replay.js';
 import { run } from './run.js';
 import { addPool, slots } from './scheduling.js';
 import { tune } from './tune.js';
@@ -36,6 +37,11 @@ export function addJobCommands(add: AddCommand): void {
     .option('--exporter-port <port>', 'serve /metrics, /healthz and /readyz', portNumber)
     .option('--monitor-host <host>', `the address of both; any but loopback needs ${MONITOR_TOKEN}`)
     .option('--hooks <file>', 'a module that exports tracer, onEvent or shutdown');
+
+  add('replay', "send a job's dead letters again, each into the step that rejected it", replay)
+    .argument(...JOB)
+    .argument('[file...]', "files of dead letters; by default, all the job's own")
+    .option(...DIR);
 
   add('validate', 'list every mistake in jobs, without running them', validate)
     .argument('[job...]', "names or paths; by default, all the project's jobs")

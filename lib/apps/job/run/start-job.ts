@@ -3,7 +3,7 @@ import { OptionError } from '../../../base/errors.js';
 import type { RunEvent } from '../../../base/events.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { launch, type DrainOptions, type RunHandle } from '../../../kernel/flow/start.js';
-import type { RunOptions } from '../../../kernel/flow/run-options.js';
+import type { RunOptions, RunStore } from '../../../kernel/flow/run-options.js';
 import type { RecentError, RunStats } from '../../../kernel/meters/stats.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
 import {
@@ -11,7 +11,12 @@ import {
   type PartitionScheduler,
 } from '../../../strategies/scheduler/scheduler.js';
 import { StepError } from '../model/errors.js';
-import { checkTurnsWithStore, checkWithoutDisk } from './store-conflicts.js';
+import {
+  checkCheckpointLasts,
+  checkNoReplay,
+  checkTurnsWithStore,
+  checkWithoutDisk,
+} from './store-conflicts.js';
 import type { JobStore } from './job-store.js';
 import { asksForScheduler, checkTurnTaking } from './conflicts.js';
 import { numbersOf } from './places.js';
@@ -77,15 +82,9 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const outcome = (): JobOutcome =>
     outcomeOf(job, store?.totals ?? tallies.totals(), rejections, hasFailed);
 
-  const all = tallies.steps.reduce<Batches>(
-    (before, { step, tally }) =>
-      pipe(
-        before,
-        operatorOf(step, tally, job, () => store?.lasting),
-      ),
-    identity,
-  );
-  const work = admitted(job, all, scheduler);
+  const work = workOf(job, tallies, () => store?.lasting, scheduler);
+  checkNoReplay(job);
+  if (isEphemeral) checkCheckpointLasts(job);
   if (isEphemeral && job.storePlace) checkWithoutDisk(job, job.storePlace);
   await job.open(deadLetter ? [...steps, deadLetter] : steps);
   if (job.storePlace) {
@@ -135,7 +134,8 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
       hasFailed = true;
       throw error;
     } finally {
-      await Promise.all([rejections.file?.close(), job.close()]);
+      rejections.file?.close();
+      await job.close();
     }
   }
 
@@ -168,11 +168,16 @@ const once =
     event.type === 'dead-letter' && event.record === undefined ? undefined : onEvent(event);
 
 /** The steps, behind what lets the input into them if the job is in lockstep or on a scheduler. */
-function admitted(
+export function workOf(
   job: JobPlan,
-  all: Batches,
+  tallies: Tallies,
+  lasting: () => RunStore | undefined,
   given?: PartitionScheduler,
 ): OperatorFunction<JobRecord[], unknown> {
+  const all = tallies.steps.reduce<Batches>(
+    (before, { step, tally }) => pipe(before, operatorOf(step, tally, job, lasting)),
+    identity,
+  );
   const { definition } = job;
   const { max_partitions_per_batch: partitions = 1 } = definition.options;
   const scheduler =

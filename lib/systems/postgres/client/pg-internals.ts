@@ -1,5 +1,6 @@
 // All that relies on what `pg` does not publish. Its public way to a client is the pool, which
-// Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working.
+// Kysely keeps private. spec/lib/systems/sql/wires.server.spec.ts fails if this stops working,
+// and for `bareWireOf` so does spec/contract/postgres-changes.server.spec.ts.
 import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type Pg from 'pg';
@@ -99,6 +100,57 @@ export const wireOf = wireFinder('PostgresConnection', async (submit) => {
     },
   };
 });
+
+/** Hears a statement's answer as it comes, unparsed. */
+export interface Receiver {
+  readonly onFields?: (fields: readonly Field[]) => void;
+  readonly onRow?: (cells: (string | null)[], bytes: number) => void;
+  /** pg uses the memory of `chunk` again once this has returned. */
+  readonly onCopyData?: (chunk: Buffer) => void;
+  readonly onEnd: (error?: Error) => void;
+}
+
+interface Protocol {
+  readonly stream: Socket;
+  query(text: string): void;
+  sendCopyFromChunk(chunk: Buffer): void;
+  end(): void;
+}
+
+/** What a client of our own can do beyond `query`. Replication takes only the simple protocol. */
+export interface BareWire {
+  /** TLS replaces it while connecting. */
+  readonly socket: () => Socket;
+  readonly send: (sql: string, receiver: Receiver) => void;
+  readonly sendCopyData: (chunk: Buffer) => void;
+  /** The client's own `end` would cut off a running statement, and lose what was sent last. */
+  readonly sayGoodbye: () => void;
+}
+
+export function bareWireOf(client: Pg.Client): BareWire {
+  const protocol = client.connection as unknown as Protocol;
+  return {
+    socket: () => protocol.stream,
+    send(sql, { onFields, onRow, onCopyData, onEnd }) {
+      const statement = {
+        submit: () => {
+          protocol.query(sql);
+        },
+        handleRowDescription: ({ fields }: { fields: Field[] }) => onFields?.(fields),
+        handleDataRow: (row: Parameters<Listener['onRow']>[0]) => onRow?.(row.fields, row.length),
+        handleCopyData: ({ chunk }: { chunk: Buffer }) => onCopyData?.(chunk),
+        handleCommandComplete: () => undefined,
+        handleError: onEnd,
+        handleReadyForQuery: () => {
+          onEnd();
+        },
+      };
+      client.query(statement);
+    },
+    sendCopyData: protocol.sendCopyFromChunk.bind(protocol),
+    sayGoodbye: protocol.end.bind(protocol),
+  };
+}
 
 /** The client whose `query` is called, at once, by `send`. */
 function callerOf(prototype: Pg.Client | undefined, send: () => void): Owner | undefined {
