@@ -42,22 +42,25 @@ describe.concurrent('on a control plane, with the role in the docs', () => {
   test('a finished Job gives up its place in a quota, and its job keeps the log', async (t) => {
     const rig = await rigFor(t);
     const { service, begin, ended } = await rig.serve();
-    const first = await ended(await begin({ actor: 'chat' }));
     const [quotas, hard] = [`${rig.corePath}/resourcequotas`, { 'count/jobs.batch': '1' }];
     await plane.api('POST', quotas, { metadata: { name: 'one' }, spec: { hard } });
-    await plane.api('PATCH', `${quotas}/one/status`, { status: { hard, used: hard } });
+    // The quota's controller, which would count the Jobs, does not run here.
+    const countAs = (count) =>
+      plane.api('PATCH', `${quotas}/one/status`, {
+        status: { hard, used: { 'count/jobs.batch': count } },
+      });
+    await countAs('0');
+    const first = await ended(await begin({ actor: 'chat' }));
+    await countAs('1');
     const second = await begin({ actor: 'square' }, 3);
     await until(async () => (await rig.jobs()).length === 0);
-    // The quota's controller, which would count again, does not run here.
-    await plane.api('PATCH', `${quotas}/one/status`, {
-      status: { used: { 'count/jobs.batch': '0' } },
-    });
+    await countAs('0');
 
     expect(await ended(second)).toMatchObject({ status: 'succeeded', attempts: 1 });
     const [{ lines }] = await service.logs(first.id);
     expect(lines).toMatchObject([
       { level: 'warn', message: 'Few rows' },
-      { level: 'stdout', message: 'The key is ***' },
+      { level: 'stderr', message: 'The key is ***' },
     ]);
   });
 

@@ -75,7 +75,7 @@ it('shows a slow start, keeps its way back through pages, and brings jobs into v
     rowsOf(page, 'Instances').getByRole('link').first(),
   ];
   const ids = [await first.innerText()];
-  for (const _ of [2, 3]) {
+  while (ids.length < 3) {
     await button(list, 'Next').click();
     await soon(() => first.innerText()).not.toBe(ids.at(-1));
     ids.push(await first.innerText());

@@ -1,5 +1,5 @@
 // How the built page keeps up with a real service, in real Chromium.
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { button, hasFocus, shows, soon, useBrowser } from '../../../../support/browser.js';
 import { link, region, rowsOf, site, vertex, words } from './support.js';
 
@@ -18,8 +18,11 @@ function requestsOf(page) {
 }
 
 it('shows a fan-out of 100,000 with a few hundred elements and small answers', async () => {
-  const { url, start } = await site();
-  const page = await open(`${url}#instance=${await start({ parts: 100_000, hold: true })}`);
+  const { url, service, start } = await site();
+  const id = await start({ parts: 100_000, hold: true });
+  const isStored = async () => (await service.status(id)).vertices.measure.queued > 0;
+  await vi.waitUntil(isStored, { timeout: 100_000, interval: 100 });
+  const page = await open(`${url}#instance=${id}`);
   const sizes = [];
   page.on('response', (response) => {
     if (response.url().includes('/api/'))
