@@ -14,6 +14,7 @@ export type * from '../apps/workflow/model/definition.js';
 export type { Amounts } from '../apps/workflow/model/plan.js';
 export type { Json } from '../apps/workflow/model/json.js';
 export type { WorkflowLimits } from '../apps/workflow/model/limits.js';
+export type { LogLine } from '../apps/workflow/model/log-tail.js';
 export type { Offer, WorkflowBroker } from '../apps/workflow/model/messages.js';
 export type {
   Alert,
@@ -25,7 +26,6 @@ export type {
   InstanceSummary,
   JobStatus,
   JobSummary,
-  LogLine,
   Page,
   WorkerSummary,
   Workflow,

@@ -1,10 +1,18 @@
 // The last lines that an attempt has logged, as they travel from its worker to the database.
 import { isObject } from '../../../base/options.js';
-import { LOG_LEVELS, type LogLine } from './views.js';
 
 export const MOST_LINES = 200;
 /** As JSON. With a payload of the default limit, this still fits a message of NATS. */
 export const MOST_LOG_BYTES = 32_000;
+
+const LOG_LEVELS = ['info', 'warn', 'error', 'stdout', 'stderr'] as const;
+
+/** A line that an attempt gave to its `log`, or that its own process printed. */
+export interface LogLine {
+  readonly at: string;
+  readonly level: 'info' | 'warn' | 'error' | 'stdout' | 'stderr';
+  readonly message: string;
+}
 
 export interface LogTail {
   /** How many lines there have been. Of two tails of one attempt, the later has more. */

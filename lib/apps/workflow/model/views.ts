@@ -1,6 +1,7 @@
 // What the service and its HTTP client give back. All of it is JSON, and times are ISO 8601 in UTC.
 import type { WorkflowDefinition } from './definition.js';
 import type { Json } from './json.js';
+import type { LogLine } from './log-tail.js';
 import type { Offer } from './messages.js';
 
 /** All but `'running'` say how an instance ended. */
@@ -74,15 +75,6 @@ export interface WorkflowJob extends JobSummary {
   readonly stack: string | null;
   /** When its next attempt is due, while it waits out a retry's delay. */
   readonly retryAt: string | null;
-}
-
-export const LOG_LEVELS = ['info', 'warn', 'error', 'stdout', 'stderr'] as const;
-
-/** A line that an attempt gave to its `log`, or that its own process printed. */
-export interface LogLine {
-  readonly at: string;
-  readonly level: 'info' | 'warn' | 'error' | 'stdout' | 'stderr';
-  readonly message: string;
 }
 
 /** The last lines of one attempt. */

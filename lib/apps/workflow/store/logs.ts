@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
+import type { LogLine } from '../model/log-tail.js';
 import { keyOf, type AttemptReport } from '../model/messages.js';
-import type { AttemptLog, LogLine } from '../model/views.js';
+import type { AttemptLog } from '../model/views.js';
 import { notFound } from './find.js';
 import { parseJobId, publicJobId } from './ids.js';
 import { isAmong, type StoreSession } from './session.js';

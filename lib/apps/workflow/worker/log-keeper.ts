@@ -5,9 +5,8 @@ import { Fifo } from '../../../base/fifo.js';
 import type { Log, LogLevel } from '../../../base/log.js';
 import { redact } from '../../../base/redact.js';
 import { storable } from '../../../base/storable.js';
-import { MOST_LINES, MOST_LOG_BYTES, type LogTail } from '../model/log-tail.js';
+import { MOST_LINES, MOST_LOG_BYTES, type LogLine, type LogTail } from '../model/log-tail.js';
 import { logReport, type AttemptId } from '../model/messages.js';
-import type { LogLine } from '../model/views.js';
 import type { SendReport } from './reporter.js';
 
 const LONGEST_LINE = 2000;
