@@ -40,6 +40,9 @@ export interface DeliveryHooks<D> extends Omit<SourceHooks<D>, 'traceparent'>, C
   readonly isRejected?: (delivery: D, index: number) => boolean;
 }
 
+/** In a run that has a tracer, the headers of the messages that `decoder` has made some records of. */
+export const traceparents = new WeakMap<readonly unknown[], readonly unknown[]>();
+
 type PartSlice<T> = Slice<T> & { readonly partition: Key };
 
 const sizeOf = ({ records }: Delivery<unknown>): number => records.length;
@@ -166,7 +169,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const { tracing } = this.member.run;
     let own: Trace | undefined;
     const traceAt = (at: number) =>
-      tracing?.traceOf(traceparentAt?.(at)) ?? (own ??= tracing?.newTrace(this.member.label));
+      tracing?.traceOf(traceparentAt?.(at) ?? traceparents.get(records)?.[at]) ?? (own ??= tracing?.newTrace(this.member.label));
     return tracing && records.map((_, at) => traceAt(at) as Trace);
   }
 

@@ -15,7 +15,7 @@ export interface Outgoing<Message> {
 
 interface Publisher<Record, Message> {
   /** What it throws is the record's fault. */
-  readonly messageOf: (record: Record) => Message;
+  readonly messageOf: (record: Record, traceparent: string | undefined) => Message;
   /** How many messages may await their answer at once. */
   readonly window: () => number;
   /** Sends them in order, and gives each its outcome or throws. */
@@ -62,11 +62,11 @@ export function confirmedWrite<Batch, Message extends { readonly data: Buffer }>
   /** After a failure it starts again from one, so that a full queue is not overtaken again and again. */
   let trusted = Infinity;
 
-  function begin(batch: Batch): Progress<Message> {
+  function begin(batch: Batch, traceparent: string | undefined): Progress<Message> {
     const progress: Progress<Message> = { left: [], rejected: new Map() };
     recordsOf(batch).forEach((record, index) => {
       try {
-        progress.left.push({ message: messageOf(record), index, key: key && String(key(record)) });
+        progress.left.push({ message: messageOf(record, traceparent), index, key: key && String(key(record)) });
       } catch (fault) {
         progress.rejected.set(index, fault);
       }
@@ -88,10 +88,10 @@ export function confirmedWrite<Batch, Message extends { readonly data: Buffer }>
     return chosen;
   }
 
-  return async (batch, { signal, attempt }) => {
+  return async (batch, { signal, attempt, traceparent }) => {
     // A single value that is no object cannot be remembered, and has no progress to lose.
     const handle = Object(batch) as object;
-    const progress = (attempt > 1 ? interrupted.get(handle) : undefined) ?? begin(batch);
+    const progress = (attempt > 1 ? interrupted.get(handle) : undefined) ?? begin(batch, traceparent);
     interrupted.set(handle, progress);
     for (;;) {
       for (const { outcome, index } of progress.left) {

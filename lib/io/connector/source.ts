@@ -21,6 +21,8 @@ export interface SourceContext {
   readonly wanted: () => number;
   /** Whether its subscriber has gone. It closes only once what it has emitted is settled. */
   readonly hasStopped: () => boolean;
+  /** The run has a `tracer`. */
+  readonly isTraced: () => boolean;
   /** It reads for one record of another source, within an operator such as `concatMap`. */
   readonly isInner: () => boolean;
   /** Once `read` is iterated: the run has a store, which has a record of what this source has delivered. */
@@ -82,6 +84,7 @@ export function connectorSource<D extends Delivery<unknown>>(
       outage: member.outage,
       wanted: () => source.wanted,
       hasStopped: () => outlet.isStopped,
+      isTraced: () => member.run.tracing !== undefined,
       isInner: () => source.isInner,
       hasStore: () => source.hasStore,
       position: (partition = '') => source.position(partition),

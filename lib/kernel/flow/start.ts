@@ -23,7 +23,7 @@ import { roomFor } from './room.js';
 import { runRules, type RunOptions } from './run-options.js';
 import { isolated } from '../runs/link.js';
 import { Member } from '../runs/run.js';
-import { Tracing } from '../runs/tracing.js';
+import type { RunTracer, Tracing } from '../runs/tracing.js';
 import type { Watch } from '../runs/watch.js';
 
 /** How long a failed or aborted run waits for its sources and sinks to close. */
@@ -67,6 +67,12 @@ export interface RunHandle {
 /** Makes a diagnosis of a snapshot. That of a paused run is the last one before its pause. */
 export type Adviser = (stats: RunStats, watch: Watch, isPaused: boolean) => Diagnosis;
 
+/** What a run needs from above the kernel. */
+interface Services {
+  readonly adviser: Adviser;
+  readonly tracingBy: (tracer: RunTracer, run: string) => Tracing;
+}
+
 export const pipelineRule: Rule = { takes: 'an Observable', accepts: isObservable };
 
 /** The end of a pipeline: it releases receipts, and settles `done`. */
@@ -106,13 +112,13 @@ class Supervisor {
     { member: this.#member, room: roomFor(1), role: 'end' },
   );
 
-  constructor(pipeline: Observable<unknown>, options: RunOptions, adviser: Adviser) {
+  constructor(pipeline: Observable<unknown>, options: RunOptions, services: Services) {
     this.#options = options;
-    this.#adviser = adviser;
+    this.#adviser = services.adviser;
     const { name = 'run', log, onEvent, tracer, signal, drainOn } = options;
     if (log) this.#run.log = log;
     this.#run.listener = onEvent && { name, onEvent, hasLog: log !== undefined };
-    this.#run.tracing = tracer && new Tracing(tracer, name);
+    this.#run.tracing = tracer && services.tracingBy(tracer, name);
     const { limits } = this.#run;
     this.#run.limits = {
       maxQueued: options.maxQueued ?? limits.maxQueued,
@@ -288,11 +294,11 @@ class Supervisor {
 export function launch(
   pipeline: Observable<unknown>,
   options: RunOptions,
-  adviser: Adviser,
+  services: Services,
 ): RunHandle {
   checkArgument('start', 'pipeline', pipeline, pipelineRule);
   checkOptions('start', options, runRules);
   const { done, drain, abort, stats, stats$, diagnose, health, tune, pause, resume, queue } =
-    new Supervisor(pipeline, options, adviser);
+    new Supervisor(pipeline, options, services);
   return { done, drain, abort, stats, stats$, diagnose, health, tune, pause, resume, queue };
 }

@@ -1,11 +1,5 @@
 import type { Listed } from './place.js';
 
-/**
- * What a stage does to the order of its records: it `promises` one, as `shard` does, `drops` it, `needs` its one
- * slot to keep it, or `keeps` it only by having one, as `parallel` does. Any other passes on the order that it gets.
- */
-export type OrderRole = 'promises' | 'drops' | 'needs' | 'keeps';
-
 /** A source's order is `given`. */
 export type Order = 'promised' | 'given';
 

@@ -1,7 +1,6 @@
 import { SHARES, Span, type Meter } from './meter.js';
-import type { OrderRole } from './order.js';
 import { Counters, GAUGES, TOTALS, type StageStats, type Tuning } from './stats.js';
-import type { Knobs, Nature, Watched } from './watched.js';
+import type { Knobs, Nature, OrderRole, Watched } from './watched.js';
 
 type Figures = Omit<StageStats, 'name' | 'inputs' | 'within' | 'outage' | 'keepsOrder'>;
 

@@ -1,7 +1,6 @@
 import type { Key } from '../../base/key.js';
 import type { Lag } from './lag.js';
 import type { Observation } from './meter.js';
-import type { OrderRole } from './order.js';
 import type { Counters, StageStats, Tuning } from './stats.js';
 
 /** One setting that `tune` can change. */
@@ -30,6 +29,12 @@ export interface WaitingItems {
 
 /** Why a stage's slots are not simply its `concurrency`, which changes what would add to them. */
 export type Nature = 'pinned' | 'adaptive' | 'workers' | 'copies' | 'scheduled';
+
+/**
+ * What a stage does to the order of its records: it `promises` one, as `shard` does, `drops` it, `needs` its one
+ * slot to keep it, or `keeps` it only by having one, as `parallel` does. Any other passes on the order that it gets.
+ */
+export type OrderRole = 'promises' | 'drops' | 'needs' | 'keeps';
 
 export interface Detail extends Partial<Pick<StageStats, 'fill' | 'watermark' | 'keys' | 'late'>> {
   readonly lag?: Lag | undefined;

@@ -1,6 +1,4 @@
-// OpenTelemetry spans. A receipt carries the traces of its messages, and each attempt is a span in them.
-import { ROOT_CONTEXT, trace, type Span, type SpanContext, type Tracer } from '@opentelemetry/api';
-import { reasonOf } from '../../base/reason.js';
+// What the kernel knows of traces. A receipt carries those of its messages, and each attempt is a span in them.
 
 /** A `Tracer` of `@opentelemetry/api`, said without its types. */
 export interface RunTracer {
@@ -14,10 +12,6 @@ export type Trace = object;
 /** The SDK's own limit for a span. */
 export const MOST_LINKS = 128;
 
-const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})/;
-const KINDS = { stage: 0, sink: 3, source: 4 };
-const ERROR = 2;
-
 /** One attempt's span. */
 export interface AttemptSpan {
   /** For the headers of what the attempt sends. */
@@ -26,60 +20,15 @@ export interface AttemptSpan {
   fail(error: unknown): void;
 }
 
-export class Tracing {
-  readonly #tracer: Tracer;
-
-  constructor(
-    tracer: RunTracer,
-    private readonly run: string,
-  ) {
-    this.#tracer = tracer as Tracer;
-  }
-
+export interface Tracing {
   /** A header that is not in W3C's form counts as none. */
-  traceOf(traceparent: unknown): Trace | undefined {
-    const found = typeof traceparent === 'string' ? TRACEPARENT.exec(traceparent.trim()) : null;
-    if (!found) return undefined;
-    const [, traceId, spanId, flags = ''] = found;
-    return { traceId, spanId, traceFlags: parseInt(flags, 16), isRemote: true };
-  }
-
+  traceOf(traceparent: unknown): Trace | undefined;
   /** For what has come without a trace. */
-  newTrace(source: string): Trace {
-    const options = { kind: KINDS.source, root: true, attributes: { 'sluice.run': this.run } };
-    const span = this.#tracer.startSpan(source, options);
-    span.end();
-    return span.spanContext();
-  }
-
-  /** The span is a child of its one message's trace. That of a batch begins a trace, linked to theirs. */
+  newTrace(source: string): Trace;
   attempt<R>(
-    { name, kind }: { readonly name: string; readonly kind: keyof typeof KINDS },
+    stage: { readonly name: string; readonly kind: 'source' | 'stage' | 'sink' },
     attempt: number,
     traces: readonly Trace[],
     work: (span: AttemptSpan) => R,
-  ): R {
-    const contexts = traces as readonly SpanContext[];
-    const [only, other] = contexts;
-    const parent = only && !other ? trace.setSpanContext(ROOT_CONTEXT, only) : ROOT_CONTEXT;
-    const options = {
-      kind: KINDS[kind],
-      links: contexts.map((context) => ({ context })),
-      attributes: { 'sluice.run': this.run, 'sluice.attempt': attempt },
-    };
-    return this.#tracer.startActiveSpan(name, options, parent, (span) => work(attemptSpan(span)));
-  }
-}
-
-function attemptSpan(span: Span): AttemptSpan {
-  const context = span.spanContext();
-  const flags = context.traceFlags.toString(16).padStart(2, '0');
-  const header = `00-${context.traceId}-${context.spanId}-${flags}`;
-  return {
-    traceparent: TRACEPARENT.test(header) ? header : undefined,
-    end: span.end.bind(span),
-    fail(error) {
-      span.setStatus({ code: ERROR, message: reasonOf(error) }).end();
-    },
-  };
+  ): R;
 }

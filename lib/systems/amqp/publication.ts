@@ -40,7 +40,7 @@ function headerOf(value: unknown, place: string): unknown {
 export function publicationMaker<Batch>(
   name: string,
   { queue, routingKey = queue ?? '', messageId, encode, properties }: ToAmqpOptions<Batch>,
-): (record: RecordOf<Batch>) => Publication {
+): (record: RecordOf<Batch>, traceparent?: string) => Publication {
   const prefix = randomUUID();
   let count = 0;
 
@@ -54,7 +54,7 @@ export function publicationMaker<Batch>(
     return { ...Object.fromEntries(set), headers: headerOf(given.headers, `${name}: headers`) };
   }
 
-  return (record) => {
+  return (record, traceparent) => {
     const key = typeof routingKey === 'string' ? routingKey : routingKey(record);
     checkArgument(name, "a record's routingKey", key, shortText);
     const options: Options.Publish = {
@@ -67,6 +67,7 @@ export function publicationMaker<Batch>(
     const id = messageId ? messageId(record) : (options.messageId ?? `${prefix}:${++count}`);
     checkArgument(name, "a record's messageId", id, idRule);
     options.messageId = String(id);
+    if (traceparent) options.headers = { traceparent, ...(options.headers as object | undefined) };
     return { routingKey: key, data: dataOf(name, (encode ?? toJson)(record)), options };
   };
 }

@@ -210,7 +210,8 @@ export class Inbox<T> {
       this.#queue.size === 0 &&
       (this.#lastPart ?? part) === part &&
       (this.#sendersWait || !this.#hasRoom(maxBodyBytes));
-    const part = { post, from, records, rejects: from === 0 ? post.rejects : [], endsBatch };
+    const traceparentAt = () => post.response.req.headers.traceparent;
+    const part = { post, from, records, rejects: from === 0 ? post.rejects : [], endsBatch, traceparentAt };
     return part;
   }
 

@@ -58,6 +58,7 @@ export async function requestFor<Item>(
   item: Item,
   settings: SenderSettings<Item>,
   key: string,
+  traceparent?: string,
 ): Promise<Outgoing> {
   const { name: owner, url } = settings;
   const made = (option: unknown): unknown =>
@@ -68,6 +69,7 @@ export async function requestFor<Item>(
   if (isUnsafeToRepeat(method) && !headers.has('idempotency-key')) {
     headers.set('idempotency-key', key);
   }
+  if (traceparent && !headers.has('traceparent')) headers.set('traceparent', traceparent);
   const target = typeof url === 'function' ? madeUrl(owner, await made(url), method) : new URL(url);
   const head = { url: target, method, headers };
   const isGiven = settings.body !== undefined;

@@ -51,14 +51,15 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
     /** An item that is put back in line, or a half of a batch, begins again at attempt 1. */
     const unfinished = new WeakMap<object, Sending>();
 
-    async function write(item: Item, { signal, attempt, lane }: HandlerContext): Promise<void> {
+    async function write(item: Item, context: HandlerContext): Promise<void> {
+      const { attempt, lane } = context;
       if (recordsOf(item).length === 0) return;
       const earlier = attempt > 1 ? byLane.get(lane) : unfinished.get(item as object);
       const sending = earlier ?? { key: randomUUID(), mayHaveLanded: false, timeouts: 0 };
       byLane.set(lane, sending);
       unfinished.delete(item as object);
       try {
-        await attemptOf(item, sending, signal);
+        await attemptOf(item, sending, context);
       } catch (error) {
         const mayComeBack = Array.isArray(item) ? isTransient(error) : suspicionOf(error);
         if (mayComeBack && typeof item === 'object' && item) unfinished.set(item, sending);
@@ -69,20 +70,20 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
     return { write, isOutage, suspicionOf };
   });
 
-  async function attemptOf(item: Item, sending: Sending, stop: AbortSignal): Promise<void> {
+  async function attemptOf(item: Item, sending: Sending, context: HandlerContext): Promise<void> {
     const patience = new Patience(settings.name, settings.timeoutMs);
     const isRepeat = sending.mayHaveLanded;
     let method = '';
     try {
       await patience.watch(async (signal) => {
-        const request = await requestFor(item, settings, sending.key);
+        const request = await requestFor(item, settings, sending.key, context.traceparent);
         method = request.method;
         sending.mayHaveLanded = true;
         const followed = patience.following(request, sending.timeouts);
         const { heard } = patience;
         const response = await deliver(followed, settings, signal, { isRepeat, heard });
         await settings.onResponse?.(response, item);
-      }, stop);
+      }, context.signal);
     } catch (error) {
       if (wasTurnedAway(error)) sending.mayHaveLanded = isRepeat;
       else if (

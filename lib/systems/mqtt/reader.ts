@@ -96,7 +96,7 @@ export function openFeed(
     );
   }
 
-  const recordsOf = decoder(context, { ...settings, decode }, placeOf);
+  const recordsOf = decoder(context, { ...settings, decode }, placeOf, ({ properties }) => properties.userProperties?.traceparent);
   const feed = pushedFeed(context, { open, recordsOf, retry: settings.retry });
   return {
     ...feed,

@@ -70,12 +70,16 @@ export function openDestination<Batch>(
     );
   }
 
-  function publicationOf(record: RecordOf<Batch>): Publication {
+  function publicationOf(record: RecordOf<Batch>, traceparent?: string): Publication {
     const to = typeof topic === 'string' ? topic : topic(record);
     checkArgument(name, "a record's topic", to, topicRule);
     const data = dataOf(name, encode(record));
     if (data.length > LARGEST_DATA) throw new RangeError(`${name}: a message may have 255 MiB.`);
-    return { topic: to, data, options: { qos: 1, retain, properties: propertiesOf(record) } };
+    let own = propertiesOf(record);
+    if (traceparent && client.options.protocolVersion === 5) {
+      own = { ...own, userProperties: { traceparent, ...own?.userProperties } };
+    }
+    return { topic: to, data, options: { qos: 1, retain, properties: own } };
   }
 
   /** Waits for `work` while the connection lasts, or for the client to connect. */

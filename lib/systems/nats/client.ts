@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import type { JetStreamClient } from '@nats-io/jetstream';
-import type { NatsConnection } from '@nats-io/transport-node';
+import type { MsgHdrs, NatsConnection } from '@nats-io/transport-node';
 import { importPeer } from '../../base/import-peer.js';
 import { cannotConnect } from '../../io/connector/connecting.js';
 import { connectionOptions, type NatsServer } from './options.js';
@@ -105,4 +105,18 @@ export function isTransient(error: unknown): boolean {
     return !/exceeded maxrequest|bad request|push based/.test(error.message);
   }
   return TRANSIENT.has(error.name);
+}
+
+/** Gives a message's headers with a `traceparent`, unless they have one. */
+export type Stamp = (given: MsgHdrs | undefined) => MsgHdrs;
+
+export async function stampOf(traceparent: string): Promise<Stamp> {
+  const { headers } = await importPeer('NATS', PEERS, () => import('@nats-io/transport-node'));
+  return (given) => {
+    // A copy, since one set of headers may serve many records.
+    const own = headers();
+    for (const [name, values] of given ?? []) for (const value of values) own.append(name, value);
+    if (!own.has('traceparent')) own.set('traceparent', traceparent);
+    return own;
+  };
 }

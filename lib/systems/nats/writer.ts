@@ -5,7 +5,7 @@ import { checkArgument, text, type Rule } from '../../base/options.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
-import { isMessageAtFault, isNamed, isUnanswered, storeFailureIn } from './client.js';
+import { isMessageAtFault, isNamed, isUnanswered, stampOf, storeFailureIn, type Stamp } from './client.js';
 import { Allowance, Link } from './link.js';
 import { subjectRule, type ToJetStreamOptions } from './options.js';
 
@@ -45,20 +45,21 @@ export function batchPublisher<Batch>(
   const allowance = new Allowance();
   const interrupted = new WeakMap<object, Progress>();
 
-  function publicationOf(record: RecordOf<Batch>) {
+  function publicationOf(record: RecordOf<Batch>, stamp: Stamp | undefined) {
     const to = typeof subject === 'string' ? subject : subject(record);
     const [data, id] = [encode(record), messageId?.(record)];
     checkArgument(name, "a record's subject", to, subjectRule);
     checkArgument(name, "a record's data", data, dataRule);
     if (messageId) checkArgument(name, "a record's messageId", id, idRule);
-    return { to, data, settings: { msgID: id?.toString(), headers: headers?.(record) } };
+    const given = headers?.(record);
+    return { to, data, settings: { msgID: id?.toString(), headers: stamp ? stamp(given) : given } };
   }
 
   /** Gives the reason if the record is at fault, and throws if it is not. */
-  async function publish(record: RecordOf<Batch>, timeoutFor: (bytes: number) => number) {
+  async function publish(record: RecordOf<Batch>, timeoutFor: (bytes: number) => number, stamp?: Stamp) {
     let message;
     try {
-      message = publicationOf(record);
+      message = publicationOf(record, stamp);
       const timeout = timeoutFor(message.data.length);
       await js.publish(message.to, message.data, { ...message.settings, timeout });
       return undefined;
@@ -81,6 +82,7 @@ export function batchPublisher<Batch>(
     records: readonly RecordOf<Batch>[],
     progress: Progress,
     attempt: number,
+    stamp: Stamp | undefined,
   ): Promise<void> {
     const [link, began] = [new Link(name, js), steadyTime()];
     const sendingMs = (bytes: number) => Math.min(attempt, 100) * (bytes / SLOWEST_BYTES_PER_MS);
@@ -93,7 +95,7 @@ export function batchPublisher<Batch>(
     };
     const window: ReturnType<typeof publish>[] = [];
     for (const record of records.slice(progress.next, progress.next + WINDOW)) {
-      window.push(publish(record, timeoutFor));
+      window.push(publish(record, timeoutFor, stamp));
       if (bytes >= allowance.bytes) break;
     }
     const settled = Promise.allSettled(window);
@@ -117,7 +119,8 @@ export function batchPublisher<Batch>(
     }
   }
 
-  return async (batch, { signal, attempt }) => {
+  return async (batch, { signal, attempt, traceparent }) => {
+    const stamp = traceparent === undefined ? undefined : await stampOf(traceparent);
     const records = recordsOf(batch);
     const earlier = attempt > 1 ? interrupted.get(records) : undefined;
     const progress = earlier ?? { next: 0, rejected: new Map<number, unknown>() };
@@ -125,7 +128,7 @@ export function batchPublisher<Batch>(
     try {
       while (progress.next < records.length) {
         signal.throwIfAborted();
-        await publishWindow(records, progress, attempt);
+        await publishWindow(records, progress, attempt, stamp);
       }
     } catch (error) {
       allowance.noteFailure();

@@ -6,6 +6,7 @@ import { launch, type DrainOptions, type RunHandle } from '../../../kernel/flow/
 import type { RunOptions, RunStore } from '../../../kernel/flow/run-options.js';
 import type { RecentError, RunStats } from '../../../kernel/meters/stats.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
+import { tracingBy } from '../../../strategies/open-telemetry.js';
 import {
   createScheduler,
   type PartitionScheduler,
@@ -120,7 +121,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const handle = launch(
     records.pipe(count, work, ending, store?.atEnd ?? identity),
     { ...runOptions, name, log: job.log, state: store?.home, onEvent: onEvent && once(onEvent) },
-    adviserIn(JOB_TERMS),
+    { adviser: adviserIn(JOB_TERMS), tracingBy },
   );
   tallies.stats = handle.stats;
 

@@ -45,10 +45,10 @@ export function keyBytes(name: string, given: unknown): Uint8Array | null {
   return bytesOf(key as KafkaBytes);
 }
 
-function headersOf(name: string, given: unknown): Outgoing['headers'] {
-  if (given === undefined) return NO_HEADERS;
-  checkArgument(name, "a record's headers", given, headersRule);
-  return Object.entries(given as Record<string, unknown>).flatMap(([header, values]) =>
+function headersOf(name: string, given: unknown, traceparent?: string): Outgoing['headers'] {
+  if (given !== undefined) checkArgument(name, "a record's headers", given, headersRule);
+  else if (!traceparent) return NO_HEADERS;
+  return Object.entries<unknown>({ traceparent, ...(given as object | undefined) }).flatMap(([header, values]) =>
     (values === undefined ? [] : [values].flat()).flatMap((value) => {
       checkArgument(name, `the header ${header}`, value, bytesRule);
       return [Buffer.from(header), bytesOf(value as KafkaBytes)];
@@ -59,7 +59,7 @@ function headersOf(name: string, given: unknown): Outgoing['headers'] {
 /** Gives what makes a message of a record, and throws if the record is at fault. */
 export function messageMaker<Batch>(name: string, options: ToKafkaOptions<Batch>) {
   const { topic: to, key, encode = toJson, headers, timestamp, partition } = options;
-  return (record: RecordOf<Batch>, index: number, now: number): Addressed => {
+  return (record: RecordOf<Batch>, index: number, now: number, traceparent?: string): Addressed => {
     const topic = typeof to === 'string' ? to : to(record);
     if (topic !== to) checkArgument(name, "a record's topic", topic, topicRule);
     const value = encode(record);
@@ -72,7 +72,7 @@ export function messageMaker<Batch>(name: string, options: ToKafkaOptions<Batch>
       key: key ? keyBytes(name, key(record)) : null,
       value,
       valueLength: typeof value === 'string' ? Buffer.byteLength(value) : (value?.length ?? -1),
-      headers: headersOf(name, headers?.(record)),
+      headers: headersOf(name, headers?.(record), traceparent),
       timestamp: time instanceof Date ? time.getTime() : time,
     };
     if (timestamp) checkArgument(name, "a record's timestamp", message.timestamp, timeRule);
