@@ -12,6 +12,6 @@ export async function importPeer<Module>(
     const { code } = (cause ?? {}) as NodeJS.ErrnoException;
     if (code !== 'ERR_MODULE_NOT_FOUND' && code !== 'MODULE_NOT_FOUND') throw cause;
     const problem = `${needer} needs a package that is not installed. Run: npm install ${packages}`;
-    throw new SluiceError(problem, { cause });
+    throw new SluiceError(problem);
   }
 }

@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { headers } from '@nats-io/transport-node';
 import { jetstream } from '@nats-io/jetstream';
 import { pull, run } from 'rx-sluice';
-import { toJetStream } from 'rx-sluice/nats';
+import { readJetStream, toJetStream } from 'rx-sluice/nats';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { tracked, upTo } from '../support/flow.js';
 import { openStream } from '../support/nats.js';
 import { startNats } from '../support/servers/index.js';
 import { startProxy } from '../support/servers/proxy.js';
 import { HOST, startServer } from '../support/servers/server.js';
+import { expectTraceToPass } from '../support/tracing.js';
 
 let server;
 beforeAll(async () => {
@@ -23,6 +24,11 @@ async function open(stream?, through = server) {
   const stored = async () => (await opened.messages()).map((message) => message.json());
   return { ...opened, stored, subject: `${opened.name}.out` };
 }
+
+it('passes a trace on to a reader', async () => {
+  const { js, subject, consumer } = await open();
+  await expectTraceToPass(toJetStream(js, { subject }), readJetStream(consumer, { flushMs: 10 }));
+});
 
 it('takes the subject, id, data and headers from the record', async () => {
   const { js, name, messages } = await open();

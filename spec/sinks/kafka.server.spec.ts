@@ -13,6 +13,7 @@ import { openTopic, parse, range, reach, until, warmedUp } from '../support/kafk
 import { kafkaTool, LOGIN, startKafka } from '../support/servers/kafka.js';
 import { program } from '../support/servers/programs.js';
 import { startProxy } from '../support/servers/proxy.js';
+import { expectTraceToPass } from '../support/tracing.js';
 
 let server, dir, ca;
 beforeAll(async () => {
@@ -43,6 +44,11 @@ async function open(options) {
 const texts = (messages, field) => messages.map((message) => message[field]?.toString() ?? null);
 
 describe('toKafka', () => {
+  it('passes a trace on to a reader', async () => {
+    const { sink, read } = await open();
+    await expectTraceToPass(sink(), read());
+  });
+
   it('stores a batch once whose answer was lost', async () => {
     const [{ sink, all }, proxy, batches] = [await open(), await startProxy(server), new Subject()];
     onTestFinished(proxy.stop);

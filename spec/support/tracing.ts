@@ -5,7 +5,9 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-base';
-import { onTestFinished } from 'vitest';
+import { pull, run, sink, start } from 'rx-sluice';
+import { expect, onTestFinished } from 'vitest';
+import { deferred } from './flow.js';
 
 export const traceIdOf = (number) => String(number).padStart(32, 'a');
 export const headerOf = (number) => `00-${traceIdOf(number)}-00f067aa0ba902b7-01`;
@@ -20,4 +22,16 @@ export function tracing() {
     tracer: provider.getTracer('test'),
     spansOf: (name) => exporter.getFinishedSpans().filter((span) => span.name === name),
   };
+}
+
+/** Writes one traced record with `to`, and expects it to be in the same trace when it is read from `source`. */
+export async function expectTraceToPass(to, source) {
+  const { tracer, spansOf } = tracing();
+  const read = deferred();
+  const reading = start(source.pipe(sink(read.resolve, { name: 'far end' })), { tracer });
+  onTestFinished(() => reading.abort());
+  await run(pull([[{ id: 1 }]], { traceparent: () => headerOf(7) }).pipe(await to), { tracer });
+  await Promise.race([read.promise, reading.done]);
+  await reading.drain();
+  expect(spansOf('far end').map((span) => span.spanContext().traceId)).toEqual([traceIdOf(7)]);
 }

@@ -11,6 +11,7 @@ import type { DeadLetter } from '../../../kernel/flow/on-error.js';
 import { launch, type RunHandle } from '../../../kernel/flow/start.js';
 import type { RunStore } from '../../../kernel/flow/run-options.js';
 import { adviserIn } from '../../../strategies/advice/diagnose.js';
+import { tracingBy } from '../../../strategies/open-telemetry.js';
 import { shortKey } from '../../../strategies/stores/format.js';
 import type { JobDefinition } from '../model/definition.js';
 import { JobPlan, labelsOf } from '../run/plan.js';
@@ -120,7 +121,7 @@ export async function replayStage(
     return identity;
   });
   const options = { signal, name: definition.facts.name, log, state: home };
-  const handle = launch(records.pipe(noting, work), options, adviserIn(JOB_TERMS));
+  const handle = launch(records.pipe(noting, work), options, { adviser: adviserIn(JOB_TERMS), tracingBy });
   hooks.onStart(handle);
   await handle.done.finally(() => failures.settle());
 }

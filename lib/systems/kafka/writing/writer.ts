@@ -39,11 +39,11 @@ export function openDestination<Batch>(
   /** Messages with no key go to the partitions in turn, a batch at a time. */
   let turn = Math.floor(Math.random() * 2 ** 20);
 
-  function begin(batch: Batch): Progress {
+  function begin(batch: Batch, traceparent: string | undefined): Progress {
     const [now, messages, rejected] = [wallTime(), [] as Addressed[], new Map<number, unknown>()];
     recordsOf(batch).forEach((record, index) => {
       try {
-        messages.push(messageOf(record, index, now));
+        messages.push(messageOf(record, index, now, traceparent));
       } catch (error) {
         rejected.set(index, error);
       }
@@ -70,12 +70,12 @@ export function openDestination<Batch>(
     return [...lines.values()];
   }
 
-  async function attempt(lane: Lane, batch: Batch, { attempt: count }: HandlerContext) {
+  async function attempt(lane: Lane, batch: Batch, { attempt: count, traceparent }: HandlerContext) {
     if (count === 1 && lane.unfinished) {
       lane.producer.startOver();
       lane.unfinished = undefined;
     }
-    const progress = (lane.unfinished ??= begin(batch));
+    const progress = (lane.unfinished ??= begin(batch, traceparent));
     const byTopic = groupedBy(progress.messages, ({ topic }) => topic);
     const creates = client.autocreateTopics;
     const topics = await lane.cluster.describe([...byTopic.keys()], { creates });

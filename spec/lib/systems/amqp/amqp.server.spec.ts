@@ -24,6 +24,7 @@ import {
   startEndless,
   use,
 } from '../../apps/job/blocks/shared/helpers.js';
+import { expectTraceToPass } from '../../../support/tracing.js';
 
 let server;
 beforeAll(async () => {
@@ -242,6 +243,11 @@ describe('readAmqp with a store', () => {
 });
 
 describe('toAmqp', () => {
+  test('passes a trace on to a reader', async () => {
+    const { connection, queue, source } = await open();
+    await expectTraceToPass(toAmqp(connection, { queue }), source());
+  });
+
   test('writes lasting messages with ids of their own, and keeps their properties', async () => {
     const { queue, connection, source } = await open();
     const headers = {

@@ -22,6 +22,7 @@ import {
   startEndless,
   use,
 } from '../../apps/job/blocks/shared/helpers.js';
+import { expectTraceToPass } from '../../../support/tracing.js';
 
 let server;
 let dir;
@@ -241,6 +242,11 @@ test.each([4, 5])(
 );
 
 describe('toMqtt', () => {
+  test('passes a trace on to a reader', async () => {
+    const { name, source } = await open();
+    await expectTraceToPass(toMqtt(await writer(), { topic: `${name}/in` }), source());
+  });
+
   test('rejects each bad record alone, and keeps the rest in order', async () => {
     const { name, received } = await open();
     const client = await writer();
