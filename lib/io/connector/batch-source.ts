@@ -169,7 +169,8 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const { tracing } = this.member.run;
     let own: Trace | undefined;
     const traceAt = (at: number) =>
-      tracing?.traceOf(traceparentAt?.(at) ?? traceparents.get(records)?.[at]) ?? (own ??= tracing?.newTrace(this.member.label));
+      tracing?.traceOf(traceparentAt?.(at) ?? traceparents.get(records)?.[at]) ??
+      (own ??= tracing?.newTrace(this.member.label));
     return tracing && records.map((_, at) => traceAt(at) as Trace);
   }
 

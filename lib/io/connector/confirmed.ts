@@ -66,7 +66,11 @@ export function confirmedWrite<Batch, Message extends { readonly data: Buffer }>
     const progress: Progress<Message> = { left: [], rejected: new Map() };
     recordsOf(batch).forEach((record, index) => {
       try {
-        progress.left.push({ message: messageOf(record, traceparent), index, key: key && String(key(record)) });
+        progress.left.push({
+          message: messageOf(record, traceparent),
+          index,
+          key: key && String(key(record)),
+        });
       } catch (fault) {
         progress.rejected.set(index, fault);
       }
@@ -91,7 +95,8 @@ export function confirmedWrite<Batch, Message extends { readonly data: Buffer }>
   return async (batch, { signal, attempt, traceparent }) => {
     // A single value that is no object cannot be remembered, and has no progress to lose.
     const handle = Object(batch) as object;
-    const progress = (attempt > 1 ? interrupted.get(handle) : undefined) ?? begin(batch, traceparent);
+    const progress =
+      (attempt > 1 ? interrupted.get(handle) : undefined) ?? begin(batch, traceparent);
     interrupted.set(handle, progress);
     for (;;) {
       for (const { outcome, index } of progress.left) {

@@ -3,6 +3,7 @@ import { messageOf, SluiceError } from '../../base/errors.js';
 
 /** Beside its cause: `unit` is what `line` counts, in a format that has no lines. */
 export interface FileErrorOptions extends ErrorOptions {
+  /** What the number counts, if not lines. */
   readonly unit?: 'line' | 'row';
 }
 

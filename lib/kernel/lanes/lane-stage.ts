@@ -7,7 +7,14 @@ import { endlessSubscriber } from '../stock/rxjs-internals.js';
 import { Stage, stageOperator, type OpenLine } from '../flow/stage.js';
 import type { Observation } from '../meters/meter.js';
 import type { StageStats } from '../meters/stats.js';
-import type { Detail, Knobs, Nature, OrderRole, SlowItem, WaitingItems } from '../meters/watched.js';
+import type {
+  Detail,
+  Knobs,
+  Nature,
+  OrderRole,
+  SlowItem,
+  WaitingItems,
+} from '../meters/watched.js';
 import type { Carrier } from './carriers.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
 import { commonestKey, type Line } from './lines.js';

@@ -13,6 +13,7 @@ export interface Health {
   readonly stages: readonly StageHealth[];
 }
 
+/** A source, stage or store in a run's `Health`. */
 export interface StageHealth {
   readonly name: string;
   /** False once all its attempts have failed for two seconds. */

@@ -24,7 +24,12 @@ export function openFeed(
   const { queue, retry } = settings;
   const { name } = context;
   const opener = new ChannelOpener(name, connection, () => connection.createChannel());
-  const decode = decoder(context, settings, (message: AmqpMessage) => placeOf(message, queue), ({ properties }) => properties.headers?.traceparent);
+  const decode = decoder(
+    context,
+    settings,
+    (message: AmqpMessage) => placeOf(message, queue),
+    ({ properties }) => properties.headers?.traceparent,
+  );
   let consumer: Consumer | undefined;
   let surveys: Timer | undefined;
   /** How many other readers the queue had while this one was connected. */

@@ -40,7 +40,12 @@ export function openFeed(
   context: SourceContext,
 ): Feed<PartitionDelivery> {
   const { name, outage } = context;
-  const recordsOf = decoder(context, settings, nameOf, ({ properties }) => properties.traceparent ?? properties['Diagnostic-Id']);
+  const recordsOf = decoder(
+    context,
+    settings,
+    nameOf,
+    ({ properties }) => properties.traceparent ?? properties['Diagnostic-Id'],
+  );
   const retry = outageRetry(settings.retry, isTransient);
   // Even if its events come one by one, a partition must be able to fill a batch.
   const mostBehind = Math.max(10_000, 2 * settings.batchSize);

@@ -211,7 +211,14 @@ export class Inbox<T> {
       (this.#lastPart ?? part) === part &&
       (this.#sendersWait || !this.#hasRoom(maxBodyBytes));
     const traceparentAt = () => post.response.req.headers.traceparent;
-    const part = { post, from, records, rejects: from === 0 ? post.rejects : [], endsBatch, traceparentAt };
+    const part = {
+      post,
+      from,
+      records,
+      rejects: from === 0 ? post.rejects : [],
+      endsBatch,
+      traceparentAt,
+    };
     return part;
   }
 

@@ -96,7 +96,12 @@ export function openFeed(
     );
   }
 
-  const recordsOf = decoder(context, { ...settings, decode }, placeOf, ({ properties }) => properties.userProperties?.traceparent);
+  const recordsOf = decoder(
+    context,
+    { ...settings, decode },
+    placeOf,
+    ({ properties }) => properties.userProperties?.traceparent,
+  );
   const feed = pushedFeed(context, { open, recordsOf, retry: settings.retry });
   return {
     ...feed,

@@ -33,7 +33,12 @@ export function openFeed(
 ): Feed<MessageDelivery> {
   const { batchSize, fetchSize } = settings;
   const { name, hasStopped } = context;
-  const recordsOf = decoder(context, settings, nameOf, ({ headers }) => (headers.traceparent ?? headers.Traceparent)?.[0]);
+  const recordsOf = decoder(
+    context,
+    settings,
+    nameOf,
+    ({ headers }) => (headers.traceparent ?? headers.Traceparent)?.[0],
+  );
   const link = new Link(name, consumer);
   const call = callsTo(consumer, link, context, settings.retry);
   const answering = (word: string) => (ticket: Ticket) => {

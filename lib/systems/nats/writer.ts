@@ -5,7 +5,14 @@ import { checkArgument, text, type Rule } from '../../base/options.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
-import { isMessageAtFault, isNamed, isUnanswered, stampOf, storeFailureIn, type Stamp } from './client.js';
+import {
+  isMessageAtFault,
+  isNamed,
+  isUnanswered,
+  stampOf,
+  storeFailureIn,
+  type Stamp,
+} from './client.js';
 import { Allowance, Link } from './link.js';
 import { subjectRule, type ToJetStreamOptions } from './options.js';
 
@@ -56,7 +63,11 @@ export function batchPublisher<Batch>(
   }
 
   /** Gives the reason if the record is at fault, and throws if it is not. */
-  async function publish(record: RecordOf<Batch>, timeoutFor: (bytes: number) => number, stamp?: Stamp) {
+  async function publish(
+    record: RecordOf<Batch>,
+    timeoutFor: (bytes: number) => number,
+    stamp?: Stamp,
+  ) {
     let message;
     try {
       message = publicationOf(record, stamp);

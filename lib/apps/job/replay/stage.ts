@@ -121,7 +121,10 @@ export async function replayStage(
     return identity;
   });
   const options = { signal, name: definition.facts.name, log, state: home };
-  const handle = launch(records.pipe(noting, work), options, { adviser: adviserIn(JOB_TERMS), tracingBy });
+  const handle = launch(records.pipe(noting, work), options, {
+    adviser: adviserIn(JOB_TERMS),
+    tracingBy,
+  });
   hooks.onStart(handle);
   await handle.done.finally(() => failures.settle());
 }

@@ -61,7 +61,9 @@ export interface AuditQuery extends PageQuery {
 export interface PruneOptions {
   /** Those that ended at least this long ago. */
   readonly olderThanMs: number;
+  /** Only the instances of the workflow with this name. */
   readonly workflow?: string;
+  /** Only the instances that ended so. */
   readonly status?: Exclude<InstanceStatus, 'running'>;
   /** At most this many, the oldest first. */
   readonly limit?: number;

@@ -61,7 +61,9 @@ export class Reader {
     const wake = this.#bell.ring;
     const isPaused = ({ id }: Partition): boolean => this.#isAtLimit(this.#own.get(id) as Own);
     this.#fetcher = new Fetcher(group.cluster, settings, context, { wake, isPaused });
-    this.#recordsOf = decoder(context, settings, nameOf, ({ headers }) => headers.traceparent?.[0]?.toString());
+    this.#recordsOf = decoder(context, settings, nameOf, ({ headers }) =>
+      headers.traceparent?.[0]?.toString(),
+    );
     group.holder = { wake, isBusy: () => this.#underWay > 0 };
   }
 
@@ -82,7 +84,9 @@ export class Reader {
     if (!this.#assignment) return undefined;
     const own = this.#turns.map(({ partition }) => partition);
     const ends = await this.group.cluster.offsetsOf(own, LATEST, isolationOf(this.settings));
-    return Object.fromEntries(own.map(({ id, position }) => [id, Math.max((ends.get(id) ?? 0) - position, 0)]));
+    return Object.fromEntries(
+      own.map(({ id, position }) => [id, Math.max((ends.get(id) ?? 0) - position, 0)]),
+    );
   }
 
   async *read(signal: AbortSignal): AsyncGenerator<PartitionDelivery> {

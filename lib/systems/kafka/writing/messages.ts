@@ -48,11 +48,12 @@ export function keyBytes(name: string, given: unknown): Uint8Array | null {
 function headersOf(name: string, given: unknown, traceparent?: string): Outgoing['headers'] {
   if (given !== undefined) checkArgument(name, "a record's headers", given, headersRule);
   else if (!traceparent) return NO_HEADERS;
-  return Object.entries<unknown>({ traceparent, ...(given as object | undefined) }).flatMap(([header, values]) =>
-    (values === undefined ? [] : [values].flat()).flatMap((value) => {
-      checkArgument(name, `the header ${header}`, value, bytesRule);
-      return [Buffer.from(header), bytesOf(value as KafkaBytes)];
-    }),
+  return Object.entries<unknown>({ traceparent, ...(given as object | undefined) }).flatMap(
+    ([header, values]) =>
+      (values === undefined ? [] : [values].flat()).flatMap((value) => {
+        checkArgument(name, `the header ${header}`, value, bytesRule);
+        return [Buffer.from(header), bytesOf(value as KafkaBytes)];
+      }),
   );
 }
 

@@ -70,7 +70,11 @@ export function openDestination<Batch>(
     return [...lines.values()];
   }
 
-  async function attempt(lane: Lane, batch: Batch, { attempt: count, traceparent }: HandlerContext) {
+  async function attempt(
+    lane: Lane,
+    batch: Batch,
+    { attempt: count, traceparent }: HandlerContext,
+  ) {
     if (count === 1 && lane.unfinished) {
       lane.producer.startOver();
       lane.unfinished = undefined;
