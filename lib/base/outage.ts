@@ -81,7 +81,8 @@ export class Outage {
   /** For an owner that makes no more attempts. */
   forget(): void {
     this.isOn = this.#isTold = false;
-    this.error = undefined;
+    this.#timer?.unsubscribe();
+    this.error = this.#timer = undefined;
     this.#run().outages?.delete(this);
   }
 

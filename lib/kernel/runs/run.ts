@@ -241,7 +241,10 @@ export class Run {
 
   remove(member: Member): void {
     this.members.delete(member);
-    if (this.members.size === 0) this.turn.dispose();
+    if (this.members.size === 0) {
+      this.turn.dispose();
+      for (const outage of this.outages) outage.forget();
+    }
     if (this.#closing.delete(member) && this.#closing.size === 0) {
       for (const callback of this.#whenClosed.splice(0)) callback();
     }
