@@ -11,6 +11,8 @@ import { RateGate } from '../lib/strategies/rate/gate.js';
 import { batch } from './batch.js';
 import { unbatch } from './unbatch.js';
 
+const madeNoCall = ({ loaded }: Round<unknown, unknown>): boolean => loaded === undefined;
+
 /** What `lookup` emits for a record. */
 export interface Found<T, V> {
   readonly record: T;
@@ -41,7 +43,7 @@ export function lookup<T, K extends string | number | bigint | boolean, V>(
     stageOperator<T[], Round<T, V>>((subscriber) => {
       const loader = new Loader(settings, cache);
       const gate = limits && loadGate(limits, loader.lacking.bind(loader));
-      const policy = { ...lanes.policy, gate, handler: loader.load.bind(loader) };
+      const policy = { ...lanes.policy, gate, madeNoCall, handler: loader.load.bind(loader) };
       return new LaneStage(subscriber, { ...lanes, policy });
     }),
     map(({ records, cells }) =>

@@ -89,7 +89,8 @@ export class Outage {
   #note(error: unknown, willRetry: boolean): void {
     const now = wallTime();
     // A record that was refused a while ago is no part of the trouble that begins now.
-    const isNew = this.#hasLapsed || (willRetry && !this.#hasRetried);
+    if (this.#hasLapsed) this.forget();
+    const isNew = willRetry && !this.#hasRetried;
     if (!this.isOn || (isNew && !this.#isTold)) [this.#since, this.#hasRetried] = [now, false];
     this.#hasRetried ||= willRetry;
     [this.isOn, this.error, this.#lastAt, this.#willRetry] = [true, error, now, willRetry];

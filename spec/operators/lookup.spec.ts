@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { generate, lookup, pull, sink } from 'rx-sluice';
+import { generate, lookup, pull, sink, start } from 'rx-sluice';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { after, never, tracked, upTo } from '../support/flow.js';
 import { play, startFor, valuesOf } from '../support/virtual-time.js';
@@ -87,6 +87,15 @@ describe('lookup', () => {
     const pipeline = source.pipe(lookup({ key: itself, loadMany }), sink(itself));
     await expect(play(pipeline)).rejects.toThrow('down');
     expect(log.acked).toEqual([]);
+  });
+
+  it('stays in an outage through batches that make no call', async () => {
+    const loadMany = () => Promise.reject(new Error('down'));
+    const options = { key: itself, loadMany, retry: { attempts: 1000 } };
+    const run = start(spaced(3000, [1, null]).pipe(lookup(options)), { onEvent: itself });
+    await vi.advanceTimersByTimeAsync(6100);
+    expect(run.health().ready).toBe(false);
+    run.abort();
   });
 
   it('stops reading while its loads stall', async () => {

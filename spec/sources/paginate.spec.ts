@@ -118,6 +118,14 @@ describe('a Response', () => {
     expect(records).toEqual([{ id: 9007199254740993n }, { id: 2 }]);
   });
 
+  it('is not waited for at a URL that is none, and its key stays out of the error', async () => {
+    const source = paginate({
+      fetch: () => fetch('undefined/orders?key=secret'),
+      next: () => null,
+    });
+    await expect(recordsOf(source)).rejects.toThrow(/fetch was given no valid URL\.$/);
+  });
+
   it('fails the run if it is a refusal that lasts, or no JSON', async () => {
     await expect(reading((_, reply) => reply.writeHead(401).end('[]'))).rejects.toThrow(
       'paginate: page 1 of this run answered 401.',
@@ -144,6 +152,21 @@ describe('a checkpoint', () => {
       await load(() => expect.unreachable());
     };
     await fc.assert(fc.asyncProperty(fc.array(round, { maxLength: 5 }), property), { numRuns: 40 });
+  });
+
+  it('gives what has joined a numbered page while the run was held up', async () => {
+    const all = [1, 2, 3];
+    const api = numbered(all, 2);
+    const fetch = (page) => (page === 2 && all.length === 3 && all.push(4, 5), api.fetch(page));
+    const source = paginate({ ...api, fetch, checkpoint: memoryCheckpoint() });
+    expect(await recordsOf(source)).toEqual([1, 2, 3, 4, 5]);
+  });
+
+  it('goes by id, for records that differ with each fetch', async () => {
+    let signed = 0;
+    const options = { next: () => null, id: ({ id }) => id, checkpoint: memoryCheckpoint() };
+    const source = paginate({ fetch: () => [{ id: 1, url: signed++ }], ...options });
+    expect([await recordsOf(source), await recordsOf(source)]).toEqual([[{ id: 1, url: 0 }], []]);
   });
 
   it('tells equal records apart by their count', async () => {

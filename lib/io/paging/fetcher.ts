@@ -70,6 +70,8 @@ export function pageFetcher<Page, Cursor, T>(
       try {
         answer = await settings.fetch(cursor, { signal, attempt });
       } catch (error) {
+        // Its message would quote the URL, with any key in it.
+        if (isBadUrl(error)) throw new PageError(`${what}: fetch was given no valid URL.`);
         throw isFetchFailure(error) ? noAnswer(what, error) : error;
       }
       return answer instanceof Response
@@ -98,3 +100,7 @@ export function pageFetcher<Page, Cursor, T>(
 /** The global `fetch` says only this, and keeps its reason in `cause`. */
 const isFetchFailure = (error: unknown): boolean =>
   error instanceof TypeError && error.message === 'fetch failed';
+
+const isBadUrl = (error: unknown): boolean =>
+  error instanceof TypeError &&
+  [error, error.cause].some((one) => Reflect.get(Object(one), 'code') === 'ERR_INVALID_URL');

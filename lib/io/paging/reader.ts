@@ -21,6 +21,13 @@ interface PageDelivery<T> {
   readonly ack: (() => Promise<void>) | undefined;
 }
 
+/** A page's new records with their tags, and the tags of those that were given before. */
+interface Sorted<T> {
+  readonly records: readonly T[];
+  readonly tags: readonly string[];
+  readonly passed: readonly string[];
+}
+
 const STORE_RETRY = outageRetry(undefined, () => true);
 
 /** One subscription of `paginate`. */
@@ -34,6 +41,15 @@ export function pageFeed<Page, Cursor, T>(
   // A read for one record is made again whenever that record comes again.
   const isTracked = store !== undefined || !context.isInner();
   let partition = '';
+
+  function tagOf(record: T): string {
+    try {
+      return tagOfRecord(settings.id?.(record) ?? record);
+    } catch {
+      // With a store, a record that `id` fails on meets `onError`.
+      return tagOfRecord(record);
+    }
+  }
 
   /** The store's position is kept under an id from the checkpoint, so that deleting that starts over. */
   async function startOf(isStored: boolean, save: (text: string) => Promise<void>) {
@@ -57,21 +73,35 @@ export function pageFeed<Page, Cursor, T>(
     const isMetAgain = cycleFinder();
     let cursor = cursorIn(name, start) as Cursor | undefined;
     let earlier = start.given;
+    let before: { readonly cursor: Cursor | undefined; readonly tags: string[] } | undefined;
+    let fullSize = 0;
 
-    for (let number = 1; ; number++) {
-      const at = { cursor: cursorText(name, cursor), read: start.read };
-      const page = await fetchPage(cursor, number);
-      const { records, passed, tags } =
-        store || isStored ? newIn(page.records, earlier) : { ...page, passed: [], tags: [] };
+    function* deliveryOf(from: Cursor | undefined, { records, passed, tags }: Sorted<T>) {
+      const at = { cursor: cursorText(name, from), read: start.read };
       const positionAfter = (count?: number) =>
         positionText({ ...at, given: [...passed, ...tags.slice(0, count)] });
-      const next = cursorText(name, page.next);
-      if (records.length > 0) {
-        yield { records, positionAfter, ack: checkpoint?.track(positionAfter()) };
+      if (records.length === 0) return;
+      yield { records, positionAfter, ack: checkpoint?.track(positionAfter()) };
+    }
+
+    for (let number = 1; ; number++) {
+      const [own, page] = [cursorText(name, cursor), await fetchPage(cursor, number)];
+      // A numbered page that was the last may have filled up since, and no later run would look at it.
+      if (before && before.tags.length !== fullSize && page.records.length > 0) {
+        const { records } = await fetchPage(before.cursor, number - 1);
+        const added = newIn(records.slice(before.tags.length), [], tagOf);
+        fullSize = records.length;
+        yield* deliveryOf(before.cursor, { ...added, passed: before.tags });
       }
+      const sorted =
+        store || isStored ? newIn(page.records, earlier, tagOf) : { ...page, passed: [], tags: [] };
+      const isNumbered = store && Number(page.next) - Number(cursor ?? Number(page.next) - 1) === 1;
+      before = isNumbered ? { cursor, tags: [...sorted.passed, ...sorted.tags] } : undefined;
+      const next = cursorText(name, page.next);
+      yield* deliveryOf(cursor, sorted);
       // Some APIs mark their end by giving back the cursor, with no records.
-      if (next === undefined || (next === at.cursor && page.records.length === 0)) return;
-      if (next === at.cursor || isMetAgain(next)) throw endless(name, number);
+      if (next === undefined || (next === own && page.records.length === 0)) return;
+      if (next === own || isMetAgain(next)) throw endless(name, number);
       [cursor, earlier] = [page.next, []];
     }
   }
@@ -93,12 +123,16 @@ export function pageFeed<Page, Cursor, T>(
 }
 
 /** Leaves out the records that an earlier run has given. */
-function newIn<T>(page: readonly T[], earlier: readonly string[]) {
+function newIn<T>(
+  page: readonly T[],
+  earlier: readonly string[],
+  tagOf: (record: T) => string,
+): Sorted<T> {
   const left = new Map<string, number>();
   for (const tag of earlier) left.set(tag, (left.get(tag) ?? 0) + 1);
   const [records, passed, tags]: [T[], string[], string[]] = [[], [], []];
   for (const record of page) {
-    const tag = tagOfRecord(record);
+    const tag = tagOf(record);
     const count = left.get(tag) ?? 0;
     if (count > 0) left.set(tag, count - 1);
     else records.push(record);

@@ -30,6 +30,8 @@ export interface CallPolicy<T, R> {
   readonly admission?: Admission;
   readonly gate: Gate<T, R> | undefined;
   readonly pause: StagePause;
+  /** This result came with no call of the service, and so ends no outage. */
+  readonly madeNoCall?: (result: R) => boolean;
   readonly timeoutMs: number | undefined;
   readonly retry: RetryOptions | undefined;
 }
@@ -246,7 +248,7 @@ export class Caller<T, R> {
           this.#follow(result.results as Observable<R>);
         } else {
           if (this.#weight > 0) this.#noteTime(false);
-          if (this.#outage.isOn) this.#outage.end();
+          if (this.#outage.isOn && !this.#policy.madeNoCall?.(result as R)) this.#outage.end();
           this.#endAttempt();
           if (!this.#settle || this.#settles(result as R)) this.#outcomes.returned(result as R);
         }

@@ -33,6 +33,8 @@ export class SharedPermits implements Permits {
   readonly #ledger: Ledger;
   readonly #events: PermitEvents;
   readonly #outage: () => Outage | undefined;
+  /** Stages take turns at asking, so several may have heard of one outage. */
+  readonly #told = new Set<Outage>();
   readonly #nextBlock: () => number;
   /** Permits that are not used in this time go back to the other processes. */
   readonly #keepMs: number;
@@ -136,7 +138,8 @@ export class SharedPermits implements Permits {
 
   readonly #onReply = (reply: Loan | number): void => {
     this.#isAsking = false;
-    if (this.#failures > 0) this.#outage()?.end();
+    for (const outage of this.#told) outage.end();
+    this.#told.clear();
     this.#failures = 0;
     if (typeof reply === 'number') {
       this.#wait(reply);
@@ -149,7 +152,9 @@ export class SharedPermits implements Permits {
 
   readonly #onError = (cause: unknown): void => {
     this.#isAsking = false;
-    const delay = retryDelay(RETRY, cause, ++this.#failures, this.#outage());
+    const outage = this.#outage();
+    if (outage) this.#told.add(outage);
+    const delay = retryDelay(RETRY, cause, ++this.#failures, outage);
     if (delay === undefined) {
       this.#failures = 0;
       const message = `${this.#owner}: the rate limit on Redis cannot be had: ${messageOf(cause)}`;

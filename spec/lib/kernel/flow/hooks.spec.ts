@@ -86,6 +86,7 @@ describe('an outage', () => {
     expect(await readyAfter(60_000)).toBe(true);
     expect([await readyAfter(1500), await readyAfter(1500)]).toEqual([true, true]);
     expect([await readyAfter(1500), await readyAfter(11_000)]).toEqual([false, true]);
+    expect(await readyAfter(1)).toBe(true);
   });
 
   it('is not one bad record among good ones', async () => {

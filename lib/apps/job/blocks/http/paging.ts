@@ -1,5 +1,5 @@
 // How `http.read` gets from one page to the next.
-import { describe } from '../../../../base/options.js';
+import { describe, isObject } from '../../../../base/options.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { placeOf } from '../../../../io/http/url.js';
@@ -23,8 +23,7 @@ export interface Paging {
 
 const NEXT_LINK = /<([^>]*)>[^<]*;\s*rel\s*=\s*"?(?:[^"<,]*\s)?next\b/i;
 const NEXT_FIELDS = '"@odata.nextLink" || links.next.href || links.next || paging.next || next';
-/** Fields by which a page says that others follow. */
-const SAYS_MORE = /^(has_?(more|next)|next|continuation)/i;
+const PAGING_LINK = /rel\s*=\s*"?(first|prev|last)/i;
 
 export async function pagingOf(
   options: ReadOptions,
@@ -54,20 +53,29 @@ export async function pagingOf(
   const source = { expression: next ?? NEXT_FIELDS, language: 'jmespath' } as const;
   const expression = await compileExpression(source, context, ['next']);
   const foundIn = ({ body }: Answer): unknown => expression.one(body as JobRecord) ?? false;
+  const endAt = (answer: Answer, { cursor, count }: PageFacts<string>): void => {
+    const isOnly = cursor === undefined && !PAGING_LINK.test(answer.headers.get('link') ?? '');
+    if (isOnly) refuseIfMore(answer, count, next !== undefined, context.label);
+  };
   if (byCursor) {
     return {
       urlAt: (cursor) => withParameter(byCursor, cursor),
-      next: (answer) => [foundIn(answer)].filter((found) => found !== false).map(textOf)[0],
+      next(answer, facts) {
+        const found = foundIn(answer);
+        if (found !== false && found !== '') return textOf(found);
+        endAt(answer, facts);
+        return undefined;
+      },
     };
   }
   return {
     givesUrls: true,
     urlAt: (cursor) => new URL(cursor ?? first),
-    next(answer) {
+    next(answer, facts) {
       const linked = next ? undefined : NEXT_LINK.exec(answer.headers.get('link') ?? '')?.[1];
       const found = linked ?? foundIn(answer);
       if (found !== false && found !== '') return linkOf(found, answer.url, context.label);
-      if (!next && !answer.headers.has('link')) refuseIfMore(answer.body, context.label);
+      endAt(answer, facts);
       return undefined;
     },
   };
@@ -85,12 +93,24 @@ function linkOf(found: unknown, from: URL, label: string): string {
   throw new PageError(`${label}: the next page is on another server, at ${placeOf(url)}.`);
 }
 
-/** Or the job would end well after one page of many. */
-function refuseIfMore(body: unknown, label: string): void {
-  const fieldsOf = (value: unknown): [string, unknown][] =>
-    typeof value === 'object' && !Array.isArray(value) ? Object.entries(value ?? {}) : [];
-  const fields = fieldsOf(body).flatMap((field) => [field, ...fieldsOf(field[1])]);
-  const [name] = fields.find(([key, value]) => SAYS_MORE.test(key) && value) ?? [];
+function fieldsIn(value: unknown, depth: number): [string, unknown][] {
+  if (depth === 0 || !isObject(value)) return [];
+  return Object.entries(value).flatMap((field) => [field, ...fieldsIn(field[1], depth - 1)]);
+}
+
+/** Or the job would end well after one page of many. A user's `next` is doubted only for plain words. */
+function refuseIfMore({ body }: Answer, count: number, isSure: boolean, label: string): void {
+  const saysMore = ([name, value]: [string, unknown]): boolean => {
+    if (/^(has_?(more|next)|more$)/i.test(name)) return value === true;
+    if (isSure) return false;
+    if (/^(total_?pages|page_?count|last_?page)$/i.test(name)) return Number(value) > 1;
+    if (/^total(_?(count|items|results|records|elements))?$/i.test(name))
+      return Number(value) > count;
+    if (/^(offset|cursor|after)$/i.test(name))
+      return typeof value === 'string' && value !== '0' && value !== '';
+    return /^(next|continuation)/i.test(name) && Boolean(value);
+  };
+  const [name] = fieldsIn(body, 3).find(saysMore) ?? [];
   if (name === undefined) return;
   throw new PageError(
     `${label}: by its field ${describe(name)}, more pages follow. Say how to get them, with next ` +

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { paginate } from '../../../../../sources/paginate.js';
 import { describe } from '../../../../base/options.js';
 import { fromYaml } from '../../../../config/documents/described.js';
@@ -11,7 +12,7 @@ import { bodyOf, PageError, recordsIn } from '../../../../io/paging/page.js';
 import { tagOfRecord } from '../../../../io/paging/position.js';
 import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
-import { messageIds, rowCounter } from '../shared/message-ids.js';
+import { messageIds } from '../shared/message-ids.js';
 import type { ReadOptions } from './options.js';
 import { pagingOf, type Answer } from './paging.js';
 import { compileRequests } from './request.js';
@@ -78,6 +79,6 @@ export async function planRead(options: ReadOptions, context: BlockContext): Pro
         },
         timeoutMs: Math.ceil(timeout * 1000),
         rateLimit: rate && { limit: rate.limit, perMs: rate.per_ms },
-      }).pipe(messageIds(context, rowCounter())),
+      }).pipe(messageIds(context, randomUUID)),
   };
 }

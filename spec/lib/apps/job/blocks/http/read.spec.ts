@@ -31,6 +31,7 @@ describe('http.read', () => {
       { records: 'found.rows', next: 'meta.after', cursor_parameter: 'at' },
       ({ at = 0 }) => ({ body: { found: { rows: from(at) }, meta: at ? {} : { after: 2 } } }),
     ],
+    ['no page that is said to be all', {}, () => ({ body: { data: ALL, total: 3, more: false } })],
     ['numbers', { page_parameter: 'page' }, ({ page }) => ({ body: from(2 * (page - 1)) })],
     ['offsets', { offset_parameter: 'at' }, ({ at }) => ({ body: { data: from(at) } })],
   ])('follows %s', async (_, options, page) => {
@@ -40,6 +41,9 @@ describe('http.read', () => {
   test.each([
     [{ data: ALL, has_more: true }, {}, "by its field 'has_more', more pages follow"],
     [{ data: ALL, meta: { nextCursor: 'c' } }, {}, "by its field 'nextCursor'"],
+    [{ records: ALL, offset: 'itr1' }, {}, "by its field 'offset'"],
+    [{ data: ALL, meta: { paging: { total: 4 } } }, {}, "by its field 'total'"],
+    [{ data: ALL, has_more: true }, { next: 'typo', cursor_parameter: 'c' }, "field 'has_more'"],
     [{ data: ALL, next: 'c' }, {}, 'set next and cursor_parameter'],
     [{ data: ALL, next: 'https://127.0.0.1:1/items' }, {}, 'is on another server'],
     [ALL, { page_parameter: 'p' }, "the API ignores 'p'"],
