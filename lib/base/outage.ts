@@ -57,6 +57,11 @@ export class Outage {
     return !this.#willRetry && wallTime() - this.#lastAt > LAPSE_MS;
   }
 
+  /** For other calls of the same owner, whose success says nothing of these. */
+  beside(): Outage {
+    return new Outage(this.#name, this.#run);
+  }
+
   /** An attempt has failed, and will be made again. */
   goesOn(error: unknown, attempt = 1, delayMs = 0): void {
     this.#run().tell?.({ type: 'retry', stage: this.name, error, attempt, delayMs });
@@ -108,6 +113,8 @@ export class Outage {
       this.#timer = after(leftMs, this.#onTime, { isBackground: true });
       return;
     }
+    // One line serves all the calls of one owner.
+    for (const other of run.outages ?? []) if (other.#isTold && other.name === this.name) return;
     this.#isTold = true;
     if (run.tell?.({ type: 'outage', stage: this.name, error: this.error })) return;
     const doing = this.#willRetry

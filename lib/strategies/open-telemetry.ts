@@ -1,10 +1,17 @@
-import { ROOT_CONTEXT, trace, type Span, type SpanContext, type Tracer } from '@opentelemetry/api';
+import {
+  ROOT_CONTEXT,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+  type Span,
+  type SpanContext,
+  type Tracer,
+} from '@opentelemetry/api';
 import { reasonOf } from '../base/reason.js';
 import type { AttemptSpan, RunTracer, Trace, Tracing } from '../kernel/runs/tracing.js';
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})/;
-const KINDS = { stage: 0, sink: 3, source: 4 };
-const ERROR = 2;
+const KINDS = { stage: SpanKind.INTERNAL, sink: SpanKind.PRODUCER, source: SpanKind.CONSUMER };
 
 export const tracingBy = (tracer: RunTracer, run: string): Tracing => new Spans(tracer, run);
 
@@ -59,7 +66,7 @@ function attemptSpan(span: Span): AttemptSpan {
     traceparent: TRACEPARENT.test(header) ? header : undefined,
     end: span.end.bind(span),
     fail(error) {
-      span.setStatus({ code: ERROR, message: reasonOf(error) }).end();
+      span.setStatus({ code: SpanStatusCode.ERROR, message: reasonOf(error) }).end();
     },
   };
 }

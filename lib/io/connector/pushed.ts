@@ -65,7 +65,7 @@ export function pushedFeed<Message>(
   }
 
   function ack(delivery: PushedDelivery<Message>): void {
-    if (delivery.isAcknowledged || delivery.link !== current) return;
+    if (delivery.isAcknowledged || delivery.link !== current || current.inbox.ending) return;
     delivery.isAcknowledged = true;
     // The messages of a batch finish in one go, and leave in one write.
     if (finished.push(delivery.tag) === 1) queueMicrotask(flush);

@@ -6,7 +6,7 @@ import { FileError } from '../locations/file-error.js';
 import type { FileLocation, ListedFile } from '../locations/location.js';
 import { noteOf } from '../locations/write-note.js';
 import type { Entry } from './finished.js';
-import { GlobLocation, identityOf } from './glob-location.js';
+import { fileOf, GlobLocation, identityOf } from './glob-location.js';
 import type { Found, Lookout } from './lookout.js';
 import type { FolderSettings } from './options.js';
 import type { FileDelivery, Progress } from './progress.js';
@@ -53,9 +53,9 @@ export class FolderRead {
   }
 
   async *deliveries(): AsyncGenerator<FileDelivery> {
-    const { settings, lookout, signal, location } = this.parts;
+    const { settings, signal, location } = this.parts;
     for (;;) {
-      const found = await lookout.look();
+      const found = await this.#look();
       if (found.length === 0 && !this.#goesOn) {
         throw new FileError(location.name, undefined, 'no file matches it.');
       }
@@ -67,6 +67,14 @@ export class FolderRead {
       if (whole.length > 0) yield { records: [], endsBatch: () => true };
       await sleep(settings.pollMs, signal);
     }
+  }
+
+  /** A file that is renamed during a listing may be in it under neither name, and would be forgotten. */
+  async #look(): Promise<Found[]> {
+    const { lookout, progress } = this.parts;
+    const found = await lookout.look();
+    const known = found.filter(({ key }) => progress?.entries.has(key));
+    return known.length < (progress?.entries.size ?? 0) ? lookout.look() : found;
   }
 
   #isFinished({ key, version }: Found): boolean {
@@ -85,13 +93,13 @@ export class FolderRead {
       const now = versions.get(key);
       if (now === undefined) changes.set(key, undefined);
       if (location instanceof GlobLocation && now !== version) {
-        left.set(identityOf(version), { key, position });
+        left.set(fileOf(version), { key, position });
       }
     }
     for (const { key, version } of left.size > 0 ? found : []) {
-      const old = left.get(identityOf(version));
+      const old = left.get(fileOf(version));
       // A second link to a file is no move.
-      if (!old || identityOf(versions.get(old.key) ?? '') === identityOf(version)) continue;
+      if (!old || fileOf(versions.get(old.key) ?? '') === fileOf(version)) continue;
       if (!changes.has(old.key)) changes.set(old.key, undefined);
       changes.set(key, [`${identityOf(version)}:`, old.position, false]);
     }

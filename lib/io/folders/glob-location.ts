@@ -16,11 +16,17 @@ const ANY_DEPTH = '**';
 const withSlashes = (path: string): string => path.replaceAll(sep, '/');
 
 /** The time of a change of status comes last, since a rename sets it too. */
-const versionOf = ({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string =>
-  [ino, size, mtimeNs, ctimeNs].map((number) => number.toString(36)).join(':');
+const versionOf = ({ ino, birthtimeNs, size, mtimeNs, ctimeNs }: BigIntStats): string =>
+  [ino, birthtimeNs, size, mtimeNs, ctimeNs].map((number) => number.toString(36)).join(':');
 
 /** What a file's version keeps when it is renamed. */
 export const identityOf = (version: string): string => version.replace(/:[^:]*$/, '');
+
+/** What it keeps when it grows too. Inodes are used again, so that takes a time of birth. */
+export function fileOf(version: string): string {
+  const [inode, birth] = version.split(':');
+  return birth === '0' ? identityOf(version) : [inode, birth].join(':');
+}
 
 /** The files on this machine that a glob matches. A folder stands for all below it. */
 export class GlobLocation implements FileLocation {
@@ -79,7 +85,8 @@ async function walk(
     return;
   }
   const entries = await unlessGone(folder, readdir(folder || '.', { withFileTypes: true }));
-  const isWanted = ({ name }: Dirent): boolean => !isPassedOver(name, glob);
+  const isWanted = ({ name }: Dirent): boolean =>
+    !isPassedOver(name, glob, below.length > 0 || glob === ANY_DEPTH);
   if (glob !== ANY_DEPTH) {
     const isMatch = matcherOf(glob);
     for (const entry of entries ?? [])

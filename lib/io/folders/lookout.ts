@@ -44,7 +44,8 @@ export class Lookout {
       for await (const file of location.list?.(this.signal) ?? []) {
         const { name } = file.location;
         const key = name.startsWith(base) ? name.slice(base.length) : name;
-        if (key.split('/').some((part) => isPassedOver(part, rest))) continue;
+        if (key.split('/').some((part, at, all) => isPassedOver(part, rest, at < all.length - 1)))
+          continue;
         if (checkpoint !== undefined && resolve(name) === checkpoint) continue;
         found.push({ ...file, key });
       }

@@ -22,10 +22,12 @@ const NO_DATA =
 const UNFINISHED = /\.(tmp|part|partial|filepart|crdownload|_COPYING_)$/i;
 
 /** Whether a file or folder of this name is left out, since `pattern` does not spell it. */
-export function isPassedOver(name: string, pattern: string): boolean {
+export function isPassedOver(name: string, pattern: string, isFolder: boolean): boolean {
   if (SIDE_FILE.test(name)) return true;
   if (pattern.split('/').includes(name)) return false;
   if (name.startsWith('.')) return !/(^|\/)\.[^./]/.test(pattern);
+  // A partition's value may end as it likes.
+  if (isFolder && name.includes('=')) return false;
   const [suffix] = UNFINISHED.exec(name) ?? [];
   return suffix === undefined ? NO_DATA.test(name) : !pattern.endsWith(suffix);
 }

@@ -42,13 +42,13 @@ export function pageFetcher<Page, Cursor, T>(
     if (!gate) return undefined;
     let ask = (): void => undefined;
     const wait = () =>
-      new Promise<Pass<Page>>((resolve, reject: (error: unknown) => void) => {
+      new Promise<Pass<Page>>((resolve, reject) => {
         ask = () => {
           try {
             const pass = gate.pass(cursor, ask, outage);
             if (pass) resolve(pass);
           } catch (error) {
-            reject(error);
+            reject(error as Error);
           }
         };
         ask();

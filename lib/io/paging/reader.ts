@@ -65,7 +65,14 @@ export function pageFeed<Page, Cursor, T>(
 
   async function* read(signal: AbortSignal): AsyncGenerator<PageDelivery<T>> {
     const save = (text: string) =>
-      retrying(async () => void (await store?.save(text)), STORE_RETRY, signal, context.outage);
+      retrying(
+        async () => {
+          await store?.save(text);
+        },
+        STORE_RETRY,
+        signal,
+        context.outage,
+      );
     const checkpoint = store && new Checkpoint(save);
     const isStored = isTracked && context.hasStore() && settings.id === undefined;
     const start = await startOf(isStored, save);

@@ -14,6 +14,9 @@ import { publicationMaker, type Publication } from './publication.js';
 /** Publishes that await their confirmation at once. */
 const WINDOW = 1000;
 const LOOK_MS = 1000;
+/** A quorum queue that is starting may never answer a publish. Large ones get more time, for a slow link. */
+const SILENCE_MS = 10_000;
+const SLOWEST_BYTES_PER_MS = 16;
 
 type Window = readonly Outgoing<Publication>[];
 
@@ -22,6 +25,8 @@ class Publisher {
   isOpen = true;
   /** Why the server has closed it. */
   error: unknown;
+  /** For how long no message has been answered, as the writer counts it. */
+  silentMs = 0;
   readonly #awaited = new Set<Outgoing<Publication>>();
   readonly #returned = new Set<Outgoing<Publication>>();
 
@@ -48,6 +53,7 @@ class Publisher {
         const { routingKey, data, options } = one.message;
         const answered = (error: unknown): void => {
           this.#awaited.delete(one);
+          this.silentMs = 0;
           if (this.#returned.delete(one)) unroutable.push(one);
           else if (!error) one.outcome = 'confirmed';
           resolve();
@@ -86,13 +92,21 @@ export function openDestination<Batch>(
 
   /** A blocked connection is waited for. To publish again would only queue the messages twice. */
   async function answers(publisher: Publisher, window: Window, signal: AbortSignal) {
+    const bytes = window.reduce((sum, { message }) => sum + message.data.length, 0);
+    const silence = new AbortController();
     const watch = every(LOOK_MS, () => {
       const { blockedBy } = condition;
       if (blockedBy) context.outage().goesOn(new Error(`RabbitMQ blocks publishers: ${blockedBy}`));
+      publisher.silentMs = blockedBy ? 0 : publisher.silentMs + LOOK_MS;
+      if (publisher.silentMs < SILENCE_MS + bytes / SLOWEST_BYTES_PER_MS) return;
+      silence.abort(new BrokerAway('RabbitMQ confirms nothing on this channel'));
     });
     try {
       const publish = () => publisher.publish(exchange, window);
-      const unroutable = await withDeadline(publish, { timeoutMs: null, signals: [signal] });
+      const unroutable = await withDeadline(publish, {
+        timeoutMs: null,
+        signals: [signal, silence.signal],
+      });
       if (publisher.isOpen) idle.push(publisher);
       return unroutable;
     } catch (error) {

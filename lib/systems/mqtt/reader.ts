@@ -29,6 +29,7 @@ export function openFeed(
   const filters = [settings.topic].flat();
   const isAskedFor = matcherOf(filters);
   let isSubscribed = false;
+  let hadSession = false;
   let hasWarned = false;
   let release: (() => void) | undefined;
 
@@ -69,12 +70,13 @@ export function openFeed(
       await link.close();
       throw link.inbox.ending as Error;
     }
-    if (isSubscribed && !answer.sessionPresent) {
+    if ((hadSession || isSubscribed) && !answer.sessionPresent) {
       log.warn(
         `${name}: the broker has forgotten the session '${clientId}', and any messages that it ` +
           'kept for it. Turn on its persistence.',
       );
     }
+    hadSession = answer.sessionPresent;
     isSubscribed &&= answer.sessionPresent;
     // Its answer is not awaited, since it comes after all that the session has kept.
     if (!isSubscribed) subscribe(link);

@@ -89,6 +89,20 @@ describe('a checkpoint', () => {
     expect(await idsOf(at('*'), options)).toEqual([1, 2, 3]);
   });
 
+  it('takes only the rest of a log that has grown and then been rotated', async () => {
+    const { at } = folder({ 'app.jsonl': jsonl(1) });
+    const options = { checkpoint: memoryCheckpoint(), settleMs: 0 };
+    await idsOf(at('*'), options);
+    appendFileSync(at('app.jsonl'), jsonl(2));
+    renameSync(at('app.jsonl'), at('app.1.jsonl'));
+    expect(await idsOf(at('*'), options)).toEqual([2]);
+  });
+
+  it('reads a partition whose value ends as an unfinished file does', async () => {
+    const { dir } = folder({ 'kind=spare.part/a.jsonl': jsonl(1), 'k=b.jsonl.part': jsonl(2) });
+    expect(await idsOf(dir)).toEqual([1]);
+  });
+
   it('refuses to go on with other options, or from damaged text', async () => {
     const { at } = folder({ 'a.csv': `id\n${range(3000).join('\n')}\n` });
     const checkpoint = memoryCheckpoint();

@@ -49,6 +49,16 @@ describe('changes', () => {
     expect(await t.read()).toEqual([]);
   });
 
+  it("of a table that is no longer read are not taken for a detached partition's", async () => {
+    const [t, parted] = [await rig.table(), 'orders_in_parts'];
+    await rig.query(`create table ${parted} (id int primary key, n int) partition by hash (id);
+      create table ${parted}_0 partition of ${parted} for values with (modulus 1, remainder 0)`);
+    await t.read({ tables: [t.name, parted] });
+    await t.sql(`insert into $t values (1, 0); insert into ${parted} values (2, 0)`);
+    await t.sql(`alter publication ${t.name} drop table $t`);
+    expect((await t.read({ tables: [parted] })).map(({ row }) => row.id)).toEqual([2]);
+  });
+
   it('have the old row with REPLICA IDENTITY FULL, which is the key of a table with no other', async () => {
     const full = 'alter table $t replica identity full; insert into $t values (1, 0)';
     const [keyed, keyless] = [
@@ -204,12 +214,15 @@ describe('a large value that an update leaves alone', () => {
     expect(await t.differences()).toEqual([]);
   });
 
-  it('is found though its column has been renamed since', async () => {
-    const t = await withLarge();
-    const [{ row }] = await t.read();
-    await t.sql('update $t set id = 3 where id = 1; alter table $t rename body to text');
-    expect((await t.read())[1].row).toEqual({ ...row, id: 3 });
-  });
+  it.each(['body', 'id'])(
+    'is found though the column %s has been renamed since',
+    async (column) => {
+      const t = await withLarge();
+      const [{ row }] = await t.read();
+      await t.sql(`update $t set id = 3 where id = 1; alter table $t rename ${column} to other`);
+      expect((await t.read())[1].row).toEqual({ ...row, id: 3 });
+    },
+  );
 
   it('does not stop a copy that gets the update again, after the delete', async () => {
     const t = await withLarge();

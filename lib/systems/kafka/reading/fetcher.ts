@@ -93,13 +93,14 @@ export class Fetcher {
     for (const one of own) this.#asked.add(one);
     try {
       await this.#fetch(kind, own);
-      if (this.#failuresOf.delete(lane)) this.context.outage.end();
+      this.#failuresOf.delete(lane);
     } catch (error) {
       await this.#recover(lane, error);
     }
     this.#busyLanes.delete(lane);
     for (const one of own) this.#asked.delete(one);
     this.fill();
+    if (![...this.#busyLanes].some((busy) => this.#failuresOf.has(busy))) this.context.outage.end();
     this.owner.wake();
   }
 

@@ -121,7 +121,9 @@ export class Group {
 
   async #run(): Promise<void> {
     const { signal } = this.#leaving;
-    const { name, outage, hasStopped } = this.context;
+    const { name, hasStopped } = this.context;
+    // A heartbeat that works must not end the outage of a partition with no leader.
+    const outage = this.context.outage.beside();
     const retry = outageRetry(this.settings.retry, isTransient);
     try {
       while (!signal.aborted) {
@@ -134,6 +136,7 @@ export class Group {
     } catch (error) {
       if (!signal.aborted) this.failure = failure(name, error);
     }
+    outage.forget();
     this.#done.ring();
     this.holder?.wake();
   }

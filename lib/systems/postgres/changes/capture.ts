@@ -6,7 +6,7 @@ import { mustStartOver } from './errors.js';
 import { LargeValues } from './large-values.js';
 import type { Link } from './link.js';
 import { logPages } from './log-pages.js';
-import { writeNote } from './note.js';
+import { writeNote, type Note } from './note.js';
 import type { ChangeSettings } from './options.js';
 import type { Page } from './page.js';
 import { later, lsnOf, positionAt, type Lsn, type Progress } from './progress.js';
@@ -38,6 +38,7 @@ export class Capture {
   stream: LogStream | undefined;
   #snapshot: Snapshot | undefined;
   #tables: readonly Table[] = [];
+  #former: readonly number[] = [];
   /** The tables that the publication's comment has as copied. */
   #noted: string | undefined;
 
@@ -73,8 +74,7 @@ export class Capture {
   /** Has a later run, even one with no store, pass over the tables that are copied. */
   async noteCopied(progress: Progress): Promise<void> {
     if (this.#noted === undefined || this.#noted === String(progress.copied)) return;
-    const note = { tables: numbersOf(this.#tables), progress };
-    await writeNote(this.session.control, this.settings.slot, note);
+    await writeNote(this.session.control, this.settings.slot, this.#noteOf(progress));
     this.#noted = String(progress.copied);
   }
 
@@ -95,6 +95,8 @@ export class Capture {
     await session.lock(slot);
     const standing = await standingOf(control, slot, server, tables);
     const { confirmed, note, user } = standing;
+    const earlier = [...(note?.former ?? []), ...Object.values(note?.tables ?? {})];
+    this.#former = earlier.filter((oid) => !tables.some((table) => table.oid === oid));
     const known = this.#checked(course.given, standing) ?? note?.progress;
     const link = await session.replicate().catch((error: unknown) => {
       throw explainRefusal(error, user);
@@ -108,7 +110,7 @@ export class Capture {
     const copied = copiedOf(known);
     if (!confirmed || copied.length < tables.length) standing.demandFreeSlot();
     const noted = note?.progress && { ...note.progress, copied: copiedOf(note.progress) };
-    await publish(control, slot, standing, tables, { tables: numbersOf(tables), progress: noted });
+    await publish(control, slot, standing, tables, this.#noteOf(noted));
 
     const begin = confirmed ?? (await createSlot(link, slot));
     const { origin = begin, position = '', bookmark } = known ?? {};
@@ -116,11 +118,15 @@ export class Capture {
       ...{ origin, copied, position: later(position, positionAt(begin)) },
       bookmark: bookmark && settings.snapshot && stays(bookmark.table) ? bookmark : undefined,
     };
-    if (!noted) await writeNote(control, slot, { tables: numbersOf(tables), progress });
+    if (!noted) await writeNote(control, slot, this.#noteOf(progress));
     this.#noted = String((noted ?? progress).copied);
     course.isResumed ??= noted !== undefined;
     if (!settings.follow) course.until ??= standing.end;
     return { link, progress, created: confirmed ? undefined : begin };
+  }
+
+  #noteOf(progress: Progress | undefined): Note {
+    return { tables: numbersOf(this.#tables), former: this.#former, progress };
   }
 
   #checked(given: Progress | undefined, { note, end }: Standing): Progress | undefined {
@@ -155,7 +161,7 @@ export class Capture {
     };
     yield* logPages(from, {
       ...{ take, until, snapshot, wholeRows, mayHaveGivenMore: course.isResumed === true },
-      shapes: new Shapes(link, tables, context),
+      shapes: new Shapes(link, tables, this.#former, context),
       largeValues: new LargeValues(link),
     });
   }

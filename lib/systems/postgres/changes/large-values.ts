@@ -26,7 +26,16 @@ export class LargeValues {
   /** Gives how much it has read. */
   async fill({ table, fields, keyAt }: Shape, cells: Cells, transaction: number): Promise<number> {
     await this.#untilVisible(transaction);
-    const key = keyAt.map((at) => `${quoted(fields[at]?.name ?? '')} = ${literal(cells[at])}`);
+    const logged = keyAt.map((at) => fields[at]?.name ?? '');
+    // A key's column that has been renamed since has kept its place among the others.
+    const renamed = table.columns.filter(
+      ({ name }) => !logged.includes(name) && table.key.some((one) => one.name === name),
+    );
+    const nameNow = (name: string): string =>
+      table.columns.some((one) => one.name === name) ? name : (renamed.shift()?.name ?? name);
+    const key = keyAt.map(
+      (at, nth) => `${quoted(nameNow(logged[nth] ?? ''))} = ${literal(cells[at])}`,
+    );
     // To name a column that has been dropped since would be an error.
     const found = await this.link.result(
       `select * from ${onlyOf(table)} where ${key.join(' and ')}`,

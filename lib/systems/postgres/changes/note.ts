@@ -8,12 +8,19 @@ const PREFIX = 'rx-sluice ';
 export interface Note {
   /** The number of each table that is read, by its name. */
   readonly tables: Readonly<Record<string, number>>;
+  /** The numbers of those that were read before. The log may still have their changes. */
+  readonly former?: readonly number[];
   /** Nothing until the slot is made. It has no bookmark, since every user can read a comment. */
   readonly progress?: Progress | undefined;
 }
 
-export const noteStatement = (slot: string, { tables, progress }: Note): string => {
-  const note = { version: 1, tables, progress: progress && { ...progress, bookmark: undefined } };
+export const noteStatement = (slot: string, { tables, former, progress }: Note): string => {
+  const note = {
+    version: 1,
+    tables,
+    former,
+    progress: progress && { ...progress, bookmark: undefined },
+  };
   return `comment on publication "${slot}" is ${literal(PREFIX + JSON.stringify(note))}`;
 };
 

@@ -32,6 +32,7 @@ export class Shapes {
   constructor(
     private readonly link: Link,
     private readonly tables: readonly Table[],
+    private readonly former: readonly number[],
     private readonly reading: Reading & { readonly log: Log; readonly name: string },
   ) {}
 
@@ -69,6 +70,7 @@ export class Shapes {
     );
     if (ancestors.length > 0)
       return tables.find((one) => ancestors.some((up) => up.oid === one.oid));
+    if (this.former.includes(oid)) return undefined;
     // A partition that has been dropped or detached since is known only by its columns.
     const alike = tables.filter(
       (one) => one.isPartitioned && namesOf(one.columns) === namesOf(fields),

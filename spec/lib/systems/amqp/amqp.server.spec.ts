@@ -73,7 +73,7 @@ describe('readAmqp', () => {
     );
     const lag = () => stageOf(run.stats(), 'readAmqp').lag;
     await eventually(() => lag() >= 90 && lag() < 100).toBe(true);
-    expect(sent.size).toBe(10);
+    await eventually(() => sent.size).toBe(10);
     hold.resolve();
     await eventually(() => idsOf(seen)).toEqual(upTo(100));
     await eventually(lag).toBe(0);
@@ -348,9 +348,26 @@ describe('toAmqp', () => {
   });
 });
 
+test('toAmqp says so when a queue confirms nothing, and goes on once it does', async () => {
+  const { connection, queue, source } = await open([], ofType('quorum'));
+  const process = `'%2F_${queue}'`;
+  await server.evaluate(`sys:suspend(${process}).`);
+  const errors = [];
+  const writing = started(pull([numbered(3)]).pipe(toAmqp(connection, { queue })), {
+    onEvent: ({ error }) => errors.push(error?.message),
+  });
+  await eventually(() => errors).toContain('RabbitMQ confirms nothing on this channel');
+  await server.evaluate(`sys:resume(${process}).`);
+  await writing.done;
+  const { seen } = reading(source());
+  await eventually(() => firstsOf(seen)).toEqual(upTo(3));
+});
+
 test('a relay loses nothing and keeps the order when the server is killed', async () => {
   const [from, to] = [await open([], ofType('quorum')), await open([], ofType('quorum'))];
   await from.add(numbered(1000), { persistent: true });
+  // RabbitMQ saves the names of quorum queues late, and one that it has not saved is empty after a kill.
+  expect(await server.evaluate('dets:sync(ra_directory_reverse).')).toBe('ok\n');
   const [killing, restarted] = [deferred(), deferred()];
   const { run, seen } = reading(
     from.source({ batchSize: 20 }).pipe(toAmqp(to.connection, { queue: to.queue })),

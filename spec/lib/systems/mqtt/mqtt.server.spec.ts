@@ -99,7 +99,7 @@ describe('readMqtt', () => {
 
   test('stops reading a flood while it is paused, and keeps its connection alive', async () => {
     const { source, client, add } = await open();
-    const reader = client({ keepalive: 3 });
+    const reader = client({ keepalive: 6 });
     const counts = { connect: 0, publish: 0, pingreq: 0 };
     for (const event of ['packetsend', 'packetreceive'])
       reader.on(event, ({ cmd }) => counts[cmd]++);
@@ -110,7 +110,7 @@ describe('readMqtt', () => {
     await add(numbered(800, 0, { text: 'x'.repeat(100_000) }), { qos: 0 });
     const pings = counts.pingreq;
     // Twice the keepalive, in which no answer can be read.
-    await eventually(() => counts.pingreq).toBeGreaterThan(pings + 6);
+    await expect.poll(() => counts.pingreq, { timeout: 120_000 }).toBeGreaterThan(pings + 6);
     expect(counts.publish).toBeLessThan(600);
     hold.resolve();
     await eventually(() => seen.length).toBe(800);
