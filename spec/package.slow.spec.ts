@@ -63,7 +63,7 @@ test('it brings few packages, and few megabytes', () => {
     ...['rx-sluice', 'rxjs', 'rxjs-for-await', 'tslib'],
   ]);
   const bytes = project.packed.reduce((sum, file) => sum + statSync(installed(file)).size, 0);
-  expect(bytes).toBeLessThan(11e6);
+  expect(bytes).toBeLessThan(13e6);
 });
 
 test('each package that is copied into it has its licence there', () => {

@@ -1,17 +1,20 @@
-import {
-  ROOT_CONTEXT,
-  SpanKind,
-  SpanStatusCode,
-  trace,
-  type Span,
-  type SpanContext,
-  type Tracer,
-} from '@opentelemetry/api';
+// It loads nothing of OpenTelemetry, which every run would pay for. Tests hold it to the real SDK.
+import type { Context, Span, SpanContext, SpanKind, SpanStatus, Tracer } from '@opentelemetry/api';
 import { reasonOf } from '../base/reason.js';
 import type { AttemptSpan, RunTracer, Trace, Tracing } from '../kernel/runs/tracing.js';
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})/;
-const KINDS = { stage: SpanKind.INTERNAL, sink: SpanKind.PRODUCER, source: SpanKind.CONSUMER };
+const KINDS = { stage: 0, sink: 3, source: 4 } as Record<'source' | 'stage' | 'sink', SpanKind>;
+const FAILED = { code: 2 } as SpanStatus;
+/** Every copy of the API shares this key. */
+const SPAN = Symbol.for('OpenTelemetry Context Key SPAN');
+
+function contextOf(values: ReadonlyMap<symbol, unknown>): Context {
+  const setValue = (key: symbol, value?: unknown) => contextOf(new Map(values).set(key, value));
+  return { getValue: (key) => values.get(key), setValue, deleteValue: setValue };
+}
+
+const ROOT = contextOf(new Map());
 
 export const tracingBy = (tracer: RunTracer, run: string): Tracing => new Spans(tracer, run);
 
@@ -48,7 +51,7 @@ class Spans implements Tracing {
   ): R {
     const contexts = traces as readonly SpanContext[];
     const [only, other] = contexts;
-    const parent = only && !other ? trace.setSpanContext(ROOT_CONTEXT, only) : ROOT_CONTEXT;
+    const parent = only && !other ? ROOT.setValue(SPAN, { spanContext: () => only }) : ROOT;
     const options = {
       kind: KINDS[kind],
       links: contexts.map((context) => ({ context })),
@@ -66,7 +69,7 @@ function attemptSpan(span: Span): AttemptSpan {
     traceparent: TRACEPARENT.test(header) ? header : undefined,
     end: span.end.bind(span),
     fail(error) {
-      span.setStatus({ code: SpanStatusCode.ERROR, message: reasonOf(error) }).end();
+      span.setStatus({ ...FAILED, message: reasonOf(error) }).end();
     },
   };
 }

@@ -2,7 +2,6 @@
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { retryAfterMs } from '../../base/retry-after.js';
-import { charsetOf, decoded } from '../http/content-type.js';
 import { HttpError } from '../http/http-error.js';
 import { defaultOutcome, noAnswer, summaryOf } from '../http/outcome.js';
 import { parseJson } from '../json/parse-json.js';
@@ -28,6 +27,8 @@ export async function bodyOf(what: string, response: Response): Promise<unknown>
   }
   if (status === 204) return [];
   const bytes = await bytesOf(what, response);
+  // Only now, since every program loads this file.
+  const { charsetOf, decoded } = await import('../http/content-type.js');
   try {
     return parseJson(decoded(bytes, charsetOf(headers.get('content-type')), true));
   } catch (error) {
