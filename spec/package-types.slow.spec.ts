@@ -70,7 +70,7 @@ const compileStrictly = (...args) =>
   );
 
 test("every entry's types compile, given the optional peers", async () => {
-  for (const name of ['@types/node', ...Object.keys(manifest.peerDependenciesMeta)]) {
+  for (const name of ['@types/node', '@types/pg', ...Object.keys(manifest.peerDependenciesMeta)]) {
     const link = path('node_modules', name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(join(root, 'node_modules', name), link);

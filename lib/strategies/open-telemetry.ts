@@ -4,8 +4,10 @@ import { reasonOf } from '../base/reason.js';
 import type { AttemptSpan, RunTracer, Trace, Tracing } from '../kernel/runs/tracing.js';
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})([\da-f]{32})-(?!0{16})([\da-f]{16})-([\da-f]{2})/;
-const KINDS = { stage: 0, sink: 3, source: 4 } as Record<'source' | 'stage' | 'sink', SpanKind>;
-const FAILED = { code: 2 } as SpanStatus;
+/* eslint-disable @typescript-eslint/no-unsafe-enum-assignment -- The enums are not loaded. */
+const KINDS: Record<'source' | 'stage' | 'sink', SpanKind> = { stage: 0, sink: 3, source: 4 };
+const FAILED: SpanStatus = { code: 2 };
+/* eslint-enable @typescript-eslint/no-unsafe-enum-assignment */
 /** Every copy of the API shares this key. */
 const SPAN = Symbol.for('OpenTelemetry Context Key SPAN');
 

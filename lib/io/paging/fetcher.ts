@@ -1,3 +1,4 @@
+import { filter, firstValueFrom, map, startWith, Subject } from 'rxjs';
 import { withDeadline } from '../../base/deadline.js';
 import { optionName } from '../../base/description.js';
 import { OptionError, TimeoutError } from '../../base/errors.js';
@@ -40,23 +41,17 @@ export function pageFetcher<Page, Cursor, T>(
 
   async function permit(cursor: Cursor | undefined): Promise<Pass<Page> | undefined> {
     if (!gate) return undefined;
-    let ask = (): void => undefined;
-    const wait = () =>
-      new Promise<Pass<Page>>((resolve, reject) => {
-        ask = () => {
-          try {
-            const pass = gate.pass(cursor, ask, outage);
-            if (pass) resolve(pass);
-          } catch (error) {
-            reject(error as Error);
-          }
-        };
-        ask();
-      });
+    const turns = new Subject<void>();
+    const onTurn = turns.next.bind(turns);
+    const passes = turns.pipe(
+      startWith(undefined),
+      map(() => gate.pass(cursor, onTurn, outage)),
+      filter(Boolean),
+    );
     try {
-      return await withDeadline(wait, { timeoutMs: null, signals: [stop] });
+      return await withDeadline(() => firstValueFrom(passes), { timeoutMs: null, signals: [stop] });
     } finally {
-      gate.withdraw(ask);
+      gate.withdraw(onTurn);
     }
   }
 
