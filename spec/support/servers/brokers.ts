@@ -1,10 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { userInfo } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { freePort } from './ports.js';
 import { program } from './programs.js';
 import { HOST, startServer } from './server.js';
 
@@ -30,14 +30,6 @@ export function startMosquitto(settings = []) {
 
 const ERLANG_HOST = HOST.replaceAll('.', ',');
 
-async function freePorts(count) {
-  const probes = Array.from({ length: count }, () => createServer().listen(0, HOST));
-  await Promise.all(probes.map((probe) => once(probe, 'listening')));
-  const ports = probes.map((probe) => String(probe.address().port));
-  await Promise.all(probes.map((probe) => once(probe.close(), 'close')));
-  return ports;
-}
-
 /** Erlang's port mapper. Left to itself, Erlang starts one that listens everywhere and stays for good. */
 async function startEpmd(port, env) {
   const child = spawn('epmd', ['-d', '-d', '-address', HOST, '-port', port], { env });
@@ -56,7 +48,7 @@ async function startEpmd(port, env) {
 /** `settings` are lines of its file. `evaluate(code)` runs Erlang in the server. */
 export async function startRabbitMq(settings = []) {
   const { path, env: found } = await program('rabbitmq-server');
-  const [epmdPort, distributionPort] = await freePorts(2);
+  const [epmdPort, distributionPort] = [String(await freePort()), String(await freePort())];
   const env = {
     ...found,
     PATH: [dirname(path), found.PATH].join(delimiter),
