@@ -114,7 +114,8 @@ function sources(rate) {
           await acked;
         }
       }
-      return pull(oneAtATime, { ack: () => after(200).then(onAck), isStarved: () => true });
+      const source = pull(oneAtATime, { ack: () => onAck(), isStarved: () => true });
+      return source.pipe(parallel(waiting(300), { name: 'slow, with slots to spare' }));
     },
   };
 }
@@ -132,8 +133,10 @@ export function planted(seed, clock) {
   const at = random.whole(0, stages.length - 1);
   const stage = `step ${at}`;
   stages[at] = random.pick(culprits(stage, rate, random, clock)[cause])();
-  const options = cause === 'commit' ? { state: sqlState(openSqlite(':memory:'), 'planted') } : {};
-  return { pipeline: generate(identity).pipe(...stages), stage, cause, options };
+  if (cause !== 'commit') return { pipeline: generate(identity).pipe(...stages), stage, cause };
+  const acknowledged = pull(Array(100_000).keys(), { ack: identity, id: identity });
+  const options = { state: sqlState(openSqlite(':memory:'), 'planted') };
+  return { pipeline: acknowledged.pipe(...stages), stage, cause, options };
 }
 
 export const isRight = (found, { stage, cause }) =>
