@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { unpacker } from '../../../../../../lib/apps/workflow/brokers/format.js';
 import { asOrders, asReports } from '../../../../../../lib/apps/workflow/brokers/shapes.js';
 import { echo, scriptedBroker, serviceOn, split } from '../support.js';
@@ -7,6 +7,12 @@ import { storedIn } from './stored.js';
 /** `database` has been filled by `dumpOfRelease(system)`. */
 export async function expectToOpenWhole(system, database) {
   const { views, orders, reports } = storedIn(system);
+  // Just after it was stored, or its running instance would be found stuck.
+  const storedAt = Math.max(
+    ...Object.values(views).flatMap(({ audit }) => audit.map(({ at }) => Date.parse(at))),
+  );
+  const [now, ago] = [Date.now, Date.now() - storedAt - 1000];
+  vi.spyOn(Date, 'now').mockImplementation(() => now() - ago);
   const broker = scriptedBroker();
   const work = (item, { log }) => (log.info(`Redone ${item}`), item);
   const service = await serviceOn(database, { broker });
