@@ -9,6 +9,7 @@ import { isPromiseLike, Reader, type SourceInput } from './reader.js';
 import type { Account, Admitted, Enlisted } from '../runs/commits.js';
 import { Receipt, Stake } from '../runs/receipt.js';
 import type { Member } from '../runs/run.js';
+import type { Tracing } from '../runs/tracing.js';
 import { Inner } from '../stock/flattening.js';
 import { chainFrom } from '../stock/port.js';
 import type { Opening, SourceHooks } from './source-hooks.js';
@@ -166,11 +167,15 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     counters.received++;
     if (Array.isArray(item)) counters.moreIn += item.length - 1;
     const { tracing } = run;
-    if (tracing !== undefined) {
-      const trace = tracing.traceOf(this.#options.traceparent?.(item));
-      receipt = Receipt.traced(receipt, [trace ?? tracing.newTrace(this.member.label)]);
-    }
-    this.outlet.emit(item as T & R, receipt);
+    this.outlet.emit(
+      item as T & R,
+      tracing === undefined ? receipt : this.#traced(tracing, item, receipt),
+    );
+  }
+
+  #traced(tracing: Tracing, item: T, receipt: Receipt | undefined): Receipt {
+    const trace = tracing.traceOf(this.#options.traceparent?.(item));
+    return Receipt.traced(receipt, [trace ?? tracing.newTrace(this.member.label)]);
   }
 
   /** For a source that holds what it takes. Emits what is due, or all, and says if nothing is left. */

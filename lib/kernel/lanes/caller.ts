@@ -96,13 +96,13 @@ export class Caller<T, R> {
   call(value: T, mayRetry = true): void {
     this.#value = value;
     this.#mayRetry = mayRetry;
-    const isHeld = this.#isGuarded || this.#policy.pause.isSet;
+    const isHeld = this.#isGuarded || this.#policy.pause.until !== 0;
     if (isHeld || this.#attempt.isSpent || this.#outlet.isStopped) {
       this.#attempts = 0;
       this.#begin();
     } else {
       this.#attempts = 1;
-      this.#invoke();
+      this.#invoke(this.#policy.handler);
     }
   }
 
@@ -127,7 +127,7 @@ export class Caller<T, R> {
     if (gate && !this.#passes(gate)) return;
     this.#countAttempt();
     const { tracing } = this.#outlet.member.run;
-    this.#invoke(tracing && this.#traced(tracing));
+    this.#invoke(tracing ? this.#traced(tracing) : this.#policy.handler);
     if (timeoutMs !== undefined) this.#watchClock(timeoutMs);
   }
 
@@ -143,7 +143,7 @@ export class Caller<T, R> {
       });
   }
 
-  #invoke(handler = this.#policy.handler): void {
+  #invoke(handler: Handler<T, R>): void {
     const listeners = this.#listeners;
     this.#isUnderWay = true;
     let result: unknown;
@@ -248,9 +248,11 @@ export class Caller<T, R> {
           this.#follow(result.results as Observable<R>);
         } else {
           if (this.#weight > 0) this.#noteTime(false);
-          if (this.#outage.isOn && !this.#policy.madeNoCall?.(result as R)) this.#outage.end();
+          if (this.#outage.isOn) this.#endOutage(result as R);
           this.#endAttempt();
-          if (!this.#settle || this.#settles(result as R)) this.#outcomes.returned(result as R);
+          if (this.#settle === undefined || this.#settles(result as R)) {
+            this.#outcomes.returned(result as R);
+          }
         }
       },
       onError: (error) => {
@@ -258,6 +260,10 @@ export class Caller<T, R> {
       },
     };
     return listeners;
+  }
+
+  #endOutage(result: R): void {
+    if (!this.#policy.madeNoCall?.(result)) this.#outage.end();
   }
 
   /** The call has had its effect, so a mistake here is no reason to make it again. */
