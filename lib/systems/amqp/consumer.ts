@@ -60,6 +60,10 @@ export class Consumer implements PushLink<AmqpMessage> {
     });
   }
 
+  get hasUnsettled(): boolean {
+    return this.#settled.length < this.lastTag;
+  }
+
   async start(): Promise<void> {
     await this.#consume(this.#prefetch);
   }

@@ -14,6 +14,8 @@ import type { ReadSettings } from './options.js';
 const SURVEY_MS = 5000;
 /** Three of the server's default heartbeats, by when it has noticed any dead connection. */
 const LINGER_MS = 180_000;
+/** After this, a queue that seems empty is: its messages have expired, or were not persistent. */
+const ELECTION_MS = 15_000;
 
 /** One subscription's reading and acknowledging. */
 export function openFeed(
@@ -52,7 +54,12 @@ export function openFeed(
   }
 
   async function begin(next: Consumer): Promise<void> {
-    const { others } = await next.survey().catch(fail);
+    const { others, ready } = await next.survey().catch(fail);
+    // A quorum queue with no leader yet says that it is empty, and would then send newer messages first.
+    const seemsEmpty = others + ready === 0 && consumer?.hasUnsettled;
+    if (seemsEmpty && steadyTime() - (lostAt ??= steadyTime()) < ELECTION_MS) {
+      throw new BrokerAway('RabbitMQ has yet to take back the messages of the last connection');
+    }
     // Newer messages would overtake those that the server still keeps for the lost connection.
     if (others > knownOthers && steadyTime() - (lostAt ??= steadyTime()) < LINGER_MS) {
       throw new BrokerAway('RabbitMQ has yet to notice that the last connection is lost');
