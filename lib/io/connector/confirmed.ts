@@ -36,7 +36,7 @@ interface Progress<Message> {
 export const isPublishOutage = (error: unknown): boolean =>
   error instanceof BrokerAway || error instanceof TimeoutError;
 
-const dataRule: Rule = {
+export const dataRule: Rule = {
   takes: 'a string or a Uint8Array',
   accepts: (value) => typeof value === 'string' || value instanceof Uint8Array,
 };

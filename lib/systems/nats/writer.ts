@@ -2,6 +2,7 @@ import type { JetStreamClient } from '@nats-io/jetstream';
 import { steadyTime } from '../../base/clock.js';
 import { PartialWriteError, SluiceError } from '../../base/errors.js';
 import { checkArgument, text, type Rule } from '../../base/options.js';
+import { dataRule } from '../../io/connector/confirmed.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
@@ -36,11 +37,6 @@ const idRule: Rule = {
     typeof value === 'bigint' ||
     Number.isFinite(value) ||
     (text.accepts(value) && value === String(value).trim()),
-};
-
-const dataRule: Rule = {
-  takes: 'a string or a Uint8Array',
-  accepts: (value) => typeof value === 'string' || value instanceof Uint8Array,
 };
 
 /** Gives what publishes a batch. Its `PartialWriteError` names every record that is at fault. */
