@@ -89,12 +89,12 @@ export interface ReadFilesOptions<T = FileRecord>
 }
 
 export const letterOptions = {
-  stage: option(text, 'Gives only the letters of the stage with this name.', {
+  stage: option(text, 'Reads only the letters from the stage with this name.', {
     defaultInWords: 'all',
   }),
   decode: option(
     decodeOption,
-    'Makes the record of a letter, and may be async. If it fails, the line meets `onError`.',
+    'Turns a letter into a record, and may be async. If it throws, the line goes to `onError`.',
   ),
   maxRecordBytes: { ...textOptions.maxRecordBytes, default: 256 * 2 ** 20 },
 };
