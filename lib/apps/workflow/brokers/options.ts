@@ -11,20 +11,20 @@ export const wordRule = matching(
 );
 
 export const brokerOptions = {
-  name: option(wordRule, "Shared by one database's services and workers, and by no others.", {
+  name: option(wordRule, "Separates one database's services and workers from others.", {
     default: 'workflows',
   }),
   claimAfterMs: option(
     milliseconds(100),
-    'After this long, the reports that a dead service held go to another.',
+    'How long before another service takes over the reports of a dead one.',
     { default: 3000 },
   ),
-  retry: option(retryRule, 'How an outage is ridden out.', {
-    defaultInWords: 'without end, about once a second',
+  retry: option(retryRule, 'How to retry during an outage.', {
+    defaultInWords: 'forever, about once a second',
   }),
   log: option(
     logRule as Rule<Log>,
-    'Is warned of a lasting outage, an unreadable message and the like.',
+    'Gets warnings, such as a long outage or an unreadable message.',
     { defaultInWords: 'a `SluiceWarning` for each' },
   ),
 };
