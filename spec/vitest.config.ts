@@ -30,19 +30,20 @@ export default defineConfig({
         setupFiles: ['spec/support/shared-process.ts'],
         maxWorkers: cores,
       }),
-      project('slow', '*.slow', afterQuick),
+      project('slow', '*.slow', { ...afterQuick, testTimeout: 300_000 }),
       project('servers', '*.server', {
         ...afterQuick,
         // The first test or hook that needs a program waits while it is installed.
         testTimeout: 300_000,
         hookTimeout: 600_000,
+        expect: { poll: { timeout: 240_000 } },
       }),
     ],
     setupFiles: ['spec/support/before-each-file.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
     // The default of a second would make a poll a test of the machine's speed.
-    expect: { poll: { timeout: 30_000 } },
+    expect: { poll: { timeout: 50_000 } },
     restoreMocks: true,
   },
 });

@@ -21,6 +21,8 @@ export function threeStages(records) {
 
     'shard, a new key each': ours(() => shard((n) => n, step, { concurrency })),
 
+    'shard, 1,000 keys': ours(() => shard((n) => n % 1000, step, { concurrency })),
+
     'streaming-iterables': () =>
       perSecond(records, async () => {
         const stage = (input) => transform(concurrency, step, input);

@@ -52,31 +52,27 @@ const systems = {
 };
 
 describe.each(Object.entries(systems))('the counts of %s sum exactly', (_, openSystem) => {
-  it.each([1, 2])(
-    'with %i at a time of processes that are killed',
-    { timeout: 120_000 },
-    async (processes) => {
-      const { settings, add, pending, total } = await openSystem();
-      const counters = upTo(processes).map(() => startCounter(settings));
-      const delays = fc.sample(fc.nat(150), { numRuns: 4, unbiased: true });
-      let added = 0;
-      const addRound = () => add(upTo(ROUND).map(() => added++));
-      for (const [turn, delayMs] of delays.entries()) {
-        const before = await total();
-        await addRound();
-        await eventually(total).toBeGreaterThan(before);
-        await addRound();
-        // The delay only picks the moment of the kill.
-        await wait(delayMs);
-        expect(await counters[turn % processes].end('SIGKILL')).toEqual([null, 'SIGKILL']);
-        counters[turn % processes] = startCounter(settings);
-      }
-      await eventually(total).toBeGreaterThanOrEqual(added);
-      await eventually(pending).toBe(0);
-      await Promise.all(counters.map(({ end }) => end('SIGKILL')));
-      expect(await total()).toBe(added);
-    },
-  );
+  it.each([1, 2])('with %i at a time of processes that are killed', async (processes) => {
+    const { settings, add, pending, total } = await openSystem();
+    const counters = upTo(processes).map(() => startCounter(settings));
+    const delays = fc.sample(fc.nat(150), { numRuns: 4, unbiased: true });
+    let added = 0;
+    const addRound = () => add(upTo(ROUND).map(() => added++));
+    for (const [turn, delayMs] of delays.entries()) {
+      const before = await total();
+      await addRound();
+      await eventually(total).toBeGreaterThan(before);
+      await addRound();
+      // The delay only picks the moment of the kill.
+      await wait(delayMs);
+      expect(await counters[turn % processes].end('SIGKILL')).toEqual([null, 'SIGKILL']);
+      counters[turn % processes] = startCounter(settings);
+    }
+    await eventually(total).toBeGreaterThanOrEqual(added);
+    await eventually(pending).toBe(0);
+    await Promise.all(counters.map(({ end }) => end('SIGKILL')));
+    expect(await total()).toBe(added);
+  });
 });
 
 it('two snapshots of one Redis stream count each entry once between them', async () => {

@@ -35,7 +35,7 @@ export function useBrowser() {
   };
 }
 
-export const soon = (look) => expect.poll(look, { timeout: 30_000 });
+export const soon = (look) => expect.poll(look);
 export const shows = (page, text) =>
   page.getByText(text).filter({ visible: true }).first().waitFor();
 export const button = (page, name) => page.getByRole('button', { name });

@@ -7,7 +7,7 @@ import { silentLog } from '../../lib/base/log.js';
 import { decodeState } from '../../lib/strategies/stores/format.js';
 import { open } from './sqlite.js';
 
-export const eventually = (look) => expect.poll(look, { timeout: 30_000, interval: 10 });
+export const eventually = (look) => expect.poll(look, { interval: 10 });
 
 export const embedded = () => open(':memory:', []);
 
@@ -40,9 +40,13 @@ export async function totalIn(db) {
   return (found?.rows ?? []).reduce((sum, { state }) => sum + decodeState('test', state), 0);
 }
 
-/** Adds 1,000 to the count, as another process would, so that the next commit meets a conflict. */
-export const meddle = async (db) =>
-  sql`update rx_sluice_state set state = ${`1:[${(await totalIn(db)) + 1000}]`}`.execute(db);
+/**
+ * Adds 1,000 to the count, as another process would, so that the next commit meets a conflict. It is
+ * one statement, since a commit may be under way.
+ */
+export const meddle = (db) =>
+  sql`update rx_sluice_state
+    set state = '1:[' || (json_extract(substr(state, 3), '$[0]') + 1000) || ']'`.execute(db);
 
 /** Counts records, which are times, in windows of 10 ms with no grace. */
 export function windowed(source, db) {

@@ -9,23 +9,34 @@ import { startProxy } from '../../support/servers/proxy.js';
 import { endpoint, send } from './endpoint.js';
 
 describe('behind an endless source', () => {
-  /** Runs until every item is acknowledged. `answer` gets a request's records and its number. */
-  async function outcomeOf(items, answer, options = {}) {
+  const FILLER = -1;
+
+  /**
+   * Runs until every item is acknowledged. `answer` gets a request's records and its number. Only a
+   * later record can show that one is bad, so fillers follow until there are `rejections`.
+   */
+  async function outcomeOf(items, answer, options = {}, rejections = 0) {
     const [stored, rejected, keys] = [[], [], new Set()];
     const { url } = await endpoint(({ body, number, headers }, response) => {
       const records = [JSON.parse(body)].flat();
       const status = answer(records, number, response, warn);
-      if (status === 200) stored.push(...records);
+      if (status === 200) stored.push(...records.filter((record) => record !== FILLER));
       keys.add(headers['idempotency-key']);
       return status;
     });
     const [all, warn] = [deferred(), vi.fn()];
-    let left = items.length;
+    let [left, filled] = [items.length, deferred()];
     async function* read() {
       yield* items;
+      for (; rejected.length < rejections; filled = deferred()) {
+        yield Array.isArray(items[0]) ? [FILLER] : FILLER;
+        await filled.promise;
+      }
       await all.promise;
     }
-    const source = pull(read, { isEndless: true, ack: () => --left === 0 && all.resolve() });
+    const ack = (item) =>
+      [item].flat()[0] === FILLER ? filled.resolve() : --left === 0 && all.resolve();
+    const source = pull(read, { isEndless: true, ack });
     const onError = ({ value }) => void rejected.push(value);
     const sink = toHttp(url, { retry: { delayMs: 0, maxDelayMs: 0 }, onError, ...options });
     const { done } = start(source.pipe(sink), { log: { ...silentLog, warn } });
@@ -57,7 +68,7 @@ describe('behind an endless source', () => {
     it('gets past the records that always get a 500', async () => {
       const bad = [0, 1, 20];
       const answer = (records) => (records.some((one) => bad.includes(one)) ? 500 : 200);
-      const outcome = await outcomeOf(items, answer, options);
+      const outcome = await outcomeOf(items, answer, options, bad.length);
       expect(sorted(outcome.rejected)).toEqual(bad);
       expect(sorted([...outcome.stored, ...bad])).toEqual(upTo(40));
     });

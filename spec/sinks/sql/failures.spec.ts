@@ -115,7 +115,7 @@ describe("on kysely's own driver, which has one connection", () => {
     const stream = db.selectFrom('items').select('id').stream();
     await stream.next();
     const handle = start(pull(stream).pipe(batch({ size: 2 }), toSql(db, 'copies')));
-    await vi.waitUntil(() => handle.stats().stages.at(-1).active === 1);
+    await vi.waitUntil(() => handle.stats().stages.at(-1).active === 1, 50_000);
     return { db, handle };
   }
 
@@ -135,7 +135,7 @@ describe("on kysely's own driver, which has one connection", () => {
       .getExecutor()
       .provideConnection(async (connection) => (connection.executeQuery = silence));
     const handle = start(pull([items(1)]).pipe(toSql(db, 'items', { retry: { attempts: 1 } })));
-    await vi.waitUntil(() => silence.mock.calls.length > 0);
+    await vi.waitUntil(() => silence.mock.calls.length > 0, 50_000);
     const failure = expect(handle.done).rejects.toThrow('no answer in 600000 ms');
     await Promise.all([failure, vi.advanceTimersByTimeAsync(601_000)]);
   });

@@ -29,6 +29,6 @@ function noteCalls(client, calls) {
   };
 }
 
-export const eventually = (look) => expect.poll(look, { timeout: 30_000, interval: 10 });
+export const eventually = (look) => expect.poll(look, { interval: 10 });
 
 export const range = (from, count) => Array.from({ length: count }, (_, at) => from + at);

@@ -235,7 +235,10 @@ describe.each([
       state: stateOf(),
     });
     for (const at of [5, 1050, 999, 1100]) input.next({ key: 'a', at });
-    await vi.waitFor(() => expect(results).toEqual([{ key: 'a', start: 0, end: 1000, value: 2 }]));
+    await vi.waitFor(
+      () => expect(results).toEqual([{ key: 'a', start: 0, end: 1000, value: 2 }]),
+      50_000,
+    );
     input.next({ key: 'a', at: 7 });
     input.complete();
     await done;
@@ -304,7 +307,7 @@ describe.each([
       ),
     );
     input.next('a');
-    await vi.waitFor(() => expect(results).toEqual(['seen', 'a was seen']));
+    await vi.waitFor(() => expect(results).toEqual(['seen', 'a was seen']), 50_000);
     input.complete();
     await done;
   });

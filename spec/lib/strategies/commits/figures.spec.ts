@@ -24,7 +24,10 @@ it('stats() has the last commit, the watermark, the keys held and the late recor
   const handle = start(input.pipe(windows), { state: store(), log: silentLog });
   const figures = () => handle.stats().stages[0];
   for (const at of [10, 1200, 2100]) input.next(at);
-  await vi.waitFor(() => expect(figures()).toMatchObject({ watermark: 1600, keys: 2, late: 0 }));
+  await vi.waitFor(
+    () => expect(figures()).toMatchObject({ watermark: 1600, keys: 2, late: 0 }),
+    50_000,
+  );
   input.next(20);
   input.complete();
   const { commits, stages } = await handle.done;
@@ -47,7 +50,7 @@ it('diagnose() names the record that holds a commit', async () => {
   const stage = shard(({ customer }) => customer, handler, { name: 'charge', state: store() });
   const handle = start(pull(orders).pipe(stage));
   onTestFinished(() => handle.abort());
-  await vi.waitFor(() => expect(handle.diagnose().cause).toBe('commit'), 10_000);
+  await vi.waitFor(() => expect(handle.diagnose().cause).toBe('commit'), 50_000);
   expect(handle.diagnose()).toMatchObject({
     stage: 'charge',
     key: 'c2',

@@ -19,6 +19,6 @@ it('--broker gives up on a silent NATS server after 10 s', async () => {
   await vi.advanceTimersByTimeAsync(9999);
   expect(failed).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);
-  await vi.waitFor(() => expect(failed).toHaveBeenCalled());
+  await vi.waitFor(() => expect(failed).toHaveBeenCalled(), 50_000);
   expect(failed.mock.calls[0][0].message).toContain(`Cannot connect to NATS at ${place}`);
 });

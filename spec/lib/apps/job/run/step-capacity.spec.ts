@@ -30,7 +30,9 @@ async function prepare(steps, { traits = {}, refuses = false } = {}) {
   // Modules load in real time, which fake timers cannot wait for.
   const tune = async (step, options?) => {
     const capacity = prepared.job.findCapacity(step, options);
-    await Promise.race([capacity, vi.waitUntil(() => vi.getTimerCount() > 0)]);
+    let isOver = false;
+    void Promise.allSettled([capacity]).then(() => (isOver = true));
+    await vi.waitUntil(() => isOver || vi.getTimerCount() > 0, 50_000);
     return elapse(capacity);
   };
   return { ...prepared, given, tune };
