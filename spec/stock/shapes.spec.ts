@@ -36,6 +36,7 @@ const joined = (source) => rx.merge(source, rx.EMPTY);
 const joinedLate = (source) => rx.timer(5).pipe(rx.switchMap(() => source));
 const inBranches = (...branches) =>
   rx.pipe(rx.share(), (shared) => rx.merge(...branches.map((branch) => branch(shared))));
+const halves = (join) => (source) => join(...rx.partition(source, isOdd));
 const scanBuffer = rx.scan(
   (held, record) => (held.length === 5 ? [record] : [...held, record]),
   [],
@@ -53,6 +54,12 @@ describe('every record is acknowledged, and none early, with', () => {
       rx.pipe(holding, atOnce, rx.delay(3)),
     ],
     ['one that drops, inside dropping()', dropping(rx.pipe(atOnce, rx.map(rx.identity), onlyOdd))],
+    [
+      'partition behind share and a stage',
+      rx.pipe(rx.share(), parallel(rx.identity), halves(rx.merge)),
+    ],
+    ['partition of each window', rx.pipe(rx.windowCount(7), rx.mergeMap(halves(rx.merge)))],
+    ['a source that was piped before', (source) => (source.pipe(holding), source.pipe(holding))],
     ['a join before share', rx.pipe(joined, holding, inBranches(rx.identity, rx.bufferTime(9)))],
     ['a late join before share', rx.pipe(joinedLate, holding, inBranches(rx.delay(9)))],
     [
@@ -153,6 +160,8 @@ describe('the run is refused before any record is read for', () => {
       /last/,
     ],
     ['toArray after a join', [joined, rx.toArray(), atOnce], /toArray/],
+    ['partition with no share', [halves(rx.merge)], /partition.*share\(\).*route\(\)/],
+    ['its halves in turn, behind a stage', [parallel(rx.identity), halves(rx.concat)], /partition/],
     ['toArray inside dropping()', [dropping(rx.toArray())], /toArray/],
   ])('%s', async (_, operators, says) => {
     const { error, read } = await trial((source) => source.pipe(...operators));
@@ -492,6 +501,11 @@ it('a record whose operator throws is not acknowledged, though another branch wr
   );
   const { nacked, error } = await trial((source) => branches(source), { count: 10 });
   expect([nacked, error]).toEqual([[3], undefined]);
+});
+
+it('partition needs no share without receipts', async () => {
+  const { written } = await trial(halves(rx.concat), { count: 4, hasAck: false });
+  expect(idsIn(written)).toEqual([1, 3, 0, 2]);
 });
 
 it('nothing is refused after acknowledge(), nor without receipts', async () => {

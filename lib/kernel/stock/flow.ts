@@ -15,6 +15,7 @@ import {
   UNKNOWN,
   type Kind,
 } from './identify.js';
+import { Filtering } from './passing.js';
 import { Port } from './port.js';
 import {
   destinationOf,
@@ -26,7 +27,7 @@ import {
   type AnyOperator,
   type AnySubscriber,
 } from './rxjs-internals.js';
-import { callers } from './stack.js';
+import { callers, isInPartition } from './stack.js';
 
 /** A stack for each operator of each inner Observable is slow, so only the first are watched. */
 const WATCHED_INNERS = 100;
@@ -43,8 +44,15 @@ let opening: { readonly flow: Flow<unknown>; readonly port: Port } | undefined;
 export class Flow<T> extends Observable<T> {
   /** If this is a `share`, its subscription to its source. */
   share?: Share;
+  /** `partition` has made two filters of it, each of which subscribes by itself. */
+  isPartitioned?: boolean;
+  /** Not private, since `asFlow` makes Flows without the constructor. */
+  isPiped?: boolean;
 
   override lift<R>(operator?: AnyOperator): Observable<R> {
+    // `partition` pipes its source twice, and no other Flow needs the cost of a stack.
+    if (this.isPiped) this.isPartitioned ||= isInPartition();
+    this.isPiped = true;
     return Object.assign(new Flow<R>(), { source: this, operator });
   }
 
@@ -78,6 +86,7 @@ function introduce(flow: Flow<unknown>, output: Port, source: Flow<unknown>, inp
   if (input instanceof BufferCount && before === source && input.output === output) {
     input.operator = operator;
   }
+  if (input instanceof Filtering && before === source && source.isPartitioned) input.isHalf = true;
   // `refCount` has the Observable of `publish` between. The output of `connect` is no branch.
   const isOwn = before === source || (before && liftedOf(before).source === source);
   if (input instanceof Share && isOwn && input.name !== 'connect') {

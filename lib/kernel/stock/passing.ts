@@ -1,12 +1,17 @@
 // Operators that keep no value, and those that no receipt can pass.
 import type { Cargo } from './cargo.js';
 import { apart, Port } from './port.js';
-import { dropAfterScan } from './refusals.js';
+import { dropAfterScan, UNSHARED_PARTITION } from './refusals.js';
 
 /** `filter` and its like: what is not passed on was dropped. */
 export class Filtering extends Port {
+  /** It is one half of a `partition`, so what it drops is meant for the other. */
+  isHalf = false;
+
   override objection(): string | undefined {
-    return objectionToDrop(this);
+    const { isUnstored, forks } = this.cargo;
+    const readsAlone = this.isHalf && isUnstored && forks.length === 0;
+    return readsAlone && !this.isDropping ? UNSHARED_PARTITION : objectionToDrop(this);
   }
 }
 

@@ -22,6 +22,10 @@ export const dropAfterScan = (name: string): string =>
   'may still wait in its accumulator. If the two make a buffer, use batch() in their place. If ' +
   `what is dropped needs no writing, wrap ${name} in dropping().`;
 
+export const UNSHARED_PARTITION =
+  'each half of partition reads the source by itself, and would acknowledge the records of the ' +
+  'other half unwritten. Put share() before partition, or use route(). For one half, use filter.';
+
 export const NO_SINK =
   'a record reached no stage. A pipeline that acknowledges must end in a sink, run(), iterate() ' +
   'or acknowledge().';

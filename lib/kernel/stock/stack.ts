@@ -1,4 +1,4 @@
-import { from, noop } from 'rxjs';
+import { from, noop, Observable, partition } from 'rxjs';
 import { endlessSubscriber } from './rxjs-internals.js';
 
 const asCallSites = (_: Error, frames: NodeJS.CallSite[]): unknown => frames;
@@ -35,4 +35,17 @@ export function isFromPromise(): boolean {
     from(atOnce as PromiseLike<unknown>).subscribe(endlessSubscriber(learn, noop));
   }
   return promisePlace !== undefined && callers(4).includes(promisePlace);
+}
+
+let partitionPlace: string | undefined;
+
+/** Whether the `lift` that asks is making the second half of a `partition`. */
+export function isInPartition(): boolean {
+  if (partitionPlace === undefined) {
+    const probe = new Observable();
+    // Above `lift` is the operator that `filter` has made, and above that is its caller.
+    Reflect.set(probe, 'lift', (): void => void ([, partitionPlace] = callers(2)));
+    partition(probe, Boolean);
+  }
+  return partitionPlace !== undefined && callers(3)[2] === partitionPlace;
 }
