@@ -59,8 +59,9 @@ export class FixedWindows<T, K extends Key, S> extends TimeStage<
 
   protected applyInTime(record: T, { keys, start }: WindowPlan): boolean {
     let end = start + this.#sizeMs;
-    if (end <= this.watermark) return false;
-    for (let at = 0; at < keys.length && end > this.watermark; at++, end -= this.#everyMs) {
+    for (let at = 0; at < keys.length; at++, end -= this.#everyMs) {
+      // Its newer windows have it by now, but a result that lacks it must not go unreported.
+      if (end <= this.watermark) return false;
       const entry = this.shelf.open(keys[at] as string);
       const text = entry.text ?? Accumulator.textOf(this.name, this.#options.initial());
       const sum =

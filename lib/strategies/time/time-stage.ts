@@ -75,7 +75,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     timedMembers.add(this.member);
   }
 
-  /** Applies a record, or says that it is too late for that. */
+  /** Applies a record, and gives false if it came too late for any of that. */
   protected abstract applyInTime(value: T, plan: P): boolean;
 
   /** Emits and removes all of the entry that is due by `upTo`. */

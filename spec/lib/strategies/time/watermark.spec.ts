@@ -221,6 +221,18 @@ describe('a late record', () => {
     expect(run.error).toBeUndefined();
   });
 
+  it('is one that misses any of its overlapping windows, and still counts in the others', async () => {
+    const [input, late] = [feed(), []];
+    const window = { sizeMs: 100, everyMs: 50 };
+    const windows = counts({ window, onLate: ({ at }) => late.push(at) });
+    const { results } = watch(input.source.pipe(windows), stored());
+    for (const times of [[60, 110], [70, 105], [150]]) {
+      input.at(...times);
+      await pass(200);
+    }
+    expect([briefly(results), late]).toEqual([['0: 1', '50: 4'], [70]]);
+  });
+
   it('goes to onError where there is no store', async () => {
     expect((await sendLate({})).error.message).toContain('Raise graceMs, or give onLate');
   });
