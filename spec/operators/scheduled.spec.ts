@@ -1,6 +1,8 @@
 import { createScheduler, pull, scheduled, sequential, start } from 'rx-sluice';
-import { EMPTY, identity, merge, of } from 'rxjs';
+import { connectorSource } from 'rx-sluice/connector';
+import { EMPTY, identity, map, merge, of } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { silentLog } from '../../lib/base/log.js';
 import { expectIdle, needing } from '../lib/strategies/scheduler/pipelines.js';
 import { after, fullestWindow, marbles, never, stageOf } from '../support/flow.js';
 import { taking, throwing, tracked, upTo } from '../support/flow.js';
@@ -152,5 +154,34 @@ describe('with promises', () => {
       await play(pull([[0, 1]]).pipe(scheduled(scheduler, handler, { onError: 'skip' })));
       expect(log).toEqual({ read: 2, acked: [], closed: 1 });
     });
+  });
+});
+
+describe('behind a source with partitions', () => {
+  const source = connectorSource('log', {}, () => ({
+    async *read() {
+      yield { records: ['a1', 'a2', 'a3'], batchPart: 'a' };
+      yield { records: ['b1', 'b2', 'b3'], batchPart: 'b' };
+    },
+  }));
+  const remade = map((records: string[]) => records.map((record) => record.toUpperCase()));
+
+  it.each([
+    ['has a part for each', identity, {}, ['a1,a2,a3', 'b1,b2,b3'], 0],
+    ['that was remade stays whole, to keep their order', remade, {}, ['A1,A2,A3,B1,B2,B3'], 1],
+    [
+      'that was remade is split by partitionBy',
+      remade,
+      { partitionBy: ([first]) => first },
+      ['A1,A2,A3', 'B1,B2,B3'],
+      0,
+    ],
+  ])('a batch %s', async (_, operator, options, expected, warnings) => {
+    vi.useFakeTimers();
+    const [parts, log] = [[], { ...silentLog, warn: vi.fn() }];
+    const note = scheduled(scheduler, (part) => parts.push(part.join()), options);
+    await elapse(start(source.pipe(operator, note), { log }).done);
+    expect(parts).toEqual(expected);
+    expect(log.warn).toHaveBeenCalledTimes(warnings);
   });
 });

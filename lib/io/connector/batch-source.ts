@@ -231,7 +231,7 @@ export class BatchSource<T, D extends Delivery<T>> extends Source<D, T[]> {
     const value = new Array<T>(this.#openRecords);
     let at = 0;
     for (const { records } of slices) for (const record of records) value[at++] = record;
-    if (slices[0]?.partition !== undefined) noteSourceParts(value, slices);
+    if (slices[0]?.partition !== undefined) noteSourceParts(value, slices, this.member.run);
     const receipt = whole && slices.some(isSplit) ? splittable(value, slices, whole) : whole;
     this.#closed.push({ value, receipt });
     this.#pace.noteBatch(value.length);

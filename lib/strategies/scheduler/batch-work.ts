@@ -8,7 +8,7 @@ import { BatchAttempt } from './batch-attempt.js';
 import { cutEvenly, splitBy, type Part, type PartHandler } from './parts.js';
 import type { Pipeline } from './pipeline.js';
 import type { SharedSlots } from './slots.js';
-import { sourcePartitions } from './source-parts.js';
+import { readsPartitions, sourcePartitions } from './source-parts.js';
 
 const batchRule: Rule = { takes: 'batches (put batch() before it)', accepts: Array.isArray };
 
@@ -28,6 +28,7 @@ export class BatchWork<T, R> implements Admission {
   /** An even cut is made only as the batch starts, under the caps of that moment. */
   #parts: Part<T, R>[] | undefined = undefined;
   #hasStoodAside = false;
+  #hasWarned = false;
 
   constructor(settings: WorkSettings<T, R>, outlet: Producer<R[]>) {
     this.#settings = settings;
@@ -39,10 +40,9 @@ export class BatchWork<T, R> implements Admission {
     const { pipeline, partitionBy } = this.#settings;
     checkArgument(pipeline.name, 'the stage', batch, batchRule);
     this.#batch = batch;
-    const given = partitionBy ? undefined : sourcePartitions(batch);
-    if (given) this.#parts = splitBy(pipeline.name, batch, (_, at) => given[at]);
-    else
-      this.#parts = partitionBy && splitBy(pipeline.name, batch, (record) => partitionBy(record));
+    this.#parts = partitionBy
+      ? splitBy(pipeline.name, batch, (record) => partitionBy(record))
+      : this.#partsBySource(batch);
   }
 
   enter(retry: () => void): boolean {
@@ -92,6 +92,23 @@ export class BatchWork<T, R> implements Admission {
     this.#hasStoodAside = false;
     this.#leave();
     return parts;
+  }
+
+  #partsBySource(batch: readonly T[]): Part<T, R>[] | undefined {
+    const { name } = this.#settings.pipeline;
+    const { run } = this.#outlet.member;
+    const given = sourcePartitions(batch);
+    if (given) return splitBy(name, batch, (_, at) => given[at]);
+    if (!readsPartitions(run)) return undefined;
+    // An even cut would run the records of one partition side by side.
+    if (!this.#hasWarned) {
+      run.log.warn(
+        `${name}: a batch has been remade since its source, so its partitions are unknown. To keep ` +
+          'their order, each such batch runs as one part. Give partitionBy to run them side by side.',
+      );
+    }
+    this.#hasWarned = true;
+    return cutEvenly(batch, 1);
   }
 
   #leave(): void {
