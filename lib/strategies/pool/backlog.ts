@@ -68,7 +68,7 @@ export class Backlog {
 
   /**
    * Each worker has a pack to work on and one ready. Those are smaller if the records are large, or
-   * are held up by a rate limit or by the next stage.
+   * are held up by the next stage.
    */
   get hasRoom(): boolean {
     const { size } = this.#slots;
@@ -77,6 +77,10 @@ export class Backlog {
       return false;
     }
     return size < 2 * this.workers * this.packSize;
+  }
+
+  get hasFreeWorker(): boolean {
+    return this.#slots.size < this.workers;
   }
 
   takeSlot(item: { readonly value: unknown }): void {

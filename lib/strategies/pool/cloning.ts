@@ -1,5 +1,6 @@
 // `v8.serialize` keeps a Buffer a Buffer, as `postMessage` does not. What it drops of a value that
 // a source has read is sent beside it, in a list that points to the same objects.
+import { types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { ExactNumber } from '../../base/exact-number.js';
 import { noteOf, withNote, type Note } from '../../base/note.js';
@@ -34,6 +35,7 @@ function extrasIn(value: unknown): Extra[] {
     const note = noteOf(of);
     if (note) extras.push({ of, note });
     if (of instanceof ExactNumber) extras.push({ of, digits: of.digits });
+    else checkHasFields(of);
     for (const key of Object.getOwnPropertySymbols(of)) {
       const symbol = Symbol.keyFor(key);
       if (symbol?.startsWith(OURS)) extras.push({ of, symbol, mark: Reflect.get(of, key) });
@@ -41,6 +43,30 @@ function extrasIn(value: unknown): Extra[] {
     for (const part of partsOf(of)) if (typeof part === 'object' && part !== null) found.add(part);
   }
   return extras;
+}
+
+const CLONED_WHOLE = [
+  Array.isArray,
+  types.isDate,
+  types.isArrayBufferView,
+  types.isMap,
+  types.isSet,
+  types.isAnyArrayBuffer,
+  types.isRegExp,
+  types.isNativeError,
+  types.isBoxedPrimitive,
+];
+
+/** An instance that keeps all its data private, as a `URL` does, would arrive as `{}`. */
+function checkHasFields(value: object): void {
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  // The `Object.prototype` of any realm, or the empty one that some parsers use.
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return;
+  if (CLONED_WHOLE.some((is) => is(value)) || Object.keys(value).length > 0) return;
+  throw new TypeError(
+    `An instance of ${value.constructor.name} has no public field, so it would arrive as {}. ` +
+      'Convert it to text or a plain object.',
+  );
 }
 
 function partsOf(value: object): Iterable<unknown> {

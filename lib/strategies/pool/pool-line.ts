@@ -4,19 +4,27 @@ import type { Item } from '../../kernel/flow/item.js';
 import { Unkeyed, type Line } from '../../kernel/lanes/lines.js';
 import type { Backlog } from './backlog.js';
 
+interface LineSettings {
+  readonly isOrdered: boolean;
+  /** The stage has a rate limit. */
+  readonly isLimited: boolean;
+}
+
 /** Lets an item out when its backlog has room. One worker's full backlog does not starve another. */
 export class PoolLine<T> implements Line<T> {
   /** None until the pool has been loaded. */
   backlogs: readonly Backlog[] = [];
   readonly #keyOf: ((value: T) => Key) | undefined;
   readonly #isOrdered: boolean;
+  readonly #isLimited: boolean;
   readonly #arrived = new Fifo<Item<T>>();
   /** By backlog, the items that others may go past. */
   readonly #setAside = new Map<Backlog, Fifo<Item<T>>>();
 
-  constructor(keyOf: ((value: T) => Key) | undefined, isOrdered: boolean) {
+  constructor(keyOf: ((value: T) => Key) | undefined, { isOrdered, isLimited }: LineSettings) {
     this.#keyOf = keyOf;
     this.#isOrdered = isOrdered;
+    this.#isLimited = isLimited;
   }
 
   backlogOf({ key }: Item<T>): Backlog | undefined {
@@ -35,11 +43,11 @@ export class PoolLine<T> implements Line<T> {
 
   shift(): Item<T> | undefined {
     for (const [backlog, items] of this.#setAside) {
-      if (backlog.hasRoom && items.size > 0) return admit(items, backlog);
+      if (this.#hasRoom(backlog) && items.size > 0) return admit(items, backlog);
     }
     for (let item = this.#arrived.first; item; item = this.#arrived.first) {
       const backlog = this.backlogOf(item);
-      if (backlog?.hasRoom) return admit(this.#arrived, backlog);
+      if (backlog && this.#hasRoom(backlog)) return admit(this.#arrived, backlog);
       if (!backlog?.isKeyed || this.#isOrdered) break;
       let items = this.#setAside.get(backlog);
       if (!items) this.#setAside.set(backlog, (items = new Fifo()));
@@ -56,6 +64,11 @@ export class PoolLine<T> implements Line<T> {
   *[Symbol.iterator](): Iterator<Item<T>> {
     for (const items of this.#setAside.values()) yield* items;
     yield* this.#arrived;
+  }
+
+  /** A permit is charged as an item takes its slot. Items that then waited would start in a burst. */
+  #hasRoom(backlog: Backlog): boolean {
+    return backlog.hasRoom && (!this.#isLimited || backlog.hasFreeWorker);
   }
 }
 

@@ -168,8 +168,9 @@ export function poolOperator<T, R>(
   const keyOf = key && ((value: T) => keyFrom(settings.policy.name, key(value)));
   // With keys it needs all its room, to see past a busy worker.
   const room = key ? { ...settings.room, refillAt: undefined } : settings.room;
+  const line = { isOrdered: ordered, isLimited: options.rateLimit !== undefined };
   return stageOperator(
     (subscriber) =>
-      new PoolStage(subscriber, { ...settings, room }, new PoolLine(keyOf, ordered), open),
+      new PoolStage(subscriber, { ...settings, room }, new PoolLine(keyOf, line), open),
   );
 }

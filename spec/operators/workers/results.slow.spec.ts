@@ -1,3 +1,4 @@
+import { existsSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -88,6 +89,20 @@ test('rateLimit is charged for each record', async () => {
   const { results } = await through(records(50), { rateLimit: { limit: 10, perMs: 5, cost } });
   expect(results).toHaveLength(50);
   expect(new Set(cost.mock.calls.map(([{ id }]) => id)).size).toBe(50);
+});
+
+test.each([
+  ['', undefined],
+  [', with key', () => 'same'],
+])('rateLimit is charged only once a worker is free for the record%s', async (_, key) => {
+  const [started, go] = ['started', 'go'].map((name) => join(tempDir(), name));
+  const cost = vi.fn(() => 1);
+  const input = records(40, { 20: { creates: started, awaits: go } });
+  const done = through(input, { count: 1, key, rateLimit: { limit: 1000, perMs: 1, cost } });
+  await vi.waitFor(() => expect(existsSync(started)).toBe(true), patiently);
+  const charged = Math.max(...cost.mock.calls.map(([{ id }]) => id));
+  writeFileSync(go, '');
+  expect([charged, idsOf((await done).results)]).toEqual([20, upTo(40)]);
 });
 
 test('a CommonJS module works, at a path with odd characters', async () => {

@@ -34,3 +34,29 @@ test('a Date that was changed does not get its old spelling back', () => {
   date.setUTCFullYear(2030);
   expect(spellingOf(cloned(date))).toBeUndefined();
 });
+
+class Money {
+  readonly #cents = 100;
+
+  get cents() {
+    return this.#cents;
+  }
+}
+
+test.each([
+  ['URL', new URL('https://example.com/')],
+  ['Money', new Money()],
+])('a %s, which would arrive empty, is refused at any depth', (name, value) => {
+  expect(() => toBytes({ deep: new Map([['k', [value]]]) })).toThrow(
+    `An instance of ${name} has no public field`,
+  );
+});
+
+test('empty built-in values pass, and so do the public fields of an instance', () => {
+  const empty = [{}, [], new Map(), new Set(), new Date(0), /a/, new ArrayBuffer(0), new Error('')];
+  expect(cloned([...empty, Buffer.alloc(0)])).toEqual([...empty, Buffer.alloc(0)]);
+  expect(cloned([Object.create(null), Object.assign(new Money(), { unit: 'EUR' })])).toEqual([
+    {},
+    { unit: 'EUR' },
+  ]);
+});
