@@ -7,21 +7,23 @@ import { concurrencyRule } from '../handlers/options.js';
 import { callLimitsRule, type CallLimits } from '../rate/options.js';
 
 export const lookupOptions = {
-  key: option(required(callable), "A record's key. With `null` or `undefined`, it finds nothing."),
-  loadMany: option(required(callable), 'Gives a `Map` with the values of these keys that exist.'),
-  ttlMs: option(milliseconds(0), 'For how long a value, or the lack of one, is used again.', {
+  key: option(required(callable), "A record's key. `null` and `undefined` find nothing."),
+  loadMany: option(required(callable), 'Returns a `Map` of the values found for these keys.'),
+  ttlMs: option(milliseconds(0), 'How long a value, or a miss, is cached.', {
     default: 0,
   }),
-  maxKeys: option(whole(1), 'The most keys in the cache, which also keeps to 64 MiB.', {
+  maxKeys: option(whole(1), 'The most keys in the cache, which is also capped at 64 MiB.', {
     default: 100_000,
   }),
-  batchSize: option(whole(1), 'The most records, and so keys, for one call.', { default: 100 }),
-  maxWaitMs: option(milliseconds(0), 'How long a record waits for others.', { default: 5 }),
+  batchSize: option(whole(1), 'The most records, and so keys, per call.', { default: 100 }),
+  maxWaitMs: option(milliseconds(0), 'How long a record waits for its batch to fill.', {
+    default: 5,
+  }),
   concurrency: option(concurrencyRule, 'How many calls may run at once.', { default: 4 }),
-  retry: option(retryRule, 'Tries a failed call again, as for a handler.'),
-  timeoutMs: option(milliseconds(), 'The longest that one attempt may take.'),
-  rateLimit: option(callLimitsRule, 'How often calls may start. `cost` is given their keys.'),
-  name: option(text, 'Its name in `stats()` and in errors.', { default: 'lookup' }),
+  retry: option(retryRule, 'Retries a failed call, as for a handler.'),
+  timeoutMs: option(milliseconds(), 'The time limit for one attempt.'),
+  rateLimit: option(callLimitsRule, 'How often calls may start. `cost` gets the keys of a call.'),
+  name: option(text, 'The name in `stats()` and errors.', { default: 'lookup' }),
 };
 
 /** The options of `lookup`. */
