@@ -12,18 +12,18 @@ export const paginateOptions = {
   fetch: option(required(callable), 'Gets the page at a cursor, which is `undefined` at first.'),
   next: option(
     required(callable),
-    "Gives the cursor after a page. `undefined`, `null`, `false` and `''` end the read.",
+    "Returns the next cursor. `undefined`, `null`, `false` and `''` end the read.",
   ),
-  records: option(callable, "Gives a page's records.", {
+  records: option(callable, "Returns a page's records.", {
     defaultInWords: 'the page, or its one array of `data`, `items`, `records`, `results`, `value`',
   }),
-  checkpoint: option(checkpointStoreRule, 'Keeps how far it has come, for the next run.'),
-  retry: option(retryRule, 'How a page that fails is tried again.', {
-    defaultInWords: '14 attempts in about half a minute, unless the failure is one that lasts',
+  checkpoint: option(checkpointStoreRule, 'Stores the position for the next run.'),
+  retry: option(retryRule, 'How a failed page is retried.', {
+    defaultInWords: '14 attempts in about half a minute, if the failure is transient',
   }),
   timeoutMs: option(milliseconds(), 'The longest that one attempt may take.'),
   rateLimit: option(callLimitsRule, 'How often attempts may start, as for a handler.'),
-  onError: option(onErrorRule, 'What becomes of a record that `id` fails on.', { default: 'fail' }),
+  onError: option(onErrorRule, 'What to do with a record when `id` throws.', { default: 'fail' }),
   ...streamSourceOptions,
 };
 

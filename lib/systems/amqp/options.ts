@@ -42,12 +42,12 @@ export const nameRule: Rule<string> = {
 export const readOptions = {
   queue: option(required(nameRule), 'The queue to read, which must exist.', { yaml: 'queue' }),
   ...streamSourceOptions,
-  decode: option(callable, 'Makes a record of a message, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+  decode: option(callable, 'Turns a message into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
     default: 'fail',
   }),
   prefetch: option(whole(1, 65_535), 'The most messages that are unacknowledged at once.', {
-    defaultInWords: 'what suits the pace, up to 16 MiB',
+    defaultInWords: 'adaptive, up to 16 MiB',
     yaml: 'prefetch',
   }),
   retry: outageOption,
@@ -70,14 +70,22 @@ export const writeOptions = {
     yaml: 'queue',
   }),
   exchange: option(shortText, 'The exchange that routes each record.', { yaml: 'exchange' }),
-  routingKey: option(either(shortText, callable), 'What `exchange` routes a record by.', {
-    defaultInWords: 'empty',
-  }),
-  messageId: option(callable, "Gives a message's id, by which a reader with a store knows it.", {
-    defaultInWords: 'a random one, which a retry keeps',
-  }),
-  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
-  properties: option(callable, "Gives a message's `headers` and other properties."),
+  routingKey: option(
+    either(shortText, callable),
+    'The routing key for `exchange`, or a function of the record.',
+    {
+      defaultInWords: 'empty',
+    },
+  ),
+  messageId: option(
+    callable,
+    "Returns a message's id, which a reader with a store deduplicates by.",
+    {
+      defaultInWords: 'random, and kept across retries',
+    },
+  ),
+  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  properties: option(callable, "Returns a message's `headers` and other properties."),
   retry: outageOption,
 };
 

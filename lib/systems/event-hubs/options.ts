@@ -39,8 +39,8 @@ const date: Rule<Date> = {
 
 export const readOptions = {
   ...streamSourceOptions,
-  decode: option(callable, 'Makes a record of an event, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of an event that `decode` fails on.', {
+  decode: option(callable, 'Turns an event into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with an event when `decode` throws.', {
     default: 'fail',
   }),
   startPosition: option(

@@ -47,11 +47,11 @@ export const receiveOptions = {
   verify: option(callable, 'Checks a signature before the body is parsed. Only `true` passes.'),
   decode: option(
     callable,
-    'Makes a record of each JSON value. Without it, each must be an object.',
+    'Turns each JSON value into a record. Without it, each must be an object.',
   ),
   onError: option(
     onErrorRule,
-    'Takes a value that is no record. Without it, the request gets 422.',
+    'Handles a value that is not a record. Without it, the request gets 422.',
   ),
   reply: option(
     oneOf('finished', 'accepted'),
@@ -62,7 +62,7 @@ export const receiveOptions = {
     default: 10 * MEGABYTE,
     yaml: 'max_body_bytes',
   }),
-  bodyTimeoutMs: option(milliseconds(), 'A body of which nothing comes for this long gets 408.', {
+  bodyTimeoutMs: option(milliseconds(), 'A body that stalls for this long gets 408.', {
     default: BODY_TIMEOUT_MS,
   }),
   maxPendingRecords: option(whole(1), 'Requests get 429 while this many records are unfinished.', {
@@ -157,11 +157,9 @@ export const sendOptions = {
     'Called and awaited for each written request, with a `body` of up to 10 MB of text. ' +
       'If it throws, the item has failed.',
   ),
-  timeoutMs: option(
-    milliseconds(),
-    'An attempt fails once nothing has come or gone for this long.',
-    { default: 30_000 },
-  ),
+  timeoutMs: option(milliseconds(), 'An attempt fails after this much silence.', {
+    default: 30_000,
+  }),
   retry: outageOption,
   maxRetryAfterMs: option(milliseconds(0), 'The longest wait that `Retry-After` can ask for.', {
     default: MAX_RETRY_AFTER_MS,

@@ -59,8 +59,8 @@ export const readOptions = {
     defaultInWords: "the consumer's `groupId`",
   }),
   ...streamSourceOptions,
-  decode: option(callable, 'Makes a record of a message, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+  decode: option(callable, 'Turns a message into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
     default: 'fail',
   }),
   startPosition: option(
@@ -68,7 +68,7 @@ export const readOptions = {
     "Where a partition with no offset starts: `'earliest'`, `'latest'`, or at a `Date`.",
     { default: 'earliest', yaml: 'start_position' },
   ),
-  snapshot: option(flag, 'Ends after the messages that its partitions had when it got them.', {
+  snapshot: option(flag, 'Ends at the offsets that the partitions had when they were assigned.', {
     default: false,
     yaml: 'snapshot',
   }),
@@ -79,7 +79,7 @@ export const readOptions = {
   ),
   ifOutOfRange: option(
     oneOf('fail', 'earliest'),
-    "For an offset that the partition no longer has. `'earliest'` logs that, and goes on at its start.",
+    "What to do if the offset no longer exists. `'earliest'` logs it and starts from the oldest.",
     { default: 'fail', yaml: 'if_out_of_range' },
   ),
   maxPending: option(whole(1), 'A partition pauses this many messages past its offset.', {
@@ -94,7 +94,7 @@ export const readOptions = {
       yaml: 'session_ms',
     },
   ),
-  revokeMs: option(whole(0, 3_600_000), 'How long a rebalance waits for the records under way.', {
+  revokeMs: option(whole(0, 3_600_000), 'How long a rebalance waits for the records in flight.', {
     default: 30_000,
     yaml: 'revoke_ms',
   }),
@@ -119,16 +119,16 @@ export type ReadSettings = SettingsOf<typeof readOptions, AnyReadOptions> & {
 
 export const writeOptions = {
   topic: option(required(either(topicRule, callable)), 'Where each record goes. It must exist.'),
-  key: option(callable, "Gives a message's key, which picks its partition and keeps its order."),
-  encode: option(callable, "Makes a message's value. `null` is a tombstone.", {
+  key: option(callable, "Returns a message's key, which picks its partition and keeps its order."),
+  encode: option(callable, "Returns a message's value. `null` is a tombstone.", {
     defaultInWords: 'JSON',
   }),
-  headers: option(callable, "Gives a message's headers, each with a value or a list of them."),
-  timestamp: option(callable, "Gives a message's time, in milliseconds or as a `Date`.", {
+  headers: option(callable, "Returns a message's headers, each with a value or a list of them."),
+  timestamp: option(callable, "Returns a message's time, in milliseconds or as a `Date`.", {
     defaultInWords: 'now',
   }),
-  partition: option(callable, "Gives a message's partition.", {
-    defaultInWords: "that of Java's producer",
+  partition: option(callable, "Returns a message's partition.", {
+    defaultInWords: "the same as Java's producer",
   }),
   compression: option(
     oneOf('none', 'gzip', 'snappy', 'lz4', 'zstd'),

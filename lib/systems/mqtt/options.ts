@@ -45,13 +45,13 @@ export type MqttBroker = SettingsOf<typeof connectionOptions>;
 export const readOptions = {
   topic: option(
     required(either(filterRule, distinct(filterRule, 'a list of different such topics'))),
-    'What to subscribe to. It may have wildcards, and may be a list.',
+    'A topic filter, or a list of them. Wildcards are allowed.',
     { yaml: 'topic' },
   ),
   ...streamSourceOptions,
-  id: { ...streamSourceOptions.id, defaultInWords: 'none, which a run with a store refuses' },
-  decode: option(callable, 'Makes a record of a message, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+  id: { ...streamSourceOptions.id, defaultInWords: 'none; required with a store' },
+  decode: option(callable, 'Turns a message into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
     default: 'fail',
   }),
   retry: outageOption,
@@ -75,8 +75,8 @@ export const writeOptions = {
     default: false,
     yaml: 'retain',
   }),
-  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
-  properties: option(callable, "Gives a message's `userProperties` and others. It needs MQTT 5."),
+  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  properties: option(callable, 'Returns `userProperties` and other properties. Needs MQTT 5.'),
   retry: outageOption,
 };
 

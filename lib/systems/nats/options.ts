@@ -34,19 +34,19 @@ export type NatsServer = SettingsOf<typeof connectionOptions>;
 
 export const readOptions = {
   ...streamSourceOptions,
-  decode: option(callable, 'Makes a record of a message, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of a message that `decode` fails on.', {
+  decode: option(callable, 'Turns a message into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
     default: 'fail',
   }),
   fetchSize: option(whole(1, 100_000), 'The most messages in one pull, and so read ahead.', {
-    defaultInWords: 'what suits the pace, up to `batchSize` or 1,000',
+    defaultInWords: 'adaptive, up to `batchSize` or 1,000',
   }),
   maxExtendMs: option(milliseconds(0), "For how long a message's deadline is extended.", {
     default: 3_600_000,
   }),
   allowMaxDeliver: option(
     flag,
-    'Takes a consumer with `max_deliver`, though the server then drops what fails that often.',
+    'Accepts a consumer with `max_deliver`, whose server drops a message after that many deliveries.',
     { default: false, yaml: 'allow_max_deliver' },
   ),
   retry: outageOption,
@@ -82,8 +82,8 @@ export const writeOptions = {
     callable,
     'The stream stores one message for each id within its `duplicate_window`.',
   ),
-  encode: option(callable, "Makes a message's data.", { defaultInWords: 'JSON' }),
-  headers: option(callable, "Gives a message's headers, made with the client's `headers()`."),
+  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  headers: option(callable, "Returns a message's headers, made with the client's `headers()`."),
   retry: outageOption,
 };
 

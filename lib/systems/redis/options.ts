@@ -60,21 +60,17 @@ export const MOST_FETCHED = 10_000;
 export const readOptions = {
   stream: option(
     required(either(text, distinct(text, 'an array of 1 to 1,000 different ones', 1000))),
-    'A name, or an array of up to 1,000. A missing stream is made.',
+    'A name, or an array of up to 1,000. A missing stream is created.',
   ),
   group: option(
     required(text),
-    'The consumer group. A missing one is made, and begins at the oldest entry.',
+    'The consumer group. A missing group is created, and starts at the oldest entry.',
   ),
-  consumer: option(
-    text,
-    'Its name in the group. While another reader has that, it adds a random part.',
-    {
-      defaultInWords: 'random',
-    },
-  ),
-  decode: option(callable, 'Makes a record of an entry, and may be async.'),
-  onError: option(onErrorRule, 'What becomes of an entry that cannot be read or decoded.', {
+  consumer: option(text, 'The name in the group. A random suffix is added if it is in use.', {
+    defaultInWords: 'random',
+  }),
+  decode: option(callable, 'Turns an entry into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with an entry that cannot be read or decoded.', {
     default: 'fail',
   }),
   snapshot: option(flag, 'Ends after the entries that were there at its start.', {
@@ -114,7 +110,7 @@ export type ReadSettings = SettingsOf<
 >;
 
 export const writeStreamOptions = {
-  fields: option(callable, "Gives the fields of a record's entry, as an object.", {
+  fields: option(callable, "Returns the fields of a record's entry, as an object.", {
     defaultInWords: '`data`, with the record as JSON',
   }),
   partitions: option(

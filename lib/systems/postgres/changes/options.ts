@@ -35,10 +35,14 @@ export const changeOptions = {
     default: true,
     yaml: 'snapshot',
   }),
-  follow: option(flag, 'Waits for more. If off, it ends with what was committed at its start.', {
-    default: true,
-    yaml: 'follow',
-  }),
+  follow: option(
+    flag,
+    'Waits for new changes. `false` ends with those committed before the start.',
+    {
+      default: true,
+      yaml: 'follow',
+    },
+  ),
   wholeRows: option(flag, 'Reads from the table the large values that an update leaves out.', {
     default: false,
     yaml: 'whole_rows',
@@ -48,19 +52,15 @@ export const changeOptions = {
     "What a `TRUNCATE` does. In a program, it may be a function of the table's name.",
     { default: 'fail', yaml: 'on_truncate' },
   ),
-  decode: option(callable, 'Makes a record of a change, and may be async.'),
-  onError: option(
-    onErrorRule,
-    'What becomes of a change that `decode` or a type parser fails on.',
-    {
-      default: 'fail',
-    },
-  ),
+  decode: option(callable, 'Turns a change into a record. May be async.'),
+  onError: option(onErrorRule, 'What to do with a change when `decode` or a type parser throws.', {
+    default: 'fail',
+  }),
   ...streamSourceOptions,
   retry: outageOption,
   timeoutMs: option(
     milliseconds(100),
-    'After this long with no sign of life, either side gives the connection up.',
+    'A connection that is silent this long is closed, by either side.',
     { default: 60_000, yaml: 'timeout_ms' },
   ),
 };
