@@ -1,9 +1,9 @@
 // What stores keep. A change here needs a new VERSION, and a way to read the old one.
-import { parse, stringify } from 'devalue';
 import { SluiceError } from '../../base/errors.js';
 import { placeOf, type Key } from '../../base/key.js';
 import { describe } from '../../base/options.js';
 import type { Stored } from './backend.js';
+import { parseValue, valueText } from './value-text.js';
 
 const VERSION = '1:';
 
@@ -75,7 +75,7 @@ export function encodeState(owner: string, state: unknown): Stored {
   if (Number.isFinite(state) && state !== 0) return `${VERSION}[${state as number}]`;
   let text: string;
   try {
-    text = stringify(state);
+    text = valueText(state);
   } catch (cause) {
     const { message, path = '' } = cause as Error & { path?: string };
     throw new StateError(`${owner}: state.value${path} cannot be stored. ${message}.`, { cause });
@@ -94,7 +94,7 @@ export function decodeState(owner: string, stored: Stored): unknown {
     throw new DamagedStateError(`${place} has a format that this release does not know.`);
   }
   try {
-    return parse(stored.slice(VERSION.length));
+    return parseValue(stored.slice(VERSION.length));
   } catch (cause) {
     throw new DamagedStateError(`${place} is damaged.`, { cause });
   }
