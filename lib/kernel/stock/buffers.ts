@@ -6,6 +6,7 @@ import { Holder } from './holder.js';
 import { isEmptyByPause, sharesSourceWithSibling } from './keeper.js';
 import { scanned } from './passing.js';
 import { noSubscriber, wholeInput } from './refusals.js';
+import { refuseIfResumable } from './remembering.js';
 import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rxjs-internals.js';
 
 /** `buffer` and `bufferWhen`: all that came since the last emission is in the next. */
@@ -179,8 +180,8 @@ export class ToArray extends Whole {
 /** One line of RxJS subscribes for both `scan` and `reduce`. `scan` keeps no value back. */
 export class Folding extends Whole {
   override take(value: unknown): void {
-    if (this.#isScan) this.pass(value);
-    else super.take(value);
+    if (!this.#isScan) super.take(value);
+    else if (!refuseIfResumable(this, 'scan')) this.pass(value);
   }
 
   override objection(): string | undefined {

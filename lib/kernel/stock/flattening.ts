@@ -7,6 +7,7 @@ import type { Cargo, Passed } from './cargo.js';
 import { isEmptyByPause, Keeper, recordsIn } from './keeper.js';
 import { objectionToDrop, scanned } from './passing.js';
 import { apart, carry, chainFrom, Port, type Feeder, type Parcel } from './port.js';
+import { refuseIfResumable } from './remembering.js';
 import { inputsOf, type AnySubscriber } from './rxjs-internals.js';
 import { isFromPromise } from './stack.js';
 
@@ -241,6 +242,10 @@ export class Inner extends Port {
 
 export class MergeScan extends Flattening {
   override forward = scanned;
+
+  override take(value: unknown): void {
+    if (!refuseIfResumable(this)) super.take(value);
+  }
 }
 
 /** `expand` emits a value as it starts it, and queues what the inner Observable gives. */
@@ -282,4 +287,8 @@ export class Switching extends Flattening {
 
 export class SwitchScan extends Switching {
   override forward = scanned;
+
+  override take(value: unknown): void {
+    if (!refuseIfResumable(this)) super.take(value);
+  }
 }

@@ -98,6 +98,7 @@ import { Filtering, refusing, Signal } from './passing.js';
 import { Port } from './port.js';
 import { ObserveOn, SkipLast, Zip } from './queues.js';
 import { TOGGLED_BUFFERS, WHOLE_SEQUENCE } from './refusals.js';
+import { Remembering } from './remembering.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 export type Rule = Pick<typeof Port, 'fits' | 'canJoinLate'> &
@@ -138,9 +139,9 @@ export const stockOperators = (): Row[] => [
   ['isEmpty', Port, isEmpty()],
   ['refCount', Port, refCount()],
 
-  ['distinct', Filtering, distinct()],
-  ['distinctUntilChanged (or distinctUntilKeyChanged)', Filtering, distinctUntilChanged()],
-  ['skipWhile', Filtering, skipWhile(yes)],
+  ['distinct', Remembering, distinct()],
+  ['distinctUntilChanged (or distinctUntilKeyChanged)', Remembering, distinctUntilChanged()],
+  ['skipWhile', Remembering, skipWhile(yes)],
   ['skipUntil', Filtering, skipUntil(NEVER)],
   ['find (or findIndex)', Filtering, find(yes)],
   ['ignoreElements', Filtering, ignoreElements()],
