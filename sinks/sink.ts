@@ -11,6 +11,32 @@ export interface CustomSinkOptions<Batch>
 const rules = { ...sinkRules, isOutage: callable, whenDurable: callable, close: callable };
 
 /**
+ * The batch has been passed on by the time that `whenDurable` rejects, so only a failure of the
+ * whole run can tell of its loss. A sink that is cut short may give up its writes.
+ */
+function failingUnlessDurable(
+  { whenDurable, close }: SinkHooks,
+  fail: (error: unknown) => void,
+): SinkHooks {
+  if (!whenDurable) return { close };
+  let isCutShort = false;
+  return {
+    async whenDurable() {
+      try {
+        await whenDurable();
+      } catch (error) {
+        if (!isCutShort) fail(error);
+        throw error;
+      }
+    },
+    close(isComplete) {
+      isCutShort = !isComplete;
+      return close?.(isComplete);
+    },
+  };
+}
+
+/**
  * Makes a sink: it gives each batch to `write`, and passes the batch on once it is written.
  *
  * With `onError`, a batch that fails is halved and written again until each bad record stands
@@ -25,6 +51,9 @@ export function sink<Batch>(
 ): MonoTypeOperatorFunction<Batch> {
   checkArgument('sink', 'write', write, handlerRule);
   checkOptions('sink', options, rules);
-  const { isOutage, whenDurable, close } = options;
-  return connectorSink('sink', options, () => ({ write, isOutage, whenDurable, close }));
+  return connectorSink('sink', options, ({ fail }) => ({
+    write,
+    isOutage: options.isOutage,
+    ...failingUnlessDurable(options, fail),
+  }));
 }

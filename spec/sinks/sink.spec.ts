@@ -1,4 +1,5 @@
 import { batch, PartialWriteError, pull, sink } from 'rx-sluice';
+import { take } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { after, deferred, stageOf, throwing, tracked, upTo } from '../support/flow.js';
 import { play, startFor, valuesOf } from '../support/virtual-time.js';
@@ -102,18 +103,32 @@ describe('a write that names the records it left out', () => {
 });
 
 describe('rule 5: with whenDurable, a batch is acknowledged', () => {
-  it.each([
-    ['once that resolves', 'resolve', [0, 1, 2]],
-    ['never if that rejects', 'reject', []],
-  ])('%s', async (_, settle, acked) => {
+  function settledAtClose(settle, ...later) {
     const { source, log } = tracked(3);
     const durable = deferred();
     const close = () => {
       expect(log.acked).toEqual([]);
-      durable[settle]();
+      durable[settle](new Error('disk full'));
     };
-    await play(source.pipe(sink(Number, { whenDurable: () => durable.promise, close })));
-    expect(log.acked).toEqual(acked);
+    const whenDurable = () => durable.promise;
+    return { log, done: play(source.pipe(sink(Number, { whenDurable, close }), ...later)) };
+  }
+
+  it('once that resolves', async () => {
+    const { log, done } = settledAtClose('resolve');
+    await done;
+    expect(log.acked).toEqual([0, 1, 2]);
+  });
+
+  it('never if that rejects, and the run fails', async () => {
+    const { log, done } = settledAtClose('reject');
+    await expect(done).rejects.toThrow('disk full');
+    expect(log.acked).toEqual([]);
+  });
+
+  it('never if the sink is cut short and gives it up, which fails nothing', async () => {
+    const { log, done } = settledAtClose('reject', take(1));
+    expect([(await done).state, log.acked]).toEqual(['done', []]);
   });
 });
 
