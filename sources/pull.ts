@@ -59,5 +59,5 @@ export function pull<T>(
     isOwnScope: true,
     idsOf: (item: T) => [idText(name, id(item))],
   };
-  return createSource(name, input, { ...options, tracking });
+  return createSource(name, input, { ...options, tracking }, { mayConsume: !options.ack });
 }

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { discard, generate, pull, sequential, start } from 'rx-sluice';
 import { repeat } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { silentLog } from '../../lib/base/log.js';
 import { after, never, throwing, tracked, upTo } from '../support/flow.js';
 import { elapse, play, startFor, valuesOf } from '../support/virtual-time.js';
 
@@ -68,6 +69,30 @@ describe('pull', () => {
     const source = pull(input, { onDrain: () => (isDraining = true) });
     await elapse((await startFor(15, source.pipe(sequential((item) => seen.push(item))))).drain());
     expect(seen).toEqual(['live', 'live', 'fetched earlier']);
+  });
+});
+
+describe('rule 6: a drain during a read that pops a queue', () => {
+  async function drainWhilePopping(ms) {
+    const [popped, seen, warn] = [[], [], vi.fn()];
+    async function* pop() {
+      for (;;) yield popped.push(await after(ms));
+    }
+    const pipeline = pull(pop).pipe(sequential((item) => seen.push(item)));
+    const handle = start(pipeline, { log: { ...silentLog, warn } });
+    await vi.advanceTimersByTimeAsync(ms + 1);
+    await elapse(handle.drain());
+    await vi.advanceTimersByTimeAsync(ms);
+    return { popped: popped.length, seen, warnings: warn.mock.calls.flat() };
+  }
+
+  it('finishes that item, and starts no further read', async () => {
+    expect(await drainWhilePopping(20)).toEqual({ popped: 2, seen: [1, 2], warnings: [] });
+  });
+
+  it('does not wait for a long read, and tells of its item', async () => {
+    const warnings = [expect.stringContaining('pull read an item after the drain')];
+    expect(await drainWhilePopping(5000)).toEqual({ popped: 2, seen: [1], warnings });
   });
 });
 

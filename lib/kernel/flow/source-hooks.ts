@@ -6,13 +6,13 @@ import type { SourceInput } from './reader.js';
 export interface SourceHooks<T> {
   /** Called once for each item whose work is done. The run awaits it, and fails if it fails. */
   readonly ack?: (item: T) => unknown;
-  /** Called once for each item that will never be acknowledged, as after a failure. Needs `ack`. */
+  /** Called once for each emitted item that will never be acknowledged, as after a failure. Needs `ack`. */
   readonly nack?: (item: T) => unknown;
   /** Reading pauses while this many calls of `ack` are under way. 1,000 by default. */
   readonly maxPendingAcks?: number;
   /**
    * For an input that must hand over what it has already fetched. A drain then calls this and reads
-   * on until the input ends. Without it, a drain stops reading at once.
+   * on until the input ends. Without it, a drain starts no further read.
    */
   readonly onDrain?: () => unknown;
   /** The input never ends by itself, so the run's sinks wait out an outage of any length. */
@@ -34,4 +34,6 @@ export interface SourceHooks<T> {
 export interface Opening<T> {
   readonly input: SourceInput<T>;
   readonly hooks: SourceHooks<T> & CommitHooks<T>;
+  /** A read may take its item out of the system for good, as popping a queue does. */
+  readonly mayConsume?: boolean;
 }

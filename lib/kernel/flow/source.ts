@@ -1,5 +1,5 @@
 import type { Observable, Subscriber } from 'rxjs';
-import { soon, steadyTime, wallTime } from '../../base/clock.js';
+import { after, soon, steadyTime, wallTime, type Timer } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { lagGauge, type Lag } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
@@ -20,6 +20,8 @@ export type { SourceHooks };
 
 /** A read that has waited this long has found nothing to read. */
 const CAUGHT_UP_MS = 100;
+/** How long a drain waits for a read whose item would not come again. An idle one may never end. */
+const LAST_READ_MS = 250;
 
 // A literal has one shape for all sources, which keeps the loop fast. A spread has not.
 function withDefaults<T>(hooks: SourceHooks<T>) {
@@ -45,6 +47,9 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   #isReading = false;
   #isDraining = false;
   #isReopening = false;
+  #mayConsume = false;
+  /** Set while a drain waits for the read that is under way. */
+  #lastRead: Timer | undefined = undefined;
   #isPaused: boolean;
   /** If the read under way is timed, how many reads it stands for. */
   #weight = 0;
@@ -189,11 +194,13 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     this.#isDraining = true;
     const { onDrain } = this.#options;
     if (onDrain) this.#attempt(onDrain, () => undefined);
-    else this.#endInput();
+    else if (!this.#mayConsume || !this.#isReading) this.#endInput();
+    else this.#lastRead = after(LAST_READ_MS, this.#endInput.bind(this));
   }
 
   stop(): void {
     this.#starvation?.stop();
+    this.#forgetLastRead();
     if (this.#state !== 'ended' && this.#state !== 'closed') {
       this.#state = 'ended';
       this.outlet.member.run.awaitClosing(this.outlet.member);
@@ -232,11 +239,12 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     return this.account === undefined ? this.canTake : this.account.wantsMore(this.canTake);
   }
 
-  #openInput({ input, hooks }: Opening<T>): boolean {
+  #openInput({ input, hooks, mayConsume = false }: Opening<T>): boolean {
     const { isEndless, isStarved, lag } = hooks;
     const { run } = this.member;
     this.hooks = hooks as typeof this.hooks;
     this.#options = withDefaults(hooks);
+    this.#mayConsume = mayConsume;
     this.#lag = lag && lagGauge(lag);
     if (isEndless) run.isEndless = true;
     if (hooks.ack) run.acknowledges = true;
@@ -351,12 +359,28 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   readonly #onRead = (result: IteratorResult<T>): void => {
     this.#starvation?.stop();
     this.#isReading = false;
-    if (this.#state !== 'open') return;
+    if (this.#state !== 'open') {
+      if (this.#mayConsume && this.#isDraining && !result.done) this.#tellOfLateRead();
+      return;
+    }
     this.#isLooping = true;
     this.#take(result);
     this.#isLooping = false;
-    this.wake();
+    if (this.#lastRead === undefined) this.wake();
+    else this.#endInput();
   };
+
+  #tellOfLateRead(): void {
+    this.member.run.log.warn(
+      `${this.name} read an item after the drain had stopped waiting for it, and discarded it. ` +
+        'To keep such an item, give the source an ack, or an onDrain that ends its input.',
+    );
+  }
+
+  #forgetLastRead(): void {
+    this.#lastRead?.unsubscribe();
+    this.#lastRead = undefined;
+  }
 
   readonly #onReadError = (error: unknown): void => {
     this.#isReading = false;
@@ -386,6 +410,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   // Within the loop, as when a handler drains, the item being sent reaches every branch first.
   #endInput(): void {
+    this.#forgetLastRead();
     this.#state = 'flushing';
     this.wake();
   }
@@ -445,11 +470,12 @@ export function createSource<T>(
   name: string,
   input: SourceInput<T>,
   hooks: Opening<T>['hooks'] = {},
+  { mayConsume }: Pick<Opening<T>, 'mayConsume'> = {},
 ): Observable<T> {
   return new Flow<T>((subscriber) => {
     if (subscriber.closed) return;
     const source = new Source<T>(subscriber, name);
     subscriber.add(source.outlet.stop);
-    source.open(() => ({ input, hooks }));
+    source.open(() => ({ input, hooks, mayConsume }));
   });
 }
