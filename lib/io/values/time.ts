@@ -12,7 +12,7 @@ export interface Moment {
 
 const DAY = /^(\d{4}|[+-]\d{6,9})-(\d\d)-(\d\d)/;
 const CLOCK = /^(\d\d):(\d\d)(?::(\d\d)(?:[.,](\d{1,9})0*)?)?/;
-const ZONE = /^ ?(?:Z|UTC|([+-])(\d\d)(?::?(\d\d)(?::(\d\d))?)?)$/i;
+const ZONE = /^ ?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d)(?::([0-5]\d))?)?)$/i;
 
 const SECOND = 1_000_000_000n;
 export const DAY_NANOS = 86_400n * SECOND;

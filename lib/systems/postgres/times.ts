@@ -73,7 +73,7 @@ export const toInterval =
     return withinDigits(text, digits).replace(/^(-[\d.]+ ?[a-z]+ )(?=\d)/i, '$1+');
   };
 
-const BOUNDS = /([[(])"?([^",]*)"?,"?([^")\]]*)"?([)\]])/g;
+const BOUNDS = /([[(])"?([^",[(]*)"?,"?([^")\][(]*)"?([)\]])/g;
 
 /** For the ranges and multiranges of dates and times. */
 export function toRange(type: string): Convert {

@@ -4,13 +4,16 @@ import { demand } from './problem.js';
 const MAGIC = 0xfd2fb528;
 /** Without its last four bits, which are free. */
 const SKIPPABLE_MAGIC = 0x184d2a5;
-const REPEATED_BYTE = 1;
+const [REPEATED_BYTE, COMPRESSED] = [1, 2];
+const LONGEST_BLOCK = 128 * 1024;
 const DAMAGED = 'a page is damaged';
 
 interface ZstdFrame {
   readonly bytes: Uint8Array;
   /** What it holds, if its header says so. */
   readonly size: number | undefined;
+  /** The most that its header or its blocks can ask for. */
+  readonly memory: number;
 }
 
 /** Makes `length` bytes at most. Given room to fill, the library would put every frame at its start. */
@@ -27,6 +30,10 @@ export function unzstd(bytes: Uint8Array, length: number): Uint8Array {
   }
   return page.subarray(0, filled);
 }
+
+/** For data of unknown length: how large a buffer the library may make for it. */
+export const zstdMemoryOf = (bytes: Buffer): number =>
+  [...framesOf(bytes)].reduce((sum, { memory }) => sum + memory, 0);
 
 /** As RFC 8878 lays them out. */
 function* framesOf(bytes: Buffer): Generator<ZstdFrame> {
@@ -49,15 +56,20 @@ function* framesOf(bytes: Buffer): Generator<ZstdFrame> {
     const flags = integer(1);
     const [hasWindow, hasChecksum] = [!(flags & 0x20), Boolean(flags & 4)];
     const dictionaryWidth = (1 << (flags & 3)) >> 1;
-    take(Number(hasWindow) + dictionaryWidth);
+    const window = hasWindow ? 2 ** (10 + (integer(1) >> 3)) : 0;
+    take(dictionaryWidth);
     const sizeWidth = flags >> 6 ? 1 << (flags >> 6) : Number(!hasWindow);
     const size = sizeWidth ? integer(sizeWidth) + (sizeWidth === 2 ? 256 : 0) : undefined;
+    let most = 0;
     for (let isLast = false; !isLast;) {
       const block = integer(3);
       isLast = Boolean(block & 1);
-      take(((block >> 1) & 3) === REPEATED_BYTE ? 1 : block >> 3);
+      const kind = (block >> 1) & 3;
+      most += kind === COMPRESSED ? LONGEST_BLOCK : block >> 3;
+      take(kind === REPEATED_BYTE ? 1 : block >> 3);
     }
     if (hasChecksum) take(4);
-    yield { bytes: new Uint8Array(bytes.buffer, bytes.byteOffset + start, at - start), size };
+    const frame = new Uint8Array(bytes.buffer, bytes.byteOffset + start, at - start);
+    yield { bytes: frame, size, memory: Math.max(window, size ?? 0, most) };
   }
 }

@@ -37,6 +37,7 @@ export function splitBatches(
     if (size < AT.records || bytes[AT.magic] !== MAGIC)
       throw new SluiceError('a batch is damaged, or in a format from before Kafka 0.11.');
     const next = longAt(bytes, AT.baseOffset) + bytes.readInt32BE(AT.lastOffsetDelta) + 1;
+    if (!Number.isSafeInteger(next)) throw new SluiceError('a batch is damaged.');
     const attributes = bytes.readInt16BE(AT.attributes);
     let isLeftOut = (attributes & IS_MARKER) !== 0;
     if (attributes & IS_TRANSACTIONAL) {
@@ -58,6 +59,7 @@ export class Unpacker {
   readonly #place: Place;
   readonly #bytes: Buffer;
   readonly #baseOffset: number;
+  readonly #lastDelta: number;
   readonly #baseTime: number;
   readonly #hasBrokersTime: boolean;
   #at = 0;
@@ -67,9 +69,10 @@ export class Unpacker {
     const codec = CODECS[attributes & CODEC];
     if (!codec || kafka.crc32c(batch.subarray(AT.attributes)) !== batch.readUInt32BE(AT.crc))
       throw new SluiceError('a batch is damaged.');
-    this.left = batch.readInt32BE(AT.count);
+    this.left = batch.readUInt32BE(AT.count);
     this.#place = place;
     this.#bytes = decompress(kafka, this.left > 0 ? codec : 'none', batch.subarray(AT.records));
+    this.#lastDelta = batch.readInt32BE(AT.lastOffsetDelta);
     this.#baseOffset = longAt(batch, AT.baseOffset);
     this.#hasBrokersTime = (attributes & HAS_BROKERS_TIME) !== 0;
     this.#baseTime = longAt(batch, this.#hasBrokersTime ? AT.lastTime : AT.firstTime);
@@ -79,18 +82,20 @@ export class Unpacker {
     const end = this.#integer() + this.#at;
     this.#at++;
     const sinceBase = this.#integer();
+    const delta = this.#integer();
     const message = {
       topic: this.#place.topic,
       partition: this.#place.partition,
-      offset: this.#baseOffset + this.#integer(),
+      offset: this.#baseOffset + delta,
       key: this.#field(),
       value: this.#field(),
       headers: this.#headers(),
       timestamp: this.#baseTime + (this.#hasBrokersTime ? 0 : sinceBase),
     };
-    if (this.#at !== end || end > this.#bytes.length) throw new SluiceError('a batch is damaged.');
-    this.left--;
-    return message;
+    // Bytes after the last message would be messages that the count has lost.
+    const fits = --this.left > 0 ? end < this.#bytes.length : end === this.#bytes.length;
+    if (fits && this.#at === end && delta >= 0 && delta <= this.#lastDelta) return message;
+    throw new SluiceError('a batch is damaged.');
   }
 
   /** Seven bits a byte, with the sign in the lowest. */

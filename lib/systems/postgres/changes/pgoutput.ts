@@ -45,13 +45,18 @@ interface Passage extends Logged {
 
 export type Entry = RowEntry | TruncateEntry | Passage;
 
-const [NEW, TEXT, NULL] = [0x4e, 0x74, 0x6e];
+const [NEW, TEXT, NULL, UNCHANGED] = [0x4e, 0x74, 0x6e, 0x75];
 
 const SHORT_BYTES = 512;
 
 function isAscii(bytes: Buffer, start: number, end: number): boolean {
   for (let at = start; at < end; at++) if ((bytes[at] as number) > 0x7f) return false;
   return true;
+}
+
+/** Throws what a `Buffer` does for a read past its end. */
+function demand(isSound: unknown): asserts isSound {
+  if (!isSound) throw new RangeError('It does not follow the protocol.');
 }
 
 /** Turns one connection's messages into entries. */
@@ -81,6 +86,17 @@ export class Pgoutput {
     this.#message = message;
     this.#at = start + 1;
     const kind = String.fromCharCode(message[start] as number);
+    try {
+      this.#take(kind);
+    } catch (cause) {
+      if (!(cause instanceof RangeError)) throw cause;
+      throw new DatabaseError(`The server has sent a damaged message of the kind ${kind}.`, {
+        cause,
+      });
+    }
+  }
+
+  #take(kind: string): void {
     if (kind === 'I' || kind === 'U' || kind === 'D') this.#row(kind);
     else if (kind === 'B') this.#begin();
     else if (kind === 'C') this.#commit();
@@ -99,6 +115,7 @@ export class Pgoutput {
   }
 
   #commit(): void {
+    demand(this.#at + 17 <= this.#message.length);
     const end = this.#message.toString('hex', this.#at + 9, this.#at + 17);
     this.#transaction = undefined;
     if (this.#held) this.#held.after = positionAt(end);
@@ -108,8 +125,8 @@ export class Pgoutput {
 
   #row(kind: string): void {
     const relation = this.#known();
-    const old = this.#message[this.#at] === NEW ? undefined : this.#cells();
-    const cells = kind === 'D' ? undefined : this.#cells();
+    const old = this.#message[this.#at] === NEW ? undefined : this.#cells(relation);
+    const cells = kind === 'D' ? undefined : this.#cells(relation);
     const position = this.#next();
     this.#hold({
       kind: 'row',
@@ -128,7 +145,7 @@ export class Pgoutput {
 
   #truncate(): void {
     const length = this.#whole(4);
-    this.#at++;
+    demand(++this.#at + 4 * length <= this.#message.length);
     const relations = Array.from({ length }, () => this.#known());
     const position = this.#next();
     this.#hold({
@@ -158,9 +175,10 @@ export class Pgoutput {
     this.#relations.set(oid, relation);
   }
 
-  #cells(): Cells {
+  #cells({ fields }: Relation): Cells {
     const message = this.#message;
     const cells: Cells = new Array<undefined>(message.readUInt16BE(this.#at + 1));
+    demand(cells.length === fields.length);
     const first = this.#at + 3;
     // To cut short texts from one string is several times faster than to decode each.
     const whole = message.length < SHORT_BYTES ? message.toString('latin1', first) : undefined;
@@ -170,11 +188,13 @@ export class Pgoutput {
       if (kind === TEXT) {
         const start = at + 4;
         at = start + message.readUInt32BE(at);
+        demand(at <= message.length);
         cells[index] =
           whole && isAscii(message, start, at)
             ? whole.slice(start - first, at - first)
             : message.toString('utf8', start, at);
       } else {
+        demand(kind === NULL || kind === UNCHANGED);
         cells[index] = kind === NULL ? null : undefined;
       }
     }
@@ -192,7 +212,9 @@ export class Pgoutput {
   }
 
   #known(): Relation {
-    return this.#relations.get(this.#whole(4)) as Relation;
+    const relation = this.#relations.get(this.#whole(4));
+    demand(relation);
+    return relation;
   }
 
   #whole(bytes: number): number {
@@ -202,6 +224,7 @@ export class Pgoutput {
   #name(): string {
     const start = this.#at;
     this.#at = this.#message.indexOf(0, start) + 1;
+    demand(this.#at > 0);
     return this.#message.toString('utf8', start, this.#at - 1);
   }
 }

@@ -158,22 +158,26 @@ function arrayMend({ type }: Kind, mend: Mend | undefined, form: ValueForm): Men
   };
 }
 
+const MOST_DIMENSIONS = 6;
+
 type Elements = string | null | Elements[];
 
 function elementsOf(text: string): Elements {
   const open: Elements[][] = [[]];
   for (let at = text.indexOf('{'); at < text.length; at++) {
-    const [mark, start, list] = [text[at], at, open.at(-1) as Elements[]];
+    const [mark, start, list] = [text[at], at, open.at(-1)];
+    if (!list || open.length > MOST_DIMENSIONS + 1) break;
     if (mark === '{') open.push((list[list.length] = []));
     else if (mark === '}') open.pop();
     else if (mark === '"') {
-      for (at++; text[at] !== '"'; at++) if (text[at] === '\\') at++;
+      for (at++; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
       list.push(text.slice(start + 1, at).replace(/\\(.)/gs, '$1'));
     } else if (mark !== ',') {
-      while (text[at + 1] !== ',' && text[at + 1] !== '}') at++;
+      while (at < text.length && text[at + 1] !== ',' && text[at + 1] !== '}') at++;
       const word = text.slice(start, at + 1);
       list.push(word === 'NULL' ? null : word);
     }
   }
+  if (open.length !== 1) throw new SyntaxError('The text of an array is damaged.');
   return open[0]?.[0] ?? null;
 }

@@ -88,6 +88,29 @@ describe('a batch', () => {
     );
   });
 
+  const resealed = (batch, change) => {
+    change(batch);
+    batch.writeInt32BE(batch.length - 12, 8);
+    batch.writeUInt32BE(kafka.crc32c(batch.subarray(21)), 17);
+    return partitionWith([batch]);
+  };
+
+  it.each([
+    ['counts too few messages', (batch) => batch.writeInt32BE(1, 57)],
+    ['has an offset past its last', (batch) => batch.writeInt32BE(0, 23)],
+  ])('is refused if it %s', (_, change) => {
+    expect(() => valuesOf(resealed(stored(0, ['a', 'b']), change))).toThrow('a batch is damaged');
+  });
+
+  it.each([
+    ['snappy', 2, 'ffffffff0700'],
+    ['zstd', 4, `28b52ffd0058${'02001000'.repeat(2100)}010000`],
+  ])('is refused if its %s asks for too much memory', (codec, attributes, hex) => {
+    const batch = Buffer.concat([stored(0, ['a']).subarray(0, 61), Buffer.from(hex, 'hex')]);
+    const partition = resealed(batch, () => batch.writeInt16BE(attributes, 21));
+    expect(() => valuesOf(partition)).toThrow(`its ${codec} cannot be unpacked`);
+  });
+
   it('is refused if a byte of it has changed', () => {
     const batch = stored(0, ['abc']);
     batch[batch.length - 2] ^= 1;

@@ -2,6 +2,7 @@
 import { describe, isObject } from '../../../../base/options.js';
 import { compileExpression } from '../../../../config/expressions/compile.js';
 import type { JobRecord } from '../../../../config/records/record.js';
+import { linksIn } from '../../../../io/http/link-header.js';
 import { placeOf } from '../../../../io/http/url.js';
 import type { PageFacts } from '../../../../io/paging/options.js';
 import { PageError } from '../../../../io/paging/page.js';
@@ -21,9 +22,8 @@ export interface Paging {
   readonly next: (answer: Answer, facts: PageFacts<string>) => string | undefined;
 }
 
-const NEXT_LINK = /<([^>]*)>[^<]*;\s*rel\s*=\s*"?(?:[^"<,]*\s)?next\b/i;
 const NEXT_FIELDS = '"@odata.nextLink" || links.next.href || links.next || paging.next || next';
-const PAGING_LINK = /rel\s*=\s*"?(first|prev|last)/i;
+const OTHER_PAGES = ['first', 'prev', 'previous', 'last'];
 
 export async function pagingOf(
   options: ReadOptions,
@@ -54,7 +54,8 @@ export async function pagingOf(
   const expression = await compileExpression(source, context, ['next']);
   const foundIn = ({ body }: Answer): unknown => expression.one(body as JobRecord) ?? false;
   const endAt = (answer: Answer, { cursor, count }: PageFacts<string>): void => {
-    const isOnly = cursor === undefined && !PAGING_LINK.test(answer.headers.get('link') ?? '');
+    const links = linksIn(answer.headers.get('link'));
+    const isOnly = cursor === undefined && !OTHER_PAGES.some((page) => links.has(page));
     if (isOnly) refuseIfMore(answer, count, next !== undefined, context.label);
   };
   if (byCursor) {
@@ -72,25 +73,34 @@ export async function pagingOf(
     givesUrls: true,
     urlAt: (cursor) => new URL(cursor ?? first),
     next(answer, facts) {
-      const linked = next ? undefined : NEXT_LINK.exec(answer.headers.get('link') ?? '')?.[1];
-      const found = linked ?? foundIn(answer);
-      if (found !== false && found !== '') return linkOf(found, answer.url, context.label);
+      const linked = next ? undefined : linksIn(answer.headers.get('link')).get('next');
+      if (linked) return linkOf(linked, answer.url, context.label);
+      const found = foundIn(answer);
+      if (found !== false && found !== '')
+        return linkOf(urlIn(found, context.label), answer.url, context.label);
       endAt(answer, facts);
       return undefined;
     },
   };
 }
 
+/** In a body, a bare word is more likely a cursor than a relative URL. */
+function urlIn(found: unknown, label: string): string {
+  if (typeof found === 'string' && /^(https?:\/|[/?])/i.test(found)) return found;
+  throw new PageError(
+    `${label}: a page's next is no URL. If it is a cursor, set next and cursor_parameter.`,
+  );
+}
+
 /** The connection's headers hold its credentials, so they go to no other server. */
-function linkOf(found: unknown, from: URL, label: string): string {
-  if (typeof found !== 'string' || !/^(https?:\/|[/?])/i.test(found)) {
-    throw new PageError(
-      `${label}: a page's next is no URL. If it is a cursor, set next and cursor_parameter.`,
-    );
-  }
+function linkOf(found: string, from: URL, label: string): string {
+  if (!URL.canParse(found, from.href))
+    throw new PageError(`${label}: the link to the page after ${placeOf(from)} is no valid URL.`);
   const url = new URL(found, from);
   if (url.origin === from.origin) return url.href;
-  throw new PageError(`${label}: the next page is on another server, at ${placeOf(url)}.`);
+  throw new PageError(
+    `${label}: the next page is on another server, at ${placeOf(url).slice(0, 200)}.`,
+  );
 }
 
 function fieldsIn(value: unknown, depth: number): [string, unknown][] {

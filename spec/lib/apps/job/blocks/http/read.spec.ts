@@ -25,6 +25,11 @@ describe('http.read', () => {
   const link = '</items?at=0>; rel="first", </items?at=2>; rel="next"';
   test.each([
     ['a Link header', {}, ({ at = 0 }) => ({ body: from(at), headers: at ? {} : { link } })],
+    [
+      'a relative link',
+      {},
+      ({ at = 0 }) => ({ body: from(at), headers: at ? {} : { link: '<items?at=2>; rel=next' } }),
+    ],
     ['a URL', {}, ({ at = 0 }) => ({ body: { results: from(at), next: at ? null : '?at=2' } })],
     [
       'a cursor',
@@ -46,6 +51,7 @@ describe('http.read', () => {
     [{ data: ALL, has_more: true }, { next: 'typo', cursor_parameter: 'c' }, "field 'has_more'"],
     [{ data: ALL, next: 'c' }, {}, 'set next and cursor_parameter'],
     [{ data: ALL, next: 'https://127.0.0.1:1/items' }, {}, 'is on another server'],
+    [{ data: ALL, next: 'https://[' }, {}, 'is no valid URL'],
     [ALL, { page_parameter: 'p' }, "the API ignores 'p'"],
     [[1, 2], {}, 'has 1 for a record'],
     [ALL, { page_parameter: 'p', next: 'next' }, 'Give one of'],
