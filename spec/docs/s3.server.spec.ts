@@ -70,7 +70,7 @@ const input = [
 
 test.each([
   ['files.write_csv', 'a.csv', {}, 1],
-  ['files.write_jsonl', 'a.jsonl.gz', { partition_by: 'day' }, 2],
+  ['files.write_jsonl', 'a.jsonl.gz', { partition_by: 'day', new_file: true }, 2],
   ['parquet.write', 'a.parquet', {}, 2],
   ['parquet.write', 'a.parquet', { roll_rows: 1 }, 2],
 ])('two runs of %s to %s with %o keep the rows of %i', async (uses, key, more, runs) => {

@@ -39,20 +39,24 @@ export const rollingOptions = {
   ),
   rollRows: option(
     whole(1, Number.MAX_SAFE_INTEGER),
-    'Finishes a file with the batch that brings it to this many rows, and goes on in a new one.',
+    'Starts a new file after the batch that brings a file to this many rows.',
     { yaml: 'roll_rows' },
   ),
   rollBytes: option(
     whole(1, Number.MAX_SAFE_INTEGER),
-    'The same for its size, as stored. Parquet grows by whole row groups, and gzip by 64 KB of text.',
+    'Starts a new file at this stored size. Parquet grows by whole row groups, and gzip by 64 KB of text.',
     { yaml: 'roll_bytes' },
   ),
   rollMs: option(milliseconds(), 'Finishes a file at most this long after its first record.', {
     yaml: 'roll_ms',
   }),
-  newFile: option(flag, 'Leaves the path alone and writes a new file beside it, as rolling does.', {
-    yaml: 'new_file',
-  }),
+  newFile: option(
+    flag,
+    'Writes a new file beside the path, and leaves the path alone. With partitions, allows adding to those of an earlier run.',
+    {
+      yaml: 'new_file',
+    },
+  ),
 };
 
 /** How a sink divides its records among files. */

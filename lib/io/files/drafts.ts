@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { wallTime } from '../../base/clock.js';
+import { optionName } from '../../base/description.js';
 import { OptionError } from '../../base/errors.js';
 import { MOST_BYTES } from '../../base/size.js';
 import { makesSeveral, rolls, type RollingOptions } from '../codecs/sink-options.js';
@@ -8,6 +9,7 @@ import type { FileDraft, FileLocation, FileOutput } from '../locations/location.
 import { splitName } from '../locations/names.js';
 import { makeFolder, PathLocation } from '../locations/path.js';
 import { StreamLocation } from '../locations/stream.js';
+import { earlierPartition } from './earlier-partitions.js';
 import { folderFinder } from './partitions.js';
 import { addToSeries, leaveSeries, nameInSeries, seriesOf } from './path-series.js';
 
@@ -35,6 +37,8 @@ export class Drafts {
   discarding: Promise<void> | undefined;
   /** Set if there are partitions. */
   readonly folderOf: ((record: unknown) => string) | undefined;
+  /** Its partitions may hold these very records from an earlier run, and the user has not allowed that. */
+  mayRepeat: boolean;
   readonly #canAppend: boolean;
   readonly #madeAt = wallTime();
   #count = 0;
@@ -47,10 +51,13 @@ export class Drafts {
   ) {
     const { append, partitionBy } = options;
     if (partitionBy !== undefined && append !== undefined) {
-      throw new OptionError(`${kind}: partitionBy always adds new files. Leave out append.`);
+      throw new OptionError(
+        `${kind}: partitions get new files. Leave out append, and to add to an earlier run's, set newFile.`,
+      );
     }
     this.folderOf =
       partitionBy === undefined ? undefined : folderFinder(kind, partitionBy as never);
+    this.mayRepeat = partitionBy !== undefined && !options.newFile;
     this.#canAppend =
       canResume && (['read', 'size', 'draft'] as const).every((name) => target[name] !== undefined);
     if (append) {
@@ -94,6 +101,16 @@ export class Drafts {
   async prepare(): Promise<void> {
     const { target, folderOf } = this;
     if (folderOf && target instanceof PathLocation) await makeFolder(dirname(target.name));
+  }
+
+  /** `target` is this sink's, as one subscription uses it. */
+  async refuseRepeat(target: FileLocation, folder: string): Promise<void> {
+    const file = await earlierPartition(target, folder, this.#madeAt);
+    if (file === undefined) return;
+    const problem =
+      `its partitions hold files of an earlier run, such as ${file}, so the same input would be there twice. ` +
+      `Delete them, or to add to them set ${optionName(this.options, 'newFile')}.`;
+    throw new FileError(target.name, undefined, problem);
   }
 
   /** Call it before each file. */

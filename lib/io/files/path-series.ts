@@ -8,10 +8,11 @@ import { statOf } from '../locations/path.js';
 /** In a bucket, a file that a commit covers has its writer's tag too. */
 const TAG = /^-\d{8}T\d{9}Z-\d{6,}(-[\da-f]{8}){1,2}$/;
 
+const stampOf = (at: number): string => new Date(at).toISOString().replace(/[-:.]/g, '');
+
 /** These names sort by age, and differ between processes. */
 export function nameInSeries(name: string, at: number, count: number): string {
-  const time = new Date(at).toISOString().replace(/[-:.]/g, '');
-  const tag = `-${time}-${String(count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
+  const tag = `-${stampOf(at)}-${String(count).padStart(6, '0')}-${randomUUID().slice(0, 8)}`;
   return beforeSuffix(name, tag);
 }
 
@@ -22,6 +23,12 @@ export function isInSeries(name: string, other: string): boolean {
     other.endsWith(name.slice(at)) &&
     TAG.test(other.slice(at, other.length - name.length + at))
   );
+}
+
+/** Whether it is in the series, and was begun no later than `time`. */
+export function isInSeriesBy(name: string, other: string, time: number): boolean {
+  const [at, stamp] = [name.search(SUFFIX) + 1, stampOf(time)];
+  return isInSeries(name, other) && other.slice(at, at + stamp.length) <= stamp;
 }
 
 /** The paths of the finished files beside a path, oldest first. */
@@ -38,7 +45,7 @@ export async function filesAt(path: string): Promise<string[]> {
 }
 
 /** Makes the file at the path, if there is one, a part of its series that comes before `before`. */
-export async function joinSeries(path: string, before: number): Promise<void> {
+async function joinSeries(path: string, before: number): Promise<void> {
   const old = await statOf(path);
   if (!old?.isFile() || old.size === 0) return;
   try {

@@ -105,6 +105,7 @@ export class Rolling<T> {
     // Neither can change while another partition's file is open.
     if (files.isEmpty) {
       await drafts.prepare();
+      await part.refuseRepeat(folder);
       await part.meet();
       await drafts.review();
     }

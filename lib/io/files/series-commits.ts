@@ -60,6 +60,19 @@ export class SeriesCommits<T> implements Placer<T> {
     if (drafts.placing !== 'replace' && marked.parts.length > 0) await this.#releaseParts(marked);
   }
 
+  /** Before a partition's file. Earlier files are expected if the source, or the run, goes on after them. */
+  async refuseRepeat(folder: string): Promise<void> {
+    const { drafts, context, commits } = this;
+    if (!drafts.mayRepeat || context.isBehindAcks()) return;
+    const resumes = commits && context.comesAgain();
+    const mark = resumes ? new FileMark(commits.marks, 'file', drafts.target.name) : undefined;
+    if (!(await mark?.get())) {
+      await drafts.refuseRepeat(this.#at(drafts.target), folder);
+      await mark?.setNow({});
+    }
+    drafts.mayRepeat = false;
+  }
+
   /** How a part begins. */
   nextPart(): { encoder: FileEncoder<T>; isStart: boolean } {
     const encoder = this.#stretching ?? this.writer.newEncoder(true);

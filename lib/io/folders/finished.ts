@@ -4,7 +4,10 @@ import { FileError } from '../locations/file-error.js';
 
 const VERSION = 1;
 
-/** How far one version of a file is finished: a bookmark's position, and whether that is its end. */
+/**
+ * How far one version of a file is finished: a bookmark's position, and whether that is its end. After
+ * a space may follow the position to go back to if the last row changes.
+ */
 export type Entry = readonly [version: string, position: string, isWhole: boolean];
 
 /** One step of a read, which goes with a delivery. Each knows the next, so that a slower view can follow. */

@@ -1,4 +1,5 @@
 import { sleep } from '../../base/clock.js';
+import { optionName } from '../../base/description.js';
 import { Bookmark, RowsChanged } from '../files/bookmark.js';
 import { FileRows, type Format } from '../files/file-rows.js';
 import type { SourceContext } from '../connector/source.js';
@@ -7,7 +8,7 @@ import type { FileLocation, ListedFile } from '../locations/location.js';
 import { noteOf } from '../locations/write-note.js';
 import type { Entry } from './finished.js';
 import { fileOf, GlobLocation, identityOf } from './glob-location.js';
-import type { Found, Lookout } from './lookout.js';
+import { endsWithinLine, type Found, type Lookout } from './lookout.js';
 import type { FolderSettings } from './options.js';
 import type { FileDelivery, Progress } from './progress.js';
 
@@ -63,6 +64,7 @@ export class FolderRead {
       const due = found.filter((file) => !this.#isFinished(file));
       const whole = await (settings.follow ? this.#wholeNow(due) : this.#wholeSoon(due));
       yield* this.#readAll(whole);
+      if (!this.#goesOn) await this.#refuseGrown(whole);
       if (!settings.follow) return;
       if (whole.length > 0) yield { records: [], endsBatch: () => true };
       await sleep(settings.pollMs, signal);
@@ -173,6 +175,18 @@ export class FolderRead {
     }
   }
 
+  /** No later run would read the rest of a file whose writer had only paused. */
+  async #refuseGrown(files: readonly Found[]): Promise<void> {
+    for (const file of files) {
+      const { location, size, quietMs } = file;
+      if (quietMs === undefined || ((await location.size?.()) ?? 0) <= size) continue;
+      // A sink of this run may add to it.
+      if ((await this.parts.lookout.waitFor(file)) === Infinity) continue;
+      const cure = `Read it again, and if its writer pauses, raise ${optionName(this.parts.settings, 'settleMs')}.`;
+      throw new FileError(location.name, undefined, `it has grown since it was read. ${cure}`);
+    }
+  }
+
   /** After a read has failed: whether that is since the file has changed or gone. */
   async #isLeftForLater({ key, version, location }: Found): Promise<boolean> {
     const { lookout, context } = this.parts;
@@ -187,22 +201,27 @@ export class FolderRead {
   async *#readOne(file: Found, use: FileUse): AsyncGenerator<FileDelivery> {
     const { name } = file.location;
     const [version, position] = this.parts.progress?.entries.get(file.key) ?? [];
-    try {
-      yield* this.#readFrom(position, file, use);
-    } catch (error) {
-      if (!(error instanceof RowsChanged) || !this.#goesOn) throw error;
+    for (let starts = position?.split(' ') ?? []; ;) {
+      try {
+        yield* this.#readFrom(starts, file, use);
+        return;
+      } catch (error) {
+        if (!(error instanceof RowsChanged) || !this.#goesOn) throw error;
+      }
       if (version === file.version) {
         const problem =
           'its first rows were read with other options. Change those back, or delete the checkpoint.';
         throw new FileError(name, undefined, problem);
       }
-      this.parts.context.log.warn(`${name} has changed, so it is read from its start.`);
-      yield* this.#readFrom(undefined, file, use);
+      starts = starts.slice(1);
+      const from = starts.length > 0 ? 'its last row, which had no line end' : 'its start';
+      this.parts.context.log.warn(`${name} has changed, so it is read from ${from}.`);
     }
   }
 
+  /** A file that ends within a line gets a second position, before its last row, which may be unfinished. */
   async *#readFrom(
-    start: string | undefined,
+    [start, earlier]: readonly string[],
     file: Found,
     use: FileUse,
   ): AsyncGenerator<FileDelivery> {
@@ -218,12 +237,13 @@ export class FolderRead {
     const rows = (this.#rows = new FileRows(location, context, options, closer.signal));
     try {
       const bookmark = progress && new Bookmark(location.name, start);
-      let end: string | undefined;
+      let [end, beforeEnd] = [start, earlier];
       for await (const { records, positionAt } of rows.deliveries(formatOf(file, use), bookmark)) {
         if (!progress || !positionAt) yield { records };
         else {
           const { length } = records;
-          end = positionAt(length);
+          for (const position of [positionAt(Math.max(length - 1, 0)), positionAt(length)])
+            if (position !== end) [end, beforeEnd] = [position, end];
           yield progress.deliver(records, (count = length) => [
             [key, [version, positionAt(count), false]],
           ]);
@@ -231,7 +251,8 @@ export class FolderRead {
       }
       // A source that has stopped leaves the loop early.
       if (!progress || end === undefined || context.hasStopped()) return;
-      const entry: Entry = [version, end, true];
+      const isOpen = beforeEnd && file.quietMs !== undefined && (await endsWithinLine(file));
+      const entry: Entry = [version, isOpen ? `${end} ${beforeEnd as string}` : end, true];
       yield progress.deliver([], () => [[key, entry]]);
     } finally {
       signal.removeEventListener('abort', close);

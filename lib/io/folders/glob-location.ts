@@ -57,8 +57,12 @@ export class GlobLocation implements FileLocation {
     const found = new Set<string>();
     const itself = await statOf(name);
     if (itself?.isDirectory()) await walk(name.replace(/\/?$/, '/'), [ANY_DEPTH], found, signal);
-    else if (itself) found.add(name);
-    else {
+    else if (itself) {
+      found.add(name);
+      // The file has replaced an older series, but a later one adds to it.
+      for (const path of await seriesOf(name))
+        if (((await statOf(path))?.mtimeMs ?? 0) >= itself.mtimeMs) found.add(withSlashes(path));
+    } else {
       const { base, rest } = partsOf(name);
       if (!(await statOf(base || '.'))?.isDirectory()) {
         throw new FileError(base, undefined, 'there is no such folder.');

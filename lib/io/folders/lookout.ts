@@ -25,7 +25,7 @@ export class Lookout {
 
   constructor(
     private readonly location: FileLocation,
-    private readonly settings: Pick<FolderSettings, 'settleMs' | 'follow'>,
+    private readonly settings: Pick<FolderSettings, 'settleMs'>,
     private readonly signal: AbortSignal,
     /** The path of a file that is not data. */
     private readonly checkpoint: string | undefined,
@@ -52,27 +52,28 @@ export class Lookout {
     } catch (error) {
       throw cannotRead(location.name, error);
     }
-    return inOrder(found);
+    return inOrder(found, rest);
   }
 
   /** How much longer a file of the last look must stay as it is. `Infinity` if one of our sinks has it open. */
-  async waitFor({ location, quietMs, size, key, version }: Found): Promise<number> {
+  async waitFor(file: Found): Promise<number> {
+    const { location, quietMs, key, version } = file;
     if (quietMs === undefined) return 0;
     if (location instanceof PathLocation && (await statOf(noteOf(location.name)))) return Infinity;
-    const { settleMs, follow } = this.settings;
+    const { settleMs } = this.settings;
     if (settleMs === 0) return 0;
     const id = `${version}/${key}`;
     const since = this.#seen.get(id) ?? steadyTime();
     this.#seenNow.set(id, since);
     const quiet = Math.max(0, quietMs, this.#lookedAt - since);
     const longest = OPEN_LINE_FACTOR * settleMs;
-    const isOpen = follow && quiet < longest && (await endsWithinLine(location, size));
+    const isOpen = quiet < longest && (await endsWithinLine(file));
     return Math.max(0, (isOpen ? longest : settleMs) - quiet);
   }
 }
 
-async function endsWithinLine(location: FileLocation, size: number): Promise<boolean> {
-  if (!LINE_FILE.test(location.name) || !location.seek) return false;
+export async function endsWithinLine({ location, size }: ListedFile): Promise<boolean> {
+  if (size === 0 || !LINE_FILE.test(location.name) || !location.seek) return false;
   try {
     const file = await location.seek();
     try {

@@ -5,8 +5,12 @@ export const hasWildcard = (text: string): boolean => /[*?[{]/.test(text);
 
 /** A name that looks like a wildcard, such as `[old]`, also matches itself. */
 export function matcherOf(glob: string, { dot = false } = {}): (name: string) => boolean {
-  const isMatch = picomatch(glob.replace(/[()|]/g, '\\$&'), {
+  // picomatch never returns from a glob that ends in four backslashes.
+  const safe = glob.replace(/[()|]/g, '\\$&').replace(/\\\\$/, '[$&]');
+  const isMatch = picomatch(safe, {
     dot,
+    // A name may have a line end.
+    flags: 's',
     noextglob: true,
     nonegate: true,
   });
@@ -39,11 +43,17 @@ export function partsOf(pattern: string): { readonly base: string; readonly rest
   return { base: pattern.slice(0, end), rest: pattern.slice(end) };
 }
 
-/** Sorts by name, with `part-2` before `part-10`. */
-export function inOrder<T extends { readonly key: string }>(files: readonly T[]): T[] {
+/** Sorts by name, with `part-2` before `part-10`. The file with the key `first` is older than its series. */
+export function inOrder<T extends { readonly key: string }>(
+  files: readonly T[],
+  first: string,
+): T[] {
   const ranked = files.map((file) => ({
     file,
-    rank: `${file.key.replace(/\d+/g, (digits) => digits.padStart(20, '0'))}\0${file.key}`,
+    rank:
+      file.key === first
+        ? ''
+        : `${file.key.replace(/\d+/g, (digits) => digits.padStart(20, '0'))}\0${file.key}`,
   }));
   return ranked.sort((a, b) => (a.rank < b.rank ? -1 : 1)).map(({ file }) => file);
 }

@@ -32,8 +32,10 @@ export function isTransient(error: unknown): boolean {
 }
 
 /** There is no such object or upload. The reply to a HEAD has no body to say whether the bucket is there. */
-export const isMissing = (error: unknown): boolean =>
+const isMissing = (error: unknown): boolean =>
   statusOf(error) === 404 && (error as ClientError).name !== 'NoSuchBucket';
+
+export const isForbidden = (error: unknown): boolean => statusOf(error) === 403;
 
 /** For a `catch`. */
 export function unlessMissing(error: unknown): undefined {

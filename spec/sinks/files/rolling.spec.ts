@@ -2,10 +2,26 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { pull, run, start } from 'rx-sluice';
-import { FileError, toCsv, toJsonLines, toParquet, writeWith } from 'rx-sluice/files';
-import { concat, firstValueFrom, NEVER, of, Subject, tap } from 'rxjs';
+import {
+  FileError,
+  readJsonLines,
+  toCsv,
+  toJsonLines,
+  toParquet,
+  writeWith,
+} from 'rx-sluice/files';
+import { concat, firstValueFrom, identity, NEVER, of, Subject, tap } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
-import { range, recordsIn, rows, sinkOf } from '../../lib/io/files/in-commits.js';
+import {
+  cutShort,
+  cutting,
+  range,
+  recordsIn,
+  rows,
+  setting,
+  sinkOf,
+  writeInput,
+} from '../../lib/io/files/in-commits.js';
 import { inMemory } from '../../lib/io/files/in-memory.js';
 import { send } from '../../support/files.js';
 import { tempDir } from '../../support/temp-dir.js';
@@ -138,6 +154,50 @@ it.each([
   [() => toJsonLines(process.stdout, { partitionBy: 'day' }), /need a path/],
 ])('refuses options that do not go together: %s', (make, message) => {
   expect(make).toThrow(message);
+});
+
+describe('a second run into partitions', () => {
+  const write = (dir, options) =>
+    toJsonLines(join(dir, 'part.jsonl'), { partitionBy: ['key', 'id'], ...options });
+  const idsUnder = async (dir) =>
+    Object.values(await idsByFolder(dir))
+      .flat()
+      .sort((one, other) => one - other);
+
+  it('is refused before it writes, whatever onError says', async () => {
+    const dir = tempDir();
+    await send([rows(2)], write(dir));
+    const again = send([rows(3).reverse()], write(dir, { onError: 'skip' }));
+    await expect(again).rejects.toThrow(/files of an earlier run, such as .*key=.*set newFile/);
+    expect(await idsUnder(dir)).toEqual([0, 1]);
+  });
+
+  it('adds with newFile, behind a source that acknowledges, or under another name', async () => {
+    const dir = tempDir();
+    await send([rows(1)], write(dir));
+    await send([rows(1, 1)], write(dir, { newFile: true }));
+    await run(pull([rows(1, 2)], { ack: () => undefined }).pipe(write(dir)));
+    await send([rows(1, 3)], toJsonLines(join(dir, 'other.jsonl'), { partitionBy: 'key' }));
+    expect(await idsUnder(dir)).toEqual(range(4));
+  });
+
+  it.each(['drain', 'error'])(
+    'with a store goes on after a %s, but not after the end',
+    async (how) => {
+      const { at, options } = setting();
+      await writeInput(at('in.jsonl'), rows(60));
+      const make = (stop = identity) =>
+        readJsonLines(at('in.jsonl'), { batchSize: 2 }).pipe(
+          stop,
+          cutting(({ id }) => id % 10 === 5),
+          write(at('out'), { partitionBy: () => ({ all: 1 }) }),
+        );
+      await cutShort(make, options, how, 30);
+      await run(make(), options);
+      await expect(run(make(), options)).rejects.toThrow('files of an earlier run');
+      expect(await idsUnder(at('out'))).toEqual(range(60));
+    },
+  );
 });
 
 it('rolls a format of your own by size, in a location of your own', async () => {

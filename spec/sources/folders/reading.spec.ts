@@ -1,8 +1,9 @@
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, utimesSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
-import { linesOf, readFiles, toParquet } from 'rx-sluice/files';
+import { linesOf, readFiles, toParquet, toJsonLines } from 'rx-sluice/files';
 import { describe, expect, it } from 'vitest';
+import { matcherOf } from '../../../lib/io/folders/pattern.js';
 import { all, send } from '../../support/files.js';
 import { bucket, folder, idsOf, jsonl } from './support.js';
 
@@ -73,6 +74,20 @@ describe('readFiles', () => {
     const { at } = folder();
     await send([[{ id: 1 }], [{ id: 2 }]], toParquet(at('out.parquet'), { rollRows: 1 }));
     expect(await idsOf(at('out.parquet'), atOnce)).toEqual([1, 2]);
+  });
+
+  it('reads a file and then the series that came after it, but none that it has replaced', async () => {
+    const { at, put } = folder({ 'out.jsonl': jsonl(0) });
+    await send([[{ id: 1 }], [{ id: 2 }]], toJsonLines(at('out.jsonl'), { rollRows: 1 }));
+    expect(await idsOf(at('out.jsonl'), atOnce)).toEqual([0, 1, 2]);
+    put('out.jsonl', jsonl(3));
+    utimesSync(at('out.jsonl'), new Date('2099-01-01'), new Date('2099-01-01'));
+    expect(await idsOf(at('out.jsonl'), atOnce)).toEqual([3]);
+  });
+
+  it('matches a name with a line end, and a pattern that ends in backslashes', () => {
+    expect(matcherOf('**/*.csv')('k=a\u2028/\nb.csv')).toBe(true);
+    expect(matcherOf('*\\\\\\\\')('a\\\\')).toBe(true);
   });
 
   it('takes a format, its options and a codec', async () => {

@@ -10,6 +10,8 @@ import { run, sink, start, unbatch } from 'rx-sluice';
 import { readFiles, toJsonLines } from 'rx-sluice/files';
 import { Subject } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
+import { GlobLocation } from '../../../lib/io/folders/glob-location.js';
+import { Lookout } from '../../../lib/io/folders/lookout.js';
 import { range } from '../../lib/io/files/in-commits.js';
 import { bucket, folder, following, idsOf, jsonl, memoryCheckpoint } from './support.js';
 
@@ -98,6 +100,21 @@ describe('a checkpoint', () => {
     expect(await idsOf(at('*'), options)).toEqual([2]);
   });
 
+  it('knows a file that is renamed during a listing, which has it under neither name', async () => {
+    const { at } = folder({ 'a.jsonl': jsonl(1), 'b.jsonl': jsonl(2) });
+    const options = { checkpoint: memoryCheckpoint(), settleMs: 0 };
+    await idsOf(at('*'), options);
+    const { list } = GlobLocation.prototype;
+    vi.spyOn(GlobLocation.prototype, 'list').mockImplementationOnce(async function* () {
+      for await (const file of list.call(this)) {
+        if (file.location.name.endsWith('b.jsonl')) renameSync(at('b.jsonl'), at('0.jsonl'));
+        else yield file;
+      }
+    });
+    expect([await idsOf(at('*'), options), await idsOf(at('*'), options)]).toEqual([[], []]);
+    expect(options.checkpoint.files().sort()).toEqual(['0.jsonl', 'a.jsonl']);
+  });
+
   it('reads a partition whose value ends as an unfinished file does', async () => {
     const { dir } = folder({ 'kind=spare.part/a.jsonl': jsonl(1), 'k=b.jsonl.part': jsonl(2) });
     expect(await idsOf(dir)).toEqual([1]);
@@ -144,6 +161,37 @@ describe('a file that is being written', () => {
     await expect(idsOf(place, options)).rejects.toThrow('a.jsonl: it is still being written.');
     expect(await idsOf(place, { ...options, checkpoint: memoryCheckpoint() }, logs)).toEqual([]);
     expect(logs).toEqual([expect.stringContaining('left for the next run')]);
+  });
+
+  it('is waited for longer if it ends within a line', async () => {
+    const { at } = folder({ 'a.csv': 'id\n1\n2' });
+    const twoHoursAgo = new Date(Date.now() - 2 * HOUR_MS);
+    utimesSync(at('a.csv'), twoHoursAgo, twoHoursAgo);
+    const lookout = new Lookout(new GlobLocation(at('*')), { settleMs: HOUR_MS });
+    const [file] = await lookout.look();
+    expect(Math.round((await lookout.waitFor(file)) / HOUR_MS)).toBe(3);
+  });
+
+  it('fails a single read if its writer goes on after it was read', async () => {
+    const { at } = folder({ 'a.jsonl': jsonl(1), 'b.jsonl': jsonl(2) });
+    const decode = (row) => (row.id === 2 && appendFileSync(at('a.jsonl'), jsonl(3)), row);
+    await expect(idsOf(at('*'), { decode })).rejects.toThrow('a.jsonl: it has grown since');
+  });
+
+  it.each([
+    ['a.csv', 'id\n1\n2', '\n3\n', [1, 2], [3]],
+    ['a.csv', 'id\n1\n2', '0\n3\n', [1, 2], [20, 3]],
+    ['a.jsonl', '{"id":1}\n{"i', 'd":2}\n{"id":3}\n', [1], [2, 3]],
+  ])('%s gives only its rest if the writer stalls after %j', async (name, start, rest, ...ids) => {
+    for (const decode of [undefined, (row) => row]) {
+      const { at } = folder({ [name]: start });
+      const options = { checkpoint: memoryCheckpoint(), settleMs: 0, onError: 'skip', decode };
+      const first = await idsOf(at('*'), options);
+      utimesSync(at(name), 1, 1);
+      expect(await idsOf(at('*'), options)).toEqual([]);
+      appendFileSync(at(name), rest);
+      expect([first, await idsOf(at('*'), options)]).toEqual(ids);
+    }
   });
 
   it('is read even if its clock is ahead', async () => {

@@ -144,6 +144,32 @@ describe('readFiles', () => {
     await expect(found('out/*')).rejects.toThrow('no file matches it');
   });
 
+  it('gives an object, and then the series that came after it', async () => {
+    const { at, put } = rig.folder();
+    await put('a.csv', 'id\n0\n');
+    await send([[{ id: 1 }], [{ id: 2 }]], toCsv(at('a.csv'), { rollRows: 1 }));
+    expect(idsOf(await all(readFiles(at('a.csv'))))).toEqual([0, 1, 2]);
+    const replacedLater = rig.watched(async (command, _input, call) => {
+      const answer = await call();
+      if (command === 'HeadObject') answer.output.LastModified = new Date('2099');
+      return answer;
+    });
+    expect(idsOf(await all(readFiles(at('a.csv', replacedLater))))).toEqual([0]);
+    const refusal = Object.assign(new Error('No.'), { $metadata: { httpStatusCode: 403 } });
+    const mayNotList = rig.watched((command, _input, call) =>
+      command === 'ListObjectsV2' ? Promise.reject(refusal) : call(),
+    );
+    expect(idsOf(await all(readFiles(at('a.csv', mayNotList))))).toEqual([0]);
+  });
+
+  it("refuses to add to an earlier run's partitions", async () => {
+    const { at } = rig.folder();
+    const write = () => send([rows(2)], toCsv(at('out/part.csv'), { partitionBy: ['key', 'id'] }));
+    await write();
+    await expect(write()).rejects.toThrow('hold files of an earlier run');
+    expect(idsOf(await all(readFiles(at('out/'))))).toEqual([0, 1]);
+  });
+
   it('gives partitions their fields back', async () => {
     const { at } = rig.folder();
     const days = ['../up', 'a b+c%', null];

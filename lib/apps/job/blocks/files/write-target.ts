@@ -39,7 +39,11 @@ export async function claimTarget(
   const newFile = bucket && (isForLetters || (inputResumes && options.append === undefined));
   if (rolls(rolling) || newFile) {
     const to = await claimPlace(options.file, bucket, 'append', context);
-    const settings = { ...rolling, newFile: true, append: undefined };
+    const settings = {
+      ...rolling,
+      newFile: !rolling.partitionBy || rolling.newFile,
+      append: undefined,
+    };
     async function open(): Promise<void> {
       // Partitions make their folder.
       if (typeof to === 'string' && (!rolling.partitionBy || (await statOf(dirname(to)))))

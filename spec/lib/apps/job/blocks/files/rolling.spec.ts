@@ -32,3 +32,19 @@ it.each([
   const steps = [{ uses: 'files.write_csv', with: { file: 'a.csv', ...options } }];
   await expect(runJob({ steps }, { input, files })).rejects.toThrow(message);
 });
+
+it("adds to an earlier run's partitions only with new_file", async () => {
+  const earlier = {
+    'data/in.csv': 'day\nb\n',
+    'data/out/day=a/part-20200101T000000000Z-000001-0123abcd.csv': 'day\na\n',
+  };
+  const again = (more) => {
+    const options = { file: 'out/part.csv', partition_by: 'day', ...more };
+    const read = { uses: 'files.read_csv', with: { file: 'in.csv' } };
+    const steps = [{ uses: 'files.write_csv', with: options }];
+    return runJob({ input: read, steps }, { files: earlier });
+  };
+  await expect(again()).rejects.toThrow('to add to them set new_file');
+  const { dir } = await again({ new_file: true });
+  expect(readdirSync(join(dir, 'data/out'))).toEqual(['day=a', 'day=b']);
+});
