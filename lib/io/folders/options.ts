@@ -21,16 +21,16 @@ export type FileRecord = Record<string, unknown>;
 export const folderOptions = {
   checkpoint: option(
     either(pathRule, checkpointStoreRule),
-    'A file, or a store such as `checkpointTable`, that remembers what is finished. Without it, each run reads all.',
+    'A file, or a store such as `checkpointTable`, that records finished rows. Without it, every run reads everything.',
   ),
-  follow: option(flag, 'Keeps looking for new files until stopped.', {
+  follow: option(flag, 'Keeps polling for new files until stopped.', {
     default: false,
     yaml: 'follow',
   }),
-  pollMs: option(milliseconds(), 'The wait between two looks.', { default: 1000, yaml: 'poll_ms' }),
+  pollMs: option(milliseconds(), 'The time between polls.', { default: 1000, yaml: 'poll_ms' }),
   settleMs: option(
     milliseconds(0),
-    'A file on a disk counts as whole once it has not changed for this long.',
+    'A file on a disk is read once it has been unchanged this long.',
     { default: 1000, yaml: 'settle_ms' },
   ),
   waitMs: option(
@@ -40,11 +40,11 @@ export const folderOptions = {
   ),
   onProgress: {
     ...fileSourceOptions.onProgress,
-    means: 'Gets the share of the files that is read, from 0 to 1. With `follow` it is not called.',
+    means: 'Gets the fraction read, from 0 to 1. Not called with `follow`.',
   },
   onError: fileSourceOptions.onError,
   ...streamSourceOptions,
-  flushMs: { ...fileSourceOptions.flushMs, defaultInWords: '1,000 with `follow`, and else off' },
+  flushMs: { ...fileSourceOptions.flushMs, defaultInWords: '1,000 with `follow`, otherwise off' },
 };
 
 export type FolderSettings = SettingsOf<typeof folderOptions>;
@@ -59,7 +59,7 @@ export const readFilesOptions = {
     { defaultInWords: "by each file's suffix" },
   ),
   decode: decodeOption,
-  folderFields: option(flag, 'A folder such as `day=2026-03-04` gives its records that field.', {
+  folderFields: option(flag, 'Adds a field for each folder such as `day=2026-03-04`.', {
     default: true,
     yaml: 'folder_fields',
   }),

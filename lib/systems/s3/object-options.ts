@@ -32,14 +32,18 @@ export interface LargeObject {
 const { checkpoint, follow, pollMs, onProgress, name, batchSize, id, flushMs, maxWaitMs } =
   folderOptions;
 
+export const objectSizeOptions = {
+  maxObjectBytes: option(whole(1, 2 ** 31 - 1), 'A larger object is not fetched.', {
+    default: 64 * 2 ** 20,
+  }),
+  onError: option(onErrorRule, 'What to do with an object that is too large.', { default: 'fail' }),
+};
+
 export const readObjectsOptions = {
   checkpoint,
   follow,
   pollMs,
-  maxObjectBytes: option(whole(1, 2 ** 31 - 1), 'A larger object is not fetched.', {
-    default: 64 * 2 ** 20,
-  }),
-  onError: option(onErrorRule, 'What becomes of an object that is too large.', { default: 'fail' }),
+  ...objectSizeOptions,
   onProgress,
   name,
   batchSize,

@@ -29,7 +29,7 @@ export const clientRule = having('an S3Client of @aws-sdk/client-s3', 'send', 'd
 export const s3Options = {
   timeoutMs: option(
     milliseconds(),
-    'A request is made again once its connection has been silent this long.',
+    'Retries a request whose connection has been silent this long.',
     { default: 30_000 },
   ),
   retry: outageOption,
