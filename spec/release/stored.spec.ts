@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
-import { pull, run, sequential, shard } from 'rx-sluice';
+import { pull, run, sequential, shard, sink } from 'rx-sluice';
 import { deadLetterFile, readDeadLetters } from 'rx-sluice/files';
 import {
   checkpointTable,
@@ -48,7 +48,9 @@ it('its checkpoint holds', async () => {
   const db = await database();
   await db.insertInto('items').values({ id: 3, v: 1 }).execute();
   const incremental = { column: 'id', checkpoint: checkpointTable(db, 'items') };
-  const rows = await all(readSql(db, db.selectFrom('items').select('id'), { incremental }));
+  const rows = [];
+  const keep = sink((batch) => void rows.push(...batch));
+  await run(readSql(db, db.selectFrom('items').select('id'), { incremental }).pipe(keep));
   expect(rows).toEqual([{ id: 3 }]);
 });
 

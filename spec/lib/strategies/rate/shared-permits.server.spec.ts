@@ -4,6 +4,7 @@ import Redis from 'ioredis';
 import { LimiterError, parallel, pull, rateLimit, run, start } from 'rx-sluice';
 import { tap } from 'rxjs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { Ledger } from '../../../../lib/strategies/rate/ledger.js';
 import { deferred, fullestWindow, never, upTo } from '../../../support/flow.js';
 import { startRedis } from '../../../support/servers/index.js';
 import { play } from '../../../support/virtual-time.js';
@@ -59,6 +60,13 @@ describe('a rate limit on Redis', () => {
     await vi.waitFor(async () => expect(await counted()).toBe(30), 20_000);
     await run(pull([500]).pipe(parallel((used) => used, { rateLimit })));
     await vi.waitFor(async () => expect(await counted()).toBe(530), 20_000);
+  });
+
+  it('counts the used permits and the open loans of the release f364b75', async () => {
+    const [redis, ends] = [connect(), Date.now() + 3_600_000];
+    await redis.hset('sluice:rate:v1:first', ends, '2', `${ends}:k3j2h1`, '1.5');
+    const ledger = new Ledger(redis, 'first', { limit: 5, perMs: 3_600_000 });
+    expect(await ledger.borrow(1, 5)).toMatchObject({ permits: 1.5 });
   });
 
   it('keeps apart ids and keys', async () => {

@@ -4,10 +4,12 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { runContainer } from '../../../../../lib/apps/workflow/container.js';
+import { serve as serveHttp } from '../../../../support/http.js';
 import { project } from '../../../../support/jobs.js';
 import { tempDir } from '../../../../support/temp-dir.js';
+import { storedIn } from '../engine/release/stored.js';
 import { orderOf, serve, workOf } from './work.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
@@ -42,6 +44,20 @@ test('every event arrives in order, though the service fails some reports', asyn
   expect(work.reports.length).toBeGreaterThan(1);
   expect(work.reports.flatMap(({ events }) => events.map(({ payload }) => payload))).toEqual(input);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('answered 500')]]);
+});
+
+test('an order of the release f364b75 is run, and its service gets no log', async () => {
+  const [order] = JSON.parse(storedIn('sqlite').orders[0].split('\n')[1]);
+  const reports = [];
+  const { url, close } = await serveHttp(async (request, reply) => {
+    const body = Buffer.concat(await request.toArray()).toString();
+    if (body) reports.push(JSON.parse(body));
+    reply.end(JSON.stringify(request.url.endsWith('/order') ? { version: 1, order } : {}));
+  });
+  onTestFinished(close);
+  expect(await run(workOf(orderOf()), { url })).toMatchObject({ status: 'succeeded' });
+  expect(reports.flatMap(({ events }) => events.map(({ payload }) => payload))).toEqual([1.5, 'ü']);
+  expect(reports.filter((report) => 'log' in report)).toEqual([]);
 });
 
 test("a job file's code 3 is reported as a failure that is not tried again", async () => {
