@@ -85,7 +85,7 @@ export const TEXTS = {
   state: of(
     mutated(
       stateful.map((value) => encodeState('test', [value, new ExactNumber('1e400')])),
-      [...JSON_TOKENS, '-7,4000000000,', '0', '"Extras",', '"of":0,'],
+      [...JSON_TOKENS, '-7,4000000000,', '0', '"Exact",', '"Buffer",', '"Annotated",'],
     ),
   ),
   checkpoint: of(damaged(CHECKPOINTS, [...JSON_TOKENS, 'null']), { reader: fc.nat(3) }),
