@@ -101,3 +101,11 @@ test('a promise of an Observable is one result', async () => {
   for await (const result of sluice.iterate(pipeline)) results.push(result);
   expect(results.map(isObservable)).toEqual([true]);
 });
+
+test('a sink runs a promised Observable before its record is acknowledged', async () => {
+  const events = [];
+  const source = pull([1], { ack: () => void events.push('acknowledged') });
+  const write = async () => defer(async () => events.push('written'));
+  await sluice.run(source.pipe(sluice.sink(write)));
+  expect(events).toEqual(['written', 'acknowledged']);
+});

@@ -65,6 +65,8 @@ export class Caller<T, R> {
   readonly #outage: Outage;
   /** An attempt has to wait for something, to be timed out, or to be traced. */
   readonly #isGuarded: boolean;
+  /** Its result goes nowhere, so nobody else would subscribe to a promised Observable. */
+  readonly #isWrite: boolean;
   #value: T | undefined = undefined;
   #mayRetry = true;
   #attempts = 0;
@@ -90,6 +92,7 @@ export class Caller<T, R> {
     const { tracing } = outlet.member.run;
     this.#isGuarded =
       (policy.admission ?? policy.gate ?? policy.timeoutMs ?? tracing) !== undefined;
+    this.#isWrite = outlet.member.watched.kind === 'sink';
     this.#attempt = new Attempt(1, lane);
   }
 
@@ -246,6 +249,8 @@ export class Caller<T, R> {
         if (this.#listeners !== listeners) return;
         if (typeof result === 'object' && result instanceof Continuation) {
           this.#follow(result.results as Observable<R>);
+        } else if (this.#isWrite && isObservable(result)) {
+          this.#follow(result as Observable<R>);
         } else {
           if (this.#weight > 0) this.#noteTime(false);
           if (this.#outage.isOn) this.#endOutage(result as R);
