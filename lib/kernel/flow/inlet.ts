@@ -214,9 +214,18 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
     return this.#load >= this.#allowance.open;
   }
 
+  get hasPausedSenders(): boolean {
+    return this.#paused.size > 0;
+  }
+
   /** The stage could start other items than those that wait. */
   widen(): void {
     this.#allowance.widen();
+    this.refill();
+  }
+
+  /** Takes what it has room for now, without waiting to run low. */
+  refill(): void {
     if (!this.#subscriber.closed) this.#resumeSenders();
   }
 

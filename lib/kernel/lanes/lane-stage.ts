@@ -218,17 +218,17 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
   }
 
   #startWaiting(): void {
-    const { outlet, counters } = this;
+    const { inlet, outlet, counters } = this;
     while (counters.active < this.#slots.open && !outlet.isStopped) {
       const item = this.#line.shift();
       if (item === undefined) {
-        if (this.#isKeyed && this.inlet.isFull) this.#lookFurther();
+        if (this.#isKeyed && (inlet.isFull || inlet.hasPausedSenders)) this.#lookFurther();
         return;
       }
       if (this.#givesBack && item.receipt?.stake === Stake.ack) {
         this.#line.finish?.(item);
         item.receipt.abandon();
-        this.inlet.free(item);
+        inlet.free(item);
         continue;
       }
       this.#start(item);
@@ -238,7 +238,9 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
 
   /** Slots are free, and all that waits is behind busy keys. */
   #lookFurther(): void {
-    if (!this.outlet.isBlocked && !this.#lanes.some((lane) => lane.isLimited)) this.inlet.widen();
+    const { inlet, outlet } = this;
+    if (!inlet.isFull) inlet.refill();
+    else if (!outlet.isBlocked && !this.#lanes.some((lane) => lane.isLimited)) inlet.widen();
   }
 
   #start(item: Item<T>): void {

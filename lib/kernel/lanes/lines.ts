@@ -1,6 +1,6 @@
 import { Fifo } from '../../base/fifo.js';
 import type { Key } from '../../base/key.js';
-import type { Item } from '../flow/item.js';
+import type { Item, KeyTurns } from '../flow/item.js';
 import type { StageStats } from '../meters/stats.js';
 
 /** How many records a keyed stage holds by default, to see past a busy key. */
@@ -21,14 +21,15 @@ export class Unkeyed {
   constructor(readonly error: unknown) {}
 }
 
-/** Lets out one item for each key at a time. Keys take turns, and an idle key costs nothing. */
+/** To forget each key as it falls idle would take longer than all else that a line does. */
+const IDLE_KEYS_KEPT = 1024;
+
+/** Lets out one item for each key at a time. Keys take turns, and idle ones are soon forgotten. */
 export class KeyedLine<T> implements Line<T> {
   readonly #keyOf: (value: T) => Key;
   readonly #ready = new Fifo<Item<T>>();
-  /** Each key with an item that is ready or started. */
-  readonly #busy = new Set<unknown>();
-  /** The further items of those keys. */
-  readonly #behind = new Map<unknown, Fifo<Item<T>>>();
+  #keys = new Map<unknown, KeyTurns<T>>();
+  #busyKeys = 0;
 
   constructor(keyOf: (value: T) => Key) {
     this.#keyOf = keyOf;
@@ -40,21 +41,24 @@ export class KeyedLine<T> implements Line<T> {
     } catch (error) {
       item.key = new Unkeyed(error);
     }
-    const busyKeys = this.#busy.size;
-    if (this.#busy.add(item.key).size > busyKeys) {
-      this.#ready.push(item);
+    let turns = this.#keys.get(item.key);
+    if (turns === undefined)
+      this.#keys.set(item.key, (turns = { isBusy: false, behind: undefined }));
+    item.turns = turns;
+    if (turns.isBusy) {
+      (turns.behind ??= new Fifo()).push(item);
       return;
     }
-    let behind = this.#behind.get(item.key);
-    if (!behind) this.#behind.set(item.key, (behind = new Fifo()));
-    behind.push(item);
+    turns.isBusy = true;
+    this.#busyKeys++;
+    this.#ready.push(item);
   }
 
   /** Puts an item before all others of its key that have not started. */
   putBack(item: Item<T>): void {
     this.push(item);
-    const behind = this.#behind.get(item.key);
-    if (!behind) return;
+    const behind = item.turns?.behind;
+    if (!behind?.size) return;
     const others = [...behind].slice(0, -1);
     const ready = [...this.#ready].find(({ key }) => key === item.key);
     behind.replace([ready ?? item, ...others]);
@@ -65,19 +69,21 @@ export class KeyedLine<T> implements Line<T> {
     return this.#ready.shift();
   }
 
-  finish({ key }: Item<T>): void {
-    const behind = this.#behind.size > 0 ? this.#behind.get(key) : undefined;
-    const next = behind?.shift();
-    if (next) this.#ready.push(next);
-    else this.#busy.delete(key);
-    if (behind?.size === 0) this.#behind.delete(key);
+  finish(item: Item<T>): void {
+    const turns = item.turns as KeyTurns<T>;
+    const next = turns.behind?.shift();
+    if (next !== undefined) {
+      this.#ready.push(next);
+      return;
+    }
+    turns.isBusy = false;
+    const busy = --this.#busyKeys;
+    if (busy === 0) this.#keys.clear();
+    else if (this.#keys.size > IDLE_KEYS_KEPT + 2 * busy) this.#sweep();
   }
 
   remove(unwanted: ReadonlySet<unknown>): void {
-    for (const [key, behind] of this.#behind) {
-      behind.remove(unwanted);
-      if (behind.size === 0) this.#behind.delete(key);
-    }
+    for (const { behind } of this.#keys.values()) behind?.remove(unwanted);
     const firsts = [...this.#ready].filter((item) => unwanted.has(item));
     this.#ready.remove(unwanted);
     for (const item of firsts) this.finish(item);
@@ -85,7 +91,15 @@ export class KeyedLine<T> implements Line<T> {
 
   *[Symbol.iterator](): Iterator<Item<T>> {
     yield* this.#ready;
-    for (const behind of this.#behind.values()) yield* behind;
+    for (const { behind } of this.#keys.values()) if (behind?.size) yield* behind;
+  }
+
+  #sweep(): void {
+    const busy = new Map<unknown, KeyTurns<T>>();
+    this.#keys.forEach((turns, key) => {
+      if (turns.isBusy) busy.set(key, turns);
+    });
+    this.#keys = busy;
   }
 }
 

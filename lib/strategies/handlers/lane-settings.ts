@@ -22,8 +22,7 @@ export function laneSettings<T, R>(
   return {
     ...strategy,
     name,
-    // A keyed stage needs all its room, to see past a busy key.
-    room: prefetch === undefined ? { ...room, openAtFirst, mayRunLow: !strategy.line } : room,
+    room: prefetch === undefined ? { ...room, openAtFirst, mayRunLow: true } : room,
     policy: { name, handler, gate, pause: new StagePause(), retry, timeoutMs, onError },
   };
 }

@@ -75,6 +75,23 @@ describe('a process', () => {
     expect(await outputOf(program)).toBe('AbortError');
   });
 
+  it('forgets idle keys while another stays busy', async () => {
+    const program = `
+      const seen = [];
+      let release;
+      const input = async function* () {
+        yield 'busy';
+        for (let n = 0; n < 20000; n++) yield seen[seen.push(new WeakRef(Symbol())) - 1].deref();
+        await new Promise(setImmediate);
+        gc();
+        console.log(seen.filter((ref) => ref.deref()).length);
+        release();
+      };
+      const handle = (key) => key === 'busy' && new Promise((resolve) => (release = resolve));
+      await s.run(s.pull(input).pipe(s.shard((key) => key, handle)));`;
+    expect(Number(await outputOf(program, '--expose-gc'))).toBeLessThan(1100);
+  });
+
   it('keeps no finished record and no idle key while the run goes on', async () => {
     const program = `
       const seen = [];
