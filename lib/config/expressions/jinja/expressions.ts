@@ -1,3 +1,4 @@
+import { asNumbers } from '../python/compare.js';
 import { slice } from '../python/text.js';
 import { spendOnWhole } from '../shared/budget.js';
 import { checkDepth } from '../shared/limits.js';
@@ -105,10 +106,13 @@ function buildObject(pairs: Node[], buildKey: Build, child: Build): Compute {
 /** `a < b < c` holds if each of its links does. */
 function buildComparison(node: Node, child: Build): Compute {
   const first = child(node.expr);
-  const links = node.ops.map(({ type, expr }) => ({
-    holds: find(operators, type, 'operator'),
-    operand: child(expr),
-  }));
+  const links = node.ops.map(({ type, expr }, at) => {
+    const test = find(operators, type, 'operator');
+    const sides = [node.ops[at - 1]?.expr ?? node.expr, expr];
+    const isAsWritten = !/^[<>]/.test(type) || sides.some(({ typename }) => typename === 'Literal');
+    const holds: typeof test = isAsWritten ? test : (a, b) => test(...asNumbers(a, b));
+    return { holds, operand: child(expr) };
+  });
   return (scope) => {
     let left = first(scope);
     return links.every(({ holds, operand }) => holds(left, (left = operand(scope))));

@@ -1,7 +1,7 @@
 import { suggest } from '../../documents/suggest.js';
 import { Rejection, type JobRecord } from '../../records/record.js';
 import { isList, isNumber, isRecord, ownField } from '../../records/values.js';
-import { isTruthy } from '../python/compare.js';
+import { asNumbers, isTruthy } from '../python/compare.js';
 import { loadLinearRegex } from '../python/regex.js';
 import { slice } from '../python/text.js';
 import { spendOn, spendOnWhole, withBudget } from '../shared/budget.js';
@@ -105,7 +105,11 @@ function buildPlain(node: Node, child: (node: Node) => Evaluate): Evaluate {
     }
     case 'Comparator': {
       const [left, right, test] = [child(node.left), child(node.right), comparators[node.name]];
-      return (value) => test(left(value), right(value));
+      const isAsWritten =
+        ['EQ', 'NE'].includes(node.name) || [node.left.type, node.right.type].includes('Literal');
+      return isAsWritten
+        ? (value) => test(left(value), right(value))
+        : (value) => test(...asNumbers(left(value), right(value)));
     }
     case 'Flatten': {
       const operand = child(node.child);

@@ -49,6 +49,14 @@ export function beside(value: unknown, other: unknown): unknown {
     : value;
 }
 
+/** Two values from a record that both spell numbers, as CSV cells and decimals do, are ordered as those. */
+export function asNumbers(left: unknown, right: unknown): [unknown, unknown] {
+  if (typeof left !== 'string' || typeof right !== 'string') return [left, right];
+  const first = parseNumber(spendOn(left));
+  const second = first === null ? null : parseNumber(spendOn(right));
+  return second === null ? [left, right] : [first, second];
+}
+
 /** `areEqual`, for the two sides of a comparison. */
 export const areAlike = (left: unknown, right: unknown): boolean =>
   areEqual(beside(left, right), beside(right, left));

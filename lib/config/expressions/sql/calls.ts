@@ -71,7 +71,13 @@ export function called(name: string, terms: readonly Term[], names: readonly str
     }
     case 'min':
     case 'max': {
-      const sql = ordering(terms, (...all) => `${name}(${all.join(', ')})`, names);
+      const build = (...all: string[]): string => `${name}(${all.join(', ')})`;
+      // The text itself, which may have more digits than its number.
+      const chosen = (...all: string[]): string => {
+        const arms = terms.map((term, at) => `when ${all[at]} then ${term.sql}`);
+        return `case ${build(...all)} ${arms.join(' ')} end`;
+      };
+      const sql = ordering(terms, build, names, chosen);
       const hasNumber = terms.some((term) => term.kind === 'number');
       return { ...call, sql, kind: hasNumber ? 'number' : commonKind(terms) };
     }

@@ -5,6 +5,9 @@ import { failure, listOf, termOf, type Term } from './term.js';
 
 type Build = (...operands: string[]) => string;
 
+/** The checks repeat each operand a dozen times, so one that holds checks of its own gets a name. */
+const isLong = ({ sql }: Term): boolean => sql.length > 200;
+
 /** Beside a cast, SQLite converts text only if all of it is a number. */
 function asNumber({ sql, kind }: Term, otherwise: string): string {
   if (kind === 'number') return `(${sql})`;
@@ -33,8 +36,23 @@ export const matching = (terms: readonly Term[], build: Build): string =>
     term.kind === 'word' ? `(${term.sql})` : asNumber(term, `else ${term.sql}`),
   );
 
-/** For tests of order. Blank text is NULL, and other text that is no number has no answer. */
-export function ordering(terms: readonly Term[], build: Build, names: readonly string[]): string {
+/**
+ * For tests of order. Blank text is NULL, and other text that is no number has no answer.
+ * `ofNumerals` takes the place of `build` where all the operands are text that spells a number.
+ */
+export function ordering(
+  terms: readonly Term[],
+  build: Build,
+  names: readonly string[],
+  ofNumerals = build,
+): string {
+  const isOpen = terms.every(({ kind }) => kind === 'any');
+  // A collation would not reach beyond the inner select.
+  if (isOpen && terms.some(isLong) && !terms.some(({ sql }) => sql.includes(' collate '))) {
+    const short = terms.map((term, at) => ({ ...term, sql: `operand${at}` }));
+    const list = terms.map(({ sql }, at) => `${sql} as operand${at}`).join(', ');
+    return `(select ${ordering(short, build, names, ofNumerals)} from (select ${list}))`;
+  }
   const texts = terms.map((term): Term =>
     term.kind === 'word' ? { ...term, kind: 'text' } : term,
   );
@@ -43,9 +61,23 @@ export function ordering(terms: readonly Term[], build: Build, names: readonly s
   );
   const where = named.length > 0 ? ` Look at ${named.join(' and ')}.` : '';
   const fail = failure(`Text that is no number cannot be ordered against a number.${where}`);
-  return meeting(texts, build, (term) =>
+  const mixed = meeting(texts, build, (term) =>
     asNumber(term, `when trim(${term.sql}) <> '' then ${fail}`),
   );
+  // A literal or a cast to text asks for the order of text.
+  if (!isOpen) return mixed;
+  const numbers = terms.map(({ sql }) => `cast(${sql} as numeric)`);
+  return `case when ${areNumerals(terms)} then ${ofNumerals(...numbers)} else ${mixed} end`;
+}
+
+/** All are text that spells a number. Digits of one length are in order already, and stay exact. */
+function areNumerals(terms: readonly Term[]): string {
+  const all = (test: (sql: string) => string): string =>
+    terms.map(({ sql }) => test(sql)).join(' and ');
+  const spell = all((sql) => `typeof(${sql}) = 'text' and (${sql}) = cast(${sql} as numeric)`);
+  const first = (terms[0] as Term).sql;
+  const alike = all((sql) => `length(${sql}) = length(${first}) and (${sql}) not glob '*[^0-9]*'`);
+  return `${spell} and not (${alike})`;
 }
 
 /** Whether one conversion suits every pair of `subject` and one of `options`. */

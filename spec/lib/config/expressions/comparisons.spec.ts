@@ -24,7 +24,7 @@ describe('text beside a number', () => {
     ['max(age, 20) + min(ten, nine)', 29],
     ['nullif(age, 9)', null],
     ['(age, ten) = (9, 10) and (age, 1) < (10, 0) and (age, ten) in ((1, 2), (9, 10))', 1],
-    ["age > ten and age > '10' and age <> zip and age not in (1, '09')", 1],
+    ["age < ten and age > '10' and age <> zip and age not in (1, '09')", 1],
     ['blank > 20', null],
     ['blank = 0 or word = 0 or word in (0)', 0],
   ])('in SQL, %s', (expression, expected) => {
@@ -34,7 +34,7 @@ describe('text beside a number', () => {
   it.each([
     ['[age > `20`, age < n, age == `9`, nine != age]', [false, true, true, false]],
     ['[in(age, `[9]`), contains([age], nine)]', [true, true]],
-    ['[age > ten, age == zip, blank > `20`, word == `0`]', [true, false, null, false]],
+    ['[age > ten, age == zip, blank > `20`, word == `0`]', [false, false, null, false]],
   ])('in JMESPath, %s', (expression, expected) => {
     expect(jmespath(expression).one(record)).toEqual(expected);
   });
@@ -44,6 +44,46 @@ describe('text beside a number', () => {
       '{{ [age > 20, age == 9.0, age in [9], age is lt n, age == zip] }}',
     );
     expect(render(record)).toBe('[False, True, True, True, False]');
+  });
+});
+
+describe('two fields of text', () => {
+  const languages = {
+    sql: (text, given) => sql(text).one(given) === 1,
+    jmespath: (text, given) => jmespath(text).one(given),
+    template: (text, given) => compileTemplate(`{{ ${text} }}`)(given) === 'True',
+  };
+
+  describe.each(Object.entries(languages))('in %s', (_, holds) => {
+    it.each([
+      ['9.50', '10.00'],
+      ['-2', '-1'],
+      ['99', '1e3'],
+      ['123456789012345678901', '123456789012345678902'],
+      ['2024-01-09', '2024-01-10'],
+      ['10 Downing St', '9'],
+    ])('%s comes before %s', (a, b) => {
+      const answers = ['a < b', 'a <= b', 'a > b', 'a >= b'].map((text) => holds(text, { a, b }));
+      expect(answers).toEqual([true, true, false, false]);
+    });
+
+    it('equality and a quoted literal go by the text', () => {
+      const given = { a: '9.5', b: '9.50', day: '20240105' };
+      const tests = ['a != b', 'a >= b', 'a <= b', "day < '2025'"];
+      expect(tests.filter((text) => !holds(text, given))).toEqual([]);
+    });
+  });
+
+  it.each([
+    ['max(a, b)', '10.00'],
+    ['min(c, b, a)', '9.50'],
+    ['max(min(max(min(max(a, b), c), a), c), a)', '10.00'],
+    ['min(a, c) < max(a, b)', 1],
+    ['b between a and c', 1],
+    ['(a, 1) < (b, 0)', 1],
+    ['cast(a as text) > b', 1],
+  ])('in SQL, %s', (expression, expected) => {
+    expect(sql(expression).one({ a: '9.50', b: '10.00', c: '100' })).toBe(expected);
   });
 });
 
