@@ -59,18 +59,30 @@ test.each([400, 404])('a webhook that answers %i is logged by its origin only', 
   expect(onAlert).toHaveBeenCalledTimes(2);
 });
 
-test('a dead webhook is given up, and the callback does not wait for that', async () => {
-  const { url, close } = await serve((request) => request.socket.destroy());
+test('an alert outlasts a long outage of the webhook, which holds up no callback', async () => {
+  let [requests, isDown] = [0, true];
+  const posted = [];
+  const { url, close } = await serve(async (request, response) => {
+    requests++;
+    if (isDown) return request.socket.destroy();
+    // The test's clock may end an attempt halfway, and another then follows.
+    posted.push(await json(request).catch(() => undefined));
+    response.writeHead(204).end();
+  });
   onTestFinished(close);
-  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] });
   const onAlert = vi.fn();
   let warnings;
-  void deliver({ onAlert, alertWebhook: `${url}/SECRET` }).then((all) => (warnings = all));
-  await vi.advanceTimersByTimeAsync(50);
-  expect(onAlert).toHaveBeenCalledTimes(2);
-  while (!warnings) await vi.advanceTimersByTimeAsync(500);
-  const warning = expect.stringContaining(`The webhook at ${url} did not answer,`);
-  expect(warnings).toEqual([warning, warning]);
+  const options = { onAlert, alertWebhook: `${url}/SECRET` };
+  void deliver(options, alerts.slice(0, 1)).then((all) => (warnings = all));
+  while (requests < 20 && !warnings) await vi.advanceTimersByTimeAsync(500);
+  expect(onAlert).toHaveBeenCalledOnce();
+  isDown = false;
+  while (!warnings) await vi.advanceTimersByTimeAsync(50);
+  expect(posted).toContainEqual(alerts[0]);
+  expect(warnings).toEqual([
+    `The webhook at ${url} did not answer, so the 'failed' alert for instance 1 of 'flow' waits.`,
+  ]);
 });
 
 test.each(['hooks.example/SECRET', 'https://me:SECRET@hooks.example/'])(
