@@ -7,7 +7,7 @@ const ALL = [{ id: 1 }, { id: 2 }, { id: 3 }];
 const from = (offset) => ALL.slice(Number(offset), Number(offset) + 2);
 
 /** `page` is given a request's query, and gives the body, or the body and the headers. */
-async function read(page, options = {}) {
+async function read(page, options = {}, steps = []) {
   const { url, close } = await serve((request, reply) => {
     const query = Object.fromEntries(new URL(request.url, url).searchParams);
     const { body, headers } = page(query);
@@ -18,10 +18,23 @@ async function read(page, options = {}) {
   const given = { headers: { authorization: 'me' }, query_parameters: { key: 'secret' } };
   const connections = { api: { type: 'http', base_uri: url, ...given } };
   const input = use('http.read', { connection: 'api', endpoint: 'items', ...options });
-  return (await runJob({ input }, { connections })).written;
+  return (await runJob({ input, steps }, { connections })).written;
 }
 
 describe('http.read', () => {
+  // A count from 0 would give the records of a resumed or later run the ids of earlier ones.
+  test('gives each record an id that no other record of any run has', async () => {
+    const keep = use('add_field', {
+      field: 'seen',
+      language: 'jmespath',
+      expression: '"__$$msg_id"',
+    });
+    const run = () => read(() => ({ body: ALL }), {}, [keep]);
+    const ids = [...(await run()), ...(await run())].map(({ seen }) => seen);
+    expect(ids).toEqual(new Array(6).fill(expect.stringMatching(/^[\da-f-]{36}$/)));
+    expect(new Set(ids).size).toBe(6);
+  });
+
   const link = '</items?at=0>; rel="first", </items?at=2>; rel="next"';
   test.each([
     ['a Link header', {}, ({ at = 0 }) => ({ body: from(at), headers: at ? {} : { link } })],
