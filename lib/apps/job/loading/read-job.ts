@@ -15,6 +15,7 @@ import { JobFileError } from './job-file-error.js';
 import { jobSchema, type kindsAt } from './job-schema.js';
 import { readConnections, type Mention } from './read-connections.js';
 import { isStepOption, readUse } from './read-use.js';
+import { checkOwnGroup } from './shared-group.js';
 import { Values } from './values.js';
 import { YamlFile } from './yaml-file.js';
 
@@ -63,7 +64,7 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const usesMessageIds = JSON.stringify([value, connections.settings]).includes(MESSAGE_ID);
   const readsInput = options.input !== undefined && readFileSync(place.file).includes('${input:');
   const usesOrigins = steps.some(({ block }) => block.name === 'http.write');
-  return {
+  const definition: JobDefinition = {
     facts: { ...place, usesMessageIds, usesOrigins, connections: connections.settings },
     options: jobOptionsSchema.strip().parse(job),
     input,
@@ -75,6 +76,8 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
       return new JobFileError([values.yaml.mistakeAt(path, safe)]);
     },
   };
+  checkOwnGroup(definition);
+  return definition;
 }
 
 function withBuiltIn(own: readonly Block[]): Block[] {
