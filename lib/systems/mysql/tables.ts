@@ -19,6 +19,20 @@ export const tables: TableDialect = {
   columnsOf,
   stampOf,
 
+  followersOf: ({ names }, ask) =>
+    ask(sql`
+      select constraint_schema as ${sql.id('schema')}, table_name as name,
+        constraint_schema = database() as isDefault
+      from information_schema.referential_constraints
+      where unique_constraint_schema = coalesce(${names.schema}, database())
+        and referenced_table_name = ${names.name} and delete_rule in ('CASCADE', 'SET NULL')`),
+
+  namesBeside: ({ names }, prefix, ask) =>
+    ask(sql`
+      select table_name as name from information_schema.tables
+      where table_schema = coalesce(${names.schema}, database())
+        and left(table_name, ${sql.lit(prefix.length)}) = ${prefix}`),
+
   copy: (trx, _target, insert, rows) =>
     strictly(trx, true, async () => {
       await sql`${insert} ${rows}`.execute(trx);

@@ -3,7 +3,7 @@ import { describe } from '../../base/options.js';
 import type { ValueType } from '../../io/values/value-type.js';
 import type { TableDialect } from '../sql/dialect.js';
 import { DatabaseError } from '../sql/errors.js';
-import { listOf, LONGEST_NAME } from '../sql/target.js';
+import { listOf, LONGEST_NAME, quoted } from '../sql/target.js';
 import { columnsOf, stampOf, type PostgresColumn } from './columns.js';
 import { moveSequence } from './writing.js';
 
@@ -43,6 +43,18 @@ export const tables: TableDialect = {
     name.slice(0, new TextEncoder().encodeInto(name, new Uint8Array(LONGEST_NAME)).read),
   columnsOf,
   stampOf,
+  followersOf: (target, ask) =>
+    ask(sql`
+      select nspname as schema, relname as name, pg_table_is_visible(pg_class.oid) as "isDefault"
+      from pg_constraint join pg_class on pg_class.oid = conrelid
+        join pg_namespace on pg_namespace.oid = relnamespace
+      where confrelid = to_regclass(${quoted(target, target.names.id)})
+        and confdeltype in ('c', 'n', 'd') and not (relispartition and conparentid <> 0)`),
+  namesBeside: ({ names }, prefix, ask) =>
+    ask(sql`
+      select tablename as name from pg_tables
+      where schemaname = coalesce(${names.schema}, current_schema())
+        and left(tablename, ${sql.lit(prefix.length)}) = ${prefix}`),
   async copy(trx, target, insert, rows) {
     await sql`${insert} overriding system value ${rows}`.execute(trx);
     const columns = await columnsOf(target, async (query) => (await query.execute(trx)).rows);

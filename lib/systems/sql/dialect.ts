@@ -56,6 +56,13 @@ export interface CommitProbe {
 
 export type Ask = <Row>(query: RawBuilder<Row>) => Promise<Row[]>;
 
+/** `isDefault` is true, or 1, if a name with no schema leads to the table. */
+export interface Follower {
+  readonly schema: string;
+  readonly name: string;
+  readonly isDefault: unknown;
+}
+
 /** How a system describes and makes tables. */
 export interface TableDialect {
   /** The type for text of any length. */
@@ -68,15 +75,23 @@ export interface TableDialect {
   readonly columnsOf: (target: Target, ask: Ask) => Promise<Column[]>;
   /** A quick look at the table, which differs once its columns do. */
   readonly stampOf: (bare: AnyKysely, target: Target) => Promise<string>;
+  /** The tables whose foreign keys delete or change their rows when those of `target` are deleted. */
+  readonly followersOf: (target: Target, ask: Ask) => Promise<Follower[]>;
+  /** The names of the tables in the schema of `target` that begin with `prefix`. */
+  readonly namesBeside: (target: Target, prefix: string, ask: Ask) => Promise<{ name: string }[]>;
   /** Gives the type for each column of a new table. */
   readonly typesFor: (target: Target) => Promise<(name: string, type: ValueType) => string>;
   /** Runs `insert` with `rows`, a select from a twin of `target`, where ids need care. */
   readonly copy?: (trx: AnyKysely, target: Target, insert: Sql, rows: Sql) => Promise<void>;
   /**
-   * What follows the name in `create table`, for the same columns and constraints. It is in an
-   * object because Kysely 0.27 throws when SQL is awaited.
+   * What follows the name in `create table`, for the same columns and constraints. It has no foreign
+   * key to a table that `isReplaced`, whose old rows are soon to go. It is in an object because
+   * Kysely 0.27 throws when SQL is awaited.
    */
-  readonly definitionOf: (target: Target) => Promise<{ definition: Sql }>;
+  readonly definitionOf: (
+    target: Target,
+    isReplaced: (table: string) => boolean,
+  ) => Promise<{ definition: Sql }>;
   /** Makes a table with the key and version columns of `source`, and the columns in `more`. */
   readonly createLike: (trx: AnyKysely, id: Sql, source: TableNames, more: string) => Promise<void>;
 }

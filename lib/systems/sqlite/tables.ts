@@ -6,6 +6,7 @@ import type { TableDialect } from '../sql/dialect.js';
 import { DatabaseError } from '../sql/errors.js';
 import { listOf } from '../sql/target.js';
 import { columnsOf, stampOf } from './columns.js';
+import { withoutKeysTo } from './foreign-keys.js';
 
 /** All else is text, in which a decimal keeps its digits. */
 const TYPES: Partial<Record<ValueType['kind'], string>> = {
@@ -28,13 +29,23 @@ export const tables: TableDialect = {
   fold: (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
   columnsOf,
   stampOf,
+  followersOf: ({ names }, ask) =>
+    ask(sql`
+      select 'main' as schema, made.name, true as isDefault
+      from sqlite_schema as made, pragma_foreign_key_list(made.name) as reference
+      where made.type = 'table' and reference."table" = ${names.name} collate nocase
+        and reference.on_delete in ('CASCADE', 'SET NULL', 'SET DEFAULT')`),
+  namesBeside: (_target, prefix, ask) =>
+    ask(sql`select name from sqlite_schema where type = 'table' and instr(name, ${prefix}) = 1`),
   typesFor: () => Promise.resolve(typeFor),
-  async definitionOf(target) {
+  async definitionOf(target, isReplaced) {
     const { name } = target.names;
     const query = sql<{ sql: string }>`
       select sql from sqlite_schema where type = 'table' and name = ${name} collate nocase`;
     const [made] = await ask(target, query);
-    if (made && HEAD.test(made.sql)) return { definition: sql.raw(made.sql.replace(HEAD, '')) };
+    if (made && HEAD.test(made.sql)) {
+      return { definition: sql.raw(withoutKeysTo(made.sql.replace(HEAD, ''), isReplaced)) };
+    }
     throw new DatabaseError(`REPLACE needs an ordinary table, and ${describe(name)} is none.`);
   },
   // `create table … as select` would forget the collations.

@@ -44,7 +44,11 @@ export interface SourcePlan extends BlockPlan {
   /** The names that it has taken from its first line, in a format where any line passes for that. */
   readonly header?: () => readonly string[];
   /** For a reader of many files: whether it would find the one that a writer's options name. */
-  readonly finds?: (target: { readonly file: string; readonly connection?: string }) => boolean;
+  readonly finds?: (target: {
+    readonly file?: string;
+    readonly folder?: string;
+    readonly connection?: string;
+  }) => boolean;
   /** The path of the file in which it remembers what is finished. */
   readonly checkpointFile?: string;
   /** For a replay: the records in a letter of its own, which may have been mended. It throws if that is still bad. */
@@ -103,6 +107,11 @@ export interface WriterPlan extends BlockPlan {
   readonly isSingle?: boolean;
   /** If each run replaces what the last one wrote, a sentence on how to change that. */
   readonly overwrites?: string | false;
+  /**
+   * If a record that came again would spoil what it has written, the words for how to change that.
+   * It must then be the last step, and the job gets a store.
+   */
+  readonly needsEachOnce?: string | false;
   /** A batch is acknowledged only when later ones have come, so nothing may wait for that. */
   readonly acknowledgesLate?: boolean;
   /**

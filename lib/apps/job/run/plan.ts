@@ -122,6 +122,14 @@ export class JobPlan {
       }
       const keyOf = await this.#keyOf(use, label);
       const state = 'write' in plan ? undefined : plan.state;
+      const cure = 'write' in plan && replayFrom === undefined && plan.needsEachOnce;
+      if (cure && use !== steps.at(-1)) {
+        const problem = `${label} would repeat rows after a crash, since steps come after it.`;
+        throw this.definition.errorAt(
+          [...use.path, 'with'],
+          `${problem} ${cure}, or make it the last step.`,
+        );
+      }
       // Only in the job's own thread can it write within a commit.
       const isExact = use === steps.at(-1) && this.#hasStore;
       const placed = 'write' in plan ? inOnePlace(use, isExact) : use;
@@ -143,7 +151,8 @@ export class JobPlan {
 
   get #hasStore(): boolean {
     if (this.replayFrom !== undefined) return true;
-    return this.definition.options.state !== undefined || this.steps.some(({ state }) => state);
+    if (this.definition.options.state !== undefined) return true;
+    return this.steps.some(({ plan, state }) => ('write' in plan ? plan.needsEachOnce : state));
   }
 
   async #plan<Use extends BlockUse>(

@@ -66,7 +66,8 @@ export class WrittenTable {
     private readonly options: WriteOptions,
     private readonly context: BlockContext,
   ) {
-    if (options.load_strategy === 'REPLACE') this.#replacement = new Replacement(table, context);
+    if (options.load_strategy === 'REPLACE')
+      this.#replacement = new Replacement(table, options, context);
   }
 
   async open(): Promise<void> {
@@ -114,7 +115,8 @@ export class WrittenTable {
       const isActive = sql.raw(`(${options.active_record_indicator ?? ''})`);
       const values = sql.join(closing.map(({ value }) => value));
       await ask(table, sql`select ${values} from ${table.names.id} where ${isActive} limit 0`);
-      this.#history = new History(table, rows, { isActive, closing });
+      const mayRepeat = !rows.version && !context.inputResumes;
+      this.#history = new History(table, rows, { isActive, closing, mayRepeat });
     }
     this.#rows = rows;
   }

@@ -18,6 +18,8 @@ import type { RowMaker } from './rows.js';
 interface HistoryRules {
   readonly isActive: Sql;
   readonly closing: readonly { readonly column: string; readonly value: Sql }[];
+  /** The input may be one that an earlier run has stored, as a file is, and no version tells. */
+  readonly mayRepeat: boolean;
 }
 
 /** Rows in one statement. SQLite takes 500 selects in a union, and 32,766 values. */
@@ -48,7 +50,7 @@ export class History {
     }
     const rounds: RowGroup[][] = [];
     for (const states of byKey.values()) {
-      const fresh = this.rows.version ? states : await this.#withoutReplay(trx, states);
+      const fresh = this.rules.mayRepeat ? await this.#withoutReplay(trx, states) : states;
       for (const [round, row] of fresh.entries()) (rounds[round] ??= []).push(row);
     }
     const parts = rounds.flatMap((round) => [...inParts(round, this.#stored.partSize)]);

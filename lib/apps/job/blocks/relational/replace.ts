@@ -1,34 +1,62 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
+import { messageOf } from '../../../../base/errors.js';
+import { describe } from '../../../../base/options.js';
 import { retrying } from '../../../../base/retry.js';
 import { ask } from '../../../../systems/sql/connection.js';
-import type { AnyKysely, Database, Target } from '../../../../systems/sql/dialect.js';
+import type { AnyKysely, Database, Follower, Target } from '../../../../systems/sql/dialect.js';
 import { listOf, targetOf } from '../../../../systems/sql/target.js';
 import { transact } from '../../../../systems/sql/transact.js';
 import type { BlockContext } from '../../model/context.js';
+import type { WriteOptions } from './options.js';
 import { RETRY } from './table.js';
 
 /** The rows of a `REPLACE` gather in a table of their own, and move over in one transaction. */
 export class Replacement {
   readonly staging: Target;
+  readonly #prefix: string;
+  /** The staging tables of runs that began before this one, which a kill may have left. */
+  #older: readonly Target[] = [];
 
   constructor(
     private readonly target: Target,
+    private readonly options: Named,
     private readonly context: BlockContext,
   ) {
-    this.staging = targetOf(target, `rx_sluice_staging_${randomBytes(6).toString('hex')}`);
+    const tag = createHash('sha256').update(target.names.id.compile(target.db).sql).digest('hex');
+    this.#prefix = `rx_sluice_staging_${tag.slice(0, 12)}_`;
+    this.staging = targetOf(target, this.#prefix + randomBytes(6).toString('hex'));
   }
 
   /** Makes the staging table, which is dropped when the job ends. */
   async open(): Promise<void> {
     const { staging, target } = this;
+    const { tables } = target.dialect;
+    const replacements = await Replacements.of(this.context);
+    const isReplaced = (name: string, schema?: Omit<Follower, 'name'>): boolean =>
+      replacements.planned.some(
+        (one) =>
+          one.connection === this.options.connection &&
+          tables.fold(one.table) === tables.fold(name) &&
+          (!schema || (one.schema ? one.schema === schema.schema : Number(schema.isDefault) === 1)),
+      );
+    const followers = await tables.followersOf(target, (query) => ask(target, query));
+    const harmed = followers.find((one) => !isReplaced(one.name, one));
+    if (harmed) {
+      this.context.refuse(
+        ['load_strategy'],
+        `REPLACE would delete or change rows of ${describe(harmed.name)} too, by the ON DELETE ` +
+          'of its foreign key. Use UPSERT, or REPLACE that table in a later step of this job.',
+      );
+    }
+    const older = await tables.namesBeside(target, this.#prefix, (query) => ask(target, query));
+    this.#older = older.map(({ name }) => targetOf(target, name));
     // With the constraints, so that a bad record is rejected alone and as it comes.
-    const { definition } = await target.dialect.tables.definitionOf(target);
-    const { id } = staging.names;
+    const { definition } = await tables.definitionOf(target, isReplaced);
     await this.context.resource(
       staging.table,
-      () => ask(staging, sql`create table ${id} ${definition}`),
-      () => ask(staging, sql`drop table ${id}`, { timeoutMs: 5000, closeTimeoutMs: 500 }),
+      () => ask(staging, sql`create table ${staging.names.id} ${definition}`),
+      () => drop(staging),
     );
   }
 
@@ -45,14 +73,29 @@ export class Replacement {
         const { copy } = target.dialect.tables;
         await (copy?.(trx, target, insert, rows) ?? sql`${insert} ${rows}`.execute(trx));
       },
+      tidy: async () => {
+        for (const table of this.#older) {
+          await drop(table).catch((error: unknown) => {
+            const { log, label } = this.context;
+            log.warn(`${label}: the old table ${table.table} stays: ${messageOf(error)}`);
+          });
+        }
+      },
     };
   }
 }
 
+const drop = (table: Target): Promise<unknown> =>
+  ask(table, sql`drop table if exists ${table.names.id}`, { timeoutMs: 5000, closeTimeoutMs: 500 });
+
 export interface Move {
   readonly clear: (trx: AnyKysely) => Promise<unknown>;
   readonly fill: (trx: AnyKysely) => Promise<unknown>;
+  /** After the commit. An older run that still lives then fails, and cannot bring back older rows. */
+  readonly tidy: () => Promise<void>;
 }
+
+type Named = Pick<WriteOptions, 'connection' | 'schema' | 'table'>;
 
 interface Member {
   readonly database: Database;
@@ -63,6 +106,8 @@ interface Member {
 
 /** All the `REPLACE` writers of a run, so that one which fails leaves the others' tables too. */
 export class Replacements {
+  /** Every writer adds its table before any of them opens. */
+  readonly planned: Named[] = [];
   readonly #members: Member[] = [];
   #commit: Promise<void> | undefined;
 
@@ -81,7 +126,12 @@ export class Replacements {
   }
 
   commit(signal: AbortSignal): Promise<void> {
-    return (this.#commit ??= retrying(() => moveAll(this.#members, signal), RETRY, signal));
+    return (this.#commit ??= this.#moveAndTidy(signal));
+  }
+
+  async #moveAndTidy(signal: AbortSignal): Promise<void> {
+    await retrying(() => moveAll(this.#members, signal), RETRY, signal);
+    for (const { move } of this.#members) await move()?.tidy();
   }
 }
 

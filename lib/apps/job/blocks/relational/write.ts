@@ -25,6 +25,7 @@ export async function planWrite(given: WriteOptions, context: BlockContext): Pro
   let destination: WrittenTable;
   let keep: (letter: DeadLetter<unknown>) => Promise<void>;
   const replacements = strategy === 'REPLACE' ? await Replacements.of(context) : undefined;
+  replacements?.planned.push(options);
   let isReplaced = (): boolean => false;
 
   async function open(): Promise<void> {
@@ -53,6 +54,11 @@ export async function planWrite(given: WriteOptions, context: BlockContext): Pro
     deadLetters: () => (letter) => keep(sentBy({ member: context, isStopped: false }, letter)),
     // Two writers of a history could each leave an active row for one key.
     isSingle: strategy === 'REPLACE' || strategy === 'TYPE2',
+    needsEachOnce:
+      strategy === 'TYPE2' &&
+      !options.version_column &&
+      context.inputResumes === true &&
+      'Set version_column',
     overwrites: strategy === 'REPLACE' && 'Use another load_strategy.',
   };
 }

@@ -1,5 +1,8 @@
 import fc from 'fast-check';
+import { pull } from 'rx-sluice';
+import { defineBlock, loadJob, z } from 'rx-sluice/job';
 import { expect, it } from 'vitest';
+import { project } from '../../../../../support/jobs.js';
 
 const TYPE2 = {
   load_strategy: 'TYPE2',
@@ -55,6 +58,38 @@ export function historyCases(rig) {
       );
     });
     await fc.assert(property, { numRuns: 8 });
+  });
+
+  async function fromStream(batches, steps = []) {
+    const read = ({ name }) => pull(batches, { name, id: ([{ v }]) => v });
+    const stream = { name: 'stream', kind: 'source', summary: '', options: z.object({}) };
+    const blocks = [defineBlock({ ...stream, plan: () => ({ resumes: true, read }) })];
+    const job = {
+      input: { uses: 'stream' },
+      steps: [rig.use('write', { ...TYPE2, mapping: ['name'] }), ...steps],
+    };
+    const files = {
+      [`jobs/${rig.table}.dy.yaml`]: job,
+      'connections.dy.yaml': { db: rig.connection },
+    };
+    await (
+      await (await loadJob(rig.table, { dir: project(files), blocks })).start()
+    ).done;
+  }
+
+  it("has each of a stream's states once with no version, also those that it had before", async () => {
+    await create();
+    const [a, b, a2, b2, c] = states([1, 'a'], [1, 'b'], [1, 'a'], [1, 'b'], [1, 'c']);
+    await fromStream([[a, b]]);
+    await fromStream([[a2, b2]]);
+    await fromStream([[a2, b2], [c]]);
+    expect((await rig.rows('name, active', '1, 2')).join(' ')).toBe('a,N a,N b,N b,N c,Y');
+  });
+
+  it("refuses a stream's history that has no version and is not the last step", async () => {
+    await expect(fromStream([], [{ uses: 'std.write' }])).rejects.toThrow(
+      'Set version_column, or make it the last step.',
+    );
   });
 
   it('fails, and stores nothing, if a new row would not be active', async () => {

@@ -212,6 +212,67 @@ function replacingCases(rig) {
     await expectRows([[1, 'old']]);
   });
 
+  it.each(['cascade', 'set null'])('refuses to set off an on delete %s', async (action) => {
+    await fill();
+    await rig.sql(`create table $t_pets (id integer,
+      foreign key (id) references $t (id) on delete ${action})`);
+    await rig.sql('insert into $t_pets values (1)');
+    const pets = async () => (await rig.sql('select id from $t_pets')).map(({ id }) => id);
+    await expect(rig.write(REPLACE, people([1, 'new']))).rejects.toThrow(
+      `rows of '${rig.table}_pets' too`,
+    );
+    await expectRows([[1, 'old']]);
+    expect(await pets()).toEqual([1]);
+
+    const both = [rig.table, `${rig.table}_pets`].map((table) =>
+      rig.use('write', { ...REPLACE, table }),
+    );
+    await rig.run({ steps: both }, { input: people([1, 'new'], [2, 'new']) });
+    await expectRows([
+      [1, 'new'],
+      [2, 'new'],
+    ]);
+    expect((await pets()).sort()).toEqual([1, 2]);
+  });
+
+  it('replaces a table that refers to itself', async () => {
+    await rig.sql(`create table $t (id integer primary key, boss integer,
+      foreign key (boss) references $t (id) on delete cascade)`);
+    await rig.sql('insert into $t values (1, null)');
+    const rows = [
+      [1, null],
+      [2, 1],
+      [3, 2],
+    ];
+    await rig.write(
+      REPLACE,
+      rows.map(([id, boss]) => ({ id, boss })),
+    );
+    expect(await rig.rows('id, boss')).toEqual(rows);
+  });
+
+  it('drops the staging table that a killed run left, and none of another table', async () => {
+    await fill();
+    let left;
+    const transform = async (records) => {
+      [left] = (await rig.tables()).filter((name) => name.includes('staging'));
+      return records;
+    };
+    const look = { name: 'look', kind: 'transform', summary: '', options: z.object({}) };
+    const blocks = [defineBlock({ ...look, plan: () => ({ transform }) })];
+    const steps = [{ uses: 'look' }, rig.use('write', REPLACE)];
+    await rig.run({ steps }, { blocks, input: people([2, 'a']) });
+    await rig.sql(`create table ${left} (id integer)`);
+
+    await rig.write(
+      { ...REPLACE, table: `${rig.table}_other`, create_table: true },
+      people([1, 'a']),
+    );
+    expect(await rig.tables()).toContain(left);
+    await rig.write(REPLACE, people([3, 'b']));
+    await expectRows([[3, 'b']]);
+  });
+
   it('leaves the old rows when a replacing job fails', async () => {
     await fill();
     const input = { uses: 'test.read', with: { batch_size: 1 } };
