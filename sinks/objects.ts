@@ -1,18 +1,13 @@
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { settingsOf } from '../lib/base/description.js';
-import { checkArgument, matching } from '../lib/base/options.js';
+import { checkArgument } from '../lib/base/options.js';
 import { connectorSink, recordsOf, sinkRules } from '../lib/io/connector/sink.js';
-import { addressOf } from '../lib/systems/s3/address.js';
+import { addressOf, folderRule } from '../lib/systems/s3/address.js';
 import { Calls } from '../lib/systems/s3/calls.js';
 import type { ObjectToWrite, ToObjectsOptions } from '../lib/systems/s3/object-options.js';
 import { writeObjects } from '../lib/systems/s3/object-writer.js';
 import { clientRule, s3Options } from '../lib/systems/s3/options.js';
-
-const folderRule = matching(
-  /^s3:\/\/[\w.-]+(\/(?!\.{1,2}(\/|$))[^/*]+)*\/?$/,
-  "a bucket or a folder, such as 's3://bucket/thumbnails/'",
-);
 
 // eslint-disable-next-line @typescript-eslint/no-unused-vars
 const { key, ...rules } = { ...sinkRules, ...s3Options };

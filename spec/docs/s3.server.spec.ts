@@ -1,5 +1,6 @@
 // The examples and job blocks of the manual's page on S3.
 import { execFile } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { readFiles, toCsv } from 'rx-sluice/files';
@@ -123,4 +124,59 @@ test.each([
   const steps = [{ uses: 'files.write_csv', with: options }];
   const starting = prepareJob({ steps }, { connections: connectionsWith(connection) });
   await expect(starting.then(({ job }) => job.start())).rejects.toThrow(message);
+});
+
+const objects = (block, options) => ({
+  uses: `s3.${block}_objects`,
+  with: { connection: 'lake', ...options },
+});
+
+test('a job copies each new object whole, and replays one that it rejected', async () => {
+  const { client } = rig.server;
+  const { address } = rig.folder();
+  const body = Buffer.from([0xff, 0, 0xfe]);
+  const put = (key, bytes = body) =>
+    send([[{ key, body: bytes, contentType: 'image/png' }]], toObjects(client, address('in/')));
+  const copies = () => all(readObjects(client, address('out/')));
+  const jobWith = (expression) => ({
+    input: objects('read', { file: address('in/*.png'), checkpoint: true, max_object_bytes: 3 }),
+    steps: [
+      { uses: 'add_field', with: { field: 'key', language: 'jmespath', expression } },
+      objects('write', { folder: address('out/') }),
+    ],
+  });
+  const dir = project({
+    'connections.dy.yaml': connectionsWith(),
+    'jobs/copy.dy.yaml': jobWith("join('/', ['copy', key])"),
+  });
+  const run = async () => (await (await loadJob('copy', { dir })).start()).done;
+
+  await Promise.all([put('a.png'), put('large.png', Buffer.alloc(4)), put('a.txt')]);
+  const first = await run();
+  expect(first).toMatchObject({ exitCode: 3, rejected: 1 });
+  expect(readFileSync(first.deadLetterFile, 'utf8')).toContain('raise max_object_bytes');
+  const copy = { body, contentType: 'image/png' };
+  expect(await copies()).toMatchObject([{ key: 'copy/a.png', ...copy }]);
+
+  await put('b.png');
+  writeFileSync(join(dir, 'jobs/copy.dy.yaml'), JSON.stringify(jobWith("join('/', ['..', key])")));
+  const { rejected, deadLetterFile } = await run();
+  expect(rejected).toBe(1);
+  writeFileSync(deadLetterFile, readFileSync(deadLetterFile, 'utf8').replaceAll('../', ''));
+  await (
+    await (await loadJob('copy', { dir })).replay({ files: [deadLetterFile] })
+  ).done;
+  expect(await copies()).toMatchObject([{ key: 'b.png', ...copy }, { key: 'copy/a.png' }]);
+});
+
+test.each([
+  ['s3://test/in/*.png', 's3://test/in'],
+  ['s3://test/in/**/*.png', 's3://test/in/small/'],
+  ['s3://test', 's3://test/small/'],
+])('a job that reads the objects %s and writes to %s is refused', async (file, folder) => {
+  const job = { input: objects('read', { file }), steps: [objects('write', { folder })] };
+  const starting = prepareJob(job, { connections: connectionsWith() });
+  await expect(starting.then(({ job }) => job.start())).rejects.toThrow(
+    'would read this folder too',
+  );
 });

@@ -12,6 +12,11 @@ const LONGEST_KEY = 1024;
 
 export const addressRule = matching(ADDRESS, "an address such as 's3://bucket/folder/file.csv'");
 
+export const folderRule = matching(
+  /^s3:\/\/[\w.-]+(\/(?!\.{1,2}(\/|$))[^/*]+)*\/?$/,
+  "a bucket or a folder, such as 's3://bucket/thumbnails/'",
+);
+
 /** The key is taken as it is written, as AWS's own tools take it, and not as part of a URL. */
 export function addressOf(name: string): Address {
   const [, Bucket = '', Key = ''] = ADDRESS.exec(name) ?? [];

@@ -35,6 +35,7 @@ const { checkpoint, follow, pollMs, onProgress, name, batchSize, id, flushMs, ma
 export const objectSizeOptions = {
   maxObjectBytes: option(whole(1, 2 ** 31 - 1), 'A larger object is not fetched.', {
     default: 64 * 2 ** 20,
+    yaml: 'max_object_bytes',
   }),
   onError: option(onErrorRule, 'What to do with an object that is too large.', { default: 'fail' }),
 };

@@ -1,3 +1,4 @@
+import { optionName } from '../../base/description.js';
 import { digits } from '../../base/options.js';
 import { MOST_BYTES } from '../../base/size.js';
 import { textsOf } from '../../io/codecs/codec.js';
@@ -41,7 +42,7 @@ export function wholeObjects(pattern: string, settings: ReadObjectsSettings): Fo
     const { context, signal } = use;
     const { location, size } = file;
     if (size > maxObjectBytes) {
-      const problem = `it has ${digits(size)} bytes. Leave it out, or raise maxObjectBytes.`;
+      const problem = `it has ${digits(size)} bytes. Leave it out, or raise ${optionName(settings, 'maxObjectBytes')}.`;
       const error = new FileError(location.name, undefined, problem);
       if (onError === 'skip') context.log.warn(`Skipped ${error.message}`);
       await context.reject({ address: location.name, size }, error, onError);

@@ -58,11 +58,12 @@ export function checkStep(
 /** A glob that matches a job's output would make its next look read that too. */
 export function checkOwnOutput(job: JobDefinition, { label, plan }: Labelled<SourcePlan>): void {
   for (const use of [...job.steps, job.deadLetter]) {
-    const { file, connection } = (use?.options ?? {}) as { file?: unknown; connection?: string };
-    if (use?.block.kind !== 'writer' || typeof file !== 'string') continue;
-    if (!plan.finds?.({ file, connection })) continue;
-    const problem = `${label} would read this file too. Write to another folder.`;
-    throw job.errorAt([...use.path, 'with', 'file'], problem);
+    const options = (use?.options ?? {}) as Record<string, unknown> & { connection?: string };
+    const key = ['file', 'folder'].find((one) => typeof options[one] === 'string');
+    if (use?.block.kind !== 'writer' || key === undefined) continue;
+    if (!plan.finds?.({ [key]: options[key], connection: options.connection })) continue;
+    const problem = `${label} would read this ${key} too. Write to another folder.`;
+    throw job.errorAt([...use.path, 'with', key], problem);
   }
 }
 

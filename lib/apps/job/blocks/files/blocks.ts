@@ -1,4 +1,5 @@
 import { defineBlock, type Block } from '../../model/block.js';
+import { objectBlocks } from './object-blocks.js';
 import { schemas } from './options.js';
 import { writingBlocks } from './write-blocks.js';
 
@@ -39,4 +40,5 @@ export const fileBlocks: readonly Block[] = [
     plan: async (options, context) => (await readers()).planParquet(options, context),
   }),
   ...writingBlocks,
+  ...objectBlocks,
 ];

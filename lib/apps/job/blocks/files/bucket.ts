@@ -1,3 +1,4 @@
+import type { S3Client } from '@aws-sdk/client-s3';
 import * as z from 'zod';
 import type { FileLocation } from '../../../../io/locations/location.js';
 import { addressRule } from '../../../../systems/s3/address.js';
@@ -17,23 +18,28 @@ export async function bucketOf(
     if (!file.startsWith('s3://')) return undefined;
     return context.refuse(['file'], 'This is in a bucket. Name an s3 connection in connection.');
   }
-  const server = context.connection(name, 's3');
+  const client = await clientOf(name, context);
   if (!addressRule.accepts(file)) {
     context.refuse(['file'], `With a connection, this takes ${addressRule.takes}.`);
   }
+  const { s3 } = await import('../../../../systems/s3/location.js');
+  return s3(client, file);
+}
+
+/** The job's blocks share one client for each connection. */
+export async function clientOf(name: string, context: BlockContext): Promise<S3Client> {
+  const server = context.connection(name, 's3');
   // With half of them the client would go by another identity, that of its environment.
   if (!server.access_key_id !== !server.secret_access_key) {
     const problem = `'${name}' needs both access_key_id and secret_access_key, or neither.`;
     context.refuse(['connection'], problem);
   }
   const { clientFor } = await import('../../../../systems/s3/client.js');
-  const { s3 } = await import('../../../../systems/s3/location.js');
-  const client = await context.resource(
+  return context.resource(
     `s3 ${name}`,
     () => clientFor(server),
     (one) => {
       one.destroy();
     },
   );
-  return s3(client, file);
 }

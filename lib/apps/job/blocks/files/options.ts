@@ -14,7 +14,7 @@ const file = schemaOf(text).describe(
     "the project's `data` folder. A name that ends in `.gz` means gzip.",
 );
 
-const checkpoint = z
+export const checkpointField = z
   .union([z.boolean(), schemaOf(text)])
   .optional()
   .describe(
@@ -27,7 +27,12 @@ const { follow, pollMs, settleMs, waitMs, folderFields, fileField } = readFilesO
 /** Those that count only for a glob, a checkpoint, `follow` or a bucket. */
 export const ofMany = { follow, pollMs, settleMs, waitMs, folderFields, fileField };
 
-const place = { file, connection: connectionField, checkpoint, ...yamlFields(ofMany) };
+const place = {
+  file,
+  connection: connectionField,
+  checkpoint: checkpointField,
+  ...yamlFields(ofMany),
+};
 
 /** A job may spell it as Python does. */
 const encoding = {

@@ -6,6 +6,7 @@ import { KEYS } from '../../../../base/description.js';
 import { fromYaml } from '../../../../config/documents/described.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { FileSourceOptions } from '../../../../io/codecs/options.js';
+import type { CheckpointStore } from '../../../../io/connector/checkpoint.js';
 import { filesAt } from '../../../../io/files/path-series.js';
 import { withFields } from '../../../../io/folders/formats.js';
 import { GlobLocation } from '../../../../io/folders/glob-location.js';
@@ -50,7 +51,7 @@ export async function planFiles(
     bucket ?? (isGlob || follow || checkpoint !== false || place.file_field !== undefined);
   if (isMany) {
     const location = bucket ?? new GlobLocation(file.endsWith('/') ? path + sep : path);
-    const plan = await planMany(location, { ...place, checkpoint }, context, {
+    const plan = await planMany(location, place, context, {
       ...readers,
       many: { ...readers.many, onProgress },
     });
@@ -77,27 +78,11 @@ async function planMany(
   { many, recordsIn }: Readers,
 ): Promise<SourcePlan> {
   const own = fromYaml(ofMany, place);
-  const isPreview = context.purpose === 'preview';
   const keys = { ...(Reflect.get(many, KEYS) as object), ...(Reflect.get(own, KEYS) as object) };
-  const store = await checkpointOf(place, context);
   return {
-    resumes: store !== undefined || own.follow,
-    checkpointFile: store?.path,
-    open: () => checkListing(location, { mayBeEmpty: store !== undefined || own.follow }),
-    read: (reading, isLosingAll) =>
-      readFiles(location, {
-        ...{ ...many, ...own, ...reading, [KEYS]: keys },
-        follow: own.follow && !isPreview,
-        checkpoint: store && {
-          ...store,
-          save: (text) => (isPreview || isLosingAll?.() ? undefined : store.save(text)),
-        },
-      }).pipe(messageIds(context, randomUUID)),
-    finds: ({ file, connection }) =>
-      connection === place.connection &&
-      new GlobLocation(location.name).covers(
-        connection ? file : resolve(context.job.dataDir, file),
-      ),
+    ...(await planListed(location, place, context, (reading) =>
+      readFiles(location, { ...many, ...own, ...reading, [KEYS]: keys } as typeof many),
+    )),
     recordsIn: recordsOfLetters(async (row, layout) => {
       const { decode } = withFields(row.file ?? '', location.name, own);
       return (await recordsIn(row, layout)).map(
@@ -107,8 +92,57 @@ async function planMany(
   };
 }
 
+/** What a block that goes through a listing says of it. */
+export type Listed = Pick<Place, 'file' | 'connection' | 'checkpoint' | 'follow'>;
+
+type Reading = Parameters<SourcePlan['read']>[0] & {
+  readonly follow: boolean;
+  readonly checkpoint: CheckpointStore | undefined;
+};
+
+/** The plan of a block that reads all that a pattern finds, and may remember what is finished. */
+export async function planListed(
+  location: FileLocation,
+  place: Listed,
+  context: BlockContext,
+  read: (reading: Reading) => Observable<JobRecord[]>,
+): Promise<SourcePlan> {
+  const isPreview = context.purpose === 'preview';
+  const store = await checkpointOf(place, context);
+  const resumes = store !== undefined || place.follow;
+  return {
+    resumes,
+    checkpointFile: store?.path,
+    open: () => checkListing(location, { mayBeEmpty: resumes }),
+    read: (reading, isLosingAll) =>
+      read({
+        ...reading,
+        follow: place.follow && !isPreview,
+        checkpoint: store && {
+          ...store,
+          save: (text) => (isPreview || isLosingAll?.() ? undefined : store.save(text)),
+        },
+      }).pipe(messageIds(context, randomUUID)),
+    finds: ({ file, folder, connection }) =>
+      connection === place.connection &&
+      (file === undefined
+        ? reaches(location.name, folder ?? '')
+        : new GlobLocation(location.name).covers(
+            connection ? file : resolve(context.job.dataDir, file),
+          )),
+  };
+}
+
+/** Whether a pattern may find objects of any name that are put into a folder. */
+function reaches(pattern: string, given: string): boolean {
+  const withSlash = (address: string): string => address.replace(/\/?$/, '/');
+  const { base, rest } = partsOf(/^s3:\/\/[^/]+$/.test(pattern) ? withSlash(pattern) : pattern);
+  const folder = withSlash(given);
+  return folder === base || (folder.startsWith(base) && /^$|\/|\*\*/.test(rest));
+}
+
 /** A workflow may run one job for several folders, so each has its own by default. */
-async function checkpointOf({ checkpoint, file }: Place, context: BlockContext) {
+async function checkpointOf({ follow, checkpoint = follow, file }: Listed, context: BlockContext) {
   if (!checkpoint) return undefined;
   const { dir, name } = context.job;
   const own = join(dir, STORE_FOLDER, `${name}.${tagOf(partsOf(file).base)}.files.json`);
