@@ -19,9 +19,11 @@ const markName = (key: symbol): string | undefined =>
 
 function shapeOf(value: object): ReturnType<typeof defaultStringifyOperations.shapeOf> {
   const shape = defaultStringifyOperations.shapeOf(value);
-  if (shape.kind !== 'symbol-keys' || !Object.getOwnPropertySymbols(value).every(markName)) {
-    return shape;
-  }
+  const isMarked =
+    shape.kind === 'symbol-keys' && Object.getOwnPropertySymbols(value).every(markName);
+  // An instance of a client's class, such as an interval, is written from its note.
+  const isNoted = shape.kind === 'not-plain' && noteOf(value) !== undefined;
+  if (!isMarked && !isNoted) return shape;
   return { kind: Object.getPrototypeOf(value) ? 'plain' : 'null-proto', keys: Object.keys(value) };
 }
 

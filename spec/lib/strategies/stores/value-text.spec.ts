@@ -11,6 +11,10 @@ import { decodeState, encodeState } from '../../../../lib/strategies/stores/form
 
 const stored = (value) => decodeState('test', encodeState('test', value));
 
+class Interval {
+  days = 1;
+}
+
 function row() {
   const record = {
     at: spelled(new Date('2025-06-02T07:40:00.123Z'), '2025-06-02T07:40:00.123456Z'),
@@ -20,6 +24,7 @@ function row() {
     none: Buffer.alloc(0),
     document: parsedFrom({ price: 1.5 }, '{"price": 1.50}'),
     word: 'null',
+    span: spelled(new Interval(), '1 day'),
   };
   markAsJson(record, 'word');
   return record;
@@ -80,5 +85,6 @@ it('writes other values as earlier releases did, and refuses the same ones', () 
   expect(encodeState('test', plain)).toBe(
     '1:[{"at":1,"bytes":2},["Date","1970-01-01T00:00:00.000Z"],["Uint8Array",3],["ArrayBuffer","AQ=="]]',
   );
+  expect(() => stored(new Interval())).toThrow('cannot be stored');
   expect(() => stored({ own: { [Symbol('own')]: 1 } })).toThrow('state.value.own cannot be stored');
 });
