@@ -11,3 +11,6 @@ export class ExactNumber extends Number {
     return this.digits;
   }
 }
+
+export const isNumeric = (value: unknown): value is number | bigint | ExactNumber =>
+  typeof value === 'number' || typeof value === 'bigint' || value instanceof ExactNumber;

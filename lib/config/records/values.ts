@@ -1,4 +1,4 @@
-import { ExactNumber } from '../../base/exact-number.js';
+import { isNumeric } from '../../base/exact-number.js';
 import type { JobRecord } from './record.js';
 
 /** Whether `value` is an object with fields, which an array, a Date or a Buffer is not. */
@@ -13,8 +13,7 @@ export function isRecord(value: unknown): value is JobRecord {
 export const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value);
 
 /** An `ExactNumber` is one too, and does its arithmetic as the nearest double. */
-export const isNumber = (value: unknown): value is number | bigint =>
-  typeof value === 'number' || typeof value === 'bigint' || value instanceof ExactNumber;
+export const isNumber = isNumeric as (value: unknown) => value is number | bigint;
 
 /** Reads a field, and never what the prototype holds. */
 export function ownField(value: unknown, key: string): unknown {

@@ -1,5 +1,6 @@
 import { Fifo } from '../../base/fifo.js';
 import { having } from '../../base/options.js';
+import { randomText } from '../../strategies/stores/format.js';
 
 /** Keeps one checkpoint, which is a line of JSON. Calls never overlap. */
 export interface CheckpointStore {
@@ -13,6 +14,19 @@ export const checkpointStoreRule = having<CheckpointStore>(
   'load',
   'save',
 );
+
+/**
+ * A run's store may be ahead of the checkpoint. It has its position under an id that the checkpoint
+ * holds, so that deleting the checkpoint still makes a read start over. Save the `read` that this gives.
+ */
+export async function storedBeside(
+  checkpoint: CheckpointStore | undefined,
+  savedRead: string | undefined,
+  positionOf: (read: string | undefined) => Promise<string | undefined>,
+): Promise<{ readonly read: string | undefined; readonly stored: string | undefined }> {
+  const read = checkpoint && (savedRead ?? randomText());
+  return { read, stored: await positionOf(read) };
+}
 
 interface Mark<Position> {
   readonly position: Position;

@@ -9,7 +9,7 @@ import { StreamLocation } from '../locations/stream.js';
 const WRITE_BYTES = 64 * 1024;
 
 /** What an open file takes in memory before it holds anything, with a margin that limits their number. */
-export const BYTES_OF_ANY_FILE = 16 * 1024;
+const BYTES_OF_ANY_FILE = 16 * 1024;
 
 interface Placed {
   readonly location: FileLocation;

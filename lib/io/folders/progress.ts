@@ -1,7 +1,11 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { randomText } from '../../strategies/stores/format.js';
-import { Checkpoint, UnbrokenRun, type CheckpointStore } from '../connector/checkpoint.js';
+import {
+  Checkpoint,
+  storedBeside,
+  UnbrokenRun,
+  type CheckpointStore,
+} from '../connector/checkpoint.js';
 import type { SourceContext } from '../connector/source.js';
 import { cannotRead, cannotWrite } from '../locations/file-error.js';
 import { PathLocation } from '../locations/path.js';
@@ -61,10 +65,6 @@ export class Progress {
     });
   }
 
-  /**
-   * A run's store may be ahead of the checkpoint. It has its position under an id that the checkpoint
-   * holds, so that deleting the checkpoint still makes a read start over.
-   */
   static async open(
     owner: string,
     store: CheckpointStore | undefined,
@@ -74,10 +74,9 @@ export class Progress {
     const saved = text == null ? undefined : Finished.from(owner, text);
     let start = saved ?? new Finished(undefined);
     if (positionOf) {
-      const read = store && (start.read ?? randomText());
-      const position = await positionOf(read);
-      const stored = position === undefined ? undefined : Finished.from(owner, position);
-      start = (stored && stored.stepNumber >= start.stepNumber ? stored : start).copy(read);
+      const { read, stored } = await storedBeside(store, start.read, positionOf);
+      const other = stored === undefined ? start : Finished.from(owner, stored);
+      start = (other.stepNumber >= start.stepNumber ? other : start).copy(read);
     }
     // Also to find out before the first record whether it can be saved.
     if (store && start.text !== saved?.text) await store.save(start.text);

@@ -108,3 +108,12 @@ export const parseJson = (json: string): unknown => parse(json, true);
 
 /** Gives an `ExactNumber` for a long integer too, which still serves where a number did. */
 export const parseJsonWithoutBigints = (json: string): unknown => parse(json, false);
+
+/** Gives nothing for text that is no JSON, since the parser's own message would quote it. */
+export function jsonIn(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,7 +1,6 @@
 import { outageRetry, retrying } from '../../base/retry.js';
 import type { RateGate } from '../../strategies/rate/gate.js';
-import { randomText } from '../../strategies/stores/format.js';
-import { Checkpoint } from '../connector/checkpoint.js';
+import { Checkpoint, storedBeside } from '../connector/checkpoint.js';
 import type { Feed, SourceContext } from '../connector/source.js';
 import { pageFetcher } from './fetcher.js';
 import type { PaginateSettings } from './options.js';
@@ -51,14 +50,13 @@ export function pageFeed<Page, Cursor, T>(
     }
   }
 
-  /** The store's position is kept under an id from the checkpoint, so that deleting that starts over. */
   async function startOf(isStored: boolean, save: (text: string) => Promise<void>) {
     const text = await store?.load();
     const saved: PagePosition = text == null ? { given: [] } : positionIn(name, text);
     if (!isStored) return { ...saved, read: undefined };
-    const read = store && (saved.read ?? randomText());
-    const later = await context.position((partition = read ?? ''));
-    const start = { ...(later === undefined ? saved : positionIn(name, later)), read };
+    const positionOf = (id = '') => context.position((partition = id));
+    const { read, stored } = await storedBeside(store, saved.read, positionOf);
+    const start = { ...(stored === undefined ? saved : positionIn(name, stored)), read };
     if (store && positionText(start) !== text) await save(positionText(start));
     return start;
   }

@@ -6,6 +6,7 @@ import { describe } from '../../base/options.js';
 import { confirmedWrite, type Outgoing } from '../../io/connector/confirmed.js';
 import { BrokerAway } from '../../io/connector/inbox.js';
 import type { Destination, SinkContext } from '../../io/connector/sink.js';
+import { sendingMs } from '../../io/connector/slow-link.js';
 import { ChannelOpener, closeChannel, codeOf, conditionOf, failureOf } from './client.js';
 import { PRECONDITION_FAILED } from './client.js';
 import type { ToAmqpOptions } from './options.js';
@@ -98,7 +99,7 @@ export function openDestination<Batch>(
       const { blockedBy } = condition;
       if (blockedBy) context.outage().goesOn(new Error(`RabbitMQ blocks publishers: ${blockedBy}`));
       publisher.silentMs = blockedBy ? 0 : publisher.silentMs + LOOK_MS;
-      if (publisher.silentMs < SILENCE_MS + bytes / SLOWEST_BYTES_PER_MS) return;
+      if (publisher.silentMs < SILENCE_MS + sendingMs(bytes, SLOWEST_BYTES_PER_MS)) return;
       silence.abort(new BrokerAway('RabbitMQ confirms nothing on this channel'));
     });
     try {

@@ -4,6 +4,7 @@ import { PartialWriteError, SluiceError } from '../../base/errors.js';
 import { checkArgument, text, type Rule } from '../../base/options.js';
 import { dataRule } from '../../io/connector/confirmed.js';
 import { recordsOf, type RecordOf } from '../../io/connector/sink.js';
+import { sendingMs } from '../../io/connector/slow-link.js';
 import { toJson } from '../../io/json/to-json.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import {
@@ -19,7 +20,6 @@ import { subjectRule, type ToJetStreamOptions } from './options.js';
 
 /** Publishes that await their acknowledgement at once. */
 const WINDOW = 250;
-/** Nothing shows how far a message has been sent, so it gets the time that it takes at this rate. */
 const SLOWEST_BYTES_PER_MS = 32;
 /** What a stream counts for a message beside its subject, headers and data. */
 const STORED_OVERHEAD = 30;
@@ -92,13 +92,13 @@ export function batchPublisher<Batch>(
     stamp: Stamp | undefined,
   ): Promise<void> {
     const [link, began] = [new Link(name, js), steadyTime()];
-    const sendingMs = (bytes: number) => Math.min(attempt, 100) * (bytes / SLOWEST_BYTES_PER_MS);
+    const timeFor = (bytes: number) => sendingMs(bytes, SLOWEST_BYTES_PER_MS, attempt);
     let [bytes, largest, isOver] = [0, 0, false];
     const timeoutFor = (more: number): number => {
       bytes += more;
       largest = Math.max(largest, more);
       // Silence is for the link to find. This is for an answer that is lost while others come.
-      return Math.ceil(2 * link.patienceMs + sendingMs(bytes));
+      return Math.ceil(2 * link.patienceMs + timeFor(bytes));
     };
     const window: ReturnType<typeof publish>[] = [];
     for (const record of records.slice(progress.next, progress.next + WINDOW)) {
@@ -119,7 +119,7 @@ export function batchPublisher<Batch>(
       }
     }
     try {
-      await link.wait(follow(), sendingMs(largest));
+      await link.wait(follow(), timeFor(largest));
       allowance.note(bytes, steadyTime() - began);
     } finally {
       isOver = true;

@@ -1,4 +1,4 @@
-import { parseJson } from '../../io/json/parse-json.js';
+import { jsonIn } from '../../io/json/parse-json.js';
 import {
   convertFor,
   JsonScalar,
@@ -51,25 +51,16 @@ export function arrayOf(element: ColumnType, type: string): ColumnType {
   return {
     convert(given, origin) {
       // A column of JSON holds an array with bounds as a string.
-      const value = typeof given === 'string' && given.startsWith('"[') ? parseList(given) : given;
+      const value = typeof given === 'string' && given.startsWith('"[') ? jsonIn(given) : given;
       const isText = typeof value === 'string';
       if (isText && (BOUNDS.test(value) || !value.trimStart().startsWith('['))) {
         return isBox ? value : fromLiteral(value, origin);
       }
-      const list = isText ? parseList(value) : value;
+      const list = isText ? jsonIn(value) : value;
       if (!Array.isArray(list))
         return 'toPostgres' in Object(list) ? list : refuse('it is no array');
       const elements = elementsOf(list, origin, isText);
       return isBox ? boxes(elements) : elements;
     },
   };
-}
-
-/** The parser's own message would quote the text. */
-function parseList(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
 }

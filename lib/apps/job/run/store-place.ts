@@ -27,7 +27,7 @@ export const optionsOf = ({ options }: Pick<StepUse, 'options'>): Record<string,
 
 export const isTable = ({ block }: StepUse): boolean => block.name === 'relational.write';
 
-export function storeNameOf({ options, facts }: JobDefinition): string {
+function storeNameOf({ options, facts }: JobDefinition): string {
   const name = options.state?.name ?? facts.name;
   const plain = name.replace(/[^\w.-]/g, '_');
   return shortened(plain === name ? name : `${plain}_${digest(name)}`, LONGEST_NAME);

@@ -10,6 +10,7 @@ import {
   type Rule,
   type Rules,
 } from '../../../base/options.js';
+import { signalRule } from '../../../kernel/flow/drain-on.js';
 import { planOf } from '../definition/plan-of.js';
 import type {
   AuditQuery,
@@ -88,9 +89,7 @@ const pruneRules: Rules<PruneOptions> = {
   dryRun: flag,
 };
 const startRules: Rules<StartOptions> = { idempotencyKey: shortText(1000) };
-const waitRules: Rules<WaitOptions> = {
-  signal: { takes: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
-};
+const waitRules: Rules<WaitOptions> = { signal: signalRule };
 
 /** Refuses with a `WorkflowError`, as the HTTP client does. */
 function check<Options extends object>(

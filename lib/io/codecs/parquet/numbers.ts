@@ -1,5 +1,3 @@
-import { ExactNumber } from '../../../base/exact-number.js';
-
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const NOT_FINITE = /^(?:NaN|[+-]?Infinity)$/;
 /** No column holds more, and `toExponential` gives no more. */
@@ -11,9 +9,6 @@ interface Decimal {
   readonly digits: string;
   readonly exponent: number;
 }
-
-export const isNumeric = (value: unknown): value is number | bigint | ExactNumber =>
-  typeof value === 'number' || typeof value === 'bigint' || value instanceof ExactNumber;
 
 function decimalOf(text: string): Decimal | undefined {
   const [, sign, whole = '', fraction = '', power = 0] = DECIMAL.exec(text) ?? [];

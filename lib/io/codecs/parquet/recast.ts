@@ -1,5 +1,5 @@
+import { isNumeric } from '../../../base/exact-number.js';
 import { describe } from '../../../base/options.js';
-import { isNumeric } from './numbers.js';
 import { demand } from './problem.js';
 import { toStored, whole } from './to-stored.js';
 import { toValue } from './to-value.js';

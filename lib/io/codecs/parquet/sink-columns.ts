@@ -1,12 +1,13 @@
 import { SluiceError } from '../../../base/errors.js';
 import { describe } from '../../../base/options.js';
 import { toJson } from '../../json/to-json.js';
+import { jsonIn } from '../../json/parse-json.js';
 import { isMarkedAsJson } from '../../values/json-fields.js';
 import type { DeclaredTypes } from '../../values/value-type.js';
 import { fieldsOf, unknownField } from '../columns.js';
 import { sortOf, typeFor, type Sort } from './guess.js';
 import type { ParquetType } from './sink-options.js';
-import { jsonIn, ownValue, toStored, whole } from './to-stored.js';
+import { ownValue, toStored, whole } from './to-stored.js';
 import { fromValueType, nameOf, NULL_TYPE, typeNamed } from './types.js';
 import type { ColumnType, Field } from './types.js';
 

@@ -1,11 +1,12 @@
 // From a record's value to its stored form, which is a copy, and so safe from later stages.
+import { isNumeric } from '../../../base/exact-number.js';
 import { originalJson } from '../../json/json-text.js';
-import { parseJson } from '../../json/parse-json.js';
+import { jsonIn } from '../../json/parse-json.js';
 import { dateText, fieldAsJson } from '../../json/to-json.js';
 import { parseBytes } from '../../values/bytes.js';
 import { parseMoment, spellingOf, type Moment, type TimeKind } from '../../values/time.js';
 import type { Convert } from './leaves.js';
-import { countOf, floatOf, isNumeric } from './numbers.js';
+import { countOf, floatOf } from './numbers.js';
 import { infinityOf, intervalOf, timeCounter } from './times.js';
 import type { ColumnType, Element } from './types.js';
 
@@ -126,14 +127,6 @@ const isFields = (value: unknown): value is Fields =>
   Object.prototype.toString.call(value) === '[object Object]';
 
 const mayBeNumber = (value: unknown) => typeof value === 'string' || isNumeric(value);
-
-export function jsonIn(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
-}
 
 function integerStore(bits: number, isUnsigned: boolean | undefined, converts: boolean): Convert {
   const end = 2 ** (isUnsigned ? bits : bits - 1);

@@ -1,9 +1,9 @@
 // What the members of a group tell each other, in version 0 of Kafka's consumer protocol.
-import type { Reader } from '@platformatic/kafka';
 import { randomText } from '../../../strategies/stores/format.js';
 import type { Topic } from '../cluster.js';
 import type { Kafka } from '../link.js';
 import { byTopic, type Place } from '../message.js';
+import { listOf } from '../wire/requests.js';
 
 export interface Member {
   readonly memberId: string;
@@ -16,8 +16,6 @@ export const PROTOCOLS = ['range', 'roundrobin'];
 
 /** Members are dealt to in the order of their processes, so one gets partition 0 of both sides of a join. */
 const PROCESS = randomText();
-
-const listOf = <T>(reader: Reader, read: () => T): T[] => reader.readArray(read, false, false);
 
 export const placesOf = (topics: ReadonlyMap<string, Topic>): Place[] =>
   [...topics].flatMap(([topic, { leaders }]) =>

@@ -31,7 +31,8 @@ export interface Fetched {
 const ALL_REPLICAS = -1;
 const NO_BYTES = Buffer.alloc(0);
 
-const listOf = <T>(reader: Reader, read: () => T): T[] => reader.readArray(read, false, false);
+export const listOf = <T>(reader: Reader, read: () => T): T[] =>
+  reader.readArray(read, false, false);
 const offsetIn = (reader: Reader): number => Number(reader.readInt64());
 
 function putByTopic<T extends Place>(

@@ -1,3 +1,4 @@
+import { sendingMs } from '../../../io/connector/slow-link.js';
 import type { Cluster } from '../cluster.js';
 import { explained, failure } from '../errors.js';
 import { groupedBy, idOf, nameOfPlace, type Place } from '../message.js';
@@ -26,7 +27,6 @@ export class Line implements Place {
 const BATCH_BYTES = 500_000;
 const REQUEST_BYTES = 2 ** 20;
 const REPLICATION_MS = 30_000;
-/** Nothing shows how far a request has been sent, so it gets the time that it takes at this rate. */
 const SLOWEST_BYTES_PER_MS = 100;
 const SEQUENCES = 2 ** 31;
 
@@ -88,7 +88,7 @@ export class Producer {
       .linkToLeader('produce', lines[0] as Line)
       .ask(
         (connection) => produceBatches(cluster.kafka, connection, batches, REPLICATION_MS),
-        (Math.min(attempt, 100) * size) / SLOWEST_BYTES_PER_MS,
+        sendingMs(size, SLOWEST_BYTES_PER_MS, attempt),
       )
       .catch((error: unknown) => {
         throw explained(`write to ${(lines[0] as Line).topic}`, error);

@@ -11,7 +11,7 @@ import type { Bookmark, Lsn, Progress } from './progress.js';
 import { RowMaker, type Reading } from './rows.js';
 import { describeTables, onlyOf, type Column, type Table } from './tables.js';
 
-export const BEGIN = 'begin isolation level repeatable read, read only';
+const BEGIN = 'begin isolation level repeatable read, read only';
 
 /** Makes a slot, and leaves `link` in a transaction that sees all that was committed before it. */
 export async function createSlot(link: Link, slot: string | undefined): Promise<Lsn> {

@@ -1,5 +1,5 @@
 // Chooses what a new column holds. Each system has its own names for the types.
-import { ExactNumber } from '../../../base/exact-number.js';
+import { isNumeric } from '../../../base/exact-number.js';
 import { parseMoment, spellingOf } from '../../../io/values/time.js';
 import type { ValueType } from '../../../io/values/value-type.js';
 import { JsonScalar } from './column.js';
@@ -14,11 +14,8 @@ const [TEXT, INTEGER, FLOAT, DECIMAL]: [ValueType, ValueType, ValueType, ValueTy
   { kind: 'decimal' },
 ];
 
-const isNumber = (value: unknown): boolean =>
-  typeof value === 'number' || typeof value === 'bigint' || value instanceof ExactNumber;
-
 function fitsNumber(value: unknown, type: ValueType): boolean {
-  if (!isNumber(value) && typeof value !== 'string') return false;
+  if (!isNumeric(value) && typeof value !== 'string') return false;
   const decimal = decimalOf(String(value));
   if (!decimal) return type.kind !== 'integer' && NOT_FINITE.test(String(value));
   if (type.kind === 'integer') {
@@ -66,7 +63,7 @@ function fits(value: unknown, type: ValueType): boolean {
 function typesLike(value: unknown): ValueType[] {
   if (typeof value === 'boolean') return [{ kind: 'boolean' }];
   if (value instanceof Uint8Array) return [{ kind: 'bytes' }];
-  if (isNumber(value)) return [INTEGER, FLOAT, DECIMAL];
+  if (isNumeric(value)) return [INTEGER, FLOAT, DECIMAL];
   if (!(value instanceof Date)) return typeof value === 'object' ? [{ kind: 'json' }] : [];
   return (['instant', 'timestamp', 'date', 'time'] as const).map((kind) => ({ kind, digits: 6 }));
 }

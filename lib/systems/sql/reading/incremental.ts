@@ -1,8 +1,7 @@
 import { sleep } from '../../../base/clock.js';
 import type { SettingsOf } from '../../../base/description.js';
 import { describe } from '../../../base/options.js';
-import { Checkpoint } from '../../../io/connector/checkpoint.js';
-import { randomText } from '../../../strategies/stores/format.js';
+import { Checkpoint, storedBeside } from '../../../io/connector/checkpoint.js';
 import { DatabaseError, RowError } from '../errors.js';
 import type { CheckpointStore, incrementalOptions } from '../options.js';
 import { fromCheckpoint, isCounted, toCheckpoint, type Mark, type Position } from '../position.js';
@@ -86,10 +85,7 @@ export async function* readIncrementally<Row>(
   }
 }
 
-/**
- * Finds where to go on. A run's store may be ahead of the checkpoint. It has its position under an id
- * that the checkpoint holds, so that deleting the checkpoint still makes a read start over.
- */
+/** Finds where to go on. */
 async function startOf<Row>(
   context: ReadContext<Row>,
   rising: RisingColumn<Row>,
@@ -99,14 +95,13 @@ async function startOf<Row>(
   const { name, retrying, resume } = context;
   const text = await retrying(async () => store?.load());
   const saved = text == null ? {} : fromCheckpoint(name, column, text);
-  const read = resume && store ? (saved.read ?? randomText()) : undefined;
+  const { read, stored } = resume ? await storedBeside(store, saved.read, resume) : {};
   const save = (position: Position | undefined) =>
     retrying(async () => {
       await store?.save(toCheckpoint(column, position, read));
     });
   if (!resume) return { position: saved.position, save, given: undefined };
 
-  const stored = await resume(read);
   const own = saved.position ? toCheckpoint(column, saved.position) : '';
   const given = new GivenRows(name, column, stored, own);
   const { position } = given.checkpoint ? fromCheckpoint(name, column, given.checkpoint) : saved;
