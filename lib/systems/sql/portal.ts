@@ -71,6 +71,8 @@ export interface Portal<Row> {
   readonly open: () => Promise<void>;
   /** Gives about `size` rows, or fewer if they are large. */
   readonly fetch: (size: number) => Promise<{ rows: Row[]; isLast: boolean }>;
+  /** A fetch costs no round trip, so a large one would only keep rows until they are old garbage. */
+  readonly isStream?: boolean;
   /** Known after the first fetch, if the client tells them. */
   readonly columns?: () => readonly ResultColumn[];
   /** Ends the result and restores the session, however far `open` came. */

@@ -3,7 +3,7 @@ import Database from 'libsql';
 import { run, sink } from 'rx-sluice';
 import { openSqlite, readSql, toSql } from 'rx-sluice/sql';
 import { take } from 'rxjs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { testCommits } from './commit-cases.js';
 import { testIncremental } from './incremental-cases.js';
 import { testOneConnection, testReading } from './reading-cases.js';
@@ -25,6 +25,16 @@ const inMemory = () => owned(openSqlite(':memory:'));
 describe('a file', () => {
   testReading(sqliteFile);
   testCommits(sqliteFile);
+
+  test('an incremental read prepares no more statements for more windows', async () => {
+    const db = sqliteFile();
+    const { table } = await numbered(db, 200);
+    const prepare = vi.spyOn(Database.prototype, 'prepare');
+    const query = db.selectFrom(table).selectAll();
+    const source = readSql(db, query, { batchSize: 2, incremental: { column: 'id' } });
+    expect(await rowsOf(source)).toHaveLength(200);
+    expect(prepare.mock.calls.length).toBeLessThan(100);
+  });
 
   test('an endless raw query is read on demand', async () => {
     const query = sql`with recursive up(id) as (select 1 union all select id + 1 from up) select * from up`;

@@ -39,6 +39,7 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
   }
   const restore = () => (restored ??= set((_name, value) => value));
   return {
+    isStream: true,
     async open() {
       const plan = await planFor(setup, query);
       result = await ExactResult.of(setup, plan, form);

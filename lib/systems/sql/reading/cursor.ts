@@ -59,6 +59,10 @@ export class SqlCursor<Row> {
     private size: number,
   ) {}
 
+  get isStream(): boolean {
+    return this.#open?.portal.isStream === true;
+  }
+
   /** The next page. The cursor has closed itself when this gives the last one, or fails. */
   async next(mostRows: number, mostBytes = MOST_BYTES): Promise<Row[]> {
     this.#holdTimer?.unsubscribe();

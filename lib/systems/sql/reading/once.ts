@@ -33,7 +33,7 @@ async function* readFrom<Row>(
       yield { records, positionAfter: count?.take(records, false) };
     }
     if (cursor.isDone) break;
-    page = await cursor.next(fetchSize);
+    page = await cursor.next(cursor.isStream ? Math.min(fetchSize, wanted()) : fetchSize);
   }
   if (count) yield { records: [], positionAfter: count.take([], true) };
   return true;

@@ -2,17 +2,18 @@ import type { QueryResult } from 'kysely';
 import { MOST_BYTES, Scale } from '../../../base/size.js';
 import type { Portal, PortalSetup } from '../portal.js';
 
-/** For a driver that fetches in chunks. */
-const CHUNK_ROWS = 4;
-
-/** Reads pages from the stream of a Kysely driver. */
-export function streamPortal<Row>({ connection, query }: PortalSetup<Row>): Portal<Row> {
+/** Reads pages from the stream of a Kysely driver. Some drivers fetch in chunks of `chunkRows`. */
+export function streamPortal<Row>(
+  { connection, query }: PortalSetup<Row>,
+  chunkRows = 4,
+): Portal<Row> {
   // SQLite's drivers stream only what is marked as a select, which raw SQL is not.
   const select = { kind: 'SelectQueryNode' } as const;
   const node = query.query.kind === select.kind ? query.query : select;
-  const results = connection.streamQuery<Row>({ ...query, query: node }, CHUNK_ROWS);
+  const results = connection.streamQuery<Row>({ ...query, query: node }, chunkRows);
   const scale = new Scale();
   return {
+    isStream: true,
     open: () => Promise.resolve(),
     async fetch(size) {
       const rows: Row[] = [];

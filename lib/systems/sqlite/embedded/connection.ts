@@ -19,7 +19,7 @@ export type Guard = (sql: string) => void;
 export class LibsqlConnection {
   readonly #database: Database.Database;
   readonly #statements = new LRUCache<string, Statement>({ max: 200 });
-  readonly #cursors = new Set<Generator<SqliteRow, void>>();
+  readonly #cursors = new Set<Generator<SqliteRow[], void>>();
 
   constructor(
     path: string,
@@ -46,15 +46,17 @@ export class LibsqlConnection {
     return this.#prepare(sql).declared;
   }
 
-  /** Reads rows on demand, until the result ends or the caller returns. */
-  *rows(sql: string, parameters: readonly unknown[]): Generator<SqliteRow, void> {
-    const cursor = this.#prepare(sql).rows(parameters);
-    // The statement stays in use, so no other query may have it.
+  /** Reads a few rows at a time on demand, until the result ends or the caller returns. */
+  *rows(sql: string, parameters: readonly unknown[]): Generator<SqliteRow[], void> {
+    const statement = this.#prepare(sql);
+    const cursor = statement.rows(parameters);
+    // No other query may have the statement while it is in use.
     this.#statements.delete(sql);
     this.#cursors.add(cursor);
     try {
       yield* cursor;
       this.#checkOpen();
+      this.#statements.set(sql, statement);
     } finally {
       this.#cursors.delete(cursor);
     }

@@ -148,9 +148,11 @@ class EmbeddedConnection implements DescribingConnection {
     try {
       let rows: SqliteRow[] = [];
       for (let next = first; !next.done; next = cursor.next()) {
-        if (rows.push(next.value) < chunkSize) continue;
-        yield { rows };
-        rows = [];
+        for (const row of next.value) {
+          if (rows.push(row) < chunkSize) continue;
+          yield { rows };
+          rows = [];
+        }
       }
       if (rows.length > 0) yield { rows };
     } finally {

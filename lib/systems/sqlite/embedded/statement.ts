@@ -4,11 +4,10 @@ import { describe } from '../../../base/options.js';
 import { codeOf, RowError } from '../../sql/errors.js';
 import type { ResultColumn } from '../../sql/portal.js';
 import { convertAll } from '../../sql/values.js';
+import { ROWS_AT_ONCE } from '../reading/portal.js';
 import { fromSqlite, typeOf } from '../reading/values.js';
 import { toSqlite, type SqliteValue } from '../../sqlite/values.js';
-import { decodeText, textSafeReturning, textSafeSelect } from './text.js';
-
-const ROWS_AT_ONCE = 16;
+import { textDecoderFor, textSafeReturning, textSafeSelect } from './text.js';
 
 /** libsql's iterator, with the fields that it does not publish. */
 interface NativeRows extends Iterable<unknown[]> {
@@ -67,7 +66,7 @@ export class Statement {
   }
 
   execute(parameters: readonly unknown[]): QueryResult<SqliteRow> {
-    if (this.returnsRows) return { rows: [...this.rows(parameters)] };
+    if (this.returnsRows) return { rows: [...this.rows(parameters)].flat() };
     try {
       const { changes, lastInsertRowid } = this.#native.run(bind(parameters));
       return { rows: [], numAffectedRows: BigInt(changes), insertId: this.#exact(lastInsertRowid) };
@@ -77,17 +76,18 @@ export class Statement {
     }
   }
 
-  *rows(parameters: readonly unknown[]): Generator<SqliteRow, void> {
+  *rows(parameters: readonly unknown[]): Generator<SqliteRow[], void> {
     const values = bind(parameters);
     let isFinished = false;
     try {
-      const rows = this.#native.iterate(values) as unknown as NativeRows;
-      const refill = rows.nextRowIndex;
-      // libsql takes as many rows at once as this holds. Its own 100 may be 100 MB.
-      rows.nextRows = new Array<unknown>(ROWS_AT_ONCE);
-      for (const cells of rows) {
-        if (rows.nextRowIndex === rows.nextRows.length) rows.nextRowIndex = refill;
-        yield this.#toRow(cells);
+      const native = this.#native.iterate(values) as unknown as NativeRows;
+      const refill = native.nextRowIndex;
+      // libsql takes as many rows at once as this holds.
+      native.nextRows = new Array<unknown>(ROWS_AT_ONCE);
+      for (let isFull = true; isFull; native.nextRowIndex = refill) {
+        const rows = this.#take(native);
+        isFull = rows.length === ROWS_AT_ONCE;
+        if (rows.length > 0) yield rows;
       }
       isFinished = true;
     } finally {
@@ -95,23 +95,28 @@ export class Statement {
     }
   }
 
-  #toRow(cells: readonly unknown[]): SqliteRow {
-    const row = { ...this.#blankRow };
-    let index = 0;
-    for (const column of this.#columns) row[column] = this.#toValue(cells[index++], column);
-    return row;
-  }
-
-  #toValue(cell: unknown, column: string): unknown {
-    if (typeof cell !== 'string' || !this.#isTextSafe) return fromSqlite(cell);
-    try {
-      return decodeText(cell, this.#encoding);
-    } catch (cause) {
-      throw new RowError(
-        `Column ${describe(column)} holds text that is not ${this.#encoding}. Cast it to a blob.`,
-        { cause },
-      );
-    }
+  #take(native: NativeRows): SqliteRow[] {
+    const taken: unknown[][] = [];
+    for (const cells of native) if (taken.push(cells) === ROWS_AT_ONCE) break;
+    const decode = this.#isTextSafe ? textDecoderFor(taken, this.#encoding) : undefined;
+    const columns = this.#columns;
+    return taken.map((cells) => {
+      const row = { ...this.#blankRow };
+      let at = 0;
+      try {
+        for (; at < columns.length; at++) {
+          const cell = cells[at];
+          row[columns[at] as string] =
+            decode && typeof cell === 'string' ? decode(cell) : fromSqlite(cell);
+        }
+      } catch (cause) {
+        throw new RowError(
+          `Column ${describe(columns[at])} holds text that is not ${this.#encoding}. Cast it to a blob.`,
+          { cause },
+        );
+      }
+      return row;
+    });
   }
 
   #exact(rowId: number | bigint): bigint {

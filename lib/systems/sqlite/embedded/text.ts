@@ -1,5 +1,6 @@
 // When libsql reads text, it cuts it at a NUL, and aborts the process at bytes that are not UTF-8.
 // So SQLite turns all text into hex digits, which costs less than finding out which text is safe.
+import { isAscii } from 'node:buffer';
 
 /** Wraps a select of `width` columns. `probe` has the select's own columns, and reads nothing. */
 export function textSafeSelect(select: string, width: number): { sql: string; probe: string } {
@@ -55,10 +56,33 @@ function textSafe(column: string): string {
 
 const decoders = new Map<string, InstanceType<typeof TextDecoder>>();
 
-/** Gives back the text of a cell that `textSafeSelect` read. Throws unless it is in `encoding`. */
-export function decodeText(cell: string, encoding: string): string {
+/** A text that is cut from a longer one keeps all of that in memory. */
+const MOST_SHARED_DIGITS = 8192;
+const shared = Buffer.allocUnsafeSlow(MOST_SHARED_DIGITS / 2);
+
+/**
+ * Gives what turns each text cell of `rows`, in their order, back into its text, and throws for one
+ * that is not in `encoding`. A call into Node costs more than a short text, so ASCII goes all at once.
+ */
+export function textDecoderFor(
+  rows: readonly (readonly unknown[])[],
+  encoding: string,
+): (cell: string) => string {
+  let digits = '';
+  for (const cells of rows) {
+    for (const cell of cells) {
+      if (typeof cell === 'string' && digits.length <= MOST_SHARED_DIGITS) digits += cell;
+    }
+  }
+  const fits = encoding === 'UTF-8' && digits.length <= MOST_SHARED_DIGITS;
+  const bytes = fits && shared.subarray(0, shared.write(digits, 'hex'));
+  if (bytes && isAscii(bytes)) {
+    const text = bytes.toString('latin1');
+    let end = 0;
+    return (cell) => text.slice(end, (end += cell.length / 2));
+  }
   const decoder =
     decoders.get(encoding) ?? new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
   decoders.set(encoding, decoder);
-  return decoder.decode(Buffer.from(cell, 'hex'));
+  return (cell) => decoder.decode(Buffer.from(cell, 'hex'));
 }

@@ -3,6 +3,9 @@ import type { Portal, PortalSetup, ReadDialect, ResultColumn } from '../../sql/p
 import { compare, type Comparisons } from '../../sql/position.js';
 import { streamPortal } from '../../sql/reading/stream.js';
 
+/** libsql's own 100 may be 100 MB. */
+export const ROWS_AT_ONCE = 16;
+
 /** A connection of `openSqlite`. */
 export interface DescribingConnection extends DatabaseConnection {
   describeColumns(sql: string): Promise<readonly ResultColumn[]>;
@@ -13,7 +16,11 @@ const comparisons: Comparisons = {
     when 'text' then 'text:' || ${value}
     when 'blob' then 'hex:' || hex(${value})
     else 'number:' || quote(${value}) end`,
-  compare,
+  // Written out, each number would make a new statement to prepare.
+  compare: (column, operator, mark) =>
+    mark.type === 'number' && /^-?\d{1,18}$/.test(mark.value)
+      ? sql`${column} ${sql.raw(operator)} ${BigInt(mark.value)}`
+      : compare(column, operator, mark),
 };
 
 export const reading: ReadDialect = {
@@ -28,7 +35,7 @@ function portalFor<Row>(setup: PortalSetup<Row>): Portal<Row> {
   const connection: Partial<DescribingConnection> = setup.connection;
   let columns: readonly ResultColumn[] = [];
   return {
-    ...streamPortal(setup),
+    ...streamPortal(setup, ROWS_AT_ONCE),
     async open() {
       columns = (await connection.describeColumns?.(setup.query.sql)) ?? [];
     },

@@ -74,6 +74,24 @@ test.each(['UTF-8', 'UTF-16le'])('any text comes back whole from %s', async (enc
   );
 });
 
+test('the texts of neighbouring cells and rows stay apart', async () => {
+  const db = await open(':memory:', ['create table items (a, b)']);
+  const cell = fc.constantFrom('', 'a', '\0', 'é', '41', 'x'.repeat(3000), 7, null);
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.record({ a: cell, b: cell }), { size: 'medium' }),
+      async (rows) => {
+        await query(db, 'delete from items');
+        await load(db, [rows]);
+        expect(await query(db, 'select * from items order by rowid')).toEqual(rows);
+      },
+    ),
+    { numRuns: 20 },
+  );
+  const halves = "select cast(x'c3' as text) as a, cast(x'a9' as text) as b";
+  await expect(query(db, halves)).rejects.toThrow("Column 'a' holds text that is not UTF-8");
+});
+
 test('text that is not UTF-8 fails its query, and not the process', async () => {
   const db = await open(':memory:');
   await expect(query(db, "select cast(x'e9' as text) as name")).rejects.toThrow(
