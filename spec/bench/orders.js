@@ -7,7 +7,7 @@ import { secondsFor } from './measure.js';
 export const ROWS = 200_000;
 const BATCH = 1000;
 
-const order = (id) => ({
+export const order = (id) => ({
   id,
   customer: `Customer ${(id * 7919) % 50_000}`,
   email: `buyer${id}@example.com`,

@@ -83,6 +83,8 @@ export interface SinkContext {
   readonly failsAtFirst: boolean;
   /** Ends the run with an error that no `retry()` or `catchError` sees. */
   readonly fail: (error: unknown) => void;
+  /** With `tellsWhenSent`: the system is about to be busy, so the stages before this one may work. */
+  readonly noteSent: () => void;
   /** Writes a line to the run's log. */
   readonly warn: (message: string) => void;
 }
@@ -167,6 +169,9 @@ export function connectorSink<Batch>(
       fail(error) {
         stage.outlet.member.blame(error);
         stage.outlet.member.run.fail(error);
+      },
+      noteSent() {
+        stage.noteSent();
       },
       warn(message) {
         stage.outlet.member.run.log.warn(message);

@@ -1,5 +1,5 @@
 import type { Subscriber } from 'rxjs';
-import { afterIo, soon, type Timer } from '../../base/clock.js';
+import { after, afterIo, soon, type Timer } from '../../base/clock.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
 import { isWithoutEnd } from '../../base/retry.js';
 import type { Item } from '../flow/item.js';
@@ -14,11 +14,15 @@ import { WriteLane, type WriteHooks } from './write-lane.js';
 
 /** Making a smaller batch takes too little time to delay a write. */
 const LARGE_BATCH = 200;
+/** A write that is not on its way by then waits for something else than this thread. */
+const LONGEST_SENDING_MS = 50;
 
 /** What the maker of a sink may add to its `write`. */
 export interface SinkHooks extends WriteHooks {
   /** A source gets no more until it acknowledges, so make durable now what `whenDurable` waits for. */
   readonly flush?: () => void;
+  /** Its writes begin with round trips, so it calls `noteSent` once the records are on their way. */
+  readonly tellsWhenSent?: boolean;
   /** Called once and awaited: after the last write, or with `false` when the sink is cut short. */
   readonly close?: (isComplete: boolean) => unknown;
 }
@@ -96,7 +100,14 @@ export class SinkStage<T> extends LaneStage<T, T> {
   protected override started(item: Item<T>): void {
     const isLarge = Array.isArray(item.value) && item.value.length >= LARGE_BATCH;
     if (!isLarge || this.#sending || this.outlet.isStopped) super.started(item);
-    else this.#sending = { item, timer: afterIo(this.#freeRoom) };
+    else if (!this.#sink.tellsWhenSent) this.#sending = { item, timer: afterIo(this.#freeRoom) };
+    else this.#sending = { item, timer: after(LONGEST_SENDING_MS, this.#freeRoom) };
+  }
+
+  noteSent(): void {
+    if (!this.#sending) return;
+    this.#sending.timer.unsubscribe();
+    this.#sending = { ...this.#sending, timer: afterIo(this.#freeRoom) };
   }
 
   readonly #freeRoom = (): void => {

@@ -1,4 +1,5 @@
 import type { Dialect } from '../sql/dialect.js';
+import { commitProber } from './commits.js';
 import { errors } from './errors.js';
 import { wireOf } from './client/mysql2-internals.js';
 import { reading } from './reading/portal.js';
@@ -19,6 +20,7 @@ export const mysql: Dialect = {
   writerFor,
   around,
   execute: heedingWarnings,
+  commitProber,
   reading,
   wireOf,
 };

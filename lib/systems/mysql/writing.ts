@@ -37,6 +37,7 @@ export function writerFor(target: Target): Writer {
             `A row for ${describe(target.table)} is larger than max_allowed_packet, ${mostBytes} bytes.`,
           );
         }
+        target.onSent?.();
         await trx.executeQuery(query).catch((cause: unknown) => {
           throw insertFailure(cause, target, rows);
         });

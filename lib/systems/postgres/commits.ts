@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
-import type { Dialect } from '../sql/dialect.js';
+import type { CommitProber, Dialect } from '../sql/dialect.js';
 
 /** After a restart or a failover, another transaction may have the same id. */
 const SERVER = sql`extract(epoch from pg_postmaster_start_time())::text`;
 
-export const commitProbe: Dialect['commitProbe'] = async (trx) => {
+export const commitProbe: CommitProber = async (trx) => {
   const { rows } = await sql<{ id: string | null; server: string }>`
     select txid_current_if_assigned()::text as id, ${SERVER} as server`.execute(
     trx.withoutPlugins(),

@@ -18,7 +18,7 @@ export const postgres: Dialect = {
   upsert: onConflict,
   writerFor,
   around,
-  commitProbe,
+  commitProber: () => Promise.resolve(commitProbe),
   deferredCheck,
   reading,
   wireOf,

@@ -6,27 +6,34 @@ import { compileInsert } from '../sql/writing/inserts.js';
 import type { PostgresColumn } from './columns.js';
 
 /**
- * Compiles an insert that takes one array for each column, which the server plans much faster than a
+ * Compiles inserts that take one array for each column, which the server plans much faster than a
  * list of rows. Each value is still read by its column type's own parser. Gives `undefined` where
- * that would not store the same.
+ * that would not store the same. For a batch, `copy` is no faster.
  */
-export function compileUnnest(target: Target, rows: RowGroup): CompiledQuery | undefined {
-  const { columns, values, known } = rows;
-  const [lists, parameters]: [string[], unknown[]] = [[], []];
-  for (let at = 0; at < columns.length; at++) {
-    const column = known?.[at] as PostgresColumn | undefined;
-    const array = column?.hasArrays && arrayOf(column.type, values, at, columns.length);
-    if (!array) return undefined;
-    parameters.push(array);
-    // This names the column's type without a right on the type's schema.
-    const typed = `array[(null::${column.row}).${quoted(target, sql.id(column.name))}]`;
-    lists.push(`unnest(coalesce($${at + 1}, ${typed}))`);
-  }
-  const select = sql.raw(`select ${lists.join(', ')}`).toOperationNode();
-  return { ...compileInsert(target, rows, select), parameters };
+export function unnestCompiler(target: Target): (rows: RowGroup) => CompiledQuery | undefined {
+  const templates = new WeakMap<object, CompiledQuery>();
+  return (rows) => {
+    const known = (rows.known ?? [undefined]) as readonly (PostgresColumn | undefined)[];
+    if (!known.every((column): column is PostgresColumn => column?.hasArrays === true)) return;
+    const parameters = known.map(({ type }, at) => arrayOf(type, rows.values, at, known.length));
+    if (parameters.includes(undefined)) return;
+    const template = templates.get(known) ?? compile(target, rows, known);
+    templates.set(known, template);
+    return { ...template, parameters };
+  };
 }
 
-const NEEDS_ESCAPE = /["\\]/;
+function compile(target: Target, rows: RowGroup, known: readonly PostgresColumn[]): CompiledQuery {
+  const lists = known.map(({ row, name }, at) => {
+    // This names the column's type without a right on the type's schema.
+    const typed = `array[(null::${row}).${quoted(target, sql.id(name))}]`;
+    return `unnest(coalesce($${at + 1}, ${typed}))`;
+  });
+  return compileInsert(target, rows, sql.raw(`select ${lists.join(', ')}`).toOperationNode());
+}
+
+/** JSON's own escapes, such as `\n`. An array has only those of a quote and a backslash. */
+const JSON_ESCAPE = /\\[^"\\]/;
 
 /** One column as an array. It is written out here, which is faster, unless it holds objects. */
 export function arrayOf(
@@ -35,21 +42,22 @@ export function arrayOf(
   first: number,
   width: number,
 ): unknown {
-  let text = '';
-  for (let at = first; at < values.length; at += width) {
-    const value = values[at];
-    if (at > first) text += ',';
-    if (typeof value === 'string') {
-      text += `"${NEEDS_ESCAPE.test(value) ? value.replace(/["\\]/g, '\\$&') : value}"`;
-    } else if (typeof value !== 'object' || value === null) {
-      text += String(value);
-    } else {
-      const column = values.filter((_, index) => index % width === first);
-      return column.every((one) => isElement(one, type)) ? column : undefined;
-    }
+  const column = new Array<unknown>(values.length / width);
+  let [isJson, hasObjects] = [true, false];
+  for (let row = 0; row < column.length; row++) {
+    const value = (column[row] = values[first + row * width]);
+    if (typeof value === 'string' || value === null || Number.isFinite(value)) continue;
+    isJson = false;
+    hasObjects ||= typeof value === 'object';
   }
-  return `{${text}}`;
+  if (hasObjects) return column.every((one) => isElement(one, type)) ? column : undefined;
+  const json = isJson && JSON.stringify(column);
+  if (json && !JSON_ESCAPE.test(json)) return `{${json.slice(1, -1)}}`;
+  return `{${column.map(elementOf).join()}}`;
 }
+
+const elementOf = (value: unknown): string =>
+  typeof value === 'string' ? `"${value.replace(/["\\]/g, '\\$&')}"` : String(value);
 
 /** pg writes these into an array as it would send them alone. */
 function isElement(value: unknown, type: string): boolean {

@@ -8,7 +8,7 @@ import { convertAll, placeIn } from '../sql/values.js';
 import { insertCompiler } from '../sql/writing/inserts.js';
 import type { PostgresColumn } from './columns.js';
 import { namingColumn } from './errors.js';
-import { compileUnnest } from './unnest.js';
+import { unnestCompiler } from './unnest.js';
 import { toPostgres } from './values.js';
 
 /** The protocol counts parameters in 16 bits, which some clients and poolers read as signed. */
@@ -18,6 +18,7 @@ const LEAST_FOR_ARRAYS = 200;
 
 export function writerFor(target: Target): Writer {
   const compile = insertCompiler(target);
+  const compileUnnest = unnestCompiler(target);
   const mayUnnest = onlyRenames(target.db);
   return async (trx, group, signal) => {
     const placeOf = placeIn(target.table, group.columns);
@@ -25,7 +26,8 @@ export function writerFor(target: Target): Writer {
     for (const rows of statementsOf({ ...group, values }, MOST)) {
       signal.throwIfAborted();
       const isLarge = mayUnnest && rows.values.length >= LEAST_FOR_ARRAYS;
-      const query = (isLarge && compileUnnest(target, rows)) || compile(rows);
+      const query = (isLarge && compileUnnest(rows)) || compile(rows);
+      target.onSent?.();
       await trx.executeQuery(query).catch((error: unknown) => {
         throw namingColumn(error, placeOf);
       });

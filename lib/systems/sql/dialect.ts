@@ -40,14 +40,17 @@ export interface Dialect {
   readonly inOrder?: (version: unknown) => Sql;
   /** Runs a delete or an update, where a plain run would let a fault pass. */
   readonly execute?: (trx: AnyKysely, query: CompiledQuery) => Promise<void>;
-  /** Called last in a transaction, where the system can say later what became of one. */
-  readonly commitProbe?: (trx: AnyKysely) => Promise<CommitProbe>;
+  /** Called before a transaction, where the system can say later what became of one. */
+  readonly commitProber?: (target: Target, signal: AbortSignal) => Promise<CommitProber>;
   /** Gives what fails, as the commit would, if the writes from now on break a deferred constraint. */
   readonly deferredCheck?: (trx: AnyKysely) => Promise<() => Promise<void>>;
   readonly reading: ReadDialect;
   /** Gives nothing for a client that it does not know. */
   readonly wireOf?: (connection: DatabaseConnection) => Promise<Wire | undefined>;
 }
+
+/** Called last in the transaction. */
+export type CommitProber = (trx: AnyKysely) => Promise<CommitProbe | undefined>;
 
 /** It is an object because Kysely 0.27 throws when SQL is awaited. */
 export interface CommitProbe {
@@ -135,6 +138,10 @@ export interface Target extends Database, TableKeys {
   readonly names: TableNames;
   /** A plain `Date` is stored as UTC, and not in the client's zone. */
   readonly isUtc?: boolean;
+  /** Told as rows leave for a server, which then has work for a while. */
+  readonly onSent?: () => void;
+  /** Retries a question for as long as the sink would retry a write. */
+  readonly retrying?: <R>(ask: () => Promise<R>, signal: AbortSignal) => Promise<R>;
 }
 
 /** Names as the database knows them, after the plugins. They are for queries without plugins. */

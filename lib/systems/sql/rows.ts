@@ -15,6 +15,9 @@ export interface RowGroup {
   readonly known?: readonly (Column | undefined)[];
 }
 
+/** The rows of a stream are mostly alike, and share one list, which is then quick to compare. */
+let lastColumns: readonly string[] = [];
+
 /**
  * Makes a group of one row. A column that the row leaves out, or has as `undefined`, is not in it,
  * and so keeps its default or its stored value.
@@ -35,7 +38,8 @@ export function readRow(table: string, row: unknown): RowGroup {
       isMarkedAsJson(row, name) ? new JsonScalar(row[name] as JsonAtom) : row[name],
     );
   }
-  return { columns, values };
+  if (!areSame(columns, lastColumns)) lastColumns = columns;
+  return { columns: lastColumns, values };
 }
 
 /** The database computes such a column, whatever a row has for it. */
@@ -85,10 +89,15 @@ export function pick({ columns, values }: RowGroup, wanted: readonly string[]): 
 /** Joins neighbours that are alike, in their order. */
 export function joinAlike(rows: readonly RowGroup[]): RowGroup[] {
   const groups: RowGroup[] = [];
-  let group: RowGroup | undefined;
-  for (const row of rows) {
-    if (!group || !areAlike(group, row)) groups.push((group = { ...row, values: [] }));
-    for (const value of row.values) group.values.push(value);
+  for (let start = 0, end = 0; start < rows.length; start = end) {
+    const first = rows[start] as RowGroup;
+    let count = 0;
+    for (let row; (row = rows[end]) && areAlike(first, row); end++) count += row.values.length;
+    const values = new Array<unknown>(count);
+    for (let [row, at] = [start, 0]; row < end; row++) {
+      for (const value of (rows[row] as RowGroup).values) values[at++] = value;
+    }
+    groups.push({ ...first, values });
   }
   return groups;
 }
@@ -105,9 +114,15 @@ export function areAlike(one: RowGroup, other: RowGroup): boolean {
   return (
     one.isDelete === other.isDelete &&
     one.isPatch === other.isPatch &&
-    one.columns.length === other.columns.length &&
-    one.columns.every((name, index) => name === other.columns[index])
+    areSame(one.columns, other.columns)
   );
+}
+
+function areSame(names: readonly string[], others: readonly string[]): boolean {
+  if (names === others) return true;
+  if (names.length !== others.length) return false;
+  for (let at = 0; at < names.length; at++) if (names[at] !== others[at]) return false;
+  return true;
 }
 
 export function* inParts<Item>(items: readonly Item[], size: number): Generator<Item[]> {
@@ -115,27 +130,30 @@ export function* inParts<Item>(items: readonly Item[], size: number): Generator<
 }
 
 /** Cuts a group into statements of at most `most.values` values and `most.size`, or of one row. */
-export function* statementsOf(
+export function statementsOf(
   group: RowGroup,
   most: { readonly values: number; readonly size: number },
-): Generator<RowGroup> {
+): RowGroup[] {
   const { columns, values } = group;
   const width = columns.length;
-  let [start, size] = [0, 0];
-  for (let at = 0; at < values.length; at += width) {
+  const statements: RowGroup[] = [];
+  let start = 0;
+  for (let at = 0, size = 0; at < values.length; at += width) {
     let rowSize = 0;
     for (let index = at; index < at + width; index++) rowSize += sizeOf(values[index]);
     if (at > start && (size + rowSize > most.size || at + width - start > most.values)) {
-      yield { ...group, values: values.slice(start, at) };
+      statements.push({ ...group, values: values.slice(start, at) });
       [start, size] = [at, 0];
     }
     size += rowSize;
   }
-  yield { ...group, values: start === 0 ? values : values.slice(start) };
+  return start === 0 ? [group] : [...statements, { ...group, values: values.slice(start) }];
 }
 
 /** Roughly, in characters or bytes. */
 function sizeOf(value: unknown): number {
-  if (typeof value === 'string' || value instanceof Uint8Array) return 4 + value.length;
+  if (typeof value === 'string') return 4 + value.length;
+  if (typeof value !== 'object' || value === null) return 24;
+  if (value instanceof Uint8Array) return 4 + value.length;
   return Array.isArray(value) ? value.reduce<number>((sum, one) => sum + sizeOf(one), 4) : 24;
 }

@@ -30,6 +30,25 @@ describe.each(['mysql', 'mariadb'])('on %s', (system) => {
     expect(await read()).toEqual(plain);
   });
 
+  test('the tokens of commits take a row for each connection, and old ones are deleted', async () => {
+    await database.create('id integer');
+    await load(database.db, [items(1)]);
+    await database.query('update rx_sluice_commits set written_at = 0');
+    await load(connect(database, { connectionLimit: 1 }), [items(1), items(1)]);
+    expect(await database.query('select 1 from rx_sluice_commits')).toHaveLength(1);
+  });
+
+  // The tests' MariaDB has no users.
+  if (system === 'mysql') {
+    test('a user with rights on only the table can write', async () => {
+      await database.create('id integer');
+      await database.query('create user loader');
+      await database.query('grant select, insert on items to loader');
+      await load(connect(database, { user: 'loader' }), [items(2)]);
+      expect(await database.stored()).toEqual(items(2));
+    });
+  }
+
   test('objects and arrays are stored as JSON, where mysql2 would read them as SQL', async () => {
     await database.create('id integer, x text');
     await load(database.db, [

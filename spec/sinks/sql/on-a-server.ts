@@ -8,6 +8,10 @@ import { drop, put, VERSIONED } from './tables.js';
 
 const COLUMNS = "id integer primary key, name varchar(4) not null default '', n int check (n >= 0)";
 
+/** The last statement of a transaction of plain inserts. */
+const IS_PROBE = /txid_current|^replace into/;
+const lostReply = () => Object.assign(new Error('The reply is lost.'), { code: 'ECONNRESET' });
+
 export function connect(database, ...options) {
   const db = database.connect(...options);
   onTestFinished(() => db.destroy());
@@ -123,6 +127,43 @@ export function describeOutages(database) {
     test('a cut connection is retried', async () => {
       const { proxy, db } = await behindProxy();
       expect(await loadThrough(db, proxy.cut)).toBeGreaterThan(0);
+    });
+
+    test('a commit whose reply is lost is not made twice', async () => {
+      await database.create('id integer');
+      let [hasProbed, losses] = [false, 0];
+      function log({ query: { sql } }) {
+        if (sql !== 'commit' || !hasProbed) return void (hasProbed ||= IS_PROBE.test(sql));
+        hasProbed = false;
+        if (++losses <= 3) throw lostReply();
+      }
+      await load(connect(database, {}, { log }), [[{ id: 0 }], [{ id: 1 }], [{ id: 2 }]]);
+      expect([await idsIn(database.db), losses]).toEqual([[0, 1, 2], 3]);
+    });
+
+    test('a commit that never reached the server is made again', async () => {
+      await database.create('id integer');
+      const proxy = await startProxy(database.server);
+      onTestFinished(proxy.stop);
+      let probes = 0;
+      const log = ({ query: { sql } }) =>
+        IS_PROBE.test(sql) && ++probes === 2 ? proxy.cut() : undefined;
+      await load(connect(database, { port: proxy.port }, { log }), [[{ id: 0 }], [{ id: 1 }]]);
+      expect(await idsIn(database.db)).toEqual([0, 1]);
+      expect(probes).toBe(3);
+    });
+
+    test('a commit of unknown fate fails the run, and is not repeated on a guess', async () => {
+      await database.create('id integer');
+      let hasProbed = false;
+      function log({ query: { sql } }) {
+        hasProbed ||= IS_PROBE.test(sql);
+        if (!hasProbed || !/^commit|as status/.test(sql)) return;
+        throw lostReply();
+      }
+      const loading = load(connect(database, {}, { log }), [items(1)], { retry: { attempts: 2 } });
+      await expect(loading).rejects.toThrow('cannot say if it went through');
+      expect(await idsIn(database.db)).toEqual([0]);
     });
 
     test('a silent connection is given up after timeoutMs', async () => {

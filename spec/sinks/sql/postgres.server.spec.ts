@@ -23,6 +23,9 @@ describe('a large batch, which is sent as arrays', () => {
   test.each([
     ['text', [...texts, 7, 1e21, true, 10n, { a: ['"'] }]],
     ['text', [...texts, date]],
+    ['text', texts],
+    ['text', ['"', '\\', 'a\\"', 'null', '\u2028📦', 1e21, null]],
+    ['text', ['\\n', '\x01']],
     ['char(3)', ['a', 'abc']],
     ['bit(3)', ['101']],
     ['bigint', [2n ** 63n - 1n, -(2 ** 53 - 1), '12', null]],

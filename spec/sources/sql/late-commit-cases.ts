@@ -49,6 +49,19 @@ export function testLateCommits(databaseOf, system) {
       return { db, table, read, log, warnings, seen, keep, insert, begin };
     }
 
+    if (system === 'postgres') {
+      test('a column from a sequence with a cache is refused, since its values do not rise', async () => {
+        const { db, table, read, insert } = await setUp();
+        await insert(db, 1);
+        await execute(db, `alter sequence ${table}_id_seq cache 20`);
+        await expect(rowsOf(read({ column: 'id', checkpoint: memoryStore() }))).rejects.toThrow(
+          `alter sequence ${table}_id_seq cache 1`,
+        );
+        expect(await rowsOf(read({ column: 'id' }))).toHaveLength(1);
+        expect(await rowsOf(read({ column: 'n', checkpoint: memoryStore() }))).toHaveLength(1);
+      });
+    }
+
     test('eight overlapping writers lose no row, by id or time, followed or in many runs', async () => {
       const { db, read, insert } = await setUp();
       const readers = ['id', 'at', 'coarse'].flatMap((column) =>

@@ -25,6 +25,8 @@ type Owner = Pg.Client & {
 
 export interface Field {
   readonly name: string;
+  readonly tableID?: number;
+  readonly columnID?: number;
   readonly dataTypeID: number;
   readonly dataTypeModifier: number;
   readonly format: string;

@@ -1,8 +1,12 @@
 // Every transaction holds a lock from its `begin` on, before it has written or has an id, and
 // `pg_locks` shows them to every user.
 import type { CompiledQuery } from 'kysely';
+import { noop } from 'rxjs';
+import { describe } from '../../../base/options.js';
+import { DatabaseError } from '../../sql/errors.js';
 import { within, type OpenWriters, type Session } from '../../sql/portal.js';
 import { isCounted } from '../../sql/position.js';
+import { wireOf, type Field, type Listener } from '../client/pg-internals.js';
 
 const READER = [0x72_78_73_6c, 1];
 
@@ -33,6 +37,7 @@ export async function writersFor(
   probe: CompiledQuery,
   isTransaction: boolean,
 ): Promise<OpenWriters | string> {
+  await refuseCachedSequence(session, probe);
   const [about] = await session.send<{ kind: string }>(`select case
     when pg_is_in_recovery() then 'replica' else current_setting('transaction_isolation') end as kind`);
   if (about?.kind === 'replica') return 'a replica does not show the open transactions';
@@ -59,6 +64,30 @@ export async function writersFor(
         ? 'a prepared transaction'
         : `the open transaction of the server process ${parseInt(first)}`,
   };
+}
+
+const CACHED_SEQUENCE = `select seqrelid::regclass::text as name from pg_sequence
+  where seqcache > 1 and seqrelid in (
+    select objid from pg_depend
+    where classid = 'pg_class'::regclass and refclassid = classid and (refobjid, refobjsubid) = ($1, $2)
+    union all
+    select refobjid from pg_attrdef join pg_depend on objid = pg_attrdef.oid
+    where classid = 'pg_attrdef'::regclass and refclassid = 'pg_class'::regclass
+      and (adrelid, adnum) = ($1, $2))`;
+
+/** A session keeps the values that it has cached for any time, and nothing shows them. */
+async function refuseCachedSequence({ connection, send }: Session, probe: CompiledQuery) {
+  let origin: Field | undefined;
+  const listener: Listener = { onFields: ({ fields }) => void ([origin] = fields), onRow: noop };
+  const wire = await wireOf(connection);
+  await wire?.listening(listener, () => send(`${probe.sql} limit 0`, probe.parameters));
+  if (!origin) return;
+  const [cached] = await send<{ name: string }>(CACHED_SEQUENCE, [origin.tableID, origin.columnID]);
+  if (!cached) return;
+  throw new DatabaseError(
+    `The rising column ${describe(origin.name)} takes its values from a sequence with a cache, so ` +
+      `later rows can have lower ones, and would be skipped. Run: alter sequence ${cached.name} cache 1`,
+  );
 }
 
 /** The tables behind a query, through its views, are those that planning it locks. */

@@ -109,7 +109,7 @@ export class BatchWriter {
   readonly #parts = (group: RowGroup): RowGroup[] =>
     group.values.length <= this.#mostValues
       ? [group]
-      : [...statementsOf(group, { values: Math.floor(this.#mostValues), size: Infinity })];
+      : statementsOf(group, { values: Math.floor(this.#mostValues), size: Infinity });
 
   async #write(trx: AnyKysely, group: RowGroup, whole: Whole, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();

@@ -52,6 +52,7 @@ export function sqlSink<Batch>(
           const isAway = cause instanceof InUseError && context.outage().isEndless;
           throw isAway ? new NoAnswerError(cause.message) : cause;
         }),
+      tellsWhenSent: writer.tellsWhenSent === true && !dialect.hasOneWriter,
       isOutage: (error) => !dialect.errors.blamesRow(error),
       close(isComplete) {
         leavePool();

@@ -16,6 +16,7 @@ const ROW_BYTES = 100;
 /** How one subscription of a sink stores its rows. */
 export interface RowWriter<Record> {
   readonly changeOf: (record: Record) => RowGroup;
+  readonly tellsWhenSent?: boolean;
   /** Does what cannot be done within a transaction. */
   readonly open?: (signal: AbortSignal) => Promise<void>;
   /** All or none, in a transaction of its own unless it is given another way. */

@@ -1,5 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { OptionError } from '../../../base/errors.js';
+import { outageRetry, retrying } from '../../../base/retry.js';
 import type { RecordOf } from '../../../io/connector/sink.js';
 import type { Target } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
@@ -18,9 +19,15 @@ export function tableSink<Batch>(
   const target = { ...table, silenceMs: options.timeoutMs ?? SILENCE_MS };
   const tombstoneTable = checkChanges(target, options);
   const changeOf = changeReader(target, options);
-  return sqlSink<Batch>('toSql', target, options, ({ declared }) => {
-    const writer = new BatchWriter(target, new TypedTable(target, declared), tombstoneTable);
-    return { changeOf, open: writer.open, apply: writer.apply.bind(writer) };
+  const retry = outageRetry(options.retry, target.dialect.errors.isTransientOrLate);
+  return sqlSink<Batch>('toSql', target, options, ({ declared, noteSent, outage }) => {
+    const own: Target = {
+      ...target,
+      onSent: noteSent,
+      retrying: (ask, signal) => retrying(ask, retry, signal, outage()),
+    };
+    const writer = new BatchWriter(own, new TypedTable(target, declared), tombstoneTable);
+    return { changeOf, open: writer.open, apply: writer.apply.bind(writer), tellsWhenSent: true };
   });
 }
 

@@ -1,35 +1,54 @@
 import type { IsolationLevel } from 'kysely';
+import { messageOf } from '../../../base/errors.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
 import { ask, SHORT_DEADLINES } from '../connection.js';
-import type { AnyKysely, CommitProbe, Database } from '../dialect.js';
-import { NoAnswerError } from '../errors.js';
+import type { AnyKysely, CommitProbe, Target } from '../dialect.js';
+import { DatabaseError, NoAnswerError } from '../errors.js';
 import { transact } from '../transact.js';
 
 /** For work that a repeat would double. If the answer to its commit is lost, the server is asked. */
 export async function transactOnce(
-  database: Database,
+  target: Target,
   signal: AbortSignal,
   work: (trx: AnyKysely) => Promise<void>,
   isolation?: IsolationLevel,
 ): Promise<void> {
-  const { errors, commitProbe } = database.dialect;
+  const { errors, commitProber } = target.dialect;
+  const prober = await commitProber?.(target, signal);
   let probe: CommitProbe | undefined;
   async function probed(trx: AnyKysely): Promise<void> {
     await work(trx);
-    probe = await commitProbe?.(trx);
-  }
-  async function isCommitted({ status }: CommitProbe): Promise<boolean> {
-    const query = status.compile(database.db.withoutPlugins());
-    const [row] = await ask(database, query, { ...SHORT_DEADLINES, signal });
-    if (row?.status === 'in progress') throw new NoAnswerError('The commit is still under way.');
-    return row?.status === 'committed';
+    probe = await prober?.(trx);
   }
 
   try {
-    await transact(database, signal, probed, isolation);
+    await transact(target, signal, probed, isolation);
   } catch (error) {
-    const [sent, retry] = [probe, outageRetry(undefined, errors.isTransientOrLate)];
-    if (!sent || !errors.isTransientOrLate(error)) throw error;
-    if (!(await retrying(() => isCommitted(sent), retry, signal).catch(() => false))) throw error;
+    if (!probe || !errors.isTransientOrLate(error)) throw error;
+    if (!(await isCommitted(target, probe, signal))) throw error;
   }
+}
+
+async function isCommitted(
+  target: Target,
+  { status }: CommitProbe,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { isTransientOrLate } = target.dialect.errors;
+  const query = status.compile(target.db.withoutPlugins());
+  async function look(): Promise<boolean> {
+    const [row] = await ask(target, query, { ...SHORT_DEADLINES, signal });
+    if (row?.status === 'in progress') throw new NoAnswerError('The commit is still under way.');
+    return row?.status === 'committed';
+  }
+  if (!target.retrying) {
+    return retrying(look, outageRetry(undefined, isTransientOrLate), signal).catch(() => false);
+  }
+  return target.retrying(look, signal).catch((error: unknown) => {
+    if (signal.aborted || !isTransientOrLate(error)) return false;
+    // With no cause, so that no retry writes the rows on a guess.
+    throw new DatabaseError(
+      `The reply to a commit was lost, and the database cannot say if it went through: ${messageOf(error)}`,
+    );
+  });
 }

@@ -18,6 +18,7 @@ export class TypedTable {
   #columns = new Map<string, Column>();
   /** The names so far that the database would cut, by what it would leave of them. */
   readonly #longNames = new Map<string, string>();
+  #lastKnown: Required<Pick<RowGroup, 'columns' | 'known'>> | undefined;
 
   constructor(
     private readonly target: Target,
@@ -56,6 +57,7 @@ export class TypedTable {
     this.required = columns.filter((column) => column.isRequired);
     this.writable = columns.filter((column) => !column.isGenerated);
     this.#stamp = stamp;
+    this.#lastKnown = undefined;
   }
 
   #columnFor(name: string): Column | undefined {
@@ -70,9 +72,18 @@ export class TypedTable {
     return this.#columns.get(folded);
   }
 
+  /** The same list for as long as it holds, so that what is compiled for it can be kept. */
+  #knownFor(columns: readonly string[]): readonly (Column | undefined)[] {
+    if (this.#lastKnown?.columns !== columns) {
+      const known = columnNames(this.target, columns).map((name) => this.#columnFor(name));
+      this.#lastKnown = { columns, known };
+    }
+    return this.#lastKnown.known;
+  }
+
   #converter({ columns, isDelete, isPatch }: RowGroup): (group: RowGroup) => RowGroup {
     const { target } = this;
-    const known = columnNames(target, columns).map((name) => this.#columnFor(name));
+    const known = this.#knownFor(columns);
     const keys = identifying(target);
     const plan = columns.map((name, at) => {
       const isKey = keys.includes(name);
