@@ -3,9 +3,11 @@ import { SluiceError } from '../../base/errors.js';
 import { placeOf, type Key } from '../../base/key.js';
 import { describe } from '../../base/options.js';
 import type { Stored } from './backend.js';
-import { parseValue, valueText } from './value-text.js';
+import { hasOwnTypes, parseValue, valueText } from './value-text.js';
 
 const VERSION = '1:';
+/** Only a value that needs it has this one, so that an older release can read all others. */
+const VERSION_WITH_OWN_TYPES = '2:';
 
 /** So that a key fits the index of every database. */
 export const LONGEST_KEY = 600;
@@ -83,14 +85,15 @@ export function encodeState(owner: string, state: unknown): Stored {
   if (text.length > LONGEST_STATE) {
     throw new StateError(`${owner}: a key's state may take 4 million characters as text.`);
   }
+  const version = hasOwnTypes(text) ? VERSION_WITH_OWN_TYPES : VERSION;
   // Half of a surrogate pair would not survive the way to a server.
-  return VERSION + text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1));
+  return version + text.replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1));
 }
 
 export function decodeState(owner: string, stored: Stored): unknown {
   if (stored === undefined) return undefined;
   const place = `${owner}: the stored state`;
-  if (!stored.startsWith(VERSION)) {
+  if (!stored.startsWith(VERSION) && !stored.startsWith(VERSION_WITH_OWN_TYPES)) {
     throw new DamagedStateError(`${place} has a format that this release does not know.`);
   }
   try {

@@ -72,4 +72,6 @@ const revivers = {
   },
 };
 
+export const hasOwnTypes = (text: string): boolean => /\["(Exact|Buffer|Annotated)",/.test(text);
+
 export const parseValue = (text: string): unknown => parse(text, revivers);

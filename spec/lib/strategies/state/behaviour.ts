@@ -114,7 +114,7 @@ export function itSurvives(open) {
 
   it('refuses state of an unknown format, whatever onError says', async () => {
     const { shelf, change } = handleOn(open('future'));
-    await change(shelf('keys'), [changeOf('"k"', undefined, '2:…')]);
+    await change(shelf('keys'), [changeOf('"k"', undefined, '3:…')]);
     const counts = through([0], () => 'k', count, { state: open('future'), onError: 'skip' });
     await expect(counts).rejects.toThrow('shard: the stored state has a format that this release');
   });

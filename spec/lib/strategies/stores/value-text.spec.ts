@@ -88,3 +88,8 @@ it('writes other values as earlier releases did, and refuses the same ones', () 
   expect(() => stored(new Interval())).toThrow('cannot be stored');
   expect(() => stored({ own: { [Symbol('own')]: 1 } })).toThrow('state.value.own cannot be stored');
 });
+
+it('gives version 2 only to a value that a reader of version 1 could not open', () => {
+  const values = [{ text: '["Exact",1]' }, Buffer.from('hi'), [new ExactNumber('0.1')], row()];
+  expect(values.map((value) => encodeState('test', value)[0])).toEqual(['1', '2', '2', '2']);
+});

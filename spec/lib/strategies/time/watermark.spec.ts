@@ -279,7 +279,7 @@ describe('a store', () => {
 
   it.each([
     ['aggregate:aggregate', '1:[oops'],
-    ['aggregate:aggregate', '2:[1]'],
+    ['aggregate:aggregate', '3:[1]'],
     ['marks', 'oops'],
     ['marks', '{"version":2}'],
   ])('fails the run if %s holds %s, and is left as it is', async (part, text) => {
