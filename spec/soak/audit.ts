@@ -1,49 +1,74 @@
-import type pg from 'pg';
-import { branchOf, inputOf, mustBeStored, recordOf, REJECTED_BY } from './records.js';
+import { OUTPUTS } from './outputs.js';
 
-/** A letter holds a record, or the Redis entry or NATS message that could not be decoded. */
-function idIn(letter: string): number {
-  const { id, fields, data } = JSON.parse(letter);
-  const garbled = fields?.data ?? (data && Buffer.from(data.slice('\\x'.length), 'hex').toString());
-  return garbled ? Number(garbled.split(' ')[1]) : id;
-}
+const MOST_EXAMPLES = 20;
 
-/** Compares the tables with what one pass over the records, in order, would have left. */
-export async function audit(client: pg.Client, { seed, records }) {
-  const rowsOf = async (text: string) => (await client.query({ text, rowMode: 'array' })).rows;
+const spell = (row, columns: string[]) => columns.map((column) => row[column] ?? '').join();
 
-  const copies = new Uint16Array(records);
-  const ledger = "select string_agg(id::text, ',') from ledger group by id % 64";
-  for (const [ids] of await rowsOf(ledger)) for (const id of ids.split(',')) copies[id]++;
+/** Strikes each row that arrives off the rows that are expected, so it holds only those that are on their way. */
+export class Audit {
+  /** By output, and then by name in the order in which they were expected. */
+  readonly #awaited = new Map(Object.keys(OUTPUTS).map((output) => [output, new Map()]));
+  readonly #mayRepeat = new Set<string>();
+  readonly #rows = Object.fromEntries(Object.keys(OUTPUTS).map((output) => [output, 0]));
+  readonly #faults = { duplicated: 0, wrong: 0, outOfOrder: 0 };
+  readonly #examples: string[] = [];
+  #repeats = 0;
 
-  const [[hasLetters]] = await rowsOf("select to_regclass('dead_letters') is not null");
-  const letters = hasLetters ? await rowsOf('select value, stage from dead_letters') : [];
-  const rejectedBy = new Map(letters.map(([value, stage]) => [idIn(value), stage]));
-
-  const found = { lost: 0, planted: 0, missingLetters: 0, misplaced: 0 };
-  const duplicates: Record<string, number> = {};
-  const values = new Map<number, number>();
-  for (let id = 0; id < records; id++) {
-    const record = recordOf(seed, id);
-    const { key, cents, kind } = record;
-    if (kind in REJECTED_BY) {
-      found.planted++;
-      if (rejectedBy.get(id) !== REJECTED_BY[kind]) found.missingLetters++;
-    } else if (rejectedBy.has(id)) {
-      found.misplaced++;
-    }
-    if (!mustBeStored(record)) {
-      if (copies[id] > 0) found.misplaced++;
-      continue;
-    }
-    if (copies[id] === 0) found.lost++;
-    else duplicates[inputOf(key)] = (duplicates[inputOf(key)] ?? 0) + copies[id] - 1;
-    const byBranch = { plain: cents, worker: -cents, total: (values.get(key) ?? 0) + cents };
-    values.set(key, byBranch[branchOf(key)]);
+  expect(output: string, row, round = 0) {
+    const { name, values } = OUTPUTS[output];
+    const awaited = { values: spell(row, values), previous: `${row.previous}`, round };
+    this.#awaited.get(output).set(spell(row, name), awaited);
   }
 
-  const stored = new Map(await rowsOf('select key, value from accounts'));
-  const keys = new Set([...values.keys(), ...stored.keys()]);
-  const wrongKeys = [...keys].filter((key) => stored.get(key) !== values.get(key)).length;
-  return { ...found, duplicates, keys: values.size, wrongKeys };
+  /** Give an output's rows in the order in which they were stored. */
+  see(output: string, row) {
+    const all = this.#awaited.get(output);
+    const [name, values] = [spell(row, OUTPUTS[output].name), spell(row, OUTPUTS[output].values)];
+    const [awaited, seen] = [all.get(name), `${output} ${name}: ${values}`];
+    if (!awaited) {
+      if (this.#mayRepeat.has(seen)) this.#repeats++;
+      else this.#note('duplicated', `${seen} came again, or should never have come`);
+      return;
+    }
+    all.delete(name);
+    this.#rows[output]++;
+    if (OUTPUTS[output].isAtLeastOnce) this.#mayRepeat.add(seen);
+    if (values !== awaited.values) this.#note('wrong', `${seen} should be ${awaited.values}`);
+    if (all.has(awaited.previous)) this.#note('outOfOrder', `${seen} came before ${awaited.previous}`);
+  }
+
+  /** Whether these outputs have all the rows of the rounds up to this one. */
+  hasAllOf(round: number, outputs = Object.keys(OUTPUTS)) {
+    return outputs.every((output) => {
+      const [oldest] = this.#awaited.get(output).values();
+      return !oldest || oldest.round > round;
+    });
+  }
+
+  get rowCount() {
+    return Object.values(this.#rows).reduce((sum, count) => sum + count);
+  }
+
+  get hasFaults() {
+    return this.#examples.length > 0;
+  }
+
+  /** A row of the rounds up to this one that has not come is lost. */
+  findings(round = Infinity) {
+    const examples = [...this.#examples];
+    let lost = 0;
+    for (const [output, all] of this.#awaited) {
+      const missing = [...all].filter(([, awaited]) => awaited.round <= round);
+      lost += missing.length;
+      for (const [name, { values }] of missing.slice(0, 3)) {
+        examples.push(`${output} ${name}: ${values} never came, as one of ${missing.length}`);
+      }
+    }
+    return { rows: this.#rows, lost, ...this.#faults, repeats: this.#repeats, examples };
+  }
+
+  #note(fault: string, example: string) {
+    this.#faults[fault]++;
+    if (this.#examples.length < MOST_EXAMPLES) this.#examples.push(example);
+  }
 }

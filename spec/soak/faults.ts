@@ -1,61 +1,101 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { withDatabase } from './database.js';
-import { chance, CONSUMERS } from './records.js';
+import { TABLES, withDatabase } from './database.js';
+import { chance } from './records.js';
 
-const WAITING = `select count(*)::int as writers from pg_locks
-  where relation = 'ledger'::regclass and not granted`;
+const BLOCKED = `select from pg_stat_activity
+  where application_name = $1 and wait_event_type = 'Lock'`;
+const SLOW_BYTES_PER_SECOND = 400_000;
 
-/** Locks the sink's table, and calls `meanwhile` once both consumers wait for it. */
-function stall({ settings, until }, send, meanwhile) {
-  return withDatabase(settings.postgres, async (client) => {
-    await client.query('begin; lock table ledger');
+/** Locks the tables of results, and strikes once the victim waits within a commit. */
+function inACommit({ servers, victim, send, until }, strike) {
+  return withDatabase(servers.sink, async (locker) => {
+    await locker.query(`begin; lock table ${TABLES} in share mode`);
     await send();
-    await until(async () => (await client.query(WAITING)).rows[0].writers >= CONSUMERS.length);
-    await meanwhile();
+    await withDatabase(servers.sink, (client) =>
+      until(async () => (await client.query(BLOCKED, [victim.name])).rowCount > 0),
+    );
+    await strike();
   });
 }
 
-/** Each calls `send` to give the consumers new records, and strikes while they are at work. */
-const FAULTS = {
-  async kill({ victim }, send) {
-    await send();
-    await victim.kill();
-    await victim.start();
-  },
-  async drain({ victim, brokers }, send) {
-    await send();
-    await victim.drain();
-    const pending = await brokers.pendingIn('victim');
-    if (pending > 0) throw new Error(`A drain left ${pending} entries pending.`);
-    await victim.start();
-  },
-  stall: (rig, send) => stall(rig, send, () => sleep(rig.settings.stallMs)),
-  async 'kill in a stall'(rig, send) {
-    await stall(rig, send, rig.victim.kill);
+/** Sends the round's records, and resolves at their first answer. */
+async function atWork({ send, untilAnswered }) {
+  await send();
+  await untilAnswered();
+}
+
+const restart = (role: string) => async (rig) => {
+  await atWork(rig);
+  await rig.servers[role].restart();
+};
+
+const onAllLinks = ({ workers }, act) => workers.forEach(({ proxy }) => act(proxy));
+
+/** The others take over the victim's partitions, so it wakes with work that is no longer its own. */
+async function thawWhenReplaced({ victim, untilDone }) {
+  await untilDone(['totals', 'tasks']);
+  victim.thaw();
+}
+
+/** Each sends a round of records, and strikes while the workers are at them. */
+const QUICK_FAULTS = {
+  async 'kill a worker'(rig) {
+    await atWork(rig);
+    await rig.victim.kill();
     await rig.victim.start();
   },
-  async 'restart Redis'({ servers }, send) {
-    await send();
-    await servers.redis.restart();
+  async 'kill a worker in a commit'(rig) {
+    await inACommit(rig, rig.victim.kill);
+    await rig.victim.start();
   },
-  async 'restart NATS'({ servers, brokers }, send) {
-    await send();
-    await servers.nats.restart();
-    await brokers.connectToNats();
+  async 'drain a worker'(rig) {
+    await atWork(rig);
+    await rig.victim.drain();
+    await rig.victim.start();
   },
-  async 'restart PostgreSQL'({ servers }, send) {
-    await send();
-    await servers.postgres.restart();
+  async 'freeze a worker'(rig) {
+    await atWork(rig);
+    rig.victim.freeze();
+    await thawWhenReplaced(rig);
+  },
+  async 'cut the links'(rig) {
+    await inACommit(rig, () => onAllLinks(rig, (proxy) => proxy.cut()));
+    await rig.untilAnswered();
+    onAllLinks(rig, (proxy) => proxy.cut());
+  },
+  async 'slow the links'(rig) {
+    rig.victim.proxy.slow(SLOW_BYTES_PER_SECOND);
+    await rig.send();
+    await rig.untilDone(['clicks']);
+    rig.victim.proxy.slow(Infinity);
+  },
+  'kill Kafka': restart('kafka'),
+  'kill Redis': restart('redis'),
+  'kill the source database': restart('source'),
+  'kill the sink database': (rig) => inACommit(rig, rig.servers.sink.restart),
+};
+
+/** These last until timeouts of 20 s or more have passed. */
+const LONG_FAULTS = {
+  async 'freeze a worker in a commit'(rig) {
+    await inACommit(rig, rig.victim.freeze);
+    await thawWhenReplaced(rig);
+  },
+  async 'silence the links'(rig) {
+    await atWork(rig);
+    rig.victim.proxy.freeze();
+    await rig.untilDone(['totals', 'clicks', 'tasks', 'history']);
+    rig.victim.proxy.cut();
   },
 };
 
-export const KINDS_OF_FAULT = Object.keys(FAULTS).length;
+export const faultsOf = ({ quick }) => Object.entries({ ...QUICK_FAULTS, ...(!quick && LONG_FAULTS) });
 
 /** Faults are dealt from shuffled decks, so even the shortest soak meets every kind. */
-export function faultOf(seed: number, round: number) {
-  const deck = Math.floor(round / KINDS_OF_FAULT);
-  const shuffled = Object.entries(FAULTS)
-    .map(([name, strike], at) => ({ name, strike, place: chance(seed, deck, at, 3) }))
+export function faultOf(settings, turn: number) {
+  const faults = faultsOf(settings);
+  const deck = Math.floor(turn / faults.length);
+  const shuffled = faults
+    .map(([name, strike], at) => ({ name, strike, place: chance(settings.seed, deck, at, 3) }))
     .sort((one, other) => one.place - other.place);
-  return shuffled[round % KINDS_OF_FAULT];
+  return shuffled[turn % faults.length];
 }

@@ -1,4 +1,4 @@
-// npm run soak [-- --records N --seed N --minutes N --break-acks]. See docs/soak.md.
+// npm run soak [-- --records N --seed N --minutes N --quick --verbose]. See docs/soak.md.
 import { Command, InvalidArgumentError } from 'commander';
 import { soak } from './soak.js';
 import { verdict } from './verdict.js';
@@ -8,11 +8,12 @@ const whole = (least: number, most: number) => (text: string) => {
   throw new InvalidArgumentError(`It takes a whole number from ${least} to ${most}.`);
 };
 
-const { records, seed, minutes, breakAcks } = new Command('npm run soak --')
-  .option('--records <count>', 'how many records to send', whole(10_000, 50_000_000), 5_000_000)
+const { records, seed, minutes, quick, verbose } = new Command('npm run soak --')
+  .option('--records <count>', 'how many records to send', whole(50_000, 100_000_000), 20_000_000)
   .option('--seed <number>', 'decides the records and the faults', whole(0, 2 ** 31 - 1), 1)
-  .option('--minutes <count>', 'fail if it takes longer', whole(1, 1440), 60)
-  .option('--break-acks', 'acknowledge on reading, to see the soak fail', false)
+  .option('--minutes <count>', 'fail if it takes longer', whole(1, 1440), 240)
+  .option('--quick', 'use short timeouts, and leave out the faults that wait for long ones', false)
+  .option('--verbose', "print the workers' logs", false)
   .parse()
   .opts();
 
@@ -22,21 +23,24 @@ setTimeout(stopFor(`The soak did not end in ${minutes} min.`), minutes * 60_000)
 for (const name of ['SIGINT', 'SIGTERM']) process.once(name, stopFor('The soak was interrupted.'));
 
 const seconds = () => `${Math.round(process.uptime())} s`;
-console.log(`${records.toLocaleString('en')} records, seed ${seed}`);
-const lines = await soak({
+const count = (figure: number) => figure.toLocaleString('en').padStart(10);
+console.log(`${count(records).trim()} records, seed ${seed}`);
+const outcome = await soak({
   records,
   seed,
-  breakAcks,
-  patienceMs: 10_000,
-  stallMs: 15_000,
+  quick,
+  patienceMs: quick ? 3000 : 10_000,
+  stallMs: quick ? 120_000 : 600_000,
   signal: stop.signal,
-  onRound({ sent, fault, live, resident }) {
-    const progress = `${seconds().padStart(7)} ${sent.toLocaleString('en').padStart(10)} sent`;
+  log: (line) => verbose && console.error(`${seconds().padStart(7)} ${line}`),
+  onRound({ sent, rows, fault, live, resident }) {
+    const progress = `${seconds().padStart(7)} ${count(sent)} sent ${count(rows)} rows checked`;
     const memory = `${Math.round(live)} MB live, ${Math.round(resident)} resident`;
-    console.log(`${progress}  ${fault.padEnd(18)}  ${memory}`);
+    console.log(`${progress}  ${fault.padEnd(27)}  ${memory}`);
   },
-}).then(verdict, (error) => [{ text: String(error), isFailure: true }]);
+});
 
+const lines = verdict(outcome);
 for (const { text, isFailure } of lines) console.log(isFailure ? `FAILED  ${text}` : text);
 const hasFailed = lines.some(({ isFailure }) => isFailure);
 console.log(`The soak ${hasFailed ? 'failed' : 'passed'} after ${seconds()}.`);

@@ -1,15 +1,24 @@
-// Every record follows from the seed and its id, so the right outcome needs no second copy.
+// Every record follows from the seed and its id, so the right answers need no copy of the input.
 
-/** The two consumers. Each has a Redis stream to itself, and they share the other two inputs. */
-export const CONSUMERS = ['survivor', 'victim'];
-export const STREAMS = [...CONSUMERS, 'shared'];
-export const NATS = 'nats';
-export const GROUP = 'soak';
+export const WORKERS = 3;
+export const PARTITIONS = 6;
 
-const INPUTS = [...Array(3).fill(CONSUMERS).flat(), 'shared', 'shared', NATS, NATS];
+/** Kafka has two topics, Redis has a stream for each worker and one for all, and PostgreSQL has a table. */
+const INPUTS = ['orders', 'payments', 'clicks', 'tasks', 'changes'];
 
-/** The stage that must dead-letter each kind of bad record. */
-export const REJECTED_BY = { garbled: 'read', poison: 'shard', refused: 'ledger' };
+/** So many keys of an input are live at a time. Each gets one record in a wave. */
+const LANES = 300;
+const WAVES_OF_A_KEY = 10;
+const LASTING_LANES = 10;
+export const IDS_IN_A_WAVE = LANES * INPUTS.length;
+
+const BEGIN = Date.UTC(2020, 0, 1);
+const MS_FOR_AN_ID = 2;
+/** A wave takes 3 s. So sessions split, and orders meet no payment, one or several, all by chance. */
+export const TIMES = { graceMs: 2000, sizeMs: 10_000, gapMs: 3500, withinMs: 1500 };
+
+/** No record from this id on happens before that time. */
+export const horizonAt = (id) => BEGIN + MS_FOR_AN_ID * id - TIMES.graceMs;
 
 /** A number from 0 up to 1 that depends on nothing but its arguments. */
 export function chance(...numbers) {
@@ -22,35 +31,26 @@ export function chance(...numbers) {
   return (hash >>> 0) / 2 ** 32;
 }
 
-export const inputOf = (key) => INPUTS[key % 10];
-
-/** Only a stream with one consumer keeps key order, so only there can a total be exact. */
-export function branchOf(key) {
-  const turn = Math.floor(key / 10) % 10;
-  if (turn === 0 && CONSUMERS.includes(inputOf(key))) return 'total';
-  return turn === 1 ? 'worker' : 'plain';
-}
-
-/**
- * Keys come and go, with about ten records each. So a fault at any time can spoil a final value,
- * and whatever is kept for each key shows as a leak.
- */
+/** Most keys come and go, so whatever is kept for each key shows as a leak. A few last the whole run. */
 export function recordOf(seed, id) {
-  const key = 1000 * Math.floor(id / 10_000) + Math.floor(1000 * chance(seed, id, 0));
-  const cents = 1 + Math.floor(9999 * chance(seed, id, 1));
-  return { id, key, cents, kind: kindOf(2000 * chance(seed, id, 2), key) };
+  const input = INPUTS[id % INPUTS.length];
+  const lane = Math.floor(id / INPUTS.length) % LANES;
+  const wave = Math.floor(id / IDS_IN_A_WAVE);
+  const age = lane < LASTING_LANES ? 1 : wave + (lane % WAVES_OF_A_KEY);
+  const isLast = wave > 0 && age % WAVES_OF_A_KEY === WAVES_OF_A_KEY - 1;
+  return {
+    id,
+    input,
+    key: lane + LANES * Math.floor(age / WAVES_OF_A_KEY),
+    cents: 1 + Math.floor(9999 * chance(seed, id, 0)),
+    at: horizonAt(id) + Math.floor(TIMES.graceMs * chance(seed, id, 1)),
+    kind: isLast ? 'last' : kindOf(input, 1000 * chance(seed, id, 2)),
+  };
 }
 
-function kindOf(draw, key) {
-  if (draw < 0.5) return 'garbled';
-  if (draw < 1) return 'poison';
-  // A total would already include a row that the sink refuses.
-  if (draw < 1.5 && branchOf(key) !== 'total') return 'refused';
-  if (draw < 6) return 'flaky';
-  return draw < 106 ? 'void' : 'good';
+function kindOf(input, draw) {
+  if (input === 'orders' && draw < 50) return 'void';
+  if (input === 'clicks' && draw < 20) return 'repeated';
+  if (input === 'tasks' && draw < 12) return ['garbled', 'poison', 'refused', 'flaky'][draw & 3];
+  return 'good';
 }
-
-export const encode = (record) =>
-  record.kind === 'garbled' ? `garbled ${record.id}` : JSON.stringify(record);
-
-export const mustBeStored = ({ kind }) => kind === 'good' || kind === 'flaky';

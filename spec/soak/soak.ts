@@ -1,105 +1,93 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { startNats, startPostgres, startRedis } from '../support/servers/index.js';
-import { audit } from './audit.js';
-import { openBrokers } from './brokers.js';
-import { consumerProcess } from './consumer-process.js';
-import { SCHEMA, withDatabase } from './database.js';
-import { faultOf, KINDS_OF_FAULT } from './faults.js';
-import { chance, CONSUMERS } from './records.js';
-
-const RECORDS_IN_A_ROUND = 200_000;
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startPostgres, startRedis } from '../support/servers/index.js';
+import { startKafka } from '../support/servers/kafka.js';
+import { Audit } from './audit.js';
+import { SCHEMAS, withDatabase } from './database.js';
+import { openInputs } from './inputs.js';
+import { WORKERS } from './records.js';
+import { rounds } from './rounds.js';
+import { workerProcess } from './worker-process.js';
 
 export interface SoakOptions {
   readonly records: number;
   readonly seed: number;
-  /** How long the brokers wait for a silent consumer before they give its records to another. */
+  /** Leaves out the faults that last for long timeouts. */
+  readonly quick: boolean;
+  /** How long the brokers wait for a silent worker before they give its records to another. */
   readonly patienceMs: number;
+  /** It gives up after this long with no new answer, and counts those that are due as lost. */
   readonly stallMs: number;
-  /** Acknowledges records as they are read, which the audit must notice. */
-  readonly breakAcks: boolean;
   readonly signal: AbortSignal;
-  readonly onRound: (round: {
-    sent: number;
-    fault: string;
-    live: number;
-    resident: number;
-  }) => void;
+  /** Gets each line that a worker logs. */
+  readonly log: (line: string) => void;
+  readonly onRound: (round: Round) => void;
 }
 
-/** Gives what the audit found, and the survivor's memory in each round. Leaves nothing running. */
-export async function soak({ signal, onRound, ...options }: SoakOptions) {
-  const cleanUps = [];
+/** `live` and `resident` are the memory of the worker that is never ended. */
+export interface Round {
+  readonly sent: number;
+  readonly rows: number;
+  readonly fault: string;
+  readonly live: number;
+  readonly resident: number;
+}
+
+const SERVERS = {
+  kafka: () => startKafka(),
+  redis: () => startRedis({ durable: true }),
+  source: () => startPostgres({ settings: { wal_level: 'logical' } }),
+  sink: () => startPostgres(),
+};
+
+/** Gives what the audit found, the rounds, and the error if it had to stop early. Leaves nothing running. */
+export async function soak({ signal: given, log, onRound, ...options }: SoakOptions) {
   const failure = new AbortController();
-  const stopped = AbortSignal.any([signal, failure.signal]);
-  const stop = once(stopped, 'abort').then(() => Promise.reject(stopped.reason));
-  stop.catch(() => undefined);
+  const fail = (error: Error) => failure.abort(error);
+  const signal = AbortSignal.any([given, failure.signal]);
+  const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
+  stopped.catch(() => undefined);
 
-  async function until(isSo: () => Promise<boolean>) {
-    while (!(await isSo())) await sleep(100, undefined, { signal: stopped });
+  const [audit, played, servers, workers] = [new Audit(), [] as Round[], {} as any, []];
+  const settings = { ...options, dir: mkdtempSync(join(tmpdir(), 'rx-sluice-soak-')) };
+  let watchdog;
+  const progress = { dueRound: -1, note: () => watchdog.refresh() };
+
+  async function giveUp() {
+    const asking = workers.map(async ({ name, ask }) => log(`${name} ${JSON.stringify(await ask('stats'))}`));
+    await Promise.race([Promise.allSettled(asking), once(AbortSignal.timeout(10_000), 'abort')]);
+    fail(new Error(`No answer came for ${options.stallMs / 1000} s.`));
   }
 
-  async function started(starting) {
-    const server = await starting;
-    cleanUps.push(server.stop);
-    return server;
-  }
-
+  let error;
   try {
-    const servers = {
-      redis: await started(startRedis({ durable: true })),
-      nats: await started(startNats()),
-      postgres: await started(startPostgres({ fsync: true })),
+    const starting = Object.entries(SERVERS).map(async ([role, start]) => {
+      servers[role] = await start();
+      if (role in SCHEMAS) await withDatabase(servers[role], (client) => client.query(SCHEMAS[role]));
+    });
+    await Promise.allSettled(starting);
+    await Promise.all(starting);
+    const inputs = await openInputs(servers, signal);
+    for (let index = 0; index < WORKERS; index++) {
+      workers.push(await workerProcess(index, servers, settings, { log, fail, signal }));
+    }
+    watchdog = setTimeout(giveUp, options.stallMs);
+    const note = (round: Round) => {
+      played.push(round);
+      onRound(round);
     };
-    const settings = { ...options, ...addressesOf(servers) };
-    await withDatabase(settings.postgres, (client) => client.query(SCHEMA));
-    const brokers = await openBrokers(settings);
-    cleanUps.push(brokers.close);
-    const [survivor, victim] = CONSUMERS.map((name) =>
-      consumerProcess({ ...settings, name }, (error) => failure.abort(error)),
-    );
-    cleanUps.push(survivor.kill, victim.kill);
-    const rig = { settings, servers, brokers, survivor, victim, until, onRound };
-    return await Promise.race([rounds(rig), stop]);
-  } finally {
-    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    const rig = { settings, servers, inputs, workers, audit, progress, signal, onRound: note };
+    await Promise.race([rounds(rig), stopped]);
+  } catch (thrown) {
+    error = signal.aborted ? signal.reason : thrown;
   }
-}
 
-function addressesOf({ redis, nats, postgres }) {
-  return {
-    redis: { host: redis.host, port: redis.port },
-    nats: {
-      servers: `${nats.host}:${nats.port}`,
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 250,
-    },
-    postgres: postgres.config,
-  };
-}
-
-async function rounds(rig) {
-  const { settings, brokers, survivor, victim, until, onRound } = rig;
-  const { seed, records } = settings;
-  const count = Math.max(KINDS_OF_FAULT, Math.round(records / RECORDS_IN_A_ROUND));
-  const sentBy = (round: number) => Math.round((records * round) / count);
-  const memory = [];
-
-  await Promise.all([survivor.start(), victim.start()]);
-  for (let round = 0; round < count; round++) {
-    await until(
-      async () => (await brokers.backlog()) <= RECORDS_IN_A_ROUND * chance(seed, round, 4),
-    );
-    const { name, strike } = faultOf(seed, round);
-    await strike(rig, () => brokers.send(sentBy(round), sentBy(round + 1)));
-    const sample = await survivor.memory();
-    memory.push(sample);
-    onRound({ sent: sentBy(round + 1), fault: name, ...sample });
-  }
-  await until(async () => (await brokers.backlog()) === 0);
-  await Promise.all([survivor.drain(), victim.drain()]);
-  return {
-    found: await withDatabase(settings.postgres, (client) => audit(client, settings)),
-    memory,
-  };
+  clearTimeout(watchdog);
+  failure.abort();
+  for (const { kill, proxy } of workers) await Promise.all([kill(), proxy.stop()]);
+  await Promise.all(Object.values<any>(servers).map((server) => server.stop()));
+  rmSync(settings.dir, { recursive: true });
+  return { found: audit.findings(progress.dueRound), rounds: played, error };
 }
