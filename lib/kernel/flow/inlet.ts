@@ -148,7 +148,7 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
       this.member.run.commits?.admit((receipt) => {
         receipt.release();
         if (!this.#isClosed) this.complete();
-      });
+      }, true);
       return;
     }
     isolated(() => {
@@ -178,11 +178,13 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
   #acceptCounted(value: T, link: Link | undefined): void {
     if (this.#deferred > 0 && this.#overflows(canPause(link))) return;
     this.#deferred++;
+    // Such as an empty buffer of `bufferTime`.
+    const isEmpty = Array.isArray(value) && value.length === 0;
     this.member.run.commits?.admit((receipt) => {
       this.#deferred--;
       if (this.#isClosed) receipt.release();
       else this.accept(value, receipt, link);
-    });
+    }, isEmpty);
   }
 
   get #isCounted(): boolean {

@@ -122,8 +122,11 @@ export interface RunCommits<Member> {
   /** Nothing, unless the run has a store. */
   readonly stats: CommitStats | undefined;
   enlist(source: Enlisted<Member>, hasBegun: boolean): Account<unknown>;
-  /** Counts a value that came with no receipt. During a cut, `take` is called later. */
-  admit(take: (receipt: Receipt) => void): void;
+  /**
+   * Counts a value that came with no receipt. During a cut, `take` is called later. One that `isEmpty`
+   * holds no record, so a rollback loses nothing with it.
+   */
+  admit(take: (receipt: Receipt) => void, isEmpty: boolean): void;
   /** Says later whether what has been done so far is stored. With no store, it says yes at once. */
   afterCommit(settle: (isCommitted: boolean) => void): void;
   cutNow(): void;

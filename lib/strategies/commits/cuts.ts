@@ -32,7 +32,7 @@ export abstract class Cuts implements Books {
   protected isAborted = false;
   /** A source had begun to read, so some values have no receipt. */
   protected beganLate = false;
-  readonly #deferred = new Fifo<(receipt: Receipt) => void>();
+  readonly #deferred = new Fifo<() => void>();
   /** Receipts that are out, those of them for pushed values, and all that were given since the last look. */
   #underWay = 0;
   #pushed = 0;
@@ -58,9 +58,15 @@ export abstract class Cuts implements Books {
 
   abstract refresh(scope: string): Promise<void>;
 
-  admit(take: (receipt: Receipt) => void): void {
-    if (this.isCutting || this.#deferred.size > 0) this.#deferred.push(take);
-    else take(this.#pushedReceipt());
+  admit(take: (receipt: Receipt) => void, isEmpty: boolean): void {
+    const letIn = (): void => {
+      this.#pushed++;
+      if (!isEmpty) this.accounts.noteLoose();
+      this.began();
+      take(new Receipt(this.#onPushedSettled, Stake.none, PUSHED));
+    };
+    if (this.isCutting || this.#deferred.size > 0) this.#deferred.push(letIn);
+    else letIn();
   }
 
   began(): void {
@@ -110,9 +116,7 @@ export abstract class Cuts implements Books {
     if (this.isAborted) return;
     this.isCutting = false;
     isolated(() => {
-      while (!this.isCutting && this.#deferred.first) {
-        this.#deferred.shift()?.(this.#pushedReceipt());
-      }
+      while (!this.isCutting && this.#deferred.first) this.#deferred.shift()?.();
     });
     this.wakeAll();
     if (this.#isWanted) this.cutNow();
@@ -146,13 +150,6 @@ export abstract class Cuts implements Books {
     // After a bare subscriber has left, nobody else would hear of it.
     if (this.run.members.size === 0) this.run.log.error(String(error));
     this.run.fail(error);
-  }
-
-  #pushedReceipt(): Receipt {
-    this.#pushed++;
-    this.accounts.noteLoose();
-    this.began();
-    return new Receipt(this.#onPushedSettled, Stake.none, PUSHED);
   }
 
   readonly #onPushedSettled = (): void => {

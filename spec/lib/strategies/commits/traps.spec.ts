@@ -2,6 +2,7 @@
 import { batch, parallel, pull, sequential, shard, sink } from 'rx-sluice';
 import { connectorSink } from 'rx-sluice/connector';
 import {
+  bufferTime,
   concatMap,
   distinct,
   distinctUntilChanged,
@@ -173,6 +174,14 @@ describe('the work since the last commit is discarded', () => {
     await play(withIds(range(5)).pipe(counting()));
     const { commits } = await elapse(slow.done);
     expect([total(), commits.rollbacks]).toEqual([5, 1]);
+  });
+
+  it('and comes again although bufferTime has emitted empty arrays meanwhile', async () => {
+    const buffered = withIds(range(5)).pipe(slowly(100), counting(), bufferTime(30), toTable());
+    const slow = watch(buffered, { log: silentLog });
+    await play(withIds(range(5)).pipe(counting()));
+    const { commits } = await elapse(slow.done);
+    expect([total(), db.table, commits.rollbacks]).toEqual([5, [], 1]);
   });
 
   it('when the store fails, which retry() sees', async () => {
