@@ -34,7 +34,8 @@ export class Audit {
     this.#rows[output]++;
     if (OUTPUTS[output].isAtLeastOnce) this.#mayRepeat.add(seen);
     if (values !== awaited.values) this.#note('wrong', `${seen} should be ${awaited.values}`);
-    if (all.has(awaited.previous)) this.#note('outOfOrder', `${seen} came before ${awaited.previous}`);
+    if (all.has(awaited.previous))
+      this.#note('outOfOrder', `${seen} came before ${awaited.previous}`);
   }
 
   /** Whether these outputs have all the rows of the rounds up to this one. */

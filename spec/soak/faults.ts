@@ -88,7 +88,8 @@ const LONG_FAULTS = {
   },
 };
 
-export const faultsOf = ({ quick }) => Object.entries({ ...QUICK_FAULTS, ...(!quick && LONG_FAULTS) });
+export const faultsOf = ({ quick }) =>
+  Object.entries({ ...QUICK_FAULTS, ...(!quick && LONG_FAULTS) });
 
 /** Faults are dealt from shuffled decks, so even the shortest soak meets every kind. */
 export function faultOf(settings, turn: number) {

@@ -31,7 +31,7 @@ export async function openInputs({ kafka, redis, source }, signal: AbortSignal) 
   const admin = new Admin({
     clientId: 'feeder',
     bootstrapBrokers: [kafka.address],
-    ...{ connectTimeout: 120_000, timeout: 120_000, requestTimeout: 120_000 },
+    ...{ connectTimeout: 120_000, timeout: 120_000, requestTimeout: 120_000, retries: 100 },
   });
   const configs = Object.entries(RETENTION).map(([name, value]) => ({ name, value: `${value}` }));
   await admin
@@ -96,7 +96,12 @@ export async function openInputs({ kafka, redis, source }, signal: AbortSignal) 
     async end(at: number) {
       for (const [side, topic] of TOPICS.entries()) {
         const keyOf = (partition: number) => -1 - partition - PARTITIONS * side;
-        const endOf = (_, partition: number) => ({ key: keyOf(partition), at, cents: 1, kind: 'end' });
+        const endOf = (_, partition: number) => ({
+          key: keyOf(partition),
+          at,
+          cents: 1,
+          kind: 'end',
+        });
         await produce(topic, Array.from({ length: PARTITIONS }, endOf));
       }
     },

@@ -9,7 +9,7 @@ const whole = (least: number, most: number) => (text: string) => {
 };
 
 const { records, seed, minutes, quick, verbose } = new Command('npm run soak --')
-  .option('--records <count>', 'how many records to send', whole(50_000, 100_000_000), 20_000_000)
+  .option('--records <count>', 'how many records to send', whole(40_000, 100_000_000), 20_000_000)
   .option('--seed <number>', 'decides the records and the faults', whole(0, 2 ** 31 - 1), 1)
   .option('--minutes <count>', 'fail if it takes longer', whole(1, 1440), 240)
   .option('--quick', 'use short timeouts, and leave out the faults that wait for long ones', false)

@@ -7,9 +7,20 @@ import { horizonAt, IDS_IN_A_WAVE, recordOf } from './records.js';
 const RECORDS_IN_A_ROUND = 250_000;
 const RECORDS_AT_ONCE = 20 * IDS_IN_A_WAVE;
 const DAY_MS = 86_400_000;
+/** Once a snapshot has given this row, it can have no more, even if it is resumed. */
+const LAST_ROW = { id: -1, input: 'changes', key: 2 ** 31 - 1, cents: 1, kind: 'good' };
 
 /** Feeds the workers round by round, each with a fault, and audits their answers as they come. */
-export async function rounds({ settings, servers, inputs, workers, audit, progress, signal, onRound }) {
+export async function rounds({
+  settings,
+  servers,
+  inputs,
+  workers,
+  audit,
+  progress,
+  signal,
+  onRound,
+}) {
   const { records, seed, dir } = settings;
   const [survivor, ...victims] = workers;
   let [round, sent] = [0, 0];
@@ -49,8 +60,10 @@ export async function rounds({ settings, servers, inputs, workers, audit, progre
 
   // The first wave is there before the workers, so its changes come as a snapshot.
   await sendUpTo(IDS_IN_A_WAVE);
+  right.add(LAST_ROW);
+  await inputs.send([LAST_ROW]);
   await Promise.all(workers.map((worker) => worker.start()));
-  await untilDone(0, ['history', 'totals']);
+  await untilDone(0, ['totals', 'clicks', 'tasks', 'history', 'letters']);
 
   const waves = records / IDS_IN_A_WAVE - 1;
   const count = Math.max(faultsOf(settings).length, Math.round(records / RECORDS_IN_A_ROUND));

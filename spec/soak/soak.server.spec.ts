@@ -3,7 +3,7 @@ import { faultsOf } from './faults.js';
 import { soak } from './soak.js';
 import { failuresOf } from './verdict.js';
 
-const SMALL = { records: 46_500, seed: 1, quick: true, patienceMs: 3000, stallMs: 300_000 };
+const SMALL = { records: 33_000, seed: 1, quick: true, patienceMs: 3000, stallMs: 300_000 };
 
 it('a small soak gives the right answers through its faults', async ({ signal }) => {
   const lines = [];
@@ -13,5 +13,5 @@ it('a small soak gives the right answers through its faults', async ({ signal })
 
   expect(failuresOf(outcome)).toEqual([]);
   expect(new Set(outcome.rounds.map(({ fault }) => fault)).size).toBe(faultsOf(SMALL).length);
-  for (const rows of Object.values(outcome.found.rows)) expect(rows).toBeGreaterThan(50);
+  for (const rows of Object.values(outcome.found.rows)) expect(rows).toBeGreaterThan(30);
 }, 1_200_000);

@@ -56,7 +56,9 @@ export async function soak({ signal: given, log, onRound, ...options }: SoakOpti
   const progress = { dueRound: -1, note: () => watchdog.refresh() };
 
   async function giveUp() {
-    const asking = workers.map(async ({ name, ask }) => log(`${name} ${JSON.stringify(await ask('stats'))}`));
+    const asking = workers.map(async ({ name, ask }) =>
+      log(`${name} ${JSON.stringify(await ask('stats'))}`),
+    );
     await Promise.race([Promise.allSettled(asking), once(AbortSignal.timeout(10_000), 'abort')]);
     fail(new Error(`No answer came for ${options.stallMs / 1000} s.`));
   }
@@ -65,7 +67,8 @@ export async function soak({ signal: given, log, onRound, ...options }: SoakOpti
   try {
     const starting = Object.entries(SERVERS).map(async ([role, start]) => {
       servers[role] = await start();
-      if (role in SCHEMAS) await withDatabase(servers[role], (client) => client.query(SCHEMAS[role]));
+      if (role in SCHEMAS)
+        await withDatabase(servers[role], (client) => client.query(SCHEMAS[role]));
     });
     await Promise.allSettled(starting);
     await Promise.all(starting);

@@ -13,6 +13,7 @@ export async function workerProcess(index: number, servers, settings, { log, fai
   }
   let child, exited, isEnding;
 
+  const killNow = () => child.kill('SIGKILL');
   const answer = async () => (await once(child, 'message', { signal }))[0];
 
   async function end(how: 'SIGKILL' | 'SIGTERM') {
@@ -34,7 +35,10 @@ export async function workerProcess(index: number, servers, settings, { log, fai
       for (const input of [child.stdout, child.stderr]) {
         createInterface({ input }).on('line', (line) => log(`${name} ${line}`));
       }
+      // A frozen worker would not notice that it is orphaned.
+      process.on('exit', killNow);
       child.on('close', (code, how) => {
+        process.off('exit', killNow);
         if (!isEnding) fail(new Error(`${name} ended with ${how ?? code}.`));
       });
       await answer();
@@ -47,7 +51,7 @@ export async function workerProcess(index: number, servers, settings, { log, fai
     },
     /** `memory` is in megabytes, after a garbage collection. */
     ask(question: 'memory' | 'stats') {
-      child.send(question);
+      child.send(question, () => undefined);
       return answer();
     },
   };
