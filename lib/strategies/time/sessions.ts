@@ -86,6 +86,12 @@ export class SessionWindows<T, K extends Key, S> extends TimeStage<
   protected applyInTime(record: T, { keys, time }: TimedPlan): boolean {
     const entry = this.shelf.open(keys[0] as string);
     const sessions = this.#sessionsOf(entry);
+    // Only a process that has taken over its partitions can close a session past its watermark.
+    // So the record is not late: it is that one's now, and this one's work has to be discarded.
+    if (this.isShared && (sessions.closedAt ?? -Infinity) > this.watermark) {
+      this.commits?.spoil();
+      return true;
+    }
     if (this.#isLate(sessions, time)) return false;
     const kept = keep(this.name, record, time, this.shelf.isStored);
     checkLength(

@@ -110,6 +110,21 @@ describe('two processes', () => {
     expect([briefly(db.table), late]).toEqual([['0: 1'], at('a', 2)]);
   });
 
+  it('make no record late that a frozen one reads after the other has closed its session', async () => {
+    const [log, late] = [emptyLog(), []];
+    const options = { window: { gapMs: 25 }, onLate: (one) => late.push(one) };
+    const reader = () => launch(ALL, (one) => share(log, one).pipe(counts(options)));
+    const frozen = reader();
+    await pass(1000);
+    frozen.step = 0;
+    reader();
+    for (const one of ALL) log[one].push(...at(one, 10), ...at(`${one}2`, 40));
+    await pass(5000);
+    frozen.step = 2;
+    await pass(5000);
+    expect([db.table.length, late, frozen.run.error]).toEqual([3, [], undefined]);
+  });
+
   it('get past more due windows than fit a page', async () => {
     const many = (from) => Array.from({ length: 11_000 }, (_, n) => ({ key: from + n, at: 1 }));
     const log = {
