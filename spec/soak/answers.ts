@@ -4,7 +4,7 @@ import { TIMES } from './records.js';
 const { sizeMs, gapMs, withinMs } = TIMES;
 const TOTALS_OF = { orders: 'totals', clicks: 'clicks', changes: 'history' };
 
-function listIn(lists: Map<unknown, any[]>, key: unknown) {
+function listIn(lists, key) {
   if (!lists.has(key)) lists.set(key, []);
   return lists.get(key);
 }

@@ -23,7 +23,7 @@ const RECORDS = Array.from({ length: 6000 }, (_, id) => recordOf(1, id));
 const RIGHT = rowsOf(RECORDS);
 
 /** What the soak says when `spoil` has been at the rows of one output. */
-function failuresAfter(spoiled: string, spoil: (rows: any[]) => any[]) {
+function failuresAfter(spoiled: string, spoil) {
   const audit = new Audit();
   for (const [output, rows] of Object.entries(RIGHT)) {
     for (const row of rows) audit.expect(output, row);
@@ -94,7 +94,7 @@ describe('the plain computation', () => {
 
   it('gives the same rows however often it closes what is over', () => {
     const sorted = (rows) =>
-      Object.values<any[]>(rows).map((own) => own.map((row) => JSON.stringify(row)).sort());
+      Object.values(rows).map((own) => own.map((row) => JSON.stringify(row)).sort());
     expect(sorted(rowsOf(RECORDS, 100))).toEqual(sorted(RIGHT));
   });
 });

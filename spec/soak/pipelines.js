@@ -6,7 +6,7 @@ import { readKafka } from 'rx-sluice/kafka';
 import { readPostgresChanges } from 'rx-sluice/postgres';
 import { readRedisStream, redisState } from 'rx-sluice/redis';
 import { deadLetterTable, sqlState, toSql } from 'rx-sluice/sql';
-import { bufferCount, bufferTime, concatMap, filter, map, mergeAll, mergeMap } from 'rxjs';
+import { bufferCount, bufferTime, concatMap, filter, map, mergeMap } from 'rxjs';
 import { TIMES } from './records.js';
 
 const keyOf = ({ key }) => key;
@@ -93,7 +93,7 @@ export function pipelines({ kafka, redis, source, db }, { index, dir, patienceMs
       toCsv(`${dir}/sessions-${index}.csv`, series),
     ),
 
-    pairs: join(orders('pairs'), topic('payments', 'pairs').pipe(mergeAll()), {
+    pairs: join(orders('pairs'), topic('payments', 'pairs').pipe(unbatch()), {
       ...clock,
       key: [keyOf, keyOf],
       time: [timeOf, timeOf],

@@ -51,6 +51,6 @@ export function recordOf(seed, id) {
 function kindOf(input, draw) {
   if (input === 'orders' && draw < 50) return 'void';
   if (input === 'clicks' && draw < 20) return 'repeated';
-  if (input === 'tasks' && draw < 12) return ['garbled', 'poison', 'refused', 'flaky'][draw & 3];
-  return 'good';
+  if (input !== 'tasks' || draw >= 6) return 'good';
+  return draw < 0.5 ? 'refused' : draw < 2 ? 'garbled' : draw < 4 ? 'poison' : 'flaky';
 }

@@ -39,7 +39,7 @@ export async function rounds({
   }
 
   async function until(isSo: () => Promise<boolean>) {
-    while (!(await isSo())) await sleep(100, undefined, { signal });
+    while (!(await isSo())) await sleep(200, undefined, { signal });
   }
 
   async function look() {

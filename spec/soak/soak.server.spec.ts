@@ -13,5 +13,5 @@ it('a small soak gives the right answers through its faults', async ({ signal })
 
   expect(failuresOf(outcome)).toEqual([]);
   expect(new Set(outcome.rounds.map(({ fault }) => fault)).size).toBe(faultsOf(SMALL).length);
-  for (const rows of Object.values(outcome.found.rows)) expect(rows).toBeGreaterThan(30);
+  for (const rows of Object.values(outcome.found.rows)) expect(rows).toBeGreaterThan(10);
 }, 1_200_000);

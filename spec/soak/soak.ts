@@ -50,7 +50,7 @@ export async function soak({ signal: given, log, onRound, ...options }: SoakOpti
   const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
   stopped.catch(() => undefined);
 
-  const [audit, played, servers, workers] = [new Audit(), [] as Round[], {} as any, []];
+  const [audit, played, servers, workers] = [new Audit(), [] as Round[], {}, []];
   const settings = { ...options, dir: mkdtempSync(join(tmpdir(), 'rx-sluice-soak-')) };
   let watchdog;
   const progress = { dueRound: -1, note: () => watchdog.refresh() };
@@ -90,7 +90,7 @@ export async function soak({ signal: given, log, onRound, ...options }: SoakOpti
   clearTimeout(watchdog);
   failure.abort();
   for (const { kill, proxy } of workers) await Promise.all([kill(), proxy.stop()]);
-  await Promise.all(Object.values<any>(servers).map((server) => server.stop()));
+  await Promise.all(Object.values(servers).map((server) => server.stop()));
   rmSync(settings.dir, { recursive: true });
   return { found: audit.findings(progress.dueRound), rounds: played, error };
 }

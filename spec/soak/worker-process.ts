@@ -8,7 +8,7 @@ export async function workerProcess(index: number, servers, settings, { log, fai
   const name = `worker-${index}`;
   const proxy = new TcpProxy();
   const links = {};
-  for (const [role, { host, port, config }] of Object.entries<any>(servers)) {
+  for (const [role, { host, port, config }] of Object.entries(servers)) {
     links[role] = { ...config, ...(await proxy.via({ host, port })) };
   }
   let child, exited, isEnding;
@@ -28,7 +28,7 @@ export async function workerProcess(index: number, servers, settings, { log, fai
     async start() {
       signal.throwIfAborted();
       const args = [JSON.stringify({ ...settings, index, name, links })];
-      const options = { execArgv: ['--expose-gc'], silent: true };
+      const options = { execArgv: ['--expose-gc', '--trace-warnings'], silent: true };
       child = fork(new URL('worker.js', import.meta.url), args, options);
       isEnding = false;
       exited = once(child, 'close');
