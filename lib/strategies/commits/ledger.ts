@@ -42,6 +42,8 @@ export class Ledger implements MarkKeeper {
   readonly #outage: Outage;
   readonly #shelves = new Map<string, StoredShelf>();
   readonly #aborting = new AbortController();
+  /** Each question has its own signal, since Node warns of a leak when more than ten listen to one. */
+  readonly #asking = new Set<AbortController>();
   readonly #earlier: Promise<unknown> | undefined;
   #writing: Promise<unknown> | undefined;
   #bytes = 0;
@@ -173,6 +175,7 @@ export class Ledger implements MarkKeeper {
 
   abort(): void {
     this.#aborting.abort();
+    for (const one of this.#asking) one.abort(this.signal.reason);
   }
 
   #commitOf(parts: Omit<Commit, 'home' | 'token'>): Commit {
@@ -180,10 +183,15 @@ export class Ledger implements MarkKeeper {
   }
 
   async #retrying<R>(question: (backend: Backend, signal: AbortSignal) => Promise<R>): Promise<R> {
-    const { backend, signal } = this;
+    const [{ backend }, own] = [this, new AbortController()];
     await this.#earlier;
-    signal.throwIfAborted();
+    this.signal.throwIfAborted();
     const retry = outageRetry(undefined, backend.isTransient);
-    return retrying(() => question(backend, signal), retry, signal, this.#outage);
+    this.#asking.add(own);
+    try {
+      return await retrying(() => question(backend, own.signal), retry, own.signal, this.#outage);
+    } finally {
+      this.#asking.delete(own);
+    }
   }
 }

@@ -312,3 +312,16 @@ describe.each([
     await done;
   });
 });
+
+it('reads the positions of many partitions at once, with no warning of a leak', async () => {
+  const warn = vi.spyOn(process, 'emitWarning');
+  const source = connectorSource('log', {}, ({ position }) => ({
+    async *read() {
+      await Promise.all(range(30).map(({ id }) => position(`${id}`)));
+      yield { records: [1] };
+    },
+    tracking: { scope: 'log', positionOf: () => '1' },
+  }));
+  await run(source, { state: sqlState(database(), 'log') });
+  expect(String(warn.mock.calls)).not.toContain('MaxListenersExceededWarning');
+});
