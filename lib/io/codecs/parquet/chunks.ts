@@ -73,16 +73,18 @@ export async function valuesOf(
     );
     const found = pages.numRows ?? pages.data.reduce((sum, page) => sum + page.length, 0);
     demand(found === rows, `it has ${found} rows, but the footer gives ${rows}`);
-    if (isFlatColumn(leaf.schemaPath)) return joined(pages.data);
+    if (isFlatColumn(leaf.schemaPath)) return joined(pages.data, rows);
     decoded.set(String(leaf.index), pages);
   }
   const values = assembleColumn(tree, decoded, parsers, 0, rows) as unknown[];
   return convert ? values.map(convert) : values;
 }
 
-function joined(pages: readonly DecodedArray[]): unknown[] {
-  const values: unknown[] = [];
-  for (const page of pages) for (const value of page) values.push(value);
+function joined(pages: readonly DecodedArray[], rows: number): unknown[] {
+  if (pages.length === 1 && Array.isArray(pages[0])) return pages[0];
+  const values = new Array<unknown>(rows);
+  let row = 0;
+  for (const page of pages) for (let at = 0; at < page.length; at++) values[row++] = page[at];
   return values;
 }
 

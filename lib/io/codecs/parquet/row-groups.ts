@@ -137,6 +137,9 @@ export function groupReader(
       const run = values.map((column) => column.slice(start, end));
       yield isLazy ? run.map((column, at) => within(at, () => column.map(withText))) : run;
     }
+    // V8 learns to make these arrays in its old space, where even dead they keep their values alive.
+    for (const column of values) column.fill(null);
+    values.fill([]);
   }
 
   return async (file) => {
