@@ -7,6 +7,7 @@ import type { Appender, Appending } from './appender.js';
 import { MarkedFile, type Extent } from './marked-file.js';
 import { FileMark } from './marked-target.js';
 import { bringBack, dropAside, setAside } from './set-aside.js';
+import { Syncer } from './syncer.js';
 
 /** One subscription's writes to a file that grows. They share the appender, so none wipes the file. */
 export class Growing<T> {
@@ -15,6 +16,9 @@ export class Growing<T> {
   /** Set while the file may have content aside. */
   #asidePath: string | undefined;
   #lastWrite: Promise<unknown> = Promise.resolve();
+  /** Set for a file on a disk. It holds back acknowledgements until their records are synced. */
+  readonly whenDurable: (() => Promise<void>) | undefined;
+  readonly #syncer: Syncer | undefined;
 
   constructor(
     private readonly appender: Appender<T>,
@@ -22,7 +26,20 @@ export class Growing<T> {
     private readonly append: boolean | undefined,
     private readonly context: SinkContext,
   ) {
-    if (append === undefined && location instanceof PathLocation) this.#asidePath = location.name;
+    if (!(location instanceof PathLocation)) return;
+    if (append === undefined) this.#asidePath = location.name;
+    // With `false`, the next run wipes the file anyway.
+    if (append === false) return;
+    const syncer = (this.#syncer = new Syncer(location.name));
+    this.whenDurable = async () => {
+      // A commit syncs a marked file.
+      if (this.#marked || !context.isBehindAcks()) return;
+      await syncer.sync().catch((cause: unknown) => {
+        const error = cannotWrite(location.name, cause);
+        context.fail(error);
+        throw error;
+      });
+    };
   }
 
   write(records: readonly T[]): Promise<void> {
@@ -40,6 +57,7 @@ export class Growing<T> {
       // This waits for a write that is under way, and a stream may never finish one.
       if (!(this.location instanceof StreamLocation)) {
         await this.#lastWrite;
+        await this.#syncer?.last.catch(() => undefined);
         await this.appender
           .close()
           .finally(() =>

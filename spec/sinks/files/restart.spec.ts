@@ -1,4 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -32,6 +33,42 @@ describe.each([
     const path = join(tempDir(), name);
     for (const from of [0, 1]) await acknowledging([rows(from, 1)], write(path, { append: false }));
     expect(await all(read(path))).toEqual(rows(1, 1));
+  });
+});
+
+describe('a file that grows', () => {
+  async function spyOnSync() {
+    const handle = await open(import.meta.filename);
+    await handle.close();
+    return vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
+  }
+
+  it.each([toCsv, toJsonLines])('is synced before a record is acknowledged', async (write) => {
+    const path = join(tempDir(), 'a');
+    let synced = '';
+    (await spyOnSync()).mockImplementation(async () => {
+      const text = readFileSync(path, 'utf8');
+      await new Promise(setImmediate);
+      synced = text;
+    });
+    const wereSafe = [];
+    const ack = ({ id }) => wereSafe.push(synced.includes(id));
+    await run(pull(rows(10, 50), { ack }).pipe(write(path)));
+    expect(wereSafe).toEqual(Array(50).fill(true));
+  });
+
+  it('fails the run, and acknowledges nothing, if a sync fails', async () => {
+    (await spyOnSync()).mockRejectedValue(new Error('the disk has gone'));
+    const ack = vi.fn();
+    const done = run(pull(rows(0, 3), { ack }).pipe(toJsonLines(join(tempDir(), 'a'))));
+    await expect(done).rejects.toThrow('the disk has gone');
+    expect(ack).not.toHaveBeenCalled();
+  });
+
+  it('is not synced if nothing is acknowledged', async () => {
+    const sync = await spyOnSync();
+    await send(rows(0, 3), toJsonLines(join(tempDir(), 'a')));
+    expect(sync).not.toHaveBeenCalled();
   });
 });
 

@@ -1,0 +1,36 @@
+import { constants } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { statOf, syncToDisk } from '../locations/path.js';
+
+/** Syncs a file that grows. The writes that end during one sync share the next. */
+export class Syncer {
+  /** Settles when all that was asked for is done. After a failure, no later sync can be trusted. */
+  last: Promise<void> = Promise.resolve();
+  #isQueued = false;
+  #isFirst = true;
+
+  constructor(private readonly path: string) {}
+
+  /** Resolves once what is written so far would outlast a power cut. */
+  sync(): Promise<void> {
+    if (!this.#isQueued) this.last = this.last.then(() => this.#syncNow());
+    this.#isQueued = true;
+    return this.last;
+  }
+
+  async #syncNow(): Promise<void> {
+    this.#isQueued = false;
+    try {
+      // A pipe or a device has nothing to sync.
+      if (!(await statOf(this.path))?.isFile()) return;
+      const handle = await open(this.path, constants.O_WRONLY | constants.O_APPEND);
+      await handle.datasync().finally(() => handle.close());
+    } catch (error) {
+      // Somebody has moved it away, as log rotation does.
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    }
+    if (this.#isFirst) await syncToDisk(dirname(this.path), { isFolder: true });
+    this.#isFirst = false;
+  }
+}
