@@ -25,20 +25,20 @@ export const readCsvOptions = {
   decode: decodeOption,
   columns: option(
     columnsRule,
-    'The names for a file without a header. To replace a header, set `skipLines` to 1 as well.',
+    'Column names for a file without a header. To replace a header, also set `skipLines` to 1.',
     { yaml: 'fields' },
   ),
-  skipRows: option(whole(0), 'How many rows to drop after the header, good or bad.', {
+  skipRows: option(whole(0), 'How many rows to skip after the header, including bad rows.', {
     default: 0,
     yaml: 'skip',
   }),
-  skipLines: option(whole(0), 'How many lines to pass over at the top, such as a title.', {
+  skipLines: option(whole(0), 'How many lines to skip at the top, such as a title.', {
     default: 0,
     yaml: 'skip_lines',
   }),
   delimiter: option(
     matching(/^[^\r\n"\uFEFF]+$/, 'text without a line end or a double quote'),
-    'Goes between the cells: any text without a line end or a double quote.',
+    'The cell separator: any text without a line end or a double quote.',
     {
       defaultInWords: 'a comma, semicolon, tab or bar: whichever fits the first rows',
       yaml: 'delimiter',
@@ -46,27 +46,23 @@ export const readCsvOptions = {
   ),
   quote: option(
     either(matching(/^\S$/, 'one visible character'), oneOf(null)),
-    'Goes around a cell that holds the delimiter or a line end. With `null`, quotes are ordinary text.',
+    'The quote character. With `null`, quotes are ordinary text.',
     { default: '"', yaml: 'quotechar' },
   ),
   nullText: option(nullTextRule, "A cell with this text, such as `'NULL'` or `''`, gives `null`.", {
     yaml: 'null_text',
   }),
-  escapeFormulas: option(
-    flag,
-    'Takes off the apostrophe that a writer puts before what a spreadsheet would run as a formula.',
-    { default: true, yaml: 'escape_formulas' },
-  ),
+  escapeFormulas: option(flag, 'Removes the apostrophe that escapes a spreadsheet formula.', {
+    default: true,
+    yaml: 'escape_formulas',
+  }),
   ...textOptions,
   padShortRows: option(
     either(flag, oneOf('null')),
-    "Fills a row that has too few cells with empty strings, or if it is `'null'` with nulls.",
+    "Pads short rows with empty strings, or with nulls if set to `'null'`.",
     { default: false },
   ),
-  onHeader: option(
-    callable,
-    "Gets the columns' names in order, and is awaited before the first record.",
-  ),
+  onHeader: option(callable, 'Receives the column names, and is awaited before the first record.'),
   ...fileSourceOptions,
 };
 

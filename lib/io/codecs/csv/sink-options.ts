@@ -7,7 +7,7 @@ import { DELIMITERS, nullTextRule } from './options.js';
 export const toCsvOptions = {
   columns: option(
     columnsRule,
-    "The header. With `append`, the file's own sets the order, and must have these columns.",
+    'The header. With `append`, the existing header sets the order, and must include these columns.',
     {
       defaultInWords: "the first record's fields",
       yaml: 'columns',
@@ -28,7 +28,7 @@ export const toCsvOptions = {
   ),
   nullText: option(
     nullTextRule,
-    'Stands for `null` and a missing field. Text that spells it gets an apostrophe in front.',
+    'The text for `null` and missing fields. A string with the same text is escaped with an apostrophe.',
     { defaultInWords: 'an empty cell', yaml: 'null_text' },
   ),
 };

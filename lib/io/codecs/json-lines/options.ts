@@ -5,15 +5,11 @@ import { fileSourceOptions, textOptions } from '../options.js';
 export const readJsonLinesOptions = {
   decode: option(
     callable,
-    'Checks a parsed value and gives the record, and may be async. If it fails, the line is a bad row.',
+    'Validates a parsed value and returns the record. May be async. If it throws, the line goes to `onError`.',
   ),
-  splitArrays: option(
-    flag,
-    'A line that holds an array gives a record for each element, and not one.',
-    {
-      default: false,
-    },
-  ),
+  splitArrays: option(flag, 'Emits each element of a one-line array as its own record.', {
+    default: false,
+  }),
   ...textOptions,
   ...fileSourceOptions,
 };

@@ -47,7 +47,7 @@ export const toParquetOptions = {
   }),
   append: option(
     flag,
-    'Adds to the rows that the file has, by writing it anew. With `false` it is replaced, even if the source acknowledges.',
+    'Keeps the existing rows, by rewriting the file. With `false` the file is replaced, even if the source acknowledges.',
     {
       yaml: 'append',
     },
