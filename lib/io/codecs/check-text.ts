@@ -5,7 +5,7 @@ import { countLineEnds, decodeText } from './text.js';
 
 /**
  * Reads a file through, and throws if it is not text in this encoding. Found out halfway, that would
- * leave records written which the next run writes again.
+ * leave records written which the next run writes again. It keeps no chunk past the next read.
  */
 export async function checkText(open: () => FileContent, encoding: string): Promise<void> {
   if (new TextDecoder(encoding).encoding === 'utf-8' && (await isAllUtf8(open().chunks))) return;
@@ -29,7 +29,7 @@ async function isAllUtf8(chunks: AsyncIterable<Uint8Array>): Promise<boolean> {
       .map((held) => Math.max(0, bytes.length - held))
       .find((at) => isUtf8(bytes.subarray(0, at)));
     if (end === undefined) return false;
-    rest = bytes.subarray(end);
+    rest = new Uint8Array(bytes.subarray(end));
   }
   return rest.length === 0;
 }

@@ -35,5 +35,7 @@ export function rowMaker(columns: readonly string[], sink: string): (record: unk
 
 /** Has every name as its own property, so that in a copy even `__proto__` is plain data. */
 export function blankRecord<T>(columns: readonly string[], value: T): Record<string, T> {
-  return Object.fromEntries(columns.map((name) => [name, value]));
+  // V8 keeps the fields of a parsed object, and of its copies, in one block of memory.
+  const text = JSON.stringify(Object.fromEntries(columns.map((name) => [name, value])));
+  return JSON.parse(text) as Record<string, T>;
 }

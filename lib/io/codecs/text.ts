@@ -75,7 +75,10 @@ async function* withWholeHead(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chun
   for await (const chunk of chunks) {
     if (head && typeof chunk !== 'string') {
       head = head.length > 0 ? Buffer.concat([head, chunk]) : chunk;
-      if (head.length < SIGNATURE_BYTES && !head.includes(LINE_FEED)) continue;
+      if (head.length < SIGNATURE_BYTES && !head.includes(LINE_FEED)) {
+        head = new Uint8Array(head);
+        continue;
+      }
       yield head;
     } else {
       if (head?.length) yield head;

@@ -1,10 +1,11 @@
 // The read of one file or stream, from its bytes to deliveries.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { OptionError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { isIterable, Reader, type SourceInput } from '../../kernel/flow/reader.js';
 import { checkText } from '../codecs/check-text.js';
 import type { BadRow, Chunk, CodecInput } from '../codecs/codec.js';
-import { contentOf } from '../codecs/gzip.js';
+import { contentOf, isZipped } from '../codecs/gzip.js';
 import type { FileSourceOptions } from '../codecs/options.js';
 import { layoutOf } from '../connector/dead-letter.js';
 import type { SourceContext } from '../connector/source.js';
@@ -114,7 +115,9 @@ export class FileRows {
     if (!encoding || !(origin instanceof PathLocation)) return;
     // A named pipe has no size, and can be read only once. The read tells of any other trouble.
     if ((await origin.size().catch(() => 0)) === 0) return;
-    await checkText(() => contentOf(origin, () => origin.read(signal)), encoding);
+    // Gzip reads ahead, so its chunks cannot share their memory.
+    const read = () => (isZipped(origin) ? origin.read(signal) : origin.scan(signal));
+    await checkText(() => contentOf(origin, read), encoding);
   }
 }
 
@@ -153,6 +156,8 @@ async function* chunksOf(reader: Reader<unknown>, name: string): AsyncGenerator<
       throw new OptionError(`${name}: the stream must give bytes or text, but gave ${got}.`);
     }
     for (let start = 0; start < chunk.length; start += CHUNK_LENGTH) {
+      // A write ends only in a turn of the event loop. Records that wait for it outlive collections.
+      if (start > 0) await nextTurn();
       const end = start + CHUNK_LENGTH;
       yield typeof chunk === 'string' ? chunk.slice(start, end) : chunk.subarray(start, end);
     }

@@ -44,6 +44,20 @@ export class PathLocation implements FileLocation {
     return createReadStream(this.name, { signal, highWaterMark: READ_BYTES });
   }
 
+  /** Faster than `read`, but each chunk overwrites the one before. */
+  async *scan(signal: AbortSignal): AsyncGenerator<Uint8Array> {
+    const handle = await fs.open(this.name);
+    try {
+      const buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+      for (let read; (read = await handle.read(buffer)).bytesRead > 0;) {
+        signal.throwIfAborted();
+        yield buffer.subarray(0, read.bytesRead);
+      }
+    } finally {
+      await handle.close();
+    }
+  }
+
   async size(): Promise<number> {
     try {
       return (await fs.stat(this.name)).size;

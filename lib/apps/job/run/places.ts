@@ -23,6 +23,15 @@ export class Places {
     if (this.#batches.unshift(new WeakRef(batch)) > MOST_BATCHES) this.#batches.pop();
   }
 
+  /** The step is done with these records. Minor collections treat a `WeakRef` as strong. */
+  forget(records: Batch): void {
+    const at = this.#batches.findLastIndex((held) => {
+      const batch = held.deref();
+      return batch?.length === records.length && batch[0] === records[0];
+    });
+    if (at >= 0) this.#batches.splice(at, 1);
+  }
+
   /** By its number and its id alone, since its other fields are not for a log. */
   of(record: unknown): string {
     const id = isObject(record) ? (record.id ?? record[MESSAGE_ID]) : undefined;

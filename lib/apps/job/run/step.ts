@@ -122,7 +122,14 @@ function writing(step: PlannedStep, plan: WriterPlan, tally: Tally): Batches {
   const options = { ...attemptsOf(use.step), name, concurrency, ordered, key, ...singles };
   // At subscription, since the pipe is built before the block is open.
   const write: Batches = (batches) =>
-    defer(() => batches.pipe(plan.write({ ...options, onError: tally.reject })));
+    defer(() =>
+      batches.pipe(
+        plan.write({ ...options, onError: tally.reject }),
+        tap((records) => {
+          tally.places.forget(records);
+        }),
+      ),
+    );
   return plan.writesSingly ? pipe(singly(name), write) : write;
 }
 
@@ -136,7 +143,9 @@ function transforming(step: PlannedStep, plan: TransformPlan, tally: Tally): Bat
         const beganAt = wallTime();
         const sorted = await apply(records, context);
         splitter.isBehind = wallTime() - beganAt > SLOW_BATCH_MS;
-        return tally.settle(sorted);
+        const passed = await tally.settle(sorted);
+        if (!step.state) tally.places.forget(records);
+        return passed;
       },
       step.state ? partOf(name, 'values') : { name },
     );

@@ -59,7 +59,8 @@ function compilePredicate(expression: string): Evaluate {
 }
 
 /** Within JMESPath, zero is true. */
-const isTrue = (value: unknown): boolean => isNumber(value) || isTruthy(value);
+const isTrue = (value: unknown): boolean =>
+  typeof value === 'boolean' ? value : isNumber(value) || isTruthy(value);
 
 function build(node: Node, depth: number, guards?: Guards): Evaluate {
   checkDepth(depth);
@@ -197,6 +198,14 @@ function buildCall(node: NodeOf<'Function'>, child: (node: Node) => Evaluate): E
   );
   const { run, check, passesNull } = definition;
   check?.(...(literals as never[]));
+  const [only, second] = parameters;
+  if (only && !second) {
+    // Most calls have one argument, and a list would cost as much as the call.
+    return (value) => {
+      const argument = spendOn(only(value));
+      return passesNull && argument === null ? null : run(argument as never);
+    };
+  }
   return (value) => {
     const values = parameters.map((parameter) => spendOn(parameter(value)));
     return passesNull && values[0] === null ? null : run(...(values as never[]));

@@ -59,7 +59,9 @@ export function asNumbers(left: unknown, right: unknown): [unknown, unknown] {
 
 /** `areEqual`, for the two sides of a comparison. */
 export const areAlike = (left: unknown, right: unknown): boolean =>
-  areEqual(beside(left, right), beside(right, left));
+  typeof left === 'string' && typeof right === 'string'
+    ? left === right
+    : areEqual(beside(left, right), beside(right, left));
 
 /** Orders two numbers, or two strings by code point. NaN, which has no order, gives NaN. */
 export function compare(left: unknown, right: unknown): number {

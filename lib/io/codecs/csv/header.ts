@@ -9,6 +9,9 @@ type Names = readonly string[] & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7, string>;
 
 const count = (cells: number): string => `${cells} ${cells === 1 ? 'cell' : 'cells'}`;
 
+/** V8's own copy of a name. Only with that one is an assignment fast. */
+const asKey = (name: string): string => Object.keys({ [name]: 0 })[0] as string;
+
 /** A file's columns. It tells which rows match them, and makes records of those. */
 export class Header {
   readonly names: readonly string[];
@@ -18,7 +21,7 @@ export class Header {
   readonly #blank: CsvRecord;
 
   constructor(cells: readonly string[], settings: CsvSettings) {
-    this.names = cells.slice(0, filledWidth(cells));
+    this.names = cells.slice(0, filledWidth(cells)).map(asKey);
     this.#width = cells.length;
     this.#settings = settings;
     this.#blank = blankRecord(this.names, '');

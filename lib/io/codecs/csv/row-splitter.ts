@@ -3,6 +3,7 @@ import { countLineEnds } from '../text.js';
 import { isBlank, isBlankRecord } from './cells.js';
 import { Lines } from './lines.js';
 import type { CsvSettings } from './options.js';
+import { regularRows } from './regular-rows.js';
 import { UnfinishedRow } from './unfinished-row.js';
 
 export interface CsvRow {
@@ -91,12 +92,15 @@ export class RowSplitter {
   /** Moves what it can from `lines` to `rows`, and says whether it got anywhere. */
   #take(lines: Lines, rows: CsvRow[]): boolean {
     const first = this.#line;
-    const after = first + lines.count;
-    if (first <= this.#settings.skipLines) {
-      this.#line = Math.min(after, this.#settings.skipLines + 1);
+    const { quote, skipLines } = this.#settings;
+    const isSkipped = first <= skipLines;
+    const regular =
+      isSkipped || !quote ? undefined : regularRows(lines.uniform, this.delimiter, quote);
+    const after = first + (regular?.length ?? lines.count);
+    if (isSkipped) {
+      this.#line = Math.min(after, skipLines + 1);
     } else {
-      const { data, errors } = this.#parse(lines.uniform);
-      const { quote } = this.#settings;
+      const { data, errors } = regular ? { data: regular, errors: [] } : this.#parse(lines.uniform);
       const badQuote = errors[0];
       const isLinePerRow = data.length === after - first;
       for (const cells of badQuote ? data.slice(0, badQuote.row) : data) {

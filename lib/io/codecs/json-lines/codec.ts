@@ -4,6 +4,7 @@ import { isObject } from '../../../base/options.js';
 import { isPromiseLike } from '../../../kernel/flow/reader.js';
 import { parseJson } from '../../json/parse-json.js';
 import { refusalOf, textsOf, type CodecInput, type FileEncoder } from '../codec.js';
+import { flatLines } from './flat-lines.js';
 import { endLastLine } from './last-line.js';
 import { lineWithMarks, restoreMarks } from './marks.js';
 import type { readJsonLinesOptions, ReadJsonLinesOptions } from './options.js';
@@ -84,6 +85,8 @@ const refused = (cause: unknown, settings: object): string =>
 
 export const jsonLinesEncoder: FileEncoder = {
   encode(records) {
+    const flat = flatLines(records);
+    if (flat) return flat;
     let text = '';
     for (const record of records) text += `${lineWithMarks(record)}\n`;
     return text;
