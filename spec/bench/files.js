@@ -9,7 +9,7 @@ import { peakMegabytes } from './measure.js';
 const CITIES = ['Oslo', 'Lisbon', 'Kraków', 'Nairobi', 'Lima'];
 
 /** Eight columns, and about 100 bytes as CSV. One note in ten needs quotes. */
-const order = (id) => ({
+export const order = (id) => ({
   id,
   customer: `Customer ${id % 9973}`,
   email: `customer${id % 9973}@example.com`,

@@ -45,6 +45,6 @@ export const contenders = {
 };
 
 export const ratios = [
-  { of: 'readCsv', to: 'udsv', atLeast: 0.7 },
+  { of: 'readCsv', to: 'udsv', atLeast: 0.75 },
   { of: 'readCsv', to: 'csv-parse', atLeast: 4 },
 ];

@@ -46,6 +46,9 @@ const JARS = {
   'kafka-streams': [`org.apache.kafka:kafka-streams:${KAFKA}`, 'org.slf4j:slf4j-simple:1.7.36'],
 };
 
+/** Python programs, by their version on PyPI. */
+const PYPI = { datayoga: '1.137.0' };
+
 const folderOf = (name) => join(HOME, PACKAGES[name].folder ?? name);
 const entriesOf = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : []);
 const PATH = process.env.PATH.split(delimiter);
@@ -73,6 +76,7 @@ function findProgram(name) {
 /** Finds a program, or installs it under `.programs`, or says what to install. */
 export async function program(name) {
   if (JARS[name]) return javaProgram(name);
+  if (PYPI[name]) return pythonProgram(name);
   const { conda, debian, file } = PACKAGES[name];
   const installers = [
     conda && isOnPath('micromamba') && ((draft) => fromCondaForge(conda, draft, folderOf(name))),
@@ -109,6 +113,17 @@ async function javaProgram(name) {
   }
   await makeOnce(folder, (draft) => fromMaven(JARS[name], draft), join(HOME, 'maven.lock'));
   return { path: 'java', env: { ...process.env, CLASSPATH: join(folder, 'jars', '*') } };
+}
+
+/** Gives `python3`, which runs the program with `-m`. */
+async function pythonProgram(name) {
+  if (!isOnPath('python3')) throw new Error(`${name} needs python3, with pip, on the PATH.`);
+  const folder = join(HOME, `${name}-${PYPI[name]}`);
+  await makeOnce(folder, (draft) => {
+    console.error(`Installing ${name} from PyPI`);
+    return exec('python3', ['-m', 'pip', 'install', '--target', draft, `${name}==${PYPI[name]}`]);
+  });
+  return { path: 'python3', env: { ...process.env, PYTHONPATH: folder } };
 }
 
 async function fromMaven(artifacts, draft) {
