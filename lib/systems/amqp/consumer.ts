@@ -7,6 +7,7 @@ import { BrokerAway, Inbox, MESSAGE_BYTES } from '../../io/connector/inbox.js';
 import type { Arrival, PushLink } from '../../io/connector/pushed.js';
 import type { SourceContext } from '../../io/connector/source.js';
 import { closeChannel, failureOf } from './client.js';
+import { keepHeadersExact } from './exact-headers.js';
 import { messageFrom, type AmqpMessage } from './message.js';
 import type { ReadSettings } from './options.js';
 import { FIRST_PREFETCH, nextPrefetch } from './prefetch.js';
@@ -54,6 +55,7 @@ export class Consumer implements PushLink<AmqpMessage> {
     this.#settings = settings;
     this.#context = context;
     this.#prefetch = settings.prefetch ?? FIRST_PREFETCH;
+    keepHeadersExact(channel);
     // Even after the server's `consumer_timeout`, a new channel is the cure.
     channel.on('close', () => {
       this.inbox.end(new BrokerAway('the channel was closed'));

@@ -29,13 +29,23 @@ export interface AmqpMessage {
   readonly redelivered: boolean;
 }
 
-export const messageFrom = ({ fields, properties, content }: Message): AmqpMessage => ({
-  exchange: fields.exchange,
-  routingKey: fields.routingKey,
-  data: content,
-  properties,
-  redelivered: fields.redelivered,
-});
+/** The header in which the copy of a message has the exchange and routing key of its original. */
+export const ORIGIN = 'x-sluice-origin';
+
+const isOrigin = (value: unknown): value is [string, string] =>
+  Array.isArray(value) && value.length === 2 && value.every((part) => typeof part === 'string');
+
+export function messageFrom({ fields, properties, content: data }: Message): AmqpMessage {
+  const { exchange, routingKey, redelivered } = fields;
+  const origin: unknown = exchange === '' && properties.headers?.[ORIGIN];
+  if (!isOrigin(origin)) return { exchange, routingKey, data, properties, redelivered };
+  // A relay that keeps the headers must not pass this one on.
+  const own = Object.entries(properties.headers ?? {}).filter(([key]) => key !== ORIGIN);
+  return {
+    ...{ exchange: origin[0], routingKey: origin[1], data, redelivered: true },
+    properties: { ...(properties as AmqpProperties), headers: Object.fromEntries(own) },
+  };
+}
 
 export function placeOf(
   { properties: { messageId }, routingKey }: AmqpMessage,

@@ -1,5 +1,14 @@
 import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
-import { callable, either, flag, required, text, whole, type Rule } from '../../base/options.js';
+import {
+  callable,
+  either,
+  flag,
+  oneOf,
+  required,
+  text,
+  whole,
+  type Rule,
+} from '../../base/options.js';
 import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
@@ -50,6 +59,11 @@ export const readOptions = {
     defaultInWords: 'adaptive, up to 16 MiB',
     yaml: 'prefetch',
   }),
+  deliveryLimit: option(
+    either(whole(2), oneOf(null)),
+    'The limit of a quorum queue. A message close to it is moved to the end of the queue. `null` is off.',
+    { default: 20, yaml: 'delivery_limit' },
+  ),
   retry: outageOption,
 };
 

@@ -19,7 +19,7 @@ const idRule: Rule = {
 };
 
 /** The client would send a Date, a Map or a Uint8Array as a table of its fields, if it has any. */
-function headerOf(value: unknown, place: string): unknown {
+export function headerOf(value: unknown, place: string): unknown {
   if (typeof value === 'bigint') return { '!': 'long', value };
   if (typeof value !== 'object' || value === null) return value;
   if (value instanceof Uint8Array) return Buffer.from(value);

@@ -10,6 +10,7 @@ import { ChannelOpener, failureOf } from './client.js';
 import { Consumer } from './consumer.js';
 import { placeOf, type AmqpMessage } from './message.js';
 import type { ReadSettings } from './options.js';
+import { Renewal } from './renewal.js';
 
 const SURVEY_MS = 5000;
 /** Three of the server's default heartbeats, by when it has noticed any dead connection. */
@@ -32,6 +33,7 @@ export function openFeed(
     (message: AmqpMessage) => placeOf(message, queue),
     ({ properties }) => properties.headers?.traceparent,
   );
+  const renewal = new Renewal(connection, settings, context);
   let consumer: Consumer | undefined;
   let surveys: Timer | undefined;
   /** How many other readers the queue had while this one was connected. */
@@ -84,7 +86,14 @@ export function openFeed(
     return (consumer = next);
   }
 
+  /** A message that gives no record is acknowledged. */
   function recordsOf(messages: readonly AmqpMessage[]): Promise<readonly unknown[]> {
+    const [message] = messages as [AmqpMessage];
+    if (!renewal.isDue(message)) return decoded(messages);
+    return renewal.renew(message).then((isRenewed) => (isRenewed ? [] : decoded(messages)));
+  }
+
+  function decoded(messages: readonly AmqpMessage[]): Promise<readonly unknown[]> {
     const needsId = settings.id === undefined && context.hasStore();
     const nameless = needsId && messages.find(({ properties }) => !properties.messageId);
     if (!nameless) return decode(messages);
@@ -104,7 +113,7 @@ export function openFeed(
     hasStragglers: async () => (await survey()).hasStragglers,
     lag: async () => (await survey()).ready + (consumer?.inbox.size ?? 0),
     async close() {
-      await feed.close?.();
+      await Promise.all([feed.close?.(), renewal.close()]);
       surveys?.unsubscribe();
       opener.close();
     },

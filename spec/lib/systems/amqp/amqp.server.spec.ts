@@ -169,6 +169,68 @@ describe('readAmqp', () => {
     expect(await info()).toMatchObject({ messageCount: 0 });
   });
 
+  test('loses no message of a quorum queue to more failed runs than it allows deliveries', async () => {
+    const { queue, source, using, info } = await open([], ofType('quorum'));
+    const headers = { big: { '!': 'long', value: 2n ** 60n + 1n } };
+    await using(async (channel) => {
+      await channel.bindQueue(queue, 'amq.direct', `to-${queue}`);
+      for (const id of upTo(3)) {
+        channel.publish('amq.direct', `to-${queue}`, Buffer.from(`${id}`), { headers });
+      }
+      await channel.waitForConfirms();
+    });
+    const { logs, log } = noting();
+    const failing = source({ decode: undefined }).pipe(sink(() => Promise.reject(new Error('no'))));
+    for (let runs = 0; runs < 23; runs++) {
+      await expect(run(failing, { log })).rejects.toThrow('no');
+      await eventually(async () => (await info()).messageCount).toBeGreaterThanOrEqual(3);
+    }
+    expect(logs).toContainEqual(expect.stringContaining('moved to the end of the queue'));
+    const { seen } = reading(source({ decode: undefined }));
+    await eventually(() => sorted([...new Set(seen.map(parse))])).toEqual(upTo(3));
+    for (const { exchange, routingKey, properties } of seen) {
+      expect([exchange, routingKey]).toEqual(['amq.direct', `to-${queue}`]);
+      expect(properties.headers.big).toBe(2n ** 60n + 1n);
+      expect(properties.headers).not.toHaveProperty('x-sluice-origin');
+    }
+  });
+
+  test.each([
+    ['is told to leave it', { deliveryLimit: null }, false],
+    ['may not publish a copy', {}, true],
+  ])('handles a message that is close to the limit, if it %s', async (_, options, isDenied) => {
+    const { source, using, queue, info } = await open(numbered(1), ofType('quorum'));
+    for (let count = 0; count < 19; count++) {
+      await eventually(info).toMatchObject({ messageCount: 1 });
+      await using((channel) => channel.get(queue));
+    }
+    let place = server;
+    if (isDenied) {
+      await server.evaluate(`rabbit_auth_backend_internal:add_user(<<"r">>, <<"r">>, <<"t">>),
+        rabbit_auth_backend_internal:set_permissions(<<"r">>, <<"/">>, <<".*">>, <<"^$">>, <<".*">>, <<"t">>).`);
+      place = { host: `r:r@${server.host}`, port: server.port };
+    }
+    const decode = ({ properties }) => properties.headers['x-delivery-count'];
+    const { seen, logs } = reading(source({ ...options, decode }, await connectionTo(place)));
+    await eventually(() => seen).toEqual([19]);
+    expect(logs.some((line) => line.includes('cannot be published again'))).toBe(isDenied);
+  });
+
+  test('keeps every digit of the integers in headers, wherever its frames are cut', async () => {
+    const { queue, connection, source } = await open();
+    const big = 2n ** 63n - 1n;
+    const headers = {
+      ...{ small: 5, float: 1e300, text: 'a\uFFFD', yes: true, none: null, big, 7: -big },
+      ...{ at: { '!': 'timestamp', value: big }, deep: { list: ['a', 2n ** 53n + 1n, { big }] } },
+      padding: 'x'.repeat(3000),
+    };
+    const properties = () => ({ headers, contentEncoding: 'identity' });
+    await run(pull([numbered(200)]).pipe(toAmqp(connection, { queue, properties })));
+    const { seen } = reading(source({ prefetch: 200, decode: (one) => one.properties.headers }));
+    await eventually(() => seen.length).toBe(200);
+    expect(seen).toEqual(seen.map(() => headers));
+  });
+
   test('fails when the server cancels it, since its queue is deleted', async () => {
     const { queue, source, using } = await open(numbered(1));
     const { run, seen } = reading(source());

@@ -3,6 +3,7 @@ import { toAmqp } from 'rx-sluice/amqp';
 import { expect, test } from 'vitest';
 import { BrokerAway } from '../../../../lib/io/connector/inbox.js';
 import { failureOf } from '../../../../lib/systems/amqp/client.js';
+import { keepHeadersExact } from '../../../../lib/systems/amqp/exact-headers.js';
 import { nextPrefetch } from '../../../../lib/systems/amqp/prefetch.js';
 
 const usual = { prefetch: 1024, averageBytes: 1000, wanted: 10, ceiling: Infinity };
@@ -42,6 +43,17 @@ test.each([
 ])('the error %s %s is an outage: %s', (code, message, isOutage) => {
   const failure = failureOf('readAmqp', Object.assign(new Error(message), { code }));
   expect(failure instanceof BrokerAway).toBe(isOutage);
+});
+
+test.each([
+  [1, Buffer.from([0xff])],
+  [2, '\uFFFD'],
+])("a header that is not UTF-8 keeps its bytes only on the reader's channel: %i", (ch, value) => {
+  const table = '00000008' + '0161' + '53' + '00000001' + 'ff';
+  const rest = Buffer.from(`0200010000001a${'003c'.padEnd(24, '0')}2000${table}ce`, 'hex');
+  const connection = { rest, recvFrame: () => ({ fields: { headers: { a: '\uFFFD' } } }) };
+  keepHeadersExact({ connection, ch, once() {} });
+  expect(connection.recvFrame().fields.headers).toEqual({ a: value });
 });
 
 test.each([{}, { queue: 'a', exchange: 'b' }, { queue: 'a', routingKey: 'b' }])(
