@@ -20,5 +20,7 @@ export function toMqtt<Batch>(
     throw new OptionError('toMqtt: properties need a client with { protocolVersion: 5 }.');
   }
   const retry = outageRetry(options.retry, isPublishOutage);
-  return connectorSink('toMqtt', { ...options, retry }, () => openDestination(client, options));
+  return connectorSink('toMqtt', { ...options, retry }, (context) =>
+    openDestination(client, options, context),
+  );
 }

@@ -64,7 +64,7 @@ export function openFeed(
   async function open(signal: AbortSignal): Promise<SessionLink> {
     const until = { timeoutMs: null, signals: [signal] };
     if (!release) await claim(until);
-    const link = new SessionLink(name, client);
+    const link = new SessionLink(name, client, log);
     const answer = await withDeadline(() => link.connected, until).catch(() => undefined);
     if (!answer) {
       await link.close();

@@ -6,11 +6,13 @@ import { every, type Timer } from '../../base/clock.js';
 import { withDeadline } from '../../base/deadline.js';
 import { SluiceError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
+import type { Log } from '../../base/log.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
 import { UnbrokenRun } from '../../io/connector/checkpoint.js';
 import { BrokerAway, Inbox, MESSAGE_BYTES } from '../../io/connector/inbox.js';
 import type { Arrival, PushLink } from '../../io/connector/pushed.js';
 import { failureOf, isEnded } from './client.js';
+import { Drops } from './drops.js';
 import { messageFrom, type MqttMessage } from './message.js';
 import { BrokerWindow } from './window.js';
 
@@ -29,10 +31,12 @@ export class SessionLink implements PushLink<MqttMessage> {
   /** Gives the broker's answer, or nothing if the link has ended first. */
   readonly connected: Promise<IConnackPacket | undefined>;
   readonly #name: string;
+  readonly #log: Log;
   readonly #client: MqttClient;
   readonly #socket: MqttClient['stream'] & Partial<Pick<Socket, 'bytesRead' | 'setNoDelay'>>;
   readonly #gone: Promise<void>;
   readonly #window: BrokerWindow;
+  readonly #drops = new Drops();
   readonly #scale = new Scale();
   readonly #finished = new UnbrokenRun();
   /** In the order of arrival, which the protocol demands of acknowledgements too. */
@@ -43,7 +47,8 @@ export class SessionLink implements PushLink<MqttMessage> {
   #pings: Timer | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(name: string, client: MqttClient) {
+  constructor(name: string, client: MqttClient, log: Log) {
+    this.#log = log;
     this.#name = name;
     this.#client = client;
     this.#window = new BrokerWindow(client.options.properties?.receiveMaximum);
@@ -118,6 +123,7 @@ export class SessionLink implements PushLink<MqttMessage> {
       if (answer) {
         this.#unacknowledged.push({ tag, packetId: packet.messageId ?? 0 });
         this.#window.noteArrival();
+        this.#tellOfDrops(this.#drops.before(packet.messageId ?? 0));
       }
       const extra = MESSAGE_BYTES + message.topic.length + this.#scale.weigh(packet.properties);
       this.inbox.push({ message, tag, bytes: message.data.length + extra });
@@ -125,6 +131,15 @@ export class SessionLink implements PushLink<MqttMessage> {
     if (this.inbox.bytes < MOST_BYTES) done(answer);
     else this.#goOn = done.bind(undefined, answer);
   };
+
+  #tellOfDrops(count: number): void {
+    if (count === 0) return;
+    this.#log.warn(
+      `${this.#name}: the broker seems to have dropped ${count} messages of the session ` +
+        `'${this.#client.options.clientId}', because its queue was full or they had expired. ` +
+        'In Mosquitto, set max_queued_messages 0.',
+    );
+  }
 
   #readOn(): void {
     const goOn = this.#goOn;

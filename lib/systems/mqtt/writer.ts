@@ -1,10 +1,10 @@
-import type { IClientPublishOptions, MqttClient } from 'mqtt';
+import type { IClientPublishOptions, MqttClient, Packet } from 'mqtt';
 import { withDeadline } from '../../base/deadline.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { checkArgument, checkOptions, flag, isObject, whole } from '../../base/options.js';
 import type { Rule, Rules } from '../../base/options.js';
 import { confirmedWrite, dataOf, type Outgoing } from '../../io/connector/confirmed.js';
-import type { Destination, RecordOf } from '../../io/connector/sink.js';
+import type { Destination, RecordOf, SinkContext } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
 import { mostOf } from '../../kernel/lanes/adaptive.js';
 import { failureOf, hasConnected, isEnded, reasonCodeOf } from './client.js';
@@ -17,6 +17,7 @@ const WINDOW = 250;
 /** Each wait for the client to connect that is this long counts as a failed attempt. */
 const CONNECTING_MS = 2000;
 const LARGEST_DATA = 2 ** 28 - 2 ** 20;
+const NO_SUBSCRIBERS = 16;
 const NOT_AUTHORIZED = 135;
 /** A topic that the broker does not take, too many bytes, or data that is not the text it claims to be. */
 const MESSAGE_FAULTS = new Set([144, 149, 153]);
@@ -51,11 +52,21 @@ const propertyRules: Rules<MqttProperties> = {
 export function openDestination<Batch>(
   client: MqttClient,
   options: ToMqttOptions<Batch>,
+  { warn }: SinkContext,
 ): Destination<Batch> {
   const { name = 'toMqtt', topic, retain = false, encode = toJson, concurrency = 1, key } = options;
   let trouble: Error | undefined;
   let isListening = false;
   const noteTrouble = (error: Error) => (trouble = error);
+  /** The ids whose latest answer was that nobody listens. The client gives that code only in an event. */
+  const unheard = new Set<number | undefined>();
+  let mayWarn = !retain;
+
+  function noteAnswer(packet: Packet): void {
+    if (!mayWarn || packet.cmd !== 'puback') return;
+    if (packet.reasonCode === NO_SUBSCRIBERS) unheard.add(packet.messageId);
+    else unheard.delete(packet.messageId);
+  }
 
   function propertiesOf(record: RecordOf<Batch>): IClientPublishOptions['properties'] {
     const given = options.properties?.(record);
@@ -115,8 +126,15 @@ export function openDestination<Batch>(
   async function publish(one: Outgoing<Publication>): Promise<Error | undefined> {
     const { message } = one;
     try {
-      await client.publishAsync(message.topic, message.data, message.options);
+      const sent = await client.publishAsync(message.topic, message.data, message.options);
       one.outcome = 'confirmed';
+      // No failure, since a topic is often published for whoever may listen.
+      if (mayWarn && unheard.has(sent?.messageId)) {
+        mayWarn = false;
+        warn(
+          `${name}: the topic ${message.topic} has no subscriber, so the broker drops its messages.`,
+        );
+      }
     } catch (cause) {
       const error = cause as Error;
       const told = `${name}: the topic ${message.topic}: ${messageOf(cause)}`;
@@ -130,7 +148,7 @@ export function openDestination<Batch>(
   }
 
   async function send(window: readonly Outgoing<Publication>[], signal: AbortSignal) {
-    if (!isListening) client.on('error', noteTrouble);
+    if (!isListening) client.on('error', noteTrouble).on('packetreceive', noteAnswer);
     isListening = true;
     if (isEnded(client)) throw away();
     // A client whose broker has turned it away, as one that is starting may, stops trying.
@@ -156,6 +174,6 @@ export function openDestination<Batch>(
     write: confirmedWrite<Batch, Publication>({ messageOf: publicationOf, send, key, window }),
     // `write` names every record that is at fault, so any other failure is none of theirs.
     isOutage: () => true,
-    close: () => client.off('error', noteTrouble),
+    close: () => client.off('error', noteTrouble).off('packetreceive', noteAnswer),
   };
 }

@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import { defer, retry } from 'rxjs';
 import { parallel, pull, run, unbatch } from 'rx-sluice';
 import { readMqtt, toMqtt } from 'rx-sluice/mqtt';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { counted, countsIn, embedded, eventually } from '../../../support/exact.js';
 import { meddle, started, totalIn } from '../../../support/exact.js';
 import { deferred, upTo } from '../../../support/flow.js';
 import { prepareJob, runJob } from '../../../support/jobs.js';
 import { connectTo, openSession, parse, tapOn } from '../../../support/mqtt.js';
-import { expectExactCounts, firstsOf, idsOf, numbered } from '../../../support/queues.js';
+import { expectExactCounts, firstsOf, idsOf, noting, numbered } from '../../../support/queues.js';
 import { reading, rejectsOf, runExample } from '../../../support/queues.js';
 import { startMosquitto } from '../../../support/servers/brokers.js';
 import { startProxy } from '../../../support/servers/proxy.js';
@@ -202,6 +202,28 @@ describe('readMqtt', () => {
     expect(logs).toContainEqual(expect.stringContaining(`has forgotten the session '${name}'`));
   });
 
+  test('says so too if the session is lost before its subscription is answered', async () => {
+    const at = await ownServer(['persistence false']);
+    const { source, client } = await open(numbered(1), { at });
+    const reader = client();
+    // The answer comes after all that the session has kept, which may take any time.
+    vi.spyOn(reader, 'subscribe').mockImplementationOnce(() => reader);
+    const { seen, logs } = reading(source({}, reader));
+    await eventually(() => seen.length).toBe(1);
+    await at.restart();
+    await eventually(() => logs).toContainEqual(expect.stringContaining('has forgotten'));
+  });
+
+  test('says how many messages a full queue has dropped', async () => {
+    const at = await ownServer(['max_queued_messages 1000']);
+    const { source, add } = await open(numbered(1100), { at });
+    const { seen, logs } = reading(source());
+    await eventually(() => seen.length).toBeGreaterThan(600);
+    await add(numbered(1, 1100));
+    await eventually(() => seen.at(-1)).toEqual({ id: 1100 });
+    expect(logs).toEqual([expect.stringContaining(`dropped ${1101 - seen.length} messages`)]);
+  });
+
   test('with a store needs an id, and then counts each record once through a rollback', async () => {
     const [{ source, add }, db] = [await open(numbered(30)), await embedded()];
     await expect(started(counted(source(), countsIn(db))).done).rejects.toThrow(
@@ -245,6 +267,15 @@ describe('toMqtt', () => {
   test('passes a trace on to a reader', async () => {
     const { name, source } = await open();
     await expectTraceToPass(toMqtt(await writer(), { topic: `${name}/in` }), source());
+  });
+
+  test('says once that a topic has no subscriber, unless its message is retained', async () => {
+    const [{ name }, client, { logs, log }] = [await open(), await writer(), noting()];
+    const write = (options) => run(pull([numbered(3)]).pipe(toMqtt(client, options)), { log });
+    await write({ topic: `${name}/in` });
+    await write({ topic: `kept-${name}`, retain: true });
+    await write({ topic: `lone-${name}` });
+    expect(logs).toEqual([expect.stringContaining(`lone-${name} has no subscriber`)]);
   });
 
   test('rejects each bad record alone, and keeps the rest in order', async () => {
