@@ -53,11 +53,10 @@ function madeUrl(owner: string, made: unknown, method: string): URL {
 export const isUnsafeToRepeat = (method: string): boolean =>
   method === 'POST' || method === 'PATCH';
 
-/** The request that carries `item`. `key` tells the server that it is the same as an earlier one. */
+/** The request that carries `item`. */
 export async function requestFor<Item>(
   item: Item,
   settings: SenderSettings<Item>,
-  key: string,
   traceparent?: string,
 ): Promise<Outgoing> {
   const { name: owner, url } = settings;
@@ -66,9 +65,6 @@ export async function requestFor<Item>(
   const method = (await made(settings.method)) as string;
   checkArgument(owner, 'method', method, methodRule);
   const headers = checkedHeaders(owner, await made(settings.headers));
-  if (isUnsafeToRepeat(method) && !headers.has('idempotency-key')) {
-    headers.set('idempotency-key', key);
-  }
   if (traceparent && !headers.has('traceparent')) headers.set('traceparent', traceparent);
   const target = typeof url === 'function' ? madeUrl(owner, await made(url), method) : new URL(url);
   const head = { url: target, method, headers };

@@ -1,12 +1,13 @@
-import { randomUUID } from 'node:crypto';
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { TimeoutError } from '../../base/errors.js';
 import { outageRetry } from '../../base/retry.js';
 import { connectorSink, recordsOf } from '../../io/connector/sink.js';
 import { HttpError } from '../../io/http/http-error.js';
 import { isTransient, wasNotSent } from '../../io/http/outcome.js';
+import type { Outgoing } from '../../io/http/send.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import { deliver } from './deliver.js';
+import { IdempotencyKeys, type Keyed } from './idempotency.js';
 import type { SenderSettings } from './options.js';
 import { Patience } from './patience.js';
 import { isUnsafeToRepeat, requestFor } from './request.js';
@@ -15,8 +16,7 @@ import { isUnsafeToRepeat, requestFor } from './request.js';
 const MOST_TIMEOUTS = 3;
 
 /** What the attempts to send one item have in common. */
-interface Sending {
-  readonly key: string;
+interface Sending extends Keyed {
   mayHaveLanded: boolean;
   timeouts: number;
 }
@@ -47,6 +47,7 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
 
   // The stage's own timeout would measure an attempt's whole length.
   return connectorSink('toHttp', { ...settings, retry, timeoutMs: undefined }, () => {
+    const keys = new IdempotencyKeys(typeof settings.headers !== 'function');
     const byLane = new Map<number, Sending>();
     /** An item that is put back in line, or a half of a batch, begins again at attempt 1. */
     const unfinished = new WeakMap<object, Sending>();
@@ -55,11 +56,12 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
       const { attempt, lane } = context;
       if (recordsOf(item).length === 0) return;
       const earlier = attempt > 1 ? byLane.get(lane) : unfinished.get(item as object);
-      const sending = earlier ?? { key: randomUUID(), mayHaveLanded: false, timeouts: 0 };
+      const sending = earlier ?? { mayHaveLanded: false, timeouts: 0 };
       byLane.set(lane, sending);
       unfinished.delete(item as object);
       try {
-        await attemptOf(item, sending, context);
+        await attemptOf(item, sending, keys, context);
+        byLane.delete(lane);
       } catch (error) {
         const mayComeBack = Array.isArray(item) ? isTransient(error) : suspicionOf(error);
         if (mayComeBack && typeof item === 'object' && item) unfinished.set(item, sending);
@@ -70,14 +72,19 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
     return { write, isOutage, suspicionOf };
   });
 
-  async function attemptOf(item: Item, sending: Sending, context: HandlerContext): Promise<void> {
+  async function attemptOf(
+    item: Item,
+    sending: Sending,
+    keys: IdempotencyKeys,
+    context: HandlerContext,
+  ): Promise<void> {
     const patience = new Patience(settings.name, settings.timeoutMs);
     const isRepeat = sending.mayHaveLanded;
-    let method = '';
+    let request: Outgoing | undefined;
     try {
       await patience.watch(async (signal) => {
-        const request = await requestFor(item, settings, sending.key, context.traceparent);
-        method = request.method;
+        const made = await requestFor(item, settings, context.traceparent);
+        request = keys.keyed(made, sending, isRepeat);
         sending.mayHaveLanded = true;
         const followed = patience.following(request, sending.timeouts);
         const { heard } = patience;
@@ -85,11 +92,12 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
         await settings.onResponse?.(response, item);
       }, context.signal);
     } catch (error) {
+      if (request && recordsOf(item).length > 1) keys.noteFailedBatch(request, sending);
       if (wasTurnedAway(error)) sending.mayHaveLanded = isRepeat;
       else if (
         isTimeout(error) &&
         ++sending.timeouts >= MOST_TIMEOUTS &&
-        isUnsafeToRepeat(method)
+        isUnsafeToRepeat(request?.method ?? '')
       ) {
         lastStraws.add(error);
       }

@@ -15,6 +15,32 @@ describe('a repeated request', () => {
     expect(first).not.toBe(third);
   });
 
+  it('has the body of an attempt that may have worked, and else a new key for a new body', async () => {
+    const { url, requests } = await endpoint(({ number }) => [503, 502, 200][number - 1]);
+    let clock = 0;
+    await send([1], url, { body: () => new URLSearchParams({ at: `${++clock}` }) });
+    expect(requests.map(({ body }) => body)).toEqual(['at=1', 'at=2', 'at=2']);
+    const [first, second, third] = keysOf(requests);
+    expect([second === first, third === second]).toEqual([false, true]);
+  });
+
+  it.each([
+    ['is fixed', { 'idempotency-key': 'k0' }],
+    ["is a batch's first id", ([id]) => ({ 'idempotency-key': `k${id}` })],
+  ])("is the only one to share the user's key, which %s", async (_, headers) => {
+    const [answers, stored, rejected] = [new Map(), [], []];
+    const { url, requests } = await endpoint(({ headers, body }) => {
+      const [key, records] = [headers['idempotency-key'], JSON.parse(body)];
+      if (answers.has(key)) return answers.get(key);
+      if (!records.includes(3)) stored.push(...records);
+      return answers.set(key, records.includes(3) ? 422 : 200).get(key);
+    });
+    const onError = ({ value }) => void rejected.push(value);
+    await send([upTo(4), [4, 5], [4, 5]], url, { headers, onError });
+    expect([stored, rejected]).toEqual([[0, 1, 2, 4, 5], [3]]);
+    expect(keysOf(requests)[0]).toBe('k0');
+  });
+
   it.each([
     ['POST', 3],
     ['PUT', 14],
