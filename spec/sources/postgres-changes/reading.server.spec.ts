@@ -302,6 +302,7 @@ describe('a table that changes', () => {
       { id: 3, note: 7 },
     ]);
     expect(warnings).toContainEqual(expect.stringContaining('now have the columns id, note'));
+    expect(warnings).toContainEqual(expect.stringContaining('has a new type for note'));
   });
 
   it('fails the run if it is dropped and made again', async () => {
@@ -347,9 +348,47 @@ describe('a partitioned table', () => {
     await eventually(t.differences).toEqual([]);
     await run.drain();
     await t.sql('insert into $t values (31, 8); drop table $t_rest');
-    expect((await t.read()).map(({ table, row }) => [table, row])).toEqual([
-      [t.name, { id: 31, n: 8 }],
-    ]);
+    expect(
+      (await t.read({ onPartitionChange: 'skip' })).map(({ table, row }) => [table, row]),
+    ).toEqual([[t.name, { id: 31, n: 8 }]]);
+  });
+
+  const MAKE = 'create table $t_new (like $t)';
+  const FILL = 'insert into $t_new values (25, 0)';
+  const ATTACH = 'alter table $t attach partition $t_new for values from (20) to (30)';
+
+  it.each([
+    [['alter table $t detach partition $t_high'], /detached or dropped/],
+    [['drop table $t_high'], /detached or dropped/],
+    [[MAKE, FILL, ATTACH], /_new was attached to \S+ with rows/],
+    [[`${MAKE}; ${FILL}; ${ATTACH}`], /_new was attached to \S+ with rows/],
+  ])('fails once earlier changes are finished, after %j', async (statements, says) => {
+    const t = await partitioned();
+    await t.sql('update $t set n = 7');
+    for (const statement of statements) await t.sql(statement);
+    for (const _ of [1, 2]) await expect(t.sync({ flushMs: null })).rejects.toThrow(says);
+    expect(await t.sql('select n from $t_copy')).toEqual([{ n: 7 }, { n: 7 }]);
+    expect(await t.read({ onPartitionChange: 'skip' })).toEqual([]);
+    expect(await t.read()).toEqual([]);
+  });
+
+  it.each([[[MAKE, ATTACH, FILL]], [[`${MAKE}; ${ATTACH}; ${FILL}`]]])(
+    'reads a partition that was empty when it was attached: %j',
+    async (statements) => {
+      const t = await partitioned();
+      for (const statement of statements) await t.sql(statement);
+      await t.sync();
+      expect(await t.differences()).toEqual([]);
+    },
+  );
+
+  it('notices a partition that goes while it runs', async () => {
+    const t = await partitioned();
+    const { run, seen } = following(t.source({ timeoutMs: 1000 }));
+    await t.sql('update $t set n = 7');
+    await eventually(() => seen).toHaveLength(2);
+    await t.sql('alter table $t detach partition $t_high');
+    await expect(run.done).rejects.toThrow("set onPartitionChange to 'skip'");
   });
 
   it('tells a TRUNCATE of all from one of a partition', async () => {
@@ -429,6 +468,36 @@ describe('the slot', () => {
     await expect(t.sync({}, { state })).rejects.toThrow('give the slot a new name');
     expect(await t.made()).toEqual([]);
     expect(brief(await t.read())).toEqual(['create 1']);
+  });
+
+  it('is refused to a store that lacks changes, but not to one that it has passed while idle', async () => {
+    const t = await rig.table(undefined, 'insert into $t values (1, 0)');
+    const [backup, state] = [sqlState(rig.db, `${t.name}_backup`), sqlState(rig.db, t.name)];
+    await t.sync({}, { state: backup });
+    await t.sql('insert into $t values (2, 0)');
+    for (const _ of [1, 2, 3]) {
+      await t.sync({}, { state });
+      await t.sql('create table $t_other (); drop table $t_other');
+    }
+    await expect(t.sync({}, { state: backup })).rejects.toThrow('The store lacks changes');
+  });
+
+  it('is taken over by a reader that began to wait before the last commits of their store', async () => {
+    const t = await rig.table(undefined, 'insert into $t values (1, 0)');
+    const stored = () => ({ state: sqlState(rig.db, t.name) });
+    await t.sync({}, stored());
+    const first = following(t.source(), stored());
+    await eventually(async () => (await t.slot()).active).toBe(true);
+    const waiting = deferred();
+    const retry = { delayMs: 10, maxDelayMs: 50, when: () => (waiting.resolve(), true) };
+    const second = following(t.source({ retry }), stored());
+    await waiting.promise;
+    await t.sql('insert into $t values (2, 0)');
+    await eventually(() => first.seen).toHaveLength(1);
+    await first.run.drain();
+    await t.sql('insert into $t values (3, 0)');
+    await eventually(() => brief(second.seen)).toEqual(['create 3']);
+    await second.run.drain();
   });
 
   const cureOf = async (reading, says) => {

@@ -1,5 +1,6 @@
 // One attempt to read a slot: what is left of the snapshot, and then the log.
 import { steadyTime } from '../../../base/clock.js';
+import { optionName } from '../../../base/description.js';
 import type { SourceContext } from '../../../io/connector/source.js';
 import { DatabaseError } from '../../sql/errors.js';
 import { mustStartOver } from './errors.js';
@@ -9,7 +10,9 @@ import { logPages } from './log-pages.js';
 import { writeNote, type Note } from './note.js';
 import type { ChangeSettings } from './options.js';
 import type { Page } from './page.js';
-import { later, lsnOf, positionAt, type Lsn, type Progress } from './progress.js';
+import { comparePartitions, partitionsOf, type Partitions } from './partitions.js';
+import { later, lsnOf, parseLsn, positionAt } from './progress.js';
+import type { Lsn, Position, Progress } from './progress.js';
 import type { Reading } from './rows.js';
 import type { Session } from './session.js';
 import { Shapes } from './shapes.js';
@@ -30,6 +33,10 @@ export interface Course {
   /** Without `follow`, where it ends. */
   until?: Lsn;
   readonly finished: () => Lsn;
+  /** After the last change that is finished, in this run or an earlier one. */
+  lastChange: Position;
+  /** What the store has by now. Another reader may have had the slot while this one waited. */
+  readonly stored: () => Promise<Progress | undefined>;
 }
 
 export type CaptureContext = Reading & Pick<SourceContext, 'name' | 'log' | 'wanted'>;
@@ -39,8 +46,11 @@ export class Capture {
   #snapshot: Snapshot | undefined;
   #tables: readonly Table[] = [];
   #former: readonly number[] = [];
-  /** The tables that the publication's comment has as copied. */
-  #noted: string | undefined;
+  #partitions: Partitions = {};
+  /** What the publication's comment has, and since when. */
+  #noted: { readonly note: Note; readonly at: number } | undefined;
+  /** Partitions have moved rows before this place in the log, so reading ends there. */
+  #halt: { readonly lsn: Lsn; readonly refusal: string } | undefined;
 
   constructor(
     readonly session: Session,
@@ -68,14 +78,45 @@ export class Capture {
     }
     await link.close();
     session.throwIfLost();
+    await this.#checkPartitions();
     yield* this.#follow(given(), course.until);
+    if (this.#halt) yield { drafts: [], refusal: this.#halt.refusal, end: given() };
   }
 
-  /** Has a later run, even one with no store, pass over the tables that are copied. */
-  async noteCopied(progress: Progress): Promise<void> {
-    if (this.#noted === undefined || this.#noted === String(progress.copied)) return;
-    await writeNote(this.session.control, this.settings.slot, this.#noteOf(progress));
-    this.#noted = String(progress.copied);
+  /** Tells a later run, even one with no store, which tables are copied, and now and then how far it has come. */
+  async note(progress: Progress, { isLast = false } = {}): Promise<void> {
+    if (!this.#noted) return;
+    const { note, at } = this.#noted;
+    const isDue = isLast || steadyTime() - at >= CHECK_MS;
+    const hasCopied = String(note.progress?.copied) !== String(progress.copied);
+    if (hasCopied || (isDue && note.finished !== this.course.lastChange))
+      await this.#write(progress);
+  }
+
+  async #write(progress: Progress | undefined): Promise<void> {
+    const [before, note] = [this.#noted, this.#noteOf(progress)];
+    // Before the write, so that the acknowledgements that come meanwhile do not repeat it.
+    this.#noted = { note, at: steadyTime() };
+    await writeNote(this.session.control, this.settings.slot, note).catch((error: unknown) => {
+      this.#noted = before;
+      throw error;
+    });
+  }
+
+  async #checkPartitions(): Promise<void> {
+    const { session, settings } = this;
+    const known = this.#partitions;
+    const { partitions, moves } = await comparePartitions(session.control, this.#tables, known);
+    if (moves.length > 0 && settings.onPartitionChange === 'fail') {
+      const { rows } = await session.control.result('select pg_current_wal_flush_lsn()');
+      const refusal =
+        `PostgreSQL logs no rows for this: ${moves.join('; ')}. All earlier changes are finished. ` +
+        `Do the same to your copy, and set ${optionName(settings, 'onPartitionChange')} to 'skip'.`;
+      this.#halt = { lsn: parseLsn(rows[0]?.[0] ?? ''), refusal };
+    } else if (JSON.stringify(partitions) !== JSON.stringify(known)) {
+      this.#partitions = partitions;
+      await this.#write(this.#noted?.note.progress);
+    }
   }
 
   async lag(): Promise<number | undefined> {
@@ -97,7 +138,9 @@ export class Capture {
     const { confirmed, note, user } = standing;
     const earlier = [...(note?.former ?? []), ...Object.values(note?.tables ?? {})];
     this.#former = earlier.filter((oid) => !tables.some((table) => table.oid === oid));
-    const known = this.#checked(course.given, standing) ?? note?.progress;
+    this.#partitions = partitionsOf(tables, note?.progress && note.partitions);
+    const known = (await this.#checked(standing)) ?? note?.progress;
+    course.lastChange = later(course.lastChange, note?.finished ?? '');
     const link = await session.replicate().catch((error: unknown) => {
       throw explainRefusal(error, user);
     });
@@ -119,18 +162,28 @@ export class Capture {
       bookmark: bookmark && settings.snapshot && stays(bookmark.table) ? bookmark : undefined,
     };
     if (!noted) await writeNote(control, slot, this.#noteOf(progress));
-    this.#noted = String((noted ?? progress).copied);
+    this.#noted = { note: this.#noteOf(noted ?? progress), at: steadyTime() };
     course.isResumed ??= noted !== undefined;
     if (!settings.follow) course.until ??= standing.end;
     return { link, progress, created: confirmed ? undefined : begin };
   }
 
   #noteOf(progress: Progress | undefined): Note {
-    return { tables: numbersOf(this.#tables), former: this.#former, progress };
+    const [tables, finished] = [numbersOf(this.#tables), this.course.lastChange];
+    return { tables, former: this.#former, progress, finished, partitions: this.#partitions };
   }
 
-  #checked(given: Progress | undefined, { note, end }: Standing): Progress | undefined {
+  async #checked({ note, end, confirmed = '' }: Standing): Promise<Progress | undefined> {
+    const { course } = this;
     const { slot } = this.settings;
+    // An idle slot advances with no commit, so its own place does not show that a change is missing.
+    const isBehind = (progress: Progress | undefined): boolean =>
+      progress !== undefined &&
+      progress.position < (note?.finished ?? '') &&
+      lsnOf(progress.position) < confirmed;
+    const isFirst = course.isResumed === undefined;
+    if (isFirst && isBehind(course.given)) course.given = await course.stored();
+    const { given } = course;
     if (given && given.origin !== note?.progress?.origin) {
       throw new DatabaseError(
         `The slot ${slot} has been dropped since this run or its store read it, so changes are ` +
@@ -139,6 +192,12 @@ export class Capture {
     }
     if (given && lsnOf(given.position) > end) {
       throw mustStartOver(slot, 'The server has lost changes that were read, as by a restore.');
+    }
+    if (isFirst && isBehind(given)) {
+      throw new DatabaseError(
+        `The store lacks changes that the slot ${slot} has given up, as after a restore or a run ` +
+          'without it. To start over, drop the slot, empty what was made from it, and give it a new name.',
+      );
     }
     return given;
   }
@@ -155,12 +214,14 @@ export class Capture {
     const take = async () => {
       if (steadyTime() - checkedAt >= Math.min(CHECK_MS, timeoutMs)) {
         await checkStillPublished(session.control, slot, tables);
+        if (!snapshot && !this.#halt) await this.#checkPartitions();
         checkedAt = steadyTime();
       }
       return inbox.take(context.wanted());
     };
     yield* logPages(from, {
-      ...{ take, until, snapshot, wholeRows, mayHaveGivenMore: course.isResumed === true },
+      until: () => this.#halt?.lsn ?? until,
+      ...{ take, snapshot, wholeRows, mayHaveGivenMore: course.isResumed === true },
       shapes: new Shapes(link, tables, this.#former, context),
       largeValues: new LargeValues(link),
     });

@@ -13,8 +13,8 @@ export interface LogReading {
   readonly shapes: Shapes;
   readonly largeValues: LargeValues;
   readonly wholeRows: boolean;
-  /** It ends before what was committed there. */
-  readonly until: Lsn | undefined;
+  /** It ends before what was committed there. `take` may change that. */
+  readonly until: () => Lsn | undefined;
   /** The one that follows, and has the rows that are not yet copied. */
   readonly snapshot: Snapshot | undefined;
   /** A run before this one may have given rows past the bookmark. */
@@ -30,7 +30,7 @@ interface LogDraft extends Draft {
 }
 
 export async function* logPages(from: Progress, reading: LogReading): AsyncGenerator<Page> {
-  const { shapes, snapshot, until } = reading;
+  const { shapes, snapshot } = reading;
   let { position } = from;
   let drafts: LogDraft[] = [];
 
@@ -44,8 +44,10 @@ export async function* logPages(from: Progress, reading: LogReading): AsyncGener
     yield* filled(kept, { ...from, position }, reading);
   }
 
-  while (!until || position < positionAt(until)) {
-    for (const entry of await reading.take()) {
+  for (let until = reading.until(); !until || position < positionAt(until);) {
+    const entries = await reading.take();
+    until = reading.until();
+    for (const entry of entries) {
       if (until && entry.lsn >= until) {
         position = positionAt(until);
         break;

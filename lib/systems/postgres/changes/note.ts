@@ -1,7 +1,8 @@
 // What a reader has to remember beside its slot. It is the comment on the publication, so it needs no table.
 import { DamagedStateError } from '../../../strategies/stores/format.js';
 import { literal, type Link } from './link.js';
-import { isProgress, type Progress } from './progress.js';
+import type { Partitions } from './partitions.js';
+import { isProgress, type Position, type Progress } from './progress.js';
 
 const PREFIX = 'rx-sluice ';
 
@@ -12,20 +13,23 @@ export interface Note {
   readonly former?: readonly number[];
   /** Nothing until the slot is made. It has no bookmark, since every user can read a comment. */
   readonly progress?: Progress | undefined;
+  /** After the last change that was finished, some seconds ago. A store must have at least that. */
+  readonly finished?: Position | undefined;
+  readonly partitions?: Partitions;
 }
 
-export const noteStatement = (slot: string, { tables, former, progress }: Note): string => {
+export const noteStatement = (slot: string, { progress, ...rest }: Note): string => {
   const note = {
     version: 1,
-    tables,
-    former,
+    ...rest,
     progress: progress && { ...progress, bookmark: undefined },
   };
   return `comment on publication "${slot}" is ${literal(PREFIX + JSON.stringify(note))}`;
 };
 
+/** It waits for no standby, which would not have the slot anyway. */
 export const writeNote = (link: Link, slot: string, note: Note): Promise<unknown> =>
-  link.result(noteStatement(slot, note));
+  link.result(`set local synchronous_commit = local; ${noteStatement(slot, note)}`);
 
 export const isNote = (comment: string | null): comment is string =>
   comment?.startsWith(PREFIX) === true;

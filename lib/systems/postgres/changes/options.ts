@@ -52,6 +52,11 @@ export const changeOptions = {
     "What a `TRUNCATE` does. In a program, it may be a function of the table's name.",
     { default: 'fail', yaml: 'on_truncate' },
   ),
+  onPartitionChange: option(
+    oneOf('fail', 'skip'),
+    'What to do when a partition is detached, dropped, or attached with rows.',
+    { default: 'fail', yaml: 'on_partition_change' },
+  ),
   decode: option(callable, 'Turns a change into a record. May be async.'),
   onError: option(onErrorRule, 'What to do with a change when `decode` or a type parser throws.', {
     default: 'fail',

@@ -23,6 +23,8 @@ export interface Emptied {
 export interface Page {
   readonly drafts: readonly Draft[];
   readonly emptied?: readonly Emptied[];
+  /** Why the run must fail, once all earlier changes are finished. */
+  readonly refusal?: string;
   readonly end: Progress;
   /** After its first `count` drafts, if reading can go on from there. It holds on to no row. */
   readonly after?: (count: number) => Progress | undefined;

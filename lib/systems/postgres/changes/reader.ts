@@ -10,7 +10,7 @@ import { Capture, type Course } from './capture.js';
 import { isTransient } from './errors.js';
 import type { ChangeSettings } from './options.js';
 import type { Emptied, Page } from './page.js';
-import { lsnOf, parseProgress, progressText, spellLsn } from './progress.js';
+import { later, lsnOf, parseProgress, progressText, spellLsn } from './progress.js';
 import type { Lsn, Progress } from './progress.js';
 import { recordMaker } from './records.js';
 import { Session } from './session.js';
@@ -28,7 +28,12 @@ export interface ChangeDelivery {
 
 /** One subscription's reading of a slot. After an outage, it goes on with the next change. */
 export class ChangeReader {
-  readonly #course: Course = { given: undefined, finished: () => this.#finishedLsn };
+  readonly #course: Course = {
+    given: undefined,
+    finished: () => this.#finishedLsn,
+    lastChange: '',
+    stored: () => this.context.refresh().then(() => this.#stored()),
+  };
   readonly #backends = new Set<string>();
   readonly #checkpoint = new Checkpoint<Progress>((progress) => this.#save(progress));
   #capture: Capture | undefined;
@@ -47,7 +52,9 @@ export class ChangeReader {
   get feed(): Feed<ChangeDelivery> {
     return {
       read: (signal) => this.#read(signal),
-      ack: async ({ mark }) => {
+      ack: async ({ mark, records, progress }) => {
+        const position = records.length > 0 ? progress()?.position : undefined;
+        this.#course.lastChange = later(this.#course.lastChange, position ?? '');
         await mark.finish();
         if (this.#checkpoint.behind === 0) this.#onSettled?.();
       },
@@ -82,8 +89,7 @@ export class ChangeReader {
   async *#read(signal: AbortSignal): AsyncGenerator<ChangeDelivery> {
     const { settings, context } = this;
     const course = this.#course;
-    const stored = await context.position();
-    if (stored !== undefined) course.given = parseProgress(stored, settings.slot);
+    course.given = await this.#stored();
     const retry = outageRetry(settings.retry, isTransient);
     const recordsOf = recordMaker(context, settings);
     let pages: AsyncGenerator<Page> | undefined;
@@ -99,7 +105,11 @@ export class ChangeReader {
     for (;;) {
       const next = await retrying(nextPage, retry, signal, context.outage);
       if (next.done) return;
-      const { drafts, emptied = [], end, after } = next.value;
+      const { drafts, emptied = [], refusal, end, after } = next.value;
+      if (refusal) {
+        await this.#settle(signal);
+        throw new DatabaseError(refusal);
+      }
       for (const one of emptied) await this.#truncate(one, signal);
       const { records, counts } = await recordsOf(drafts);
       const before = (this.#first ??= end) === end ? end : (course.given as Progress);
@@ -120,6 +130,19 @@ export class ChangeReader {
     }
   }
 
+  async #stored(): Promise<Progress | undefined> {
+    const text = await this.context.position();
+    return text === undefined ? undefined : parseProgress(text, this.settings.slot);
+  }
+
+  /** Waits until all that was given is finished. */
+  async #settle(signal: AbortSignal): Promise<void> {
+    if (this.#checkpoint.behind === 0) return;
+    const settled = () => new Promise<void>((resolve) => (this.#onSettled = resolve));
+    await withDeadline(settled, { timeoutMs: null, signals: [signal] });
+    this.#onSettled = undefined;
+  }
+
   #connect(): Capture {
     const { settings, context, form } = this;
     const session = new Session(this.config, settings.timeoutMs, this.#backends);
@@ -130,11 +153,7 @@ export class ChangeReader {
   async #truncate({ table, partition }: Emptied, signal: AbortSignal): Promise<void> {
     const { onTruncate } = this.settings;
     if (onTruncate === 'skip') return;
-    if (this.#checkpoint.behind > 0) {
-      const settled = () => new Promise<void>((resolve) => (this.#onSettled = resolve));
-      await withDeadline(settled, { timeoutMs: null, signals: [signal] });
-      this.#onSettled = undefined;
-    }
+    await this.#settle(signal);
     if (onTruncate !== 'fail' && !partition) {
       await onTruncate(table.name);
       return;
@@ -158,14 +177,16 @@ export class ChangeReader {
   async #report(): Promise<void> {
     const [capture, finished] = [this.#capture, this.#finished];
     capture?.stream?.confirm();
-    if (finished) await capture?.noteCopied(finished).catch(() => undefined);
+    if (finished) await capture?.note(finished).catch(() => undefined);
   }
 
   async #close(): Promise<void> {
     const { session, stream } = this.#capture ?? {};
     const isHeard = await session?.briefly(async () => stream?.close());
-    await session?.close();
     const finished = this.#finished;
+    if (finished)
+      await session?.briefly(async () => this.#capture?.note(finished, { isLast: true }));
+    await session?.close();
     if (isHeard || !finished || finished.position === this.#first?.position) return;
     const { slot, timeoutMs } = this.settings;
     const lsn = spellLsn(lsnOf(finished.position));
