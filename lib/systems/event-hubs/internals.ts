@@ -4,9 +4,9 @@
 // - If another consumer takes a partition while `processEvents` waits, nobody is told, and the next
 //   poll takes it back.
 // - A silent connection is given up only after two minutes.
-// - A checkpoint outranks any position that it is given.
+// - A checkpoint outranks any position that it is given, and nobody is told where a partition starts.
 import type { Socket } from 'node:net';
-import type { EventHubConsumerClient, EventPosition } from '@azure/event-hubs';
+import type { CheckpointStore, EventHubConsumerClient, EventPosition } from '@azure/event-hubs';
 import { every, type Timer } from '../../base/clock.js';
 
 /** A receiver of rhea, the SDK's AMQP library. */
@@ -23,6 +23,7 @@ interface Transfer {
 }
 
 interface Processor {
+  readonly _checkpointStore?: CheckpointStore;
   _getStartingPosition?: (partitionId: string) => Promise<EventPosition>;
 }
 
@@ -60,12 +61,18 @@ export function placeOf(client: EventHubConsumerClient): string {
     .toLowerCase();
 }
 
+export const EARLIEST = { offset: '-1' };
+
 const UNSUPPORTED = 'this version of @azure/event-hubs is not supported. Install version 6.0.';
 
-/** The subscription that `subscribe` makes asks `startOf` first, each time that it gets a partition. */
+/**
+ * The subscription that `subscribe` makes asks `startOf` first, each time that it gets a partition.
+ * It notes in `starts` the sequence number after which it then begins.
+ */
 export function startingAt<S>(
   client: EventHubConsumerClient,
   startOf: (partitionId: string) => Promise<EventPosition | undefined>,
+  starts: Map<string, number | undefined>,
   subscribe: () => S,
 ): S {
   const internals = internalsOf(client);
@@ -74,8 +81,20 @@ export function startingAt<S>(
   internals._createEventProcessor = (...parts) => {
     const processor = create.apply(client, parts);
     const fallback = processor._getStartingPosition?.bind(processor);
-    if (!fallback) throw new TypeError(UNSUPPORTED);
-    processor._getStartingPosition = async (id) => (await startOf(id)) ?? fallback(id);
+    const store = processor._checkpointStore;
+    if (!fallback || !store) throw new TypeError(UNSUPPORTED);
+    const { fullyQualifiedNamespace: namespace, eventHubName } = client;
+    processor._getStartingPosition = async (id) => {
+      const position = (await startOf(id)) ?? (await fallback(id));
+      const { offset, sequenceNumber } = position;
+      const saved =
+        offset === undefined || offset === EARLIEST.offset
+          ? []
+          : await store.listCheckpoints(namespace, eventHubName, internals._consumerGroup ?? '');
+      const checkpoint = saved.find((one) => one.partitionId === id && one.offset === offset);
+      starts.set(id, sequenceNumber ?? checkpoint?.sequenceNumber);
+      return position;
+    };
     return processor;
   };
   try {

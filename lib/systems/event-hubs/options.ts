@@ -48,6 +48,11 @@ export const readOptions = {
     "Where a partition without a checkpoint starts: `'earliest'`, `'latest'`, or after a `Date`.",
     { default: 'earliest' },
   ),
+  ifOutOfRange: option(
+    oneOf('fail', 'earliest'),
+    "What to do if events expired before they were read. `'earliest'` logs it and continues.",
+    { default: 'fail', yaml: 'if_out_of_range' },
+  ),
   maxBatchSize: option(whole(1, 100_000), 'The most events taken from a partition at once.', {
     default: 100,
     yaml: 'max_batch_size',

@@ -6,6 +6,7 @@ import type {
 } from '@azure/event-hubs';
 import { sleep, steadyTime } from '../../base/clock.js';
 import { Fifo } from '../../base/fifo.js';
+import type { Log } from '../../base/log.js';
 import type { Outage } from '../../base/outage.js';
 import { retryDelay, retrying, type RetryOptions } from '../../base/retry.js';
 import { codeOf, failure, STOLEN } from './client.js';
@@ -17,8 +18,8 @@ import { ReadAhead } from './read-ahead.js';
 /** Failures further apart than this belong to different outages. */
 const OUTAGE_GAP_MS = 60_000;
 
-/** Consumers that share a store take a partition from each other, but do not keep each other out. */
-const MOST_REFUSALS = 3;
+/** So many may be refusals in other words. But a quiet partition can change hands as often, so it is no failure. */
+const ODD_LOSSES = 5;
 const SHUT_OUT =
   'another reader has it to itself, as one with a checkpoint store does. ' +
   'Stop that reader, or use another consumer group.';
@@ -33,6 +34,7 @@ export interface PartitionBatch {
 
 interface PartitionSettings {
   readonly name: string;
+  readonly log: Log;
   readonly retry: RetryOptions;
   readonly outage: Outage;
   /** How many deliveries a partition may be read past its checkpoint. */
@@ -52,7 +54,7 @@ export class Partitions {
   >();
   readonly #outages = new Map<string, { readonly failures: number; readonly at: number }>();
   /** How many times in a row each partition was lost before a poll of it had ended. */
-  readonly #refusals = new Map<string, number>();
+  readonly #losses = new Map<string, number>();
   readonly #current = new Map<string, Ownership>();
   readonly #readAhead: ReadAhead;
   readonly #ends: PartitionEnds;
@@ -153,7 +155,7 @@ export class Partitions {
   }
 
   #noteAnswer(partitionId: string): void {
-    this.#refusals.delete(partitionId);
+    this.#losses.delete(partitionId);
     // Claims report only their failures, under no partition.
     const claimedAt = this.#outages.get('')?.at ?? Infinity;
     const areClaimsBack = steadyTime() - claimedAt > OUTAGE_GAP_MS && this.#outages.delete('');
@@ -171,13 +173,14 @@ export class Partitions {
     const { partitionId } = context;
     if (codeOf(error) === STOLEN) {
       this.#ownershipOf(context).revoke();
-      const refusals = (this.#refusals.get(partitionId) ?? 0) + 1;
-      this.#refusals.set(partitionId, refusals);
+      const losses = (this.#losses.get(partitionId) ?? 0) + 1;
+      this.#losses.set(partitionId, losses);
       // Only its words tell a refusal from a takeover, and the SDK tries again only after a minute.
-      const isRefused =
-        refusals >= MOST_REFUSALS || /higher epoch .*already exists/.test(error.message);
-      if (isRefused || !hasEpoch(this.#client)) {
+      if (/higher epoch .*already exists/.test(error.message) || !hasEpoch(this.#client)) {
         this.#fail(partitionId, new Error(SHUT_OUT, { cause: error }));
+      } else if (losses === ODD_LOSSES) {
+        const { name, log } = this.#settings;
+        log.warn(`${name}: partition ${partitionId} keeps being taken away: ${error.message}`);
       }
       return;
     }

@@ -12,7 +12,8 @@ import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { codeOf, failure, isTransient } from './client.js';
 import { nameOf, plainEvent } from './event.js';
-import { placeOf, startingAt, watchSilence } from './internals.js';
+import { Gaps } from './gaps.js';
+import { EARLIEST, placeOf, startingAt, watchSilence } from './internals.js';
 import type { ReadSettings } from './options.js';
 import type { Ownership, Tracked } from './ownership.js';
 import { Partitions, type PartitionBatch } from './partitions.js';
@@ -39,7 +40,7 @@ export function openFeed(
   settings: ReadSettings,
   context: SourceContext,
 ): Feed<PartitionDelivery> {
-  const { name, outage } = context;
+  const { name, log, outage } = context;
   const recordsOf = decoder(
     context,
     settings,
@@ -49,11 +50,12 @@ export function openFeed(
   const retry = outageRetry(settings.retry, isTransient);
   // Even if its events come one by one, a partition must be able to fill a batch.
   const mostBehind = Math.max(10_000, 2 * settings.batchSize);
-  const partitions = new Partitions(client, { name, retry, outage, mostBehind });
+  const partitions = new Partitions(client, { name, log, retry, outage, mostBehind });
   const { stopped } = partitions;
   const silence = watchSilence(client);
   const scale = new Scale();
   const positions = new Positions(context);
+  const gaps = new Gaps(oldestOf, settings, context);
   let partitionIds: readonly string[] = [];
   let subscription: Subscription | undefined;
 
@@ -73,9 +75,21 @@ export function openFeed(
       partitions.begin({ partitionCount: partitionIds.length, maxBatchSize: asked.maxBatchSize });
       const begin = () => client.subscribe(partitions.handlers, asked);
       const hasPositions = context.hasStore() && settings.id === undefined;
-      subscription = hasPositions ? startingAt(client, positions.startOf, begin) : begin();
+      const startOf = hasPositions ? positions.startOf : () => Promise.resolve(undefined);
+      subscription = startingAt(client, startOf, gaps.starts, begin);
     } catch (error) {
       if (!stopped.aborted) throw failure(name, `subscribe to ${client.eventHubName}`, error);
+    }
+  }
+
+  async function oldestOf(partitionId: string): Promise<number> {
+    const ask = () => client.getPartitionProperties(partitionId, { abortSignal: stopped });
+    try {
+      return (await retrying(ask, retry, stopped, outage)).beginningSequenceNumber;
+    } catch (error) {
+      // Nothing more of the batch is delivered then.
+      if (stopped.aborted) return -1;
+      throw failure(name, `look up partition ${partitionId}`, error);
     }
   }
 
@@ -107,7 +121,10 @@ export function openFeed(
   return {
     async *read() {
       await subscribe();
-      for (let batch; (batch = await partitions.next());) yield* deliveriesOf(batch);
+      for (let batch; (batch = await partitions.next());) {
+        await gaps.check(batch);
+        yield* deliveriesOf(batch);
+      }
     },
     ack: ({ finish }) => finish(),
     // If `decode` has dropped some events, an index falls short of its event, which is safe.
@@ -140,8 +157,6 @@ export function openFeed(
     },
   };
 }
-
-const EARLIEST = { offset: '-1' };
 
 /** A partition that is added later has only new events, but the SDK would start it at its end. */
 const byPartition = (known: readonly (readonly [string, EventPosition])[]) =>

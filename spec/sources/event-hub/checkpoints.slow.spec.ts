@@ -3,6 +3,7 @@ import { parallel, unbatch } from 'rx-sluice';
 import { describe, expect, it, vi } from 'vitest';
 import { Ownership } from '../../../lib/systems/event-hubs/ownership.js';
 import { deferred, sorted, upTo } from '../../support/flow.js';
+import { reading as logged } from '../../support/queues.js';
 import { tally } from '../../support/tally.js';
 import { eventually, range, setUp } from './setup.js';
 
@@ -15,6 +16,43 @@ it('a slow event holds back the checkpoint of its own partition only', async () 
   await eventually(() => [store.reached(0), store.reached(1)]).toEqual([6, 19]);
   slow.resolve(7);
   await eventually(() => store.reached(0)).toBe(19);
+});
+
+it('events that expire unread fail the run, at a checkpoint or later, unless it may go on', async () => {
+  const { read, hub } = await setUp([upTo(5)]);
+  const first = tally(read());
+  await first.reach(5);
+  await first.run.drain();
+  hub.oldest = 8;
+  hub.add(0, ...range(5, 5));
+  await expect(tally(read()).run.done).rejects.toThrow('from the sequence number 5 on');
+  const { seen, logs, run } = logged(read({ ifOutOfRange: 'earliest' }));
+  await eventually(() => seen).toEqual([8, 9]);
+  hub.oldest = 12;
+  hub.add(0, 10, 11, 12);
+  await eventually(() => seen).toEqual([8, 9, 12]);
+  await run.drain();
+  expect(logs.flatMap((line) => /sequence number (\d+)/.exec(line)?.[1] ?? [])).toEqual([
+    '5',
+    '10',
+  ]);
+});
+
+it('a quiet partition may be taken again and again before a poll of it ends', async () => {
+  const { read, hub } = await setUp([[]]);
+  const loadBalancingOptions = {
+    strategy: 'greedy',
+    updateIntervalInMs: 50,
+    partitionOwnershipExpirationIntervalInMs: 200,
+  };
+  const { seen, logs } = logged(read({ pollMs: 600_000 }, { loadBalancingOptions }));
+  for (const _ of upTo(5)) {
+    await eventually(hub.credit).toBeGreaterThan(0);
+    hub.steal(0);
+  }
+  hub.add(0, 7);
+  await eventually(() => seen).toEqual([7]);
+  expect(logs).toContainEqual(expect.stringContaining('keeps being taken away'));
 });
 
 it('a drain saves checkpoints before it lets go, and the next reader gets no duplicate', async () => {

@@ -33,6 +33,8 @@ export async function startHub(partitions) {
     detached: 0,
     /** If set, the AMQP error with which readers are turned away. */
     refusal: undefined,
+    /** The sequence number before which all partitions have deleted their events. */
+    oldest: 0,
     /** How many more events the readers have asked for. */
     credit: () => [...readers].reduce((sum, { link }) => sum + link.credit, 0),
     add(partition, ...bodies) {
@@ -59,6 +61,7 @@ export async function startHub(partitions) {
     const bodies = partitions[partition];
     // rhea counts credit down only as it writes, which is later.
     const hasCredit = () => link.sendable() && reader.sent < link.delivery_count + link.credit;
+    reader.next = Math.max(reader.next, hub.oldest);
     while (readers.has(reader) && reader.next < bodies.length && hasCredit()) {
       link.send(eventOf(bodies.at(reader.next), reader.next++));
       reader.sent++;
@@ -99,7 +102,7 @@ export async function startHub(partitions) {
     connection.find_sender(isReplyLink)?.send({
       correlation_id: message.message_id,
       application_properties: { 'status-code': 200 },
-      body: describe(partitions, message.application_properties.partition),
+      body: describe(partitions, message.application_properties.partition, hub.oldest),
     });
   });
   container.on('disconnected', ({ connection }) => {
@@ -153,8 +156,13 @@ function eventOf(body, sequence) {
   };
 }
 
-function describe(partitions, partition) {
+function describe(partitions, partition, oldest) {
   if (partition === undefined) return { partition_ids: partitions.map((_, id) => String(id)) };
   const { length } = partitions[partition];
-  return { partition, last_enqueued_sequence_number: length - 1, is_partition_empty: length === 0 };
+  return {
+    partition,
+    begin_sequence_number: oldest,
+    last_enqueued_sequence_number: length - 1,
+    is_partition_empty: length === 0,
+  };
 }
