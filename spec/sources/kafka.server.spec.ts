@@ -1,5 +1,6 @@
 import { createScheduler, parallel, run, scheduled, shard, sink, unbatch } from 'rx-sluice';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
+import { Cluster } from '../../lib/systems/kafka/cluster.js';
 import {
   counted,
   countsIn,
@@ -49,6 +50,29 @@ function reading(source, before = () => undefined, options = {}) {
     run: started(source.pipe(unbatch(), parallel(handle, { concurrency: 8 })), options),
   };
 }
+
+it('a partition with no leader is an outage, though the others and the group go on', async () => {
+  const { read, add, offsets } = await open({ partitions: 2 });
+  const events = [];
+  const onEvent = ({ type }) => void (type !== 'retry' && events.push(type));
+  const source = read({ decode: parse, retry: { maxDelayMs: 100 } });
+  const { seen } = reading(source, undefined, { onEvent });
+  await add([0, 1], byRest(2));
+  await until(async () => expect(await offsets()).toEqual([1, 1]));
+  const { leaderOf } = Cluster.prototype;
+  const spy = vi.spyOn(Cluster.prototype, 'leaderOf').mockImplementation(function (place) {
+    return place.partition === 1 ? { node: -1, epoch: -1 } : leaderOf.call(this, place);
+  });
+  onTestFinished(() => spy.mockRestore());
+  events.length = 0;
+  await until(() => expect(events).toContain('outage'));
+  await add([2], byRest(2));
+  await until(async () => expect(await offsets()).toEqual([2, 1]));
+  expect(events.at(-1)).toBe('outage');
+  spy.mockRestore();
+  await add([3], byRest(2));
+  await until(() => expect([ascending(seen), events.at(-1)]).toEqual([range(4), 'recovery']));
+});
 
 describe('messages', () => {
   it('keep their bytes, headers and time, and a tombstone is no empty value', async () => {

@@ -19,7 +19,14 @@ function brokerOf(count) {
   }
   const feedOf = (context) => pushedFeed(context, { open, recordsOf: async (all) => all });
   const source = connectorSource('broker', { batchSize: 1 }, feedOf);
-  return { left, links, feedOf, source, cut: () => links.at(-1).inbox.end(new BrokerAway('cut')) };
+  return {
+    left,
+    links,
+    open,
+    feedOf,
+    source,
+    cut: () => links.at(-1).inbox.end(new BrokerAway('cut')),
+  };
 }
 
 const useClock = () => vi.useFakeTimers({ toNotFake: ['queueMicrotask', 'nextTick'] });
@@ -46,6 +53,31 @@ test('whenever links are lost, only finished messages are acknowledged, and all 
     }),
     { numRuns: 15 },
   );
+});
+
+test('a tag of a link that has ended is not acknowledged on the next, even as that one opens', async () => {
+  useClock();
+  const ackAfter = async (turns) => {
+    const { left, links, open } = brokerOf(2);
+    let first;
+    async function reopen() {
+      // The next link gives its first tag to the other message.
+      if (first) [...left].toReversed().forEach((one) => left.delete(one) && left.add(one));
+      const link = await open();
+      let wait = Promise.resolve();
+      for (let turn = 0; turn < turns; turn++) wait = wait.then();
+      if (first) void wait.then(() => feed.ack(first));
+      return link;
+    }
+    const feed = pushedFeed({}, { open: reopen, recordsOf: async (all) => all });
+    const deliveries = feed.read(new AbortController().signal);
+    first = (await deliveries.next()).value;
+    links[0].inbox.end(new BrokerAway('cut'));
+    const next = deliveries.next();
+    await vi.advanceTimersByTimeAsync(200);
+    expect([(await next).value.records, left.has(1)]).toEqual([[1], true]);
+  };
+  for (const turns of upTo(5)) await ackAfter(turns);
 });
 
 test('a message that is given up while the source goes on comes again on a new link', async () => {
