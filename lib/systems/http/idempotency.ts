@@ -1,7 +1,7 @@
 // A server answers a key that it knows from memory, or refuses it with another body. So one key never goes with two.
 import { createHash, randomUUID } from 'node:crypto';
 import type { Outgoing } from '../../io/http/send.js';
-import { isUnsafeToRepeat } from './request.js';
+import { isUnsafeToRepeat, type ItemRequest } from './request.js';
 
 const HEADER = 'idempotency-key';
 /** Halves follow their batch closely. */
@@ -33,7 +33,7 @@ export class IdempotencyKeys {
   constructor(private readonly isFixed: boolean) {}
 
   /** `isRepeat` says that an earlier attempt may have taken effect, so that the server may know its key. */
-  keyed(request: Outgoing, item: Keyed, isRepeat: boolean): Outgoing {
+  keyed(request: ItemRequest, item: Keyed, isRepeat: boolean): ItemRequest {
     const { headers, method, body } = request;
     const own = headers.get(HEADER);
     if (own !== null) {
@@ -50,7 +50,7 @@ export class IdempotencyKeys {
   }
 
   /** A batch that has failed may be halved, and a function may give a half the key of the whole. */
-  noteFailedBatch(request: Outgoing, item: Keyed): void {
+  noteFailedBatch(request: ItemRequest, item: Keyed): void {
     const own = request.headers.get(HEADER);
     if (own !== null && item.suffix === '') this.#take(own, request);
   }

@@ -53,12 +53,14 @@ function madeUrl(owner: string, made: unknown, method: string): URL {
 export const isUnsafeToRepeat = (method: string): boolean =>
   method === 'POST' || method === 'PATCH';
 
+export type ItemRequest = Outgoing & { readonly headers: Headers };
+
 /** The request that carries `item`. */
 export async function requestFor<Item>(
   item: Item,
   settings: SenderSettings<Item>,
   traceparent?: string,
-): Promise<Outgoing> {
+): Promise<ItemRequest> {
   const { name: owner, url } = settings;
   const made = (option: unknown): unknown =>
     typeof option === 'function' ? (option as (item: Item) => unknown)(item) : option;

@@ -4,13 +4,12 @@ import { outageRetry } from '../../base/retry.js';
 import { connectorSink, recordsOf } from '../../io/connector/sink.js';
 import { HttpError } from '../../io/http/http-error.js';
 import { isTransient, wasNotSent } from '../../io/http/outcome.js';
-import type { Outgoing } from '../../io/http/send.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import { deliver } from './deliver.js';
 import { IdempotencyKeys, type Keyed } from './idempotency.js';
 import type { SenderSettings } from './options.js';
 import { Patience } from './patience.js';
-import { isUnsafeToRepeat, requestFor } from './request.js';
+import { isUnsafeToRepeat, requestFor, type ItemRequest } from './request.js';
 
 /** A server that is only slow has stored each of them, unless it honours the key. */
 const MOST_TIMEOUTS = 3;
@@ -80,7 +79,7 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
   ): Promise<void> {
     const patience = new Patience(settings.name, settings.timeoutMs);
     const isRepeat = sending.mayHaveLanded;
-    let request: Outgoing | undefined;
+    let request: ItemRequest | undefined;
     try {
       await patience.watch(async (signal) => {
         const made = await requestFor(item, settings, context.traceparent);

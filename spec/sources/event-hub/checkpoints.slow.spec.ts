@@ -46,7 +46,7 @@ it('a quiet partition may be taken again and again before a poll of it ends', as
     partitionOwnershipExpirationIntervalInMs: 200,
   };
   const { seen, logs } = logged(read({ pollMs: 600_000 }, { loadBalancingOptions }));
-  for (const _ of upTo(5)) {
+  for (let steals = 0; steals < 5; steals++) {
     await eventually(hub.credit).toBeGreaterThan(0);
     hub.steal(0);
   }

@@ -366,7 +366,8 @@ describe('a partitioned table', () => {
     const t = await partitioned();
     await t.sql('update $t set n = 7');
     for (const statement of statements) await t.sql(statement);
-    for (const _ of [1, 2]) await expect(t.sync({ flushMs: null })).rejects.toThrow(says);
+    for (let runs = 0; runs < 2; runs++)
+      await expect(t.sync({ flushMs: null })).rejects.toThrow(says);
     expect(await t.sql('select n from $t_copy')).toEqual([{ n: 7 }, { n: 7 }]);
     expect(await t.read({ onPartitionChange: 'skip' })).toEqual([]);
     expect(await t.read()).toEqual([]);
@@ -475,7 +476,7 @@ describe('the slot', () => {
     const [backup, state] = [sqlState(rig.db, `${t.name}_backup`), sqlState(rig.db, t.name)];
     await t.sync({}, { state: backup });
     await t.sql('insert into $t values (2, 0)');
-    for (const _ of [1, 2, 3]) {
+    for (let runs = 0; runs < 3; runs++) {
       await t.sync({}, { state });
       await t.sql('create table $t_other (); drop table $t_other');
     }

@@ -59,9 +59,10 @@ test('a tag of a link that has ended is not acknowledged on the next, even as th
   useClock();
   const ackAfter = async (turns) => {
     const { left, links, open } = brokerOf(2);
-    let first;
+    const held = [];
     async function reopen() {
       // The next link gives its first tag to the other message.
+      const [first] = held;
       if (first) [...left].toReversed().forEach((one) => left.delete(one) && left.add(one));
       const link = await open();
       let wait = Promise.resolve();
@@ -71,7 +72,7 @@ test('a tag of a link that has ended is not acknowledged on the next, even as th
     }
     const feed = pushedFeed({}, { open: reopen, recordsOf: async (all) => all });
     const deliveries = feed.read(new AbortController().signal);
-    first = (await deliveries.next()).value;
+    held.push((await deliveries.next()).value);
     links[0].inbox.end(new BrokerAway('cut'));
     const next = deliveries.next();
     await vi.advanceTimersByTimeAsync(200);
