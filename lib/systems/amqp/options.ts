@@ -86,7 +86,7 @@ export const writeOptions = {
   exchange: option(shortText, 'The exchange that routes each record.', { yaml: 'exchange' }),
   routingKey: option(
     either(shortText, callable),
-    'The routing key for `exchange`, or a function of the record.',
+    'The routing key for `exchange`. It may be computed from the record.',
     {
       defaultInWords: 'empty',
     },
