@@ -7,8 +7,12 @@ import { deepJson, JSON_TOKENS, oddValue } from './data.js';
 
 const damaged = (samples, tokens) => mutated(oneOf(samples), tokens);
 
-/** Node takes no larger headers. */
-const header = (samples, tokens) => damaged(samples, tokens).map((all) => all.subarray(0, 16_384));
+/** pg's own parsers come first. On longer damage, which no server sends, they are slow or overflow the stack. */
+const LONGEST_FOR_PG = 1024;
+
+/** By default as long as a header that Node takes. */
+const short = (samples, tokens, most = 16_384) =>
+  damaged(samples, tokens).map((all) => all.subarray(0, most));
 
 const NUMBERS = [
   '0',
@@ -90,7 +94,7 @@ export const TEXTS = {
   ),
   checkpoint: of(damaged(CHECKPOINTS, [...JSON_TOKENS, 'null']), { reader: fc.nat(3) }),
   link: of(
-    header(
+    short(
       [
         '</a?at=0>; rel="first", <http://api.test/a?at=2>; title="a, b"; rel="next last"',
         '<b>;rel=next',
@@ -99,13 +103,10 @@ export const TEXTS = {
     ),
   ),
   retryAfter: of(
-    header(
-      ['120', '0.5', 'Sun, 06 Nov 2094 08:49:37 GMT', 'Sun Nov  6 08:49:37 1994'],
-      TIME_TOKENS,
-    ),
+    short(['120', '0.5', 'Sun, 06 Nov 2094 08:49:37 GMT', 'Sun Nov  6 08:49:37 1994'], TIME_TOKENS),
   ),
-  traceparent: of(header([`00-${'a1'.repeat(16)}-${'b2'.repeat(8)}-01`], ['0', 'f', '-', 'F'])),
-  contentType: of(header(['application/json; charset="utf-8"'], [';', '"', '=', 'charset', '+'])),
+  traceparent: of(short([`00-${'a1'.repeat(16)}-${'b2'.repeat(8)}-01`], ['0', 'f', '-', 'F'])),
+  contentType: of(short(['application/json; charset="utf-8"'], [';', '"', '=', 'charset', '+'])),
   time: of(damaged(TIMES, TIME_TOKENS)),
   numberColumn: of(damaged(NUMBERS, NUMBER_TOKENS), { column: fc.nat(3) }),
   sum: of(damaged(NUMBERS, NUMBER_TOKENS)),
@@ -114,7 +115,7 @@ export const TEXTS = {
   }),
   arrayColumn: of(damaged(ARRAYS, ARRAY_TOKENS), { column: fc.nat(1) }),
   postgresValue: oneOf(Object.keys(SERVER_TEXTS)).chain((type) =>
-    of(damaged(SERVER_TEXTS[type], [...ARRAY_TOKENS, ...TIME_TOKENS]), {
+    of(short(SERVER_TEXTS[type], [...ARRAY_TOKENS, ...TIME_TOKENS], LONGEST_FOR_PG), {
       type: fc.constant(Number(type)),
       form: oneOf(['client', 'plain']),
     }),

@@ -20,7 +20,7 @@ export function instantOf(text: string, ending: string): string {
   return moment ? momentText(moment).slice(0, -1) + ending : iso;
 }
 
-const INSTANT = /\d{4,}-\d\d-\d\d [\d:.]+[+-][\d:]+( BC)?/g;
+const INSTANT = /(?<!\d)\d{4,}-\d\d-\d\d [\d:.]+[+-][\d:]+( BC)?/g;
 
 /** The text of a range of instants, as a session in UTC gives it. */
 export const rangeInUtc = (range: string): string =>
