@@ -3,9 +3,10 @@ import { jsonLinesEncoder } from '../lib/io/codecs/json-lines/codec.js';
 import { letterInFile } from '../lib/io/connector/dead-letter.js';
 import { Appender } from '../lib/io/files/appender.js';
 import { letterSeries } from '../lib/io/files/letter-series.js';
+import { Syncer } from '../lib/io/files/syncer.js';
 import { locationRule, type FileLocation } from '../lib/io/locations/location.js';
 import { isPath, PathLocation, pathRule } from '../lib/io/locations/path.js';
-import type { DeadLetter } from '../lib/kernel/flow/on-error.js';
+import { senderOf, type DeadLetter } from '../lib/kernel/flow/on-error.js';
 
 /**
  * Makes an `onError` function that appends each dead letter to a file, as a line of JSON.
@@ -19,6 +20,9 @@ export function deadLetterFile(
   const location = isPath(path) ? new PathLocation(path).absolute() : path;
   if (!location.open) return letterSeries(location);
   const appender = new Appender(location, jsonLinesEncoder, { showTears: true });
-  return (letter) =>
-    appender.write([letterInFile(letter)], { append: true }).finally(() => appender.close());
+  const syncer = location instanceof PathLocation ? new Syncer(location.name) : undefined;
+  return async (letter) => {
+    await appender.write([letterInFile(letter)], { append: true }).finally(() => appender.close());
+    if (senderOf(letter)?.isOnlyCopy) await syncer?.sync();
+  };
 }

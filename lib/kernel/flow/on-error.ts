@@ -23,6 +23,13 @@ export const onErrorRule = either(oneOf('fail', 'skip'), callable) as Rule<OnErr
 export interface LetterSender {
   readonly outage: Outage;
   readonly isStopped: () => boolean;
+  /** Its source will forget the record, so the letter has to outlast a power cut. */
+  readonly isOnlyCopy: boolean;
+}
+
+interface SendingOutlet {
+  readonly member: { readonly outage: Outage; readonly run?: { readonly acknowledges: boolean } };
+  readonly isStopped: boolean;
 }
 
 const senders = new WeakMap<object, LetterSender>();
@@ -31,10 +38,9 @@ export const senderOf = (letter: DeadLetter<unknown>): LetterSender | undefined 
   senders.get(letter);
 
 /** Notes who sends a letter, which itself stays plain data. */
-export function sentBy<T>(
-  outlet: { readonly member: { readonly outage: Outage }; readonly isStopped: boolean },
-  letter: DeadLetter<T>,
-): DeadLetter<T> {
-  senders.set(letter, { outage: outlet.member.outage, isStopped: () => outlet.isStopped });
+export function sentBy<T>(outlet: SendingOutlet, letter: DeadLetter<T>): DeadLetter<T> {
+  const { outage, run } = outlet.member;
+  const isOnlyCopy = run?.acknowledges === true;
+  senders.set(letter, { outage, isStopped: () => outlet.isStopped, isOnlyCopy });
   return letter;
 }

@@ -3,9 +3,9 @@ import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { pull, run, sink } from 'rx-sluice';
+import { pull, run, sequential, sink } from 'rx-sluice';
 import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
-import { toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
+import { deadLetterFile, toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { all, parquetFilesIn, send } from '../../support/files.js';
 import { tempDir } from '../../support/temp-dir.js';
@@ -42,6 +42,16 @@ describe('a file that grows', () => {
     await handle.close();
     return vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
   }
+
+  it('of dead letters is synced before their records are acknowledged, and only then', async () => {
+    const events = [];
+    (await spyOnSync()).mockImplementation(async () => void events.push('synced'));
+    const onError = deadLetterFile(join(tempDir(), 'letters'));
+    const reject = sequential(() => Promise.reject(new Error('bad')), { onError });
+    await run(pull([1]).pipe(reject));
+    await run(pull([2], { ack: () => void events.push('acknowledged') }).pipe(reject));
+    expect(events).toEqual(['synced', 'acknowledged']);
+  });
 
   it.each([toCsv, toJsonLines])('is synced before a record is acknowledged', async (write) => {
     const path = join(tempDir(), 'a');
