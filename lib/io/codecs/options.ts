@@ -10,7 +10,7 @@ export const progressRule = callable as Rule<(fraction: number) => void>;
 
 export const resumeOption = option(
   callable as Rule<(passed: number) => void>,
-  'In a run with a store, gets the number of records that are passed over, before the first that is not.',
+  'In a run with a store, gets the number of records that are skipped, before the first that is not.',
 );
 
 export const decodeOption = option(
@@ -30,7 +30,7 @@ export const fileSourceOptions = {
     'Gets the share of the file that is read, from 0 to 1. It is not called for a stream.',
   ),
   onResume: resumeOption,
-  onError: option(onErrorRule as Rule<OnError<BadRow>>, 'What becomes of a bad row.', {
+  onError: option(onErrorRule as Rule<OnError<BadRow>>, 'What to do with a bad row.', {
     default: 'fail',
   }),
   ...streamSourceOptions,

@@ -52,9 +52,8 @@ export const streamSourceOptions = {
 };
 
 /** The `retry` of a connector. Give its value to `outageRetry`. */
-export const outageOption = option(retryRule, 'How an outage is ridden out.', {
-  defaultInWords:
-    'without end behind an endless source, and else 14 attempts in about half a minute',
+export const outageOption = option(retryRule, 'How transient failures are retried.', {
+  defaultInWords: 'unlimited with an endless source, otherwise 14 attempts in about 30 s',
 });
 
 /** What every connector's source takes. */

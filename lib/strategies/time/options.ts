@@ -10,7 +10,7 @@ export const LONGEST_SPAN_MS = 100 * 365 * 24 * 3_600_000;
 export interface KeyedOptions<T> extends StageOptions {
   /** Where it keeps its state. By default that is the run's store, or else memory. */
   readonly state?: RunStore;
-  /** What becomes of a record with a bad key, time or state. It fails the run by default. */
+  /** What to do with a record with a bad key, time or state. It fails the run by default. */
   readonly onError?: OnError<T>;
 }
 

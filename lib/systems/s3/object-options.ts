@@ -65,6 +65,6 @@ export type ReadObjectsSettings = SettingsOf<typeof readObjectsOptions, ReadObje
 /** What `toObjects` takes. `concurrency` is 8 by default, and the objects of one key keep their order. */
 export interface ToObjectsOptions<Batch>
   extends Omit<SinkOptions<Batch>, 'key' | keyof S3Options>, S3Options {
-  /** What becomes of an object that cannot be stored. `'fail'` by default. */
+  /** What to do with an object that cannot be stored. `'fail'` by default. */
   readonly onError?: OnError<RecordOf<Batch>>;
 }

@@ -6,7 +6,7 @@ import type { RunEvent } from '../../../base/events.js';
 import { Outage } from '../../../base/outage.js';
 import { reasonOf } from '../../../base/reason.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
-import type { DeadLetter } from '../../../kernel/flow/on-error.js';
+import { sentBy, type DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { RecentError } from '../../../kernel/meters/stats.js';
 import type { WriterPlan } from '../model/block.js';
 import { StepError } from '../model/errors.js';
@@ -81,10 +81,20 @@ export class Rejections {
 }
 
 function keeperOf({ label, plan }: Labelled<WriterPlan>, job: JobPlan): Keep {
-  if (plan.deadLetters) return plan.deadLetters();
-  const write = within(job, plan.write({ name: label }));
-  // Each write is a run of its own, whose outage is the job's.
   const outage = new Outage(label, () => job.run ?? job);
+  if (plan.deadLetters) {
+    const keep = plan.deadLetters();
+    const member = { outage, run: { acknowledges: job.input.plan.resumes === true } };
+    const outlet = {
+      member,
+      get isStopped() {
+        return job.run?.isAborted === true;
+      },
+    };
+    return (letter) => keep(sentBy(outlet, letter));
+  }
+  // Each write is a run of its own, whose outage is the job's.
+  const write = within(job, plan.write({ name: label }));
   const onEvent = (event: RunEvent): void => {
     if (event.type === 'retry') outage.goesOn(event.error, event.attempt, event.delayMs);
   };

@@ -15,7 +15,7 @@ export interface WorkflowClientOptions {
   readonly token?: string;
   /** For each request. 60,000 by default. */
   readonly timeoutMs?: number;
-  /** How an outage is ridden out. For about half a minute, by default. */
+  /** How transient failures are retried. For about half a minute, by default. */
   readonly retry?: Omit<RetryOptions, 'when'>;
 }
 

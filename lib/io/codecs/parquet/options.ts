@@ -29,7 +29,7 @@ export const readParquetOptions = {
   ),
   onProgress: option(progressRule, 'Gets the share of the rows that is read, from 0 to 1.'),
   onResume: resumeOption,
-  onError: { ...fileSourceOptions.onError, means: 'What becomes of a row that `decode` fails on.' },
+  onError: { ...fileSourceOptions.onError, means: 'What to do with a row that `decode` fails on.' },
   ...batchSourceOptions,
 };
 

@@ -97,15 +97,21 @@ describe('with neither error_handling nor dead_letter', () => {
     expect(written).toEqual(odd);
   });
 
-  it('a letter is on disk before its record is acknowledged', async () => {
-    const handle = await open(import.meta.filename);
-    await handle.close();
-    const sync = vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
-    let synced;
-    const ack = () => (synced = sync.mock.settledResults.map(({ type }) => type));
-    await runJob({ input: { uses: 'queue' }, steps }, { blocks: [...blocks, queue(ack)] });
-    expect(synced).toEqual(['fulfilled']);
-  });
+  it.each([{}, { dead_letter: { uses: 'files.write_jsonl', with: { file: '../letters.jsonl' } } }])(
+    'a letter is on disk before its record is acknowledged, with %j',
+    async (job) => {
+      const handle = await open(import.meta.filename);
+      await handle.close();
+      const sync = vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
+      let synced;
+      const ack = () => (synced = sync.mock.settledResults.map(({ type }) => type));
+      await runJob(
+        { input: { uses: 'queue' }, steps, ...job },
+        { blocks: [...blocks, queue(ack)] },
+      );
+      expect(synced).toEqual(['fulfilled']);
+    },
+  );
 
   it.each([
     ['cannot be written', { 'dead-letters': 'in the way' }, {}],
