@@ -48,7 +48,7 @@ function pagesOf(transactions, position, size) {
   const reading = {
     take: async () => entries.splice(0, size),
     shapes: { known: { get: () => shape } },
-    until: hex(2 ** 20, 8),
+    until: () => hex(2 ** 20, 8),
   };
   return collect(logPages({ position, copied: [] }, reading));
 }
