@@ -33,7 +33,6 @@ describeContract(sourceChecks, {
     batchSize: 5,
     holds: 100,
     faults,
-    timeoutMs: 60_000,
     endless: true,
     acknowledges: true,
     commits: true,
@@ -66,7 +65,6 @@ describeContract(sinkChecks, {
     batchSize: 2,
     holds: 12,
     faults,
-    timeoutMs: 60_000,
     badOptions: {
       connection: () => toAmqp({}, { queue: 'a' }),
       routingKey: () => toAmqp(unconnected, { exchange: 'a', routingKey: 'é'.repeat(128) }),

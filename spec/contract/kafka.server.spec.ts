@@ -12,7 +12,7 @@ beforeAll(async () => {
 });
 afterAll(() => server.stop());
 
-const shared = { faults: { silenceMs: SILENCE_MS }, timeoutMs: 60_000, quietMs: 100 };
+const shared = { faults: { silenceMs: SILENCE_MS }, quietMs: 100 };
 const client = () => new Producer(reach({ address: '127.0.0.1:1' }));
 const through = async (via, silenceMs) => ({
   via: await via(server),

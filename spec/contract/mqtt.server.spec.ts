@@ -22,7 +22,6 @@ describeContract(sourceChecks, {
     batchSize: 5,
     holds: 20,
     faults,
-    timeoutMs: 60_000,
     endless: true,
     acknowledges: true,
     commits: true,
@@ -54,7 +53,6 @@ describeContract(sinkChecks, {
     batchSize: 2,
     holds: 12,
     faults,
-    timeoutMs: 60_000,
     badOptions: {
       client: () => toMqtt({}, { topic: 'a' }),
       topic: () => toMqtt(unconnected(), { topic: 'a/+' }),

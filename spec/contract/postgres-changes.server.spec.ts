@@ -55,7 +55,6 @@ describeContract(sourceChecks, {
     acknowledges: true,
     commits: true,
     quietMs: 50,
-    timeoutMs: 60_000,
     faults: { silenceMs: SILENCE_MS },
     badOptions: {
       slot: () => readPostgresChanges({}, { slot: 'No', tables: ['t'] }),

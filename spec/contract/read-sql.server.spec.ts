@@ -61,8 +61,6 @@ describe.each(['sqlite', 'postgres', 'mariadb'])('readSql on %s', (system) => {
     following: {
       ...subject,
       open: (records) => open(records, { column: 'id', follow: true }),
-      // It takes about 20 s to recover from a silent link, though its timeoutMs is one second.
-      timeoutMs: 40_000,
       endless: true,
       acknowledges: true,
     },

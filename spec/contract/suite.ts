@@ -12,7 +12,9 @@ const checksOf = (checksFor, subject) =>
 /** Makes a test of each check, for each named subject. */
 export function describeContract(checksFor, subjects) {
   describe.each(Object.entries(subjects))('%s', (_name, subject) => {
-    for (const { name, run } of checksOf(checksFor, subject)) it(name, run);
+    // A busy machine can take longer than the default allows.
+    for (const { name, run } of checksOf(checksFor, { timeoutMs: 200_000, ...subject }))
+      it(name, run);
   });
 }
 

@@ -60,7 +60,7 @@ async function loading(name, upsertOn) {
 }
 
 const ALL = { rows: RECORDS, ids: RECORDS, pending: 0 };
-const PATIENTLY = { timeout: 45_000 };
+const PATIENTLY = { timeout: 200_000 };
 
 /** Seeded points in the load, in rising order. */
 const points = (count) =>

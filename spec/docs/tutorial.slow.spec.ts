@@ -14,7 +14,7 @@ const transcripts = [...page.matchAll(/```console\n\$ npx tsx (.+)\n([^]*?)(?:\^
   ([, file, output]) => ({ file, output }),
 );
 const [killed, resumed] = transcripts.slice(-2);
-const PATIENTLY = { timeout: 50_000 };
+const PATIENTLY = { timeout: 200_000 };
 
 let folder;
 

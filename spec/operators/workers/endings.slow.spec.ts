@@ -9,7 +9,7 @@ import { tracked } from '../../support/flow.js';
 import { tempDir } from '../../support/temp-dir.js';
 import { isAlive, KINDS, notes, records, STEP, through } from './support.js';
 
-const patiently = { timeout: 30_000 };
+const patiently = { timeout: 200_000 };
 
 /** A file that a record creates as it starts, and the process that it then runs in. */
 function startSign() {

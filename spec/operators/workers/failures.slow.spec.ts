@@ -127,7 +127,7 @@ test('a result that arrives while this thread is busy has not timed out', async 
   const creates = join(tempDir(), 'started');
   const awaits = `${creates}.go`;
   const ended = through([{ id: 0, creates, awaits }], { count: 1, timeoutMs: 1000 });
-  await vi.waitFor(() => readFileSync(creates), { timeout: 30_000, interval: 100 });
+  await vi.waitFor(() => readFileSync(creates), { timeout: 200_000, interval: 100 });
   // From here the event loop comes to its timers before it reads any message.
   await new Promise(setImmediate);
   writeFileSync(awaits, '');

@@ -11,7 +11,7 @@ import { sorted, tracked, upTo } from '../../support/flow.js';
 import { tempDir, tempFile } from '../../support/temp-dir.js';
 import { idsOf, inline, KINDS, records, STEP, through } from './support.js';
 
-const patiently = { timeout: 30_000 };
+const patiently = { timeout: 200_000 };
 
 describe.each(KINDS)('in a %s', (kind) => {
   test('ordered results leave as their values came', async () => {

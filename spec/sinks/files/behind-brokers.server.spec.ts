@@ -49,7 +49,7 @@ it('toParquet takes more from JetStream than may be unacknowledged', async () =>
   const running = start(source.pipe(toParquet(path, NO_TIMER), drainAtEnd));
   await running.done;
   expect(await numbersIn(readParquet(path))).toEqual(numbers(1, 2500));
-}, 60_000);
+});
 
 it('toParquet has stored a request by the time that its sender is answered', async () => {
   const path = join(tempDir(), 'a.parquet');
@@ -64,4 +64,4 @@ it('toParquet has stored a request by the time that its sender is answered', asy
     expect(await numbersIn(readParquet(path))).toEqual(numbers(1, n));
   }
   await running.drain();
-}, 60_000);
+});

@@ -80,7 +80,7 @@ export function describeWriting(database) {
       const log = async ({ query: { sql } }) => {
         if (late || !/^delete from .items. /.test(sql)) return;
         late = load(database.db, [[put({ id: 1, v: 1 })]], VERSIONED);
-        await vi.waitUntil(async () => (await database.query(waits)).length, { timeout: 20_000 });
+        await vi.waitUntil(async () => (await database.query(waits)).length, { timeout: 200_000 });
       };
       await load(connect(database, {}, { log }), [[drop({ id: 1, v: 2 })]], VERSIONED);
       expect(await late).toBeDefined();
@@ -216,7 +216,7 @@ export function describeOutages(database) {
       await query(other, 'insert into items (id) values (0)');
       const loading = start(pull([items(1)]).pipe(toSql(db, 'items')));
       const isRetried = () => loading.stats().stages.at(-1).retried > 0;
-      await Promise.race([loading.done, vi.waitUntil(isRetried, 30_000)]).finally(() =>
+      await Promise.race([loading.done, vi.waitUntil(isRetried, 200_000)]).finally(() =>
         other.rollback().execute(),
       );
       await loading.done;

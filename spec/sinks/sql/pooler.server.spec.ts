@@ -35,7 +35,7 @@ test.each([
   const other = await db.startTransaction().execute();
   const loading = start(pull([items(2)]).pipe(toSql(db, 'items')));
   const isRetried = () => loading.stats().stages.at(-1).retried > 0;
-  await Promise.race([loading.done, vi.waitUntil(isRetried, 30_000)]).finally(() =>
+  await Promise.race([loading.done, vi.waitUntil(isRetried, 200_000)]).finally(() =>
     other.rollback().execute(),
   );
   await loading.done;

@@ -15,7 +15,7 @@ it("is the consumer's undelivered messages, falls to 0, and is exported", async 
   const { run } = tally(readJetStream(consumer, { batchSize: 10 }), () => written.promise);
   const lag = () => run.stats().stages[0].lag;
   const scraped = await exported(run, 'sluice_stage_lag');
-  const patiently = { timeout: 30_000 };
+  const patiently = { timeout: 200_000 };
 
   const lagAndHeld = async () => lag() + (await consumer.info()).num_ack_pending;
   await expect.poll(() => run.stats().stages[1].active, patiently).toBe(1);

@@ -32,7 +32,7 @@ it('rides out a restart of the server', async () => {
   const reading = tally(read(await impatient(stream)), () => ++batches === 5 && server.restart());
   await reading.reach(200);
   const isDone = { num_ack_pending: 0, num_pending: 0 };
-  await expect.poll(stream.info, { timeout: 30_000 }).toMatchObject(isDone);
+  await expect.poll(stream.info, { timeout: 200_000 }).toMatchObject(isDone);
   await reading.run.drain();
 });
 

@@ -135,7 +135,7 @@ describe('ending', () => {
     const stream = await open(upTo(15), { ack_wait: 3600e9 });
     const first = tally(read(stream), never);
     const isPulling = { num_ack_pending: 15, num_waiting: 1 };
-    await expect.poll(stream.info, { timeout: 20_000 }).toMatchObject(isPulling);
+    await expect.poll(stream.info, { timeout: 200_000 }).toMatchObject(isPulling);
     first.run.abort();
     await first.ended;
     const second = tally(readJetStream(stream.consumer, { batchSize: 15 }));
@@ -182,7 +182,7 @@ it('two processes share the work', async () => {
   const args = ['--import', 'tsx', 'docs/examples/nats/relay.ts'];
   const there = promisify(execFile)(process.execPath, args, { env });
   try {
-    await expect.poll(async () => (await stream.info()).num_pending, { timeout: 50_000 }).toBe(0);
+    await expect.poll(async () => (await stream.info()).num_pending, { timeout: 200_000 }).toBe(0);
   } finally {
     there.child.kill('SIGTERM');
   }

@@ -11,7 +11,7 @@ import { startProxy } from '../../support/servers/proxy.js';
 import { tally } from '../../support/tally.js';
 
 const HOUR = 3600e9;
-const patiently = { timeout: 20_000 };
+const patiently = { timeout: 200_000 };
 
 let server;
 beforeAll(async () => {

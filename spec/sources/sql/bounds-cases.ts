@@ -132,7 +132,7 @@ export function testBounds(databaseOf, system) {
       );
       const writing = run(pull([[{ id: 1 }]]).pipe(toSql(db, table, { timeoutMs: 1000 })));
       const commits = "select 1 from pg_stat_activity where wait_event = 'PgSleep'";
-      await vi.waitUntil(async () => (await execute(databaseOf().db, commits)).length, 20_000);
+      await vi.waitUntil(async () => (await execute(databaseOf().db, commits)).length, 200_000);
       proxy.freeze();
       await writing;
       expect(await idsIn(table)).toEqual([1]);

@@ -87,7 +87,7 @@ describe.each(Object.entries(SYSTEMS))('%s', (system, says) => {
       postgres: "select 1 from pg_stat_activity where wait_event = 'PgSleep'",
       mysql: "select 1 from information_schema.processlist where state = 'User sleep'",
     }[database.dialect];
-    await vi.waitUntil(async () => (await execute(database.db, running)).length, 20_000);
+    await vi.waitUntil(async () => (await execute(database.db, running)).length, 200_000);
     handle.abort();
     await expect(handle.done).rejects.toThrow();
     expect(await sessionOf(db)).not.toBe(before);

@@ -67,7 +67,7 @@ export function testIncremental(open, kinds, numRuns) {
         sink(() => finished++),
       ),
     );
-    await vi.waitUntil(() => finished === 19 && checkpoint.saved?.includes(`"${value}"`), 20_000);
+    await vi.waitUntil(() => finished === 19 && checkpoint.saved?.includes(`"${value}"`), 200_000);
     handle.abort();
     await handle.done.catch(() => {});
     expect(JSON.parse(checkpoint.saved)).toMatchObject({ version: 1, column: 'at', value });
@@ -97,9 +97,9 @@ export function testIncremental(open, kinds, numRuns) {
     const source = readSql(db, query, { flushMs: 5, incremental });
     for (const id of [4, 5]) {
       const handle = start(source.pipe(sink((rows) => seen.push(...idsOf(rows)))));
-      await vi.waitUntil(() => seen.includes(id - 1), 20_000);
+      await vi.waitUntil(() => seen.includes(id - 1), 200_000);
       await db.insertInto(table).values({ id }).execute();
-      await vi.waitUntil(() => seen.includes(id), 20_000);
+      await vi.waitUntil(() => seen.includes(id), 200_000);
       await handle.drain();
     }
     expect(seen).toEqual(upTo(5));

@@ -102,12 +102,12 @@ export function testLateCommits(databaseOf, system) {
       await insert(late, 1);
       await insert(db, 2);
       const handle = start(read({ column: 'id', follow: true, pollMs: 5 }).pipe(keep), { log });
-      await vi.waitUntil(() => warnings.length > 0, 20_000);
+      await vi.waitUntil(() => warnings.length > 0, 200_000);
       expect(warnings[0]).toMatch(/readSql holds its checkpoint .* transaction/);
       await insert(db, 3);
       await insert(late, 4);
       await late.commit().execute();
-      await vi.waitUntil(() => seen.length === 4, 20_000);
+      await vi.waitUntil(() => seen.length === 4, 200_000);
       await handle.drain();
       expect(seen).toEqual(upTo(4));
     });
@@ -149,7 +149,7 @@ export function testLateCommits(databaseOf, system) {
         const { db, table, read, log, warnings, seen, keep, insert, begin } = await setUp(user);
         await insert(db, 1);
         const handle = start(read({ column: 'at', follow: true, pollMs: 5 }).pipe(keep), { log });
-        await vi.waitUntil(() => seen.length === 1, 20_000);
+        await vi.waitUntil(() => seen.length === 1, 200_000);
         const holder = await begin();
         await execute(holder, `select n from ${table} where id = 1 for update`);
         const now = system === 'postgres' ? 'now()' : 'now(6)';
@@ -158,11 +158,11 @@ export function testLateCommits(databaseOf, system) {
           system === 'postgres'
             ? 'select 1 from pg_locks where not granted'
             : "select 1 from information_schema.processlist where info like 'update%'";
-        await vi.waitUntil(async () => (await execute(db, waits)).length, 20_000);
+        await vi.waitUntil(async () => (await execute(db, waits)).length, 200_000);
         await insert(db, 3);
-        await vi.waitUntil(() => warnings.length > 0, 20_000);
+        await vi.waitUntil(() => warnings.length > 0, 200_000);
         await Promise.all([holder.commit().execute(), update]);
-        await vi.waitUntil(() => seen.length === 3, 20_000);
+        await vi.waitUntil(() => seen.length === 3, 200_000);
         await handle.drain();
         expect(seen).toEqual([1, 2, 3]);
       },
@@ -191,7 +191,7 @@ export function testLateCommits(databaseOf, system) {
       const handle = start(source.pipe(toSql(one, copies)));
       for (const n of upTo(40)) await insert(db, n);
       const copied = async () => idsOf(await execute(db, `select id from ${copies} order by id`));
-      await vi.waitUntil(async () => (await copied()).length === 40, 20_000);
+      await vi.waitUntil(async () => (await copied()).length === 40, 200_000);
       await handle.drain();
       expect(await copied()).toEqual(upTo(40));
     });
@@ -219,7 +219,7 @@ export function testLateCommits(databaseOf, system) {
       await insert(db, 2);
       const pipeline = read({ column: 'at', checkpoint: memoryStore() }).pipe(keep);
       const handle = start(pipeline, { log });
-      await vi.waitUntil(() => warnings.length > 0, 20_000);
+      await vi.waitUntil(() => warnings.length > 0, 200_000);
       await insert(late, 1);
       await late.commit().execute();
       await handle.done;

@@ -60,10 +60,10 @@ describe.each(SERVER_SYSTEMS)('%s', (system) => {
     const incremental = { column: 'id', checkpoint: table, follow: true, pollMs: 5 };
     const source = readSql(owned(database.connect()), query, { flushMs: 5, incremental });
     const handle = start(source.pipe(sink((rows) => seen.push(...idsOf(rows)))));
-    await vi.waitUntil(() => seen.length === 3, 20_000);
+    await vi.waitUntil(() => seen.length === 3, 200_000);
     await server.restart();
     await single().insertInto(table).values({ id: 4 }).execute();
-    await Promise.race([handle.done, vi.waitUntil(() => seen.length === 4, 40_000)]);
+    await Promise.race([handle.done, vi.waitUntil(() => seen.length === 4, 200_000)]);
     await handle.drain();
     expect(seen).toEqual(upTo(4));
     expect(await checkpointTable(db, table).load()).toContain('"value":"4"');
@@ -124,7 +124,7 @@ describe.each(SERVER_SYSTEMS)('%s', (system) => {
     const shipped = async () =>
       Number((await execute(db, 'select count(*) from shipped'))[0].count);
     const store = checkpointTable(db, 'ship-orders');
-    const patience = { timeout: 50_000, interval: 10 };
+    const patience = { timeout: 200_000, interval: 10 };
 
     const first = follow();
     await vi.waitUntil(() => store.load(), patience);

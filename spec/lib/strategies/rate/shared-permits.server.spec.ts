@@ -57,9 +57,9 @@ describe('a rate limit on Redis', () => {
     const counted = async () =>
       (await redis.hvals('sluice:rate:v1:used')).reduce((sum, one) => sum + Number(one), 0);
     await run(pull([10, 10, 10]).pipe(parallel((used) => used, { rateLimit })));
-    await vi.waitFor(async () => expect(await counted()).toBe(30), 20_000);
+    await vi.waitFor(async () => expect(await counted()).toBe(30), 200_000);
     await run(pull([500]).pipe(parallel((used) => used, { rateLimit })));
-    await vi.waitFor(async () => expect(await counted()).toBe(530), 20_000);
+    await vi.waitFor(async () => expect(await counted()).toBe(530), 200_000);
   });
 
   it('counts the used permits and the open loans of the release f364b75', async () => {

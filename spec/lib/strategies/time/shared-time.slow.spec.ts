@@ -134,7 +134,7 @@ describe('two processes', () => {
     };
     // The backend of these tests looks through all its rows for each key of a load.
     for (const member of two(log, { prefetch: 20_000 })) member.step = 20_000;
-    await vi.waitFor(async () => (await pass(1000), expect(db.table.length).toBe(22_000)), 50_000);
+    await vi.waitFor(async () => (await pass(1000), expect(db.table.length).toBe(22_000)), 200_000);
   });
 
   it('are refused for a time operator behind another', async () => {

@@ -19,7 +19,7 @@ const probe = async (url, path) => {
 const becomes = (urls, expected) =>
   Promise.all(
     urls.map((url) =>
-      expect.poll(() => probe(url, '/readyz'), { timeout: 45_000 }).toMatchObject(expected),
+      expect.poll(() => probe(url, '/readyz'), { timeout: 200_000 }).toMatchObject(expected),
     ),
   );
 

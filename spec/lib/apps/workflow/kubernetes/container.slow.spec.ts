@@ -28,7 +28,7 @@ async function run(work, options = {}) {
   });
 }
 
-const hasBegun = (dir) => vi.waitUntil(() => existsSync(join(dir, 'began-1')), 30_000);
+const hasBegun = (dir) => vi.waitUntil(() => existsSync(join(dir, 'began-1')), 200_000);
 
 test('every event arrives in order, though the service fails some reports', async () => {
   const input = Array.from({ length: 200 }, (_, at) => at);

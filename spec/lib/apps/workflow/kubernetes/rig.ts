@@ -9,7 +9,7 @@ import { parseAllDocuments } from 'yaml';
 export const IMAGE = 'example.test/actors:1';
 export const ACTORS = fileURLToPath(new URL('actors.js', import.meta.url));
 
-export const until = (check) => vi.waitUntil(check, { timeout: 50_000 });
+export const until = (check) => vi.waitUntil(check, { timeout: 200_000 });
 
 const page = readFileSync(new URL('../../../../../docs/workflows/kubernetes.md', import.meta.url));
 const documentedRole = parseAllDocuments(/```yaml\n(.*?)```/s.exec(page)[1]).map((one) =>

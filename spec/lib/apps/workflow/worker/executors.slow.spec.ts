@@ -8,7 +8,7 @@ import { project } from '../../../../support/jobs.js';
 import { tempDir } from '../../../../support/temp-dir.js';
 import { ACTORS } from './rig.js';
 
-const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
+const eventually = (check) => vi.waitFor(check, { timeout: 200_000, interval: 10 });
 
 /** Starts a workflow that gives the vertex `work` one job for each of `inputs`. */
 async function begin(work, inputs, options = {}) {

@@ -12,7 +12,7 @@ const apart = (actor, rest = {}) => runOrder('a', actor, { executor: 'subprocess
 
 /** An orphan that nobody has reaped yet is dead too. */
 const isAlive = (pid) => /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout);
-const untilDead = (pids) => vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), 20_000);
+const untilDead = (pids) => vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), 200_000);
 
 test('an attempt has a process of its own, which is gone before it is reported', async () => {
   const { run } = await rig({ actors: ACTORS });

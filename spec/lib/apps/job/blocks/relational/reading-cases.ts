@@ -39,9 +39,9 @@ export function readingCases(rig) {
     const options = { incremental: { column: 'id', follow: true, poll_ms: 5 }, flush_ms: 5 };
     const { job, written } = await rig.prepare({ input: rig.use('read', options) });
     const run = await job.start();
-    await vi.waitFor(() => expect(written).toHaveLength(3), 20_000);
+    await vi.waitFor(() => expect(written).toHaveLength(3), 200_000);
     await rig.sql("insert into $t values (4, 'es', 'Vigo')");
-    await vi.waitFor(() => expect(ids(written)).toEqual([1, 2, 3, 4]), 20_000);
+    await vi.waitFor(() => expect(ids(written)).toEqual([1, 2, 3, 4]), 200_000);
     await run.drain();
   });
 

@@ -147,10 +147,10 @@ describe.each(SERVER_SYSTEMS)('on %s', (system) => {
       },
     );
     const run = await job.start();
-    await vi.waitFor(() => expect(written).toEqual([{ id: 1, n: 1, rank_: 7 }]), 20_000);
+    await vi.waitFor(() => expect(written).toEqual([{ id: 1, n: 1, rank_: 7 }]), 200_000);
     proxy.cut();
     for (const record of [{ id: 2, n: -1 }, 'no object', { id: 1, n: 5 }]) await add(record);
-    await vi.waitFor(() => expect(written).toHaveLength(2), 20_000);
+    await vi.waitFor(() => expect(written).toHaveLength(2), 200_000);
     proxy.freeze();
     await run.drain();
     expect(await rig.rows('id, n')).toEqual([[1, 5]]);

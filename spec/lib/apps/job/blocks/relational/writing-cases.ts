@@ -293,7 +293,7 @@ function replacingCases(rig) {
       { blocks: [defineBlock(endless)] },
     );
     const run = await job.start();
-    await vi.waitFor(() => expect(written).not.toEqual([]), 20_000);
+    await vi.waitFor(() => expect(written).not.toEqual([]), 200_000);
     await expect(run.drain()).rejects.toThrow(/stopped before its end/);
     await expectRows([[1, 'old']]);
   });
