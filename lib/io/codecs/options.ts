@@ -1,22 +1,17 @@
 // The options that the readers share.
-import { option, type OptionsOf } from '../../base/description.js';
+import { option, type Option, type OptionsOf } from '../../base/description.js';
 import { callable, either, milliseconds, oneOf, whole, type Rule } from '../../base/options.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
-import { streamSourceOptions } from '../connector/options.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
+import { decodingOptions, streamSourceOptions } from '../connector/options.js';
 import type { BadRow } from './codec.js';
 import { MEGABYTE } from './record-size.js';
 
-export const progressRule = callable as Rule<(fraction: number) => void>;
-
 export const resumeOption = option(
   callable as Rule<(passed: number) => void>,
-  'In a run with a store, gets the number of records that are skipped, before the first that is not.',
+  'When a run with a store resumes, called with the number of records that it skips.',
 );
 
-export const decodeOption = option(
-  callable,
-  'Checks a row and gives the record, and may be async. If it fails, the row is bad.',
-);
+export const decodeOption = decodingOptions.decode;
 
 /** Add it to a reader's options, to check its rows and give its records their type. */
 export interface Decoded<Row, T> {
@@ -26,13 +21,11 @@ export interface Decoded<Row, T> {
 
 export const fileSourceOptions = {
   onProgress: option(
-    progressRule,
-    'Gets the share of the file that is read, from 0 to 1. It is not called for a stream.',
+    callable as Rule<(fraction: number) => void>,
+    'Called with the fraction of the file read so far, from 0 to 1. Not called for a stream.',
   ),
   onResume: resumeOption,
-  onError: option(onErrorRule as Rule<OnError<BadRow>>, 'What to do with a bad row.', {
-    default: 'fail',
-  }),
+  onError: decodingOptions.onError as Option<OnError<BadRow>> & { readonly default: 'fail' },
   ...streamSourceOptions,
   flushMs: option(either(milliseconds(), oneOf(null)), streamSourceOptions.flushMs.means, {
     defaultInWords: '1,000, but off for a path',
@@ -58,7 +51,7 @@ const encodingRule: Rule<string> = {
 export const textOptions = {
   encoding: option(
     encodingRule,
-    "Any name that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`. A byte order mark overrules it.",
+    "Any name that `TextDecoder` knows, such as `'windows-1252'` or `'utf-16le'`. A byte order mark overrides it.",
     {
       default: 'utf-8',
       yaml: 'encoding',

@@ -14,7 +14,7 @@ import type { HandlerOptions } from '../../strategies/handlers/options.js';
 import type { RecordOf } from '../connector/sink.js';
 
 export const appendOptions = {
-  append: option(flag, 'Adds to what the file holds, instead of replacing it.', {
+  append: option(flag, 'Appends to the file instead of replacing it.', {
     defaultInWords: 'on if the source acknowledges or keeps a checkpoint',
     yaml: 'append',
   }),
@@ -34,7 +34,7 @@ export const rollingOptions = {
       distinct(partitionNameRule, 'an array of up to 16 such names', 16),
       callable,
     ) as Rule<PartitionBy<never>>,
-    'Puts each record in the folder of its values, such as `day=2026-03-04`, beside the path.',
+    'The fields that pick a subfolder for each record, such as `day=2026-03-04`.',
     { yaml: 'partition_by' },
   ),
   rollRows: option(
@@ -52,7 +52,7 @@ export const rollingOptions = {
   }),
   newFile: option(
     flag,
-    'Writes a new file beside the path, and leaves the path alone. With partitions, allows adding to those of an earlier run.',
+    'Writes a new file next to the path instead of replacing it. With `partitionBy`, adds to the partitions of an earlier run.',
     {
       yaml: 'new_file',
     },
@@ -61,7 +61,7 @@ export const rollingOptions = {
 
 /** How a sink divides its records among files. */
 export interface RollingOptions<T> extends Omit<OptionsOf<typeof rollingOptions>, 'partitionBy'> {
-  /** Puts each record in the folder of its values, such as `day=2026-03-04`, beside the path. */
+  /** The fields that pick a subfolder for each record, such as `day=2026-03-04`. */
   readonly partitionBy?: PartitionBy<T>;
 }
 

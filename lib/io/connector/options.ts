@@ -9,13 +9,14 @@ import {
   type Rule,
 } from '../../base/options.js';
 import { retryRule } from '../../base/retry.js';
+import { onErrorRule } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 
 const wait = either(milliseconds(), oneOf(null));
 
 /** The options of every connector's source. */
 export const batchSourceOptions = {
-  name: option(text, 'Its name in `stats()` and in errors.', {
+  name: option(text, "The source's name in `stats()` and errors.", {
     defaultInWords: "the function's name",
   }),
   batchSize: option(whole(1), 'The most records in a batch.', {
@@ -24,14 +25,14 @@ export const batchSourceOptions = {
   }),
   id: option(
     either(callable, oneOf(null)) as Rule<IdOption<never>>,
-    "Gives a record's id, by which a store knows what it has had. `null` accepts repeats.",
+    "Returns a record's id, which a store uses to skip duplicates. `null` lets duplicates through.",
     { defaultInWords: "the system's own ids or positions" },
   ),
 };
 
 /** Add it to a source's options, so that `id` knows the type of its records. */
 export interface Identified<T> {
-  /** Tells a record from all others, for a run with a store. `null` accepts repeats. */
+  /** Returns a record's id, which a store uses to skip duplicates. `null` lets duplicates through. */
   readonly id?: IdOption<T>;
 }
 
@@ -40,15 +41,32 @@ export const streamSourceOptions = {
   ...batchSourceOptions,
   flushMs: option(
     wait,
-    'A partial batch leaves after this much quiet, or at five times that age. `null` is off.',
+    'Emits a partial batch after this long without a new record. `null` is off.',
     {
       default: 1000,
       yaml: 'flush_ms',
     },
   ),
-  maxWaitMs: option(wait, 'A partial batch leaves at this age; `null` is off.', {
-    defaultInWords: 'five times `flushMs`',
-  }),
+  maxWaitMs: option(
+    wait,
+    'Emits a partial batch at this age, even if records keep coming. `null` is off.',
+    {
+      defaultInWords: 'five times `flushMs`',
+    },
+  ),
+};
+
+/** Those of a source that parses what it reads. */
+export const decodingOptions = {
+  decode: option(
+    callable,
+    'Validates or converts what was read, and returns the record. May be async.',
+  ),
+  onError: option(
+    onErrorRule,
+    'What to do with a record that cannot be parsed, or for which `decode` or `id` throws.',
+    { default: 'fail' },
+  ),
 };
 
 /** The `retry` of a connector. Give its value to `outageRetry`. */

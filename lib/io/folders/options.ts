@@ -28,11 +28,10 @@ export const folderOptions = {
     yaml: 'follow',
   }),
   pollMs: option(milliseconds(), 'The time between polls.', { default: 1000, yaml: 'poll_ms' }),
-  settleMs: option(
-    milliseconds(0),
-    'A file on a disk is read once it has been unchanged this long.',
-    { default: 1000, yaml: 'settle_ms' },
-  ),
+  settleMs: option(milliseconds(0), 'How long a local file must be unchanged before it is read.', {
+    default: 1000,
+    yaml: 'settle_ms',
+  }),
   waitMs: option(
     milliseconds(0),
     'Without `follow`, how much longer to wait for a file that is being written.',
@@ -40,7 +39,7 @@ export const folderOptions = {
   ),
   onProgress: {
     ...fileSourceOptions.onProgress,
-    means: 'Gets the fraction read, from 0 to 1. Not called with `follow`.',
+    means: 'Called with the fraction read so far, from 0 to 1. Not called with `follow`.',
   },
   onError: fileSourceOptions.onError,
   ...streamSourceOptions,
@@ -63,7 +62,7 @@ export const readFilesOptions = {
     default: true,
     yaml: 'folder_fields',
   }),
-  fileField: option(text, "A field that gets the name of each record's file.", {
+  fileField: option(text, "Adds a field with this name, holding the name of the record's file.", {
     yaml: 'file_field',
   }),
   ...folderOptions,
@@ -92,10 +91,7 @@ export const letterOptions = {
   stage: option(text, 'Reads only the letters from the stage with this name.', {
     defaultInWords: 'all',
   }),
-  decode: option(
-    decodeOption,
-    'Turns a letter into a record, and may be async. If it throws, the line goes to `onError`.',
-  ),
+  decode: decodeOption,
   maxRecordBytes: { ...textOptions.maxRecordBytes, default: 256 * 2 ** 20 },
 };
 

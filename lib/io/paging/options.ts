@@ -1,15 +1,18 @@
 import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
 import { callable, milliseconds, required } from '../../base/options.js';
 import { retryRule } from '../../base/retry.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { HandlerContext } from '../../kernel/lanes/handler.js';
 import { callLimitsRule, type CallLimits } from '../../strategies/rate/options.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import { checkpointStoreRule } from '../connector/checkpoint.js';
-import { streamSourceOptions } from '../connector/options.js';
+import { decodingOptions, streamSourceOptions } from '../connector/options.js';
 
 export const paginateOptions = {
-  fetch: option(required(callable), 'Gets the page at a cursor, which is `undefined` at first.'),
+  fetch: option(
+    required(callable),
+    'Fetches the page at a cursor. The first cursor is `undefined`.',
+  ),
   next: option(
     required(callable),
     "Returns the next cursor. `undefined`, `null`, `false` and `''` end the read.",
@@ -21,9 +24,9 @@ export const paginateOptions = {
   retry: option(retryRule, 'How a failed page is retried.', {
     defaultInWords: '14 attempts in about half a minute, if the failure is transient',
   }),
-  timeoutMs: option(milliseconds(), 'The longest that one attempt may take.'),
+  timeoutMs: option(milliseconds(), 'The time limit for one attempt.'),
   rateLimit: option(callLimitsRule, 'How often attempts may start, as for a handler.'),
-  onError: option(onErrorRule, 'What to do with a record when `id` throws.', { default: 'fail' }),
+  onError: decodingOptions.onError,
   ...streamSourceOptions,
 };
 

@@ -9,9 +9,14 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import {
+  decodingOptions,
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import type { AmqpMessage, AmqpProperties } from './message.js';
 
@@ -22,14 +27,14 @@ export const connectionOptions = {
     defaultInWords: '5672, or 5671 with TLS',
   }),
   vhost: option(text, 'The virtual host.', { default: '/' }),
-  user: option(text, 'Goes with `password`.', { default: 'guest' }),
-  password: option(text, 'Goes with `user`.', { defaultInWords: '`guest`' }),
+  user: option(text, 'The user name.', { default: 'guest' }),
+  password: option(text, 'The password of `user`.', { defaultInWords: '`guest`' }),
   heartbeat: option(whole(1, 3600), 'In seconds. A connection that misses two is replaced.', {
     default: 10,
   }),
-  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(text, 'The path of the certificates to trust.'),
-  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  cert: option(text, "The path of the client's certificate. Needs `key`."),
   key: option(text, "The path of the client's private key."),
 };
 
@@ -51,17 +56,14 @@ export const nameRule: Rule<string> = {
 export const readOptions = {
   queue: option(required(nameRule), 'The queue to read, which must exist.', { yaml: 'queue' }),
   ...streamSourceOptions,
-  decode: option(callable, 'Turns a message into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
-    default: 'fail',
-  }),
+  ...decodingOptions,
   prefetch: option(whole(1, 65_535), 'The most messages that are unacknowledged at once.', {
     defaultInWords: 'adaptive, up to 16 MiB',
     yaml: 'prefetch',
   }),
   deliveryLimit: option(
     either(whole(2), oneOf(null)),
-    'The limit of a quorum queue. A message close to it is moved to the end of the queue. `null` is off.',
+    'The delivery limit of a quorum queue. A message close to it is republished at the end of the queue. `null` is off.',
     { default: 20, yaml: 'delivery_limit' },
   ),
   retry: outageOption,
@@ -93,12 +95,12 @@ export const writeOptions = {
   ),
   messageId: option(
     callable,
-    "Returns a message's id, which a reader with a store deduplicates by.",
+    "Returns a message's id, which a reader with a store uses to skip duplicates.",
     {
       defaultInWords: 'random, and kept across retries',
     },
   ),
-  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  encode: option(callable, "Returns a message's body.", { defaultInWords: 'JSON' }),
   properties: option(callable, "Returns a message's `headers` and other properties."),
   retry: outageOption,
 };

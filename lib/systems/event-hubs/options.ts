@@ -1,6 +1,5 @@
 import { option, type OptionsOf, type SettingsOf } from '../../base/description.js';
 import {
-  callable,
   either,
   flag,
   milliseconds,
@@ -10,19 +9,27 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import {
+  decodingOptions,
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../io/connector/options.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import type { HubEvent } from './event.js';
 
 /** What a job connects with, by its keys there. A program brings its own client. */
 export const connectionOptions = {
-  event_hub_connection_string: option(required(text), 'That of the namespace or of the hub.'),
-  event_hub_consumer_group_name: option(required(text), 'Such as `$Default`.'),
+  event_hub_connection_string: option(
+    required(text),
+    'The connection string of the namespace or hub.',
+  ),
+  event_hub_consumer_group_name: option(required(text), 'The consumer group, such as `$Default`.'),
   event_hub_name: option(required(text), 'The hub to read.'),
   checkpoint_store_connection_string: option(
     text,
-    'That of a storage account. Without one, every run begins at the start of the hub.',
+    'The connection string of a storage account. Without it, every run begins at the start of the hub.',
   ),
   checkpoint_store_container_name: option(
     text,
@@ -39,10 +46,7 @@ const date: Rule<Date> = {
 
 export const readOptions = {
   ...streamSourceOptions,
-  decode: option(callable, 'Turns an event into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with an event when `decode` throws.', {
-    default: 'fail',
-  }),
+  ...decodingOptions,
   startPosition: option(
     either(oneOf('earliest', 'latest'), date),
     "Where a partition without a checkpoint starts: `'earliest'`, `'latest'`, or after a `Date`.",
@@ -60,7 +64,7 @@ export const readOptions = {
   prefetch: option(whole(2), 'The most events read ahead, over all partitions.', { default: 2000 }),
   pollMs: option(
     milliseconds(),
-    'How long a poll waits for events, and so how soon a lost connection is noticed.',
+    'How long a poll waits for events. A lost connection is noticed when the poll ends.',
     { default: 5000 },
   ),
   skipParsingBodyAsJson: option(flag, 'Leaves each `body` a Buffer.', { default: false }),

@@ -12,9 +12,14 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import {
+  decodingOptions,
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import type { KafkaBytes, KafkaMessage } from './message.js';
 
@@ -24,16 +29,16 @@ const address = matching(/^(\[[\da-fA-F:.]+\]|[^\s:,/@]+):\d{1,5}$/, 'host:port'
 export const connectionOptions = {
   brokers: option(
     required(either(address, distinct(address, 'a list of those'))),
-    'One or more `host:port`. They tell of the others in their cluster.',
+    'The bootstrap brokers: one or more `host:port`.',
   ),
-  user: option(text, 'Logs in by SASL. Goes with `password`.'),
-  password: option(text, 'Goes with `user`.'),
-  mechanism: option(oneOf('PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'), 'How `user` logs in.', {
+  user: option(text, 'The SASL user name.'),
+  password: option(text, 'The password of `user`.'),
+  mechanism: option(oneOf('PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'), 'The SASL mechanism.', {
     default: 'PLAIN',
   }),
-  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(text, 'The path of the certificates to trust, from the folder of the project.'),
-  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  cert: option(text, "The path of the client's certificate. Needs `key`."),
   key: option(text, "The path of the client's private key."),
 };
 
@@ -55,14 +60,11 @@ export const readOptions = {
     'The topic, or a list of topics. Each must exist.',
     { yaml: 'topic' },
   ),
-  group: option(text, 'Readers with one group share the partitions, and their offsets.', {
+  group: option(text, 'The consumer group.', {
     defaultInWords: "the consumer's `groupId`",
   }),
   ...streamSourceOptions,
-  decode: option(callable, 'Turns a message into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
-    default: 'fail',
-  }),
+  ...decodingOptions,
   startPosition: option(
     either(oneOf('earliest', 'latest'), date),
     "Where a partition with no offset starts: `'earliest'`, `'latest'`, or at a `Date`.",
@@ -74,7 +76,7 @@ export const readOptions = {
   }),
   isolation: option(
     oneOf('committed', 'uncommitted'),
-    "`'uncommitted'` also gives the messages of open and aborted transactions.",
+    "`'uncommitted'` also reads the messages of open and aborted transactions.",
     { default: 'committed', yaml: 'isolation' },
   ),
   ifOutOfRange: option(
@@ -82,13 +84,17 @@ export const readOptions = {
     "What to do if the offset no longer exists. `'earliest'` logs it and starts from the oldest.",
     { default: 'fail', yaml: 'if_out_of_range' },
   ),
-  maxPending: option(whole(1), 'A partition pauses this many messages past its offset.', {
-    default: 100_000,
-    yaml: 'max_pending',
-  }),
+  maxPending: option(
+    whole(1),
+    'Pauses a partition once it is this many messages ahead of its offset to commit.',
+    {
+      default: 100_000,
+      yaml: 'max_pending',
+    },
+  ),
   sessionMs: option(
     whole(100, 3_600_000),
-    'A reader that is silent this long loses its partitions.',
+    'The session timeout, after which a silent reader loses its partitions.',
     {
       defaultInWords: "the consumer's `sessionTimeout`, or 45,000",
       yaml: 'session_ms',

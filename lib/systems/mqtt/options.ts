@@ -9,9 +9,14 @@ import {
   text,
   whole,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import {
+  decodingOptions,
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import type { MqttMessage, MqttProperties } from './message.js';
 import { filterRule, topicRule } from './topics.js';
@@ -22,8 +27,8 @@ export const connectionOptions = {
   port: option(whole(1, 65_535), "The broker's port.", {
     defaultInWords: '1883, or 8883 with TLS',
   }),
-  user: option(text, 'Goes with `password`.'),
-  password: option(text, 'Goes with `user`.'),
+  user: option(text, 'The user name.'),
+  password: option(text, 'The password of `user`.'),
   version: option(oneOf(5, 4), 'MQTT 5, or 4 for a broker that has only MQTT 3.1.1.', {
     default: 5,
   }),
@@ -34,9 +39,9 @@ export const connectionOptions = {
       default: 20,
     },
   ),
-  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(text, 'The path of the certificates to trust.'),
-  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  cert: option(text, "The path of the client's certificate. Needs `key`."),
   key: option(text, "The path of the client's private key."),
 };
 
@@ -50,10 +55,7 @@ export const readOptions = {
   ),
   ...streamSourceOptions,
   id: { ...streamSourceOptions.id, defaultInWords: 'none; required with a store' },
-  decode: option(callable, 'Turns a message into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
-    default: 'fail',
-  }),
+  ...decodingOptions,
   retry: outageOption,
 };
 
@@ -75,7 +77,7 @@ export const writeOptions = {
     default: false,
     yaml: 'retain',
   }),
-  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  encode: option(callable, "Returns a message's body.", { defaultInWords: 'JSON' }),
   properties: option(callable, 'Returns `userProperties` and other properties. Needs MQTT 5.'),
   retry: outageOption,
 };

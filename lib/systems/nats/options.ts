@@ -10,23 +10,28 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions, type Identified } from '../../io/connector/options.js';
+import {
+  decodingOptions,
+  outageOption,
+  streamSourceOptions,
+  type Identified,
+} from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { IdOption } from '../../strategies/stores/format.js';
 import type { JetStreamMessage } from './message.js';
 
 /** A connection of a job's project, by its keys there. */
 export const connectionOptions = {
-  host: option(required(text), 'One server. It tells of the others in its cluster.'),
+  host: option(required(text), 'Any server of the cluster. The others are discovered.'),
   port: option(whole(1, 65_535), "The server's port.", { default: 4222 }),
-  user: option(text, 'Goes with `password`.'),
-  password: option(text, 'Goes with `user`.'),
-  token: option(text, 'In place of a user.'),
+  user: option(text, 'The user name.'),
+  password: option(text, 'The password of `user`.'),
+  token: option(text, 'A token, instead of `user` and `password`.'),
   credentials: option(text, 'The path of a `.creds` file, from the folder of the project.'),
-  tls: option(flag, 'Insists on TLS, as `cacert` and `cert` do too.', { default: false }),
+  tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(text, 'The path of the certificates to trust.'),
-  cert: option(text, "The path of the client's certificate. Goes with `key`."),
+  cert: option(text, "The path of the client's certificate. Needs `key`."),
   key: option(text, "The path of the client's private key."),
 };
 
@@ -34,16 +39,21 @@ export type NatsServer = SettingsOf<typeof connectionOptions>;
 
 export const readOptions = {
   ...streamSourceOptions,
-  decode: option(callable, 'Turns a message into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with a message when `decode` throws.', {
-    default: 'fail',
-  }),
-  fetchSize: option(whole(1, 100_000), 'The most messages in one pull, and so read ahead.', {
-    defaultInWords: 'adaptive, up to `batchSize` or 1,000',
-  }),
-  maxExtendMs: option(milliseconds(0), "For how long a message's deadline is extended.", {
-    default: 3_600_000,
-  }),
+  ...decodingOptions,
+  fetchSize: option(
+    whole(1, 100_000),
+    'The most messages per pull, which also limits read-ahead.',
+    {
+      defaultInWords: 'adaptive, up to `batchSize` or 1,000',
+    },
+  ),
+  maxExtendMs: option(
+    milliseconds(0),
+    "How long to keep extending an unfinished message's ack deadline.",
+    {
+      default: 3_600_000,
+    },
+  ),
   allowMaxDeliver: option(
     flag,
     'Accepts a consumer with `max_deliver`, whose server drops a message after that many deliveries.',
@@ -80,9 +90,9 @@ export const writeOptions = {
   ),
   messageId: option(
     callable,
-    'The stream stores one message for each id within its `duplicate_window`.',
+    "Returns a message's id. The stream drops duplicates within its `duplicate_window`.",
   ),
-  encode: option(callable, "Returns a message's data.", { defaultInWords: 'JSON' }),
+  encode: option(callable, "Returns a message's body.", { defaultInWords: 'JSON' }),
   headers: option(callable, "Returns a message's headers, made with the client's `headers()`."),
   retry: outageOption,
 };

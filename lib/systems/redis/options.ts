@@ -10,9 +10,9 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
-import { outageOption, streamSourceOptions } from '../../io/connector/options.js';
+import { decodingOptions, outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
-import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
+import type { OnError } from '../../kernel/flow/on-error.js';
 import type { RedisArgument } from './commands.js';
 import type { StreamEntry } from './entries.js';
 
@@ -33,13 +33,13 @@ export const connectionOptions = {
   host: option(required(text), "The server's name or address."),
   port: option(whole(1, 65_535), "The server's port.", { default: 6379 }),
   database: option(whole(0, Number.MAX_SAFE_INTEGER), "The database's number.", { default: 0 }),
-  user: option(anyText, 'Who logs in.'),
+  user: option(anyText, 'The user name.'),
   password: option(anyText, "The user's password."),
-  tls: option(flag, 'Uses TLS, as `cacert` and `cert` do too.', { default: false }),
+  tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(anyText, "The path of the certificates to trust, from the project's folder."),
-  cert: option(anyText, "The path of the client's certificate. Goes with `key`."),
+  cert: option(anyText, "The path of the client's certificate. Needs `key`."),
   key: option(anyText, "The path of the client's private key."),
-  key_password: option(anyText, 'Unlocks `key`.'),
+  key_password: option(anyText, 'The passphrase of `key`.'),
   socket_timeout: option(seconds(), 'A connection that is silent this many seconds is replaced.', {
     default: 10,
   }),
@@ -49,7 +49,7 @@ export const connectionOptions = {
   socket_keepalive: option(flag, 'Sends TCP keep-alive probes.', { default: true }),
   health_check_interval: option(
     seconds(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
-    'It has no effect: a connection that fails is replaced.',
+    'Ignored. A failed connection is always replaced.',
   ),
 };
 
@@ -69,25 +69,20 @@ export const readOptions = {
   consumer: option(text, 'The name in the group. A random suffix is added if it is in use.', {
     defaultInWords: 'random',
   }),
-  decode: option(callable, 'Turns an entry into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with an entry that cannot be read or decoded.', {
-    default: 'fail',
-  }),
-  snapshot: option(flag, 'Ends after the entries that were there at its start.', {
+  ...decodingOptions,
+  snapshot: option(flag, 'Ends after the entries that existed when reading began.', {
     default: false,
     yaml: 'snapshot',
   }),
   claimAfterMs: option(
     milliseconds(100),
-    'A consumer that is silent this long loses its entries to the others.',
+    'Other consumers claim the entries of a consumer that is silent this long.',
     { default: 30_000, yaml: 'claim_after_ms' },
   ),
   ...streamSourceOptions,
-  fetchSize: option(
-    whole(1, MOST_FETCHED),
-    'The most entries that a read takes from each stream.',
-    { defaultInWords: '`batchSize`, up to 10,000' },
-  ),
+  fetchSize: option(whole(1, MOST_FETCHED), 'The most entries per stream in one read.', {
+    defaultInWords: '`batchSize`',
+  }),
   timeoutMs: option(milliseconds(), 'A connection that is silent this long is replaced.', {
     default: 10_000,
   }),

@@ -45,27 +45,31 @@ export const checkpointNameRule: Rule<string> = {
 };
 
 export const incrementalOptions = {
-  column: option(required(text), 'A column that is read, whose values rise. Index it.', {
+  column: option(required(text), 'A selected column whose values increase. Index it.', {
     yaml: 'column',
   }),
   checkpoint: option(
     either(checkpointNameRule, checkpointStoreRule),
     "A name in the same database's `checkpointTable`, or a store. Without it, nothing is saved.",
   ),
-  follow: option(flag, 'Keeps looking for new rows until stopped.', {
+  follow: option(flag, 'Keeps polling for new rows until stopped.', {
     default: false,
     yaml: 'follow',
   }),
-  pollMs: option(milliseconds(), 'The wait between two looks.', { default: 1000, yaml: 'poll_ms' }),
+  pollMs: option(milliseconds(), 'The time between polls.', { default: 1000, yaml: 'poll_ms' }),
   waitMs: option(
     either(milliseconds(0), oneOf(null)),
     'Without `follow`, the longest wait for an open transaction; `null` is off.',
     { default: 10_000, yaml: 'wait_ms' },
   ),
-  lagMs: option(milliseconds(0), 'A further wait, for writers that the server cannot show.', {
-    default: 0,
-    yaml: 'lag_ms',
-  }),
+  lagMs: option(
+    milliseconds(0),
+    'An extra delay, for open transactions that the server does not reveal.',
+    {
+      default: 0,
+      yaml: 'lag_ms',
+    },
+  ),
 };
 
 export interface IncrementalOptions<Row> extends OptionsOf<typeof incrementalOptions> {
@@ -84,15 +88,23 @@ export const readOptions = {
   }),
   incremental: option(group(incrementalOptions), 'Reads only what is new since the last run.'),
   retry: outageOption,
-  timeoutMs: option(wait, 'The longest wait with no sign of life; `null` is off.', {
-    default: SILENCE_MS,
-  }),
+  timeoutMs: option(
+    wait,
+    'Times out a query after this long with no sign of progress. `null` is off.',
+    {
+      default: SILENCE_MS,
+    },
+  ),
   closeTimeoutMs: option(milliseconds(), 'How long the cleanup of a connection may take.', {
     default: 2000,
   }),
-  maxHoldMs: option(wait, 'The longest pause with the last free connection; `null` is off.', {
-    default: 20_000,
-  }),
+  maxHoldMs: option(
+    wait,
+    'How long a paused read may hold the last free connection of the pool. `null` is off.',
+    {
+      default: 20_000,
+    },
+  ),
 };
 
 export interface ReadSqlOptions<Row>
@@ -108,7 +120,7 @@ const columnsRule: Rule<readonly string[]> = {
 /** What all that writes takes. */
 export const attemptOptions = {
   retry: outageOption,
-  timeoutMs: option(milliseconds(), 'The longest wait with no sign of life.', {
+  timeoutMs: option(milliseconds(), 'Times out a write after this long with no sign of progress.', {
     default: SILENCE_MS,
   }),
 };
@@ -116,25 +128,29 @@ export const attemptOptions = {
 export const writeOptions = {
   upsertOn: option(
     columnsRule,
-    'The columns of a primary key or unique index. A row whose key is stored updates that row.',
+    'The columns of a primary key or unique index. A record with an existing key updates that row.',
   ),
   row: option(
     callable,
-    'Makes the row from a record. The record itself is what is passed on or dead-lettered.',
+    'Maps a record to its row. Later stages and dead letters still get the record.',
     { defaultInWords: 'the record' },
   ),
   operation: option(
     callable,
-    "Gives `'create'`, `'update'` or `'delete'` for a change event. It needs `upsertOn`.",
+    "Returns `'create'`, `'update'` or `'delete'` for a change event. Needs `upsertOn`.",
   ),
   versionColumn: option(
     text,
-    'A column that rises with each change. A record older than its row is ignored.',
+    'A column that increases with each change. A record older than its row is ignored.',
     { yaml: 'version_column' },
   ),
-  tombstoneTable: option(text, 'Where `operation` with `versionColumn` remembers deletes.', {
-    defaultInWords: '`<table>_tombstones`',
-  }),
+  tombstoneTable: option(
+    text,
+    'The table that records deletes, with `operation` and `versionColumn`.',
+    {
+      defaultInWords: '`<table>_tombstones`',
+    },
+  ),
   ...attemptOptions,
 };
 
@@ -164,11 +180,9 @@ export const stateOptions = {
 export interface SqlStateOptions extends ExpiringStateOptions, OptionsOf<typeof stateOptions> {}
 
 export const openOptions = {
-  busyTimeoutMs: option(
-    milliseconds(0),
-    "How long a query waits for another's transaction to end.",
-    { default: 5000 },
-  ),
+  busyTimeoutMs: option(milliseconds(0), "How long a query waits for another connection's lock.", {
+    default: 5000,
+  }),
 };
 
 export type OpenSqliteOptions = OptionsOf<typeof openOptions>;

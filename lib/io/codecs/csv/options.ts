@@ -49,9 +49,13 @@ export const readCsvOptions = {
     'The quote character. With `null`, quotes are ordinary text.',
     { default: '"', yaml: 'quotechar' },
   ),
-  nullText: option(nullTextRule, "A cell with this text, such as `'NULL'` or `''`, gives `null`.", {
-    yaml: 'null_text',
-  }),
+  nullText: option(
+    nullTextRule,
+    "Reads a cell with this text, such as `'NULL'` or `''`, as `null`.",
+    {
+      yaml: 'null_text',
+    },
+  ),
   escapeFormulas: option(flag, 'Removes the apostrophe that escapes a spreadsheet formula.', {
     default: true,
     yaml: 'escape_formulas',

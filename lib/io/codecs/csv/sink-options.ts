@@ -15,7 +15,7 @@ export const toCsvOptions = {
   ),
   delimiter: option(
     oneOf(...DELIMITERS),
-    'A comma, semicolon, tab or bar. To append, give the one that the file has.',
+    'A comma, semicolon, tab or bar. When appending, it must match the file.',
     {
       default: ',',
       yaml: 'delimiter',

@@ -1,12 +1,9 @@
 import { option, type OptionsOf } from '../../../base/description.js';
-import { callable, flag } from '../../../base/options.js';
-import { fileSourceOptions, textOptions } from '../options.js';
+import { flag } from '../../../base/options.js';
+import { decodeOption, fileSourceOptions, textOptions } from '../options.js';
 
 export const readJsonLinesOptions = {
-  decode: option(
-    callable,
-    'Validates a parsed value and returns the record. May be async. If it throws, the line goes to `onError`.',
-  ),
+  decode: decodeOption,
   splitArrays: option(flag, 'Emits each element of a one-line array as its own record.', {
     default: false,
   }),

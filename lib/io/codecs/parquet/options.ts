@@ -2,7 +2,7 @@ import { option, type OptionsOf } from '../../../base/description.js';
 import { flag, whole } from '../../../base/options.js';
 import { batchSourceOptions } from '../../connector/options.js';
 import { columnsRule } from '../columns.js';
-import { decodeOption, fileSourceOptions, progressRule, resumeOption } from '../options.js';
+import { decodeOption, fileSourceOptions, resumeOption } from '../options.js';
 import { MEGABYTE } from '../record-size.js';
 
 /** A row's values, by the names of their columns. */
@@ -10,7 +10,7 @@ export type ParquetRecord<Column extends string = string> = Record<Column, unkno
 
 export const readParquetOptions = {
   decode: decodeOption,
-  columns: option(columnsRule, 'The top-level columns to read. No other is fetched or decoded.', {
+  columns: option(columnsRule, 'The top-level columns to read. The rest are not fetched.', {
     defaultInWords: 'all',
     yaml: 'columns',
   }),
@@ -24,12 +24,12 @@ export const readParquetOptions = {
   ),
   maxRowGroupBytes: option(
     whole(1, Number.MAX_SAFE_INTEGER),
-    'A file is refused if the chosen columns of a row group are larger, uncompressed. A value counts as at least 8 bytes.',
+    'The largest row group allowed, counting the selected columns uncompressed and each value as at least 8 bytes.',
     { default: 1024 * MEGABYTE, yaml: 'max_row_group_bytes' },
   ),
-  onProgress: option(progressRule, 'Gets the share of the rows that is read, from 0 to 1.'),
+  onProgress: fileSourceOptions.onProgress,
   onResume: resumeOption,
-  onError: { ...fileSourceOptions.onError, means: 'What to do with a row that `decode` fails on.' },
+  onError: fileSourceOptions.onError,
   ...batchSourceOptions,
 };
 

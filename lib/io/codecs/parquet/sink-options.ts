@@ -54,7 +54,7 @@ export const toParquetOptions = {
   ),
   onError: option(
     onErrorRule,
-    'What to do with a record with a field that `columns` lacks, or a value that does not fit.',
+    'What to do with a record that has an unknown field, or a value of the wrong type.',
     {
       default: 'fail',
     },

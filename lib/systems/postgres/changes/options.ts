@@ -12,44 +12,45 @@ import {
   text,
 } from '../../../base/options.js';
 import {
+  decodingOptions,
   outageOption,
   streamSourceOptions,
   type Identified,
 } from '../../../io/connector/options.js';
-import { onErrorRule, type OnError } from '../../../kernel/flow/on-error.js';
+import type { OnError } from '../../../kernel/flow/on-error.js';
 import type { IdOption } from '../../../strategies/stores/format.js';
 import type { PostgresChange } from './change.js';
 
 export const slotRule = matching(/^[a-z0-9_]{1,63}$/, '1 to 63 of a-z, 0-9 and _');
 
 export const changeOptions = {
-  slot: option(required(slotRule), 'The name of its replication slot and of its publication.', {
+  slot: option(required(slotRule), 'The name of the replication slot and the publication.', {
     yaml: 'slot',
   }),
   tables: option(
     required(distinct(text, 'an array of 1 to 1,000 different table names', 1000)),
-    'Each is `table` or `schema.table`, as the database spells it. The snapshot has this order.',
+    'The tables, as `table` or `schema.table`, case-sensitive. The snapshot reads them in this order.',
     { yaml: 'tables' },
   ),
-  snapshot: option(flag, 'Begins with the rows that a table has when it is first read.', {
+  snapshot: option(flag, 'Emits the existing rows of a new table before its changes.', {
     default: true,
     yaml: 'snapshot',
   }),
   follow: option(
     flag,
-    'Waits for new changes. `false` ends with those committed before the start.',
+    'Waits for new changes. With `false`, ends after the changes committed before the start.',
     {
       default: true,
       yaml: 'follow',
     },
   ),
-  wholeRows: option(flag, 'Reads from the table the large values that an update leaves out.', {
+  wholeRows: option(flag, 'Fetches the unchanged large (TOAST) values that an update omits.', {
     default: false,
     yaml: 'whole_rows',
   }),
   onTruncate: option(
     either(oneOf('fail', 'skip'), callable),
-    "What a `TRUNCATE` does. In a program, it may be a function of the table's name.",
+    "What to do on `TRUNCATE`. In a program, it may be a function of the table's name.",
     { default: 'fail', yaml: 'on_truncate' },
   ),
   onPartitionChange: option(
@@ -57,10 +58,7 @@ export const changeOptions = {
     'What to do when a partition is detached, dropped, or attached with rows.',
     { default: 'fail', yaml: 'on_partition_change' },
   ),
-  decode: option(callable, 'Turns a change into a record. May be async.'),
-  onError: option(onErrorRule, 'What to do with a change when `decode` or a type parser throws.', {
-    default: 'fail',
-  }),
+  ...decodingOptions,
   ...streamSourceOptions,
   retry: outageOption,
   timeoutMs: option(
