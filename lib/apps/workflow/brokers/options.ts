@@ -11,7 +11,7 @@ export const wordRule = matching(
 );
 
 export const brokerOptions = {
-  name: option(wordRule, "Separates one database's services and workers from others.", {
+  name: option(wordRule, "Names the broker's streams. Give each workflow database its own.", {
     default: 'workflows',
   }),
   claimAfterMs: option(
