@@ -12,7 +12,8 @@ import {
   type Rules,
 } from '../lib/base/options.js';
 import { isIterable, type SourceInput } from '../lib/kernel/flow/reader.js';
-import { createSource, type SourceHooks } from '../lib/kernel/flow/source.js';
+import { Source, type SourceHooks } from '../lib/kernel/flow/source.js';
+import { Flow } from '../lib/kernel/stock/flow.js';
 import { idText, type IdOption } from '../lib/strategies/stores/format.js';
 
 export interface PullOptions<T> extends SourceHooks<T> {
@@ -45,7 +46,7 @@ const rules: Rules<PullOptions<never>> = {
  * Reads an iterable only as fast as the stages downstream take its items. With `ack`, each item is
  * acknowledged once its work is done.
  *
- * A function as `input` is called for each subscription. Its signal fires when the source closes.
+ * A function as `input` is called for each subscription. Its signal fires when the source stops.
  */
 export function pull<T>(
   input: SourceInput<T>,
@@ -59,5 +60,11 @@ export function pull<T>(
     isOwnScope: true,
     idsOf: (item: T) => [idText(name, id(item))],
   };
-  return createSource(name, input, { ...options, tracking }, { mayConsume: !options.ack });
+  const opening = { input, hooks: { ...options, tracking }, mayConsume: !options.ack };
+  return new Flow<T>((subscriber) => {
+    if (subscriber.closed) return;
+    const source = new Source<T>(subscriber, name);
+    subscriber.add(source.outlet.stop);
+    source.open(() => opening);
+  });
 }

@@ -1,3 +1,4 @@
+import { EventEmitter, on } from 'node:events';
 import { Readable } from 'node:stream';
 import { discard, generate, pull, sequential, start } from 'rx-sluice';
 import { repeat } from 'rxjs';
@@ -86,13 +87,59 @@ describe('rule 6: a drain during a read that pops a queue', () => {
     return { popped: popped.length, seen, warnings: warn.mock.calls.flat() };
   }
 
-  it('finishes that item, and starts no further read', async () => {
-    expect(await drainWhilePopping(20)).toEqual({ popped: 2, seen: [1, 2], warnings: [] });
+  it.each([20, 400, 9000])(
+    'finishes the item of a read of %i ms, and starts no other',
+    async (ms) => {
+      expect(await drainWhilePopping(ms)).toEqual({ popped: 2, seen: [1, 2], warnings: [] });
+    },
+  );
+
+  it('gives up on it after a third of the timeout, and says so', async () => {
+    const warnings = [expect.stringMatching(/^pull: the drain waited 10000 ms.*signal.*onDrain/)];
+    expect(await drainWhilePopping(20_000)).toEqual({ popped: 2, seen: [1], warnings });
   });
 
-  it('does not wait for a long read, and tells of its item', async () => {
-    const warnings = [expect.stringContaining('pull read an item after the drain')];
-    expect(await drainWhilePopping(5000)).toEqual({ popped: 2, seen: [1], warnings });
+  it('closes the input only after that item', async () => {
+    const events = [];
+    async function* pop() {
+      try {
+        for (;;) yield await after(2000, 'item');
+      } finally {
+        events.push(await after(1000, 'returned'));
+      }
+    }
+    const source = pull(pop, { close: () => events.push('closed') });
+    await elapse((await startFor(1, source.pipe(sequential((one) => events.push(one))))).drain());
+    expect(events).toEqual(['item', 'returned', 'closed']);
+  });
+
+  it('finishes the item of a read that has itself begun the drain', async () => {
+    async function* pop() {
+      void handle.drain();
+      yield await after(10, 'last');
+    }
+    const seen = [];
+    const handle = start(pull(pop).pipe(sequential((item) => seen.push(item))));
+    await elapse(handle.done);
+    expect(seen).toEqual(['last']);
+  });
+
+  it('fails with the error of a read that it has not cancelled', async () => {
+    async function* pop() {
+      yield await after(100).then(throwing(new Error('refused')));
+    }
+    await expect(elapse((await startFor(1, pull(pop))).drain())).rejects.toThrow('refused');
+  });
+
+  it.each([
+    ['heeds its signal', (signal) => on(new EventEmitter(), 'item', { signal })],
+    ['ends on return()', () => on(new EventEmitter(), 'item')],
+    ['is a stream', () => new Readable({ read: () => undefined })],
+  ])('soon ends an idle input that %s', async (_, input) => {
+    const handle = await startFor(1, pull(input));
+    const done = handle.drain();
+    await vi.advanceTimersByTimeAsync(250);
+    expect((await done).state).toBe('done');
   });
 });
 

@@ -1,3 +1,4 @@
+import { noop } from 'rxjs';
 import { after } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
@@ -27,6 +28,8 @@ export class Reader<T> {
   readonly #controller = new AbortController();
   #iterable: AnyIterable<T> | undefined;
   #iterator: Iterator<T> | AsyncIterator<T> | undefined;
+  /** What the iterator's `return` gave, if that is a promise. */
+  #returned: Promise<unknown> | undefined;
 
   /** Throws an `OptionError` if the input is no iterable, or one that is used up. */
   open(name: string, input: SourceInput<T>): void {
@@ -55,17 +58,28 @@ export class Reader<T> {
     return this.#iterator?.next() ?? { done: true, value: undefined };
   }
 
-  close(isReading: boolean): Promise<void> | undefined {
+  /** Asks the input to end. A read that is under way may still give an item. */
+  cancel(): void {
+    if (this.#controller.signal.aborted) return;
     this.#controller.abort();
     // A Node stream's iterator frees the stream only between reads, and only after the first.
     if (has(this.#iterable, 'pipe') && has(this.#iterable, 'destroy')) {
       (this.#iterable as unknown as { destroy(): void }).destroy();
     }
     const returned = this.#iterator?.return?.();
-    if (!isPromiseLike(returned)) return undefined;
+    if (!isPromiseLike(returned)) return;
+    this.#returned = Promise.resolve(returned);
+    // A failure is for `close` to report.
+    this.#returned.catch(noop);
+  }
+
+  close(isReading: boolean): Promise<void> | undefined {
+    this.cancel();
+    const returned = this.#returned;
+    if (!returned) return undefined;
     return new Promise((resolve, reject) => {
       const grace = isReading ? after(READ_GRACE_MS, resolve) : undefined;
-      Promise.resolve(returned)
+      returned
         .catch((error: unknown) => {
           if (!(error instanceof Error && error.name === 'AbortError')) throw error;
         })

@@ -1,17 +1,20 @@
-import type { Observable, Subscriber } from 'rxjs';
-import { after, soon, steadyTime, wallTime, type Timer } from '../../base/clock.js';
+import type { Subscriber } from 'rxjs';
+import { soon, wallTime } from '../../base/clock.js';
 import { OptionError } from '../../base/errors.js';
 import { lagGauge, type Lag } from '../meters/lag.js';
 import type { Observation } from '../meters/meter.js';
-import { Flow } from '../stock/flow.js';
+import { Acks } from './acks.js';
+import { attemptHook } from './attempt-hook.js';
 import { Producer, type ProducerOwner } from './producer.js';
-import { isPromiseLike, Reader, type SourceInput } from './reader.js';
+import { ReadTimer } from './read-timer.js';
+import { isPromiseLike, Reader } from './reader.js';
 import type { Account, Admitted, Enlisted } from '../runs/commits.js';
 import { Receipt, Stake } from '../runs/receipt.js';
 import type { Member } from '../runs/run.js';
 import type { Tracing } from '../runs/tracing.js';
 import { Inner } from '../stock/flattening.js';
 import { chainFrom } from '../stock/port.js';
+import { SourceDrain } from './source-drain.js';
 import type { Opening, SourceHooks } from './source-hooks.js';
 import { isolated } from '../runs/link.js';
 import { StarvationWatch } from './starvation.js';
@@ -20,14 +23,6 @@ export type { SourceHooks };
 
 /** A read that has waited this long has found nothing to read. */
 const CAUGHT_UP_MS = 100;
-/** How long a drain waits for a read whose item would not come again. An idle one may never end. */
-const LAST_READ_MS = 250;
-
-// A literal has one shape for all sources, which keeps the loop fast. A spread has not.
-function withDefaults<T>(hooks: SourceHooks<T>) {
-  const { ack, nack, maxPendingAcks = 1000, onDrain, close, traceparent } = hooks;
-  return { ack, nack, maxPendingAcks, onDrain, close, traceparent };
-}
 
 /** One subscription of a source: it reads while there is room, and closes after the last `ack`. */
 export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
@@ -36,32 +31,31 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   hooks: Enlisted<Member>['hooks'] = {};
   isAtEnd = false;
   protected account: Account<T> | undefined = undefined;
+  readonly #acks: Acks<T>;
+  readonly #timer: ReadTimer;
   #open!: () => Opening<T>;
+  #opening!: Opening<T>;
   #hasBegun = false;
   #waitingSince = 0;
-  #options = withDefaults<T>({});
   #reader = new Reader<T>();
-  /** While it is flushing, it reads no more but has yet to pass on what it holds. */
-  #state: 'open' | 'flushing' | 'reopening' | 'ended' | 'closed' = 'open';
+  /**
+   * While it is finishing, it takes only the item of the read under way. While it is flushing, it takes
+   * no more but has yet to pass on what it holds.
+   */
+  #state: 'open' | 'finishing' | 'flushing' | 'reopening' | 'ended' | 'closed' = 'open';
   #isLooping = false;
   #isReading = false;
-  #isDraining = false;
   #isReopening = false;
-  #mayConsume = false;
-  /** Set while a drain waits for the read that is under way. */
-  #lastRead: Timer | undefined = undefined;
+  #drain: SourceDrain | undefined = undefined;
   #isPaused: boolean;
-  /** If the read under way is timed, how many reads it stands for. */
-  #weight = 0;
-  #readAt = 0;
   #lag: (() => Lag | undefined) | undefined;
   #starvation: StarvationWatch | undefined;
-  #unsettled = 0;
-  #pendingAcks = 0;
 
   constructor(subscriber: Subscriber<R>, name: string) {
     this.name = name;
     this.outlet = new Producer(subscriber, this, { name, kind: 'source' });
+    this.#acks = new Acks(this.member, this.#fail, this.#onAcked);
+    this.#timer = new ReadTimer(this.member);
     this.#isPaused = this.outlet.member.isPaused;
   }
 
@@ -115,6 +109,10 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
         this.#read();
         this.#passOnAdmitted();
       }
+      if (this.#drain !== undefined && this.#state === 'finishing') {
+        if (this.#isReading) this.#drain.awaitRead();
+        else this.#state = 'flushing';
+      }
       isOver = this.#state === 'flushing' && this.#hasPassedOnAll();
     } catch (error) {
       this.outlet.error(error);
@@ -134,26 +132,20 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   acknowledge(item: unknown, finished: boolean): void {
-    const { ack, nack } = this.#options;
-    if (ack === undefined) return;
-    this.#unsettled--;
-    this.#pendingAcks++;
-    this.#attempt(() => (finished ? ack(item as T) : nack?.(item as T)), this.#onAcked);
+    this.#acks.call(item as T, finished);
   }
 
   settle(item: unknown, finished: boolean): void {
-    const { run, drains } = this.member;
-    if (finished && drains && this.#options.ack) run.afterCommit(this.acknowledge.bind(this, item));
-    else this.acknowledge(item, finished);
+    this.#acks.settle(item as T, finished);
   }
 
   readAgain(): void {
-    if (this.#state !== 'open' && this.#state !== 'flushing') return;
+    if (!this.#takesItems && this.#state !== 'flushing') return;
     this.#starvation?.stop();
     this.isAtEnd = false;
     // What a drain has yet to read would come after a gap.
-    this.#state = this.#isDraining ? 'flushing' : 'reopening';
-    if (!this.#isDraining) this.#reopenIfSettled();
+    this.#state = this.#drain ? 'flushing' : 'reopening';
+    if (!this.#drain) this.#reopenIfSettled();
   }
 
   /** Emits what it holds, since no more will come for now. */
@@ -179,7 +171,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   #traced(tracing: Tracing, item: T, receipt: Receipt | undefined): Receipt {
-    const trace = tracing.traceOf(this.#options.traceparent?.(item));
+    const trace = tracing.traceOf(this.#opening.hooks.traceparent?.(item));
     return Receipt.traced(receipt, [trace ?? tracing.newTrace(this.member.label)]);
   }
 
@@ -190,17 +182,24 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   protected closeToReopen?(): unknown;
 
   drain(): void {
-    if (this.#state !== 'open' || this.#isDraining) return;
-    this.#isDraining = true;
-    const { onDrain } = this.#options;
-    if (onDrain) this.#attempt(onDrain, () => undefined);
-    else if (!this.#mayConsume || !this.#isReading) this.#endInput();
-    else this.#lastRead = after(LAST_READ_MS, this.#endInput.bind(this));
+    if (this.#state !== 'open' || this.#drain) return;
+    const { name, member } = this;
+    const finishRead = (): void => {
+      this.#state = 'finishing';
+      this.wake();
+    };
+    const cancelRead = (): void => {
+      this.#reader.cancel();
+    };
+    const [endInput, fail] = [this.#endInput.bind(this), this.#fail];
+    const drained = { name, member, finishRead, cancelRead, endInput, fail };
+    this.#drain = new SourceDrain(drained, this.#opening);
+    this.#drain.begin();
   }
 
   stop(): void {
     this.#starvation?.stop();
-    this.#forgetLastRead();
+    this.#drain?.stop();
     if (this.#state !== 'ended' && this.#state !== 'closed') {
       this.#state = 'ended';
       this.outlet.member.run.awaitClosing(this.outlet.member);
@@ -214,7 +213,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   unfinished(): number {
-    return this.#pendingAcks;
+    return this.#acks.pending;
   }
 
   onPauseChanged(): void {
@@ -225,7 +224,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   observe(): Observation {
     if (this.outlet.isStopped) return { slots: 1 };
     if (this.outlet.isBlocked) return { slots: 1, blocked: 1 };
-    const isHeld = this.#pendingAcks >= this.#options.maxPendingAcks || this.#starvation?.isStarved;
+    const isHeld = this.#acks.pending >= this.#acks.mostPending || this.#starvation?.isStarved;
     return { slots: 1, busy: 1, limited: isHeld ? 1 : 0 };
   }
 
@@ -233,23 +232,28 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     return { lag: this.#state === 'open' ? this.#lag?.() : undefined };
   }
 
+  get #takesItems(): boolean {
+    return this.#state === 'open' || this.#state === 'finishing';
+  }
+
   #mayRead(): boolean {
     if (this.#isPaused || this.#isReading || this.#state !== 'open') return false;
-    if (this.#pendingAcks >= this.#options.maxPendingAcks) return false;
+    if (this.#acks.pending >= this.#acks.mostPending) return false;
     return this.account === undefined ? this.canTake : this.account.wantsMore(this.canTake);
   }
 
-  #openInput({ input, hooks, mayConsume = false }: Opening<T>): boolean {
+  #openInput(opening: Opening<T>): boolean {
+    const { input, hooks } = (this.#opening = opening);
     const { isEndless, isStarved, lag } = hooks;
     const { run } = this.member;
     this.hooks = hooks as typeof this.hooks;
-    this.#options = withDefaults(hooks);
-    this.#mayConsume = mayConsume;
+    this.#acks.use(hooks);
     this.#lag = lag && lagGauge(lag);
     if (isEndless) run.isEndless = true;
     if (hooks.ack) run.acknowledges = true;
     this.#starvation =
-      isStarved && new StarvationWatch(() => this.#unsettled > 0 && isStarved(), this.#relieve);
+      isStarved &&
+      new StarvationWatch(() => this.#acks.unsettled > 0 && isStarved(), this.#relieve);
     try {
       this.#reader.open(this.name, input);
       return true;
@@ -278,7 +282,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     while (this.account !== undefined && this.canTake && !this.#isPaused) {
       const admitted = this.account.next();
       if (!admitted) return;
-      this.take(admitted.item, this.#timed(admitted.receipt), admitted);
+      this.take(admitted.item, this.#timer.receiptFor(admitted.receipt), admitted);
       this.passOn?.(false);
     }
   }
@@ -289,7 +293,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   #reopenIfSettled(): void {
-    if (this.#pendingAcks > 0 || this.#isReopening) return;
+    if (this.#acks.pending > 0 || this.#isReopening) return;
     this.#isReopening = true;
     const reader = this.#reader;
     const reopen = (): void => {
@@ -307,8 +311,7 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   }
 
   #read(): void {
-    this.#weight = this.outlet.member.meter.sample();
-    const result = this.#weight > 0 ? this.#readTimed() : this.#reader.read();
+    const result = this.#timer.read(this.#reader);
     if (isPromiseLike(result)) {
       this.#isReading = true;
       this.#starvation?.start();
@@ -332,23 +335,6 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
     );
   }
 
-  #readTimed(): ReturnType<Reader<T>['read']> {
-    this.#readAt = steadyTime();
-    const result = this.#reader.read();
-    this.outlet.member.meter.noteCall(this.#readAt, this.#weight);
-    return result;
-  }
-
-  #timed(receipt: Receipt | undefined): Receipt | undefined {
-    const { meter, drains, run } = this.outlet.member;
-    const weight = this.#weight;
-    if (weight === 0) return receipt;
-    this.#weight = 0;
-    meter.charge('cpu');
-    meter.current.latency.add(steadyTime() - this.#readAt, weight);
-    return drains ? run.watch.follow(receipt, weight) : receipt;
-  }
-
   readonly #relieve = (): void => {
     isolated(() => {
       this.flushOwn();
@@ -359,48 +345,34 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
   readonly #onRead = (result: IteratorResult<T>): void => {
     this.#starvation?.stop();
     this.#isReading = false;
-    if (this.#state !== 'open') {
-      if (this.#mayConsume && this.#isDraining && !result.done) this.#tellOfLateRead();
-      return;
-    }
+    if (!this.#takesItems) return;
     this.#isLooping = true;
     this.#take(result);
     this.#isLooping = false;
-    if (this.#lastRead === undefined) this.wake();
-    else this.#endInput();
+    this.wake();
   };
-
-  #tellOfLateRead(): void {
-    this.member.run.log.warn(
-      `${this.name} read an item after the drain had stopped waiting for it, and discarded it. ` +
-        'To keep such an item, give the source an ack, or an onDrain that ends its input.',
-    );
-  }
-
-  #forgetLastRead(): void {
-    this.#lastRead?.unsubscribe();
-    this.#lastRead = undefined;
-  }
 
   readonly #onReadError = (error: unknown): void => {
     this.#isReading = false;
-    if (this.#state === 'open') this.outlet.error(error);
+    if (!this.#takesItems) return;
+    if (this.#drain?.hasCancelled) this.#endInput();
+    else this.outlet.error(error);
   };
 
   #take(result: IteratorResult<T>): void {
     if (result.done) {
-      this.isAtEnd = !this.#isDraining;
+      this.isAtEnd = !this.#drain;
       this.#endInput();
     } else if (this.account !== undefined) {
       this.#offer(this.account, result.value);
     } else {
-      const receipt = this.#options.ack === undefined ? undefined : this.#receiptFor(result.value);
-      this.take(result.value, this.#weight > 0 ? this.#timed(receipt) : receipt);
+      const receipt = this.#acks.areWanted ? this.#acks.receiptFor(result.value) : undefined;
+      this.take(result.value, this.#timer.receiptFor(receipt));
     }
   }
 
   #offer(account: Account<T>, item: T): void {
-    if (this.#options.ack !== undefined) this.#unsettled++;
+    if (this.#acks.areWanted) this.#acks.unsettled++;
     try {
       account.offer(item);
     } catch (error) {
@@ -410,20 +382,12 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   // Within the loop, as when a handler drains, the item being sent reaches every branch first.
   #endInput(): void {
-    this.#forgetLastRead();
+    this.#drain?.stop();
     this.#state = 'flushing';
     this.wake();
   }
 
-  #receiptFor(item: T): Receipt {
-    this.#unsettled++;
-    return new Receipt((finished) => {
-      this.settle(item, finished);
-    });
-  }
-
   readonly #onAcked = (): void => {
-    this.#pendingAcks--;
     if (this.#state === 'open') this.wake();
     else if (this.#state === 'reopening') this.#reopenIfSettled();
     else this.#closeIfSettled();
@@ -431,51 +395,27 @@ export class Source<T, R = T> implements ProducerOwner, Enlisted<Member> {
 
   #closeIfSettled(): void {
     const { member } = this.outlet;
-    if (this.#state !== 'ended' || this.#unsettled > 0) return;
-    if (this.#pendingAcks > 0 && !member.run.isAborted) return;
+    if (this.#state !== 'ended' || this.#acks.unsettled > 0) return;
+    if (this.#acks.pending > 0 && !member.run.isAborted) return;
     this.#state = 'closed';
     const leave = (): void => {
       member.leave();
     };
+    const { close } = this.#opening.hooks;
     this.#attempt(
       () => this.#reader.close(this.#isReading),
       () => {
-        this.#attempt(() => this.#options.close?.(), leave);
+        this.#attempt(() => close?.(), leave);
       },
     );
   }
 
-  /** Calls `then` when `action` is over, at once unless it is asynchronous. A failure fails the run. */
-  #attempt(action: () => unknown, then: () => void): void {
-    try {
-      const result = action();
-      if (isPromiseLike(result)) {
-        void Promise.resolve(result).catch(this.#fail).then(then);
-        return;
-      }
-    } catch (error) {
-      this.#fail(error);
-    }
-    then();
+  #attempt(hook: () => unknown, then: () => void): void {
+    attemptHook(hook, this.#fail, then);
   }
 
   readonly #fail = (error: unknown): void => {
     this.member.blame(error);
     this.member.run.fail(error);
   };
-}
-
-/** A source without option checks. */
-export function createSource<T>(
-  name: string,
-  input: SourceInput<T>,
-  hooks: Opening<T>['hooks'] = {},
-  { mayConsume }: Pick<Opening<T>, 'mayConsume'> = {},
-): Observable<T> {
-  return new Flow<T>((subscriber) => {
-    if (subscriber.closed) return;
-    const source = new Source<T>(subscriber, name);
-    subscriber.add(source.outlet.stop);
-    source.open(() => ({ input, hooks, mayConsume }));
-  });
 }

@@ -166,6 +166,7 @@ class Supervisor {
     this.#timers.add(
       after(Math.max(timeoutMs / 3, PATIENCE_MS), this.#run.giveBack.bind(this.#run)),
     );
+    this.#run.lastReadMs = timeoutMs / 3;
     this.#enter(() => {
       this.#run.drain();
     });

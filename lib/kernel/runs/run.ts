@@ -111,6 +111,8 @@ export class Run {
   readonly outages = this.watch.outages;
   isPaused = false;
   isDraining = false;
+  /** How long the drain waits for a read whose item would not come again. */
+  lastReadMs = 0;
   isAborted = false;
   /** Set while a handle watches the run. */
   onFailure: ((error: unknown) => void) | undefined;
