@@ -202,7 +202,7 @@ describe('a start', () => {
     });
     const problem = `offsets 1 to 2 of partition 0 of ${topic} were deleted before they were read.`;
     await expect(all(options)).rejects.toThrow(
-      `${problem} To go on at its start, set ifOutOfRange`,
+      `${problem} It now begins at offset 3. To go on all the same, set ifOutOfRange`,
     );
   });
 
@@ -226,7 +226,7 @@ describe('a start', () => {
     );
     await run.done;
     expect(seen).toEqual([0, 1]);
-    expect(warnings).toContainEqual(expect.stringContaining('It goes on at offset 0.'));
+    expect(warnings).toContainEqual(expect.stringContaining('It now begins at offset 0.'));
   });
 });
 

@@ -53,6 +53,8 @@ const PLAIN: RedisOptions = {
   disconnectTimeout: 0,
   stringNumbers: false,
   replyMapping: 'legacy',
+  // With Sentinel it would otherwise go on writing to the old primary, which takes that for seconds.
+  failoverDetector: true,
 };
 
 /** One client made like the caller's, which lasts until its first outage. */
@@ -147,6 +149,11 @@ export class RedisConnection {
     const client = this.#model.duplicate({ ...PLAIN, db, ...this.#overrides }) as Redis;
     const copy: Copy = { client };
     client.on('error', (error) => (copy.failure ??= error));
+    // ioredis 5 leaves its connections to Sentinel open when the server hangs up.
+    if (client.options.sentinels)
+      client.once('end', () => {
+        client.disconnect();
+      });
     copy.connecting = client.connect().then(async () => {
       // ioredis 5 is ready before its AUTH and SELECT are answered. Any reply comes after theirs.
       await client.ping().catch((error: unknown) => {

@@ -1,7 +1,6 @@
 // A hub deletes events after its retention time, read or not, and then sends its oldest with no word of that.
 import { steadyTime } from '../../base/clock.js';
-import { optionName } from '../../base/description.js';
-import { SluiceError } from '../../base/errors.js';
+import { reportGap } from '../../io/connector/gaps.js';
 import type { SourceContext } from '../../io/connector/source.js';
 import type { ReadSettings } from './options.js';
 import type { PartitionBatch } from './partitions.js';
@@ -37,12 +36,7 @@ export class Gaps {
   }
 
   #report(partitionId: string, from: number): void {
-    const { settings, context } = this;
-    const problem =
-      `${context.name}: partition ${partitionId} has deleted events before they were read, ` +
-      `from the sequence number ${from} on.`;
-    const cure = `To go on without them, set ${optionName(settings, 'ifOutOfRange')} to 'earliest'.`;
-    if (settings.ifOutOfRange === 'fail') throw new SluiceError(`${problem} ${cure}`);
-    context.log.warn(problem);
+    const problem = `partition ${partitionId} has deleted events before they were read, from the sequence number ${from} on.`;
+    reportGap(this.context, this.settings, problem);
   }
 }

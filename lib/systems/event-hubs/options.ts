@@ -9,6 +9,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
+import { gapOptions } from '../../io/connector/gaps.js';
 import {
   decodingOptions,
   outageOption,
@@ -52,11 +53,7 @@ export const readOptions = {
     "Where a partition without a checkpoint starts: `'earliest'`, `'latest'`, or after a `Date`.",
     { default: 'earliest' },
   ),
-  ifOutOfRange: option(
-    oneOf('fail', 'earliest'),
-    "What to do if events expired before they were read. `'earliest'` logs it and continues.",
-    { default: 'fail', yaml: 'if_out_of_range' },
-  ),
+  ...gapOptions,
   maxBatchSize: option(whole(1, 100_000), 'The most events taken from a partition at once.', {
     default: 100,
     yaml: 'max_batch_size',

@@ -12,6 +12,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
+import { gapOptions } from '../../io/connector/gaps.js';
 import {
   decodingOptions,
   outageOption,
@@ -79,11 +80,7 @@ export const readOptions = {
     "`'uncommitted'` also reads the messages of open and aborted transactions.",
     { default: 'committed', yaml: 'isolation' },
   ),
-  ifOutOfRange: option(
-    oneOf('fail', 'earliest'),
-    "What to do if the offset no longer exists. `'earliest'` logs it and starts from the oldest.",
-    { default: 'fail', yaml: 'if_out_of_range' },
-  ),
+  ...gapOptions,
   maxPending: option(
     whole(1),
     'Pauses a partition once it is this many messages ahead of its offset to commit.',

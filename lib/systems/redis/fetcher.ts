@@ -54,6 +54,8 @@ export class Fetcher {
   /** In a snapshot, the last id of each stream that is not yet read to there. */
   #ends: Map<string, string> | undefined;
   #hasFailed = false;
+  /** The last read found nothing. */
+  #isIdle = false;
   /** How many entries fit in a read, by their size before `decode` and by the link's speed. */
   #room = Infinity;
   /** How many streams the last read had entries of. */
@@ -124,6 +126,7 @@ export class Fetcher {
     const [own] = this.#ownScan;
     if (own) return this.#readOwn(...own);
     if (steadyTime() - this.#claimedAt > claimAfterMs / 2) return this.#claim();
+    await this.#group.gaps.begin(streams);
     return this.#ends ? this.#readUpTo(this.#ends) : this.#read(streams, '>', BLOCK_MS);
   }
 
@@ -196,7 +199,13 @@ export class Fetcher {
     const inAll = Math.min(this.#room, wanted < batchSize ? wanted : Infinity);
     const each = Math.ceil(inAll / Math.min(streams.length, this.#busyStreams));
     const began = steadyTime();
-    const slices = await this.#group.read(streams, after, Math.min(each, fetchSize), blockMs);
+    const { gaps } = this.#group;
+    const [, slices] = await Promise.all([
+      after === '>' && gaps.isWatching && gaps.look(streams, blockMs, this.#isIdle),
+      this.#group.read(streams, after, Math.min(each, fetchSize), blockMs),
+    ]);
+    gaps.report();
+    this.#isIdle = slices.length === 0;
     if (slices.length === 0) return slices;
     if (after === '>') this.#busyStreams = slices.length;
     const count = slices.reduce((sum, { entries }) => sum + entries.length, 0);

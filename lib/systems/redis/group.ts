@@ -1,12 +1,15 @@
 import type { Redis } from 'ioredis';
 import { MOST_BYTES } from '../../base/size.js';
+import type { GapSettings } from '../../io/connector/gaps.js';
+import type { SourceContext } from '../../io/connector/source.js';
 import type { Limits } from '../../strategies/redis/connection.js';
 import { RedisConnection, type RedisClient } from './client.js';
 import { sliceFrom, type RawEntry, type Slice, type StreamEntry } from './entries.js';
 import { isExistingGroup } from './errors.js';
+import { Gaps } from './gaps.js';
 import { isListeningName, isRandomName, Presence } from './presence.js';
 
-interface GroupSettings {
+interface GroupSettings extends GapSettings {
   readonly group: string;
   readonly consumer?: string;
   readonly streams: readonly string[];
@@ -32,18 +35,25 @@ end`;
 /** The commands of one consumer in its group. Reads may block, so they have a connection apart. */
 export class ConsumerGroup {
   readonly presence: Presence;
+  readonly gaps: Gaps;
   readonly #settings: GroupSettings;
   readonly #prefix: string;
   readonly #reads: RedisConnection;
   readonly #acks: RedisConnection;
 
-  constructor(redis: RedisClient, settings: GroupSettings, onAsked: () => void) {
+  constructor(
+    redis: RedisClient,
+    settings: GroupSettings,
+    context: SourceContext,
+    onAsked: () => void,
+  ) {
     this.#settings = settings;
     // Replies name streams by their whole key, so the prefix is added and taken off here.
     this.#prefix = redis.options.keyPrefix ?? '';
     this.#reads = new RedisConnection(redis, settings.timeoutMs, { keyPrefix: '' });
     this.#acks = new RedisConnection(redis, settings.timeoutMs, { keyPrefix: '' });
     this.presence = new Presence(redis, this.#acks, settings, onAsked);
+    this.gaps = new Gaps(this.#reads, this.#prefix, settings, context);
   }
 
   /** Begins at the oldest entry, so that nothing is skipped. */
@@ -68,7 +78,11 @@ export class ConsumerGroup {
     blockMs = 0,
   ): Promise<Slice[]> {
     const { group } = this.#settings;
-    const limits = ['COUNT', count, ...(blockMs ? ['BLOCK', blockMs] : [])];
+    const limits = [
+      'COUNT',
+      count,
+      ...(blockMs && !this.gaps.isWatching ? ['BLOCK', blockMs] : []),
+    ];
     const keys = streams.map((stream) => this.#prefix + stream);
     const args = [
       'GROUP',

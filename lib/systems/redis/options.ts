@@ -10,6 +10,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
+import { gapOptions } from '../../io/connector/gaps.js';
 import { decodingOptions, outageOption, streamSourceOptions } from '../../io/connector/options.js';
 import type { RecordOf, SinkOptions } from '../../io/connector/sink.js';
 import type { OnError } from '../../kernel/flow/on-error.js';
@@ -74,6 +75,7 @@ export const readOptions = {
     default: false,
     yaml: 'snapshot',
   }),
+  ...gapOptions,
   claimAfterMs: option(
     milliseconds(100),
     'Other consumers claim the entries of a consumer that is silent this long.',

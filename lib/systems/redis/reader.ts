@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { SluiceError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { outageRetry, retrying } from '../../base/retry.js';
+import { GapError } from '../../io/connector/gaps.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import type { RedisClient } from './client.js';
@@ -26,7 +27,7 @@ export function openFeed(
   const streams = [settings.stream].flat();
   const retry = outageRetry(settings.retry, isTransient);
 
-  const group = new ConsumerGroup(redis, { ...settings, streams, claimAfterMs }, () => {
+  const group = new ConsumerGroup(redis, { ...settings, streams, claimAfterMs }, context, () => {
     leases.renewNow();
   });
   const renew = ({ stream, ids }: PendingIds) => group.renew(stream, ids);
@@ -61,6 +62,7 @@ export function openFeed(
         const slices = fetched.filter(({ entries }) => entries.length > 0);
         if (slices.length > 0) return slices.map(hold);
       } catch (error) {
+        if (error instanceof GapError) throw error;
         if (!signal.aborted) throw isReply(error) ? refusal(error) : error;
         // A drain looks once more for a lost reply, but does not wait for Redis to come back.
         if (++failuresInDrain > 1) return [];

@@ -1,5 +1,6 @@
 // A store in Redis. A change to these keys needs a new version in their names, and a way to read the old.
 import { wallTime } from '../../base/clock.js';
+import { SluiceError } from '../../base/errors.js';
 import {
   ConflictError,
   type Backend,
@@ -11,6 +12,7 @@ import {
 import { DamagedStateError } from '../../strategies/stores/format.js';
 import { sharedConnection, type RedisClient } from './client.js';
 import { isTransient, isWrongType } from './errors.js';
+import { evictionProblem } from './eviction.js';
 
 const TOKEN_MS = 86_400_000;
 /** A token whose first reply came is never asked for again, and a day of them would fill the memory. */
@@ -132,8 +134,12 @@ export class RedisBackend implements Backend {
   readonly isTransient = isTransient;
   readonly #answered: string[] = [];
   readonly #tried = new WeakSet<Commit>();
+  #keepsKeys = false;
 
-  constructor(readonly client: RedisClient) {}
+  constructor(
+    readonly client: RedisClient,
+    private readonly keysExpire = false,
+  ) {}
 
   async load(shelf: ShelfName, keys: readonly string[]): Promise<Map<string, Row>> {
     type Found = [key: string, text: string, due: string, expires: string, left: number | string];
@@ -225,8 +231,14 @@ export class RedisBackend implements Backend {
   }
 
   async #call<R>({ name }: ShelfName, command: string, args: (string | number)[]): Promise<R> {
+    const connection = sharedConnection(this.client);
+    if (!this.#keepsKeys) {
+      const problem = await connection.use((client) => evictionProblem(client, this.keysExpire));
+      if (problem) throw new SluiceError(`The store '${name}' cannot be used: ${problem}`);
+      this.#keepsKeys = true;
+    }
     try {
-      return (await sharedConnection(this.client).use((client) => client.call(command, args))) as R;
+      return (await connection.use((client) => client.call(command, args))) as R;
     } catch (cause) {
       if (!isWrongType(cause)) throw cause;
       throw new DamagedStateError(

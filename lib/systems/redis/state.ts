@@ -18,5 +18,6 @@ export function redisState<S>(
   checkClient('redisState', redis);
   checkArgument('redisState', 'name', name, stateNameRule);
   checkOptions('redisState', options, { ttlMs: ttlRule });
-  return stateStore({ backend: new RedisBackend(redis), name, ttlMs: options.ttlMs });
+  const { ttlMs } = options;
+  return stateStore({ backend: new RedisBackend(redis, ttlMs !== undefined), name, ttlMs });
 }

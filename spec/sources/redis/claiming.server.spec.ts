@@ -1,4 +1,5 @@
-import { deadLetterStream, readRedisStream } from 'rx-sluice/redis';
+import { pull, run, shard } from 'rx-sluice';
+import { deadLetterStream, readRedisStream, redisState } from 'rx-sluice/redis';
 import { describe, expect, it, vi } from 'vitest';
 import { deferred, never, sorted, upTo } from '../../support/flow.js';
 import { numbers, until, useRedis } from '../../support/redis.js';
@@ -114,4 +115,95 @@ it("leaves a live consumer's trimmed entries to it", async () => {
   await rig.redis.xtrim('s', 'MAXLEN', 1);
   const { stages } = await consume({ snapshot: true, claimAfterMs: 600_000 }).handle.done;
   expect(stages[0].failed).toBe(0);
+});
+
+describe('entries trimmed before they were read', () => {
+  const snapshot = async (options?) => {
+    const { seen, handle } = consume({ snapshot: true, ...options });
+    await handle.done;
+    return seen;
+  };
+  const lost = (count, after) => `${count} entries of 's' after ${after} were trimmed`;
+  const noteWarnings = () => vi.spyOn(process, 'emitWarning').mockReturnValue().mock.calls;
+
+  it.each([2, 0])('fail every run until that is accepted, with %i left', async (left) => {
+    await rig.add('s', upTo(9));
+    await snapshot();
+    await rig.add('s', [9, 10, 11, 12]);
+    await rig.redis.xtrim('s', 'MAXLEN', left);
+    await expect(snapshot()).rejects.toThrow(lost(4 - left, '1-8'));
+    await expect(snapshot({ snapshot: false })).rejects.toThrow("set ifOutOfRange to 'earliest'");
+    const warnings = noteWarnings();
+    expect(await snapshot({ ifOutOfRange: 'earliest' })).toEqual(left ? [11, 12] : []);
+    await rig.add('s', [13]);
+    expect(await snapshot()).toEqual([13]);
+    expect(warnings).toEqual([[expect.stringContaining(lost(4 - left, '1-8')), 'SluiceWarning']]);
+  });
+
+  it('fail a reader that was waiting for them', async () => {
+    const { seen, handle } = consume({});
+    await until(async () => expect(await rig.redis.info('clients')).toMatch('blocked_clients:1'));
+    await rig.redis.multi(upTo(5).map((n) => ['xadd', 's', 'MAXLEN', 2, `1-${n}`, 'n', n])).exec();
+    await expect(handle.done).rejects.toThrow(lost(3, '0-0'));
+    expect([seen, await snapshot()]).toEqual([[], [3, 4]]);
+  });
+
+  it('fail a slow reader', async () => {
+    await rig.add('s', upTo(200));
+    const written = deferred();
+    const { sees, handle } = consume({ batchSize: 2 }, () => written.promise);
+    await sees(2);
+    await rig.redis.xtrim('s', 'MAXLEN', 5);
+    written.resolve();
+    await expect(handle.done).rejects.toThrow('were trimmed before they were read');
+  });
+
+  it('are not those before a new group, those it has read, or those deleted by name', async () => {
+    await rig.add('s', upTo(5));
+    await rig.redis.xtrim('s', 'MAXLEN', 2);
+    expect(await snapshot()).toEqual([3, 4]);
+    await rig.add('s', [5, 6]);
+    await rig.redis.xtrim('s', 'MAXLEN', 2);
+    expect(await snapshot()).toEqual([5, 6]);
+    await rig.add('s', [7, 8]);
+    await rig.redis.xdel('s', '1-5', '1-6', '1-7');
+    expect(await snapshot()).toEqual([8]);
+    await rig.add('s', [9]);
+    await rig.redis.xdel('s', '1-8');
+    expect(await snapshot()).toEqual([9]);
+  });
+
+  it.each(['eval', 'xinfo', 'xread'])('cannot be noticed without %s, as it says', async (name) => {
+    const warnings = noteWarnings();
+    await rig.redis.acl('SETUSER', 'blind', 'reset', 'on', '>pw', '~*', '&*', '+@all', `-${name}`);
+    const client = rig.client({ username: 'blind', password: 'pw' });
+    const { sees } = rig.consume(readRedisStream(client, numbers));
+    await until(async () => expect(await rig.redis.info('clients')).toMatch('blocked_clients:1'));
+    await rig.add('s', [0]);
+    await sees(1);
+    expect(warnings).toEqual([[expect.stringContaining('cannot notice'), 'SluiceWarning']]);
+  });
+
+  it('are what a Redis that evicts keys is refused for, by a reader and by a store', async () => {
+    const policy = (name) => rig.redis.config('SET', 'maxmemory-policy', name);
+    const count = (options?) =>
+      run(
+        pull([0]).pipe(
+          shard(String, (n, { state }) => void (state.value = n), {
+            state: redisState(rig.redis, 'n', options),
+          }),
+        ),
+      );
+    await rig.redis.config('SET', 'maxmemory', '1gb');
+    try {
+      await policy('allkeys-lru');
+      await expect(snapshot()).rejects.toThrow('is allkeys-lru. Set that to noeviction');
+      await expect(count()).rejects.toThrow('is allkeys-lru. Set that to noeviction');
+      await policy('volatile-lru');
+      await Promise.all([snapshot(), count()]);
+      await expect(count({ ttlMs: 60_000 })).rejects.toThrow('is volatile-lru');
+    } finally {
+      await Promise.all([policy('noeviction'), rig.redis.config('SET', 'maxmemory', 0)]);
+    }
+  });
 });

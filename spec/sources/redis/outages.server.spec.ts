@@ -122,9 +122,9 @@ it('waits in Redis while there is nothing to read', async () => {
   const commands = [];
   monitor.on('monitor', (_time, args) => commands.push(args.join(' ')));
   consume(rig.redis, { claimAfterMs: 600_000 });
-  const isBlocking = (command) => command.includes('BLOCK');
-  await until(() => expect(commands.filter(isBlocking).length).toBeGreaterThan(1));
-  expect(commands.slice(commands.findIndex(isBlocking)).every(isBlocking)).toBe(true);
+  const kinds = () => commands.flatMap((command) => /^xread(group)?/i.exec(command)?.[0] ?? []);
+  await until(() => expect(kinds().length).toBeGreaterThan(6));
+  expect(kinds().join(' ')).toMatch(/^xreadgroup( xread xreadgroup)+( xread)?$/);
 });
 
 async function unreachable() {

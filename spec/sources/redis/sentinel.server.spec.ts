@@ -38,11 +38,16 @@ it('reads and writes the primary that Sentinel names, and follows a failover', a
   await first.xadd('s', '1-0', 'n', 0);
   await until(async () => expect(await rig.redis.scard('seen')).toBe(1));
 
-  await primary.kill();
+  // Its connections listen for a failover, and so leave even a primary that stays up.
   const sentinel = rig.client({ port });
+  const clients = () => sentinel.call('client', 'list');
+  await until(async () => expect(await clients()).toMatch(' sub=1 '));
+
+  await primary.kill();
   await until(() => sentinel.call('sentinel', 'failover', 'm'));
   await until(() => rig.redis.xadd('s', '1-1', 'n', 1));
   await until(async () => expect(await rig.redis.smembers('seen')).toEqual(['0', '1']));
   await handle.drain();
   expect(await rig.pending('s')).toBe(0);
+  await until(async () => expect(await clients()).not.toMatch(' sub=1 '));
 });

@@ -99,6 +99,7 @@ export function redisBroker(redis: RedisClient, options: BrokerOptions = {}): Wo
         const keeper = keepTidy(address);
         return readRedisStream(redis, {
           ...{ ...UNDELAYED, name, stream, group: GROUP, claimAfterMs, retry },
+          ifOutOfRange: 'earliest',
           decode: ({ fields }) => decode(fields.data ?? ''),
           async onError({ value: { fields }, error }) {
             // Another reader has finished it meanwhile, or it was among the oldest of too many.

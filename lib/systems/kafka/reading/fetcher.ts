@@ -2,6 +2,7 @@ import { steadyTime } from '../../../base/clock.js';
 import { messageOf, SluiceError } from '../../../base/errors.js';
 import { retryDelay, outageRetry } from '../../../base/retry.js';
 import { MOST_BYTES } from '../../../base/size.js';
+import { reportGap } from '../../../io/connector/gaps.js';
 import type { SourceContext } from '../../../io/connector/source.js';
 import { EARLIEST, type Cluster } from '../cluster.js';
 import { explained, failure, isTransient } from '../errors.js';
@@ -10,7 +11,7 @@ import type { ReadSettings } from '../options.js';
 import { fetchBatches, type Fetched } from '../wire/requests.js';
 import { Bell } from './bell.js';
 import type { Partition } from './partition.js';
-import { cureOf, isolationOf } from './positions.js';
+import { isolationOf } from './positions.js';
 
 const OUT_OF_RANGE = 1;
 /** What one partition fetches at once. */
@@ -149,9 +150,8 @@ export class Fetcher {
       offset < start
         ? `offsets ${offset} to ${start - 1} of ${nameOfPlace(partition)} were deleted before they were read.`
         : `offset ${offset} is past the end of ${nameOfPlace(partition)}, which has lost messages.`;
-    if (settings.ifOutOfRange === 'fail') throw new SluiceError(`${problem} ${cureOf(settings)}`);
     if (this.#isStopped) return;
-    context.log.warn(`${context.name}: ${problem} It goes on at offset ${start}.`);
+    reportGap(context, settings, `${problem} It now begins at offset ${start}.`);
     partition.seek(start);
   }
 

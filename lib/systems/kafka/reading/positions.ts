@@ -1,6 +1,5 @@
 // Where a partition goes on. A store keeps a version, the next offset, and the id of the topic.
-import { optionName } from '../../../base/description.js';
-import { SluiceError } from '../../../base/errors.js';
+import { reportGap } from '../../../io/connector/gaps.js';
 import type { SourceContext } from '../../../io/connector/source.js';
 import { DamagedStateError } from '../../../strategies/stores/format.js';
 import { EARLIEST, LATEST, type Cluster } from '../cluster.js';
@@ -12,9 +11,6 @@ export const positionText = (offset: number, topicId: string): string => `1:${of
 
 export const isolationOf = ({ isolation }: Pick<ReadSettings, 'isolation'>): number =>
   Number(isolation === 'committed');
-
-export const cureOf = (settings: ReadSettings): string =>
-  `To go on at its start, set ${optionName(settings, 'ifOutOfRange')} to 'earliest'.`;
 
 /** The offset that the run's store has, if any. */
 export async function storedOffset(
@@ -32,9 +28,8 @@ export async function storedOffset(
       `${context.name}: the stored position of ${nameOfPlace(place)} is damaged, or from a later release.`,
     );
   }
-  const problem = `${context.name}: the store has a position in ${nameOfPlace(place)}, and that topic has been made anew since.`;
-  if (settings.ifOutOfRange === 'fail') throw new SluiceError(`${problem} ${cureOf(settings)}`);
-  context.log.warn(`${problem} It goes on at its start.`);
+  const problem = `the store has a position in ${nameOfPlace(place)}, and that topic has been made anew since.`;
+  reportGap(context, settings, problem);
   return 0;
 }
 
