@@ -33,10 +33,14 @@ const { checkpoint, follow, pollMs, onProgress, name, batchSize, id, flushMs, ma
   folderOptions;
 
 export const objectSizeOptions = {
-  maxObjectBytes: option(whole(1, 2 ** 31 - 1), 'A larger object is not fetched.', {
-    default: 64 * 2 ** 20,
-    yaml: 'max_object_bytes',
-  }),
+  maxObjectBytes: option(
+    whole(1, 2 ** 31 - 1),
+    'The largest object to fetch. A larger one goes to `onError`.',
+    {
+      default: 64 * 2 ** 20,
+      yaml: 'max_object_bytes',
+    },
+  ),
   onError: option(onErrorRule, 'What to do with an object that is too large.', { default: 'fail' }),
 };
 
