@@ -20,7 +20,7 @@ const MOST_PUSHED_ITEMS = 10_000;
 /** The owner of an inlet. It calls `free` as each item leaves its queue. */
 export interface Consumer<T> {
   accept(item: Item<T>): void;
-  /** Asked first while the queue is empty. A value that it takes needs no room, and no `free`. */
+  /** Asked first while the queue is empty. A value that it takes needs no `admit`, and no `free` unless it has to wait. */
   takeAtOnce?(value: T, receipt: Receipt | undefined): boolean;
   error(error: unknown): void;
   complete(): void;
@@ -197,11 +197,15 @@ export class Inlet<T> implements Observer<T>, Receiver<T> {
 
   /** Makes an item that takes up room until it is freed. */
   admit(value: T, receipt: Receipt | undefined): Item<T> {
-    const weight = this.#allowance.weightOf(value);
-    this.#load += weight;
+    const item = new Item(value, receipt, 0);
+    this.makeRoomFor(item);
+    return item;
+  }
+
+  makeRoomFor(item: Item<T>): void {
+    this.#load += item.weight = this.#allowance.weightOf(item.value);
     this.#size++;
     this.counters.queued++;
-    return new Item(value, receipt, weight);
   }
 
   free(item: Item<T>): void {

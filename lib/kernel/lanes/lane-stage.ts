@@ -60,9 +60,16 @@ export class LaneStage<T, R> extends Stage<T, R> implements LaneHost<T, R> {
 
   // In the usual case nothing else waits, so this and `passOnAtOnce` pass the lines by.
   takeAtOnce(value: T, receipt: Receipt | undefined): boolean {
-    if (this.counters.active >= this.#slots.open || this.#isKeyed) return false;
-    if (this.#givesBack || !this.beginWork()) return false;
-    this.#start(new Item(value, receipt, 0));
+    if (this.counters.active >= this.#slots.open || this.#givesBack) return false;
+    if ((this.#isKeyed && !this.#line.letThrough) || !this.beginWork()) return false;
+    const item = new Item(value, receipt, 0);
+    if (!this.#isKeyed || this.#line.letThrough?.(item)) {
+      this.#start(item);
+    } else {
+      // It waits behind its key.
+      this.inlet.makeRoomFor(item);
+      this.wake();
+    }
     this.endWork();
     return true;
   }

@@ -1,6 +1,6 @@
 import { Fifo } from '../../base/fifo.js';
 import type { Key } from '../../base/key.js';
-import type { Item, KeyTurns } from '../flow/item.js';
+import { KeyTurns, type Item } from '../flow/item.js';
 import type { StageStats } from '../meters/stats.js';
 
 /** How many records a keyed stage holds by default, to see past a busy key. */
@@ -9,6 +9,8 @@ export const LOOK_AHEAD = 1000;
 /** The items that wait in a stage, and the rule for which may start next. */
 export interface Line<T> extends Iterable<Item<T>> {
   push(item: Item<T>): void;
+  /** As `push`, but an item that may start now is not put in the line. Says whether it may. */
+  letThrough?(item: Item<T>): boolean;
   shift(): Item<T> | undefined;
   /** The item's results have left the stage. */
   finish?(item: Item<T>): void;
@@ -36,32 +38,35 @@ export class KeyedLine<T> implements Line<T> {
   }
 
   push(item: Item<T>): void {
+    if (this.letThrough(item)) this.#ready.push(item);
+  }
+
+  letThrough(item: Item<T>): boolean {
     try {
       item.key = this.#keyOf(item.value);
     } catch (error) {
       item.key = new Unkeyed(error);
     }
     let turns = this.#keys.get(item.key);
-    if (turns === undefined)
-      this.#keys.set(item.key, (turns = { isBusy: false, behind: undefined }));
+    if (turns === undefined) this.#keys.set(item.key, (turns = new KeyTurns()));
     item.turns = turns;
     if (turns.isBusy) {
-      (turns.behind ??= new Fifo()).push(item);
-      return;
+      turns.push(item);
+      return false;
     }
     turns.isBusy = true;
     this.#busyKeys++;
-    this.#ready.push(item);
+    return true;
   }
 
   /** Puts an item before all others of its key that have not started. */
   putBack(item: Item<T>): void {
     this.push(item);
-    const behind = item.turns?.behind;
-    if (!behind?.size) return;
-    const others = [...behind].slice(0, -1);
+    const turns = item.turns as KeyTurns<T>;
+    if (turns.isEmpty) return;
+    const others = [...turns].slice(0, -1);
     const ready = [...this.#ready].find(({ key }) => key === item.key);
-    behind.replace([ready ?? item, ...others]);
+    turns.replace([ready ?? item, ...others]);
     this.#ready.replace([...this.#ready].map((one) => (one === ready ? item : one)));
   }
 
@@ -71,19 +76,20 @@ export class KeyedLine<T> implements Line<T> {
 
   finish(item: Item<T>): void {
     const turns = item.turns as KeyTurns<T>;
-    const next = turns.behind?.shift();
+    const next = turns.shift();
     if (next !== undefined) {
       this.#ready.push(next);
       return;
     }
     turns.isBusy = false;
-    const busy = --this.#busyKeys;
-    if (busy === 0) this.#keys.clear();
-    else if (this.#keys.size > IDLE_KEYS_KEPT + 2 * busy) this.#sweep();
+    this.#busyKeys--;
+    if (this.#keys.size > IDLE_KEYS_KEPT + 2 * this.#busyKeys) this.#sweep();
   }
 
   remove(unwanted: ReadonlySet<unknown>): void {
-    for (const { behind } of this.#keys.values()) behind?.remove(unwanted);
+    for (const turns of this.#keys.values()) {
+      turns.replace([...turns].filter((item) => !unwanted.has(item)));
+    }
     const firsts = [...this.#ready].filter((item) => unwanted.has(item));
     this.#ready.remove(unwanted);
     for (const item of firsts) this.finish(item);
@@ -91,7 +97,7 @@ export class KeyedLine<T> implements Line<T> {
 
   *[Symbol.iterator](): Iterator<Item<T>> {
     yield* this.#ready;
-    for (const { behind } of this.#keys.values()) if (behind?.size) yield* behind;
+    for (const turns of this.#keys.values()) if (!turns.isEmpty) yield* turns;
   }
 
   #sweep(): void {

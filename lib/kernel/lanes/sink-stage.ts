@@ -3,6 +3,7 @@ import { after, afterIo, soon, type Timer } from '../../base/clock.js';
 import { keyFrom, placeOf, type Key } from '../../base/key.js';
 import { isWithoutEnd } from '../../base/retry.js';
 import type { Item } from '../flow/item.js';
+import type { Receipt } from '../runs/receipt.js';
 import { Member } from '../runs/run.js';
 import { mostOf } from './adaptive.js';
 import { LaneStage } from './lane-stage.js';
@@ -82,6 +83,11 @@ export class SinkStage<T> extends LaneStage<T, T> {
 
   flush(): void {
     this.#sink.flush?.();
+  }
+
+  override takeAtOnce(value: T, receipt: Receipt | undefined): boolean {
+    // A batch has to be split by its keys first.
+    return !this.#placeOf && super.takeAtOnce(value, receipt);
   }
 
   override passOnAtOnce(lane: Lane<T, T>, result: T): boolean {

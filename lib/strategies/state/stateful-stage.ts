@@ -5,6 +5,7 @@ import { LaneStage } from '../../kernel/lanes/lane-stage.js';
 import type { Lane } from '../../kernel/lanes/lane.js';
 import type { LaneStageSettings } from '../../kernel/lanes/settings.js';
 import type { Detail } from '../../kernel/meters/watched.js';
+import type { Receipt } from '../../kernel/runs/receipt.js';
 import { Commits } from '../commits/commits.js';
 import type { Participant } from '../commits/participant.js';
 import { encodeKey } from '../stores/format.js';
@@ -106,8 +107,13 @@ export class StatefulStage<T, R, S> extends LaneStage<T, R> implements Participa
     return super.isEmpty() && (this.#state.timers?.isDone ?? true);
   }
 
+  // The shortcuts would neither look at the timers nor load a key ahead.
+  override takeAtOnce(value: T, receipt: Receipt | undefined): boolean {
+    const { timers, shelf } = this.#state;
+    return !timers && !shelf.isStored && super.takeAtOnce(value, receipt);
+  }
+
   override passOnAtOnce(lane: Lane<T, R>, result: R): boolean {
-    // The shortcut would not look at the timers.
     return !this.#state.timers && super.passOnAtOnce(lane, result);
   }
 
