@@ -5,6 +5,7 @@ import { format } from 'prettier';
 import { expect, test } from 'vitest';
 import { defaultOf } from '../../.scripts/descriptions.js';
 import { outageOption } from '../../lib/io/connector/options.js';
+import { lookupOptions } from '../../lib/strategies/lookup/options.js';
 import { table } from './api/print.js';
 import { filesIn, read, root } from './manual.js';
 import { anchorsIn } from './markdown.js';
@@ -28,7 +29,12 @@ for (const section of read(SHARED_PAGE).split(/^(?=## )/m)) {
   }
 }
 
-homes.push({ page: 'docs/running.md', anchor: 'outages', options: { retry: outageOption } });
+// These homes are written by hand.
+const { name: stageName, retry, timeoutMs } = lookupOptions;
+homes.push(
+  { page: 'docs/running.md', anchor: 'outages', options: { retry: outageOption } },
+  { page: 'docs/handlers.md', anchor: 'options', options: { name: stageName, retry, timeoutMs } },
+);
 
 async function optionsFor(page, comment, description) {
   const options = Object.entries(description).filter(([, { means }]) => means);

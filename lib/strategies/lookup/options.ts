@@ -7,7 +7,7 @@ import { concurrencyRule } from '../handlers/options.js';
 import { callLimitsRule, type CallLimits } from '../rate/options.js';
 
 export const lookupOptions = {
-  key: option(required(callable), "A record's key. `null` and `undefined` find nothing."),
+  key: option(required(callable), "Returns a record's key. `null` and `undefined` match nothing."),
   loadMany: option(required(callable), 'Returns a `Map` of the values found for these keys.'),
   ttlMs: option(milliseconds(0), 'How long a value, or a miss, is cached.', {
     default: 0,
@@ -15,7 +15,7 @@ export const lookupOptions = {
   maxKeys: option(whole(1), 'The most keys in the cache, which is also capped at 64 MiB.', {
     default: 100_000,
   }),
-  batchSize: option(whole(1), 'The most records, and so keys, per call.', { default: 100 }),
+  batchSize: option(whole(1), 'The most records per call of `loadMany`.', { default: 100 }),
   maxWaitMs: option(milliseconds(0), 'How long a record waits for its batch to fill.', {
     default: 5,
   }),
