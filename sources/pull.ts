@@ -19,7 +19,7 @@ import { idText, type IdOption } from '../lib/strategies/stores/format.js';
 export interface PullOptions<T> extends SourceHooks<T> {
   /** Its name in `stats()` and in errors. */
   readonly name?: string;
-  /** Lets the run's store pass over an item that it has had. With a store, `ack` needs it, and `null` accepts repeats. */
+  /** Returns an item's id, which a store uses to skip duplicates. With a store, `ack` needs it. `null` lets duplicates through. */
   readonly id?: IdOption<T>;
 }
 

@@ -29,9 +29,13 @@ export const connectionOptions = {
   vhost: option(text, 'The virtual host.', { default: '/' }),
   user: option(text, 'The user name.', { default: 'guest' }),
   password: option(text, 'The password of `user`.', { defaultInWords: '`guest`' }),
-  heartbeat: option(whole(1, 3600), 'In seconds. A connection that misses two is replaced.', {
-    default: 10,
-  }),
+  heartbeat: option(
+    whole(1, 3600),
+    'The heartbeat interval in seconds. A connection that misses two is replaced.',
+    {
+      default: 10,
+    },
+  ),
   tls: option(flag, 'Requires TLS. `cacert` and `cert` imply it.', { default: false }),
   cacert: option(text, 'The path of the certificates to trust.'),
   cert: option(text, "The path of the client's certificate. Needs `key`."),

@@ -34,7 +34,7 @@ export const connectionOptions = {
   }),
   keepalive: option(
     whole(1, 65_535),
-    'In seconds. After 1.5 times this in silence, it reconnects.',
+    'The keep-alive interval in seconds. The client reconnects after 1.5 times this much silence.',
     {
       default: 20,
     },

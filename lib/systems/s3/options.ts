@@ -13,9 +13,9 @@ export const connectionOptions = {
   ),
   access_key_id: option(
     text,
-    "Goes with `secret_access_key`. Without them, AWS's environment gives the credentials.",
+    "Needs `secret_access_key`. Without them, the credentials come from AWS's environment.",
   ),
-  secret_access_key: option({ ...text, isSecret: true }, 'Goes with `access_key_id`.'),
+  secret_access_key: option({ ...text, isSecret: true }, 'The secret of `access_key_id`.'),
   session_token: option({ ...text, isSecret: true }, 'For temporary credentials.'),
   path_style: option(flag, "Puts the bucket's name in the path, and not in the host's name.", {
     defaultInWords: 'on with an `endpoint`',

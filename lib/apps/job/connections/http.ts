@@ -20,7 +20,7 @@ export const secondsSchema = z
 export const httpConnectionSchema = z
   .strictObject({
     type: z.literal('http').describe('The kind of connection.'),
-    base_uri: schemaOf(baseUrlRule).describe('Where every endpoint begins.'),
+    base_uri: schemaOf(baseUrlRule).describe('The URL that each endpoint is appended to.'),
     headers: httpValuesSchema.default({}).describe('Sent with every request.'),
     query_parameters: httpValuesSchema.default({}).describe("Added to every request's URL."),
     timeout: secondsSchema.default(10).describe('The longest that a request may take, in seconds.'),

@@ -11,7 +11,7 @@ const server = <Type extends string>(type: Type, port: number, argumentNames: st
     host: text.describe("The server's name or address."),
     port: z.int().min(1).max(65_535).default(port).describe("The server's port."),
     database: text.describe("The database's name."),
-    user: text.describe('Who logs in.'),
+    user: text.describe('The user name.'),
     password: z.string().optional().describe("The user's password."),
     driver: text.optional().describe("A Python driver's name. It has no effect."),
     connect_args: driverArguments
@@ -36,7 +36,9 @@ const mysql = server(
 const sqlite = z
   .strictObject({
     type: z.literal('sqlite').describe('The kind of connection.'),
-    database: text.describe('The file, from the data folder. A writer makes it if it is missing.'),
+    database: text.describe(
+      'The file, from the data folder. A writer creates it if it is missing.',
+    ),
   })
   .describe('A SQLite file.');
 

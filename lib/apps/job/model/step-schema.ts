@@ -16,14 +16,14 @@ export const rateLimitSchema = z.strictObject({
 
 /** What a step takes beside `uses` and `with`. */
 export const stepOptionsSchema = z.strictObject({
-  id: z.string().min(1).optional().describe('Its name in logs and figures. By default, `uses`.'),
+  id: z.string().min(1).optional().describe('The name in logs and metrics. By default, `uses`.'),
   concurrency: numberOf(slotsRule)
     .optional()
     .describe('How many records are handled at once, or on a bulk writer how many writes.'),
   ordered: z
     .boolean()
     .optional()
-    .describe('Records leave a concurrent step in the order in which they came.'),
+    .describe('Emits the results of a concurrent step in input order.'),
   shard_by: expressionSchema
     .optional()
     .describe("A record's key. The records of one key are handled one at a time, in order."),
@@ -35,13 +35,15 @@ export const stepOptionsSchema = z.strictObject({
       flush_ms: schemaOf(milliseconds())
         .nullable()
         .default(1000)
-        .describe('A partial batch leaves on this beat. With null, only at the end.'),
+        .describe(
+          'Emits a partial batch at this interval. With null, only at the end of the input.',
+        ),
     })
     .optional()
     .describe('Gathers records into batches before the step.'),
   rate_limit: rateLimitSchema
     .optional()
-    .describe('Limits records, or on a bulk writer writes. Retries count too.'),
+    .describe('Limits the rate of records, or of writes for a bulk writer. Retries count too.'),
   retry: z
     .strictObject({
       attempts: numberOf(retryRules.attempts).default(3).describe('How many attempts in all.'),
@@ -52,12 +54,12 @@ export const stepOptionsSchema = z.strictObject({
     })
     .optional()
     .describe(
-      'Tries again. Without it, only outages are retried: without end if the input is endless, ' +
-        'and else for about half a minute.',
+      'Retries a failed attempt. Without it, only outages are retried: forever if the input is ' +
+        'endless, otherwise for about half a minute.',
     ),
   timeout_ms: numberOf(handlerRules.timeoutMs)
     .optional()
-    .describe('The longest that one attempt may take.'),
+    .describe('The time limit for one attempt.'),
 });
 
 export type StepOptions = z.infer<typeof stepOptionsSchema>;
@@ -90,7 +92,9 @@ export const jobOptionsSchema = z.strictObject({
       name: z.string().min(1).optional().describe("The store's name. By default, the job's."),
     })
     .optional()
-    .describe('Gives the job a [store](state.md), so that it resumes and repeats no row.'),
+    .describe(
+      'Gives the job a [store](state.md), so that it resumes after a crash and writes no duplicates.',
+    ),
   pool: z.string().min(1).optional().describe("The scheduler's pool that the job runs in."),
 });
 

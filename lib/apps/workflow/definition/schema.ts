@@ -59,9 +59,7 @@ const vertexSchema = z
       })
       .optional()
       .describe('Tries a job again. Without it, a job has one attempt.'),
-    timeoutMs: schemaOf(milliseconds())
-      .optional()
-      .describe('The longest that one attempt may take.'),
+    timeoutMs: schemaOf(milliseconds()).optional().describe('The time limit for one attempt.'),
     concurrency: schemaOf(whole(1))
       .optional()
       .describe('The most of its jobs that run at once, over all instances and workers.'),

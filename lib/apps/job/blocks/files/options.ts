@@ -10,7 +10,7 @@ import { readFilesOptions } from '../../../../io/folders/options.js';
 import { connectionField } from './bucket.js';
 
 const file = schemaOf(text).describe(
-  'A file, a glob such as `in/**/*.csv`, or a folder with a last slash. A relative path begins in ' +
+  'A file, a glob such as `in/**/*.csv`, or a folder with a trailing slash. A relative path begins in ' +
     "the project's `data` folder. A name that ends in `.gz` means gzip.",
 );
 
@@ -40,7 +40,7 @@ const encoding = {
   ...text,
   means:
     "Python's or the web's name for it, such as `latin-1`, `cp1252` or `utf-16`, which is " +
-    'little-endian. A byte order mark overrules it.',
+    'little-endian. A byte order mark overrides it.',
 };
 
 /** The connectors' options as the blocks take them. */

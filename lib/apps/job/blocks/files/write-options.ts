@@ -10,13 +10,13 @@ import {
 import { appendOptions, rollingOptions } from '../../../../io/codecs/sink-options.js';
 import { connectionField } from './bucket.js';
 
-const FILE = "One file, with no wildcards. A relative path begins in the project's `data` folder.";
+const FILE = "One file, with no wildcards. A relative path starts in the project's `data` folder.";
 const file = schemaOf(text).describe(`${FILE} A name that ends in \`.gz\` means gzip.`);
 
 const append = {
   ...appendOptions.append,
   defaultInWords: 'on if the input resumes, as a stream or an incremental read does',
-  means: `${appendOptions.append.means} Dead letters are always added.`,
+  means: `${appendOptions.append.means} Dead letters are always appended.`,
 };
 
 /** The connectors' options as the blocks take them. */
@@ -29,8 +29,8 @@ const parquetWriting = {
   append: {
     ...toParquetOptions.append,
     means:
-      'Adds to the rows that the file has, by writing it anew. Unless you set it, a file of ' +
-      '4 MB goes on as a series of files if the input resumes.',
+      'Keeps the existing rows, by rewriting the file. Unless you set it, a file that ' +
+      'reaches 4 MB continues as a series of files if the input is resumable.',
     defaultInWords: 'on, unless it rolls or has partitions',
   },
   rollMs: {
@@ -39,8 +39,8 @@ const parquetWriting = {
     defaultInWords: '1,000',
     yaml: 'flush_ms' as const,
     means:
-      'With `append`, how soon new rows are in the file, and so acknowledged. It is longer for ' +
-      'a file that is slow to write anew. Without `append`, that is when the job ends.',
+      'With `append`, how soon new rows are written and acknowledged. A file that is slow to ' +
+      'rewrite takes longer. Without `append`, rows are written when the job ends.',
   },
 };
 
@@ -63,7 +63,7 @@ export const schemas = {
       .default('auto')
       .describe(
         'A map from names to types, such as `int64`, `date` or `decimal(10,2)`. With `auto`, each type ' +
-          "is the file's own, or else the input's, or else goes by the values. A record that does " +
+          "is the file's own, or else the input's, or else is inferred from the values. A record that does " +
           'not fit is rejected.',
       ),
     ...yamlFields(parquetWriting),

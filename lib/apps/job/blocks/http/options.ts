@@ -15,14 +15,14 @@ export const receiverSchema = z.strictObject({
 const fixedValues = z
   .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]))
   .default({})
-  .describe("They override the connection's. One that is null is left out.");
+  .describe("Headers that override the connection's. A null value omits the header.");
 
 const parameter = (what: string) =>
   z.string().min(1).optional().describe(`The query parameter that takes ${what}.`);
 
 export const readSchema = z.strictObject({
   connection: z.string().describe('The name of an `http` connection.'),
-  endpoint: z.string().describe('Follows `base_uri`.'),
+  endpoint: z.string().describe('Appended to `base_uri`.'),
   records: z
     .string()
     .optional()
@@ -53,7 +53,7 @@ export const writeSchema = z.strictObject({
   endpoint: z
     .union([z.string(), expressionSchema])
     .describe(
-      'Follows `base_uri`. An expression gives only a path, and a blank part rejects the record.',
+      'Appended to `base_uri`. An expression gives only a path, and a blank part rejects the record.',
     ),
   method: schemaOf(methodRule).describe('`GET` takes no payload.'),
   payload: z
@@ -72,10 +72,10 @@ export const writeSchema = z.strictObject({
     ),
   extra_headers: httpValuesSchema
     .default({})
-    .describe("They override the connection's. One that is null is left out."),
+    .describe("Headers that override the connection's. A null value omits the header."),
   extra_query_parameters: httpValuesSchema
     .default({})
-    .describe("They override the connection's. One that is null is left out."),
+    .describe("Headers that override the connection's. A null value omits the header."),
   timeout: secondsSchema.optional().describe("In seconds. The connection's by default."),
   output: z
     .strictObject({

@@ -16,7 +16,9 @@ const result = z.strictObject({
   field: pathSchema('The field to set.'),
   function: z
     .enum(['count', 'sum', 'min', 'max', 'avg', 'first', 'last'])
-    .describe('Each passes over nulls and empty text. `first` and `last` go by `time`.'),
+    .describe(
+      'Every function skips nulls and empty text. `first` and `last` are ordered by `time`.',
+    ),
   of: value.optional().describe('A field or an expression. Without it, `count` counts records.'),
 });
 
@@ -30,26 +32,38 @@ export const aggregateSchema = z.strictObject({
     .describe('A field or an expression, with ISO 8601 text or milliseconds since 1970.'),
   window: z
     .strictObject({
-      size_ms: span.describe('The length of each window. They count from 1970 in UTC.'),
-      every_ms: span.describe('One begins this often, so that they overlap.'),
+      size_ms: span.describe('The length of each window. Windows are aligned to the Unix epoch.'),
+      every_ms: span.describe('Starts a window at this interval, so that windows overlap.'),
       gap_ms: span.describe('In place of `size_ms`: a window ends after this long with no record.'),
     })
     .optional()
-    .describe('It needs `time`. Without it, the whole input is one window.'),
+    .describe(
+      'The kind of window, which needs `time`. Without `window`, the whole input is one window.',
+    ),
   grace_ms: schemaOf(whole(0, LONGEST_SPAN_MS))
     .optional()
-    .describe('How far out of order records may come. Without it, all waits for the end.'),
+    .describe(
+      'How far out of order records may arrive. Without it, windows close at the end of the input.',
+    ),
   idle_ms: schemaOf(milliseconds())
     .nullable()
     .optional()
-    .describe('A partition that is silent for this long keeps no window open. 60,000 by default.'),
-  results: z.array(result).min(1).max(MOST_ENTRIES).describe('What to work out for each window.'),
+    .describe(
+      'A partition that is silent this long no longer keeps windows open. 60,000 by default.',
+    ),
+  results: z
+    .array(result)
+    .min(1)
+    .max(MOST_ENTRIES)
+    .describe('The values to compute for each window.'),
 });
 
 export const dedupeSchema = z.strictObject({
   key: z
     .union([field, expressionSchema, z.array(value).min(1).max(MOST_ENTRIES)])
-    .describe('A field, an expression or a list of them. Records with the same key are one.'),
+    .describe(
+      'A field, an expression or a list of them. Records with the same key are duplicates.',
+    ),
   ttl_ms: span.describe(
     'A key is remembered for this long, also by later runs. Without it, until the input ends.',
   ),

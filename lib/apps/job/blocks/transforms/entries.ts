@@ -3,7 +3,11 @@ import type { Path } from '../../../../config/documents/tree.js';
 import type { BlockContext } from '../../model/context.js';
 
 export const pathSchema = (meaning: string): z.ZodString =>
-  z.string().min(1).max(1000).describe(`${meaning} Dots lead into objects, and \`\\.\` is a dot.`);
+  z
+    .string()
+    .min(1)
+    .max(1000)
+    .describe(`${meaning} A dot selects a nested field, and \`\\.\` is a dot.`);
 
 type Shape = Record<string, z.ZodType>;
 type Entry<S extends Shape> = z.output<z.ZodObject<S, z.core.$strict>>;
@@ -17,7 +21,7 @@ export function oneOrMany<S extends Shape>(shape: S): z.ZodType<OneOrMany<S>> {
     .min(1)
     .max(10_000)
     .optional()
-    .describe('A list of the other options, in their place. It is applied in order.');
+    .describe('Several changes, applied in order, instead of the other options.');
   return entry.partial().extend({ fields }) as unknown as z.ZodType<OneOrMany<S>>;
 }
 

@@ -10,7 +10,9 @@ export const jinjaTemplate = defineBlock({
   summary: 'Sets a field to the text of a Jinja template.',
   options: z.strictObject({
     field: pathSchema('The field for the text.'),
-    template: z.string().describe("Its variables are the record's fields. Nothing is escaped."),
+    template: z
+      .string()
+      .describe("A Jinja template. Its variables are the record's fields. Nothing is escaped."),
   }),
   async plan({ field, template }, context) {
     const { compileTemplate } = await import('../../../../config/expressions/jinja/compile.js');

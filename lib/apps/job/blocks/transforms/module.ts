@@ -15,7 +15,10 @@ import type { BlockContext } from '../../model/context.js';
 const moduleOptions = z.strictObject({
   path: z.string().min(1).describe("The module's file, from the project's folder."),
   export: z.string().min(1).default('default').describe('The name of the function in it.'),
-  options: z.unknown().optional().describe('Anything, for the second argument of the function.'),
+  options: z
+    .unknown()
+    .optional()
+    .describe('Any value, passed as `options` in the second argument of the function.'),
   writes: z
     .boolean()
     .default(false)

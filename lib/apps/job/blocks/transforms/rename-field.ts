@@ -6,7 +6,7 @@ import { carryMark } from './json-marks.js';
 
 const shape = {
   from_field: pathSchema('The field to move. If it is missing, nothing happens.'),
-  to_field: pathSchema('Where it goes, in the place of any value there.'),
+  to_field: pathSchema('The new path. Any value there is replaced.'),
 };
 
 export const renameField = defineBlock({

@@ -12,7 +12,7 @@ export const sequence = defineBlock({
   options: z.strictObject({
     field: pathSchema('The field for the number.'),
     start: z.number().default(1).describe("The first record's number."),
-    increment: z.number().default(1).describe('What is added for each record.'),
+    increment: z.number().default(1).describe('The step from one number to the next.'),
   }),
   plan({ field, start, increment }) {
     const path = fieldPath(field);
