@@ -17,7 +17,7 @@ import { checkArgument, checkOptions, milliseconds, type Rule } from '../../base
 import { healthOf, outagesIn, type Health } from '../meters/health.js';
 import type { Diagnosis, RunStats, Tuning } from '../meters/stats.js';
 import { queueOf, tune, type StageQueue } from './controls.js';
-import { cuesOf, whenAborted } from './drain-on.js';
+import { stopOn, whenAborted } from './drain-on.js';
 import { Inlet } from './inlet.js';
 import { roomFor } from './room.js';
 import { runRules, type RunOptions } from './run-options.js';
@@ -31,8 +31,6 @@ const CLOSING_GRACE_MS = 5000;
 /** A drain finishes what waits for at least this long. */
 const PATIENCE_MS = 5000;
 const STATS_EVERY_MS = 500;
-/** `npx` and `timeout` pass on a signal that the process has also had from its group. */
-const ECHO_MS = 1000;
 
 export interface DrainOptions {
   /** Overrides the run's `drainTimeoutMs`. */
@@ -89,7 +87,6 @@ class Supervisor {
   /** A paused run shows nothing but the pause. */
   #beforePause: RunStats | undefined;
   #keepAlive: Subscription | undefined;
-  #signalledAt: number | undefined;
   #ending: RunStats['ending'];
   #state: RunStats['state'] = 'running';
   #resolve!: (stats: RunStats) => void;
@@ -141,16 +138,12 @@ class Supervisor {
     isolated(() => {
       if (this.#isLive) this.#inlet.open(pipeline);
     });
-    if (drainOn) this.#timers.add(cuesOf(drainOn).subscribe(this.#onCue));
+    if (drainOn)
+      this.#timers.add(stopOn(drainOn, { drain: () => void this.drain(), abort: this.#cutShort }));
   }
 
-  readonly #onCue = (cue: unknown): void => {
-    const isSignal = typeof cue === 'string';
-    if (isSignal && wallTime() - (this.#signalledAt ??= wallTime()) >= ECHO_MS) {
-      this.#halt('aborted', new AbortError(`A second signal, ${cue}, has cut the drain short.`));
-    } else {
-      void this.drain();
-    }
+  readonly #cutShort = (signal: string): void => {
+    this.#halt('aborted', new AbortError(`A second signal, ${signal}, has cut the drain short.`));
   };
 
   readonly drain = (options: DrainOptions = {}): Promise<RunStats> => {

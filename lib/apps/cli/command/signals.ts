@@ -1,9 +1,8 @@
 import { after } from '../../../base/clock.js';
+import { stopOn } from '../../../kernel/flow/drain-on.js';
 import type { Logger } from '../terminal/logger.js';
 import { ExitCode } from './exit.js';
 
-/** `npx` and `timeout` pass on a signal that the process has also had from its group. */
-const ECHO_MS = 50;
 /** How long an abort may take, should a connection not close or stdout not be read. */
 const LAST_RESORT_MS = 2000;
 
@@ -14,30 +13,18 @@ export function onStopSignals(
   abort: () => void,
   doing = 'finishing the records that were read',
 ): void {
-  let next: ((signal: string) => void) | undefined = first;
-
-  function first(signal: string): void {
-    drain();
-    after(ECHO_MS, () => {
-      next = second;
+  stopOn(['SIGINT', 'SIGTERM'], {
+    drain,
+    whenArmed(signal) {
       const again = signal === 'SIGINT' ? 'Press Ctrl+C again' : 'Send it again';
       log.info(`${signal}: ${doing}. ${again} to abort.`);
-    });
-  }
-
-  function second(): void {
-    abort();
-    after(LAST_RESORT_MS, () => {
-      log.critical('Aborted, without waiting any longer for connections or output.');
-      process.exit(ExitCode.failed);
-    });
-  }
-
-  for (const signal of ['SIGINT', 'SIGTERM']) {
-    process.on(signal, () => {
-      const react = next;
-      next = undefined;
-      react?.(signal);
-    });
-  }
+    },
+    abort() {
+      abort();
+      after(LAST_RESORT_MS, () => {
+        log.critical('Aborted, without waiting any longer for connections or output.');
+        process.exit(ExitCode.failed);
+      });
+    },
+  });
 }
