@@ -4,11 +4,11 @@ import type { Board } from './model/board.js';
 import type { Probe } from './model/extension.js';
 import { hasEnded } from './model/frame.js';
 
-/** A run that has ended is forgiven once a later one has its name, since that is its restart. */
 function probeOf({ entries, extension }: Board): Probe {
-  const runs = entries.map(({ handle }) => ({ ...handle.stats(), ...handle.health() }));
-  const latest = new Map(runs.map((run) => [run.name, run]));
-  const live = [...latest.values()].every((run) => run.live);
+  const runs = entries
+    .filter(({ isRestarted }) => !isRestarted)
+    .map(({ handle }) => ({ ...handle.stats(), ...handle.health() }));
+  const live = runs.every((run) => run.live);
   const going = runs.filter((run) => !hasEnded(run));
   const hasWork = going.length > 0 || extension !== undefined;
   return { live, ready: live && hasWork && going.every((run) => run.ready) };

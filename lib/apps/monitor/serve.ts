@@ -76,13 +76,12 @@ export async function openMetrics(
   owner: string,
   runs: Runs,
   options: MonitorOptions,
-  { routes, probe }: Additions = {},
+  { probe }: Pick<Additions, 'probe'> = {},
 ): Promise<Monitor> {
   const board = new Board(owner, runs, options);
   const { address, close } = await serveSite(owner, options, {
     ...metricsRoutes(board),
     ...probeRoutes(board, probe),
-    ...routes,
   });
   return { url: `${address.url}/metrics`, add: board.add, close };
 }

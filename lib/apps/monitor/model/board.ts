@@ -35,7 +35,11 @@ export interface WatchedRun {
   readonly id: number;
   /** The run's name, with `#2`, `#3`, … if another has it. */
   readonly name: string;
+  /** The run's own name. */
+  readonly given: string;
   readonly handle: RunHandle;
+  /** A run of its name was added after it had ended. */
+  isRestarted?: boolean;
 }
 
 /**
@@ -68,11 +72,15 @@ export class Board {
     const names = new Set(entries.map(({ name }) => name));
     for (const handle of [runs].flat()) {
       if (entries.some((entry) => entry.handle === handle)) continue;
-      const given = handle.stats().name;
+      const stats = handle.stats();
+      const given = stats.name;
+      for (const entry of ended) if (entry.given === given) entry.isRestarted = true;
       let name = given;
       for (let nth = 2; names.has(name); nth++) name = `${given}#${nth}`;
       names.add(name);
-      entries.push({ id: ++this.#lastId, name, handle });
+      const entry = { id: ++this.#lastId, name, given, handle };
+      entries.push(entry);
+      if (hasEnded(stats)) ended.push(entry);
     }
     if (entries.length > MOST_RUNS) {
       throw new OptionError(`${this.#owner}: at most ${MOST_RUNS} runs can be watched at once.`);

@@ -23,6 +23,13 @@ describe.each([serveMonitor, serveMetrics])('%o', (serve) => {
     expect(await statuses(server)).toEqual([200, 200]);
   });
 
+  it('is not live if one of two runs of one name fails', async () => {
+    const [first, second] = [started(NEVER), started(NEVER)];
+    const server = await monitored([first, second], {}, serve);
+    first.abort();
+    expect(await statuses(server)).toEqual([503, 503]);
+  });
+
   it('needs no token for an outage, and tells nothing of it', async () => {
     vi.useFakeTimers({ toFake: ['Date'] });
     const refuse = () => Promise.reject(new Error('The password is sesame.'));
