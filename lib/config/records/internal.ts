@@ -3,9 +3,17 @@ import type { JobRecord } from './record.js';
 export const MESSAGE_ID = '__$$msg_id';
 export const OPCODE = '__$$opcode';
 
-/** Where in its broker a record's message is. A spread copies it, and no writer or expression sees it. */
-export const ORIGIN = Symbol('origin');
-export type Traced = JobRecord & { [ORIGIN]?: string };
+/** Which message a record is from. A spread copies it, a worker gets it, and no writer or expression sees it. */
+export const ORIGIN = Symbol.for('rx-sluice.origin');
+
+export interface Origin {
+  /** In its broker. No other message has it, and a redelivery has. */
+  readonly place: string;
+  /** Tells the message's deliveries to this process apart. */
+  readonly delivery: number;
+}
+
+export type Traced = JobRecord & { [ORIGIN]?: Origin };
 
 export const isInternal = (key: string): boolean => key.startsWith('__$$');
 

@@ -16,11 +16,12 @@ export function keyMaker({ job, label }: BlockContext) {
     if (origin === undefined) return undefined;
     const content = body instanceof URLSearchParams ? String(body) : body;
     const hash = createHash('sha256').update(
-      toJson([job.name, label, origin, url.pathname + url.search, content]),
+      toJson([job.name, label, origin.place, url.pathname + url.search, content]),
     );
     const digest = hash.digest('hex').slice(0, 32);
-    const nth = (counts.get(digest) ?? 0) + 1;
-    counts.set(digest, nth);
+    const ofDelivery = `${digest} ${origin.delivery}`;
+    const nth = (counts.get(ofDelivery) ?? 0) + 1;
+    counts.set(ofDelivery, nth);
     return `${digest}-${nth}`;
   };
 }

@@ -15,14 +15,16 @@ export function withMessageId(record: JobRecord, id: unknown, { job }: BlockCont
   return record;
 }
 
-/** The same for a broker's record. No other message has its `origin`, and a redelivery has. */
+let deliveries = 0;
+
+/** The same for a broker's record. No other message has its `place`, and a redelivery has. */
 export function withOrigin(
   record: Traced,
   id: unknown,
-  origin: string,
+  place: string,
   context: BlockContext,
 ): JobRecord {
-  if (context.job.usesOrigins) record[ORIGIN] = origin;
+  if (context.job.usesOrigins) record[ORIGIN] = { place, delivery: ++deliveries };
   return withMessageId(record, id, context);
 }
 

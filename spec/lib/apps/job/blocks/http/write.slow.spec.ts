@@ -9,7 +9,11 @@ const [JSON_TYPE, FORM] = ['application/json', 'application/x-www-form-urlencode
 const sql = (expression) => ({ expression, language: 'sql' });
 
 /** Runs `http.write` on `input`, against a server that answers with `statusOf` its request. */
-async function send(input, options, { connection = {}, step = {}, statusOf = () => 201 } = {}) {
+async function send(
+  input,
+  options,
+  { connection = {}, step = {}, before = [], statusOf = () => 201 } = {},
+) {
   const requests = [];
   const { url, close } = await serve(async (request, response) => {
     const { method, headers } = request;
@@ -21,7 +25,7 @@ async function send(input, options, { connection = {}, step = {}, statusOf = () 
   onTestFinished(close);
   const all = { connection: 'api', endpoint: 'items', method: 'POST', ...options };
   const connections = { api: { type: 'http', base_uri: `${url}/v1/`, ...connection } };
-  const job = { steps: [use('http.write', all, step)], ...deadLetter };
+  const job = { steps: [...before, use('http.write', all, step)], ...deadLetter };
   return { ...(await runJob(job, { input, connections, files: dataFolder })), requests };
 }
 
@@ -40,16 +44,28 @@ describe('http.write', () => {
     expect(linesIn(ran, 'dead.jsonl')).toMatchObject([{ value: '{"a":2}' }]);
   });
 
-  test("gives a broker's record the same key when it comes again", async () => {
-    const keysOf = async (origins) => {
-      const input = origins.map((origin) => ({ a: 1, ...(origin && { [ORIGIN]: origin }) }));
-      const { requests } = await send(input, {});
+  describe("the key of a broker's record", () => {
+    const from = (place, delivery) => ({ a: 1, [ORIGIN]: { place, delivery } });
+    async function keysOf(input, before = []) {
+      const { requests } = await send(input, {}, { before });
       return requests.map(({ headers }) => headers['idempotency-key']);
-    };
-    const first = await keysOf(['1-0', '2-0', '2-0', undefined]);
-    const again = await keysOf(['2-0', '2-0', undefined]);
-    expect(again.slice(0, 2)).toEqual(first.slice(1, 3));
-    expect(new Set([...first, ...again]).size).toBe(5);
+    }
+
+    test('is the same in the next run, and differs between equal records of a message', async () => {
+      const first = await keysOf([from('1-0', 1), from('2-0', 2), from('2-0', 2), { a: 1 }]);
+      const again = await keysOf([from('2-0', 1), from('2-0', 1), { a: 1 }]);
+      expect(again.slice(0, 2)).toEqual(first.slice(1, 3));
+      expect(new Set([...first, ...again]).size).toBe(5);
+    });
+
+    test.each([{}, { threads: 1 }])(
+      'is the same in this run, after a step with %j',
+      async (how) => {
+        const before = [use('add_field', { field: 'b', ...jmespath('a') }, how)];
+        const [first, again] = await keysOf([from('1-0', 1), from('1-0', 2)], before);
+        expect(again).toBe(first);
+      },
+    );
   });
 
   test('with threads, retries only outages, and as often as the step says', async () => {
