@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OptionError } from '../../../base/errors.js';
 import { isObject } from '../../../base/options.js';
@@ -62,7 +61,6 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
   const mistakes = [values.mistakes, connections.mistakes].flatMap(inOrder);
   if (mistakes.length > 0) throw new JobFileError(mistakes);
   const usesMessageIds = JSON.stringify([value, connections.settings]).includes(MESSAGE_ID);
-  const readsInput = options.input !== undefined && readFileSync(place.file).includes('${input:');
   const usesOrigins = steps.some(({ block }) => block.name === 'http.write');
   const definition: JobDefinition = {
     facts: { ...place, usesMessageIds, usesOrigins, connections: connections.settings },
@@ -70,7 +68,7 @@ export function readJob(nameOrPath: string, options: ReadJobOptions = {}): JobDe
     input,
     steps,
     deadLetter,
-    variant: readsInput ? options.input : undefined,
+    variant: values.hasReadInput ? options.input : undefined,
     errorAt: (path, problem) => {
       const safe = values.redact(path, connections.values?.redact([], problem) ?? problem);
       return new JobFileError([values.yaml.mistakeAt(path, safe)]);

@@ -38,6 +38,8 @@ const idOf = (path: Path): string => JSON.stringify(path.map(String));
 export class Values implements Origin {
   readonly mistakes: Mistake[] = [];
   readonly secretKeys = /password|secret|token|connection_string|headers/i;
+  /** A `${input:…}` has been met. */
+  hasReadInput = false;
   readonly #substituted = new Set<string>();
   readonly #failed = new Set<string>();
   /** What came from variables and files. */
@@ -194,6 +196,7 @@ export class Values implements Origin {
   }
 
   #fromInput(key: string, fallback: string | undefined, path: Path): unknown {
+    this.hasReadInput = true;
     const value = inputAt(this.input, key);
     if (value === undefined && fallback !== undefined) return this.#expand(fallback, path);
     if (value === undefined) {

@@ -17,9 +17,9 @@ export const START = 'input: { uses: std.read }\nsteps:\n';
 export const withOptions = (lines, uses = 'any') =>
   `${START}  - uses: ${uses}\n    with:\n${lines.replace(/^/gm, '      ')}\n`;
 
-export function read(job, connections = '', files = {}) {
+export function read(job, connections = '', files = {}, input?) {
   const dir = project({ 'jobs/job.dy.yaml': job, 'connections.dy.yaml': connections, ...files });
-  return readJob('job', { dir, blocks: [anything] });
+  return readJob('job', { dir, blocks: [anything], input });
 }
 
 export const optionsOf = (lines, files?) => read(withOptions(lines), '', files).steps[0].options;

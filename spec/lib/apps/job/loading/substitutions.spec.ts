@@ -122,3 +122,10 @@ test("nor does a block's own error, though it cuts the value short or has it fro
   const error = job.errorAt(['steps', 0, 'with', 'a'], `Not 'x ${SECRET}', 'x hunt…' or weir.`);
   expect(linesOf(error)).toEqual(["job:5:10 Not 'x ${…}', '${…}' or ${…}."]);
 });
+
+test.each([
+  ['a: ${ input:day }', { day: 1 }],
+  ['a: 1 # ${input:day}', undefined],
+])('with %s, the store goes by the input %j', (line, variant) => {
+  expect(read(withOptions(line), '', {}, { day: 1 }).variant).toEqual(variant);
+});
