@@ -5,6 +5,7 @@ import { retrying, type RetryOptions } from '../../base/retry.js';
 import { senderOf, type DeadLetter } from '../../kernel/flow/on-error.js';
 import { toJson } from '../json/to-json.js';
 import { isMarkedAsJson } from '../values/json-fields.js';
+import { typedPlacesIn, type TypedPlace } from '../values/typed-places.js';
 
 /** A dead letter as a file, table or stream keeps it. Change `version` with any other field. */
 export interface StoredLetter {
@@ -44,18 +45,30 @@ export function storedLetter({ value, error, stage, attempts }: DeadLetter<unkno
   };
 }
 
-/** As a file keeps it. JSON alone cannot tell a column's JSON string or null from its text or NULL. */
+/** As a file keeps it. JSON alone cannot tell a time or bytes from text, nor a JSON column's string or null. */
 export function letterInFile(
   letter: DeadLetter<unknown>,
-): StoredLetter & { jsonFields?: string[]; layout?: RowLayout } {
+): StoredLetter & { jsonFields?: string[]; types?: TypedPlace[]; layout?: RowLayout } {
   const record = isObject(letter.value) ? letter.value : {};
   const jsonFields = Object.keys(record).filter((field) => isMarkedAsJson(record, field));
   const layout = layoutOf.get(record);
+  const types = typesBeside(letter.value);
   return {
     ...storedLetter(letter),
+    ...(types.length > 0 && { types }),
     ...(jsonFields.length > 0 && { jsonFields }),
     ...(layout && { layout }),
   };
+}
+
+function typesBeside(value: unknown): TypedPlace[] {
+  try {
+    toJson(value);
+    return typedPlacesIn(value);
+  } catch {
+    // It is kept as a description.
+    return [];
+  }
 }
 
 export function jsonOrDescription(value: unknown): string {

@@ -15,6 +15,7 @@ import {
 } from 'rx-sluice/files';
 import { describe, expect, it, vi } from 'vitest';
 import * as z from 'zod';
+import { spelled, spellingOf } from '../../../lib/io/values/time.js';
 import { all, send } from '../../support/files.js';
 import { folder, memoryCheckpoint } from './support.js';
 
@@ -114,6 +115,31 @@ describe('readDeadLetters', () => {
     expect(seen).toEqual(['text', 'more']);
   });
 
+  it('gives back times, bytes, bigints and NaN, at any depth', async () => {
+    const path = folder().at('letters.jsonl');
+    const exact = spelled(new Date('1969-03-04T08:30:00.123Z'), '1969-03-04T09:30:00.123456');
+    const text = { time: '2024-03-04T00:00:00.000Z', bytes: '\\x00' };
+    const records = [
+      { at: new Date(5), list: [{ body: Buffer.from([0, 255]) }, 7n, NaN], exact, text },
+      Buffer.from('whole'),
+    ];
+    await run(pull(records).pipe(fail('a', path)));
+    const values = (await all(readDeadLetters(path, { settleMs: 0 }))).map(({ value }) => value);
+    expect(values).toEqual(records);
+    expect(spellingOf(values[0].exact)).toBe('1969-03-04T09:30:00.123456');
+  });
+
+  it('leaves a value as it is if it was mended to another type, or removed', async () => {
+    const types = [
+      [['at'], 'time'],
+      [['gone', 'body'], 'bytes'],
+    ];
+    const letter = { version: 1, stage: 'a', value: { at: 'never' }, types };
+    const { at } = folder({ letters: `${JSON.stringify(letter)}\n` });
+    const [{ value }] = await all(readDeadLetters(at('letters'), { settleMs: 0 }));
+    expect(value).toEqual({ at: 'never' });
+  });
+
   it('keeps the columns of a bad row, and takes a value that was mended as plain JSON', async () => {
     const { at, put } = folder({ 'a.csv': 'id;b\n1;2\n3\n' });
     await all(readFiles(at('*.csv'), { onError: deadLetterFile(at('letters')) }));
@@ -126,6 +152,7 @@ describe('readDeadLetters', () => {
   it.each([
     ['{"id":1}', 'this is no dead letter'],
     ['{"version":2,"stage":"a","value":"1"}', 'a newer one'],
+    ['{"version":1,"stage":"a","value":"1","types":[1]}', 'types are damaged'],
     ['{"version":1,"stage":"a","value":"{"}', 'value is not JSON'],
   ])('refuses %s', async (line, problem) => {
     const { at } = folder({ letters: `${line}\n` });
