@@ -6,7 +6,7 @@ import { letterSeries } from '../lib/io/files/letter-series.js';
 import { Syncer } from '../lib/io/files/syncer.js';
 import { locationRule, type FileLocation } from '../lib/io/locations/location.js';
 import { isPath, PathLocation, pathRule } from '../lib/io/locations/path.js';
-import { senderOf, type DeadLetter } from '../lib/kernel/flow/on-error.js';
+import { syncInTime, type DeadLetter } from '../lib/kernel/flow/on-error.js';
 
 /**
  * Makes an `onError` function that appends each dead letter to a file, as a line of JSON.
@@ -23,6 +23,6 @@ export function deadLetterFile(
   const syncer = location instanceof PathLocation ? new Syncer(location.name) : undefined;
   return async (letter) => {
     await appender.write([letterInFile(letter)], { append: true }).finally(() => appender.close());
-    if (senderOf(letter)?.isOnlyCopy) await syncer?.sync();
+    if (syncer) await syncInTime(letter, syncer.sync);
   };
 }

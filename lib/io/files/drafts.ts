@@ -159,7 +159,10 @@ export async function draftAt(
   location: FileLocation,
   { makesFolder = false } = {},
 ): Promise<FileDraft> {
-  if (makesFolder && location instanceof PathLocation) await makeFolder(dirname(location.name));
+  if (location instanceof PathLocation) {
+    if (makesFolder) await makeFolder(dirname(location.name));
+    return location.draft({ syncsName: true });
+  }
   if (location.draft) return location.draft();
   const output = (await location.open?.({ append: false })) as FileOutput;
   const close = () => output.close();

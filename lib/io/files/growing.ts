@@ -34,8 +34,7 @@ export class Growing<T> {
     this.whenDurable = async () => {
       // A commit syncs a marked file.
       if (this.#marked || !context.isBehindAcks()) return;
-      await syncer.sync().catch((cause: unknown) => {
-        const error = cannotWrite(location.name, cause);
+      await syncer.sync().catch((error: unknown) => {
         context.fail(error);
         throw error;
       });

@@ -10,7 +10,7 @@ import { FileMark, MarkedTarget } from './marked-target.js';
 /** So much of what a file held before a run is checked too, with all that the run has added. */
 const OLD_BYTES = 4096;
 
-/** A sink that is not last has none of these. Its mark only says that the file is begun. */
+/** A file's mark in the store. That of a sink which is not last is empty, and only says that the file is begun. */
 export interface Extent {
   readonly writer?: string;
   /** What the commits cover, and the SHA-256 of that from the byte `from` on. */

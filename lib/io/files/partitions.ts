@@ -5,8 +5,8 @@ import { describe, isObject } from '../../base/options.js';
 import { fieldsOf } from '../codecs/columns.js';
 import { textOf } from '../codecs/csv/cells.js';
 import { partitionNameRule, type PartitionBy } from '../codecs/sink-options.js';
+import { NULL_PARTITION } from '../locations/names.js';
 
-const NULL = '__HIVE_DEFAULT_PARTITION__';
 /** In bytes: what file systems take for a name, and what leaves room in a bucket's key. */
 const LONGEST = { name: 255, path: 640 };
 
@@ -25,7 +25,7 @@ export function folderFinder<T>(sink: string, by: PartitionBy<T>): (record: T) =
   };
 
   function spelled(name: string, value: unknown): string {
-    if (value === null || value === undefined) return NULL;
+    if (value === null || value === undefined) return NULL_PARTITION;
     const isPlain =
       ['string', 'number', 'bigint', 'boolean'].includes(typeof value) ||
       value instanceof Date ||

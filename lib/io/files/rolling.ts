@@ -36,7 +36,7 @@ export class Rolling<T> {
   constructor(
     private readonly drafts: Drafts,
     private readonly context: SinkContext,
-    private readonly part: SeriesCommits<T>,
+    private readonly inCommits: SeriesCommits<T>,
     private readonly newEncoder: (isPart: boolean) => FileEncoder<T>,
     private readonly whenDue: () => void,
   ) {}
@@ -73,7 +73,7 @@ export class Rolling<T> {
     if ((rollRows ?? rollBytes) !== undefined || !this.#rollsByItself) return;
     if (rows < ROLL.rows && weight < ROLL.bytes) return;
     await this.finishAll();
-    if (this.part.marked) this.part.commits?.cutNow();
+    if (this.inCommits.marked) this.inCommits.commits?.cutNow();
   }
 
   /** `isLast` says that the sink writes no more after them. */
@@ -101,23 +101,27 @@ export class Rolling<T> {
   }
 
   async #begin(folder: string): Promise<OpenFile<T>> {
-    const { drafts, part, files } = this;
+    const { drafts, inCommits, files } = this;
     // Neither can change while another partition's file is open.
     if (files.isEmpty) {
       await drafts.prepare();
-      await part.refuseRepeat(folder);
-      await part.meet();
+      await inCommits.refuseRepeat(folder);
+      await inCommits.meet();
       await drafts.review();
     }
     const isOnly = drafts.placing === 'replace';
     const { encoder, isStart } =
-      isOnly && part.marked ? part.nextPart() : { encoder: this.newEncoder(false), isStart: true };
-    const file = (this.current = new OpenFile(encoder, folder, isOnly, part));
+      isOnly && inCommits.marked
+        ? inCommits.nextPart()
+        : { encoder: this.newEncoder(false), isStart: true };
+    const file = (this.current = new OpenFile(encoder, folder, isOnly, inCommits));
     file.isStart = isStart;
     files.add(file);
     const begunAt = wallTime();
-    if (drafts.placing === 'append') await part.withNewest((old, stamp) => copy(old, file, stamp));
-    const { rollMs = this.#rollsByItself || part.marked ? ROLL.ms : undefined } = drafts.options;
+    if (drafts.placing === 'append')
+      await inCommits.withNewest((old, stamp) => copy(old, file, stamp));
+    const { rollMs = this.#rollsByItself || inCommits.marked ? ROLL.ms : undefined } =
+      drafts.options;
     if (rollMs !== undefined)
       files.time(Math.max(rollMs, WRITING_TO_COPYING * (wallTime() - begunAt)), this.whenDue);
     return file;
@@ -126,7 +130,7 @@ export class Rolling<T> {
   /** A cut finishes every file, so one partition's file asks for none until enough has gathered. */
   async #finishEarly(file: OpenFile<T>): Promise<void> {
     await this.#finish(file);
-    const commits = this.part.marked && this.part.commits;
+    const commits = this.inCommits.marked && this.inCommits.commits;
     if (file.folder === '') commits?.cutNow();
     else commits?.grow(BYTES_IN_COMMIT + (this.context.isBehindAcks() ? file.weight : 0));
   }
@@ -139,7 +143,7 @@ export class Rolling<T> {
       else if (placed) {
         const { draft, location } = placed;
         await file.end(placed);
-        await (this.part.marked ? draft.publish() : drafts.publish(draft, location, isLast));
+        await (this.inCommits.marked ? draft.publish() : drafts.publish(draft, location, isLast));
         this.lastFinished = location;
       }
     } catch (error) {

@@ -12,7 +12,7 @@ import { MarkedDrafts, type Drafter } from './marked-drafts.js';
 import { FileMark } from './marked-target.js';
 import type { OpenFile, Placer } from './open-file.js';
 
-/** What a series lends to its part in commits. */
+/** What `SeriesCommits` needs of its `Series`. */
 interface Writer<T> extends Drafter {
   readonly newEncoder: (isPart: boolean) => FileEncoder<T>;
   readonly use: () => LocationUse;
@@ -21,7 +21,7 @@ interface Writer<T> extends Drafter {
 }
 
 /**
- * The part of one subscription's files in the run's commits. Each stays hidden until a commit covers it.
+ * Ties one subscription's files to the run's commits. Each stays hidden until a commit covers it.
  * A file that replaces the target is written in parts, which are made into one at the end.
  */
 export class SeriesCommits<T> implements Placer<T> {

@@ -20,7 +20,7 @@ export class Series<T> {
   readonly #context: SinkContext;
   readonly #patience: Patience;
   readonly #drafter: Drafter;
-  readonly #part: SeriesCommits<T>;
+  readonly #inCommits: SeriesCommits<T>;
   readonly #rolling: Rolling<T>;
   /** Stays rejected, since the rows of earlier writes went with the failed file. */
   #lastTask = Promise.resolve();
@@ -39,14 +39,16 @@ export class Series<T> {
     this.#drafts = drafts;
     this.#patience = new Patience(context);
     const writer = {
-      ...{ newEncoder, isHandedOver, use: this.#patience.use },
+      newEncoder,
+      isHandedOver,
+      use: this.#patience.use,
       finish: () => this.#inTurn(() => this.#rolling.finishAll()),
       discard: () =>
         this.#inTurn(() => this.#rolling.discardAll(unfinished())).catch(() => undefined),
     };
     this.#drafter = writer;
-    this.#part = new SeriesCommits(drafts, context, writer);
-    this.#rolling = new Rolling(drafts, context, this.#part, newEncoder, this.#finishSoon);
+    this.#inCommits = new SeriesCommits(drafts, context, writer);
+    this.#rolling = new Rolling(drafts, context, this.#inCommits, newEncoder, this.#finishSoon);
   }
 
   async write(records: readonly T[]): Promise<void> {
@@ -76,7 +78,7 @@ export class Series<T> {
 
   /** Settles when the files that took the last rows are finished, or have failed. A commit sees to that itself. */
   readonly whenDurable = async (): Promise<void> => {
-    if (this.#part.marked) return;
+    if (this.#inCommits.marked) return;
     if (this.#isBroken) return this.#lastTask;
     // Whoever holds back the acknowledgements asks for all rows so far.
     const open = this.isHandedOver ? this.#rolling.files.all.map(({ finished }) => finished) : [];
@@ -85,19 +87,19 @@ export class Series<T> {
 
   /** A cut finishes the files, so none is due before they are. */
   readonly setsPace = (): boolean =>
-    this.#rolling.files.isTimed && this.#part.commits !== undefined;
+    this.#rolling.files.isTimed && this.#inCommits.commits !== undefined;
 
   /** The source waits for its acknowledgements. */
   readonly flush = (): void => {
     const { placing, target } = this.#drafts;
-    if (this.#rolling.files.isEmpty || this.#part.marked) return;
+    if (this.#rolling.files.isEmpty || this.#inCommits.marked) return;
     if (placing !== 'replace') this.#finishSoon();
     else if (this.#context.isWaitedFor()) {
       const problem =
         'is finished only when the input ends, and the source waits for acknowledgements';
       const cure = 'Write to a path, and leave out append: false';
       this.#context.fail(new OptionError(`${target.name} ${problem}. ${cure}.`));
-    } else if (this.#context.comesAgain()) this.#part.commits?.waitForEnd();
+    } else if (this.#context.comesAgain()) this.#inCommits.commits?.waitForEnd();
   };
 
   async close(isComplete: boolean, hasRunFailed: boolean): Promise<void> {
@@ -110,15 +112,16 @@ export class Series<T> {
   }
 
   async #close(isComplete: boolean, hasRunFailed: boolean): Promise<void> {
-    const [drafts, part, rolling] = [this.#drafts, this.#part, this.#rolling];
+    const [drafts, inCommits, rolling] = [this.#drafts, this.#inCommits, this.#rolling];
     if (isComplete) {
       await drafts.discarding;
       this.#choosePlacing();
-      if (rolling.files.isEmpty && part.commits)
-        await this.#inTurn(() => drafts.prepare().then(() => part.meet()));
-      if (drafts.isVacant && !part.marked) await this.write([]);
-    } else if (part.commits) await this.#lastTask.catch(() => undefined);
-    if (part.marked) return this.#leave(part.marked, isComplete || !hasRunFailed, isComplete);
+      if (rolling.files.isEmpty && inCommits.commits)
+        await this.#inTurn(() => drafts.prepare().then(() => inCommits.meet()));
+      if (drafts.isVacant && !inCommits.marked) await this.write([]);
+    } else if (inCommits.commits) await this.#lastTask.catch(() => undefined);
+    if (inCommits.marked)
+      return this.#leave(inCommits.marked, isComplete || !hasRunFailed, isComplete);
     if (!isComplete && (this.#isBroken || drafts.target instanceof StreamLocation)) {
       // A stream may be stuck, and an abort must not wait for it.
       for (const file of rolling.files.all) file.fail(unfinished());
@@ -137,12 +140,12 @@ export class Series<T> {
     }
     await this.#drafter.finish();
     const isMerged = isWanted && drafts.placing === 'replace';
-    if (isMerged) await this.#inTurn(() => this.#part.mergeParts(marked));
+    if (isMerged) await this.#inTurn(() => this.#inCommits.mergeParts(marked));
     const last = this.#rolling.lastFinished;
     const keepsParts = !isMerged || !this.#context.isBehindAcks();
     const then = last && isComplete ? () => drafts.endSeries(last) : undefined;
     marked.leave(this.#drafter, { keepsParts }, then);
-    await this.#part.commits?.settle();
+    await this.#inCommits.commits?.settle();
   }
 
   /** Part of a result must not take the place of a whole one, and what comes again need not be kept. */
@@ -157,7 +160,7 @@ export class Series<T> {
       const { target } = this.#drafts;
       this.#drafts.keepEarlierFiles();
       const isLate = this.#rolling.files.in('')?.isOnly && this.#drafts.placing !== 'replace';
-      if (!isLate || target instanceof PathLocation || this.#part.marked) return;
+      if (!isLate || target instanceof PathLocation || this.#inCommits.marked) return;
       const error = new OptionError(
         `${target.name} was about to be replaced when a source that acknowledges began, which ` +
           'would lose what earlier runs wrote. Set newFile or append.',
@@ -179,7 +182,7 @@ export class Series<T> {
       // A partition that was begun meanwhile has no timer of its own.
       if (isOpen || this.#drafts.folderOf) await this.#rolling.finishAll();
     };
-    if (this.#part.marked) this.#part.commits?.cutNow();
+    if (this.#inCommits.marked) this.#inCommits.commits?.cutNow();
     else if (!this.#isBroken) this.#inTurn(finish).catch(this.#context.fail);
   };
 

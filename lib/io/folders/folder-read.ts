@@ -5,7 +5,7 @@ import { FileRows, type Format } from '../files/file-rows.js';
 import type { SourceContext } from '../connector/source.js';
 import { FileError } from '../locations/file-error.js';
 import type { FileLocation, ListedFile } from '../locations/location.js';
-import { noteOf } from '../locations/write-note.js';
+import { notePathOf } from '../locations/write-note.js';
 import type { Entry } from './finished.js';
 import { fileOf, GlobLocation, identityOf } from './glob-location.js';
 import { endsWithinLine, type Found, type Lookout } from './lookout.js';
@@ -266,6 +266,6 @@ function busy({ location: { name } }: Found, waitMs: number): FileError {
   const problem =
     waitMs < Infinity
       ? 'it is still being written. Read it once that is over, or set a longer wait.'
-      : `a sink has it open, or was killed. If no run will finish it, delete ${noteOf(name)}.`;
+      : `a sink has it open, or was killed. If no run will finish it, delete ${notePathOf(name)}.`;
   return new FileError(name, undefined, problem);
 }

@@ -3,7 +3,7 @@ import { steadyTime } from '../../base/clock.js';
 import { cannotRead } from '../locations/file-error.js';
 import type { FileLocation, ListedFile } from '../locations/location.js';
 import { PathLocation, statOf } from '../locations/path.js';
-import { noteOf } from '../locations/write-note.js';
+import { notePathOf } from '../locations/write-note.js';
 import type { FolderSettings } from './options.js';
 import { inOrder, isPassedOver, partsOf } from './pattern.js';
 
@@ -59,7 +59,8 @@ export class Lookout {
   async waitFor(file: Found): Promise<number> {
     const { location, quietMs, key, version } = file;
     if (quietMs === undefined) return 0;
-    if (location instanceof PathLocation && (await statOf(noteOf(location.name)))) return Infinity;
+    if (location instanceof PathLocation && (await statOf(notePathOf(location.name))))
+      return Infinity;
     const { settleMs } = this.settings;
     if (settleMs === 0) return 0;
     const id = `${version}/${key}`;

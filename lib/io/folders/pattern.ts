@@ -1,5 +1,6 @@
 // What a pattern says of the names that it finds, wherever they are.
 import picomatch from 'picomatch';
+import { NULL_PARTITION } from '../locations/names.js';
 
 export const hasWildcard = (text: string): boolean => /[*?[{]/.test(text);
 
@@ -59,7 +60,6 @@ export function inOrder<T extends { readonly key: string }>(
 }
 
 const FIELD = /^([^=]+)=(.*)$/s;
-const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
 function unescaped(text: string): string {
   try {
@@ -79,7 +79,7 @@ export function folderFieldsOf(file: string, pattern: string): Map<string, strin
   const fields = new Map<string, string | null>();
   for (const folder of folders.slice(first)) {
     const [, name, value = ''] = FIELD.exec(folder) ?? [];
-    if (name) fields.set(unescaped(name), value === NULL_FOLDER ? null : unescaped(value));
+    if (name) fields.set(unescaped(name), value === NULL_PARTITION ? null : unescaped(value));
   }
   fields.delete('__proto__');
   return fields;

@@ -8,6 +8,7 @@ import {
 } from '../connector/checkpoint.js';
 import type { SourceContext } from '../connector/source.js';
 import { cannotRead, cannotWrite } from '../locations/file-error.js';
+import { publishWhole } from '../locations/location.js';
 import { PathLocation } from '../locations/path.js';
 import { Finished, type Entry, type Step } from './finished.js';
 
@@ -35,13 +36,7 @@ export function checkpointFile(path: string | URL): CheckpointStore & { readonly
       try {
         await mkdir(dirname(name), { recursive: true });
         const draft = await location.draft();
-        try {
-          await draft.write(Buffer.from(`${text}\n`));
-          await draft.publish();
-        } catch (error) {
-          await draft.discard();
-          throw error;
-        }
+        await publishWhole(draft, () => draft.write(Buffer.from(`${text}\n`)));
       } catch (error) {
         throw cannotWrite(name, error);
       }

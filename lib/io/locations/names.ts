@@ -13,5 +13,8 @@ export function splitName(name: string): [folder: string, base: string] {
   return [name.slice(0, at), name.slice(at)];
 }
 
+/** The value in the name of a partition's folder that stands for null, as Hive spells it. */
+export const NULL_PARTITION = '__HIVE_DEFAULT_PARTITION__';
+
 /** Begins the name of a file that is not to be read yet. */
 export const hiddenPrefix = (label: string): string => `.partial-${label}`;

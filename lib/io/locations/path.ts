@@ -97,12 +97,16 @@ export class PathLocation implements FileLocation {
     return fs.truncate(this.name, length);
   }
 
-  /** A hidden file in the same folder, which is renamed. */
-  async draft(): Promise<FileDraft> {
+  /** A hidden file in the same folder, which is renamed. Unless it `syncsName`, a power cut may undo that. */
+  async draft({ syncsName = false } = {}): Promise<FileDraft> {
     const draft = await this.hiddenDraft(crypto.randomUUID().slice(0, 8));
     return {
       ...draft,
-      publish: () => draft.finish().then(() => fs.rename(draft.path, draft.target)),
+      async publish() {
+        await draft.finish();
+        await fs.rename(draft.path, draft.target);
+        if (syncsName) await syncToDisk(dirname(draft.target), { isFolder: true });
+      },
     };
   }
 

@@ -10,7 +10,8 @@ const VERSION = 1;
 /** Each note covers the last one whole. */
 const NOTE_LENGTH = 96;
 
-export const noteOf = (path: string): string => join(dirname(path), `.writing-${basename(path)}`);
+export const notePathOf = (path: string): string =>
+  join(dirname(path), `.writing-${basename(path)}`);
 
 /** Whether a writer died before the file had all that it wrote, but perhaps for the last line end. */
 export async function wasCutShort(path: string): Promise<boolean> {
@@ -20,15 +21,15 @@ export async function wasCutShort(path: string): Promise<boolean> {
 /** Whether the file has more than its writer wrote. A note is not synced, so one from before a reboot cannot tell. */
 export async function wasAddedTo(path: string): Promise<boolean> {
   if ((await bytesPastNote(path)) <= 0) return false;
-  return (await stat(noteOf(path))).mtimeMs > wallTime() - 1000 * uptime();
+  return (await stat(notePathOf(path))).mtimeMs > wallTime() - 1000 * uptime();
 }
 
 export const removeNote = (path: string): Promise<void> =>
-  rm(noteOf(path), { force: true }).catch(() => undefined);
+  rm(notePathOf(path), { force: true }).catch(() => undefined);
 
 async function bytesPastNote(path: string): Promise<number> {
   try {
-    const note = JSON.parse(await readFile(noteOf(path), 'utf8')) as Record<string, unknown>;
+    const note = JSON.parse(await readFile(notePathOf(path), 'utf8')) as Record<string, unknown>;
     const { ino, size } = await stat(path);
     return note.version === VERSION && note.inode === ino ? size - Number(note.end) || 0 : 0;
   } catch {
@@ -43,7 +44,7 @@ export class WriteNote {
   #note: number | undefined;
 
   constructor(path: string, file: number) {
-    this.#path = noteOf(path);
+    this.#path = notePathOf(path);
     this.#file = file;
     try {
       if (fstatSync(file).isFile()) this.#note = openSync(this.#path, 'w');

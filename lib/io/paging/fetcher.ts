@@ -78,7 +78,9 @@ export function pageFetcher<Page, Cursor, T>(
       async (attempt) => ({
         pass: await permit(cursor),
         ...(await withDeadline((signal) => call(signal, attempt), {
-          ...{ timeoutMs, late, signals: [stop] },
+          timeoutMs,
+          late,
+          signals: [stop],
         })),
       }),
       retry,

@@ -39,7 +39,7 @@ export type RecordsIn<Page> = unknown extends Page
   ? unknown
   : Page extends readonly unknown[]
     ? ItemOf<Page>
-    : ItemOf<Page[keyof Page & ('data' | 'items' | 'records' | 'results' | 'value')]>;
+    : ItemOf<Page[keyof Page & (typeof RECORD_FIELDS)[number]]>;
 
 /** What `next` knows of a page. */
 export interface PageFacts<Cursor> {

@@ -4,7 +4,7 @@ import type { Item } from '../flow/item.js';
 import { Stake } from '../runs/receipt.js';
 import { Lane, type LaneHost, type LanePolicy } from './lane.js';
 import type { Suspects } from './suspects.js';
-import { sentBy } from '../flow/on-error.js';
+import { DueSyncs, sentBy } from '../flow/on-error.js';
 
 /** What a lane needs to know of its sink. */
 export interface WriteHooks {
@@ -126,7 +126,11 @@ export class WriteLane<T> extends Lane<T, T> {
     }
     if (failure.error instanceof PartialWriteError) {
       const { rejected } = failure.error;
-      for (const [at, error] of rejected) await this.#reject(records[at], { ...failure, error });
+      const syncs = new DueSyncs();
+      for (const [at, error] of rejected) {
+        await this.#reject(records[at], { ...failure, error }, syncs);
+      }
+      await syncs.run();
       return records.filter((_, at) => !rejected.has(at));
     }
     if (records.length <= 1) {
@@ -185,14 +189,14 @@ export class WriteLane<T> extends Lane<T, T> {
     });
   }
 
-  async #reject(record: unknown, failure: Failure): Promise<void> {
+  async #reject(record: unknown, failure: Failure, syncs?: DueSyncs): Promise<void> {
     const { onError, name } = this.policy;
     const { outlet } = this.host;
     if (outlet.isStopped) return;
     outlet.member.noteFailure(failure.error, record, onError);
     if (onError === 'fail') throw failure.error;
     if (typeof onError === 'function') {
-      await onError(sentBy(outlet, { value: record as never, stage: name, ...failure }));
+      await onError(sentBy(outlet, { value: record as never, stage: name, ...failure }, syncs));
     }
   }
 }

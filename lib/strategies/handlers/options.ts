@@ -1,6 +1,5 @@
 import {
   callable,
-  group,
   milliseconds,
   MOST_CONCURRENCY,
   required,
@@ -8,7 +7,7 @@ import {
   type Rule,
   type Rules,
 } from '../../base/options.js';
-import { retryRules, type RetryOptions } from '../../base/retry.js';
+import { retryRule, type RetryOptions } from '../../base/retry.js';
 import { onErrorRule, type OnError } from '../../kernel/flow/on-error.js';
 import { stageRules, type StageOptions } from '../../kernel/flow/stage.js';
 import { Adaptive } from '../../kernel/lanes/adaptive.js';
@@ -30,7 +29,7 @@ export const handlerRules: Rules<HandlerOptions<never>> = {
   ...stageRules,
   timeoutMs: milliseconds(),
   rateLimit: callLimitsRule,
-  retry: group(retryRules),
+  retry: retryRule,
   onError: onErrorRule,
 };
 

@@ -6,7 +6,7 @@ import { checkArgument, type Rule } from '../../base/options.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
 import { Allowance, roomFor } from '../../kernel/flow/room.js';
 import type { Held, Item } from '../../kernel/flow/item.js';
-import type { OnError } from '../../kernel/flow/on-error.js';
+import { sentBy, type OnError } from '../../kernel/flow/on-error.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
 import type { Knobs, WaitingItems } from '../../kernel/meters/watched.js';
 import { RankedItems } from './ranked-items.js';
@@ -197,7 +197,9 @@ export class QueueStage<T> extends Stage<T, T> {
     } else {
       this.#deadLettering = item;
       const letter = { value: item.value, error, stage: this.#name, attempts: 0 };
-      Promise.resolve(letter).then(onError).then(this.#onDeadLettered, this.error.bind(this));
+      Promise.resolve(sentBy(this.outlet, letter))
+        .then(onError)
+        .then(this.#onDeadLettered, this.error.bind(this));
     }
     this.inlet.free(item);
     return true;

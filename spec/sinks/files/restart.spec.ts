@@ -1,12 +1,13 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { pull, run, sequential, sink } from 'rx-sluice';
+import { PartialWriteError, pull, queue, run, sequential, sink } from 'rx-sluice';
 import { readCsv, readJsonLines, readParquet } from 'rx-sluice/files';
 import { deadLetterFile, toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { CheckStore } from '../../../lib/apps/testing/check-store.js';
 import { all, parquetFilesIn, send } from '../../support/files.js';
 import { tempDir } from '../../support/temp-dir.js';
 
@@ -53,6 +54,40 @@ describe('a file that grows', () => {
     expect(events).toEqual(['synced', 'acknowledged']);
   });
 
+  it('of dead letters is synced for a queue too', async () => {
+    const sync = await spyOnSync();
+    const keep = deadLetterFile(join(tempDir(), 'letters'));
+    let onKept;
+    const wasKept = new Promise((resolve) => (onKept = resolve));
+    const onError = (letter) => keep(letter).then(() => onKept(sync.mock.calls.length));
+    await run(
+      pull(rows(0, 10), { ack: vi.fn() }).pipe(
+        queue({ capacity: 1, overflow: 'error', onError }),
+        sequential(() => wasKept, { prefetch: 1 }),
+      ),
+    );
+    expect(await wasKept).toBe(1);
+  });
+
+  it('of dead letters is synced once for the letters of a batch', async () => {
+    const [path, events] = [join(tempDir(), 'letters'), []];
+    const count = () => readFileSync(path, 'utf8').trim().split('\n').length;
+    (await spyOnSync()).mockImplementation(async () => void events.push(count()));
+    const refuse = (batch) =>
+      Promise.reject(new PartialWriteError(new Map(batch.map((_, at) => [at, 'bad']))));
+    const source = pull([rows(0, 20)], { ack: () => void events.push('acknowledged') });
+    await run(source.pipe(sink(refuse, { onError: deadLetterFile(path) })));
+    expect(events).toEqual([20, 'acknowledged']);
+  });
+
+  it('of dead letters is synced in a run whose store will pass the record', async () => {
+    const [dir, sync] = [tempDir(), await spyOnSync()];
+    writeFileSync(join(dir, 'in.jsonl'), '{}\nbad\n');
+    const onError = deadLetterFile(join(dir, 'letters'));
+    await run(readJsonLines(join(dir, 'in.jsonl'), { onError }), { state: new CheckStore().state });
+    expect(sync).toHaveBeenCalledOnce();
+  });
+
   it.each([toCsv, toJsonLines])('is synced before a record is acknowledged', async (write) => {
     const path = join(tempDir(), 'a');
     let synced = '';
@@ -80,6 +115,19 @@ describe('a file that grows', () => {
     await send(rows(0, 3), toJsonLines(join(tempDir(), 'a')));
     expect(sync).not.toHaveBeenCalled();
   });
+});
+
+it("a finished file's name is synced before its records are acknowledged", async () => {
+  const [path, events] = [join(tempDir(), 'a.parquet'), []];
+  const handle = await open(import.meta.filename);
+  await handle.close();
+  vi.spyOn(Object.getPrototypeOf(handle), 'sync').mockImplementation(async function () {
+    if ((await this.stat()).isDirectory())
+      events.push((await parquetFilesIn(dirname(path))).length);
+  });
+  const ack = () => void events.push('acknowledged');
+  await run(pull([rows(0, 1)], { ack }).pipe(toParquet(path)));
+  expect(events).toEqual([1, 'acknowledged']);
 });
 
 it('a stream gets its header behind a source that acknowledges', async () => {

@@ -1,5 +1,4 @@
 import type { RecoveringChannelModel } from 'amqplib';
-import { defer } from 'rxjs';
 import * as z from 'zod';
 import { fromYaml, schemaOf, yamlFields } from '../../../config/documents/described.js';
 import { expressionSchema } from '../../../config/expressions/schema.js';
@@ -166,9 +165,7 @@ const amqpWriteBlock = defineBlock({
         if (queue) await checkExists(client, 'queue', queue, context);
         if (exchange) await checkExists(client, 'exchange', exchange, context);
       },
-      // The pipe is built before there is a client.
-      write: (settings) => (source) =>
-        defer(() => source.pipe(toAmqp<JobRecord[]>(client, { ...settings, ...message }))),
+      write: (settings) => toAmqp<JobRecord[]>(client, { ...settings, ...message }),
     };
   },
 });

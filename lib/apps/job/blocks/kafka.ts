@@ -1,4 +1,3 @@
-import { defer } from 'rxjs';
 import * as z from 'zod';
 import { fromYaml, schemaOf, yamlFields } from '../../../config/documents/described.js';
 import { expressionSchema, type ExpressionSource } from '../../../config/expressions/schema.js';
@@ -143,17 +142,8 @@ const writeBlock = defineBlock({
     let client: KafkaClient;
     return {
       open: async () => ({ client } = await connect()),
-      // The pipe is built before there is a client.
-      write: (settings) => (source) =>
-        defer(() =>
-          source.pipe(
-            toKafka<JobRecord[]>(client, {
-              ...settings,
-              ...message,
-              key: message.key ?? settings.key,
-            }),
-          ),
-        ),
+      write: (settings) =>
+        toKafka<JobRecord[]>(client, { ...settings, ...message, key: message.key ?? settings.key }),
     };
   },
 });

@@ -1,5 +1,4 @@
 import type { MqttClient } from 'mqtt';
-import { defer } from 'rxjs';
 import * as z from 'zod';
 import { fromYaml, schemaOf, yamlFields } from '../../../config/documents/described.js';
 import { expressionSchema } from '../../../config/expressions/schema.js';
@@ -112,9 +111,7 @@ const mqttWriteBlock = defineBlock({
     let client: MqttClient;
     return {
       open: async () => (client = await connect()),
-      // The pipe is built before there is a client.
-      write: (settings) => (source) =>
-        defer(() => source.pipe(toMqtt<JobRecord[]>(client, { ...settings, ...message }))),
+      write: (settings) => toMqtt<JobRecord[]>(client, { ...settings, ...message }),
     };
   },
 });

@@ -1,8 +1,7 @@
 import type { Consumer, JetStreamClient, JetStreamManager } from '@nats-io/jetstream';
-import { defer } from 'rxjs';
 import * as z from 'zod';
 import { fromYaml, schemaOf, yamlFields } from '../../../config/documents/described.js';
-import { expressionSchema, type ExpressionSource } from '../../../config/expressions/schema.js';
+import { expressionSchema } from '../../../config/expressions/schema.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { toJson } from '../../../io/json/to-json.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
@@ -10,6 +9,7 @@ import type { JetStreamMessage } from '../../../systems/nats/message.js';
 import { readOptions, subjectRule, writeOptions } from '../../../systems/nats/options.js';
 import { defineBlock } from '../model/block.js';
 import type { BlockContext } from '../model/context.js';
+import { perRecord } from './shared/brokers.js';
 import { withOrigin, withoutMessageId } from './shared/message-ids.js';
 import { previewOf } from './shared/preview.js';
 
@@ -148,27 +148,16 @@ export const natsWriteBlock = defineBlock({
 
   async plan(options, context) {
     const { toJetStream } = await import('../../../../sinks/jetstream.js');
-    const { compileExpression } = await import('../../../config/expressions/compile.js');
-
-    // The sink rejects a record for which an expression fails, or gives anything but text.
-    async function compile(source: ExpressionSource, option: string) {
-      const expression = await compileExpression(source, context, [option, 'expression']);
-      return (record: JobRecord) => expression.one(record) as string;
-    }
-
     const connect = jetStreamOf(options.connection, context);
-    const { subject, message_id: id } = options;
     const message = {
-      subject: typeof subject === 'string' ? subject : await compile(subject, 'subject'),
-      messageId: id && (await compile(id, 'message_id')),
+      subject: await perRecord(options.subject, 'subject', context),
+      messageId: await perRecord<undefined>(options.message_id, 'message_id', context),
       encode: (record: JobRecord) => toJson(withoutMessageId(record)),
     };
     let js: JetStreamClient;
     return {
       open: async () => (js = await connect()),
-      // The pipe is built before there is a client.
-      write: (settings) => (source) =>
-        defer(() => source.pipe(toJetStream<JobRecord[]>(js, { ...settings, ...message }))),
+      write: (settings) => toJetStream<JobRecord[]>(js, { ...settings, ...message }),
     };
   },
 });

@@ -6,7 +6,7 @@ import type { Log } from '../../../base/log.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { letterInFile } from '../../../io/connector/dead-letter.js';
 import { statOf } from '../../../io/locations/path.js';
-import { noteOf } from '../../../io/locations/write-note.js';
+import { notePathOf } from '../../../io/locations/write-note.js';
 import type { DeadLetter } from '../../../kernel/flow/on-error.js';
 import { launch, type RunHandle } from '../../../kernel/flow/start.js';
 import type { RunStore } from '../../../kernel/flow/run-options.js';
@@ -144,7 +144,7 @@ export async function checkFilesAreFree(job: JobPlan, signal: AbortSignal): Prom
       [`file:${path}`, `parts:${path}`].map(shortKey),
       signal,
     );
-    if (marks.size === 0 && !(await statOf(noteOf(path)))) continue;
+    if (marks.size === 0 && !(await statOf(notePathOf(path)))) continue;
     throw new SluiceError(
       `A run of the job has not finished ${path}. Let it end, or run the job again if it was cut short, and then replay.`,
     );

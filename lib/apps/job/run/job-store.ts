@@ -28,9 +28,9 @@ const NOT_ALONE = 'Another run of this job has used its store meanwhile. Run one
 
 /** A job's store for one run. It adds the job's counts to each commit, so that the next run has them. */
 export class JobStore implements Participant {
-  /** It has what belongs to one pass over the input. */
+  /** Holds what belongs to one pass over the input. */
   readonly home: RunStore;
-  /** It has what later passes need too. */
+  /** Holds what later passes need too. */
   readonly lasting: RunStore;
   /** The input cannot go on where it was, but an earlier run has read all of it. */
   skipsInput = false;
@@ -102,6 +102,7 @@ export class JobStore implements Participant {
   async checkIsAlone(signal: AbortSignal): Promise<void> {
     const tokens = [this.#last.token, this.#prepared?.token ?? this.#last.token];
     const { token } = journalOf((await this.#loadMarks(signal))(MARKS.journal)) ?? {};
+    // A commit may have landed during that read.
     tokens.push(this.#last.token, this.#prepared?.token ?? this.#last.token);
     if (!tokens.includes(token)) throw new SluiceError(NOT_ALONE);
   }
@@ -134,7 +135,7 @@ export class JobStore implements Participant {
     const { marks } = this.#ledger;
     await this.#refusing;
     // The records that they stand for will not come again.
-    await this.#rejections.file?.sync();
+    await this.#rejections.dueSyncs.run();
     await Promise.all(Object.values(MARKS).map((name) => marks.get(name)));
     const { token } = journalOf(await marks.get(MARKS.journal)) ?? {};
     if (replacements.length > 0 && token !== this.#last.token) throw new SluiceError(NOT_ALONE);

@@ -6,7 +6,7 @@ import type { RunEvent } from '../../../base/events.js';
 import { Outage } from '../../../base/outage.js';
 import { reasonOf } from '../../../base/reason.js';
 import { storedLetter } from '../../../io/connector/dead-letter.js';
-import { sentBy, type DeadLetter } from '../../../kernel/flow/on-error.js';
+import { DueSyncs, withSender, type DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { RecentError } from '../../../kernel/meters/stats.js';
 import type { WriterPlan } from '../model/block.js';
 import { StepError } from '../model/errors.js';
@@ -29,6 +29,9 @@ export class Rejections {
   /** For a job that says nothing of them, and for late ones under `abort`. */
   readonly file: LetterFile | undefined;
   readonly recent: RecentError[] = [];
+  /** For an input that still has the records. They are run before each commit, and at the end. */
+  readonly dueSyncs = new DueSyncs();
+  readonly #outage: Outage;
   #keep: Keep | undefined;
 
   constructor(
@@ -37,15 +40,20 @@ export class Rejections {
   ) {
     const { facts, options } = job.definition;
     if (!job.deadLetter && options.error_handling !== 'ignore') this.file = new LetterFile(facts);
+    this.#outage = new Outage(job.deadLetter?.label ?? 'dead_letter', () => job.run ?? job);
   }
 
   get keepsLetters(): boolean {
     return (this.job.deadLetter ?? this.file) !== undefined;
   }
 
-  /** `record` says which it is. It may be acknowledged once this resolves. */
-  async take(letter: DeadLetter<unknown>, record: string, { isLate = false } = {}): Promise<void> {
-    const { deadLetter, definition, log } = this.job;
+  /** `record` says which it is. It may be acknowledged once this resolves, and `ofBatch` has run. */
+  async take(
+    letter: DeadLetter<unknown>,
+    record: string,
+    { isLate = false, ofBatch }: { isLate?: boolean; ofBatch?: DueSyncs | undefined } = {},
+  ): Promise<void> {
+    const { deadLetter, definition, log, input } = this.job;
     const { stage, error, value } = letter;
     const message = reasonOf(error).replace(`${stage}: `, '');
     const problem = `a record was rejected: ${message}`;
@@ -59,40 +67,27 @@ export class Rejections {
     const isLogged = this.job.run?.tell({ type: 'dead-letter', stage, error, value, record });
     if (!isLogged) log.warn(`${stage}: ${problem}`);
     if (!this.keepsLetters) return;
+    withSender(letter, {
+      outage: this.#outage,
+      isStopped: () => this.job.run?.isAborted === true,
+      needsSync: true,
+      dueSyncs: input.plan.resumes ? ofBatch : this.dueSyncs,
+    });
     try {
-      if (deadLetter) await (this.#keep ??= keeperOf(deadLetter, this.job))(letter);
-      else if (this.file) await this.#addTo(this.file, letter);
+      if (deadLetter) await (this.#keep ??= keeperOf(deadLetter, this.job, this.#outage))(letter);
+      else if (this.isEphemeral && (input.plan.resumes || this.job.storePlace))
+        throw new Error('a file would go with this container.');
+      else await this.file?.add(letter);
     } catch (cause) {
       const told = `a rejected record cannot be kept: ${messageOf(cause)} ${CURE}`;
       throw deadLetter ? new StepError('dead_letter', cause) : new StepError(stage, cause, told);
     }
     this.kept++;
   }
-
-  async #addTo(file: LetterFile, letter: DeadLetter<unknown>): Promise<void> {
-    // Any other input still has the record, so one sync at the end or at a commit will do.
-    const isOnlyCopy = this.job.input.plan.resumes;
-    if ((isOnlyCopy || this.job.storePlace) && this.isEphemeral) {
-      throw new Error('a file would go with this container.');
-    }
-    await file.add(letter);
-    if (isOnlyCopy) await file.sync();
-  }
 }
 
-function keeperOf({ label, plan }: Labelled<WriterPlan>, job: JobPlan): Keep {
-  const outage = new Outage(label, () => job.run ?? job);
-  if (plan.deadLetters) {
-    const keep = plan.deadLetters();
-    const member = { outage, run: { acknowledges: job.input.plan.resumes === true } };
-    const outlet = {
-      member,
-      get isStopped() {
-        return job.run?.isAborted === true;
-      },
-    };
-    return (letter) => keep(sentBy(outlet, letter));
-  }
+function keeperOf({ label, plan }: Labelled<WriterPlan>, job: JobPlan, outage: Outage): Keep {
+  if (plan.deadLetters) return plan.deadLetters();
   // Each write is a run of its own, whose outage is the job's.
   const write = within(job, plan.write({ name: label }));
   const onEvent = (event: RunEvent): void => {

@@ -33,7 +33,7 @@ import { turnByTurn } from './turn-stage.js';
 import { admitterFor, inTurns } from './turns.js';
 import { hasRejectedAll, outcomeOf, type JobOutcome } from './verdict.js';
 
-/** An option of the command's: its `onEvent` logs each event, which so needs no line of its own. */
+/** Set by the command when its `onEvent` logs each event, so that the run logs none a second time. */
 export const LOGS_EVENTS = Symbol('logs events');
 
 export interface JobRunOptions extends Pick<
@@ -120,7 +120,13 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   const { name } = job.definition.facts;
   const handle = launch(
     records.pipe(count, work, ending, store?.atEnd ?? identity),
-    { ...runOptions, name, log: job.log, state: store?.home, onEvent: onEvent && once(onEvent) },
+    {
+      ...runOptions,
+      name,
+      log: job.log,
+      state: store?.home,
+      onEvent: onEvent && withoutRepeats(onEvent),
+    },
     { adviser: adviserIn(JOB_TERMS), tracingBy },
   );
   tallies.stats = handle.stats;
@@ -128,7 +134,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
   async function end(): Promise<RunStats & JobOutcome> {
     try {
       const stats = await handle.done;
-      await rejections.file?.sync();
+      await rejections.dueSyncs.run();
       if (store?.isOver) await store.forgetInput();
       return { ...stats, ...outcome() };
     } catch (error) {
@@ -163,7 +169,7 @@ export async function startJob(job: JobPlan, options: JobRunOptions): Promise<Jo
 }
 
 /** The job tells of every rejection, and a stage of some of them too, without their `record`. */
-const once =
+const withoutRepeats =
   (onEvent: (event: RunEvent) => unknown) =>
   (event: RunEvent): unknown =>
     event.type === 'dead-letter' && event.record === undefined ? undefined : onEvent(event);

@@ -28,7 +28,7 @@ const SLOW_BATCH_MS = 250;
 const workerCountOf = ({ use }: PlannedStep): number | undefined =>
   use.step.threads ?? use.step.processes;
 
-/** It handles records one by one, and passes them on so. */
+/** Whether the step takes and emits single records, and not batches. */
 function isSingly(step: PlannedStep): boolean {
   if ('write' in step.plan) return step.plan.writesSingly ?? false;
   const { concurrency, shard_by, rate_limit, retry, timeout_ms } = step.use.step;

@@ -7,7 +7,7 @@ export interface Journal extends Totals {
   readonly version: 1;
   /** Tells its commit from any other. */
   readonly token: string;
-  /** Whether the input goes on where it was, and whether it has been read to its end. */
+  /** The input goes on where it was. */
   readonly isTracked: boolean;
   readonly hasReadAll: boolean;
   readonly keepsLetters: boolean;

@@ -1,6 +1,7 @@
 import { TimeoutError } from '../../../base/errors.js';
 import type { JobRecord } from '../../../config/records/record.js';
 import { TimeError } from '../../../strategies/time/event-time.js';
+import { DueSyncs, senderOf, type DeadLetter } from '../../../kernel/flow/on-error.js';
 import type { TransformPlan } from '../model/block.js';
 import { isStepError, StepError } from '../model/errors.js';
 import type { Sorted } from './outcomes.js';
@@ -33,11 +34,15 @@ export class Tally implements StepCounts {
     private readonly placeOf = (record: unknown) => this.places.of(record),
   ) {}
 
-  readonly reject: Keep = async (letter) => {
+  readonly reject: Keep = (letter) => this.#reject(letter, senderOf(letter)?.dueSyncs);
+
+  async #reject(letter: DeadLetter<unknown>, ofBatch: DueSyncs | undefined): Promise<void> {
     this.rejected++;
-    await this.rejections.take({ ...letter, stage: this.label }, this.placeOf(letter.value));
+    await this.rejections.take({ ...letter, stage: this.label }, this.placeOf(letter.value), {
+      ofBatch,
+    });
     await this.afterReject?.();
-  };
+  }
 
   readonly rejectLate = (value: JobRecord, time: number): Promise<void> => {
     const problem = `It is from ${new Date(time).toISOString()}, and its window has closed.`;
@@ -65,9 +70,12 @@ export class Tally implements StepCounts {
 
   /** Gives the records that go on, once the rejected ones are seen to. */
   readonly settle = async (sorted: Sorted): Promise<JobRecord[]> => {
+    if (sorted.rejected.length === 0) return this.pass(sorted);
+    const syncs = new DueSyncs();
     for (const rejected of sorted.rejected) {
-      await this.reject({ ...rejected, stage: this.label, attempts: 1 });
+      await this.#reject({ ...rejected, stage: this.label, attempts: 1 }, syncs);
     }
+    await syncs.run();
     return this.pass(sorted);
   };
 

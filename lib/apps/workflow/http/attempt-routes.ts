@@ -4,13 +4,11 @@ import { bearerOf } from '../../../io/http/bearer.js';
 import { Refusal, sendJson } from '../../../io/http/reply.js';
 import type { Route, Routes } from '../../../io/http/routes.js';
 import { GONE, PROTOCOL_VERSION } from '../model/container-protocol.js';
-import type { Assignment, AttemptId, ClusterWork } from '../model/messages.js';
+import { keyOf, type Assignment, type AttemptId, type ClusterWork } from '../model/messages.js';
 import { readReport } from './read-report.js';
 
 /** How long one reading of the running attempts answers all containers. */
 const FRESH_MS = 1000;
-
-const keyed = ({ jobId, attempt }: AttemptId): string => `${attempt} ${jobId}`;
 
 function unlessGone<T>(found: T | undefined): T {
   if (found === undefined) throw new Refusal(GONE, 'This attempt has ended.');
@@ -22,14 +20,14 @@ function finder(work: ClusterWork): (id: AttemptId) => Promise<Assignment> {
   let running: Promise<Map<string, Assignment>> | undefined;
   const read = async (): Promise<Map<string, Assignment>> => {
     try {
-      return new Map((await work.running()).map((one) => [keyed(one), one]));
+      return new Map((await work.running()).map((one) => [keyOf(one), one]));
     } finally {
       after(FRESH_MS, () => (running = undefined), { isBackground: true });
     }
   };
   // It may have begun since that reading.
   return async (id) =>
-    unlessGone((await (running ??= read())).get(keyed(id)) ?? (await work.orderOf(id)));
+    unlessGone((await (running ??= read())).get(keyOf(id)) ?? (await work.orderOf(id)));
 }
 
 /** What containers call. A key opens these for one attempt, and nothing else. */

@@ -3,6 +3,7 @@ import { access, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { cannotRead, cannotWrite } from '../../../../io/locations/file-error.js';
 import type { FileLocation } from '../../../../io/locations/location.js';
+import { statOf } from '../../../../io/locations/path.js';
 import type { BlockContext } from '../../model/context.js';
 
 type Use = 'read' | 'append' | 'replace';
@@ -72,7 +73,7 @@ export async function checkReadable(path: string): Promise<void> {
 
 /** Leaves the file as it is. */
 export async function checkWritable(path: string): Promise<void> {
-  const stats = await stat(path).catch(() => undefined);
+  const stats = await statOf(path);
   if (stats?.isDirectory()) throw cannotWrite(path, A_FOLDER);
   await access(stats ? path : dirname(path), constants.W_OK).catch((error: unknown) => {
     throw cannotWrite(path, error);

@@ -31,7 +31,7 @@ export const objectBlocks: readonly Block[] = [
     kind: 'writer',
     summary:
       "Stores each record's `body` (bytes or text) under its `key`, with its `content_type` if it has " +
-      'one, and replaces any object of that key. A `body` of `\\x` and hex, as in a dead letter, is bytes.',
+      'one, and replaces any object of that key. A `body` of `\\x` and hex, as in JSON Lines, is bytes.',
     options: z.strictObject({
       connection,
       folder: schemaOf(folderRule).describe('A bucket or a folder, such as `s3://bucket/out/`.'),

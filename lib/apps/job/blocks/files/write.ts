@@ -16,7 +16,6 @@ import type { RateLimit } from '../../../../strategies/rate/options.js';
 import type { WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withoutMessageId } from '../shared/message-ids.js';
-import { warnOfStrayOptions } from '../shared/stray-options.js';
 import { writeAs } from '../shared/write-as.js';
 import { described, type Given } from './write-options.js';
 import { claimTarget, type Target } from './write-target.js';
@@ -26,7 +25,10 @@ type MakeSink = (options: FileSinkOptions<JobRecord[]>) => MonoTypeOperatorFunct
 type Encoders = (sink: string) => (declared: DeclaredTypes, isPart?: boolean) => FileEncoder;
 
 export function planStdout(options: Given<'writeStdout'>, context: BlockContext): WriterPlan {
-  warnOfStrayOptions(options, {}, context);
+  // DataYoga lets unknown options pass here.
+  for (const name of Object.keys(options)) {
+    context.log.warn(`${context.label} has no option '${name}', and ignores it.`);
+  }
   return { isSingle: true, write: writeInTurn(toStdout) };
 }
 

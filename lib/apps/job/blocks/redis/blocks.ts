@@ -9,7 +9,6 @@ import { expressionSchema } from '../../../../config/expressions/schema.js';
 import { isInternal } from '../../../../config/records/internal.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import { toJson } from '../../../../io/json/to-json.js';
-import { sentBy } from '../../../../kernel/flow/on-error.js';
 import type { RedisArgument, RedisCommand } from '../../../../systems/redis/commands.js';
 import type { StreamEntry } from '../../../../systems/redis/entries.js';
 import { readOptions, writeStreamOptions } from '../../../../systems/redis/options.js';
@@ -59,8 +58,10 @@ const readStreamBlock = defineBlock({
       consumer,
       timeoutMs,
     };
-    const decode = (entry: StreamEntry): JobRecord =>
-      withOrigin(asRecord(parseJson(bodyOf(entry, options.field))), entry.id, entry.id, context);
+    function decode(entry: StreamEntry): JobRecord {
+      const record = asRecord(parseJson(bodyOf(entry, options.field)));
+      return withOrigin(record, entry.id, `${entry.stream} ${entry.id}`, context);
+    }
     let redis: Redis;
 
     return {
@@ -183,11 +184,7 @@ const writeStreamBlock = defineBlock({
           key: keyOf ?? settings.key,
           timeoutMs: settings.timeoutMs ?? timeoutMs,
         }),
-      // The job's end closes the client, which ends the wait.
-      deadLetters: () => (letter) =>
-        deadLetterStream(redis, stream, { timeoutMs })(
-          sentBy({ member: context, isStopped: false }, letter),
-        ),
+      deadLetters: () => deadLetterStream(redis, stream, { timeoutMs }),
     };
   },
 });

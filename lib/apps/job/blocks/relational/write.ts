@@ -2,7 +2,7 @@ import { identity, pipe, type MonoTypeOperatorFunction } from 'rxjs';
 import { deadLetterTable } from '../../../../../sinks/sql-dead-letters.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { SinkOptions } from '../../../../io/connector/sink.js';
-import { sentBy, type DeadLetter } from '../../../../kernel/flow/on-error.js';
+import type { DeadLetter } from '../../../../kernel/flow/on-error.js';
 import type { Replacing, WriterPlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { planConnection } from './database.js';
@@ -50,8 +50,7 @@ export async function planWrite(given: WriteOptions, context: BlockContext): Pro
     open,
     write,
     replaces,
-    // The job's end closes the pool, which ends the wait.
-    deadLetters: () => (letter) => keep(sentBy({ member: context, isStopped: false }, letter)),
+    deadLetters: () => keep,
     // Two writers of a history could each leave an active row for one key.
     isSingle: strategy === 'REPLACE' || strategy === 'TYPE2',
     needsEachOnce:

@@ -1,9 +1,10 @@
-// What the blocks of MQTT and RabbitMQ share. Neither broker numbers its messages.
+// What the blocks of several brokers share.
 import * as z from 'zod';
 import { expressionSchema, type ExpressionSource } from '../../../../config/expressions/schema.js';
 import type { JobRecord } from '../../../../config/records/record.js';
 import type { BlockContext } from '../../model/context.js';
 
+/** For a broker that does not number its messages. */
 export const idSchema = z.union([expressionSchema, z.null()]).optional();
 
 /** A fixed value stays as it is. The connector rejects a record for which an expression fails, or gives no text. */

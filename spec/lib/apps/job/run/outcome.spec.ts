@@ -23,7 +23,7 @@ const queue = (ack) =>
     kind: 'source',
     summary: '',
     options: z.object({}),
-    plan: () => ({ resumes: true, read: () => pull([numbered(2)], { ack }) }),
+    plan: () => ({ resumes: true, read: () => pull([numbered(6)], { ack }) }),
   });
 
 it.each([
@@ -98,7 +98,7 @@ describe('with neither error_handling nor dead_letter', () => {
   });
 
   it.each([{}, { dead_letter: { uses: 'files.write_jsonl', with: { file: '../letters.jsonl' } } }])(
-    'a letter is on disk before its record is acknowledged, with %j',
+    "a batch's letters share one sync before it is acknowledged, with %j",
     async (job) => {
       const handle = await open(import.meta.filename);
       await handle.close();
@@ -112,6 +112,15 @@ describe('with neither error_handling nor dead_letter', () => {
       expect(synced).toEqual(['fulfilled']);
     },
   );
+
+  it("a dead_letter's file is synced once if the input still has the records", async () => {
+    const handle = await open(import.meta.filename);
+    await handle.close();
+    const sync = vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
+    const dead_letter = { uses: 'files.write_jsonl', with: { file: '../letters.jsonl' } };
+    await runJob({ steps, dead_letter }, { input: numbered(6), blocks });
+    expect(sync).toHaveBeenCalledOnce();
+  });
 
   it.each([
     ['cannot be written', { 'dead-letters': 'in the way' }, {}],
