@@ -60,13 +60,13 @@ const amqpReadBlock = defineBlock({
     connection,
     ...yamlFields(readOptions),
     id: idSchema.describe(
-      "Gives a record's id, by which a job's store knows what it has had. By default, that of " +
-        'its message. `null` accepts repeats.',
+      "Gives a record's id, which a job's store uses to skip duplicates. By default, that of " +
+        'its message. `null` lets duplicates through.',
     ),
     allow_preview: z
       .boolean()
       .default(false)
-      .describe('Lets a preview take messages and hand them back, which counts as a delivery.'),
+      .describe('Lets a preview read messages and requeue them, which counts as a delivery.'),
   }),
 
   async plan(options, context) {

@@ -107,10 +107,10 @@ const writeBlock = defineBlock({
       .describe(`${writeOptions.key.means} By default, the step's key if it has one.`),
     headers: expressionSchema
       .optional()
-      .describe("Gives a message's headers, as an object of texts."),
+      .describe("Gives a message's headers, as an object of strings."),
     tombstone: expressionSchema
       .optional()
-      .describe('Where this is `true`, the message has no value.'),
+      .describe('If this is `true`, the message is a tombstone, with no value.'),
     ...yamlFields(writeOptions),
   }),
 

@@ -42,12 +42,12 @@ const mqttReadBlock = defineBlock({
       .min(1)
       .optional()
       .describe(
-        "Names the session, and must be no other client's. By default `sluice_` and the job's name.",
+        "The name of the session, which no other client may use. By default `sluice_` and the job's name.",
       ),
     topic_field: z.string().min(1).optional().describe("A field that gets the message's topic."),
     id: idSchema.describe(
-      "Gives a record's id, by which a job's store knows what it has had. A job with a store " +
-        'needs it. `null` accepts repeats.',
+      "Gives a record's id, which a job's store uses to skip duplicates. A job with a store " +
+        'needs it. `null` lets duplicates through.',
     ),
   }),
 

@@ -46,8 +46,8 @@ export const natsReadBlock = defineBlock({
     consumer: name
       .optional()
       .describe(
-        'A durable consumer, made at the start of the stream if it is missing. ' +
-          "By default `sluice_` and the job's name. Jobs with one consumer share its messages.",
+        'A durable consumer. A missing one is created at the start of the stream. ' +
+          "By default `sluice_` and the job's name. Jobs with the same consumer share its messages.",
       ),
     subject: z
       .string()

@@ -19,7 +19,7 @@ export const objectBlocks: readonly Block[] = [
     options: z.strictObject({
       connection,
       file: schemaOf(addressRule).describe(
-        'A glob such as `s3://bucket/in/*.jpg`, or a folder with a last slash.',
+        'A glob such as `s3://bucket/in/*.jpg`, or a folder with a trailing slash.',
       ),
       checkpoint: checkpointField,
       ...yamlFields(readObjectsOptions),

@@ -31,10 +31,12 @@ const readStreamBlock = defineBlock({
     ),
     group: schemaOf(readOptions.group)
       .optional()
-      .describe("The consumer group. By default `datayoga_job_` and the file's name less `.yaml`."),
+      .describe(
+        "The consumer group. By default `datayoga_job_` and the file's name without `.yaml`.",
+      ),
     consumer: schemaOf(readOptions.consumer)
       .default('dy_consumer_a')
-      .describe('Its name in the group. While another process has that, it adds a random part.'),
+      .describe('The consumer name. A random suffix is added if it is in use.'),
     field: z
       .string()
       .min(1)
@@ -106,7 +108,9 @@ const writeBlock = defineBlock({
     command: z
       .enum(['HSET', 'SADD', 'XADD', 'RPUSH', 'LPUSH', 'SET', 'ZADD'])
       .default('HSET')
-      .describe('It gets the name and value of each field that is not null. `SET` gets JSON.'),
+      .describe(
+        'The Redis command. Its arguments are the name and value of each field that is not null, or JSON for `SET`.',
+      ),
   }),
 
   async plan(options, context) {
@@ -148,9 +152,11 @@ const writeStreamBlock = defineBlock({
     'Adds each record to a Redis stream as JSON, in the form that `redis.read_stream` reads.',
   options: z.strictObject({
     connection,
-    stream_name: z.string().min(1).describe('The stream. It is made if it is missing.'),
+    stream_name: z.string().min(1).describe('The stream, which is created if it is missing.'),
     ...yamlFields(writeStreamOptions),
-    key: expressionSchema.optional().describe('Chooses among the `partitions`.'),
+    key: expressionSchema
+      .optional()
+      .describe('The key that is hashed to pick one of the `partitions`.'),
   }),
 
   async plan(options, context) {
