@@ -47,7 +47,6 @@ export function deadLetterTable<DB>(
     ['version', 'attempts'].includes(name) ? 'integer' : tables.longText;
   const create = createStatement(target, columns, typeOf);
   const open = ownTableOpener(target, ['version', FORMAT], (bare) => create.execute(bare));
-  const writer = new BatchWriter(target);
 
   return async (letter) => {
     const stored = storedLetter(letter);
@@ -56,10 +55,12 @@ export function deadLetterTable<DB>(
       .map((field) => stored[field])
       .map((value) => (typeof value === 'string' ? storable(value) : value));
     const { signal } = new AbortController();
+    const retrying = <R>(ask: () => Promise<R>) => retryingLetter(letter, ask, retry);
+    const writer = new BatchWriter({ ...target, retrying });
     const write = async (): Promise<void> => {
       await open(signal);
       await writer.apply([{ columns, values }], signal);
     };
-    await retryingLetter(letter, write, retry);
+    await retrying(write);
   };
 }

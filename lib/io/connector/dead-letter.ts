@@ -80,13 +80,13 @@ export function jsonOrDescription(value: unknown): string {
 }
 
 /** Retries the write of a letter. Behind an endless source it waits out an outage, until the run stops. */
-export async function retryingLetter(
+export async function retryingLetter<R>(
   letter: DeadLetter<unknown>,
-  write: () => PromiseLike<unknown>,
+  write: () => PromiseLike<R>,
   retry: RetryOptions,
-): Promise<void> {
+): Promise<R> {
   const sender = senderOf(letter);
   const when: RetryOptions['when'] = (...failure) =>
     !sender?.isStopped() && (retry.when?.(...failure) ?? true);
-  await retrying(write, { ...retry, when }, undefined, sender?.outage);
+  return retrying(write, { ...retry, when }, undefined, sender?.outage);
 }

@@ -166,6 +166,19 @@ export function describeOutages(database) {
       expect(await idsIn(database.db)).toEqual([0]);
     });
 
+    test('nor is a dead letter', async () => {
+      let hasProbed = false;
+      function log({ query: { sql } }) {
+        hasProbed ||= IS_PROBE.test(sql);
+        if (hasProbed && /^commit|as status/.test(sql)) throw lostReply();
+      }
+      const retry = { attempts: 2 };
+      const keep = deadLetterTable(connect(database, {}, { log }), 'unsure_letters', { retry });
+      const letter = { value: 1, error: new Error('bad'), stage: 's', attempts: 1 };
+      await expect(keep(letter)).rejects.toThrow('cannot say if it went through');
+      expect(await query(database.db, 'select stage from unsure_letters')).toHaveLength(1);
+    });
+
     test('a silent connection is given up after timeoutMs', async () => {
       await database.create(COLUMNS);
       const { proxy, db } = await behindProxy();

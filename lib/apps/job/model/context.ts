@@ -35,6 +35,8 @@ export interface BlockContext {
   readonly purpose: 'run' | 'preview' | 'dead-letter';
   /** For a step: it will not be given again what an earlier run finished. */
   readonly inputResumes?: boolean;
+  /** For a writer: the input has an end, and no later step reads what it has written. */
+  readonly mayWriteLate?: boolean;
   readonly log: Log;
   /** Give it to `retrying`, which then logs an outage, and waits it out if the input is endless. */
   readonly outage: Outage;

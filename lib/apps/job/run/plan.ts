@@ -114,7 +114,10 @@ export class JobPlan {
       this.input = { ...this.input, plan: { ...this.input.plan, resumes: true, open: undefined } };
     }
     for (const [at, use] of [...steps.entries()].slice(replayFrom)) {
-      const { label, plan } = await this.#plan(use, labels[at] as string, purpose);
+      const mayWriteLate =
+        input.block.name !== 'std.read' &&
+        !steps.slice(at + 1).some(({ block }) => block.name === 'relational.lookup');
+      const { label, plan } = await this.#plan(use, labels[at] as string, purpose, mayWriteLate);
       checkStep(this.definition, use, plan);
       if (this.passesOverOld && 'write' in plan && plan.overwrites) {
         const problem = `This would wipe records of an earlier run that ${this.passesOverOld} will not give again.`;
@@ -159,8 +162,10 @@ export class JobPlan {
     { block, options, path }: Use,
     label: string,
     purpose: BlockContext['purpose'],
+    mayWriteLate = false,
   ): Promise<Labelled<Awaited<ReturnType<Use['block']['plan']>>>> {
-    const plan = await block.plan(options, this.#context(label, purpose, [...path, 'with']));
+    const context = this.#context(label, purpose, [...path, 'with']);
+    const plan = await block.plan(options, { ...context, mayWriteLate });
     return { label, plan: plan as Awaited<ReturnType<Use['block']['plan']>> };
   }
 

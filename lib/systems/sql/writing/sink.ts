@@ -56,7 +56,7 @@ export function sqlSink<Batch>(
       isOutage: (error) => !dialect.errors.blamesRow(error),
       close(isComplete) {
         leavePool();
-        return staged?.close(isComplete);
+        return staged ? staged.close(isComplete) : isComplete && writer.finish?.();
       },
     };
   });

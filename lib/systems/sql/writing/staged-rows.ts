@@ -19,6 +19,8 @@ export interface RowWriter<Record> {
   readonly tellsWhenSent?: boolean;
   /** Does what cannot be done within a transaction. */
   readonly open?: (signal: AbortSignal) => Promise<void>;
+  /** After the last batch, writes what it has held back. */
+  readonly finish?: () => Promise<void>;
   /** All or none, in a transaction of its own unless it is given another way. */
   readonly apply: (
     changes: readonly RowGroup[],

@@ -1,6 +1,5 @@
 import type { IsolationLevel } from 'kysely';
 import { messageOf } from '../../../base/errors.js';
-import { outageRetry, retrying } from '../../../base/retry.js';
 import { ask, SHORT_DEADLINES } from '../connection.js';
 import type { AnyKysely, CommitProbe, Target } from '../dialect.js';
 import { DatabaseError, NoAnswerError } from '../errors.js';
@@ -41,10 +40,7 @@ async function isCommitted(
     if (row?.status === 'in progress') throw new NoAnswerError('The commit is still under way.');
     return row?.status === 'committed';
   }
-  if (!target.retrying) {
-    return retrying(look, outageRetry(undefined, isTransientOrLate), signal).catch(() => false);
-  }
-  return target.retrying(look, signal).catch((error: unknown) => {
+  return (target.retrying?.(look, signal) ?? look()).catch((error: unknown) => {
     if (signal.aborted || !isTransientOrLate(error)) return false;
     // With no cause, so that no retry writes the rows on a guess.
     throw new DatabaseError(

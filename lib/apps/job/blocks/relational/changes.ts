@@ -15,8 +15,7 @@ import type { SourcePlan } from '../../model/block.js';
 import type { BlockContext } from '../../model/context.js';
 import { withOrigin } from '../shared/message-ids.js';
 import { planConnection, serverSetup } from './database.js';
-
-const TABLE = '__$$table';
+import { TABLE } from './options.js';
 
 type Options = Omit<AnyChangeOptions, 'onTruncate'> & { readonly onTruncate: unknown };
 

@@ -19,14 +19,11 @@ import {
   type SqlOperation,
   type ToSqlOptions,
 } from '../../../../systems/sql/options.js';
-import { readRow } from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
-import { sqlSink } from '../../../../systems/sql/writing/sink.js';
 import { tableSink } from '../../../../systems/sql/writing/table-sink.js';
-import { transactOnce } from '../../../../systems/sql/writing/transact-once.js';
-import { TypedTable } from '../../../../systems/sql/writing/typed-table.js';
 import type { BlockContext } from '../../model/context.js';
 import { writeAs } from '../shared/write-as.js';
+import { historySink } from './history-sink.js';
 import { History } from './history.js';
 import { pairsOf, type WriteOptions } from './options.js';
 import { Replacement, type Move } from './replace.js';
@@ -115,8 +112,7 @@ export class WrittenTable {
       const isActive = sql.raw(`(${options.active_record_indicator ?? ''})`);
       const values = sql.join(closing.map(({ value }) => value));
       await ask(table, sql`select ${values} from ${table.names.id} where ${isActive} limit 0`);
-      const mayRepeat = !rows.version && !context.inputResumes;
-      this.#history = new History(table, rows, { isActive, closing, mayRepeat });
+      this.#history = new History(table, rows, { isActive, closing });
     }
     this.#rows = rows;
   }
@@ -176,15 +172,8 @@ export class WrittenTable {
       isUtc: true,
       silenceMs,
     };
-    return sqlSink<Change[]>('TYPE2', target, settings, ({ declared }) => {
-      const typed = new TypedTable(target, declared);
-      return {
-        changeOf: ({ row }) => readRow(target.table, row),
-        apply: (given, signal, atomically = (work) => transactOnce(target, signal, work)) =>
-          atomically((trx) =>
-            typed.converting(trx, given, (rows) => history.apply(trx, rows, signal)),
-          ),
-      };
-    });
+    const { inputResumes, mayWriteLate = false } = this.context;
+    const mayRepeat = !this.#rows?.version && !inputResumes;
+    return historySink(target, history, settings, { mayRepeat, mayWriteLate });
   }
 }

@@ -12,14 +12,13 @@ import {
 } from '../../../../systems/sql/rows.js';
 import { targetOf } from '../../../../systems/sql/target.js';
 import { KeyedTable, type RowTest } from '../../../../systems/sql/writing/keyed-table.js';
+import type { Replays, State } from './replays.js';
 import type { RowMaker } from './rows.js';
 
 /** How a table tells a key's current row, and closes it. */
 interface HistoryRules {
   readonly isActive: Sql;
   readonly closing: readonly { readonly column: string; readonly value: Sql }[];
-  /** The input may be one that an earlier run has stored, as a file is, and no version tells. */
-  readonly mayRepeat: boolean;
 }
 
 /** Rows in one statement. SQLite takes 500 selects in a union, and 32,766 values. */
@@ -43,15 +42,13 @@ export class History {
 
   /** Each round takes the next row of every key, so that one statement serves many keys. */
   async apply(trx: AnyKysely, batch: readonly RowGroup[], signal: AbortSignal): Promise<void> {
-    const byKey = new Map<string, RowGroup[]>();
-    for (const row of batch) {
-      const key = JSON.stringify(pick(row, this.rows.keys).map(textOf));
-      if (!byKey.get(key)?.push(row)) byKey.set(key, [row]);
-    }
+    const counts = new Map<string, number>();
     const rounds: RowGroup[][] = [];
-    for (const states of byKey.values()) {
-      const fresh = this.rules.mayRepeat ? await this.#withoutReplay(trx, states) : states;
-      for (const [round, row] of fresh.entries()) (rounds[round] ??= []).push(row);
+    for (const row of batch) {
+      const key = this.#keyOf(row);
+      const round = counts.get(key) ?? 0;
+      counts.set(key, round + 1);
+      (rounds[round] ??= []).push(row);
     }
     const parts = rounds.flatMap((round) => [...inParts(round, this.#stored.partSize)]);
     for (const part of parts) await this.#applyDistinct(trx, part, signal);
@@ -76,14 +73,36 @@ export class History {
     throw changed.length > 1 ? new RowError(problem) : new DatabaseError(problem);
   }
 
-  /** Drops a run of a key's states that are all stored and end in its active one. */
-  async #withoutReplay(trx: AnyKysely, states: RowGroup[]): Promise<RowGroup[]> {
-    if (states.length === 1) return states;
-    const stored = await this.#stored.count(trx, states, this.#isSame);
-    const replayed = stored.includes(0) ? states.slice(0, stored.indexOf(0)) : states;
-    const active = await this.#stored.count(trx, replayed, this.#isKnown);
-    return states.slice(active.findLastIndex((count) => count > 0) + 1);
+  /** What the table has of each of `given`, which `converted` has as they would be sent. */
+  async statesOf(
+    trx: AnyKysely,
+    given: readonly RowGroup[],
+    converted: readonly RowGroup[],
+    replays: Replays,
+  ): Promise<State[]> {
+    const states = converted.map((sent, at) => {
+      const row = given[at] as RowGroup;
+      return { key: this.#keyOf(sent), row, sent, closed: 0, isActive: false };
+    });
+    const count = (some: typeof states, test: RowTest) =>
+      this.#stored.count(trx, some.map(({ sent }) => sent), test);
+    const doubted = states.filter(({ key }) => replays.isInDoubt(key));
+    const closed = await count(doubted, this.#isClosed);
+    doubted.forEach((state, at) => (state.closed = closed[at] ?? 0));
+    const returning = new Set(doubted.filter((one) => one.closed > 0).map(({ key }) => key));
+    const asked = doubted.filter(({ key }) => returning.has(key) || replays.isWaiting(key));
+    const active = await count(asked, this.#isKnown);
+    asked.forEach((state, at) => (state.isActive = active[at] !== 0));
+    return states;
   }
+
+  #keyOf(row: RowGroup): string {
+    return JSON.stringify(pick(row, this.rows.keys).map(textOf));
+  }
+
+  /** The indicator may be null for a closed row. */
+  readonly #isClosed: RowTest = (row) =>
+    sql`case when ${this.rules.isActive} then 0 else 1 end = 1 and ${this.#isSame(row)}`;
 
   readonly #isKnown: RowTest = (row) => {
     const { version } = this.rows;

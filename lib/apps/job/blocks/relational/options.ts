@@ -9,6 +9,8 @@ import {
 } from '../../../../systems/sql/options.js';
 
 export const DEFAULT_FILE = 'sluice.db';
+/** The field that names the table of a captured change. */
+export const TABLE = '__$$table';
 export const MOST_MATCHES = 10_000;
 
 const text = z.string().min(1);

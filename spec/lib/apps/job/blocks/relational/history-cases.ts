@@ -60,6 +60,52 @@ export function historyCases(rig) {
     await fc.assert(property, { numRuns: 8 });
   });
 
+  /** Each word is a key and its state, as `1a`. Gives what the job has logged. */
+  async function fromFile(words, batch_size, more = {}) {
+    const lines = words.split(' ').map((word) => `${word[0]},${word.slice(1)}\n`);
+    const files = { 'data/in.csv': `id,name\n${lines.join('')}` };
+    const input = { uses: 'files.read_csv', with: { file: 'in.csv', batch_size } };
+    const steps = [rig.use('write', TYPE2)];
+    const job = JSON.stringify({ input, steps, error_handling: 'ignore', ...more });
+    return (await rig.run(job, { files })).logs.join();
+  }
+  const summary = async () =>
+    (await rig.rows('id, active, name', '1, 2, 3')).map((row) => row.join('')).join(' ');
+
+  it.each([1, 2, 100])('has the states of a file once, in batches of %i', async (size) => {
+    await create();
+    const words = '1a 1b 2a 1a 1b 1bad 2b 2b 1c';
+    for (let loads = 0; loads < 2; loads++) {
+      await fromFile(words, size);
+      expect(await summary()).toBe('1Na 1Na 1Nb 1Nb 1Yc 2Na 2Yb');
+    }
+    await fromFile(`${words} 2a 2b`, size);
+    expect(await summary()).toBe('1Na 1Na 1Nb 1Nb 1Yc 2Na 2Na 2Nb 2Yb');
+  });
+
+  it('takes a key back to an earlier state', async () => {
+    await create();
+    await fromFile('1a 2a 3a 1b 2b 3b', 1);
+    await fromFile('1a 2b 3b 3a 3b', 1);
+    expect(await summary()).toBe('1Na 1Nb 1Ya 2Na 2Yb 3Na 3Na 3Nb 3Yb');
+  });
+
+  it('rejects a state that has waited for the end of the file, if the table refuses it', async () => {
+    await rig.sql(`create table $t (id integer, name varchar(9), active char(1) default 'Y')`);
+    await fromFile('1a 1b 2a 2b', 1);
+    await rig.sql('create unique index $t_once on $t (id, name)');
+    expect(await fromFile('1a 3a', 1)).toMatch('rejected');
+    expect(await summary()).toBe('1Na 1Yb 2Na 2Yb 3Ya');
+  });
+
+  it('misses no state of a file in a job with a store', async () => {
+    await create();
+    await fromFile('1a 1b 1a 1b 2bad', 2, { state: {} });
+    expect(await summary()).toBe('1Na 1Na 1Nb 1Yb');
+    await fromFile('1a 1b 1a 1b', 100, { state: {} });
+    expect(await summary()).toBe('1Na 1Na 1Nb 1Yb');
+  });
+
   async function fromStream(batches, steps = []) {
     const read = ({ name }) => pull(batches, { name, id: ([{ v }]) => v });
     const stream = { name: 'stream', kind: 'source', summary: '', options: z.object({}) };

@@ -36,6 +36,25 @@ export function writingCases(rig) {
     ]);
   });
 
+  it('rejects a record whose field is misspelt for a column or a mapped source', async () => {
+    await rig.sql('create table $t (id integer primary key, email text, line1 text)');
+    const rejected = async (options, ...input) =>
+      (await rig.write(options, input)).logs.filter((line) => line.includes('rejected')).join();
+    for (const field of ['emial', 'E-Mail', 'emails', 'mail']) {
+      expect(await rejected({}, { id: 1, [field]: 'a' })).toMatch(`'${field}', and no field fills`);
+    }
+    const mapped = { load_strategy: 'UPSERT', keys: ['id'], mapping: [{ email: 'user.emial' }] };
+    expect(await rejected(mapped, { id: 1, user: { email: 'a' } })).toMatch("but has 'email'");
+    expect(await rejected({}, { id: 1, contact: 'a', __$$table: 't' })).toMatch('no field fills');
+    expect(await rejected(mapped, { id: 2, user: { name: 'a' } }, { id: 3 })).toBe('');
+    expect(await rejected({}, { id: 4, email: 'a', emails: 2, line2: 'b', ip: 1 })).toBe('');
+    expect(await rig.rows('id, email')).toEqual([
+      [2, null],
+      [3, null],
+      [4, 'a'],
+    ]);
+  });
+
   it('upserts some columns of a row that has another which is not null', async () => {
     await rig.sql('create table $t (id integer primary key, name text not null, qty integer)');
     await rig.sql("insert into $t values (1, 'a', 1)");
