@@ -23,7 +23,7 @@ import { readIncrementally } from '../lib/systems/sql/reading/incremental.js';
 import { readOnce } from '../lib/systems/sql/reading/once.js';
 import { digestOf } from '../lib/systems/sql/reading/resuming.js';
 import type { ValueForm } from '../lib/systems/sql/portal.js';
-import { checkpointTable } from './sql-checkpoints.js';
+import { checkpointTable, forOneRun } from './sql-checkpoints.js';
 
 const queryRule: Rule = {
   takes: 'a Kysely select that has not been executed, or a sql`…` template',
@@ -93,7 +93,8 @@ export function readSqlAs<Row>(
             retrying: (action) => retrying(action, retry, signal, outage),
             openCursor: (compiled, size) => (cursor = new SqlCursor(context, compiled, size)),
           };
-          yield* incremental ? readIncrementally(context, incremental, store) : readOnce(context);
+          if (!incremental) yield* readOnce(context);
+          else yield* readIncrementally(context, incremental, store && forOneRun(store));
         },
         isEndless: follow,
         ack: store && ((delivery) => delivery.ack?.()),

@@ -13,6 +13,8 @@ export interface Mark {
 /** Every row up to and including the mark is read. `ties` of them had that very value. */
 export interface Position extends Mark {
   readonly ties: number;
+  /** Of those rows, if the value is a day. */
+  readonly digest?: number | undefined;
 }
 
 const SHAPES = { number: /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i, text: /^/, hex: /^([\da-f]{2})*$/i };
@@ -54,8 +56,8 @@ function operandOf({ type, value }: Mark): Sql {
 
 /** `read` is the id under which a run's store has a position that may be later. */
 export function toCheckpoint(column: string, position?: Position, read?: string): string {
-  const { type, value, ties } = position ?? {};
-  return JSON.stringify({ version: 1, column, type, value, ties, read });
+  const { type, value, ties, digest } = position ?? {};
+  return JSON.stringify({ version: 1, column, type, value, ties, digest, read });
 }
 
 export function fromCheckpoint(
@@ -67,7 +69,7 @@ export function fromCheckpoint(
     new DatabaseError(
       `${owner}: the checkpoint ${reason}. Use another, or delete it to read anew.`,
     );
-  const { version, column: savedColumn, type, value, ties, read: id } = fieldsOf(checkpoint);
+  const { version, column: savedColumn, type, value, ties, digest, read: id } = fieldsOf(checkpoint);
   const read = typeof id === 'string' ? id : undefined;
   if (version !== 1 && version !== undefined) {
     throw refusal(`has version ${describe(version)}, and this release reads only version 1`);
@@ -80,7 +82,8 @@ export function fromCheckpoint(
   if (savedColumn !== column) {
     throw refusal(`is for the column ${describe(savedColumn)}, not ${describe(column)}`);
   }
-  return { position: hasPosition ? ({ type, value, ties } as Position) : undefined, read };
+  const position = { type, value, ties, digest: typeof digest === 'number' ? digest : undefined };
+  return { position: hasPosition ? (position as Position) : undefined, read };
 }
 
 function fieldsOf(json: string): Record<string, unknown> {

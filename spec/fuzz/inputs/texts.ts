@@ -37,7 +37,7 @@ const RANGE = '["2024-03-04 09:30:00+02","2024-03-05 09:30:00+02")';
 const ARRAYS = ['{1,NULL,3}', '{{"a\\"b",c},{"",d}}', '[0:1]={1,2}', '[1,[2,null]]'];
 const ARRAY_TOKENS = ['{', '}', '"', '\\', '\\"', ',', '[', '(', ')', '[1:2]', 'NULL'];
 
-/** By the number of the type. Not bytea, which only pg parses: it never returns from `\:`. */
+/** By the number of the type. */
 const SERVER_TEXTS = {
   20: ['9007199254740993'],
   114: ['{"a": 1.50, "b": [12345678901234567890]}'],
@@ -120,6 +120,9 @@ export const TEXTS = {
       form: oneOf(['client', 'plain']),
     }),
   ),
+  bytea: of(damaged(['\\x', '\\x00ff10', '\\xDEADbeef', 'text'], ['\\', 'x', '0', 'g', ':', ' ']), {
+    form: oneOf(['client', 'plain']),
+  }),
   partition: of(
     damaged(
       ['a', '../up', '100%', '__HIVE_DEFAULT_PARTITION__'],

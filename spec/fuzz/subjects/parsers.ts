@@ -13,12 +13,14 @@ import { findMistake } from '../../../lib/io/json/find-mistake.js';
 import { parseJson } from '../../../lib/io/json/parse-json.js';
 import { toJson } from '../../../lib/io/json/to-json.js';
 import { cursorIn, positionIn } from '../../../lib/io/paging/position.js';
+import { bytesText } from '../../../lib/io/values/bytes.js';
 import { momentText, parseMoment } from '../../../lib/io/values/time.js';
 import { tracingBy } from '../../../lib/strategies/open-telemetry.js';
 import { decodeState } from '../../../lib/strategies/stores/format.js';
 import { timeReader } from '../../../lib/strategies/time/event-time.js';
 import { Partition } from '../../../lib/systems/kafka/reading/partition.js';
 import * as mysql from '../../../lib/systems/mysql/times.js';
+import { toBytes } from '../../../lib/systems/sql/columns/texts.js';
 import { arrayOf } from '../../../lib/systems/postgres/arrays.js';
 import { parseNote } from '../../../lib/systems/postgres/changes/note.js';
 import { Pgoutput } from '../../../lib/systems/postgres/changes/pgoutput.js';
@@ -138,6 +140,19 @@ const PARSERS = {
   postgresValue(text, { type, form }) {
     const field = { name: 'a', dataTypeID: type, dataTypeModifier: -1, format: 'text' };
     new RowMaker(pg.types, [field], { form, declare: () => undefined }).of([text]);
+  },
+
+  bytea(text, { form }) {
+    // As a file's text for a column of bytes: hex is decoded whole, and any other text is kept.
+    const bytes = toBytes(text);
+    const isHex = /^\\x([\da-f]{2})*$/i.test(text);
+    assert.equal(isHex ? bytesText(bytes) : bytes.toString(), isHex ? text.toLowerCase() : text);
+
+    // As a server's text. Every session is set to hex, and pg's parser of the older form can loop.
+    const field = { name: 'a', dataTypeID: 17, dataTypeModifier: -1, format: 'text' };
+    const rows = new RowMaker(pg.types, [field], { form, declare: () => undefined });
+    assert.deepEqual(rows.of([bytesText(bytes)]).a, bytes);
+    rows.of([`\\x${text}`]);
   },
 
   partition(text) {

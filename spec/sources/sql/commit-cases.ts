@@ -64,6 +64,18 @@ export function testCommits(open) {
       expect(await copied()).toEqual([1, 2, 3, 3, 4, 5]);
     });
 
+    it("gives only the row that has taken another's place on the checkpoint's day", async () => {
+      const rows = upTo(2).map((id) => ({ id, day: '2024-03-04' }));
+      const table = await tableOf(db, 'id integer, day date', rows);
+      const incremental = { column: 'day', checkpoint: memoryStore() };
+      const source = readSql(db, db.selectFrom(table).selectAll(), { incremental });
+      const { copy, copied } = await copier();
+      await copy(source);
+      await execute(db, `update ${table} set id = 3 where id = 1`);
+      await copy(source);
+      expect(await copied()).toEqual([1, 2, 3]);
+    });
+
     it('holds to a checkpoint from before the store, and starts over when that is deleted', async () => {
       const { read, add } = await stamped([1, 2, 2]);
       const { copy, copied } = await copier();

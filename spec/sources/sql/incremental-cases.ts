@@ -89,6 +89,38 @@ export function testIncremental(open, kinds, numRuns) {
     },
   );
 
+  test.each([false, true])(
+    "a row that joins the checkpoint's day is read though another leaves it, for a later day: %s",
+    async (isLater) => {
+      const db = open();
+      const rows = upTo(7).map((id) => ({ id, day: id < 3 ? '2024-03-03' : '2024-03-04' }));
+      const table = await tableOf(db, 'id integer, day date', rows);
+      const incremental = { column: 'day', checkpoint: table };
+      const source = readSql(db, db.selectFrom(table).selectAll(), { fetchSize: 2, incremental });
+      expect(await rowsOf(source)).toHaveLength(7);
+      expect(await rowsOf(source)).toEqual([]);
+      const leave = isLater ? `update ${table} set day = '2024-03-05'` : `delete from ${table}`;
+      await execute(db, `${leave} where id = 3`);
+      await execute(db, `insert into ${table} values (8, '2024-03-04')`);
+      expect(sorted(idsOf(await rowsOf(source)))).toEqual(isLater ? upTo(6, 3) : upTo(5, 4));
+      expect(await rowsOf(source)).toEqual([]);
+    },
+  );
+
+  test('a run fails once another has saved its checkpoint, which does not move back', async () => {
+    const db = open();
+    const { table, query } = await numbered(db, 3);
+    const checkpoint = checkpointTable(db, table);
+    const source = readSql(db, query, { batchSize: 1, incremental: { column: 'id', checkpoint } });
+    async function write([{ id }]) {
+      if (id !== 2) return;
+      await vi.waitUntil(() => checkpoint.load(), 200_000);
+      expect(idsOf(await rowsOf(source))).toEqual([2, 3]);
+    }
+    await expect(run(source.pipe(sink(write)))).rejects.toThrow(/was changed .* another process/);
+    expect(await rowsOf(source)).toEqual([]);
+  });
+
   test('following gives new rows, and after a drain nothing comes twice', async () => {
     const db = open();
     const { table, query } = await numbered(db, 3);

@@ -6,8 +6,9 @@ import { DatabaseError, RowError } from '../errors.js';
 import type { CheckpointStore, incrementalOptions } from '../options.js';
 import { fromCheckpoint, isCounted, toCheckpoint, type Mark, type Position } from '../position.js';
 import type { ReadContext, RowDelivery, SqlCursor } from './cursor.js';
+import { DayRows } from './day-rows.js';
 import { LateCommits, tickOf } from './late-commits.js';
-import { GivenRows } from './resuming.js';
+import { addDigest, GivenRows } from './resuming.js';
 import { RisingColumn } from './rising-column.js';
 
 type Settings = SettingsOf<typeof incrementalOptions>;
@@ -36,14 +37,23 @@ export async function* readIncrementally<Row>(
   const goesOn = follow || store !== undefined;
   const late = goesOn ? await lateCommitsOf(context, rising, settings) : undefined;
 
+  const day = new DayRows<Row>(column, fetchSize, (at) =>
+    context.openCursor(rising.rows('>=', at, at), context.wanted()),
+  );
+  /** Once a round, since a query may give other values each time. */
+  let isDayChecked = false;
+
   let open: { readonly cursor: SqlCursor<Row>; readonly end: Position } | undefined;
   async function nextPage(ceiling: Mark | undefined): Promise<Page<Row> | undefined> {
     if (!open) {
       const size = Math.min(fetchSize, context.wanted());
-      const window = await rising.window(position, ceiling, size, late);
+      const hasChanged = (at: Position) => day.haveChanged(at, ceiling !== undefined);
+      const check = isDayChecked ? undefined : hasChanged;
+      const window = await rising.window(position, ceiling, size, late, check);
       if (!window || (late?.isUnsettled && context.countsOnce)) return undefined;
       open = { cursor: context.openCursor(window.query, size + 1), end: window.end };
       given?.beginWindow();
+      day.beginWindow();
     }
     const { cursor, end } = open;
     // After a failure, the window is read again from its start.
@@ -51,7 +61,9 @@ export async function* readIncrementally<Row>(
     // This finishes a window, and so frees the connection, unless very many or very large rows tie.
     const rows = await cursor.next(2 * fetchSize);
     if (!cursor.isDone) open = { cursor, end };
-    return { rows, end: cursor.isDone ? end : undefined };
+    const reached = day.take(rows, end);
+    isDayChecked ||= cursor.isDone;
+    return { rows, end: cursor.isDone ? reached : undefined };
   }
 
   function deliveryOf({ rows, end }: Page<Row>): RowDelivery<Row> {
@@ -78,6 +90,7 @@ export async function* readIncrementally<Row>(
       if (waitMs > 0) await sleep(waitMs, signal);
       await late?.outwait(ceiling);
     }
+    isDayChecked = false;
     for (let page; (page = await retrying(() => nextPage(ceiling)));) yield deliveryOf(page);
     if (!follow) return;
     given?.endRound();
@@ -112,13 +125,14 @@ async function startOf<Row>(
   const withTies = await retrying(async () => {
     const ties = new GivenRows(name, column, undefined, own);
     const cursor = context.openCursor(rising.rows('>=', position, position), 2);
-    let count = 0;
+    let [count, digest] = [0, 0];
     do {
       const rows = await cursor.next(context.fetchSize);
       count += rows.length;
+      digest = rows.reduce(addDigest, digest);
       ties.take(rows, cursor.isDone ? { ...position, checkpoint: own } : undefined);
     } while (!cursor.isDone);
-    return count > position.ties ? undefined : ties;
+    return count > position.ties || digest !== (position.digest ?? digest) ? undefined : ties;
   });
   return { position, save, given: withTies ?? given };
 }

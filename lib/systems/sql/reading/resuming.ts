@@ -13,7 +13,7 @@ const MOST_TIES = 1_000_000;
 /** The position after a delivery, or after its first `count` rows. */
 export type PositionAfter = (count?: number) => string;
 
-function textOf(value: unknown): string {
+export function textOf(value: unknown): string {
   try {
     return toJson(value);
   } catch {
@@ -23,6 +23,10 @@ function textOf(value: unknown): string {
 
 export const digestOf = (value: unknown): string =>
   createHash('sha256').update(textOf(value)).digest('base64url').slice(0, DIGEST_LENGTH);
+
+/** Adds a row to a digest of several, which ignores their order. */
+export const addDigest = (sum: number, row: unknown): number =>
+  (sum + Buffer.from(digestOf(row), 'base64url').readUIntBE(0, 6)) % 2 ** 48;
 
 function linesOf(owner: string, stored: string, shape: RegExp): string[] {
   const [version, ...lines] = stored.split('\n');
@@ -76,8 +80,7 @@ export class RowCount {
 
   #add(row: unknown): number {
     this.#count++;
-    this.#sum += Buffer.from(digestOf(row), 'base64url').readUIntBE(0, 6);
-    return (this.#sum %= 2 ** 48);
+    return (this.#sum = addDigest(this.#sum, row));
   }
 }
 

@@ -77,6 +77,7 @@ export class RisingColumn<Row> {
     ceiling: Mark | undefined,
     size: number,
     late: LateCommits | undefined,
+    haveTiesChanged?: (start: Position) => Promise<boolean>,
   ): Promise<Window<Row> | undefined> {
     const range = sql`${this.#is('>', start)} and ${this.#is('<=', ceiling)}`;
     const next = ceiling && (await this.#lastOf(range, sql`limit ${sql.lit(size)}`));
@@ -91,7 +92,7 @@ export class RisingColumn<Row> {
     // Counted after the end is chosen and before the rows are read, so no tie slips in between.
     const ties = await this.#count(end);
     const tiesAtStart = start && (next ? await this.#count(start) : ties);
-    const hasNewTies = tiesAtStart !== start?.ties;
+    const hasNewTies = tiesAtStart !== start?.ties || (start && (await haveTiesChanged?.(start)));
     if (!next && !hasNewTies) return undefined;
     return { query: this.rows(hasNewTies ? '>=' : '>', start, end), end: { ...end, ties } };
   }

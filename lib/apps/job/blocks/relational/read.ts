@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type RawBuilder } from 'kysely';
-import { checkpointTable } from '../../../../../sources/sql-checkpoints.js';
+import { checkpointTable, forOneRun } from '../../../../../sources/sql-checkpoints.js';
 import { readSqlAs } from '../../../../../sources/sql.js';
 import { describe } from '../../../../base/options.js';
 import { fromYaml } from '../../../../config/documents/described.js';
@@ -47,7 +47,7 @@ export function planRead(options: ReadOptions, context: BlockContext): SourcePla
 
   function checkpointOf(isLosingAll?: () => boolean): CheckpointStore {
     const { checkpoint: name = `${context.job.name}:${options.table}` } = incremental ?? {};
-    const store = checkpointTable(database.db, name);
+    const store = forOneRun(checkpointTable(database.db, name));
     if (!isPreview) {
       return { ...store, save: (position) => (isLosingAll?.() ? undefined : store.save(position)) };
     }
