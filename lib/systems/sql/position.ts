@@ -69,7 +69,15 @@ export function fromCheckpoint(
     new DatabaseError(
       `${owner}: the checkpoint ${reason}. Use another, or delete it to read anew.`,
     );
-  const { version, column: savedColumn, type, value, ties, digest, read: id } = fieldsOf(checkpoint);
+  const {
+    version,
+    column: savedColumn,
+    type,
+    value,
+    ties,
+    digest,
+    read: id,
+  } = fieldsOf(checkpoint);
   const read = typeof id === 'string' ? id : undefined;
   if (version !== 1 && version !== undefined) {
     throw refusal(`has version ${describe(version)}, and this release reads only version 1`);

@@ -2,9 +2,10 @@ import pg from 'pg';
 import { run, sink } from 'rx-sluice';
 import { readPostgresChanges } from 'rx-sluice/postgres';
 import { toSql } from 'rx-sluice/sql';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { silentLog } from '../../../lib/base/log.js';
 import { connectPostgres } from '../../support/databases.js';
+import { started } from '../../support/exact.js';
 import { startPostgres } from '../../support/servers/index.js';
 
 /** Text that is stored out of line, since it does not compress. */
@@ -14,6 +15,11 @@ export const copyTo = (db, table, upsertOn = ['id']) =>
   toSql(db, table, { upsertOn, operation: (c) => c.op, row: (c) => c.row });
 
 export const brief = (changes) => changes.map(({ op, row }) => `${op} ${row.id}`);
+
+export function following(source, options = {}) {
+  const seen = [];
+  return { seen, run: started(source.pipe(sink((batch) => void seen.push(...batch))), options) };
+}
 
 /** One server for a file's tests, each of which has tables and a slot of its own. */
 export function usePostgres(settings = {}) {
@@ -25,6 +31,13 @@ export function usePostgres(settings = {}) {
     db: undefined,
     /** Gives the rows of the last statement. */
     query: async (text) => [await pool.query(text)].flat().at(-1).rows,
+
+    async connected() {
+      const client = new pg.Client(rig.config);
+      await client.connect();
+      onTestFinished(() => client.end());
+      return client;
+    },
 
     /** Makes a table, and one like it for a copy. In `sql`, `$t` stands for its name. */
     async table(columns = 'id int primary key, n int', first = '') {

@@ -59,6 +59,13 @@ export function testLateCommits(databaseOf, system) {
         );
         expect(await rowsOf(read({ column: 'id' }))).toHaveLength(1);
         expect(await rowsOf(read({ column: 'n', checkpoint: memoryStore() }))).toHaveLength(1);
+        await execute(db, `create view ${table}_view as select id as other, at from ${table}`);
+        const byView = (column) => {
+          const incremental = { column, checkpoint: memoryStore() };
+          return rowsOf(readSql(db, db.selectFrom(`${table}_view`).selectAll(), { incremental }));
+        };
+        await expect(byView('other')).rejects.toThrow(`alter sequence ${table}_id_seq cache 1`);
+        expect(await byView('at')).toHaveLength(1);
       });
     }
 

@@ -1,6 +1,5 @@
 // One attempt to read a slot: what is left of the snapshot, and then the log.
 import { steadyTime } from '../../../base/clock.js';
-import { optionName } from '../../../base/description.js';
 import type { SourceContext } from '../../../io/connector/source.js';
 import { DatabaseError } from '../../sql/errors.js';
 import { mustStartOver } from './errors.js';
@@ -10,9 +9,10 @@ import { logPages } from './log-pages.js';
 import { writeNote, type Note } from './note.js';
 import type { ChangeSettings } from './options.js';
 import type { Page } from './page.js';
-import { comparePartitions, partitionsOf, type Partitions } from './partitions.js';
+import { partitionsOf } from './partitions.js';
 import { later, lsnOf, parseLsn, positionAt } from './progress.js';
 import type { Lsn, Position, Progress } from './progress.js';
+import { layoutsOf } from './rewrites.js';
 import type { Reading } from './rows.js';
 import type { Session } from './session.js';
 import { Shapes } from './shapes.js';
@@ -21,6 +21,7 @@ import { numbersOf, publish, standingOf, type Standing } from './slot.js';
 import { createSlot, Snapshot } from './snapshot.js';
 import { LogStream } from './stream.js';
 import { describeTables, type Table } from './tables.js';
+import { UnloggedChanges } from './unlogged.js';
 
 const CHECK_MS = 10_000;
 
@@ -35,6 +36,12 @@ export interface Course {
   readonly finished: () => Lsn;
   /** After the last change that is finished, in this run or an earlier one. */
   lastChange: Position;
+  /** The last change that the publication's comment surely has, and how far all was finished then. */
+  noted: { readonly change: Position; readonly lsn: Lsn };
+  /** The run has a store that keeps its position. */
+  hasStore: boolean;
+  /** Some store has had changes of this slot. */
+  isStored: boolean;
   /** What the store has by now. Another reader may have had the slot while this one waited. */
   readonly stored: () => Promise<Progress | undefined>;
 }
@@ -46,10 +53,10 @@ export class Capture {
   #snapshot: Snapshot | undefined;
   #tables: readonly Table[] = [];
   #former: readonly number[] = [];
-  #partitions: Partitions = {};
+  #unlogged!: UnloggedChanges;
   /** What the publication's comment has, and since when. */
   #noted: { readonly note: Note; readonly at: number } | undefined;
-  /** Partitions have moved rows before this place in the log, so reading ends there. */
+  /** Rows have changed unlogged before this place in the log, so reading ends there. */
   #halt: { readonly lsn: Lsn; readonly refusal: string } | undefined;
 
   constructor(
@@ -78,18 +85,18 @@ export class Capture {
     }
     await link.close();
     session.throwIfLost();
-    await this.#checkPartitions();
+    await this.#check();
     yield* this.#follow(given(), course.until);
     if (this.#halt) yield { drafts: [], refusal: this.#halt.refusal, end: given() };
   }
 
   /** Tells a later run, even one with no store, which tables are copied, and now and then how far it has come. */
-  async note(progress: Progress, { isLast = false } = {}): Promise<void> {
+  async note(progress: Progress, { isDue = false } = {}): Promise<void> {
     if (!this.#noted) return;
     const { note, at } = this.#noted;
-    const isDue = isLast || steadyTime() - at >= CHECK_MS;
+    const { lastChange, noted } = this.course;
     const hasCopied = String(note.progress?.copied) !== String(progress.copied);
-    if (hasCopied || (isDue && note.finished !== this.course.lastChange))
+    if (hasCopied || ((isDue || steadyTime() - at >= CHECK_MS) && noted.change !== lastChange))
       await this.#write(progress);
   }
 
@@ -101,22 +108,17 @@ export class Capture {
       this.#noted = before;
       throw error;
     });
+    this.course.noted = { change: note.finished ?? '', lsn: lsnOf(progress?.position ?? '') };
   }
 
-  async #checkPartitions(): Promise<void> {
-    const { session, settings } = this;
-    const known = this.#partitions;
-    const { partitions, moves } = await comparePartitions(session.control, this.#tables, known);
-    if (moves.length > 0 && settings.onPartitionChange === 'fail') {
-      const { rows } = await session.control.result('select pg_current_wal_flush_lsn()');
-      const refusal =
-        `PostgreSQL logs no rows for this: ${moves.join('; ')}. All earlier changes are finished. ` +
-        `Do the same to your copy, and set ${optionName(settings, 'onPartitionChange')} to 'skip'.`;
-      this.#halt = { lsn: parseLsn(rows[0]?.[0] ?? ''), refusal };
-    } else if (JSON.stringify(partitions) !== JSON.stringify(known)) {
-      this.#partitions = partitions;
+  async #check(look = () => this.#unlogged.check(this.session.control)): Promise<void> {
+    const before = JSON.stringify(this.#unlogged.known);
+    const refusal = await look();
+    if (JSON.stringify(this.#unlogged.known) !== before)
       await this.#write(this.#noted?.note.progress);
-    }
+    if (!refusal || this.#halt) return;
+    const { rows } = await this.session.control.result('select pg_current_wal_flush_lsn()');
+    this.#halt = { lsn: parseLsn(rows[0]?.[0] ?? ''), refusal };
   }
 
   async lag(): Promise<number | undefined> {
@@ -138,9 +140,9 @@ export class Capture {
     const { confirmed, note, user } = standing;
     const earlier = [...(note?.former ?? []), ...Object.values(note?.tables ?? {})];
     this.#former = earlier.filter((oid) => !tables.some((table) => table.oid === oid));
-    this.#partitions = partitionsOf(tables, note?.progress && note.partitions);
     const known = (await this.#checked(standing)) ?? note?.progress;
     course.lastChange = later(course.lastChange, note?.finished ?? '');
+    course.isStored ||= note?.isStored === true;
     const link = await session.replicate().catch((error: unknown) => {
       throw explainRefusal(error, user);
     });
@@ -153,7 +155,17 @@ export class Capture {
     const copied = copiedOf(known);
     if (!confirmed || copied.length < tables.length) standing.demandFreeSlot();
     const noted = note?.progress && { ...note.progress, copied: copiedOf(note.progress) };
-    await publish(control, slot, standing, tables, this.#noteOf(noted));
+    // What was written in a table whose snapshot is yet to begin will be in that.
+    const layouts = { ...(await layoutsOf(control, tables)) };
+    for (const { oid } of tables) {
+      const isGiven = copied.includes(oid) || known?.bookmark?.table === oid;
+      if (isGiven && note?.progress && note.layouts?.[oid]) layouts[oid] = note.layouts[oid];
+    }
+    const partitions = partitionsOf(tables, note?.progress && note.partitions);
+    this.#unlogged = new UnloggedChanges(tables, settings, { partitions, layouts });
+    const first = this.#noteOf(noted);
+    await publish(control, slot, standing, tables, first);
+    course.noted = { change: first.finished ?? '', lsn: '' };
 
     const begin = confirmed ?? (await createSlot(link, slot));
     const { origin = begin, position = '', bookmark } = known ?? {};
@@ -169,8 +181,9 @@ export class Capture {
   }
 
   #noteOf(progress: Progress | undefined): Note {
-    const [tables, finished] = [numbersOf(this.#tables), this.course.lastChange];
-    return { tables, former: this.#former, progress, finished, partitions: this.#partitions };
+    const { lastChange: finished, isStored } = this.course;
+    const tables = numbersOf(this.#tables);
+    return { tables, former: this.#former, progress, finished, isStored, ...this.#unlogged.known };
   }
 
   async #checked({ note, end, confirmed = '' }: Standing): Promise<Progress | undefined> {
@@ -178,9 +191,9 @@ export class Capture {
     const { slot } = this.settings;
     // An idle slot advances with no commit, so its own place does not show that a change is missing.
     const isBehind = (progress: Progress | undefined): boolean =>
-      progress !== undefined &&
-      progress.position < (note?.finished ?? '') &&
-      lsnOf(progress.position) < confirmed;
+      progress
+        ? progress.position < (note?.finished ?? '') && lsnOf(progress.position) < confirmed
+        : course.hasStore && note?.isStored === true;
     const isFirst = course.isResumed === undefined;
     if (isFirst && isBehind(course.given)) course.given = await course.stored();
     const { given } = course;
@@ -195,8 +208,8 @@ export class Capture {
     }
     if (isFirst && isBehind(given)) {
       throw new DatabaseError(
-        `The store lacks changes that the slot ${slot} has given up, as after a restore or a run ` +
-          'without it. To start over, drop the slot, empty what was made from it, and give it a new name.',
+        `The store lacks changes that the slot ${slot} has given up, as when it is emptied, restored ` +
+          'or left out of a run. To start over, drop the slot, empty what was made from it, and give it a new name.',
       );
     }
     return given;
@@ -214,15 +227,17 @@ export class Capture {
     const take = async () => {
       if (steadyTime() - checkedAt >= Math.min(CHECK_MS, timeoutMs)) {
         await checkStillPublished(session.control, slot, tables);
-        if (!snapshot && !this.#halt) await this.#checkPartitions();
+        if (!snapshot && !this.#halt) await this.#check();
         checkedAt = steadyTime();
       }
       return inbox.take(context.wanted());
     };
     yield* logPages(from, {
-      until: () => this.#halt?.lsn ?? until,
+      until: () => (snapshot ? until : (this.#halt?.lsn ?? until)),
       ...{ take, snapshot, wholeRows, mayHaveGivenMore: course.isResumed === true },
-      shapes: new Shapes(link, tables, this.#former, context),
+      shapes: new Shapes(link, tables, this.#former, context, (table, oid) =>
+        this.#check(() => this.#unlogged.meet(link, table, oid)),
+      ),
       largeValues: new LargeValues(link),
     });
   }

@@ -3,6 +3,7 @@ import { DamagedStateError } from '../../../strategies/stores/format.js';
 import { literal, type Link } from './link.js';
 import type { Partitions } from './partitions.js';
 import { isProgress, type Position, type Progress } from './progress.js';
+import type { Layouts } from './rewrites.js';
 
 const PREFIX = 'rx-sluice ';
 
@@ -15,12 +16,16 @@ export interface Note {
   readonly progress?: Progress | undefined;
   /** After the last change that was finished, some seconds ago. A store must have at least that. */
   readonly finished?: Position | undefined;
+  /** A store has had changes, so an empty one has lost them. Since version 2. */
+  readonly isStored?: boolean;
   readonly partitions?: Partitions;
+  /** Since version 2. */
+  readonly layouts?: Layouts;
 }
 
 export const noteStatement = (slot: string, { progress, ...rest }: Note): string => {
   const note = {
-    version: 1,
+    version: 2,
     ...rest,
     progress: progress && { ...progress, bookmark: undefined },
   };
@@ -38,8 +43,8 @@ export function parseNote(comment: string, slot: string): Note {
   try {
     const note = JSON.parse(comment.slice(PREFIX.length)) as Note & { version: unknown };
     const hasTables = Object.values(note.tables).every(Number.isInteger);
-    if (note.version === 1 && hasTables && (!note.progress || isProgress(note.progress)))
-      return note;
+    const isKnown = note.version === 1 || note.version === 2;
+    if (isKnown && hasTables && (!note.progress || isProgress(note.progress))) return note;
   } catch {
     // It is reported as any other damage.
   }

@@ -58,6 +58,11 @@ export const changeOptions = {
     'What to do when a partition is detached, dropped, or attached with rows.',
     { default: 'fail', yaml: 'on_partition_change' },
   ),
+  onAlter: option(
+    oneOf('fail', 'skip'),
+    'What to do when `ALTER TABLE` writes values, such as the default of a new column.',
+    { default: 'fail', yaml: 'on_alter' },
+  ),
   ...decodingOptions,
   ...streamSourceOptions,
   retry: outageOption,

@@ -22,6 +22,8 @@ export const partitionsOf = (tables: readonly Table[], known: Partitions = {}): 
       .map(({ oid, leaves }) => [oid, known[oid] ?? leaves.map((leaf) => leaf.oid)]),
   );
 
+export const lossOf = ({ id }: Table): string => `a partition of ${id} was detached or dropped`;
+
 /** Gives the present partitions, and says which differences from `known` have moved rows. */
 export async function comparePartitions(
   link: Link,
@@ -44,7 +46,7 @@ export async function comparePartitions(
       if (gone.delete(partition.oid) || !(await hadRows(link, table, partition))) continue;
       moves.push(`${partition.id} was attached to ${table.id} with rows`);
     }
-    if (gone.size > 0) moves.push(`a partition of ${table.id} was detached or dropped`);
+    if (gone.size > 0) moves.push(lossOf(table));
     partitions[table.oid] = now.map(({ oid }) => oid);
   }
   return { partitions, moves };

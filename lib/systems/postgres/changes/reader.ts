@@ -1,4 +1,5 @@
 import type Pg from 'pg';
+import { after, type Timer } from '../../../base/clock.js';
 import { withDeadline } from '../../../base/deadline.js';
 import { optionName } from '../../../base/description.js';
 import { outageRetry, retrying } from '../../../base/retry.js';
@@ -16,6 +17,8 @@ import { recordMaker } from './records.js';
 import { Session } from './session.js';
 
 const NOTHING: Lsn = '0'.repeat(16);
+/** With a store, the slot advances only once its last change is noted, which takes a write. */
+const NOTE_MS = 1000;
 
 export interface ChangeDelivery {
   readonly records: readonly unknown[];
@@ -32,6 +35,9 @@ export class ChangeReader {
     given: undefined,
     finished: () => this.#finishedLsn,
     lastChange: '',
+    noted: { change: '', lsn: '' },
+    hasStore: false,
+    isStored: false,
     stored: () => this.context.refresh().then(() => this.#stored()),
   };
   readonly #backends = new Set<string>();
@@ -41,6 +47,8 @@ export class ChangeReader {
   /** What the store or the slot had at the start. */
   #first: Progress | undefined;
   #onSettled: (() => void) | undefined;
+  #released = NOTHING;
+  #noting: Timer | undefined;
 
   constructor(
     private readonly config: Pg.ClientConfig,
@@ -53,13 +61,13 @@ export class ChangeReader {
     return {
       read: (signal) => this.#read(signal),
       ack: async ({ mark, records, progress }) => {
-        const position = records.length > 0 ? progress()?.position : undefined;
-        this.#course.lastChange = later(this.#course.lastChange, position ?? '');
+        if (records.length > 0) this.#noteChange(progress());
         await mark.finish();
         if (this.#checkpoint.behind === 0) this.#onSettled?.();
       },
-      ackPart({ finishedRun, progress, mark }, indexes) {
+      ackPart: ({ finishedRun, progress, mark }, indexes) => {
         const reached = finishedRun.add(indexes) && progress(finishedRun.length);
+        if (reached) this.#noteChange(reached);
         return reached && mark.reach(reached);
       },
       isEndless: this.settings.follow,
@@ -82,14 +90,32 @@ export class ChangeReader {
     return this.#checkpoint.behind === 0 ? this.#course.given : this.#saved;
   }
 
+  /** A store that loses commits then gets their changes again, or else is known to lack them. */
   get #finishedLsn(): Lsn {
-    return this.#finished ? lsnOf(this.#finished.position) : NOTHING;
+    const { hasStore, noted, lastChange } = this.#course;
+    const mustWait = hasStore && noted.change !== lastChange;
+    const lsn = mustWait ? noted.lsn : lsnOf(this.#finished?.position ?? '');
+    return (this.#released = later(this.#released, lsn));
+  }
+
+  #noteChange(progress: Progress | undefined): void {
+    const course = this.#course;
+    course.lastChange = later(course.lastChange, progress?.position ?? '');
+    course.isStored ||= course.hasStore;
+    if (!course.hasStore) return;
+    this.#noting ??= after(NOTE_MS, () => void this.#noteNow(), { isBackground: true });
+  }
+
+  #noteNow(): Promise<void> {
+    this.#noting = undefined;
+    return this.#report({ isDue: true });
   }
 
   async *#read(signal: AbortSignal): AsyncGenerator<ChangeDelivery> {
     const { settings, context } = this;
     const course = this.#course;
     course.given = await this.#stored();
+    course.hasStore = context.hasStore() && settings.id === undefined;
     const retry = outageRetry(settings.retry, isTransient);
     const recordsOf = recordMaker(context, settings);
     let pages: AsyncGenerator<Page> | undefined;
@@ -105,7 +131,7 @@ export class ChangeReader {
     for (;;) {
       const next = await retrying(nextPage, retry, signal, context.outage);
       if (next.done) return;
-      const { drafts, emptied = [], refusal, end, after } = next.value;
+      const { drafts, emptied = [], refusal, end } = next.value;
       if (refusal) {
         await this.#settle(signal);
         throw new DatabaseError(refusal);
@@ -120,7 +146,7 @@ export class ChangeReader {
         yield {
           records,
           endsBatch: () => isMilestone,
-          progress: progressWithin(end, after, counts),
+          progress: progressWithin(end, next.value.after, counts),
           mark: this.#checkpoint.trackInParts(end),
           finishedRun: new UnbrokenRun(),
         };
@@ -174,22 +200,24 @@ export class ChangeReader {
   }
 
   /** What the server does not hear now, it is told after the outage, or else it is read again. */
-  async #report(): Promise<void> {
+  async #report({ isDue = false } = {}): Promise<void> {
     const [capture, finished] = [this.#capture, this.#finished];
     capture?.stream?.confirm();
-    if (finished) await capture?.note(finished).catch(() => undefined);
+    if (finished) await capture?.note(finished, { isDue }).catch(() => undefined);
+    if (isDue) capture?.stream?.confirm();
   }
 
   async #close(): Promise<void> {
     const { session, stream } = this.#capture ?? {};
-    const isHeard = await session?.briefly(async () => stream?.close());
+    this.#noting?.unsubscribe();
     const finished = this.#finished;
     if (finished)
-      await session?.briefly(async () => this.#capture?.note(finished, { isLast: true }));
+      await session?.briefly(async () => this.#capture?.note(finished, { isDue: true }));
+    const isHeard = await session?.briefly(async () => stream?.close());
     await session?.close();
     if (isHeard || !finished || finished.position === this.#first?.position) return;
     const { slot, timeoutMs } = this.settings;
-    const lsn = spellLsn(lsnOf(finished.position));
+    const lsn = spellLsn(this.#finishedLsn);
     const last = new Session(this.config, timeoutMs, this.#backends);
     const advance = () =>
       last.control.result(`select pg_replication_slot_advance(slot_name, '${lsn}')
@@ -203,7 +231,7 @@ export class ChangeReader {
 }
 
 /** Apart from the reading, so that it holds on to no page. */
-function progressWithin(end: Progress, after: Page['after'], counts: readonly number[]) {
+function progressWithin(end: Progress, within: Page['after'], counts: readonly number[]) {
   return (count = counts.length): Progress | undefined =>
-    count === counts.length ? end : after?.(counts[count - 1] as number);
+    count === counts.length ? end : within?.(counts[count - 1] as number);
 }

@@ -28,17 +28,18 @@ export class Shapes {
   /** `null` for a table that is no longer read. */
   readonly known = new WeakMap<Relation, Shape | null>();
   readonly #columns = new Map<Table, string>();
-  readonly #fields = new Map<Table, readonly Field[]>();
 
   constructor(
     private readonly link: Link,
     private readonly tables: readonly Table[],
     private readonly former: readonly number[],
     private readonly reading: Reading & { readonly log: Log; readonly name: string },
+    private readonly onPartition: (table: Table, oid: number) => Promise<void>,
   ) {}
 
   async learn(relation: Relation): Promise<Shape | null> {
     const table = await this.#tableOf(relation);
+    if (table?.isPartitioned) await this.onPartition(table, relation.oid);
     const shape = table ? await this.#shapeOf(relation, table) : null;
     this.known.set(relation, shape);
     return shape;
@@ -89,7 +90,6 @@ export class Shapes {
     this.#columns.set(table, now);
     if (now !== before)
       reading.log.warn(`${reading.name}: the changes of ${table.id} now have the columns ${now}.`);
-    this.#tellOfRetyping(table, fields);
     const own = table.key.map(({ name }) => fields.findIndex((field) => field.name === name));
     // With the whole row as its identity, the server calls every column a key.
     const keyAt =
@@ -103,17 +103,6 @@ export class Shapes {
       reading,
     );
     return { table, fields, rows, keyAt, keys };
-  }
-
-  #tellOfRetyping(table: Table, fields: readonly Field[]): void {
-    const before = new Map(this.#fields.get(table)?.map((one) => [one.name, one.dataTypeID]));
-    this.#fields.set(table, fields);
-    const retyped = fields.filter(({ name, dataTypeID: id }) => (before.get(name) ?? id) !== id);
-    if (retyped.length === 0) return;
-    this.reading.log.warn(
-      `${this.reading.name}: ${table.id} has a new type for ${namesOf(retyped)}. The values that ` +
-        'ALTER TABLE has converted are not logged, so do the same to your copy.',
-    );
   }
 
   /** A select gives a domain as its base type, and the log does not. */

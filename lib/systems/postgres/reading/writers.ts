@@ -37,14 +37,15 @@ export async function writersFor(
   probe: CompiledQuery,
   isTransaction: boolean,
 ): Promise<OpenWriters | string> {
-  await refuseCachedSequence(session, probe);
+  const behind = () => tablesOf(session, probe);
+  const tables = isTransaction ? undefined : await within(session, 'begin', behind);
+  await refuseCachedSequence(session, probe, async () => tables ?? behind());
   const [about] = await session.send<{ kind: string }>(`select case
     when pg_is_in_recovery() then 'replica' else current_setting('transaction_isolation') end as kind`);
   if (about?.kind === 'replica') return 'a replica does not show the open transactions';
   if (isTransaction && !about?.kind.includes('committed')) {
     return 'a transaction with a snapshot of its own never sees them';
   }
-  const tables = isTransaction ? undefined : await tablesOf(session, probe);
   return {
     unseenMs: 100,
     async atWork({ send }, { ceiling, before }) {
@@ -66,36 +67,50 @@ export async function writersFor(
   };
 }
 
+/** Without a column's number, it looks at every column of the tables. */
 const CACHED_SEQUENCE = `select seqrelid::regclass::text as name from pg_sequence
   where seqcache > 1 and seqrelid in (
-    select objid from pg_depend
-    where classid = 'pg_class'::regclass and refclassid = classid and (refobjid, refobjsubid) = ($1, $2)
+    select objid from pg_depend where classid = 'pg_class'::regclass and refclassid = classid
+      and refobjid = any ($1::oid[]) and refobjsubid = coalesce($2, refobjsubid)
     union all
     select refobjid from pg_attrdef join pg_depend on objid = pg_attrdef.oid
     where classid = 'pg_attrdef'::regclass and refclassid = 'pg_class'::regclass
-      and (adrelid, adnum) = ($1, $2))`;
+      and adrelid = any ($1::oid[]) and adnum = coalesce($2, adnum))`;
+
+/** bigint, smallint, integer and numeric. */
+const NUMBERS = [20, 21, 23, 1700];
 
 /** A session keeps the values that it has cached for any time, and nothing shows them. */
-async function refuseCachedSequence({ connection, send }: Session, probe: CompiledQuery) {
+async function refuseCachedSequence(
+  { connection, send }: Session,
+  probe: CompiledQuery,
+  tablesBehind: () => Promise<string | undefined>,
+) {
   let origin: Field | undefined;
   const listener: Listener = { onFields: ({ fields }) => void ([origin] = fields), onRow: noop };
   const wire = await wireOf(connection);
   await wire?.listening(listener, () => send(`${probe.sql} limit 0`, probe.parameters));
   if (!origin) return;
-  const [cached] = await send<{ name: string }>(CACHED_SEQUENCE, [origin.tableID, origin.columnID]);
+  const { tableID = 0, columnID, dataTypeID } = origin;
+  const table = await send("select from pg_class where oid = $1 and relkind in ('r', 'p')", [
+    tableID,
+  ]);
+  // A view or an expression hides where a number comes from.
+  const isHidden = table.length === 0;
+  if (isHidden && !NUMBERS.includes(dataTypeID)) return;
+  const place = isHidden ? [await tablesBehind(), null] : [`{${tableID}}`, columnID];
+  const [cached] = await send<{ name: string }>(CACHED_SEQUENCE, place);
   if (!cached) return;
   throw new DatabaseError(
-    `The rising column ${describe(origin.name)} takes its values from a sequence with a cache, so ` +
+    `The rising column ${describe(origin.name)} ${isHidden ? 'may take' : 'takes'} its values from a sequence with a cache, so ` +
       `later rows can have lower ones, and would be skipped. Run: alter sequence ${cached.name} cache 1`,
   );
 }
 
-/** The tables behind a query, through its views, are those that planning it locks. */
-function tablesOf(session: Session, probe: CompiledQuery): Promise<string | undefined> {
-  return within(session, 'begin', async () => {
-    await session.send(`explain ${probe.sql}`, probe.parameters);
-    const [row] = await session.send<{ tables: string }>(`select array_agg(relation)::text as tables
-      from pg_locks where pid = pg_backend_pid() and locktype = 'relation'`);
-    return row?.tables;
-  });
+/** The tables behind a query, through its views, are those that planning it locks in a transaction. */
+async function tablesOf({ send }: Session, probe: CompiledQuery): Promise<string | undefined> {
+  await send(`explain ${probe.sql}`, probe.parameters);
+  const [row] = await send<{ tables: string }>(`select array_agg(relation)::text as tables
+    from pg_locks where pid = pg_backend_pid() and locktype = 'relation'`);
+  return row?.tables;
 }

@@ -64,7 +64,7 @@ export function historySink<Change extends { readonly row: object }>(
     /** Their batches are over, so a bad one is found and rejected here. */
     async function writeDue(signal: AbortSignal): Promise<void> {
       const { due } = replays;
-      for (let size = DUE_ROWS; due.length > 0; ) {
+      for (let size = DUE_ROWS; due.length > 0;) {
         const rows = due.slice(0, size);
         try {
           await transactOnce(target, signal, (trx) => write(trx, rows, signal));

@@ -85,7 +85,11 @@ export class History {
       return { key: this.#keyOf(sent), row, sent, closed: 0, isActive: false };
     });
     const count = (some: typeof states, test: RowTest) =>
-      this.#stored.count(trx, some.map(({ sent }) => sent), test);
+      this.#stored.count(
+        trx,
+        some.map(({ sent }) => sent),
+        test,
+      );
     const doubted = states.filter(({ key }) => replays.isInDoubt(key));
     const closed = await count(doubted, this.#isClosed);
     doubted.forEach((state, at) => (state.closed = closed[at] ?? 0));

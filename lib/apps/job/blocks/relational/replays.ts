@@ -68,7 +68,12 @@ export class Replays {
         changed.set(key, null);
         continue;
       }
-      const doubt = before ?? { counts: new Map<string, number>(), last: '', waiting: [], bytes: 0 };
+      const doubt = before ?? {
+        counts: new Map<string, number>(),
+        last: '',
+        waiting: [],
+        bytes: 0,
+      };
       if (doubt.last !== digest) doubt.counts.set((doubt.last = digest), count + 1);
       doubt.waiting.push(row);
       if (isActive) for (const waited of doubt.waiting.splice(0)) repeats.push(waited);

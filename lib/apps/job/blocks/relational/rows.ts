@@ -98,7 +98,8 @@ export class RowMaker {
     if (cells.length === 0) throw new RowError('none of its fields is a column of the table.');
     const row = Object.fromEntries(cells);
     for (const name of strays ?? []) this.#checkStray(name, record, row);
-    for (const path of this.#sources) if (path.get(record) === undefined) this.#checkMissing(path, record);
+    for (const path of this.#sources)
+      if (path.get(record) === undefined) this.#checkMissing(path, record);
     const missing = this.keys.find((key) => row[key] === null);
     if (missing !== undefined)
       throw new RowError(`it has no value for the key ${describe(missing)}.`);
