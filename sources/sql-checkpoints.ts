@@ -19,8 +19,8 @@ const DEADLINES = { timeoutMs: 30_000, closeTimeoutMs: 2000 };
 const guarded = new WeakMap<CheckpointStore, () => CheckpointStore>();
 
 /**
- * For one run. If `store` is a table's, its `save` fails once another run has saved. The first always
- * succeeds, so the run that started last goes on.
+ * For one run. If `store` is a table's, its `save` fails once another run has saved. The first never
+ * fails, so the run that started last goes on.
  */
 export const forOneRun = (store: CheckpointStore): CheckpointStore =>
   guarded.get(store)?.() ?? store;
@@ -38,7 +38,7 @@ export function checkpointTable(
   const { tables, upsert } = target.dialect;
   const select = target.db.selectFrom(table).select('checkpoint').where('name', '=', name);
   const read = async () =>
-    (await ask(target, select, DEADLINES))[0]?.checkpoint as string | undefined;
+    (await ask(target, select, DEADLINES))[0]?.checkpoint as string | null | undefined;
   const create = target.db.schema
     .createTable(table)
     .ifNotExists()
@@ -47,9 +47,17 @@ export function checkpointTable(
 
   const load = () => readOrCreate(target, read, () => ask(target, create, DEADLINES));
 
-  async function save(checkpoint: string): Promise<void> {
-    const insert = target.db.insertInto(table).values({ name, checkpoint });
-    await ask(target, upsert(insert, target, ['checkpoint']), DEADLINES);
+  async function insert(checkpoint: string, overwritten: readonly string[]): Promise<void> {
+    const row = target.db.insertInto(table).values({ name, checkpoint });
+    await ask(target, upsert(row, target, overwritten), DEADLINES);
+  }
+  const save = (checkpoint: string) => insert(checkpoint, ['checkpoint']);
+
+  /** Like every write of a guard, it does nothing if a slow link delivers it after a later one. */
+  async function takeOver(checkpoint: string): Promise<void> {
+    const before = await read();
+    if (typeof before === 'string') await replace(before, checkpoint);
+    else await (before === undefined ? insert(checkpoint, []) : save(checkpoint));
   }
 
   async function replace(before: string, checkpoint: string): Promise<boolean> {
@@ -66,7 +74,7 @@ export function checkpointTable(
       // An attempt whose reply was lost may have gone through.
       const isAgain = checkpoint === tried;
       tried = checkpoint;
-      if (saved === undefined) await save(checkpoint);
+      if (saved === undefined) await takeOver(checkpoint);
       else if (checkpoint !== saved && !(await replace(saved, checkpoint))) {
         if (!isAgain || (await read()) !== checkpoint) throw takenOver(name);
       }

@@ -85,7 +85,7 @@ export class Replays {
       for (const waited of doubt.waiting) fresh.push(waited);
       changed.set(key, null);
     }
-    return { fresh, commit: () => this.#commit(changed, repeats) };
+    return { fresh, commit: this.#commit.bind(this, changed, repeats) };
   }
 
   /** Makes all waiting rows `due`, as at the end of the input. */
