@@ -1,23 +1,22 @@
 import type { Subscriber } from 'rxjs';
-import { every, soon, wallTime, type Timer } from '../../base/clock.js';
-import { OptionError } from '../../base/errors.js';
+import { every, soon, type Timer } from '../../base/clock.js';
 import type { Inlet } from '../../kernel/flow/inlet.js';
 import type { Detail } from '../../kernel/meters/watched.js';
 import { Receipt } from '../../kernel/runs/receipt.js';
 import type { Member } from '../../kernel/runs/run.js';
 import type { SourceAccount } from '../commits/account.js';
-import { DueKeys } from '../state/due-keys.js';
-import { encodeState, randomText } from '../stores/format.js';
 import type { Entry } from '../stores/shelf.js';
 import { StoredShelf } from '../stores/stored-shelf.js';
-import { TimeError, timeReader } from './event-time.js';
+import { ALL, Closer } from './closer.js';
+import { timeReader } from './event-time.js';
 import { InputClock, isOngoing, timedMembers, type TimedFeeder } from './input-clock.js';
 import { KeyedStage, type Plan } from './keyed-stage.js';
+import { LateRecords } from './late-records.js';
 import type { TimeOptions } from './options.js';
 import { SharedTime } from './shared-time.js';
 import { StoredTime, type TimeMark } from './time-mark.js';
+import { missingGrace, watermarkOf } from './watermark.js';
 
-const ALL = Number.MAX_SAFE_INTEGER - 1;
 const NO_PARTITIONS: readonly object[] = [];
 
 /**
@@ -41,20 +40,16 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 {
   readonly keepsTime = true;
   watermark = -Infinity;
-  late = 0;
   protected readonly clocks = new Map<Inlet<T>, InputClock>();
   protected readonly timeOf: (time: unknown) => number;
-  /** All that was due by this has been emitted. */
-  protected closedUpTo = -Infinity;
   readonly #options: TimeOptions<T>;
   readonly #shape: string;
   readonly #partitions: readonly [{ readonly id: string; readonly stage: TimedFeeder }];
-  #due: DueKeys | undefined;
+  readonly #late: LateRecords;
+  #closer: Closer | undefined;
   #stored: StoredTime | undefined;
   /** Set if other processes may run it too, each for its own partitions. */
   #shared: SharedTime | undefined;
-  /** Which kinds of key the latest page of due ones has had. */
-  #page = { hasOwn: false, hasOthers: false };
   #phase: Phase = 'new';
   #closesAll = false;
   /** The phase and the watermark of the commit that is under way. */
@@ -62,7 +57,6 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   #hasApplied = false;
   #loads = 0;
   #ticks: Timer | undefined;
-  #toldLateAt = -Infinity;
 
   /** `shape` names the options that stored keys depend on. */
   constructor(subscriber: Subscriber<R>, kind: string, options: TimeOptions<T>, shape: string) {
@@ -71,6 +65,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     this.#shape = shape;
     this.#partitions = [{ id: this.part, stage: this }];
     this.timeOf = timeReader(this.name);
+    this.#late = new LateRecords(this.name, this.member);
     this.addInput(this.inlet);
     timedMembers.add(this.member);
   }
@@ -101,13 +96,18 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     return isBehind || this.#shared?.hasWork === true;
   }
 
+  /** All that was due by this has been emitted. */
+  protected get closedUpTo(): number {
+    return this.#closer?.closedUpTo ?? -Infinity;
+  }
+
   protected get isShared(): boolean {
     return this.#shared !== undefined;
   }
 
   override detail(): Detail {
     const watermark = this.watermark > -Infinity ? this.watermark : undefined;
-    return { ...super.detail(), watermark, late: this.late };
+    return { ...super.detail(), watermark, late: this.#late.count };
   }
 
   meet(account: SourceAccount): void {
@@ -130,16 +130,16 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   committed(): undefined {
-    const [due, { phase, watermark }] = [this.#due, this.#prepared];
-    if (!due || this.outlet.isStopped || this.#phase === 'loading' || this.#phase === 'done')
+    const [closer, { phase, watermark }] = [this.#closer, this.#prepared];
+    if (!closer || this.outlet.isStopped || this.#phase === 'loading' || this.#phase === 'done')
       return;
     if (phase !== 'loading' && !this.#shared) this.#stored?.committed();
     if (this.#shared) this.#shared.mayCloseMore = false;
     if (phase === 'ending') this.#phase = 'closing';
     if (phase === 'closed') this.#phase = 'done';
     const upTo = this.#phase === 'closing' && this.#closesAll ? ALL : this.#closable(watermark);
-    const isNews = phase === 'ending' || due.isFull || upTo > Math.max(due.upTo, this.closedUpTo);
-    if (isNews && upTo > -Infinity && phase !== 'closed') this.#askDue(upTo);
+    const isNews = phase === 'ending' || closer.isBehind(upTo);
+    if (isNews && upTo > -Infinity && phase !== 'closed') closer.ask(upTo);
     this.wake();
   }
 
@@ -207,7 +207,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   protected override step(): boolean {
-    return this.#closeNext() || super.step() || this.#end();
+    return (this.#closer as Closer).step() || super.step() || this.#end();
   }
 
   protected override isEmpty(): boolean {
@@ -216,8 +216,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   protected override cancel(): void {
     this.#ticks?.unsubscribe();
-    this.#due?.clear();
-    this.#holdSources(false);
+    this.#closer?.cancel();
     // Now, since `retry()` makes a new stage that reads the mark before the next commit.
     if (this.#hasApplied) this.#save();
     // An entry that was being closed has a receipt of the stage's own.
@@ -229,19 +228,15 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
     return Math.min(watermark, this.#shared?.limit ?? Infinity);
   }
 
-  #askDue(upTo: number): void {
-    this.#page = { hasOwn: false, hasOthers: false };
-    this.#due?.ask(upTo);
-  }
-
-  /** A page that is full of other processes' keys is for them to clear. */
-  get #hasMoreDue(): boolean {
-    return this.#due?.isFull === true && (this.#page.hasOwn || !this.#page.hasOthers);
-  }
-
   #open(): void {
     this.#phase = 'working';
-    this.#due = new DueKeys(this.shelf, this.wake.bind(this));
+    this.#closer = new Closer(this.shelf, {
+      member: this.member,
+      commits: this.commits,
+      wake: this.wake.bind(this),
+      isOthers: (key) => this.#shared?.isOthers(key) === true,
+      close: this.#closeKey.bind(this),
+    });
     const { graceMs, idleMs = 60_000 } = this.#options;
     if (this.outlet.isStopped) return;
     if (graceMs !== undefined) {
@@ -250,7 +245,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       };
       const look = (): void => {
         wakeIfDue();
-        this.#shared?.poll(this.#due?.isFull === true).then(wakeIfDue, this.#failRun);
+        this.#shared?.poll(this.#closer?.isFull === true).then(wakeIfDue, this.#failRun);
         this.reviewSides?.();
       };
       this.#ticks = every(Math.min(1000, Math.ceil((idleMs ?? Infinity) / 2)), look, {
@@ -266,9 +261,8 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   async #load(stored: StoredTime, after?: Promise<void>): Promise<void> {
     const turn = ++this.#loads;
-    this.closedUpTo = -Infinity;
     this.#phase = 'loading';
-    this.#due?.clear();
+    this.#closer?.reset();
     try {
       await after;
       const [clocks, alone] = [[...this.clocks.values()], await stored.load()];
@@ -292,7 +286,7 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       this.#save();
       this.commits?.wake();
       // A shared stage closes nothing before its partitions' marks are stored.
-      if (watermark > -Infinity && !this.#shared) this.#askDue(watermark);
+      if (watermark > -Infinity && !this.#shared) this.#closer?.ask(watermark);
       this.wake();
     } catch (error) {
       this.#failRun(error);
@@ -314,78 +308,29 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
   }
 
   #nextWatermark(isAtCut: boolean): number {
-    const clocks = [...this.clocks.values()];
-    const readings = clocks.map((clock) => clock.read(isAtCut));
-    const times = readings.filter(({ isIdle }) => !isIdle).map(({ time }) => time);
-    const time =
-      times.length > 0 ? Math.min(...times) : Math.max(...readings.map(({ time }) => time));
-    const { graceMs = clocks.every(({ isFedByStages }) => isFedByStages) ? 0 : Infinity } =
-      this.#options;
-    return time - graceMs;
+    return watermarkOf([...this.clocks.values()], this.#options.graceMs, isAtCut);
   }
 
   #checkGrace(): void {
-    const source = [...this.clocks.values()]
-      .flatMap(({ accounts }) => [...accounts])
-      .find(isOngoing);
-    if (!source || this.#options.graceMs !== undefined) return;
-    const problem =
-      `${this.name} needs graceMs behind ${source.source.name}, which has no end to wait for. ` +
-      'Give how far out of order its records may come.';
-    this.member.run.fail(new OptionError(problem));
+    if (this.#options.graceMs !== undefined) return;
+    const error = missingGrace(this.name, [...this.clocks.values()]);
+    if (error) this.member.run.fail(error);
   }
 
-  #closeNext(): boolean {
-    const [due, commits] = [this.#due as DueKeys, this.commits];
-    if (due.upTo === -Infinity || (commits?.isCutting && this.member.drains)) return false;
-    const key = due.take();
-    if (key !== undefined && this.#shared?.isOthers(key)) {
-      this.#page.hasOthers = true;
-      return true;
-    }
-    if (key !== undefined) {
-      this.#page.hasOwn = true;
-      this.#shared?.noteHome(undefined);
-      const receipt = (this.receipt = commits?.receipt(
-        this.#partitions,
-        this.ledger !== undefined,
-      ));
-      const entry = this.shelf.open(key);
-      if (entry.due !== undefined && entry.due <= due.upTo) this.close(entry, due.upTo);
-      this.#hasApplied = true;
-      this.receipt = undefined;
-      receipt?.release();
-      this.outlet.shareEventLoop();
-      return true;
-    }
-    if (!due.isThrough) return false;
-    // Or records would open windows faster than a page for each commit closes them.
-    this.#holdSources(this.#hasMoreDue && this.ledger !== undefined);
-    if (!this.#hasMoreDue) {
-      if (due.upTo < ALL && due.upTo > this.closedUpTo && !this.#page.hasOthers) {
-        this.closedUpTo = due.upTo;
-        commits?.wake();
-      }
-    } else if (this.ledger) {
-      if (!this.#awaitsPage) commits?.cutNow();
-    } else {
-      this.#askDue(due.upTo);
-      return true;
-    }
-    return false;
-  }
-
-  /** The commit that will bring the next page is under way. */
-  get #awaitsPage(): boolean {
-    return this.commits?.isWriting === true;
-  }
-
-  #holdSources(isHeld: boolean): void {
-    for (const account of this.commits?.accounts ?? []) account.hold(this, isHeld);
+  #closeKey(key: string, upTo: number): void {
+    this.#shared?.noteHome(undefined);
+    const receipt = this.commits?.receipt(this.#partitions, this.ledger !== undefined);
+    this.receipt = receipt;
+    const entry = this.shelf.open(key);
+    if (entry.due !== undefined && entry.due <= upTo) this.close(entry, upTo);
+    this.#hasApplied = true;
+    this.receipt = undefined;
+    receipt?.release();
+    this.outlet.shareEventLoop();
   }
 
   #end(): boolean {
-    const due = this.#due as DueKeys;
+    const closer = this.#closer as Closer;
     if (!this.hasInputEnded || this.hasRecords) return false;
     if (this.#phase === 'working') {
       this.#checkGrace();
@@ -393,10 +338,10 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
       this.#closesAll = !this.ledger || !(this.member.isDraining || this.isOngoing);
       this.#phase = this.ledger ? 'ending' : 'closing';
       if (this.ledger) this.commits?.cutNow();
-      else this.#askDue(ALL);
+      else closer.ask(ALL);
       return !this.ledger;
     }
-    if (this.#phase !== 'closing' || !due.isThrough || this.#hasMoreDue) return false;
+    if (this.#phase !== 'closing' || !closer.isThrough) return false;
     this.#hasApplied &&= !this.#closesAll;
     // The next run of a complete input has a time of its own.
     if (this.#closesAll) this.#stored?.save(undefined);
@@ -407,18 +352,12 @@ export abstract class TimeStage<T, R, P extends TimedPlan>
 
   #takeLate(value: T, time: number): void {
     const { onLate } = this.#options;
-    const [at, watermark] = [time, this.watermark].map((ms) => new Date(ms).toISOString());
-    const problem = `${this.name}: a record of ${at} came when the watermark was at ${watermark}.`;
-    this.late++;
+    this.#late.count++;
     if (onLate) {
       this.waitFor(value, () => onLate(value));
-      return;
+    } else {
+      const shelf = this.ledger?.shelf('entries', `late:${this.part}`, this.store);
+      this.#late.keep(value, time, this.watermark, shelf);
     }
-    if (!this.ledger) throw new TimeError(`${problem} Raise graceMs, or give onLate.`);
-    const shelf = this.ledger.shelf('entries', `late:${this.part}`, this.store);
-    shelf.put(shelf.create(`${at} ${randomText()}`), encodeState(this.name, value));
-    if (wallTime() - this.#toldLateAt < 60_000) return;
-    this.#toldLateAt = wallTime();
-    this.member.run.log.warn(`${problem} Late records are kept in the store: ${this.late} so far.`);
   }
 }
