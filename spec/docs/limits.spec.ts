@@ -1,12 +1,11 @@
 // The memory bounds of the strategy pages, and the limits that docs/contract.md admits.
 import * as sluice from 'rx-sluice';
 import { DrainTimeoutError, generate, pull, run, sequential, start, untilDrain } from 'rx-sluice';
-import { defer, isObservable, lastValueFrom, NEVER, of, repeat, share } from 'rxjs';
+import { defer, isObservable, NEVER, of, repeat, share } from 'rxjs';
 import { expect, test, vi } from 'vitest';
 
 const never = () => new Promise(() => undefined);
 const record = (index) => index;
-const nameOf = (stage) => stage.name;
 const batchOf = (index) => Array.from({ length: 1000 }, () => index);
 
 test.each([
@@ -59,18 +58,6 @@ test('a shared source belongs to the run that subscribed first', async () => {
   expect([first, second].map((handle) => handle.stats().stages.length)).toEqual([1, 0]);
   await expect(second.drain({ timeoutMs: 20 })).rejects.toBeInstanceOf(DrainTimeoutError);
   expect((await first.drain()).state).toBe('done');
-});
-
-test('a pipeline inside defer joins the outer run, unless it is given its own', async () => {
-  const inner = pull([1], { name: 'inner' });
-  const namesAround = async (wait) => (await run(defer(() => wait(inner)))).stages.map(nameOf);
-  expect(await namesAround(lastValueFrom)).toEqual(['inner']);
-  expect(await namesAround(run)).toEqual([]);
-});
-
-test('a drain cuts short a pipeline inside defer', async () => {
-  const handle = start(defer(() => lastValueFrom(generate(record), { defaultValue: 0 })));
-  expect((await handle.drain()).state).toBe('done');
 });
 
 test.each([

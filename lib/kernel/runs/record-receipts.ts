@@ -11,6 +11,26 @@ export interface Slice<T> {
   readonly onFinished: ((index: number) => void) | undefined;
 }
 
+const mixedBatches = new WeakMap<Receipt, readonly Slice<unknown>[]>();
+
+/**
+ * For a source's batch of several partitions: gives what claims it for each record in turn, in the name
+ * of that record's partition. Unlike `split`, it finishes no record on its own, so any operator may use it.
+ */
+export function partitioner(receipt: Receipt): ((record: unknown) => Receipt) | undefined {
+  const slices = receipt.partitions.length > 1 ? mixedBatches.get(receipt) : undefined;
+  if (slices === undefined) return undefined;
+  const settle = receipt.settle.bind(receipt);
+  let [at, index] = [0, 0];
+  return (record) => {
+    if (index === slices[at]?.records.length) [at, index] = [at + 1, 0];
+    const [slice, own] = [slices[at], index++];
+    receipt.claim();
+    if (!slice || slice.records[own] !== record) return receipt;
+    return new Receipt(settle, receipt.stake, slice.partitions, receipt.traces);
+  };
+}
+
 /** Gives `batch` a receipt that `unbatch` can split into one for each record. */
 export function splittable<T>(
   batch: readonly T[],
@@ -18,6 +38,7 @@ export function splittable<T>(
   whole: Receipt,
 ): Receipt {
   const receipt = whole.standIn(whole.settle.bind(whole));
+  if (whole.partitions.length > 1) mixedBatches.set(receipt, slices);
   receipt.split = (records) => {
     if (records !== batch || !receipt.isSole) return undefined;
     let [at, index] = [0, 0];

@@ -1,11 +1,13 @@
 // Operators that emit many values in one.
+import { SluiceError } from '../../base/errors.js';
 import { current, type Origin } from '../runs/link.js';
-import type { Receipt } from '../runs/receipt.js';
+import { Stake, type Receipt } from '../runs/receipt.js';
+import type { Run } from '../runs/run.js';
 import type { Cargo, Window } from './cargo.js';
 import { Holder } from './holder.js';
 import { isEmptyByPause, sharesSourceWithSibling } from './keeper.js';
 import { scanned } from './passing.js';
-import { noSubscriber, wholeInput } from './refusals.js';
+import { drainedWhole, noSubscriber, wholeInput } from './refusals.js';
 import { refuseIfResumable } from './remembering.js';
 import { interceptsCompletion, rehearse, timersOn, type AnyOperator } from './rxjs-internals.js';
 
@@ -44,18 +46,28 @@ abstract class Sliding extends Holder {
 }
 
 const FILLER = Symbol('filler');
+const REHEARSED = 1000;
 
 export class BufferCount extends Sliding {
   /** The operator itself, where it can be had. */
   operator: AnyOperator | undefined = undefined;
   #overlaps: boolean | undefined = undefined;
+  #hasStride: boolean | undefined = undefined;
   #kept = 0;
   #isFilling = false;
   #hasFillers = false;
 
+  /** Buffers that overlap or leave gaps are windows and not batches, so a cut must not shorten them. */
+  override get waitsForMore(): boolean {
+    const { operator } = this;
+    this.#hasStride ??= operator && rehearse(operator, REHEARSED).flat().length !== REHEARSED;
+    return (this.#hasStride === true || this.#overlaps === true) && this.hasReceipts;
+  }
+
   /** RxJS lets a buffer go only when it is full, so this fills it, and `isIdle` takes that out again. */
   flush(): void {
     if (this.isSpare || this.size === 0) return;
+    if (this.sender?.member.run.commits?.isCutting && this.waitsForMore) return;
     this.#isFilling = this.#hasFillers = true;
     // What is emitted may make room, and new records must not come between the fillers.
     current.depth++;
@@ -82,7 +94,7 @@ export class BufferCount extends Sliding {
     if (this.#overlaps !== undefined || this.outflow.isFlushing) return this.#overlaps ?? true;
     if (this.#isFilling) return true;
     // Without the operator, the second buffer shows it: it repeats a value of the first, or not.
-    if (this.operator) this.#overlaps = rehearse(this.operator, length) > 1;
+    if (this.operator) this.#overlaps = rehearse(this.operator, length).length > 1;
     else if (this.#kept > 0) this.#overlaps = this.size - this.#kept < length;
     this.#kept = Math.min(this.size, length);
     return this.#overlaps ?? true;
@@ -131,6 +143,8 @@ export class Whole extends Holder {
   /** If not, only receipts pile up in it. */
   protected readonly keepsValues: boolean = false;
   #hasAnswered = false;
+  /** Set if that run's store would resume the input after what has come here. */
+  #resumed: Run | undefined = undefined;
 
   override get waitsForMore(): boolean {
     return this.#window?.closes === 'by count' && this.hasReceipts;
@@ -138,6 +152,9 @@ export class Whole extends Holder {
 
   override take(value: unknown): void {
     if (!this.#window) {
+      if (current.receipt?.stake === Stake.commit && !this.mayLetGo) {
+        this.#resumed ??= (this.home ?? current.sender)?.member.run;
+      }
       if (!this.refuse(wholeInput(this.name))) this.pass(value);
     } else if (this.keepsValues || current.receipt?.stake) {
       super.take(value);
@@ -145,6 +162,11 @@ export class Whole extends Holder {
       this.noteSender();
       this.pass(value);
     }
+  }
+
+  override complete(): void {
+    if (this.#resumed?.isDraining) this.#resumed.fail(new SluiceError(drainedWhole(this.name)));
+    else super.complete();
   }
 
   collect(_answer: unknown, parts: Receipt[]): void {

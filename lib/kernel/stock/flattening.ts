@@ -2,6 +2,7 @@
 import { Fifo } from '../../base/fifo.js';
 import { current, Relayed, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
+import { partitioner } from '../runs/record-receipts.js';
 import type { Anchor, Splitter } from '../runs/run.js';
 import type { Cargo, Passed } from './cargo.js';
 import { isEmptyByPause, Keeper, recordsIn } from './keeper.js';
@@ -28,6 +29,8 @@ export class Flattening extends Keeper implements Feeder, Splitter {
   override readonly onlySignals = false;
   /** How many inner Observables have been watched since the count of unknown operators was this. */
   watched = { inners: 0, unknowns: 0 };
+  /** Told of each value that no source or stage has sent, before the operator sees it. */
+  onStockValue: ((value: unknown) => void) | undefined = undefined;
   protected readonly waiting = new Fifo<Parcel>();
   /** In no order. A Set that changes this often doubles the cost of a record in garbage collection. */
   protected readonly running: Inner[] = [];
@@ -143,6 +146,7 @@ export class Flattening extends Keeper implements Feeder, Splitter {
     // As when a Subject asks for the next page of a source.
     const isRequest = this.isSideInput && this.output.cargo.hasReceipts;
     const { sender, receipt } = isRequest ? NOBODY : current;
+    if (sender === undefined) this.onStockValue?.(value);
     this.enqueue({ value, sender, receipt: receipt?.claim() });
     this.drive(this, value, false);
   }
@@ -183,18 +187,22 @@ export class Inner extends Port {
   #hasEmitted = false;
   #hasSplit = false;
   #relayed: Relayed | undefined = undefined;
+  /** Set for a batch of several partitions, each of which has a watermark of its own. */
+  readonly #claimFor: ((record: unknown) => Receipt) | undefined;
 
   constructor(subscriber: AnySubscriber, operator: Flattening, parcel: Parcel) {
     super(subscriber, operator.output, operator.name);
     this.operator = operator;
     this.parcel = parcel;
+    this.#claimFor = parcel.receipt === undefined ? undefined : partitioner(parcel.receipt);
     // A group has no sender. To pause a source for one would stop the records that end it.
     this.weight = parcel.sender === undefined ? 0 : weightOf(parcel.value, HEAVIEST_ACTIVE);
   }
 
   override take(value: unknown): void {
     if (isEmptyByPause(value, this.operator.feeder?.windowSender) && !current.receipt) return;
-    const outer = this.parcel.receipt?.claim();
+    const outer =
+      this.#claimFor === undefined ? this.parcel.receipt?.claim() : this.#claimFor(value);
     const inner = outer && this.isSideInput ? undefined : current.receipt?.claim();
     const receipt = outer && inner ? Receipt.gather([outer, inner]) : (outer ?? inner);
     const sender = this.#sender();

@@ -2,7 +2,8 @@
 import { Observable, Subscriber, Subscription, type TeardownLogic } from 'rxjs';
 import { current } from '../runs/link.js';
 import { BufferCount } from './buffers.js';
-import { Inner } from './flattening.js';
+import { pairFilter } from './filter-pairs.js';
+import { Flattening, Inner } from './flattening.js';
 import { Fork, Share, Windowing } from './forks.js';
 import { hook, portOf } from './hooks.js';
 import {
@@ -17,6 +18,7 @@ import {
 } from './identify.js';
 import { Filtering } from './passing.js';
 import { Port } from './port.js';
+import { Selecting } from './remembering.js';
 import {
   destinationOf,
   isSubscriber,
@@ -27,7 +29,7 @@ import {
   type AnyOperator,
   type AnySubscriber,
 } from './rxjs-internals.js';
-import { callers, isInPartition } from './stack.js';
+import { callers, isForPromise, isInPartition } from './stack.js';
 
 /** A stack for each operator of each inner Observable is slow, so only the first are watched. */
 const WATCHED_INNERS = 100;
@@ -58,8 +60,13 @@ export class Flow<T> extends Observable<T> {
 
   override subscribe(...args: unknown[]): Subscription {
     const subscriber = subscriberFor(args);
-    const port = watch(portOf(subscriber) ?? discover(subscriber, callers(FAR)));
-    const [outer, { fork }] = [opening, current];
+    const known = portOf(subscriber);
+    const places = known ? [] : callers(FAR);
+    const [outer, { fork, anchor }] = [opening, current];
+    // As in `defer(() => lastValueFrom(…))`: the outer run's drain would make the answer wrong.
+    if (anchor?.isInner === false && (known?.isLoose ?? isForPromise(places)))
+      current.anchor = undefined;
+    const port = watch(known ?? discover(subscriber, places));
     if (outer) introduce(outer.flow, outer.port, this, port);
     // `connect` has subscribed its branches by now.
     if (port instanceof Fork) {
@@ -75,6 +82,7 @@ export class Flow<T> extends Observable<T> {
     } finally {
       opening = outer;
       current.fork = fork;
+      current.anchor = anchor;
     }
     return subscriber;
   }
@@ -130,7 +138,8 @@ function add(this: AnySubscriber, teardown: TeardownLogic): void {
       if (adopted instanceof Inner) watchIfStock(adopted);
     } else {
       const places = callers(NEAR);
-      open(teardown, output, kindOf(teardown, places, operatorAt(places)));
+      const port = open(teardown, output, kindOf(teardown, places, operatorAt(places)));
+      if (port instanceof Selecting && output === opening?.port) pairFilter(port, opening.flow);
     }
   }
   Subscription.prototype.add.call(this, teardown);
@@ -141,9 +150,13 @@ function watchIfStock(inner: Inner): void {
   const { parcel, operator } = inner;
   if (parcel.sender !== undefined) return;
   if (operator.watched.unknowns !== unknowns) operator.watched = { inners: 0, unknowns };
-  if (++operator.watched.inners > WATCHED_INNERS) return;
-  watch(inner);
-  if (parcel.value instanceof Observable) asFlow(parcel.value);
+  if (++operator.watched.inners <= WATCHED_INNERS) watch(inner);
+}
+
+/** RxJS picks an inner Observable's `subscribe` before it makes the subscriber, so this cannot wait for that. */
+function watchValue(this: Flattening, value: unknown): void {
+  const isWatched = this.watched.inners < WATCHED_INNERS || this.watched.unknowns !== unknowns;
+  if (isWatched && value instanceof Observable) asFlow(value);
 }
 
 /** Gives ports to subscribers that were made unseen. Their `subscribe` calls may be on the stack. */
@@ -168,6 +181,7 @@ function open(subscriber: AnySubscriber, output: Port | undefined, kind: Kind): 
   const port = new rule(subscriber, output as Port, name);
   if (rule === UNKNOWN.rule) unknowns++;
   if (port instanceof Windowing) port.wrap = wrapWindow;
+  if (port instanceof Flattening) port.onStockValue = watchValue;
   return watch(hook(port));
 }
 

@@ -1,9 +1,10 @@
 import { Fifo } from '../../base/fifo.js';
 import { current, type Origin } from '../runs/link.js';
 import { Receipt } from '../runs/receipt.js';
-import { Keeper, recordsIn } from './keeper.js';
+import type { Run } from '../runs/run.js';
+import { isEmptyArray, Keeper, recordsIn } from './keeper.js';
 import { Signal } from './passing.js';
-import { apart, carry, isUnfed, type Feeder, type Port } from './port.js';
+import { apart, carry, chainFrom, isUnfed, stretchFrom, type Feeder, type Port } from './port.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 interface Entry {
@@ -167,11 +168,35 @@ class Outflow implements Feeder {
         holder.collect(value, parts);
         if (holder.pacesEmissions) sender ??= holder.sender;
       }
-      carry(this.#output, 'take', { value, sender, receipt: Receipt.gather(parts) });
+      if (parts.length === 0 && isEmptyArray(value)) this.#emitEmpty(value, sender);
+      else carry(this.#output, 'take', { value, sender, receipt: Receipt.gather(parts) });
     } finally {
       this.isEmitting = false;
       current.depth--;
     }
+  }
+
+  /**
+   * A store takes a value with no receipt for one that cannot come again, and so cannot redo a commit.
+   * An empty buffer holds no record, whatever is made of it, so it gets a receipt that says that.
+   */
+  #emitEmpty(value: unknown, sender: Origin | undefined): void {
+    const send = (receipt?: Receipt): void => {
+      carry(this.#output, 'take', { value, sender, receipt });
+    };
+    const commits = this.isFlushing ? undefined : this.#commitsFor(sender);
+    if (commits) commits.admit(send, true);
+    else send();
+  }
+
+  #commitsFor(sender: Origin | undefined): Run['commits'] {
+    const { member } = this.#output.home ?? {};
+    if (!member?.run.commits?.stats || !member.drains) return undefined;
+    // Within a record's work, it must not wait for a cut.
+    if ([...chainFrom(this.#output)].some(({ anchor }) => anchor?.isInner)) return undefined;
+    // A cut can flush only a holder that has met a sender.
+    const mayStick = !sender && [...stretchFrom(this.#output)].some((one) => one instanceof Holder);
+    return mayStick ? undefined : member.run.commits;
   }
 
   adopt(subscriber: AnySubscriber): Port | undefined {

@@ -10,12 +10,14 @@ import { destinationOf, inputsOf, observersOf, type AnySubscriber } from './rxjs
 export const recordsIn = (value: unknown): number =>
   Array.isArray(value) ? Math.max(value.length, 1) : 1;
 
+export const isEmptyArray = (value: unknown): boolean => Array.isArray(value) && value.length === 0;
+
 /**
  * A buffer that is empty while its source is paused is left out. Such buffers could fill a slow
  * writer's queue as fast as it empties, and so the pause would never end.
  */
 export const isEmptyByPause = (value: unknown, sender: Origin | undefined): boolean =>
-  sender !== undefined && Array.isArray(value) && value.length === 0 && sender.isBlocked;
+  sender !== undefined && isEmptyArray(value) && sender.isBlocked;
 
 /** Whether another input of the port's operator is fed by the same `share`, `connect` or group. */
 export function sharesSourceWithSibling(port: Passed): boolean {

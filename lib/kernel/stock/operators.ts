@@ -98,7 +98,7 @@ import { Filtering, refusing, Signal } from './passing.js';
 import { Port } from './port.js';
 import { ObserveOn, SkipLast, Zip } from './queues.js';
 import { TOGGLED_BUFFERS, WHOLE_SEQUENCE } from './refusals.js';
-import { Remembering } from './remembering.js';
+import { Mapping, Remembering, Selecting } from './remembering.js';
 import type { AnySubscriber } from './rxjs-internals.js';
 
 export type Rule = Pick<typeof Port, 'fits' | 'canJoinLate'> &
@@ -118,8 +118,8 @@ const still: SchedulerLike = { now: () => 0, schedule: () => new Subscription() 
 
 /** The commonest come first, and where two operators share code, the plain one. */
 export const stockOperators = (): Row[] => [
-  ['map', Port, map(yes)],
-  ['filter (or skip, first or elementAt)', Filtering, filter(yes)],
+  ['map', Mapping, map(yes)],
+  ['filter (or skip, first or elementAt)', Selecting, filter(yes)],
   ['tap', Port, tap(yes)],
   ['take', Port, take(1)],
   ['takeWhile', Port, takeWhile(yes)],
@@ -143,7 +143,7 @@ export const stockOperators = (): Row[] => [
   ['distinctUntilChanged (or distinctUntilKeyChanged)', Remembering, distinctUntilChanged()],
   ['skipWhile', Remembering, skipWhile(yes)],
   ['skipUntil', Filtering, skipUntil(NEVER)],
-  ['find (or findIndex)', Filtering, find(yes)],
+  ['find (or findIndex)', Selecting, find(yes)],
   ['ignoreElements', Filtering, ignoreElements()],
 
   ['mergeMap (or concatMap or delay)', Flattening, mergeMap(never)],

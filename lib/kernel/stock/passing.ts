@@ -7,11 +7,14 @@ import { dropAfterScan, UNSHARED_PARTITION } from './refusals.js';
 export class Filtering extends Port {
   /** It is one half of a `partition`, so what it drops is meant for the other. */
   isHalf = false;
+  /** Whether another filter of the same Observable lets other values through. */
+  hasCounterpart: (() => boolean) | undefined = undefined;
 
   override objection(): string | undefined {
     const { isUnstored, forks } = this.cargo;
-    const readsAlone = this.isHalf && isUnstored && forks.length === 0;
-    return readsAlone && !this.isDropping ? UNSHARED_PARTITION : objectionToDrop(this);
+    const readsAlone = isUnstored && forks.length === 0 && !this.isDropping;
+    const isHalf = readsAlone && (this.isHalf || this.hasCounterpart?.() === true);
+    return isHalf ? UNSHARED_PARTITION : objectionToDrop(this);
   }
 }
 

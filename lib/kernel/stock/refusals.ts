@@ -7,6 +7,10 @@ export const wholeInput = (name: string): string =>
   'until then. Move it after the last sink or acknowledge(), or give it a part of the input, as ' +
   'in windowCount(1000) and mergeMap((part) => part.pipe(toArray())).';
 
+export const drainedWhole = (name: string): string =>
+  `${name} answers for its whole input, and the drain has cut that short. Its records are not ` +
+  'committed, so the next run reads them again. To keep a partial result, use aggregate or shard with state.';
+
 export const WHOLE_SEQUENCE =
   'sequenceEqual answers only at the end of its inputs. Move it after the last sink or acknowledge().';
 
@@ -23,8 +27,9 @@ export const dropAfterScan = (name: string): string =>
   `what is dropped needs no writing, wrap ${name} in dropping().`;
 
 export const UNSHARED_PARTITION =
-  'each half of partition reads the source by itself, and would acknowledge the records of the ' +
-  'other half unwritten. Put share() before partition, or use route(). For one half, use filter.';
+  'each half of partition (or each of two filters of one source) reads the source by itself, and ' +
+  'would acknowledge the records of the other half unwritten. Put share() before them, or use ' +
+  'route(). For one half, use filter.';
 
 export const NO_SINK =
   'a record reached no stage. A pipeline that acknowledges must end in a sink, run(), iterate() ' +

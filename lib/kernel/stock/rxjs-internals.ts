@@ -18,6 +18,7 @@ interface Internals {
   destination: unknown;
   readonly isStopped: boolean;
   readonly _complete: unknown;
+  _next(value: unknown): void;
   readonly _finalizers: readonly unknown[] | null | undefined;
 }
 
@@ -65,6 +66,11 @@ export function destinationOf(subscriber: AnySubscriber): AnySubscriber | undefi
 
 export const isStopped = (subscriber: AnySubscriber): boolean => internalsOf(subscriber).isStopped;
 
+/** Hands a value straight to the operator's own code. */
+export function passDirectly(subscriber: AnySubscriber, value: unknown): void {
+  internalsOf(subscriber)._next(value);
+}
+
 /** `reduce` does and `scan` does not, though one line of RxJS makes both. */
 export function interceptsCompletion(subscriber: AnySubscriber): boolean {
   return internalsOf(subscriber)._complete !== passesCompletionOn;
@@ -107,11 +113,12 @@ export interface Lifted {
 
 export const liftedOf = (observable: Observable<unknown>): Lifted => observable;
 
-/** How many values an operator emits for an input of `count`. It must call no code of the user's. */
-export function rehearse(operator: AnyOperator, count: number): number {
-  let emitted = 0;
-  range(count)
-    .lift(operator)
-    .subscribe(() => emitted++);
+export const applied = (operator: AnyOperator, source: Observable<unknown>): Observable<unknown> =>
+  source.lift(operator);
+
+/** What an operator emits for an input of `count`. It must call no code of the user's. */
+export function rehearse(operator: AnyOperator, count: number): unknown[] {
+  const emitted: unknown[] = [];
+  applied(operator, range(count)).subscribe((value) => emitted.push(value));
   return emitted;
 }

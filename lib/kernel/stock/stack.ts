@@ -1,4 +1,5 @@
-import { from, noop, Observable, partition } from 'rxjs';
+import { firstValueFrom, from, lastValueFrom, noop, Observable, partition } from 'rxjs';
+import { isolated } from '../runs/link.js';
 import { endlessSubscriber } from './rxjs-internals.js';
 
 const asCallSites = (_: Error, frames: NodeJS.CallSite[]): unknown => frames;
@@ -35,6 +36,28 @@ export function isFromPromise(): boolean {
     from(atOnce as PromiseLike<unknown>).subscribe(endlessSubscriber(learn, noop));
   }
   return promisePlace !== undefined && callers(4).includes(promisePlace);
+}
+
+let boundaries: Map<string | undefined, boolean> | undefined;
+
+/** Whether these calls subscribe for a promise, as `lastValueFrom` does, since the kernel last subscribed. */
+export function isForPromise(places: readonly string[]): boolean {
+  const known = (boundaries ??= learnBoundaries());
+  const nearest = places.find((place) => known.has(place));
+  return nearest !== undefined && known.get(nearest) === true;
+}
+
+function learnBoundaries(): Map<string | undefined, boolean> {
+  const places = new Map<string | undefined, boolean>();
+  const probe = new Observable();
+  Reflect.set(probe, 'subscribe', () => void places.set(callers(1)[0], true));
+  void lastValueFrom(probe);
+  void firstValueFrom(probe);
+  void probe.forEach(noop);
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- Users still have it.
+  void probe.toPromise();
+  isolated(() => void places.set(callers(1)[0], false));
+  return places;
 }
 
 let partitionPlace: string | undefined;

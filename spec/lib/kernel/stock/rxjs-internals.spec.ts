@@ -1,6 +1,7 @@
 // If this fails after an upgrade of RxJS, backpressure and receipts are unsafe on that release.
 import * as rx from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
+import { predicateOf } from '../../../../lib/kernel/stock/callback.js';
 import { FAR, NEAR, operatorsAt } from '../../../../lib/kernel/stock/identify.js';
 import { stockOperators } from '../../../../lib/kernel/stock/operators.js';
 import {
@@ -73,7 +74,7 @@ describe('RxJS', () => {
 
   it("lets an Observable's operator run on another source", () => {
     const { source, operator } = liftedOf(rx.NEVER.pipe(rx.bufferCount(3, 1)));
-    expect([source, rehearse(operator, 3)]).toEqual([rx.NEVER, 3]);
+    expect([source, rehearse(operator, 3).length]).toEqual([rx.NEVER, 3]);
   });
 
   it('lets a relay see values and pass the end on', () => {
@@ -101,4 +102,9 @@ describe('each stock operator has a place of its own', () => {
       expect([kind.name, kind.rule.name]).toEqual([name, rule.name]);
     }
   });
+});
+
+it.each(['map', 'filter', 'find'])('%s shows its function, which is then not called', (name) => {
+  const callback = () => expect.unreachable();
+  expect(predicateOf(rx[name](callback))).toBe(String(callback));
 });

@@ -9,7 +9,7 @@ import { pause } from './world.js';
 export const pass = (ms) => vi.advanceTimersByTimeAsync(ms);
 
 /** An endless log of records, read by position. A record's `partition` is 'a' by default. */
-export function feed({ name = 'feed', partitions = ['a'], ...hooks } = {}) {
+export function feed({ name = 'feed', partitions = ['a'], split = unbatch, ...hooks } = {}) {
   const log = [];
   const own = {
     read: 0,
@@ -30,7 +30,7 @@ export function feed({ name = 'feed', partitions = ['a'], ...hooks } = {}) {
       partitions: () => partitions,
       isOngoing: true,
       ...hooks,
-    })).pipe(unbatch()),
+    })).pipe(split()),
   };
   return own;
 }

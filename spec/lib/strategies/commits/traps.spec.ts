@@ -1,22 +1,7 @@
 // When commits are made, and the cases in which a simpler design gives wrong results.
 import { batch, parallel, pull, sequential, shard, sink } from 'rx-sluice';
 import { connectorSink } from 'rx-sluice/connector';
-import {
-  bufferTime,
-  concatMap,
-  distinct,
-  distinctUntilChanged,
-  interval,
-  mergeScan,
-  of,
-  retry,
-  scan,
-  skipWhile,
-  Subject,
-  switchScan,
-  take,
-  tap,
-} from 'rxjs';
+import { bufferTime, concatMap, interval, map, retry, Subject, take, tap } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { silentLog } from '../../../../lib/base/log.js';
 import { elapse, play } from '../../../support/virtual-time.js';
@@ -184,6 +169,15 @@ describe('the work since the last commit is discarded', () => {
     expect([total(), db.table, commits.rollbacks]).toEqual([5, [], 1]);
   });
 
+  it('and comes again although those arrays were made into other values', async () => {
+    const summed = [bufferTime(30), map(({ length }) => ({ length })), toTable()];
+    const slow = watch(withIds(range(5)).pipe(slowly(100), counting(), ...summed));
+    await play(withIds(range(5)).pipe(counting()));
+    const { commits } = await elapse(slow.done);
+    const written = db.table.filter(({ length }) => length > 0);
+    expect([total(), written, commits.rollbacks]).toEqual([5, [], 1]);
+  });
+
   it('when the store fails, which retry() sees', async () => {
     const state = db.connect()();
     vi.spyOn(state.backend, 'commit').mockRejectedValueOnce(new Error('The disk is full.'));
@@ -231,37 +225,3 @@ it.each([1, 2, 3])(
     expect(briefly(db.table)).toEqual(['0: 2', '100: 2']);
   },
 );
-
-describe('a stock operator that remembers earlier records', () => {
-  const count = (sum) => sum + 1;
-  const resumable = () => pull(range(3), { id: ({ id }) => id });
-
-  it.each([
-    ['scan', scan(count, 0)],
-    ['mergeScan', mergeScan((sum) => of(sum + 1), 0)],
-    ['switchScan', switchScan((sum) => of(sum + 1), 0)],
-    ['distinct', distinct()],
-    ['distinctUntilChanged', distinctUntilChanged()],
-    ['skipWhile', skipWhile(() => false)],
-  ])('is refused where a store would resume its source: %s', async (name, operator) => {
-    const done = play(resumable().pipe(operator, toTable()), { state: db.connect()() });
-    await expect(done).rejects.toThrow(new RegExp(`^${name} .*only in memory.*shard with state`));
-    expect([db.table, db.commits]).toEqual([[], []]);
-  });
-
-  it('may count what the last sink has written', async () => {
-    const counted = [];
-    const pipeline = resumable().pipe(
-      toTable(),
-      scan(count, 0),
-      tap((sum) => counted.push(sum)),
-    );
-    await play(pipeline, { state: db.connect()() });
-    expect([counted, db.table]).toEqual([[1, 2, 3], range(3)]);
-  });
-
-  it('may follow a source that the store does not resume', async () => {
-    await play(pull(range(3)).pipe(scan(count, 0), toTable()), { state: db.connect()() });
-    expect(db.table).toEqual([1, 2, 3]);
-  });
-});

@@ -1,6 +1,6 @@
 // When time moves on, and what becomes of records and windows when it does.
 import { batch, join, memoryState, parallel, pull, sequential, unbatch } from 'rx-sluice';
-import { filter, map } from 'rxjs';
+import { filter, map, mergeAll } from 'rxjs';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { silentLog } from '../../../../lib/base/log.js';
 import { elapse, play } from '../../../support/virtual-time.js';
@@ -30,6 +30,17 @@ describe.each([
     input.add({ at: 110, partition: 'b' });
     await pass(100);
     expect(briefly(results)).toEqual(['0: 1']);
+  });
+
+  it.each([
+    ['unbatch', unbatch],
+    ['mergeAll', mergeAll],
+  ])('%s keeps the partitions of a batch apart', async (_, split) => {
+    const input = feed({ partitions: ['a', 'b'], split });
+    input.add({ at: 1 }, { at: 2, partition: 'b' }, { at: 250 }, { at: 150, partition: 'b' });
+    const { results } = watch(input.source.pipe(counts()), options());
+    await pass(2000);
+    expect(briefly(results)).toEqual(['0: 2']);
   });
 
   it('a partition holds it until it has been caught up and silent for a minute', async () => {
