@@ -52,7 +52,9 @@ export const writeSchema = z.strictObject({
   load_strategy: z
     .enum(['APPEND', 'REPLACE', 'UPSERT', 'TYPE2'])
     .optional()
-    .describe('How records meet the stored rows. `APPEND`, unless there is an `opcode_field`.'),
+    .describe(
+      'How records are combined with the stored rows. `APPEND`, unless there is an `opcode_field`.',
+    ),
   opcode_field: text
     .optional()
     .describe('The field that says what to do: `c` and `u` upsert, and `d` deletes.'),
@@ -62,13 +64,15 @@ export const writeSchema = z.strictObject({
   mapping: namesOrPairs
     .optional()
     .describe(
-      'The other columns, likewise. By default, each field goes to the column of its name.',
+      'The other columns, in the same form as `keys`. By default, each field goes to the column of its name.',
     ),
   foreach: z
     .string()
     .regex(/^[^:]+:.+$/s, 'takes the form name: expression')
     .optional()
-    .describe('As in `line: lines[]`: a copy of the record for each element, under that name.'),
+    .describe(
+      'Writes a copy of the record for each element of an array. `line: lines[]` puts each element in the field `line`.',
+    ),
   ...yamlFields(writeOptions),
   active_record_indicator: text
     .optional()
@@ -77,15 +81,15 @@ export const writeSchema = z.strictObject({
     .array(
       z.strictObject({
         source: text.describe('An SQL expression.'),
-        target: text.describe('The column that gets it.'),
+        target: text.describe('The column to set.'),
       }),
     )
     .optional()
-    .describe('For `TYPE2`, what closes a row.'),
+    .describe('For `TYPE2`, the values to set when a row stops being current.'),
   create_table: z
     .boolean()
     .default(false)
-    .describe('Makes a missing table, with types from the first batch and `keys` as its key.'),
+    .describe('Creates a missing table, with types from the first batch and `keys` as its key.'),
 });
 
 export const lookupSchema = z.strictObject({
@@ -105,7 +109,9 @@ export const lookupSchema = z.strictObject({
   multiple_match_policy: z
     .enum(['first', 'last', 'all'])
     .default('first')
-    .describe(`Which match counts. \`all\` gives a record for each, up to ${MOST_MATCHES}.`),
+    .describe(
+      `What to do if several rows match. \`all\` emits a record for each, up to ${MOST_MATCHES}.`,
+    ),
 });
 
 type NamesOrPairs = z.infer<typeof namesOrPairs>;
