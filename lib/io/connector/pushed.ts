@@ -79,7 +79,9 @@ export function pushedFeed<Message>(
       if (arrival) {
         link.taken(arrival);
         const { message, tag } = arrival;
-        yield { records: await recordsOf([message]), endsBatch, link, tag, id: idOf?.(message) };
+        // Before `decode`, which may change the message.
+        const id = idOf?.(message);
+        yield { records: await recordsOf([message]), endsBatch, link, tag, id };
       } else if (inbox.ending instanceof BrokerAway) return;
       else if (inbox.ending) throw inbox.ending;
       else await inbox.changed();

@@ -8,7 +8,7 @@ import { pushedFeed, type PushedDelivery } from '../../io/connector/pushed.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { ChannelOpener, failureOf } from './client.js';
 import { Consumer } from './consumer.js';
-import { placeOf, type AmqpMessage } from './message.js';
+import { placeOf, storedIdOf, type AmqpMessage } from './message.js';
 import type { ReadSettings } from './options.js';
 import { Renewal } from './renewal.js';
 
@@ -94,8 +94,7 @@ export function openFeed(
   }
 
   function decoded(messages: readonly AmqpMessage[]): Promise<readonly unknown[]> {
-    const needsId = settings.id === undefined && context.hasStore();
-    const nameless = needsId && messages.find(({ properties }) => !properties.messageId);
+    const nameless = isById() && messages.find(({ properties }) => !properties.messageId);
     if (!nameless) return decode(messages);
     throw new OptionError(
       `${name}: ${placeOf(nameless, queue)} has no messageId, so the run's store cannot tell ` +
@@ -104,7 +103,8 @@ export function openFeed(
     );
   }
 
-  const idOf = ({ properties }: AmqpMessage) => properties.messageId;
+  const isById = () => settings.id === undefined && context.hasStore();
+  const idOf = (message: AmqpMessage) => (isById() ? storedIdOf(message) : undefined);
   const feed = pushedFeed(context, { open, recordsOf, idOf, retry });
   return {
     ...feed,

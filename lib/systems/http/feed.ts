@@ -1,28 +1,24 @@
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { listen, type Listener } from '../../io/http/listen.js';
 import type { ByIds } from '../../kernel/runs/commits.js';
-import { shortened } from '../../strategies/stores/format.js';
 import { handlerFor } from './handler.js';
 import { Inbox, type InboxContext, type Part } from './inbox.js';
 import type { ReceiverSettings } from './options.js';
 
 const KEY_MS = 86_400_000;
-const LONGEST_KEY = 100;
 
 /** By receiver. One that is subscribed to again shows by this that it is the same. */
 const trackings = new WeakMap<object, ByIds<Part<unknown>>>();
 
-/** A record's id is its request's `Idempotency-Key`, and its place in the request. */
+/** A record's id is a version, its request's key, and its place in the request. */
 function trackingOf(settings: { readonly path?: string }, name: string): ByIds<Part<unknown>> {
   const tracking = trackings.get(settings) ?? {
     scope: `http:v1:${name}:${settings.path ?? ''}`,
     isOwnScope: true,
     keepMs: KEY_MS,
     staysOpen: true,
-    idsOf({ post, from, records }: Part<unknown>) {
-      const key = post.key && shortened(JSON.stringify(post.key), LONGEST_KEY);
-      return records.map((_, at) => key && `${key}:${from + at}`);
-    },
+    idsOf: ({ post: { key }, from, records }: Part<unknown>) =>
+      records.map((_, at) => key && `2:${key}:${from + at}`),
   };
   trackings.set(settings, tracking);
   return tracking;

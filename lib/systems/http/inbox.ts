@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { after, wallTime, type Timer } from '../../base/clock.js';
@@ -32,7 +33,7 @@ interface Post<T> {
   readonly bytes: number;
   readonly response: ServerResponse;
   readonly admittedAt: number;
-  /** Its `Idempotency-Key`. */
+  /** Stands for its `Idempotency-Key` and its body together. */
   readonly key: string | undefined;
   /** How many of its records have left. */
   sent: number;
@@ -109,7 +110,7 @@ export class Inbox<T> {
         this.#context.checkId,
       );
       this.#demandRoom(0);
-      this.#admit(contents, bytes, response);
+      this.#admit(contents, bytes, response, keyOf(request, body));
     } catch (error) {
       this.#bytes -= bytes;
       this.#freeParsed(parsed);
@@ -233,9 +234,13 @@ export class Inbox<T> {
     if (!this.#hasRoom(bytes)) throw FULL;
   }
 
-  #admit({ records, rejects }: Contents<T>, bytes: number, response: ServerResponse): void {
+  #admit(
+    { records, rejects }: Contents<T>,
+    bytes: number,
+    response: ServerResponse,
+    key: string | undefined,
+  ): void {
     const admittedAt = (this.#lastAdmittedAt = wallTime());
-    const key = String(response.req.headers['idempotency-key'] ?? '') || undefined;
     const post = {
       records: [...records],
       rejects,
@@ -254,6 +259,13 @@ export class Inbox<T> {
     if (this.#wake) setImmediate(this.#wake);
     this.#wake = undefined;
   }
+}
+
+/** A key that comes again with another body is no repeat. */
+function keyOf({ headers }: IncomingMessage, body: Buffer): string | undefined {
+  const key = String(headers['idempotency-key'] ?? '');
+  if (key === '') return undefined;
+  return createHash('sha256').update(`${key}\n`).update(body).digest('base64url').slice(0, 22);
 }
 
 function confirm({ response, records, rejects }: Post<unknown>, status: number): void {

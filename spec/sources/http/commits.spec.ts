@@ -27,6 +27,14 @@ it('counts the records of an Idempotency-Key once, also in a later run with othe
   }
 });
 
+it('counts a new body under a key that was used before, and a repeat of either once', async () => {
+  const db = await embedded();
+  const { send } = await counting(db);
+  const bodies = [[{ n: 1 }], [{ n: 2 }, { n: 3 }]];
+  for (const body of [...bodies, ...bodies]) await send(body, keyed('a'));
+  expect(await totalIn(db)).toBe(3);
+});
+
 it.each([
   ['finished', 200],
   ['accepted', 202],

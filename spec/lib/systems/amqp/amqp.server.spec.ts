@@ -272,6 +272,14 @@ describe('readAmqp with a store', () => {
     await eventually(() => totalIn(db)).toBe(1060);
   });
 
+  test('counts other data under an id that was used before', async () => {
+    const [{ source, add }, db] = [await open(), await embedded()];
+    await add([{ n: 1 }, { n: 1 }, { n: 2 }], { messageId: 'same' });
+    const seen = [];
+    started(counted(source(), countsIn(db), ({ n }) => seen.push(n)));
+    await eventually(() => sorted(seen)).toEqual([1, 2]);
+  });
+
   test('fails on a message with no id, unless it is given one', async () => {
     const [{ source }, db] = [await open([{ n: 1 }, { n: 1 }, { n: 2 }]), await embedded()];
     const refused = started(counted(source({ onError: 'skip' }), countsIn(db)));
