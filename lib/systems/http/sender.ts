@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from 'rxjs';
 import { TimeoutError } from '../../base/errors.js';
-import { outageRetry } from '../../base/retry.js';
+import { isWithoutEnd, outageRetry } from '../../base/retry.js';
 import { connectorSink, recordsOf } from '../../io/connector/sink.js';
 import { HttpError } from '../../io/http/http-error.js';
 import { isTransient, wasNotSent } from '../../io/http/outcome.js';
@@ -39,13 +39,15 @@ function suspicionOf(error: unknown): 'likely' | 'possible' | undefined {
 /** The sink behind `toHttp`. */
 export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperatorFunction<Item> {
   const lastStraws = new WeakSet<object>();
+  // To try later records is to let them overtake, which is worth it only to get past a bad one.
+  const setsAside = (settings.onError ?? 'fail') !== 'fail';
   const usual = outageRetry(settings.retry, isTransient);
   const when = (error: unknown, attempt: number): boolean =>
     !lastStraws.has(error as object) && (usual.when?.(error, attempt) ?? true);
   const retry = settings.retry?.attempts === undefined ? { ...usual, when } : usual;
 
   // The stage's own timeout would measure an attempt's whole length.
-  return connectorSink('toHttp', { ...settings, retry, timeoutMs: undefined }, () => {
+  return connectorSink('toHttp', { ...settings, retry, timeoutMs: undefined }, ({ outage }) => {
     const keys = new IdempotencyKeys(typeof settings.headers !== 'function');
     const byLane = new Map<number, Sending>();
     /** An item that is put back in line, or a half of a batch, begins again at attempt 1. */
@@ -62,13 +64,14 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
         await attemptOf(item, sending, keys, context);
         byLane.delete(lane);
       } catch (error) {
+        if (!setsAside && isWithoutEnd(usual, outage())) lastStraws.delete(error as object);
         const mayComeBack = Array.isArray(item) ? isTransient(error) : suspicionOf(error);
         if (mayComeBack && typeof item === 'object' && item) unfinished.set(item, sending);
         throw error;
       }
     }
 
-    return { write, isOutage, suspicionOf };
+    return { write, isOutage, suspicionOf: setsAside ? suspicionOf : undefined };
   });
 
   async function attemptOf(

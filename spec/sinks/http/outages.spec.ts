@@ -74,10 +74,14 @@ describe('behind an endless source', () => {
     });
   });
 
-  it('fails for such a record if there is no onError', async () => {
-    const answer = ([record]) => (record === 1 ? 500 : 200);
-    expect(await outcomeOf(upTo(4), answer, { onError: 'fail' })).toMatchObject({ status: 500 });
-  });
+  it.each([500, 502, 504])(
+    'keeps the order through a long run of %i if there is no onError',
+    async (status) => {
+      const answer = (_, number) => (number > 2 && number < 40 ? status : 200);
+      const outcome = await outcomeOf(upTo(30), answer, { onError: undefined });
+      expect(outcome).toMatchObject({ status: 'done', stored: upTo(30) });
+    },
+  );
 
   it('gets past a record that cuts the connection of its batch', async () => {
     const answer = (records, _, response) => (records.includes(2) ? response.destroy() : 200);
