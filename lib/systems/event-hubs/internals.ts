@@ -4,10 +4,12 @@
 // - If another consumer takes a partition while `processEvents` waits, nobody is told, and the next
 //   poll takes it back.
 // - A silent connection is given up only after two minutes.
+// - A checkpoint can be saved only for an event that has been received.
 // - A checkpoint outranks any position that it is given, and nobody is told where a partition starts.
 import type { Socket } from 'node:net';
 import type { CheckpointStore, EventHubConsumerClient, EventPosition } from '@azure/event-hubs';
 import { every, type Timer } from '../../base/clock.js';
+import type { EventMark } from './ownership.js';
 
 /** A receiver of rhea, the SDK's AMQP library. */
 interface AmqpLink {
@@ -30,6 +32,7 @@ interface Processor {
 interface Internals {
   _createEventProcessor?: (...parts: unknown[]) => Processor;
   readonly _consumerGroup?: string;
+  readonly _checkpointStore?: CheckpointStore;
   readonly _clientOptions?: { readonly retryOptions?: { readonly timeoutInMs?: number } };
   readonly _userChoseCheckpointStore?: boolean;
   readonly _context?: {
@@ -64,6 +67,23 @@ export function placeOf(client: EventHubConsumerClient): string {
 export const EARLIEST = { offset: '-1' };
 
 const UNSUPPORTED = 'this version of @azure/event-hubs is not supported. Install version 6.0.';
+
+/** Saves a checkpoint for each of these partitions that has none. */
+export async function saveFirstCheckpoints(
+  client: EventHubConsumerClient,
+  marks: ReadonlyMap<string, EventMark>,
+): Promise<void> {
+  const { _checkpointStore: store, _consumerGroup: consumerGroup = '' } = internalsOf(client);
+  if (!store) throw new TypeError(UNSUPPORTED);
+  const { fullyQualifiedNamespace, eventHubName } = client;
+  const saved = await store.listCheckpoints(fullyQualifiedNamespace, eventHubName, consumerGroup);
+  const place = { fullyQualifiedNamespace, eventHubName, consumerGroup };
+  await Promise.all(
+    [...marks]
+      .filter(([id]) => !saved.some(({ partitionId }) => partitionId === id))
+      .map(([partitionId, mark]) => store.updateCheckpoint({ ...place, partitionId, ...mark })),
+  );
+}
 
 /**
  * The subscription that `subscribe` makes asks `startOf` first, each time that it gets a partition.

@@ -1,6 +1,5 @@
 import type {
   EventHubConsumerClient,
-  EventPosition,
   ReceivedEventData,
   SubscribeOptions,
   Subscription,
@@ -13,9 +12,9 @@ import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { codeOf, failure, isTransient } from './client.js';
 import { nameOf, plainEvent } from './event.js';
 import { Gaps } from './gaps.js';
-import { EARLIEST, placeOf, startingAt, watchSilence } from './internals.js';
+import { EARLIEST, placeOf, saveFirstCheckpoints, startingAt, watchSilence } from './internals.js';
 import type { ReadSettings } from './options.js';
-import type { Ownership, Tracked } from './ownership.js';
+import type { EventMark, Ownership, Tracked } from './ownership.js';
 import { Partitions, type PartitionBatch } from './partitions.js';
 import { Positions, positionText } from './positions.js';
 
@@ -28,8 +27,8 @@ interface PartitionDelivery extends Delivery<unknown>, Tracked {
 
 type Asked = SubscribeOptions & { readonly maxBatchSize: number };
 
-/** By subscription. After a rollback, `'latest'` must mean what it first meant. */
-const firstAsked = new WeakMap<SourceContext, Asked>();
+/** The subscriptions that have begun once. After a rollback, `'latest'` must mean what it first meant. */
+const begun = new WeakSet<SourceContext>();
 
 /** A name that has never been found is taken to be wrong after about half a minute. */
 const MOST_LOOKUPS = 14;
@@ -63,19 +62,26 @@ export function openFeed(
     let lookups = 0;
     const isWorthWaiting = (error: unknown) =>
       isTransient(error) && (codeOf(error) !== 'ENOTFOUND' || ++lookups < MOST_LOOKUPS);
+    const hasPositions = context.hasStore() && settings.id === undefined;
+    const startOf = hasPositions ? positions.startOf : () => Promise.resolve(undefined);
+    let ends: Map<string, EventMark> | undefined;
     async function ask() {
       partitionIds = await client.getPartitionIds({ abortSignal: stopped });
-      return firstAsked.get(context) ?? subscribeOptions(client, settings, partitionIds, stopped);
+      if (settings.startPosition === 'latest' && !begun.has(context)) {
+        ends ??= await endsOf(client, partitionIds, stopped);
+        for (const id of ends.keys()) if (await startOf(id)) ends.delete(id);
+        // Or a reader that takes over before any event is finished would begin at its own "latest".
+        await saveFirstCheckpoints(client, ends);
+      }
+      return subscribeOptions(settings, partitionIds.length);
     }
     try {
       const firstRetry = outageRetry(settings.retry, isWorthWaiting);
       const asked = await retrying(ask, firstRetry, stopped, outage);
       if (stopped.aborted) return;
-      firstAsked.set(context, asked);
+      begun.add(context);
       partitions.begin({ partitionCount: partitionIds.length, maxBatchSize: asked.maxBatchSize });
       const begin = () => client.subscribe(partitions.handlers, asked);
-      const hasPositions = context.hasStore() && settings.id === undefined;
-      const startOf = hasPositions ? positions.startOf : () => Promise.resolve(undefined);
       subscription = startingAt(client, startOf, gaps.starts, begin);
     } catch (error) {
       if (!stopped.aborted) throw failure(name, `subscribe to ${client.eventHubName}`, error);
@@ -158,35 +164,29 @@ export function openFeed(
   };
 }
 
-/** A partition that is added later has only new events, but the SDK would start it at its end. */
-const byPartition = (known: readonly (readonly [string, EventPosition])[]) =>
-  new Proxy(Object.fromEntries(known), {
-    get: (positions, id: string) => positions[id] ?? EARLIEST,
-  });
-
-/** Shares `prefetch` between the partitions. */
-async function subscribeOptions(
+/** The SDK's own "latest" moves on with each reconnection, and so would skip events. */
+async function endsOf(
   client: EventHubConsumerClient,
-  settings: ReadSettings,
   ids: readonly string[],
   abortSignal: AbortSignal,
-): Promise<Asked> {
+): Promise<Map<string, EventMark>> {
+  async function endOf(id: string): Promise<[string, EventMark]> {
+    const end = await client.getPartitionProperties(id, { abortSignal });
+    const offset = end.isEmpty ? EARLIEST.offset : end.lastEnqueuedOffset;
+    return [id, { offset, sequenceNumber: end.lastEnqueuedSequenceNumber }];
+  }
+  return new Map(await Promise.all(ids.map(endOf)));
+}
+
+/** Shares `prefetch` between the partitions. */
+function subscribeOptions(settings: ReadSettings, partitionCount: number): Asked {
   const { startPosition, prefetch, pollMs } = settings;
   // A partition holds one batch that it has handed over, and the SDK's buffer.
-  const share = Math.max(2, Math.floor(prefetch / ids.length));
+  const share = Math.max(2, Math.floor(prefetch / partitionCount));
   const maxBatchSize = Math.min(settings.maxBatchSize, Math.floor(share / 2));
-
-  // The SDK's own "latest" moves on with each reconnection, and so would skip events.
-  const endOf = async (id: string) => {
-    const end = await client.getPartitionProperties(id, { abortSignal });
-    const position = end.isEmpty ? EARLIEST : { sequenceNumber: end.lastEnqueuedSequenceNumber };
-    return [id, position] as const;
-  };
-  const fixed = startPosition instanceof Date ? { enqueuedOn: startPosition } : EARLIEST;
-
   return {
-    startPosition:
-      startPosition === 'latest' ? byPartition(await Promise.all(ids.map(endOf))) : fixed,
+    // With 'latest', only a partition that was added since has no checkpoint. All its events are new.
+    startPosition: startPosition instanceof Date ? { enqueuedOn: startPosition } : EARLIEST,
     maxBatchSize,
     prefetchCount: share - maxBatchSize,
     maxWaitTimeInSeconds: pollMs / 1000,

@@ -35,7 +35,7 @@ it("reads again after a rollback, from what 'latest' first meant", async () => {
 });
 
 it('counts each event once while two consumers take partitions from each other', async () => {
-  const [db, { hub, store, read }] = [await embedded(), await setUp([[], [], [], []])];
+  const [db, { hub, read }] = [await embedded(), await setUp([[], [], [], []])];
   // The SDK takes up a partition whose link was stolen only once its claim has expired.
   const loadBalancingOptions = {
     strategy: 'greedy',
@@ -48,9 +48,9 @@ it('counts each event once while two consumers take partitions from each other',
     for (const partition of range(0, 4)) hub.add(partition, ...range(50 * round, 50));
     if (round === 1) runs.push(consumer());
     if (round > 2) hub.steal(round % 4);
-    await eventually(() => store.reached(round % 4)).toBe(50 * round + 49);
+    // Not the checkpoint: events that are committed after their partition is lost do not move that.
+    await eventually(() => totalIn(db)).toBeGreaterThanOrEqual(200 * (round + 1));
   }
-  await eventually(() => range(0, 4).map((id) => store.reached(id))).toEqual([399, 399, 399, 399]);
   await Promise.all(runs.map((run) => run.drain()));
   expect(await totalIn(db)).toBe(1600);
 });

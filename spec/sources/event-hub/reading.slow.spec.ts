@@ -80,6 +80,18 @@ describe('startPosition', () => {
     await eventually(() => reading.records()).toEqual([7, 8, 9]);
   });
 
+  it("'latest' means the same to a reader that takes over before any event is finished", async () => {
+    const { read, hub } = await setUp([upTo(5), []]);
+    const first = tally(read({ startPosition: 'latest', pollMs: 20 }));
+    await eventually(() => hub.attached).toBe(2);
+    await first.run.drain();
+    hub.add(0, 5);
+    hub.add(1, 6);
+    const second = tally(read({ startPosition: 'latest', pollMs: 20 }));
+    await second.reach(2);
+    expect(sorted(second.records())).toEqual([5, 6]);
+  });
+
   it("'latest' skips nothing that comes while the connection is away", async () => {
     const { read, hub } = await setUp([upTo(5), []]);
     const reading = tally(read({ startPosition: 'latest', pollMs: 20 }));

@@ -163,6 +163,7 @@ function describe(partitions, partition, oldest) {
     partition,
     begin_sequence_number: oldest,
     last_enqueued_sequence_number: length - 1,
+    last_enqueued_offset: length === 0 ? '-1' : offsetOf(length - 1),
     is_partition_empty: length === 0,
   };
 }
