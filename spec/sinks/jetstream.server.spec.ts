@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { headers } from '@nats-io/transport-node';
 import { jetstream } from '@nats-io/jetstream';
-import { pull, run } from 'rx-sluice';
+import { pull, run, TimeoutError } from 'rx-sluice';
 import { readJetStream, toJetStream } from 'rx-sluice/nats';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { tracked, upTo } from '../support/flow.js';
@@ -205,4 +205,40 @@ it.each([
   });
   await run(pull([['a', refused, 'b']]).pipe(sink));
   expect([await stored(), letters]).toEqual([['a', 'b'], [[refused, 10077]]]);
+});
+
+it.each([
+  ['a batch', [[7, 7, 8]]],
+  ['single values', [7, 7, 8]],
+])('stores %s once though acknowledgements are lost', async (_, items) => {
+  const { js, subject, stored } = await open();
+  const publish = js.publish.bind(js);
+  let calls = 0;
+  js.publish = (...message) => {
+    const isLost = ++calls <= 3;
+    return publish(...message).then((ack) =>
+      isLost ? Promise.reject(new TimeoutError('lost')) : ack,
+    );
+  };
+  await run(pull(items).pipe(toJetStream(js, { subject, retry: { delayMs: 1 } })));
+  expect(await stored()).toEqual([7, 7, 8]);
+});
+
+it('stores a record again after one that it has overtaken', async () => {
+  const { js, subject, stored } = await open();
+  vi.spyOn(js, 'publish').mockRejectedValueOnce(new TimeoutError('lost'));
+  await run(pull([[1, 2]]).pipe(toJetStream(js, { subject, retry: { delayMs: 1 } })));
+  expect(await stored()).toEqual([2, 1, 2]);
+});
+
+it("keeps an id in the user's headers, but not one that it has made for another message", async () => {
+  const { js, subject, stored, messages } = await open();
+  const write = (records, given) =>
+    run(pull([records]).pipe(toJetStream(js, { subject, headers: () => given })));
+  await write([1, 2], headers());
+  await write([3, 4], (await messages())[0].header);
+  const own = headers();
+  own.set('Nats-Msg-Id', 'mine');
+  await write([5, 6], own);
+  expect(await stored()).toEqual([1, 2, 3, 4, 5]);
 });

@@ -107,16 +107,16 @@ export function isTransient(error: unknown): boolean {
   return TRANSIENT.has(error.name);
 }
 
-/** Gives a message's headers with a `traceparent`, unless they have one. */
-export type Stamp = (given: MsgHdrs | undefined) => MsgHdrs;
+/** Gives a message's own headers, with the `traceparent` if there is one and they have none. */
+export type Stamp = (given: MsgHdrs | undefined) => MsgHdrs | undefined;
 
-export async function stampOf(traceparent: string): Promise<Stamp> {
+export async function stampOf(traceparent: string | undefined): Promise<Stamp> {
   const { headers } = await importPeer('NATS', PEERS, () => import('@nats-io/transport-node'));
   return (given) => {
-    // A copy, since one set of headers may serve many records.
+    // A copy, since one set of headers may serve many records, and the client adds the id to it.
     const own = headers();
     for (const [name, values] of given ?? []) for (const value of values) own.append(name, value);
-    if (!own.has('traceparent')) own.set('traceparent', traceparent);
+    if (traceparent && !own.has('traceparent')) own.set('traceparent', traceparent);
     return own;
   };
 }

@@ -24,7 +24,17 @@ export interface Ticket {
   readonly isNew: boolean;
 }
 
+/** How far a consumer had come with one of its deliveries. */
+export interface Mark {
+  readonly sequence: number;
+  /** Counts the deliveries to all of its readers, repeated ones too. */
+  readonly delivery: number;
+  /** How many messages it had yet to deliver. */
+  readonly pending: number;
+}
+
 export interface Arrival {
+  readonly mark: Mark;
   readonly ticket: Ticket;
   readonly message: JetStreamMessage;
 }
@@ -35,7 +45,7 @@ const SHORT_REPLY = 9;
 export function arrivalOf({ reply = '', subject, data, headers }: Msg): Arrival {
   const words = reply.split('.');
   // A longer one has a domain and an account before the stream.
-  const [stream = '', , deliveries, place, , nanos = ''] = words.slice(
+  const [stream = '', , deliveries, place, delivery, nanos = '', pending] = words.slice(
     words.length > SHORT_REPLY ? 4 : 2,
   );
   const sequence = Number(place);
@@ -49,7 +59,8 @@ export function arrivalOf({ reply = '', subject, data, headers }: Msg): Arrival 
     storedAt: new Date(Math.floor(Number(nanos) / 1e6)),
     deliveryCount: Number(deliveries),
   };
-  return { ticket: { reply, sequence, nanos, isNew: deliveries === '1' }, message };
+  const mark = { sequence, delivery: Number(delivery), pending: Number(pending) };
+  return { mark, ticket: { reply, sequence, nanos, isNew: deliveries === '1' }, message };
 }
 
 /** The end of its time tells it from the message in that place of a stream that was made again. */

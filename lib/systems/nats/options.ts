@@ -10,6 +10,7 @@ import {
   whole,
   type Rule,
 } from '../../base/options.js';
+import { gapOptions } from '../../io/connector/gaps.js';
 import {
   decodingOptions,
   outageOption,
@@ -40,6 +41,7 @@ export type NatsServer = SettingsOf<typeof connectionOptions>;
 export const readOptions = {
   ...streamSourceOptions,
   ...decodingOptions,
+  ...gapOptions,
   fetchSize: option(
     whole(1, 100_000),
     'The most messages per pull, which also limits read-ahead.',
@@ -91,6 +93,7 @@ export const writeOptions = {
   messageId: option(
     callable,
     "Returns a message's id. The stream drops duplicates within its `duplicate_window`.",
+    { defaultInWords: 'random, and kept across retries' },
   ),
   encode: option(callable, "Returns a message's body.", { defaultInWords: 'JSON' }),
   headers: option(callable, "Returns a message's headers, made with the client's `headers()`."),

@@ -5,6 +5,7 @@ import { Fifo } from '../../base/fifo.js';
 import { LONGEST_DELAY_MS } from '../../base/options.js';
 import type { LeaseKeeper } from '../../io/leases.js';
 import { CatchUp } from './catch-up.js';
+import { markOf, type Gaps } from './gaps.js';
 import { Allowance, type Link } from './link.js';
 import { arrivalOf, type Arrival, type Ticket } from './message.js';
 import { limit, NANOS_PER_MS, Pulls, type PullSize } from './pulls.js';
@@ -15,6 +16,7 @@ export type Call = <R>(action: () => Promise<R>, signal: AbortSignal) => Promise
 interface Surroundings {
   readonly link: Link;
   readonly call: Call;
+  readonly gaps: Gaps;
   readonly leases: LeaseKeeper<Ticket>;
   /** How many messages to ask for now. */
   readonly wanted: () => number;
@@ -47,6 +49,8 @@ export class Puller {
   /** A pull has broken, so messages may have been lost on their way here. */
   #mayHaveGap = false;
   #isStarved = false;
+  /** Whether messages have come since a pull was last empty. */
+  #wasBusy = false;
   #messageBytes = Infinity;
   /** Set while a pull is open or being retried. It never rejects. */
   #pulling: Promise<void> | undefined;
@@ -68,9 +72,13 @@ export class Puller {
 
   /** The next message, or `undefined` once it has stopped and has none left. */
   async next(): Promise<Arrival | undefined> {
-    while (this.#arrived.size === 0) {
+    const { stopped, hasStopped, gaps } = this.#around;
+    while (this.#arrived.size === 0 || gaps.isCheckDue) {
+      if (gaps.isCheckDue) {
+        await gaps.check();
+        continue;
+      }
       if (this.#failure) throw this.#failure.error;
-      const { stopped, hasStopped } = this.#around;
       if ((stopped.aborted || hasStopped()) && !this.#pulling) return undefined;
       this.#pulling ??= this.#pullThroughOutages();
       await new Promise<void>((resolve) => (this.#wake = resolve));
@@ -109,7 +117,7 @@ export class Puller {
     if (stopped.aborted || this.#arrived.size > 0) return;
     if (this.#catchUp) await this.#catchUpOn(this.#catchUp);
     else if ((await this.#pull({ count: wanted(), bytes: this.#allowance.bytes })) === 0) {
-      await this.#lookForStarvation();
+      await this.#lookAround();
     }
   }
 
@@ -122,10 +130,16 @@ export class Puller {
     this.#review(this.#catchUp, info);
   }
 
-  async #lookForStarvation(): Promise<void> {
-    const [held] = this.#around.leases;
-    if (!held || this.#around.stopped.aborted) return;
-    const { num_pending, num_ack_pending, config } = await this.#info();
+  /** A pull has come back empty. The readers may hold all that they may, or the rest may be gone. */
+  async #lookAround(): Promise<void> {
+    const { leases, stopped, gaps } = this.#around;
+    const [held] = leases;
+    if (!(held ?? this.#wasBusy) || stopped.aborted) return;
+    const info = await this.#info();
+    const { num_pending, num_ack_pending, config } = info;
+    this.#wasBusy = false;
+    gaps.note(markOf(info));
+    if (!held) return;
     this.#isStarved = num_pending > 0 && num_ack_pending >= limit(config.max_ack_pending);
   }
 
@@ -160,7 +174,7 @@ export class Puller {
 
   /** Gives how many messages came. */
   async #pull(size: PullSize, take = this.#pass): Promise<number> {
-    const { leases, stopped, keepsOrder } = this.#around;
+    const { leases, stopped, keepsOrder, gaps } = this.#around;
     const began = steadyTime();
     let [count, bytes] = [0, 0];
     const receive = (message: Msg): void => {
@@ -168,6 +182,8 @@ export class Puller {
       bytes += message.data.length + message.subject.length + arrival.ticket.reply.length;
       this.#messageBytes = bytes / ++count;
       leases.hold(arrival.ticket);
+      gaps.note(arrival.mark);
+      this.#wasBusy = true;
       take(arrival);
     };
     try {

@@ -7,6 +7,7 @@ import { decoder } from '../../io/connector/decode.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { LeaseKeeper } from '../../io/leases.js';
 import { isMissing, isTransient } from './client.js';
+import { Gaps } from './gaps.js';
 import { Link, namesOf } from './link.js';
 import { idOf, nameOf, type Ticket } from './message.js';
 import type { ReadSettings } from './options.js';
@@ -85,13 +86,18 @@ export function openFeed(
     async *read() {
       const stopped = draining.signal;
       await lastPullOf(consumer);
-      const info = await call(() => consumer.info(), stopped).catch((error: unknown) => {
-        if (!stopped.aborted) throw error;
-      });
+      const callUnlessStopped = <R>(action: () => Promise<R>) =>
+        call(action, stopped).catch((error: unknown) => {
+          if (!stopped.aborted) throw error;
+          return undefined;
+        });
+      const info = await callUnlessStopped(() => consumer.info());
       if (!info || stopped.aborted) return;
       const { config } = info;
       const problem = ackPolicyProblem(config) ?? maxDeliverProblem(config, settings);
       if (problem) throw new OptionError(`${name}: the consumer's ${problem}`);
+      const gaps = new Gaps(link, callUnlessStopped, settings, context);
+      await gaps.begin(info.stream_name, () => consumer.info());
       // Three times in the shortest deadline, so that one late timer does no harm.
       const backoffMs = (config.backoff ?? []).map((nanos) => nanos / NANOS_PER_MS);
       leases.renewEvery(Math.min(ackWaitMs(config), ...backoffMs) / 3);
@@ -101,6 +107,7 @@ export function openFeed(
       puller = new Puller(consumer, info, {
         link,
         call,
+        gaps,
         leases,
         wanted,
         stopped,

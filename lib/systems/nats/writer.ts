@@ -1,4 +1,5 @@
-import type { JetStreamClient } from '@nats-io/jetstream';
+import { randomBytes } from 'node:crypto';
+import type { JetStreamClient, JetStreamPublishOptions } from '@nats-io/jetstream';
 import { steadyTime } from '../../base/clock.js';
 import { PartialWriteError, SluiceError } from '../../base/errors.js';
 import { checkArgument, text, type Rule } from '../../base/options.js';
@@ -23,12 +24,26 @@ const WINDOW = 250;
 const SLOWEST_BYTES_PER_MS = 32;
 /** What a stream counts for a message beside its subject, headers and data. */
 const STORED_OVERHEAD = 30;
+/** What it counts for headers that hold only an id, beside that. */
+const ID_OVERHEAD = 31;
+
+interface Publication {
+  readonly to: string;
+  readonly data: string | Uint8Array;
+  readonly settings: Partial<JetStreamPublishOptions>;
+}
 
 /** How far the attempts at a batch have got. */
 interface Progress {
+  readonly batch: unknown;
   next: number;
+  /** With a record's index, the id of one that has no other. */
+  idPrefix: string;
   readonly rejected: Map<number, unknown>;
 }
+
+const OURS = 'sluice.';
+const newIdPrefix = (): string => OURS + randomBytes(12).toString('base64url');
 
 // The client trims an id, and leaves an empty one out.
 const idRule: Rule = {
@@ -46,30 +61,35 @@ export function batchPublisher<Batch>(
 ): (batch: Batch, context: HandlerContext) => Promise<void> {
   const { name = 'toJetStream', subject, messageId, encode = toJson, headers } = options;
   const allowance = new Allowance();
-  const interrupted = new WeakMap<object, Progress>();
+  /** By lane, since a single value need not be an object. */
+  const underWay = new Map<number, Progress>();
 
-  function publicationOf(record: RecordOf<Batch>, stamp: Stamp | undefined) {
+  function publicationOf(record: RecordOf<Batch>, ownId: string, stamp: Stamp): Publication {
     const to = typeof subject === 'string' ? subject : subject(record);
     const [data, id] = [encode(record), messageId?.(record)];
     checkArgument(name, "a record's subject", to, subjectRule);
     checkArgument(name, "a record's data", data, dataRule);
     if (messageId) checkArgument(name, "a record's messageId", id, idRule);
     const given = headers?.(record);
-    return { to, data, settings: { msgID: id?.toString(), headers: stamp ? stamp(given) : given } };
+    // One of ours has come with the headers of a message that was read, and this is another message.
+    const hasId = given?.has('Nats-Msg-Id') && !given.get('Nats-Msg-Id').startsWith(OURS);
+    const msgID = id?.toString() ?? (hasId ? undefined : ownId);
+    return { to, data, settings: { msgID, headers: stamp(given) } };
   }
 
-  /** Gives the reason if the record is at fault, and throws if it is not. */
+  /** Gives the reason if the record is at fault, and throws if it is not. Otherwise, whether it was new. */
   async function publish(
     record: RecordOf<Batch>,
+    ownId: string,
     timeoutFor: (bytes: number) => number,
-    stamp?: Stamp,
-  ) {
+    stamp: Stamp,
+  ): Promise<boolean | { reason: unknown }> {
     let message;
     try {
-      message = publicationOf(record, stamp);
+      message = publicationOf(record, ownId, stamp);
       const timeout = timeoutFor(message.data.length);
-      await js.publish(message.to, message.data, { ...message.settings, timeout });
-      return undefined;
+      const ack = await js.publish(message.to, message.data, { ...message.settings, timeout });
+      return !ack.duplicate;
     } catch (reason) {
       if (!message || isMessageAtFault(reason)) return { reason };
       const failure = storeFailureIn(reason);
@@ -89,7 +109,7 @@ export function batchPublisher<Batch>(
     records: readonly RecordOf<Batch>[],
     progress: Progress,
     attempt: number,
-    stamp: Stamp | undefined,
+    stamp: Stamp,
   ): Promise<void> {
     const [link, began] = [new Link(name, js), steadyTime()];
     const timeFor = (bytes: number) => sendingMs(bytes, SLOWEST_BYTES_PER_MS, attempt);
@@ -102,20 +122,27 @@ export function batchPublisher<Batch>(
     };
     const window: ReturnType<typeof publish>[] = [];
     for (const record of records.slice(progress.next, progress.next + WINDOW)) {
-      window.push(publish(record, timeoutFor, stamp));
+      const ownId = `${progress.idPrefix}.${progress.next + window.length}`;
+      window.push(publish(record, ownId, timeoutFor, stamp));
       if (bytes >= allowance.bytes) break;
     }
     const settled = Promise.allSettled(window);
     async function follow(): Promise<void> {
+      const first = progress.next;
       try {
         for (const answer of window) {
-          const refusal = await answer;
+          const outcome = await answer;
           if (isOver) return;
-          if (refusal) progress.rejected.set(progress.next, refusal.reason);
+          if (typeof outcome === 'object') progress.rejected.set(progress.next, outcome.reason);
           progress.next++;
         }
-      } finally {
-        await settled;
+      } catch (error) {
+        const later = (await settled).slice(progress.next - first);
+        const isOvertaken = later.some((one) => one.status === 'fulfilled' && one.value === true);
+        // What has overtaken a record must be stored again after it. And a full stream of a cluster
+        // may remember the id of a message that it has refused.
+        if (!isOver && (isOvertaken || storeFailureIn(error))) progress.idPrefix = newIdPrefix();
+        throw error;
       }
     }
     try {
@@ -126,12 +153,16 @@ export function batchPublisher<Batch>(
     }
   }
 
-  return async (batch, { signal, attempt, traceparent }) => {
-    const stamp = traceparent === undefined ? undefined : await stampOf(traceparent);
+  return async (batch, { signal, attempt, traceparent, lane }) => {
+    const stamp = headers || traceparent ? await stampOf(traceparent) : () => undefined;
     const records = recordsOf(batch);
-    const earlier = attempt > 1 ? interrupted.get(records) : undefined;
-    const progress = earlier ?? { next: 0, rejected: new Map<number, unknown>() };
-    interrupted.delete(records);
+    const earlier = attempt > 1 ? underWay.get(lane) : undefined;
+    // A copy, since an attempt that has timed out may still be at work.
+    const progress =
+      earlier && Object.is(earlier.batch, batch)
+        ? { ...earlier, rejected: new Map(earlier.rejected) }
+        : { batch, next: 0, idPrefix: newIdPrefix(), rejected: new Map<number, unknown>() };
+    underWay.set(lane, progress);
     try {
       while (progress.next < records.length) {
         signal.throwIfAborted();
@@ -139,9 +170,9 @@ export function batchPublisher<Batch>(
       }
     } catch (error) {
       allowance.noteFailure();
-      interrupted.set(records, progress);
       throw error;
     }
+    if (underWay.get(lane) === progress) underWay.delete(lane);
     if (progress.rejected.size > 0) throw new PartialWriteError(progress.rejected);
   };
 }
@@ -149,11 +180,12 @@ export function batchPublisher<Batch>(
 /** A full stream and a message that is larger than the whole stream get the same answer. */
 async function neverFits(
   js: JetStreamClient,
-  { to, data }: { readonly to: string; readonly data: string | Uint8Array },
+  { to, data, settings }: Publication,
 ): Promise<boolean> {
   const { streams } = await js.jetstreamManager(false);
   const { config } = await streams.info(await streams.find(to));
-  return Buffer.byteLength(data) + to.length + STORED_OVERHEAD >= config.max_bytes;
+  const idBytes = ID_OVERHEAD + Buffer.byteLength(settings.msgID ?? '');
+  return Buffer.byteLength(data) + to.length + idBytes + STORED_OVERHEAD >= config.max_bytes;
 }
 
 /** Nobody answers on a subject without a stream, nor on one whose stream is away for now. */

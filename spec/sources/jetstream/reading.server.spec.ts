@@ -5,6 +5,7 @@ import { readJetStream } from 'rx-sluice/nats';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { deferred, never, sorted, upTo } from '../../support/flow.js';
 import { openStream, parse } from '../../support/nats.js';
+import { reading } from '../../support/queues.js';
 import { startNats } from '../../support/servers/index.js';
 import { tally } from '../../support/tally.js';
 
@@ -194,4 +195,64 @@ it('two processes share the work', async () => {
   expect(Math.min(relayed.length, here.records().length)).toBeGreaterThan(0);
   expect(sorted([...relayed, ...here.records()].map(({ id }) => id))).toEqual(upTo(200));
   expect((await stream.info()).num_ack_pending).toBe(0);
+});
+
+describe('messages that the stream has removed unread', () => {
+  const removed = (from, to) => `before they were read, between the sequences ${from} and ${to}.`;
+  const cut = ({ manager, name }, max_msgs) => manager.streams.update(name, { max_msgs });
+
+  /** The first three of eight are read. */
+  async function behind(consumer?) {
+    const stream = await open(upTo(3));
+    await stream.manager.consumers.add(stream.name, {
+      durable_name: 'd',
+      ack_policy: 'explicit',
+      ...consumer?.(stream),
+    });
+    const own = { ...stream, consumer: await stream.js.consumers.get(stream.name, 'd') };
+    const first = tally(read(own, { batchSize: 3 }));
+    await first.reach(3);
+    await first.run.drain();
+    await stream.add([3, 4, 5, 6, 7]);
+    return own;
+  }
+
+  it('fail every run, until that is accepted', async () => {
+    const stream = await behind();
+    await cut(stream, 2);
+    expect((await tally(read(stream)).ended).message).toContain(removed(4, 6));
+    expect((await tally(read(stream)).ended).message).toContain("set ifOutOfRange to 'earliest'");
+    const { seen, logs } = reading(read(stream, { batchSize: 2, ifOutOfRange: 'earliest' }));
+    await expect.poll(() => seen).toEqual([6, 7]);
+    expect(logs).toEqual([expect.stringContaining(removed(4, 6))]);
+  });
+
+  it.each([
+    ['some', (stream) => cut(stream, 2)],
+    ['all', ({ manager, name }) => manager.streams.purge(name)],
+  ])('fail a slow reader, if %s of the rest are gone', async (_, remove) => {
+    const [stream, hold] = [await open(upTo(200)), deferred()];
+    const slow = tally(read(stream, { batchSize: 2 }), () => hold.promise);
+    await expect.poll(async () => (await stream.info()).num_ack_pending).toBeGreaterThan(0);
+    await remove(stream);
+    hold.resolve();
+    expect((await slow.ended).message).toContain('has removed messages before they were read');
+  });
+
+  it('are logged for a consumer with a filter', async () => {
+    const stream = await behind(({ name }) => ({ filter_subject: `${name}.in` }));
+    await cut(stream, 2);
+    const { seen, logs } = reading(read(stream, { batchSize: 2 }));
+    await expect.poll(() => seen).toEqual([6, 7]);
+    expect(logs).toEqual([expect.stringContaining(`${removed(4, 6)} They may have matched`)]);
+  });
+
+  it('are not those that were read, nor one that was deleted by name', async () => {
+    const stream = await behind();
+    await cut(stream, 5);
+    await stream.manager.streams.deleteMessage(stream.name, 6);
+    const { seen, logs } = reading(read(stream, { batchSize: 2 }));
+    await expect.poll(() => seen).toEqual([3, 4, 6, 7]);
+    expect(logs).toEqual([]);
+  });
 });

@@ -105,6 +105,7 @@ export function natsBroker(
     read: (address, { name, decode, onUnreadable }) =>
       readInAnyOrder(consumerOf(address), {
         ...{ ...UNDELAYED, name, retry },
+        ifOutOfRange: 'earliest',
         decode: ({ data }) => decode(data.toString()),
         onError: ({ value, error }) => onUnreadable(value.data, error),
       }),
