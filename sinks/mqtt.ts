@@ -19,8 +19,12 @@ export function toMqtt<Batch>(
   if (options.properties && client.options.protocolVersion !== 5) {
     throw new OptionError('toMqtt: properties need a client with { protocolVersion: 5 }.');
   }
+  if (!options.allowDrops && client.options.protocolVersion !== 5) {
+    throw new OptionError(
+      'toMqtt: over MQTT 3.1.1, a broker acknowledges even the messages that it drops. Make the ' +
+        'client with { protocolVersion: 5 }, or set allowDrops: true.',
+    );
+  }
   const retry = outageRetry(options.retry, isPublishOutage);
-  return connectorSink('toMqtt', { ...options, retry }, (context) =>
-    openDestination(client, options, context),
-  );
+  return connectorSink('toMqtt', { ...options, retry }, () => openDestination(client, options));
 }

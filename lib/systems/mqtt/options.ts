@@ -9,6 +9,7 @@ import {
   text,
   whole,
 } from '../../base/options.js';
+import { gapOptions } from '../../io/connector/gaps.js';
 import {
   decodingOptions,
   outageOption,
@@ -56,6 +57,7 @@ export const readOptions = {
   ...streamSourceOptions,
   id: { ...streamSourceOptions.id, defaultInWords: 'none; required with a store' },
   ...decodingOptions,
+  ...gapOptions,
   retry: outageOption,
 };
 
@@ -77,6 +79,11 @@ export const writeOptions = {
     default: false,
     yaml: 'retain',
   }),
+  allowDrops: option(
+    flag,
+    'Accepts that the broker drops a message with no subscriber, or a forbidden one over MQTT 3.1.1.',
+    { default: false, yaml: 'allow_drops' },
+  ),
   encode: option(callable, "Returns a message's body.", { defaultInWords: 'JSON' }),
   properties: option(callable, 'Returns `userProperties` and other properties. Needs MQTT 5.'),
   retry: outageOption,

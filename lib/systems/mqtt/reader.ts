@@ -3,6 +3,7 @@ import { withDeadline, type Deadline } from '../../base/deadline.js';
 import { messageOf, OptionError, SluiceError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { decoder } from '../../io/connector/decode.js';
+import { reportGap } from '../../io/connector/gaps.js';
 import { pushedFeed, type PushedDelivery } from '../../io/connector/pushed.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import type { MqttMessage } from './message.js';
@@ -28,6 +29,9 @@ export function openFeed(
   const { clientId } = client.options;
   const filters = [settings.topic].flat();
   const isAskedFor = matcherOf(filters);
+  const onGap = (problem: string): void => {
+    reportGap(context, settings, problem);
+  };
   let isSubscribed = false;
   let hadSession = false;
   let hasWarned = false;
@@ -64,22 +68,23 @@ export function openFeed(
   async function open(signal: AbortSignal): Promise<SessionLink> {
     const until = { timeoutMs: null, signals: [signal] };
     if (!release) await claim(until);
-    const link = new SessionLink(name, client, log);
+    const link = new SessionLink(name, client, onGap);
     const answer = await withDeadline(() => link.connected, until).catch(() => undefined);
     if (!answer) {
       await link.close();
       throw link.inbox.ending as Error;
     }
-    if ((hadSession || isSubscribed) && !answer.sessionPresent) {
-      log.warn(
-        `${name}: the broker has forgotten the session '${clientId}', and any messages that it ` +
-          'kept for it. Turn on its persistence.',
-      );
-    }
+    const isForgotten = (hadSession || isSubscribed) && !answer.sessionPresent;
     hadSession = answer.sessionPresent;
     isSubscribed &&= answer.sessionPresent;
     // Its answer is not awaited, since it comes after all that the session has kept.
     if (!isSubscribed) subscribe(link);
+    if (isForgotten) {
+      link.reportGap(
+        `the broker has forgotten the session '${clientId}', and any messages that it kept for ` +
+          'it. Turn on its persistence.',
+      );
+    }
     return link;
   }
 

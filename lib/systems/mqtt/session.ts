@@ -6,7 +6,6 @@ import { every, type Timer } from '../../base/clock.js';
 import { withDeadline } from '../../base/deadline.js';
 import { SluiceError } from '../../base/errors.js';
 import { Fifo } from '../../base/fifo.js';
-import type { Log } from '../../base/log.js';
 import { MOST_BYTES, Scale } from '../../base/size.js';
 import { UnbrokenRun } from '../../io/connector/checkpoint.js';
 import { BrokerAway, Inbox, MESSAGE_BYTES } from '../../io/connector/inbox.js';
@@ -31,7 +30,7 @@ export class SessionLink implements PushLink<MqttMessage> {
   /** Gives the broker's answer, or nothing if the link has ended first. */
   readonly connected: Promise<IConnackPacket | undefined>;
   readonly #name: string;
-  readonly #log: Log;
+  readonly #onGap: (problem: string) => void;
   readonly #client: MqttClient;
   readonly #socket: MqttClient['stream'] & Partial<Pick<Socket, 'bytesRead' | 'setNoDelay'>>;
   readonly #gone: Promise<void>;
@@ -47,8 +46,8 @@ export class SessionLink implements PushLink<MqttMessage> {
   #pings: Timer | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(name: string, client: MqttClient, log: Log) {
-    this.#log = log;
+  constructor(name: string, client: MqttClient, onGap: (problem: string) => void) {
+    this.#onGap = onGap;
     this.#name = name;
     this.#client = client;
     this.#window = new BrokerWindow(client.options.properties?.receiveMaximum);
@@ -75,6 +74,15 @@ export class SessionLink implements PushLink<MqttMessage> {
         resolve();
       });
     });
+  }
+
+  /** Ends the link, unless the user accepts such a loss. */
+  reportGap(problem: string): void {
+    try {
+      this.#onGap(problem);
+    } catch (error) {
+      this.inbox.end(error as Error);
+    }
   }
 
   taken(): void {
@@ -123,7 +131,7 @@ export class SessionLink implements PushLink<MqttMessage> {
       if (answer) {
         this.#unacknowledged.push({ tag, packetId: packet.messageId ?? 0 });
         this.#window.noteArrival();
-        this.#tellOfDrops(this.#drops.before(packet.messageId ?? 0));
+        this.#tellOfDrops(this.#drops.before(packet.messageId ?? 0, packet.dup));
       }
       const extra = MESSAGE_BYTES + message.topic.length + this.#scale.weigh(packet.properties);
       this.inbox.push({ message, tag, bytes: message.data.length + extra });
@@ -134,8 +142,8 @@ export class SessionLink implements PushLink<MqttMessage> {
 
   #tellOfDrops(count: number): void {
     if (count === 0) return;
-    this.#log.warn(
-      `${this.#name}: the broker seems to have dropped ${count} messages of the session ` +
+    this.reportGap(
+      `the broker seems to have dropped ${count} messages of the session ` +
         `'${this.#client.options.clientId}', because its queue was full or they had expired. ` +
         'In Mosquitto, set max_queued_messages 0.',
     );

@@ -1,10 +1,11 @@
 import type { IClientPublishOptions, MqttClient, Packet } from 'mqtt';
 import { withDeadline } from '../../base/deadline.js';
+import { optionName } from '../../base/description.js';
 import { messageOf, SluiceError } from '../../base/errors.js';
 import { checkArgument, checkOptions, flag, isObject, whole } from '../../base/options.js';
 import type { Rule, Rules } from '../../base/options.js';
 import { confirmedWrite, dataOf, type Outgoing } from '../../io/connector/confirmed.js';
-import type { Destination, RecordOf, SinkContext } from '../../io/connector/sink.js';
+import type { Destination, RecordOf } from '../../io/connector/sink.js';
 import { toJson } from '../../io/json/to-json.js';
 import { mostOf } from '../../kernel/lanes/adaptive.js';
 import { failureOf, hasConnected, isEnded, reasonCodeOf } from './client.js';
@@ -52,7 +53,6 @@ const propertyRules: Rules<MqttProperties> = {
 export function openDestination<Batch>(
   client: MqttClient,
   options: ToMqttOptions<Batch>,
-  { warn }: SinkContext,
 ): Destination<Batch> {
   const { name = 'toMqtt', topic, retain = false, encode = toJson, concurrency = 1, key } = options;
   let trouble: Error | undefined;
@@ -60,10 +60,10 @@ export function openDestination<Batch>(
   const noteTrouble = (error: Error) => (trouble = error);
   /** The ids whose latest answer was that nobody listens. The client gives that code only in an event. */
   const unheard = new Set<number | undefined>();
-  let mayWarn = !retain;
+  const needsSubscriber = !retain && !options.allowDrops;
 
   function noteAnswer(packet: Packet): void {
-    if (!mayWarn || packet.cmd !== 'puback') return;
+    if (!needsSubscriber || packet.cmd !== 'puback') return;
     if (packet.reasonCode === NO_SUBSCRIBERS) unheard.add(packet.messageId);
     else unheard.delete(packet.messageId);
   }
@@ -127,14 +127,14 @@ export function openDestination<Batch>(
     const { message } = one;
     try {
       const sent = await client.publishAsync(message.topic, message.data, message.options);
-      one.outcome = 'confirmed';
-      // No failure, since a topic is often published for whoever may listen.
-      if (mayWarn && unheard.has(sent?.messageId)) {
-        mayWarn = false;
-        warn(
-          `${name}: the topic ${message.topic} has no subscriber, so the broker drops its messages.`,
+      if (unheard.delete(sent?.messageId)) {
+        const fault = new SluiceError(
+          `${name}: the topic ${message.topic} has no subscriber, so the broker has dropped the ` +
+            `message. To accept that, set ${optionName(options, 'allowDrops')}: true.`,
         );
-      }
+        if (typeof topic === 'string') return fault;
+        one.outcome = { fault };
+      } else one.outcome = 'confirmed';
     } catch (cause) {
       const error = cause as Error;
       const told = `${name}: the topic ${message.topic}: ${messageOf(cause)}`;

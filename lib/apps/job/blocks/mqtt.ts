@@ -27,7 +27,7 @@ function brokerOf(name: string, context: BlockContext) {
   }
   const open = async () => (await clients()).passing();
   const connect = () => context.resource(`mqtt ${name}`, open, (client) => client.endAsync(true));
-  return { clients, connect };
+  return { clients, connect, version: broker.version };
 }
 
 const mqttReadBlock = defineBlock({
@@ -102,10 +102,14 @@ const mqttWriteBlock = defineBlock({
 
   async plan(options, context) {
     const { toMqtt } = await import('../../../../sinks/mqtt.js');
-    const { connect } = brokerOf(options.connection, context);
+    const { connect, version } = brokerOf(options.connection, context);
+    if (version !== 5 && !options.allow_drops) {
+      const problem = 'Over MQTT 3.1.1, a broker acknowledges even the messages that it drops.';
+      context.refuse(['connection'], `${problem} Use version 5, or set allow_drops: true.`);
+    }
     const message = {
       topic: await perRecord(options.topic, 'topic', context),
-      retain: options.retain,
+      ...fromYaml(writeOptions, options),
       encode: (record: JobRecord) => toJson(withoutMessageId(record)),
     };
     let client: MqttClient;

@@ -1,6 +1,7 @@
 import { connect } from 'mqtt';
 import { readMqtt, toMqtt } from 'rx-sluice/mqtt';
 import { describe, expect, test, vi } from 'vitest';
+import { Drops } from '../../../../lib/systems/mqtt/drops.js';
 import { filterRule, matcherOf, topicRule } from '../../../../lib/systems/mqtt/topics.js';
 import { BrokerWindow } from '../../../../lib/systems/mqtt/window.js';
 
@@ -33,6 +34,7 @@ describe('a client that would lose messages is refused with the cure', () => {
     expect(() => toMqtt(clientWith({ reconnectPeriod: 0 }), topic)).toThrow(
       'reconnectPeriod: 1000',
     );
+    expect(() => toMqtt(clientWith(), topic)).toThrow('{ protocolVersion: 5 }, or set allowDrops');
     const properties = () => ({ contentType: 'a' });
     expect(() => toMqtt(clientWith(), { ...topic, properties })).toThrow('protocolVersion: 5');
   });
@@ -40,7 +42,7 @@ describe('a client that would lose messages is refused with the cure', () => {
   test('by either, if the other has it', () => {
     const [reader, writer] = [clientWith(), clientWith()];
     readMqtt(reader, topic);
-    toMqtt(writer, topic);
+    toMqtt(writer, { ...topic, allowDrops: true });
     expect(() => toMqtt(reader, topic)).toThrow('this client is used by readMqtt');
     expect(() => readMqtt(writer, topic)).toThrow('this client is used by toMqtt');
   });
@@ -82,4 +84,21 @@ test("a broker's own window is learnt after one silence, and unlearnt when it se
   expect(fullAfter(4)).toEqual([false, false, true, true]);
   window.noteAcknowledged(4);
   expect(fullAfter(4)).toEqual([false, false, false, true]);
+});
+
+describe('a step in the packet ids', () => {
+  const ids = (from, to, isRepeat = false) =>
+    Array.from({ length: to - from + 1 }, (_, at) => [from + at, isRepeat]);
+
+  test.each([
+    ['after a long run is a drop', [ids(1, 600), ids(611, 620)], 10],
+    ['at their end is none', [ids(65_000, 65_535), ids(1, 5)], 0],
+    ['after a short run is none', [ids(1, 60), ids(611, 620)], 0],
+    ['is none if the broker reuses them', [ids(1, 700), ids(1, 600), ids(701, 710)], 0],
+    ['after the repeated messages is none', [ids(1, 600, true), ids(9000, 9010)], 0],
+  ])('%s', (_, runs, dropped) => {
+    const drops = new Drops();
+    const counts = runs.flat().map(([id, isRepeat]) => drops.before(id, isRepeat));
+    expect(counts.reduce((a, b) => a + b)).toBe(dropped);
+  });
 });

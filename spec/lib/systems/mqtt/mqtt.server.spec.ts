@@ -11,7 +11,7 @@ import { meddle, started, totalIn } from '../../../support/exact.js';
 import { deferred, upTo } from '../../../support/flow.js';
 import { prepareJob, runJob } from '../../../support/jobs.js';
 import { connectTo, openSession, parse, tapOn } from '../../../support/mqtt.js';
-import { expectExactCounts, firstsOf, idsOf, noting, numbered } from '../../../support/queues.js';
+import { expectExactCounts, firstsOf, idsOf, numbered } from '../../../support/queues.js';
 import { reading, rejectsOf, runExample } from '../../../support/queues.js';
 import { startMosquitto } from '../../../support/servers/brokers.js';
 import { startProxy } from '../../../support/servers/proxy.js';
@@ -191,10 +191,18 @@ describe('readMqtt', () => {
     await expect(reading(made).run.done).rejects.toThrow(message);
   });
 
-  test('subscribes again, and says so, when the broker has forgotten its session', async () => {
+  test('fails when the broker has forgotten its session', async () => {
+    const at = await ownServer(['persistence false']);
+    const { run, seen } = reading((await open(numbered(1), { at })).source());
+    await eventually(() => seen.length).toBe(1);
+    await at.restart();
+    await expect(run.done).rejects.toThrow(/has forgotten the session.*set ifOutOfRange/);
+  });
+
+  test('may subscribe again, and say so, when the broker has forgotten its session', async () => {
     const at = await ownServer(['persistence false']);
     const { name, source } = await open(numbered(1), { at });
-    const { seen, logs } = reading(source());
+    const { seen, logs } = reading(source({ ifOutOfRange: 'earliest' }));
     await eventually(() => seen.length).toBe(1);
     await at.restart();
     await (await writer(at)).publishAsync(`${name}/in`, '{"id":1}', { qos: 1, retain: true });
@@ -208,16 +216,22 @@ describe('readMqtt', () => {
     const reader = client();
     // The answer comes after all that the session has kept, which may take any time.
     vi.spyOn(reader, 'subscribe').mockImplementationOnce(() => reader);
-    const { seen, logs } = reading(source({}, reader));
+    const { seen, logs } = reading(source({ ifOutOfRange: 'earliest' }, reader));
     await eventually(() => seen.length).toBe(1);
     await at.restart();
     await eventually(() => logs).toContainEqual(expect.stringContaining('has forgotten'));
   });
 
-  test('says how many messages a full queue has dropped', async () => {
+  test('fails when a full queue has dropped messages, or says how many', async () => {
     const at = await ownServer(['max_queued_messages 1000']);
+    const strict = await open(numbered(1100), { at });
+    const failing = reading(strict.source());
+    await eventually(() => failing.seen.length).toBeGreaterThan(600);
+    await strict.add(numbered(1, 1100));
+    await expect(failing.run.done).rejects.toThrow(/dropped \d+ messages.*set ifOutOfRange/);
+
     const { source, add } = await open(numbered(1100), { at });
-    const { seen, logs } = reading(source());
+    const { seen, logs } = reading(source({ ifOutOfRange: 'earliest' }));
     await eventually(() => seen.length).toBeGreaterThan(600);
     await add(numbered(1, 1100));
     await eventually(() => seen.at(-1)).toEqual({ id: 1100 });
@@ -248,7 +262,10 @@ test.each([4, 5])(
     const at = await ownServer();
     const [from, to] = [await open(numbered(600), { at }), await open([], { at })];
     const proxy = closing(await startProxy(at), (one) => one.stop());
-    const sink = toMqtt(await writer(proxy, { protocolVersion }), { topic: `${to.name}/out` });
+    const sink = toMqtt(await writer(proxy, { protocolVersion }), {
+      topic: `${to.name}/out`,
+      allowDrops: protocolVersion === 4,
+    });
     const faults = [() => at.restart(), proxy.cut];
     const { run, seen } = reading(
       from.source({ batchSize: 5 }, from.client({ protocolVersion }, proxy)).pipe(sink),
@@ -269,13 +286,17 @@ describe('toMqtt', () => {
     await expectTraceToPass(toMqtt(await writer(), { topic: `${name}/in` }), source());
   });
 
-  test('says once that a topic has no subscriber, unless its message is retained', async () => {
-    const [{ name }, client, { logs, log }] = [await open(), await writer(), noting()];
-    const write = (options) => run(pull([numbered(3)]).pipe(toMqtt(client, options)), { log });
-    await write({ topic: `${name}/in` });
-    await write({ topic: `kept-${name}`, retain: true });
-    await write({ topic: `lone-${name}` });
-    expect(logs).toEqual([expect.stringContaining(`lone-${name} has no subscriber`)]);
+  test('takes a message with no subscriber for lost, unless that is allowed or it is retained', async () => {
+    const [{ name }, client] = [await open(), await writer()];
+    const write = (options) =>
+      rejectsOf([numbered(3)], (more) => toMqtt(client, { ...more, ...options }));
+    const lone = `lone-${name}`;
+    await expect(write({ topic: lone })).rejects.toThrow(/has no subscriber.*allowDrops: true/);
+    expect(await write({ topic: ({ id }) => (id === 1 ? lone : `${name}/in`) })).toEqual([
+      [1, expect.stringContaining(`${lone} has no subscriber`)],
+    ]);
+    expect(await write({ topic: lone, allowDrops: true })).toEqual([]);
+    expect(await write({ topic: `kept-${name}`, retain: true })).toEqual([]);
   });
 
   test('rejects each bad record alone, and keeps the rest in order', async () => {
@@ -360,6 +381,17 @@ describe('in a job', () => {
       text: '7',
     });
     expect(await session.received()).toEqual([]);
+  });
+
+  test('a drop is accepted only with allow_drops', async () => {
+    const write = (version, more) =>
+      runJob(
+        { steps: [use('mqtt.write', { connection: 'bus', topic: 'nobody', ...more })] },
+        { connections: { bus: { ...connections().bus, version } }, input: [{}] },
+      );
+    await expect(write(4)).rejects.toThrow('Use version 5, or set allow_drops: true');
+    await expect(write(5)).rejects.toThrow('To accept that, set allow_drops: true');
+    await write(4, { allow_drops: true });
   });
 
   test('a store goes by id', async () => {
