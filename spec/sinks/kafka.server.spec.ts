@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,25 +6,18 @@ import { batch, pull, run } from 'rx-sluice';
 import { readKafka, toKafka } from 'rx-sluice/kafka';
 import { firstValueFrom, Subject } from 'rxjs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { certificateIn } from '../support/certificate.js';
 import { started } from '../support/exact.js';
 import { lettersIn, prepareJob, runJob } from '../support/jobs.js';
 import { openTopic, parse, range, reach, until, warmedUp } from '../support/kafka.js';
 import { kafkaTool, LOGIN, startKafka } from '../support/servers/kafka.js';
-import { program } from '../support/servers/programs.js';
 import { startProxy } from '../support/servers/proxy.js';
 import { expectTraceToPass } from '../support/tracing.js';
 
 let server, dir, ca;
 beforeAll(async () => {
   dir = mkdtempSync(join(tmpdir(), 'rx-sluice-keys-'));
-  const { path, env } = await program('openssl');
-  const request =
-    'req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-  execFileSync(path, `${request} -out cert -keyout key`.split(' '), {
-    cwd: dir,
-    env,
-    stdio: 'pipe',
-  });
+  await certificateIn(dir);
   ca = readFileSync(join(dir, 'cert'), 'utf8');
   writeFileSync(join(dir, 'both'), readFileSync(join(dir, 'key'), 'utf8') + ca);
   server = await warmedUp(await startKafka({ keystore: join(dir, 'both') }));
