@@ -1,12 +1,15 @@
 import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { headers } from '@nats-io/transport-node';
 import { readJetStream } from 'rx-sluice/nats';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { deferred, never, sorted, upTo } from '../../support/flow.js';
 import { openStream, parse } from '../../support/nats.js';
 import { reading } from '../../support/queues.js';
 import { startNats } from '../../support/servers/index.js';
+import { HOST, startServer } from '../../support/servers/server.js';
 import { tally } from '../../support/tally.js';
 
 let server;
@@ -245,6 +248,23 @@ describe('messages that the stream has removed unread', () => {
     const { seen, logs } = reading(read(stream, { batchSize: 2 }));
     await expect.poll(() => seen).toEqual([6, 7]);
     expect(logs).toEqual([expect.stringContaining(`${removed(4, 6)} They may have matched`)]);
+  });
+
+  it('cannot be noticed without leave to ask about the stream, as it says', async () => {
+    const user = '{ user: a, permissions: { publish: { deny: "$JS.API.STREAM.INFO.*" } } }';
+    const strict = await startServer('nats-server', {
+      prepare: (dir) =>
+        writeFileSync(join(dir, 'conf'), `authorization { users: [${user}] }\nno_auth_user: a`),
+      args: (dir, port) => ['-c', 'conf', '-a', HOST, '-p', port, '-js', '-sd', dir],
+      ready: /Server is ready/,
+    });
+    onTestFinished(strict.stop);
+    const stream = await openStream(strict, upTo(10));
+    onTestFinished(stream.close);
+    const { run, seen, logs } = reading(read(stream));
+    await expect.poll(() => seen).toEqual(upTo(10));
+    await run.drain();
+    expect(logs).toEqual([expect.stringContaining('cannot notice')]);
   });
 
   it('are not those that were read, nor one that was deleted by name', async () => {

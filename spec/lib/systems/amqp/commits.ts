@@ -1,6 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from '../../../support/amqp.js';
-import { counted, countsIn, embedded, eventually, meddle, started, totalIn, windowed,  } from '../../../support/exact.js';
+import {
+  counted,
+  countsIn,
+  embedded,
+  eventually,
+  meddle,
+  started,
+  totalIn,
+  windowed,
+} from '../../../support/exact.js';
 import { sorted } from '../../../support/flow.js';
 import { expectExactCounts, numbered } from '../../../support/queues.js';
 import { open, server } from './rig.js';

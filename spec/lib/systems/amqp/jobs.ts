@@ -2,7 +2,17 @@ import { describe, expect, test } from 'vitest';
 import { eventually } from '../../../support/exact.js';
 import { prepareJob, runJob } from '../../../support/jobs.js';
 import { numbered } from '../../../support/queues.js';
-import { dataFolder, deadLetter, jmespath, linesIn, showId, exactRecord, exactRecordAgain, startEndless, use,  } from '../../apps/job/blocks/shared/helpers.js';
+import {
+  dataFolder,
+  deadLetter,
+  jmespath,
+  linesIn,
+  showId,
+  exactRecord,
+  exactRecordAgain,
+  startEndless,
+  use,
+} from '../../apps/job/blocks/shared/helpers.js';
 import { open, server, tls } from './rig.js';
 
 describe('in a job', () => {

@@ -2,7 +2,15 @@ import { once } from 'node:events';
 import { defer, retry } from 'rxjs';
 import { parallel, unbatch } from 'rx-sluice';
 import { describe, expect, test, vi } from 'vitest';
-import { counted, countsIn, embedded, eventually, meddle, started, totalIn,  } from '../../../support/exact.js';
+import {
+  counted,
+  countsIn,
+  embedded,
+  eventually,
+  meddle,
+  started,
+  totalIn,
+} from '../../../support/exact.js';
 import { deferred, upTo } from '../../../support/flow.js';
 import { tapOn } from '../../../support/mqtt.js';
 import { expectExactCounts, firstsOf, idsOf, numbered, reading } from '../../../support/queues.js';
