@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Message } from 'amqplib';
 import { describe } from '../../base/options.js';
 
@@ -46,12 +45,6 @@ export function messageFrom({ fields, properties, content: data }: Message): Amq
     ...{ exchange: origin[0], routingKey: origin[1], data, redelivered: true },
     properties: { ...(properties as AmqpProperties), headers: Object.fromEntries(own) },
   };
-}
-
-/** How a store knows it. An id that comes again with other data is no repeat. */
-export function storedIdOf({ properties: { messageId = '' }, data }: AmqpMessage): string {
-  const hash = createHash('sha256').update(JSON.stringify(messageId)).update(data);
-  return `2:${hash.digest('base64url').slice(0, 22)}`;
 }
 
 export function placeOf(

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { RecoveringChannelModel } from 'amqplib';
 import { every, steadyTime, type Timer } from '../../base/clock.js';
 import { withDeadline } from '../../base/deadline.js';
@@ -8,7 +9,7 @@ import { pushedFeed, type PushedDelivery } from '../../io/connector/pushed.js';
 import type { Feed, SourceContext } from '../../io/connector/source.js';
 import { ChannelOpener, failureOf } from './client.js';
 import { Consumer } from './consumer.js';
-import { placeOf, storedIdOf, type AmqpMessage } from './message.js';
+import { placeOf, type AmqpMessage } from './message.js';
 import type { ReadSettings } from './options.js';
 import { Renewal } from './renewal.js';
 
@@ -17,6 +18,12 @@ const SURVEY_MS = 5000;
 const LINGER_MS = 180_000;
 /** After this, a queue that seems empty is: its messages have expired, or were not persistent. */
 const ELECTION_MS = 15_000;
+
+/** How a store knows a message. An id that comes again with other data is no repeat. */
+function storedIdOf({ properties: { messageId = '' }, data }: AmqpMessage): string {
+  const hash = createHash('sha256').update(JSON.stringify(messageId)).update(data);
+  return `2:${hash.digest('base64url').slice(0, 22)}`;
+}
 
 /** One subscription's reading and acknowledging. */
 export function openFeed(
