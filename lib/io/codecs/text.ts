@@ -1,3 +1,4 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { settingsOf } from '../../base/description.js';
 import { FileError } from '../locations/file-error.js';
@@ -34,11 +35,12 @@ export async function* decodeText(
   const newDecoder = () => new TextDecoder(marked ?? encoding, { fatal: true, ignoreBOM: true });
   let decoder: Decoder | undefined;
   let isStart = true;
-  let isAscii = true;
+  let wasAscii = true;
   let hasLines = false;
+  let lastByte = 0;
   const badBytes = (): Error => {
     // Another encoding would garble what was read well.
-    const isMixed = marked !== null || (decoder?.encoding === 'utf-8' && !isAscii);
+    const isMixed = marked !== null || (decoder?.encoding === 'utf-8' && !wasAscii);
     const cure = isMixed
       ? 'What stands before them is, so correct this line, or export the file again.'
       : "Save the file as UTF-8, or set encoding to the one it has, such as 'windows-1252' or 'utf-16le'.";
@@ -55,9 +57,11 @@ export async function* decodeText(
     const { text, isValid } =
       typeof chunk === 'string'
         ? { text: chunk, isValid: true }
-        : decodeChunk(chunk, (decoder ??= newDecoder()), newDecoder);
+        : (wholeUtf8(chunk, (decoder ??= newDecoder()), lastByte) ??
+          decodeChunk(chunk, decoder, newDecoder));
+    if (typeof chunk !== 'string') lastByte = chunk.at(-1) ?? lastByte;
     hasLines ||= /[\r\n]/.test(text);
-    isAscii &&= Buffer.byteLength(text) === text.length;
+    wasAscii &&= Buffer.byteLength(text) === text.length;
     yield isStart ? text.replace(/^\uFEFF/, '') : text;
     isStart &&= text === '';
     if (!isValid) throw badBytes();
@@ -91,12 +95,23 @@ async function* withWholeHead(chunks: AsyncIterable<Chunk>): AsyncGenerator<Chun
 
 type Decoder = InstanceType<typeof TextDecoder>;
 
+interface Decoded {
+  readonly text: string;
+  /** If not, the text ends where the bad bytes begin. */
+  readonly isValid: boolean;
+}
+
+/** Most chunks are whole characters of UTF-8, which is quick to check, and ASCII needs only a copy. */
+function wholeUtf8(bytes: Uint8Array, decoder: Decoder, byteBefore: number): Decoded | undefined {
+  if (decoder.encoding !== 'utf-8' || byteBefore >= 0x80 || !isUtf8(bytes)) return undefined;
+  const text = isAscii(bytes)
+    ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1')
+    : decoder.decode(bytes, MORE);
+  return { text, isValid: true };
+}
+
 /** A decoder does not say where it failed, so a chunk that fails is gone through byte by byte. */
-function decodeChunk(
-  bytes: Uint8Array,
-  decoder: Decoder,
-  newDecoder: () => Decoder,
-): { text: string; isValid: boolean } {
+function decodeChunk(bytes: Uint8Array, decoder: Decoder, newDecoder: () => Decoder): Decoded {
   let text = '';
   let at = 0;
   try {

@@ -9,7 +9,7 @@ import { Header } from './header.js';
 import { LayoutFinder } from './layout.js';
 import { hasOpening, settingsFor } from './opening.js';
 import type { CsvSettings } from './options.js';
-import type { CsvRow } from './row-splitter.js';
+import type { CsvRow, Shortcut } from './row-splitter.js';
 
 /** Of the records that are made at one go. Padding makes short rows far larger than their text. */
 const MOST_CELLS = 100_000;
@@ -27,6 +27,7 @@ export async function* decodeCsv(
   const padsWithNull = settings.padShortRows === 'null';
   const { nullText } = settings;
   const plain = (cell: string): string => unescaped(cell, settings);
+  const cellsOf = ({ cells, source }: CsvRow) => (source.hasApostrophe ? cells.map(plain) : cells);
   let { skipRows } = settings;
   let header = settings.columns && new Header(settings.columns, settings);
   if (header) await settings.onHeader?.([...header.names]);
@@ -43,9 +44,21 @@ export async function* decodeCsv(
     [records, origins] = [[], []];
     return taken;
   };
-  for await (const rows of rowsOf(input, settings)) {
+  const add = (to: Header, row: CsvRow, cells: readonly string[]): void => {
+    const hasNulls = nullText !== undefined || (padsWithNull && cells.length < to.names.length);
+    records.push(hasNulls ? to.withNulls(cells, row.cells) : to.recordOf(cells));
+    if (settings.decode) origins.push(row);
+  };
+  const addOrdinary: Shortcut = (row) => {
+    if (!header || skipRows > 0 || row.cells.length < header.names.length) return false;
+    const cells = cellsOf(row);
+    if (cells.every(isFiller) || header.problemWith(cells) !== undefined) return false;
+    add(header, row, cells);
+    return true;
+  };
+  for await (const rows of rowsOf(input, settings, addOrdinary)) {
     for (const row of rows) {
-      const cells = row.source.hasApostrophe ? row.cells.map(plain) : row.cells;
+      const cells = cellsOf(row);
       if (cells.length !== header?.names.length && !row.fault && cells.every(isFiller)) continue;
       if (skipRows > 0 && header && row.fault !== 'size') {
         skipRows--;
@@ -58,10 +71,7 @@ export async function* decodeCsv(
         if (!header || row.fault === 'size') throw new FileError(input.name, row.line, problem);
         await input.reject(placeOf(row), problem);
       } else if (header) {
-        const hasNulls =
-          nullText !== undefined || (padsWithNull && cells.length < header.names.length);
-        records.push(hasNulls ? header.withNulls(cells, row.cells) : header.recordOf(cells));
-        if (settings.decode) origins.push(row);
+        add(header, row, cells);
         if (records.length * header.names.length >= MOST_CELLS) yield take();
       } else {
         header = Header.from(cells, row.line, input.name, settings);
@@ -72,7 +82,11 @@ export async function* decodeCsv(
   }
 }
 
-async function* rowsOf(input: CodecInput, settings: CsvSettings): AsyncGenerator<CsvRow[]> {
+async function* rowsOf(
+  input: CodecInput,
+  settings: CsvSettings,
+  shortcut: Shortcut,
+): AsyncGenerator<CsvRow[]> {
   const { name, seek } = input;
   let opening = '';
   let layout: LayoutFinder | undefined;
@@ -84,10 +98,10 @@ async function* rowsOf(input: CodecInput, settings: CsvSettings): AsyncGenerator
   const refuse = (problem: string): Error =>
     new FileError(name, layout?.lastLine ?? 1 + countLineEnds(opening), problem);
   for await (const text of decodeText(input, settings.encoding, refuse)) {
-    if (layout) yield layout.push(text);
-    else if (hasOpening((opening += text))) yield (layout = begin()).push(opening);
+    if (layout) yield* layout.push(text, shortcut);
+    else if (hasOpening((opening += text))) yield* (layout = begin()).push(opening, shortcut);
   }
-  if (!layout) yield (layout = begin()).push(opening);
+  if (!layout) yield* (layout = begin()).push(opening, shortcut);
   yield layout.end();
 }
 

@@ -3,7 +3,7 @@ import { describe } from '../../../base/options.js';
 import { FileError } from '../../locations/file-error.js';
 import { isBlank } from './cells.js';
 import { DELIMITERS, type CsvSettings } from './options.js';
-import { RowSplitter, type CsvRow } from './row-splitter.js';
+import { RowSplitter, type CsvRow, type Shortcut } from './row-splitter.js';
 import {
   filledWidth,
   findLoneHeader,
@@ -75,18 +75,25 @@ export class LayoutFinder {
     return splitter?.lastLine ?? 1;
   }
 
-  push(text: string): CsvRow[] {
-    if (this.#chosen) return this.#chosen.push(text);
+  /** The rows that `text` completes. The first ones come by themselves, so that `shortcut` can follow. */
+  *push(text: string, shortcut: Shortcut): Generator<CsvRow[]> {
+    const rest = this.#chosen ? text : this.#sample(text);
+    if (rest === undefined) return;
+    if (!this.#chosen) yield this.#choose();
+    yield (this.#chosen as RowSplitter).push(rest, shortcut);
+  }
+
+  /** Gives what is left of `text`, once it has seen enough. */
+  #sample(text: string): string | undefined {
     for (const { 0: piece, index } of text.matchAll(PIECES)) {
       for (const trial of this.#trials) {
         if (isComplete(trial)) trial.unread += piece;
         else for (const row of trial.splitter.push(piece)) trial.rows.push(row);
       }
       this.#length += piece.length;
-      if (this.#hasSeenEnough())
-        return this.#choose().concat(this.push(text.slice(index + piece.length)));
+      if (this.#hasSeenEnough()) return text.slice(index + piece.length);
     }
-    return [];
+    return undefined;
   }
 
   end(): CsvRow[] {

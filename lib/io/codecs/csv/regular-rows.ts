@@ -1,43 +1,48 @@
 /**
- * The cells of `lines`, which each end in a line feed, if every line is a row with regular quotes.
- * It gives what papaparse gives, with less garbage and less warming up, and leaves the rest to it.
+ * Shows `take` the cells of each of `lines`, which end in a line feed, while the line is a row with
+ * regular quotes and `take` accepts it. Gives the length of what was taken. The cells are those that
+ * papaparse gives, but every row has the same array.
  */
-export function regularRows(
+export function takeRegularRows(
   lines: string,
   delimiter: string,
-  quote: string,
-): string[][] | undefined {
-  const quoteCode = quote.charCodeAt(0);
-  const rows: string[][] = [];
-  let width = 0;
+  quote: string | null,
+  take: (cells: readonly string[]) => boolean,
+): number {
+  const cells: string[] = [];
+  let taken = 0;
   let nextDelimiter = -1;
-  for (let at = 0; at < lines.length;) {
+  let nextQuote = quote === null ? lines.length : -1;
+  for (let at = 0; at < lines.length; taken = at) {
     const lineEnd = lines.indexOf('\n', at);
-    // An array that grows has room for 17 cells.
-    const cells = new Array<string>(width);
-    width = 0;
+    let width = 0;
     for (let end = -1; end !== lineEnd; at = end + delimiter.length) {
-      if (lines.charCodeAt(at) === quoteCode) {
+      if (nextQuote < at) nextQuote = placeOf(quote as string, lines, at);
+      if (at === nextQuote) {
         let cell = '';
         for (;;) {
-          end = lines.indexOf(quote, at + 1) + 1;
-          if (end === 0 || end > lineEnd) return undefined;
-          if (lines.charCodeAt(end) !== quoteCode) break;
+          end = lines.indexOf(quote as string, at + 1) + 1;
+          if (end === 0 || end > lineEnd) return taken;
+          if (lines[end] !== quote) break;
           cell += lines.slice(at + 1, end);
           at = end;
         }
-        if (end < lineEnd && !lines.startsWith(delimiter, end)) return undefined;
+        if (end < lineEnd && !lines.startsWith(delimiter, end)) return taken;
         cells[width++] = cell + lines.slice(at + 1, end - 1);
       } else {
-        if (nextDelimiter < at) nextDelimiter = lines.indexOf(delimiter, at);
-        if (nextDelimiter < 0) nextDelimiter = lines.length;
+        if (nextDelimiter < at) nextDelimiter = placeOf(delimiter, lines, at);
         end = Math.min(nextDelimiter, lineEnd);
         cells[width++] = lines.slice(at, end);
       }
     }
     if (cells.length > width) cells.length = width;
-    rows.push(cells);
+    if (!take(cells)) break;
     at = lineEnd + 1;
   }
-  return rows;
+  return taken;
+}
+
+function placeOf(mark: string, text: string, from: number): number {
+  const at = text.indexOf(mark, from);
+  return at < 0 ? text.length : at;
 }

@@ -3,7 +3,7 @@ import { countLineEnds } from '../text.js';
 import { isBlank, isBlankRecord } from './cells.js';
 import { Lines } from './lines.js';
 import type { CsvSettings } from './options.js';
-import { regularRows } from './regular-rows.js';
+import { takeRegularRows } from './regular-rows.js';
 import { UnfinishedRow } from './unfinished-row.js';
 
 export interface CsvRow {
@@ -16,6 +16,12 @@ export interface CsvRow {
   /** Why it has no cells. Nothing follows a row that is too large. */
   readonly fault?: 'quote' | 'size';
 }
+
+/**
+ * Is offered the first rows of a text, and says whether it has dealt with one. That row is then left out,
+ * and so needs no memory of its own. It must not keep the cells, nor take a blank row.
+ */
+export type Shortcut = (row: CsvRow) => boolean;
 
 /** Cuts text into rows of cells that know their lines. Blank rows are left out, unless quotes say that they are meant. */
 export class RowSplitter {
@@ -46,9 +52,9 @@ export class RowSplitter {
   }
 
   /** The rows that `text` completes. */
-  push(text: string): CsvRow[] {
+  push(text: string, shortcut?: Shortcut): CsvRow[] {
     this.#pending += text;
-    return this.#unfinished?.goesOnThrough(text) ? [] : this.#split(false);
+    return this.#unfinished?.goesOnThrough(text) ? [] : this.#split(false, shortcut);
   }
 
   /** The rows that are left when the file ends. */
@@ -57,7 +63,7 @@ export class RowSplitter {
     return this.#split(true);
   }
 
-  #split(isEnd: boolean): CsvRow[] {
+  #split(isEnd: boolean, shortcut?: Shortcut): CsvRow[] {
     const { maxRecordBytes } = this.#settings;
     const rows: CsvRow[] = [];
     this.#unfinished = undefined;
@@ -66,6 +72,7 @@ export class RowSplitter {
       const allowed = cutToBytes(wanted, maxRecordBytes);
       const lines = new Lines(allowed, this.#line);
       this.#span *= 2;
+      if (shortcut && rows.length === 0 && this.#offer(lines, shortcut)) continue;
       if (lines.length > 0 && this.#take(lines, rows)) continue;
 
       // The first row goes on past these lines.
@@ -89,18 +96,32 @@ export class RowSplitter {
     return this.#parser.parse(lines, 0, true) as Papa.ParseResult<string[]>;
   }
 
+  /** Says whether `shortcut` took any row. */
+  #offer(source: Lines, shortcut: Shortcut): boolean {
+    const { quote, skipLines } = this.#settings;
+    const { delimiter } = this;
+    if (this.#line <= skipLines) return false;
+    const taken = takeRegularRows(source.uniform, delimiter, quote, (cells) => {
+      const line = this.#line;
+      const isTaken = shortcut({ cells, line, lastLine: line, source, delimiter });
+      if (isTaken) this.#line++;
+      return isTaken;
+    });
+    if (taken === 0) return false;
+    const isAll = taken === source.uniform.length;
+    this.#pending = this.#pending.slice(isAll ? source.length : source.startOf(this.#line));
+    return true;
+  }
+
   /** Moves what it can from `lines` to `rows`, and says whether it got anywhere. */
   #take(lines: Lines, rows: CsvRow[]): boolean {
     const first = this.#line;
     const { quote, skipLines } = this.#settings;
-    const isSkipped = first <= skipLines;
-    const regular =
-      isSkipped || !quote ? undefined : regularRows(lines.uniform, this.delimiter, quote);
-    const after = first + (regular?.length ?? lines.count);
-    if (isSkipped) {
+    const after = first + lines.count;
+    if (first <= skipLines) {
       this.#line = Math.min(after, skipLines + 1);
     } else {
-      const { data, errors } = regular ? { data: regular, errors: [] } : this.#parse(lines.uniform);
+      const { data, errors } = this.#parse(lines.uniform);
       const badQuote = errors[0];
       const isLinePerRow = data.length === after - first;
       for (const cells of badQuote ? data.slice(0, badQuote.row) : data) {
