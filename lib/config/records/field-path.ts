@@ -48,10 +48,15 @@ export function fieldPath(text: string): FieldPath {
   };
 }
 
+/** Makes plain objects. V8 leaves room in them for ten fields, and in `{}` for four. */
+const Roomy = Object.assign(function () {}, {
+  prototype: Object.prototype,
+}) as unknown as new () => JobRecord;
+
 function withField(record: JobRecord, key: string, value: unknown): JobRecord {
   if (key === '__proto__' || Object.hasOwn(record, '__proto__')) return { ...record, [key]: value };
   // Adding to a spread's copy is several times slower, but only a spread keeps `__proto__` a field.
-  const copy = Object.assign({}, record);
+  const copy = Object.assign(new Roomy(), record);
   copy[key] = value;
   return copy;
 }

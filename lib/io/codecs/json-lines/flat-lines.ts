@@ -10,14 +10,24 @@ const LONGEST = 4096;
 const ROOM = 16 * LONGEST;
 
 const scratch = Buffer.allocUnsafeSlow(4 * ROOM);
+const view = new DataView(scratch.buffer);
+
+/** What goes before a field's value, such as `,"id":`, in words of four bytes. */
+interface Opening {
+  readonly name: string;
+  readonly words: readonly number[];
+  readonly length: number;
+}
 
 /** The records as JSON Lines, or nothing if one of them is not such a row. */
 export function flatLines(records: readonly unknown[]): Uint8Array | undefined {
   const parts: Uint8Array[] = [];
+  // Those of the first record, whose names most of the others have.
+  const openings: Opening[] = [];
   let at = 0;
   for (const record of records) {
     if (!isPlainObject(record) || hasJsonMarks(record)) return undefined;
-    let before = OPEN;
+    let count = 0;
     for (const name in record) {
       if (!Object.prototype.hasOwnProperty.call(record, name)) return undefined;
       if (name.length > LONGEST) return undefined;
@@ -25,16 +35,13 @@ export function flatLines(records: readonly unknown[]): Uint8Array | undefined {
         parts.push(Buffer.from(scratch.subarray(0, at)));
         at = 0;
       }
-      scratch[at] = before;
-      before = COMMA;
-      at = putText(name, at + 1);
-      scratch[at++] = COLON;
+      at = putName(name, count++, openings, at);
       const value = record[name];
       if (typeof value === 'string' && value.length <= LONGEST) at = putText(value, at);
       else if (isLiteral(value)) at = putAscii(String(value), at);
       else return undefined;
     }
-    if (before === OPEN) return undefined;
+    if (count === 0) return undefined;
     scratch[at++] = CLOSE;
     scratch[at++] = LINE_FEED;
   }
@@ -51,6 +58,25 @@ const isLiteral = (value: unknown): value is number | boolean | null =>
   typeof value === 'number'
     ? Number.isFinite(value) && !Object.is(value, -0)
     : value === null || typeof value === 'boolean';
+
+function putName(name: string, index: number, openings: Opening[], start: number): number {
+  const known = openings[index];
+  if (known?.name === name) {
+    const { words, length } = known;
+    for (let at = 0; at < words.length; at++)
+      view.setInt32(start + 4 * at, words[at] as number, true);
+    return start + length;
+  }
+  scratch[start] = index === 0 ? OPEN : COMMA;
+  const end = putText(name, start + 1) + 1;
+  scratch[end - 1] = COLON;
+  if (!known) {
+    const words: number[] = [];
+    for (let at = start; at < end; at += 4) words.push(view.getInt32(at, true));
+    openings[index] = { name, words, length: end - start };
+  }
+  return end;
+}
 
 /** Like `putText`, it gives the place after what it has written. */
 function putAscii(text: string, at: number): number {

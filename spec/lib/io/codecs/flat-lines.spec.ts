@@ -20,6 +20,12 @@ it('writes any flat records as JSON.stringify does', () => {
   fc.assert(fc.property(fc.array(record), expectNative), { seed: 1 });
 });
 
+it('writes names that repeat, move and are missing', () => {
+  const names = ['', 'a', 'ab', 'é"', '\n', 'longer'];
+  const from = (first) => Object.fromEntries(names.slice(first).map((name) => [name, 1]));
+  expectNative([2, 2, 0, 0, 5, 2].map(from));
+});
+
 it('has room for the longest fields, wherever they begin', () => {
   const longest = '\0'.repeat(4096);
   expectNative(Array.from({ length: 20 }, (_, at) => ({ a: 'x'.repeat(at), [longest]: longest })));
