@@ -98,3 +98,19 @@ describe('readJsonLines', () => {
     await expect(all(readJsonLines(endless, { onError: 'skip' }))).rejects.toThrow(/16,777,216/);
   });
 });
+
+it.each([
+  ['{"a": NaN}', 'Write NaN and Infinity as null'],
+  ['{"a": [-Infinity]}', 'Write NaN and Infinity as null'],
+  ['{"a": 1, }', 'Remove the comma'],
+  ['// exported', 'Remove comments'],
+  ['```jsonl', 'Markdown fences'],
+  ['{"a": "\\",}", "b": [": NaN,"', 'Put one whole value on each line'],
+])('names the cure for %s', async (line, cure) => {
+  await expect(parse(`{}\n${line}\n`)).rejects.toThrow(cure);
+});
+
+it('refuses half a character at the end of a chunk, though ASCII follows', async () => {
+  const chunks = ['"a long first line"\n"\xc3', '', '"\n'].map((one) => Buffer.from(one, 'latin1'));
+  await expect(all(readJsonLines(chunks))).rejects.toThrow('line 2: these bytes are not utf-8');
+});

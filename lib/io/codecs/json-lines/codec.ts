@@ -50,7 +50,7 @@ export async function* decodeJsonLines<T>(
         // Yielding first also lets a run that has ended stop here, before `onError` is called.
         yield take(before);
         const problem =
-          value === undefined ? unparsable(cause, areLines) : refused(cause, settings);
+          value === undefined ? unparsable(cause, text, areLines) : refused(cause, settings);
         await input.reject({ line, text }, problem, { cause });
       }
     }
@@ -74,10 +74,21 @@ function stringDeclarer({ declare }: CodecInput): (value: unknown) => void {
   };
 }
 
-const unparsable = (cause: unknown, isLine: boolean): string =>
-  cause instanceof RangeError
-    ? `this record cannot be taken: ${cause.message}.`
-    : `this is not JSON (${messageOf(cause)}).${isLine ? ' Put one whole value on each line, as jq -c does.' : ''}`;
+/** Common mistakes, as they look outside strings. */
+const CURES = [
+  [/^\s*(?:\/\/|#|```)/, 'Remove comments and Markdown fences.'],
+  [/[:,[]\s*-?(?:NaN|Infinity)\s*[,\]}]/, 'Write NaN and Infinity as null, or in quotes.'],
+  [/,\s*[\]}]/, 'Remove the comma before the closing bracket.'],
+] as const;
+
+function unparsable(cause: unknown, text: string, isLine: boolean): string {
+  if (cause instanceof RangeError) return `this record cannot be taken: ${cause.message}.`;
+  const problem = `this is not JSON (${messageOf(cause)}).`;
+  const bare = text.replace(/\\./g, '').replace(/"[^"]*(?:"|$)/g, '""');
+  const [, cure] = CURES.find(([mistake]) => mistake.test(bare)) ?? [];
+  if (cure) return `${problem} ${cure}`;
+  return isLine ? `${problem} Put one whole value on each line, as jq -c does.` : problem;
+}
 
 /** In a job `decode` is the block's own, and its user has never heard of it. */
 const refused = (cause: unknown, settings: object): string =>
