@@ -1,6 +1,7 @@
 import type { QueryResult } from 'kysely';
 import type Database from 'libsql';
 import { describe } from '../../../base/options.js';
+import { blankRecord } from '../../../io/codecs/columns.js';
 import { codeOf, RowError } from '../../sql/errors.js';
 import type { ResultColumn } from '../../sql/portal.js';
 import { convertAll } from '../../sql/values.js';
@@ -38,13 +39,12 @@ export class Statement {
     this.#encoding = encoding;
     this.#hasStar = /\*(?!\))/.test(sql);
     this.#native = database.prepare(sql);
-    this.declared = this.#native
-      .columns()
-      .map(({ name, type }) => ({ name, type: typeOf(type ?? '') }));
+    const columns = this.#native.columns();
+    this.declared = columns.map(({ name, type }) => ({ name, type: typeOf(type ?? '') }));
     this.#columns = this.declared.map(({ name }) => name);
-    this.#blankRow = Object.fromEntries(this.#columns.map((column) => [column, null]));
+    this.#blankRow = blankRecord(this.#columns, null);
     if (!this.returnsRows) return;
-    const select = textSafeSelect(sql, this.#columns.length);
+    const select = textSafeSelect(sql, columns);
     const probe = prepareIfValid(database, select.probe);
     if (probe) this.#probe = { native: probe, columns: namesOf(probe).join('\0') };
     const safe = probe ? select.sql : textSafeReturning(sql, this.#columns);

@@ -1,15 +1,28 @@
 // When libsql reads text, it cuts it at a NUL, and aborts the process at bytes that are not UTF-8.
 // So SQLite turns all text into hex digits, which costs less than finding out which text is safe.
-import { isAscii } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 
-/** Wraps a select of `width` columns. `probe` has the select's own columns, and reads nothing. */
-export function textSafeSelect(select: string, width: number): { sql: string; probe: string } {
+/** The table that each column of a select is stored in, if any. */
+type Origins = readonly { readonly table: string | null }[];
+
+const FROM_ONE_TABLE = /^\s*select\s[^()]*?\sfrom\s+"?(\w+)"?\s*(?:$|where\b|limit\b)/i;
+
+/** Whether it gives columns of one table as they are stored, and in the order in which it finds them. */
+function isPlainScan(select: string, origins: Origins): boolean {
+  const name = FROM_ONE_TABLE.exec(select)?.[1];
+  return origins.every(({ table }) => table === name) && !/\b(union|order)\b/i.test(select);
+}
+
+/** Wraps a select. `probe` has the select's own columns, and reads nothing. */
+export function textSafeSelect(select: string, origins: Origins): { sql: string; probe: string } {
   const from = `select * from (${select.trimEnd().replace(/;$/, '')}\n)`;
-  const columns = Array.from({ length: width }, (_, index) => `c${index}`);
+  const columns = origins.map((_, index) => `c${index}`);
+  // An offset keeps SQLite from copying the select's expressions into each place that uses them.
+  // It has SQLite copy each row instead, which a plain scan can do without.
+  const fence = isPlainScan(select, origins) ? '' : ' limit -1 offset 0';
   return {
-    // The offset keeps SQLite from copying the select's expressions into each place that uses them.
     sql:
-      `with "rx-sluice rows"(${columns.join()}) as (${from} limit -1 offset 0) ` +
+      `with "rx-sluice rows"(${columns.join()}) as (${from}${fence}) ` +
       `select ${columns.map(textSafe).join()} from "rx-sluice rows"`,
     probe: `${from} limit 0`,
   };
@@ -62,7 +75,7 @@ const shared = Buffer.allocUnsafeSlow(MOST_SHARED_DIGITS / 2);
 
 /**
  * Gives what turns each text cell of `rows`, in their order, back into its text, and throws for one
- * that is not in `encoding`. A call into Node costs more than a short text, so ASCII goes all at once.
+ * that is not in `encoding`. A call into Node costs more than a short text, so short ones go all at once.
  */
 export function textDecoderFor(
   rows: readonly (readonly unknown[])[],
@@ -76,13 +89,20 @@ export function textDecoderFor(
   }
   const fits = encoding === 'UTF-8' && digits.length <= MOST_SHARED_DIGITS;
   const bytes = fits && shared.subarray(0, shared.write(digits, 'hex'));
+  let at = 0;
   if (bytes && isAscii(bytes)) {
     const text = bytes.toString('latin1');
-    let end = 0;
-    return (cell) => text.slice(end, (end += cell.length / 2));
+    return (cell) => text.slice(at, (at += cell.length / 2));
+  }
+  if (bytes && isUtf8(bytes) && rows.every((cells) => cells.every(beginsWithCharacter))) {
+    return (cell) => bytes.toString('utf8', at, (at += cell.length / 2));
   }
   const decoder =
     decoders.get(encoding) ?? new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
   decoders.set(encoding, decoder);
   return (cell) => decoder.decode(Buffer.from(cell, 'hex'));
 }
+
+/** Two broken texts may join into a valid one, but then the second begins within a character. */
+const beginsWithCharacter = (cell: unknown): boolean =>
+  typeof cell !== 'string' || !/^[89AB]/.test(cell);

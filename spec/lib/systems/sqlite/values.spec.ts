@@ -99,6 +99,26 @@ test('text that is not UTF-8 fails its query, and not the process', async () => 
   );
 });
 
+test.each([
+  'select value from mixed',
+  'select (select value from items where one.rowid order by random()) as value from items one',
+])('a value whose type changes each time is looked at once: %s', async (select) => {
+  const view = "create view mixed as select iif(random() > 0, 'text', 7) as value from items";
+  const db = await open(':memory:', [...UNTYPED, view]);
+  await load(db, [Array.from({ length: 200 }, (_, at) => ({ value: at % 2 ? 'text' : 7 }))]);
+  const values = (await query(db, select)).map(({ value }) => value);
+  expect(new Set(values)).toEqual(new Set(['text', 7]));
+});
+
+test('a plain scan gives whole text, and fails on bytes that are none', async () => {
+  const db = await open(':memory:', UNTYPED);
+  const rows = [{ value: 'é\0b' }, { value: 7 }, { value: '' }, { value: '📦' }];
+  await load(db, [rows]);
+  expect(await query(db, 'select * from items')).toEqual(rows);
+  await query(db, "insert into items values (cast(x'c3' as text)), (cast(x'a9' as text))");
+  await expect(query(db, 'select * from items')).rejects.toThrow('text that is not UTF-8');
+});
+
 test('returning gives whole text, and fails on bytes that are none', async () => {
   const db = await open(':memory:', UNTYPED);
   const list = `*, items.value || ',' /* , */ as "a,b", max(?, 2) * 2 twice, * -- the end`;
