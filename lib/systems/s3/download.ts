@@ -42,9 +42,9 @@ export class Download {
     }
   }
 
-  /** Gives a buffer that nothing else shares. */
-  async whole(length: number): Promise<Buffer> {
-    const bytes = Buffer.allocUnsafeSlow(length);
+  /** Gives the start of `room`, which by default nothing else shares. */
+  async whole(length: number, room = new ArrayBuffer(length)): Promise<Buffer<ArrayBuffer>> {
+    const bytes = Buffer.from(room, 0, length);
     let filled = 0;
     for await (const chunk of this.chunks()) {
       if (filled + chunk.length > length) throw new SluiceError(CHANGED);
@@ -111,7 +111,8 @@ export class Download {
 
 /** Reads by ranges. Reads that follow on each other fetch ever further ahead, which saves requests. */
 export function seekable(calls: Calls, address: Address, { etag, size }: Version): SeekableFile {
-  let held: { start: number; bytes: Uint8Array } = { start: 0, bytes: new Uint8Array() };
+  const nothing = { start: 0, bytes: new Uint8Array() };
+  let held = nothing;
   let [runStart, runEnd] = [0, 0];
   return {
     size,
@@ -124,9 +125,12 @@ export function seekable(calls: Calls, address: Address, { etag, size }: Version
         const from = end === size ? Math.min(start, Math.max(0, size - TAIL_BYTES)) : start;
         const to = Math.min(size, end + Math.min(start - runStart, MOST_BYTES));
         const download = new Download(calls, address, { etag, start: from, end: to });
-        const bytes = await download.whole(to - from);
-        if (from === start && to === end) return bytes;
-        held = { start: from, bytes };
+        if (from === start && to === end) return download.whole(to - from);
+        // The memory is used again, since V8 frees what has lived this long only now and then.
+        const { buffer } = held.bytes;
+        held = nothing;
+        const room = buffer.byteLength >= to - from ? buffer : new ArrayBuffer(2 * (to - from));
+        held = { start: from, bytes: await download.whole(to - from, room) };
       }
       // A copy, since the reader may change it.
       return new Uint8Array(held.bytes.subarray(start - held.start, end - held.start));
