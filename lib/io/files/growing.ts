@@ -16,7 +16,7 @@ export class Growing<T> {
   /** Set while the file may have content aside. */
   #asidePath: string | undefined;
   #lastWrite: Promise<unknown> = Promise.resolve();
-  /** Set for a file on a disk. It holds back acknowledgements until their records are synced. */
+  /** Holds back acknowledgements until their records are synced to a disk, or have left a compressor. */
   readonly whenDurable: (() => Promise<void>) | undefined;
   readonly #syncer: Syncer | undefined;
 
@@ -26,19 +26,23 @@ export class Growing<T> {
     private readonly append: boolean | undefined,
     private readonly context: SinkContext,
   ) {
+    const secure = (action: () => Promise<void>) => async () => {
+      // A commit syncs a marked file.
+      if (this.#marked || !context.isBehindAcks()) return;
+      await action().catch((cause: unknown) => {
+        const error = cannotWrite(location.name, cause);
+        context.fail(error);
+        throw error;
+      });
+    };
+    if (location instanceof StreamLocation && location.flush)
+      this.whenDurable = secure(location.flush);
     if (!(location instanceof PathLocation)) return;
     if (append === undefined) this.#asidePath = location.name;
     // With `false`, the next run wipes the file anyway.
     if (append === false) return;
     const syncer = (this.#syncer = new Syncer(location.name));
-    this.whenDurable = async () => {
-      // A commit syncs a marked file.
-      if (this.#marked || !context.isBehindAcks()) return;
-      await syncer.sync().catch((error: unknown) => {
-        context.fail(error);
-        throw error;
-      });
-    };
+    this.whenDurable = secure(() => syncer.sync());
   }
 
   write(records: readonly T[]): Promise<void> {

@@ -7,6 +7,15 @@ export interface OutputStream {
   off(event: 'error' | 'close', listener: (error?: Error) => void): unknown;
 }
 
+/** A stream of `node:zlib`, which keeps what it is given until it has enough to compress. */
+interface Compressor extends OutputStream {
+  flush(callback: (error?: Error | null) => void): void;
+}
+
+// The `flush` that middleware gives a response takes no callback.
+const isCompressor = (stream: OutputStream): stream is Compressor =>
+  'flush' in stream && 'bytesWritten' in stream && 'reset' in stream;
+
 /** A writable stream that somebody else owns. A write is done when the stream calls back. */
 export class StreamLocation implements FileLocation {
   readonly #stream: OutputStream;
@@ -22,7 +31,16 @@ export class StreamLocation implements FileLocation {
   }
 
   open(): FileOutput {
-    return { write: (bytes) => this.#write(bytes), close: () => undefined };
+    return {
+      write: (bytes) => this.#until((done) => this.#stream.write(bytes, done)),
+      close: () => undefined,
+    };
+  }
+
+  /** For a compressor: makes it pass on all that it has been given. */
+  get flush(): (() => Promise<void>) | undefined {
+    const stream = this.#stream;
+    return isCompressor(stream) ? () => this.#until(stream.flush.bind(stream)) : undefined;
   }
 
   /** Call it on subscribing: a stream that fails to open does so before the first write. */
@@ -41,12 +59,12 @@ export class StreamLocation implements FileLocation {
     this.#stream.off('close', this.#fail);
   }
 
-  #write(bytes: Uint8Array): Promise<void> {
+  #until(begin: (done: (error?: Error | null) => void) => unknown): Promise<void> {
     this.listen();
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       this.#pending.add(reject);
-      this.#stream.write(bytes, (error) => {
+      begin((error) => {
         if (error) this.#fail(error);
         this.#pending.delete(reject);
         resolve();

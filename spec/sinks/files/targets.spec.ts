@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
+import { constants, createGzip, gunzipSync } from 'node:zlib';
 import { parallel, pull, run, start } from 'rx-sluice';
 import { deadLetterFile, readJsonLines, toCsv, toJsonLines, toParquet } from 'rx-sluice/files';
 import { retry, throwError } from 'rxjs';
@@ -80,6 +81,17 @@ describe.each(Object.entries({ toJsonLines, toCsv, toParquet }))('%s', (_kind, w
     await expect(handle.done).rejects.toThrow(/abort/i);
     expect(ack).not.toHaveBeenCalled();
   });
+});
+
+it('acknowledges a record only once it has left a compressor', async () => {
+  const [gzip, chunks, seen] = [createGzip(), [], []];
+  gzip.on('data', (chunk) => chunks.push(chunk));
+  const ack = () => {
+    const text = gunzipSync(Buffer.concat(chunks), { finishFlush: constants.Z_SYNC_FLUSH });
+    seen.push(String(text));
+  };
+  await run(pull([[{ id: 1 }]], { ack }).pipe(toJsonLines(gzip)));
+  expect(seen).toEqual(['{"id":1}\n']);
 });
 
 describe('deadLetterFile', () => {
