@@ -46,40 +46,69 @@ const ORDINARY = { enumerable: true, writable: true, configurable: true };
 /** Call it as a reply arrives: thousands of small Buffers are costly to keep waiting. */
 export function sliceFrom(stream: string, reply: readonly RawEntry[]): Slice {
   const flaws = new Map<StreamEntry, Flaw>();
-  let bytes = 0;
+  const reader = new FieldReader();
   const entries = reply.map(([id, pairs]) => {
-    for (const part of pairs ?? []) bytes += part.length;
     const entry = { id: id.toString(), stream, fields: {} };
-    const flaw = pairs ? fill(entry.fields, pairs) : TRIMMED;
+    const flaw = pairs ? reader.fill(entry.fields, pairs) : TRIMMED;
     if (flaw) flaws.set(entry, flaw);
     return entry;
   });
-  return { stream, entries, flaws, bytes };
+  return { stream, entries, flaws, bytes: reader.bytes };
 }
 
-/** Bytes that are no text are spelt as in JSON Lines, so a dead letter loses none. */
-function textOf(bytes: Buffer): string {
-  const text = bytes.toString();
-  return text.includes('\uFFFD') && !isUtf8(bytes) ? bytesText(bytes) : text;
-}
+/** Reads the fields of one entry after another. */
+class FieldReader {
+  /** The size of all their names and values. */
+  bytes = 0;
+  /** The last name at each place. Most entries have the same ones, which are slow to decode. */
+  readonly #names: string[] = [];
+  #isBinary = false;
 
-/** Goes on past a flaw, so that a dead letter has all that could be read. */
-function fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | undefined {
-  let flaw: Flaw | undefined;
-  let mayBeBinary = false;
-  for (let at = 0; at < pairs.length; at += 2) {
-    const name = textOf(pairs[at] as Buffer);
-    const value = textOf(pairs[at + 1] as Buffer);
-    mayBeBinary ||= value.startsWith('\\x') || name.startsWith('\\x');
-    if (at > 0 && Object.hasOwn(fields, name)) {
-      flaw = { code: 'REPEATED_FIELD', problem: `has the field ${describe(name)} more than once` };
-    } else if (name === '__proto__') {
-      Object.defineProperty(fields, name, { ...ORDINARY, value });
-    } else {
-      fields[name] = value;
+  /** Goes on past a flaw, so that a dead letter has all that could be read. */
+  fill(fields: Record<string, string>, pairs: readonly Buffer[]): Flaw | undefined {
+    let flaw: Flaw | undefined;
+    for (let at = 0; at < pairs.length; at += 2) {
+      const name = this.#nameOf(pairs[at] as Buffer, at / 2);
+      const value = this.#textOf(pairs[at + 1] as Buffer);
+      this.bytes += (pairs[at] as Buffer).length + (pairs[at + 1] as Buffer).length;
+      if (at > 0 && Object.hasOwn(fields, name)) {
+        flaw = {
+          code: 'REPEATED_FIELD',
+          problem: `has the field ${describe(name)} more than once`,
+        };
+      } else if (name === '__proto__') {
+        Object.defineProperty(fields, name, { ...ORDINARY, value });
+      } else {
+        fields[name] = value;
+      }
     }
+    if (this.#isBinary) flaw = NOT_UTF8;
+    this.#isBinary = false;
+    return flaw;
   }
-  return mayBeBinary && !pairs.every((bytes) => isUtf8(bytes)) ? NOT_UTF8 : flaw;
+
+  #nameOf(bytes: Buffer, place: number): string {
+    const last = this.#names[place];
+    if (last !== undefined && isAsciiOf(bytes, last)) return last;
+    return (this.#names[place] = this.#textOf(bytes));
+  }
+
+  /** Bytes that are no text are spelt as in JSON Lines, so a dead letter loses none. */
+  #textOf(bytes: Buffer): string {
+    const text = bytes.toString();
+    if (!text.includes('\uFFFD') || isUtf8(bytes)) return text;
+    this.#isBinary = true;
+    return bytesText(bytes);
+  }
+}
+
+function isAsciiOf(bytes: Buffer, text: string): boolean {
+  if (bytes.length !== text.length) return false;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code > 127 || code !== bytes[at]) return false;
+  }
+  return true;
 }
 
 const nameOf = ({ id, stream }: StreamEntry): string => `entry ${id} of ${describe(stream)}`;
@@ -99,11 +128,11 @@ export interface Decoded {
   readonly hashes: readonly number[];
 }
 
-/** Gives what makes the records of a slice. Its other entries have met `onError` by then. */
+/** Gives what makes the records of a slice whose entries have `ids`. Its other entries have met `onError` by then. */
 export function sliceDecoder(
   context: SourceContext,
   options: Decoding<StreamEntry>,
-): (slice: Slice) => Promise<Decoded> {
+): (slice: Slice, ids: readonly string[]) => Promise<Decoded> {
   const { name, log } = context;
   const rejected = new Set<unknown>();
   const reject: SourceContext['reject'] = (entry, ...rest) => {
@@ -129,13 +158,13 @@ export function sliceDecoder(
     return entries.filter((entry) => !flaws.has(entry));
   }
 
-  return async (slice) => {
+  return async (slice, ids) => {
     rejected.clear();
     // Before `decode`, which may change them.
     const hashes = context.hasStore() ? slice.entries.map(hashOf) : [];
     const records = await decode(slice.flaws.size > 0 ? await soundEntries(slice) : slice.entries);
-    const kept = <V>(all: V[]): V[] =>
+    const kept = <V>(all: readonly V[]): readonly V[] =>
       rejected.size > 0 ? all.filter((_, at) => !rejected.has(slice.entries[at])) : all;
-    return { records, ids: kept(slice.entries.map(({ id }) => id)), hashes: kept(hashes) };
+    return { records, ids: kept(ids), hashes: kept(hashes) };
   };
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { afterIo } from '../../base/clock.js';
 import { SluiceError } from '../../base/errors.js';
 import { describe } from '../../base/options.js';
 import { outageRetry, retrying } from '../../base/retry.js';
@@ -89,8 +90,10 @@ export function openFeed(
         // Redis works on the next read meanwhile. If that fails, it does so when awaited.
         const ahead = fetchSlices();
         ahead.catch(() => undefined);
+        // That read is sent only after a few awaits, which decoding would hold up.
+        await new Promise<void>(afterIo);
         for (const { slice, pending } of slices) {
-          const decoded = await recordsIn(slice).catch((error: unknown) => {
+          const decoded = await recordsIn(slice, pending.ids).catch((error: unknown) => {
             // A successor must not take these for entries that are in good hands.
             leases.release(pending);
             throw error;
