@@ -5,7 +5,7 @@ export const Stake = { none: 0, commit: 1, ack: 2 } as const;
 export type Stake = (typeof Stake)[keyof typeof Stake];
 
 /** `wasApplied` says that the value has changed state, or rows that wait for a commit. */
-export type Settle = (finished: boolean, wasApplied: boolean) => void;
+export type Settle = (finished: boolean, wasApplied: boolean, receipt: Receipt) => void;
 
 const NOWHERE: readonly object[] = [];
 
@@ -21,6 +21,8 @@ export class Receipt {
     undefined;
   /** Set by a stage whose work on the value is part of the next commit. */
   wasApplied = false;
+  /** Tells apart the receipts that share a `Settle`. */
+  index = 0;
   #claims = 1;
   #finished = true;
   readonly #settle: Settle;
@@ -74,7 +76,7 @@ export class Receipt {
 
   /** Gives up a claim because the work is done. */
   release(): void {
-    if (--this.#claims === 0) this.#settle(this.#finished, this.wasApplied);
+    if (--this.#claims === 0) this.#settle(this.#finished, this.wasApplied, this);
   }
 
   /** Some of its work will never be done, so the value is never acknowledged. */

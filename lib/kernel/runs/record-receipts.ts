@@ -1,4 +1,4 @@
-import { Receipt } from './receipt.js';
+import { Receipt, type Settle } from './receipt.js';
 
 /** The records that one delivery has in a batch. */
 export interface Slice<T> {
@@ -41,25 +41,29 @@ export function splittable<T>(
   if (whole.partitions.length > 1) mixedBatches.set(receipt, slices);
   receipt.split = (records) => {
     if (records !== batch || !receipt.isSole) return undefined;
+    const settlers = slices.map((slice) => settlerOf(slice, receipt));
     let [at, index] = [0, 0];
     return (record) => {
       if (index === slices[at]?.records.length) [at, index] = [at + 1, 0];
-      const [slice, own] = [slices[at], index++];
+      const slice = slices[at];
+      const own = index++;
       receipt.claim();
       // A stage may have sorted the batch in place.
       if (!slice || slice.records[own] !== record) return receipt;
-      const settle = (finished: boolean, wasApplied: boolean): void => {
-        const isTold = finished && slice.onFinished !== undefined;
-        if (isTold) slice.onFinished(slice.offset + own);
-        receipt.settle(finished, wasApplied && !isTold);
-      };
-      return new Receipt(
-        settle,
-        receipt.stake,
-        slice.partitions,
-        slice.traces?.slice(own, own + 1),
-      );
+      const traces = slice.traces?.slice(own, own + 1);
+      const part = new Receipt(settlers[at] as Settle, receipt.stake, slice.partitions, traces);
+      part.index = slice.offset + own;
+      return part;
     };
   };
   return receipt;
 }
+
+/** One for all the records of a slice. */
+const settlerOf =
+  ({ onFinished }: Slice<unknown>, batch: Receipt): Settle =>
+  (finished, wasApplied, { index }) => {
+    const isTold = finished && onFinished !== undefined;
+    if (isTold) onFinished(index);
+    batch.settle(finished, wasApplied && !isTold);
+  };

@@ -7,6 +7,7 @@ import { MOST_BYTES, Scale } from '../../base/size.js';
 import { roomFor } from '../../kernel/flow/room.js';
 import { Item, type Held } from '../../kernel/flow/item.js';
 import { isolated } from '../../kernel/runs/link.js';
+import type { Receipt } from '../../kernel/runs/receipt.js';
 import { Stage, type StageOptions } from '../../kernel/flow/stage.js';
 import type { Knobs, WaitingItems } from '../../kernel/meters/watched.js';
 import { OpenBatch } from './open-batch.js';
@@ -34,6 +35,9 @@ export interface BatchOptions<T> extends StageOptions {
 
 /** In the open batches of all keys together, unless `maxBytes` is set. */
 const MOST_OPEN_BYTES = 4 * MOST_BYTES;
+
+/** Of the one batch that is open without `key`. A Map finds a number fastest. */
+const ONLY_KEY = 0;
 
 const bytesRule = whole(0, Number.MAX_SAFE_INTEGER);
 
@@ -102,6 +106,16 @@ export class BatchStage<T> extends Stage<T, T[]> {
     return super.unfinished() + this.#openRecords;
   }
 
+  // In the usual case nothing waits and nothing can throw, so a record passes the line by.
+  takeAtOnce(value: T, receipt: Receipt | undefined): boolean {
+    const { key, maxBytes, sizeOf } = this.#options;
+    if (key !== undefined || maxBytes !== undefined || sizeOf !== undefined) return false;
+    if (!this.outlet.hasRoom || !this.beginWork()) return false;
+    this.#add(value, receipt, ONLY_KEY, this.#scale.weigh(value));
+    this.endWork();
+    return true;
+  }
+
   protected enqueue(item: Item<T>): void {
     this.#line.push(item);
   }
@@ -147,22 +161,29 @@ export class BatchStage<T> extends Stage<T, T[]> {
   }
 
   #fill(item: Item<T>): void {
-    const { key: keyOf, maxBytes = MOST_BYTES, maxKeys = 1000 } = this.#options;
-    const key = keyOf && keyFrom(this.#name, keyOf(item.value));
+    const { key: keyOf } = this.#options;
+    const key = keyOf ? keyFrom(this.#name, keyOf(item.value)) : ONLY_KEY;
     const bytes = this.#bytesOf(item.value);
-    let batch = this.#open.get(key);
-    if (batch && batch.weight + bytes > maxBytes) batch.close();
-    else if (!batch && this.#open.size >= maxKeys) this.#closeOldest();
-    batch = this.#open.get(key) ?? this.#openBatch(key);
     this.#line.shift();
+    this.#add(item.value, item.receipt, key, bytes);
+    this.inlet.free(item);
+  }
+
+  #add(record: T, receipt: Receipt | undefined, key: Key, bytes: number): void {
+    const { maxBytes = MOST_BYTES, maxKeys = 1000 } = this.#options;
+    let batch = this.#open.get(key);
+    if (batch === undefined || batch.weight + bytes > maxBytes) {
+      if (batch) batch.close();
+      else if (this.#open.size >= maxKeys) this.#closeOldest();
+      batch = this.#openBatch(key);
+    }
     this.#openRecords++;
     batch.weight += bytes;
     this.#openBytes += bytes;
-    batch.add(item.value, item.receipt);
+    batch.add(record, receipt);
     if (batch.weight >= maxBytes) batch.close();
     else if (this.#openBytes > MOST_OPEN_BYTES && this.#options.maxBytes === undefined)
       this.#closeOldest();
-    this.inlet.free(item);
   }
 
   #openBatch(key: Key): OpenBatch<T> {
