@@ -1,4 +1,5 @@
 import { mergeMap, type MonoTypeOperatorFunction } from 'rxjs';
+import { afterIo, type Timer } from '../../base/clock.js';
 import type { Key } from '../../base/key.js';
 import type { Outage } from '../../base/outage.js';
 import { callable, flag, type Rules } from '../../base/options.js';
@@ -48,6 +49,11 @@ export const sinkRules: Rules<SinkOptions<never>> = {
 export interface Destination<Batch> extends SinkHooks {
   /** Stores a batch. To throw is to fail the attempt. */
   readonly write: (batch: Batch, context: HandlerContext) => unknown;
+  /**
+   * Called after `noteSent` with the batch that waits next, to work on it while the system is busy.
+   * That batch may never be written. An error is ignored, since `write` will meet it too.
+   */
+  readonly prepare?: (batch: Batch) => void;
   /** It holds work until a time of its own, and then calls `cutNow`. No commit is due before. */
   readonly setsPace?: () => boolean;
   /** It can take only one write at a time, as a file can. */
@@ -95,6 +101,33 @@ class ConnectorStage<Batch> extends SinkStage<Batch> {
   /** The highest of its records'. A shared source may belong to another run. */
   stake: Stake = Stake.none;
   isExact = false;
+  prepare: Destination<Batch>['prepare'];
+  #preparing: Timer | undefined;
+  readonly #prepared = new WeakSet<object>();
+
+  override noteSent(): void {
+    super.noteSent();
+    if (!this.prepare) return;
+    // The stages before this one go first, and a reply that comes meanwhile is not kept waiting.
+    this.#preparing ??= afterIo(() => (this.#preparing = afterIo(this.#prepareNext)));
+  }
+
+  readonly #prepareNext = (): void => {
+    this.#preparing = undefined;
+    const next = this.waiting()?.items[0];
+    if (!next || this.#prepared.has(next)) return;
+    this.#prepared.add(next);
+    try {
+      this.prepare?.(next.value as Batch);
+    } catch {
+      // Its write reports it.
+    }
+  };
+
+  protected override cancel(): void {
+    this.#preparing?.unsubscribe();
+    super.cancel();
+  }
 
   override takeAtOnce(value: Batch, receipt: Receipt | undefined): boolean {
     this.#meet(receipt);
@@ -143,7 +176,7 @@ export function connectorSink<Batch>(
       stage.outlet.member.run.isAborted ||
       (settings.policy.onError === 'fail' && stage.counters.failed > 0);
     const declared: DeclaredTypes = (field) => declaredType(stage.outlet.member.run, field);
-    const { write, isSerial, setsPace, ...hooks } = open({
+    const { write, isSerial, setsPace, prepare, ...hooks } = open({
       hasFailed,
       declared,
       isBehindAcks: () => stage.stake === Stake.ack || stage.outlet.member.run.acknowledges,
@@ -186,6 +219,7 @@ export function connectorSink<Batch>(
       { ...hooks, keyOf },
     );
     stage.setsPace = setsPace;
+    stage.prepare = prepare;
     return stage;
   });
 }

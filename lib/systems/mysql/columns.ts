@@ -14,8 +14,8 @@ const fieldsOf = ({ names }: Target, ask: Ask): Promise<Field[]> =>
   });
 
 /** `show create table` is the quickest, but a right on single columns does not allow it. */
-export const stampOf: TableDialect['stampOf'] = async (bare, target) => {
-  const ask: Ask = async (query) => (await query.execute(bare)).rows;
+export const stampOf: TableDialect['stampOf'] = async (trx, target) => {
+  const ask: Ask = async (query) => (await query.execute(trx.withoutPlugins())).rows;
   const rows = await ask(sql`show create table ${target.names.id}`).catch((error: unknown) => {
     if (!/^ER_(NO_SUCH_TABLE|TABLEACCESS_DENIED_ERROR)$/.test(codeOf(error))) throw error;
     return fieldsOf(target, ask);

@@ -3,12 +3,16 @@ import type { Column } from '../sql/columns/column.js';
 import type { TableDialect, Target } from '../sql/dialect.js';
 import { quoted } from '../sql/target.js';
 import { arrayOf } from './arrays.js';
+import { binaryTypeOf, type BinaryType } from './binary.js';
+import { selectWithIdentity } from './commits.js';
 import { typeOf } from './values.js';
 
 interface Attribute {
   readonly name: string;
   /** What is left of its type without domains and arrays, with its size. */
   readonly type: string;
+  /** The id of its own type. */
+  readonly typeId: string;
   readonly isArray: boolean;
   readonly isBlankValid: boolean;
   readonly isRequired: boolean;
@@ -22,7 +26,7 @@ interface Attribute {
   readonly hasArrays: boolean;
 }
 
-export type PostgresColumn = Column & Attribute;
+export type PostgresColumn = Column & Attribute & { readonly binary: BinaryType | undefined };
 
 const tableOf = (target: Target) => sql`to_regclass(${quoted(target, target.names.id)})`;
 
@@ -37,7 +41,7 @@ const attributesOf = (target: Target): RawBuilder<Attribute> => sql`
     where typtype = 'd' or typinput = 'array_in'::regproc
   )
   select distinct on (number) attname as name, format_type(type, size) as type,
-    is_array as "isArray", reltype::regtype::text as row,
+    atttypid::text as "typeId", is_array as "isArray", reltype::regtype::text as row,
     base.typcategory = 'S'
       or exists (select from pg_enum where enumtypid = type and enumlabel = '') as "isBlankValid",
     is_needed and not atthasdef and attidentity = '' and own.typdefault is null as "isRequired",
@@ -70,6 +74,7 @@ function columnOf(attribute: Attribute): PostgresColumn {
   return {
     ...attribute,
     ...(isArray ? arrayOf(own, type) : own),
+    binary: binaryTypeOf(Number(attribute.typeId)),
     isSame(id, value) {
       if (type === 'json') return sql`${id}::jsonb${brackets} = ${value}`;
       if (!BY_TEXT.test(type)) return sql`${id} = ${value}`;
@@ -82,9 +87,11 @@ export const columnsOf: TableDialect['columnsOf'] = async (target, ask) =>
   (await ask(attributesOf(target))).map(columnOf);
 
 /** A change to a column gives its row in the catalog a new `xmin`. */
-export const stampOf: TableDialect['stampOf'] = async (bare, target) => {
-  const { rows } = await sql<{ stamp: string | null }>`
-    select string_agg(xmin::text, ' ') as stamp
-    from pg_attribute where attrelid = ${tableOf(target)}`.execute(bare);
-  return rows[0]?.stamp ?? '';
+export const stampOf: TableDialect['stampOf'] = async (trx, target) => {
+  const row = await selectWithIdentity<{ stamp: string | null }>(
+    trx,
+    (identity) => sql`select string_agg(xmin::text, ' ') as stamp, ${identity}
+      from pg_attribute where attrelid = ${tableOf(target)}`,
+  );
+  return row?.stamp ?? '';
 };

@@ -1,19 +1,48 @@
 import { sql } from 'kysely';
-import type { CommitProber, Dialect } from '../sql/dialect.js';
+import type { AnyKysely, CommitProbe, CommitProber, Dialect, Sql } from '../sql/dialect.js';
 
-/** After a restart or a failover, another transaction may have the same id. */
+/** What tells a transaction from all others. */
+interface Identity {
+  readonly id: string;
+  readonly server: string;
+  readonly began: string;
+}
+
 const SERVER = sql`extract(epoch from pg_postmaster_start_time())::text`;
+const IDENTITY = sql`txid_current()::text as id, ${SERVER} as server,
+  extract(epoch from now())::text as began`;
+
+const identities = new WeakMap<AnyKysely, Identity>();
+
+/** Selects one row, and learns on the way what `commitProbe` would need a round trip for. */
+export async function selectWithIdentity<Row>(
+  trx: AnyKysely,
+  select: (identity: Sql) => Sql,
+): Promise<Row | undefined> {
+  const { rows } = await select(IDENTITY).execute(trx.withoutPlugins());
+  identities.set(trx, rows[0] as Identity);
+  return rows[0] as Row | undefined;
+}
 
 export const commitProbe: CommitProber = async (trx) => {
-  const { rows } = await sql<{ id: string | null; server: string }>`
-    select txid_current_if_assigned()::text as id, ${SERVER} as server`.execute(
-    trx.withoutPlugins(),
-  );
-  const { id, server } = rows[0] ?? { id: null, server: '' };
-  return {
-    status: sql`select case when ${SERVER} = ${server} then txid_status(${id}::bigint) end as status`,
-  };
+  if (!identities.has(trx)) await selectWithIdentity(trx, (identity) => sql`select ${identity}`);
+  return { status: statusOf(identities.get(trx) as Identity) };
 };
+
+/**
+ * After a crash or a failover, an id that never reached the disk is given out again, so a commit
+ * under it may be another's. When only one of its processes crashes, the server keeps its start
+ * time, but resets its statistics.
+ */
+const statusOf = ({ id, server, began }: Identity): CommitProbe['status'] => sql`
+  select case
+    when ${SERVER} = ${server}
+      and extract(epoch from pg_stat_get_bgwriter_stat_reset_time()) < ${began}::numeric
+      then txid_status(${id}::bigint)
+    when pg_is_in_recovery() then 'in progress'
+    when ${id}::bigint >= txid_current() then 'aborted'
+    else nullif(txid_status(${id}::bigint), 'committed')
+  end as status`;
 
 export const deferredCheck: Dialect['deferredCheck'] = (trx) =>
   Promise.resolve(async () => {

@@ -1,4 +1,4 @@
-import { messageOf } from '../../base/errors.js';
+import { messageOf, SluiceError } from '../../base/errors.js';
 import { codeOf, errorKinds } from '../sql/errors.js';
 
 // A bad value, a broken constraint, a view's check and `raise`, but not a sequence that has run out.
@@ -32,6 +32,17 @@ export function namingColumn(error: unknown, placeOf: (index: number) => string)
   return error;
 }
 
+/** A column got another type between the look at it and the insert. */
+class AlteredError extends SluiceError {}
+
+/** For an insert whose arrays have the types that its columns had. A trigger's error has a `where`. */
+export function noticingMigration(error: unknown): unknown {
+  const { routine, where } = (error ?? {}) as { routine?: string; where?: string };
+  const isAltered = codeOf(error) === '42804' && routine === 'transformAssignedExpr' && !where;
+  if (!isAltered) return error;
+  return new AlteredError(`The table was altered meanwhile: ${messageOf(error)}`, { cause: error });
+}
+
 const DISCONNECTION_CODES = /^(0800\d|57P0[1235]|53300|25006|25P0[34])$/;
 
 /** pg gives these no code. */
@@ -47,7 +58,8 @@ export const errors = errorKinds({
     DISCONNECTION_CODES.test(codeOf(error)) ||
     DISCONNECTION_MESSAGES.test(messageOf(error)) ||
     isFromPooler(error),
-  isContention: (error) => /^(40001|40P01|55P03|53200)$/.test(codeOf(error)),
+  isContention: (error) =>
+    error instanceof AlteredError || /^(40001|40P01|55P03|53200)$/.test(codeOf(error)),
   isLateness: (error) => codeOf(error) === '57014',
   blamesRow,
   namingColumn,

@@ -3,19 +3,24 @@ import type { Target } from '../sql/dialect.js';
 import type { RowGroup } from '../sql/rows.js';
 import { quoted } from '../sql/target.js';
 import { compileInsert } from '../sql/writing/inserts.js';
+import { binaryArrayOf } from './binary.js';
 import type { PostgresColumn } from './columns.js';
 
 /**
  * Compiles inserts that take one array for each column, which the server plans much faster than a
- * list of rows. Each value is still read by its column type's own parser. Gives `undefined` where
- * that would not store the same. For a batch, `copy` is no faster.
+ * list of rows. Gives `undefined` where that would not store the same. For a batch, `copy` is slower.
  */
-export function unnestCompiler(target: Target): (rows: RowGroup) => CompiledQuery | undefined {
+export function unnestCompiler(
+  target: Target,
+): (rows: RowGroup, takesBinary: boolean) => CompiledQuery | undefined {
   const templates = new WeakMap<object, CompiledQuery>();
-  return (rows) => {
+  return (rows, takesBinary) => {
     const known = (rows.known ?? [undefined]) as readonly (PostgresColumn | undefined)[];
     if (!known.every((column): column is PostgresColumn => column?.hasArrays === true)) return;
-    const parameters = known.map(({ type }, at) => arrayOf(type, rows.values, at, known.length));
+    const parameters = known.map(({ type, binary }, at) => {
+      const bytes = takesBinary && binary && binaryArrayOf(binary, rows.values, at, known.length);
+      return bytes || arrayOf(type, rows.values, at, known.length);
+    });
     if (parameters.includes(undefined)) return;
     const template = templates.get(known) ?? compile(target, rows, known);
     templates.set(known, template);
@@ -24,7 +29,8 @@ export function unnestCompiler(target: Target): (rows: RowGroup) => CompiledQuer
 }
 
 function compile(target: Target, rows: RowGroup, known: readonly PostgresColumn[]): CompiledQuery {
-  const lists = known.map(({ row, name }, at) => {
+  const lists = known.map(({ row, name, binary }, at) => {
+    if (binary) return `unnest($${at + 1}::pg_catalog.${binary.name}[])`;
     // This names the column's type without a right on the type's schema.
     const typed = `array[(null::${row}).${quoted(target, sql.id(name))}]`;
     return `unnest(coalesce($${at + 1}, ${typed}))`;
@@ -35,7 +41,7 @@ function compile(target: Target, rows: RowGroup, known: readonly PostgresColumn[
 /** JSON's own escapes, such as `\n`. An array has only those of a quote and a backslash. */
 const JSON_ESCAPE = /\\[^"\\]/;
 
-/** One column as an array. It is written out here, which is faster, unless it holds objects. */
+/** One column as an array of text. It is written out here, which is faster, unless it holds objects. */
 export function arrayOf(
   type: string,
   values: readonly unknown[],

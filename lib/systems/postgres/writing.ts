@@ -1,13 +1,15 @@
-import { sql } from 'kysely';
+import { sql, type CompiledQuery } from 'kysely';
 import { describe } from '../../base/options.js';
 import type { AnyKysely, Dialect, Sql, Target, Writer } from '../sql/dialect.js';
 import { RowError } from '../sql/errors.js';
-import { onlyRenames } from '../sql/kysely-internals.js';
-import { statementsOf, valuesByColumn } from '../sql/rows.js';
+import { onlyRenames, withConnection } from '../sql/kysely-internals.js';
+import { statementsOf, valuesByColumn, type RowGroup } from '../sql/rows.js';
 import { convertAll, placeIn } from '../sql/values.js';
+import { Early } from '../sql/writing/early.js';
 import { insertCompiler } from '../sql/writing/inserts.js';
+import { wireOf } from './client/pg-internals.js';
 import type { PostgresColumn } from './columns.js';
-import { namingColumn } from './errors.js';
+import { namingColumn, noticingMigration } from './errors.js';
 import { unnestCompiler } from './unnest.js';
 import { toPostgres } from './values.js';
 
@@ -20,19 +22,36 @@ export function writerFor(target: Target): Writer {
   const compile = insertCompiler(target);
   const compileUnnest = unnestCompiler(target);
   const mayUnnest = onlyRenames(target.db);
-  return async (trx, group, signal) => {
-    const placeOf = placeIn(target.table, group.columns);
-    const values = convertAll(group.values, toPostgres, placeOf);
+  /** Only `pg` is known to send a Buffer as a binary parameter. */
+  let isPg: boolean | undefined;
+
+  function* queriesFor(group: RowGroup): Generator<CompiledQuery, void> {
+    const values = convertAll(group.values, toPostgres, placeIn(target.table, group.columns));
     for (const rows of statementsOf({ ...group, values }, MOST)) {
-      signal.throwIfAborted();
       const isLarge = mayUnnest && rows.values.length >= LEAST_FOR_ARRAYS;
-      const query = (isLarge && compileUnnest(rows)) || compile(rows);
+      yield (isLarge && compileUnnest(rows, isPg === true)) || compile(rows);
+    }
+  }
+
+  // Only the first is made beforehand, so that a large group takes no more memory than that.
+  const begun = new Early((group: RowGroup) => {
+    const rest = queriesFor(group);
+    return { first: rest.next(), rest };
+  });
+
+  const write: Writer = async (trx, group, signal) => {
+    isPg ??= (await withConnection(trx, wireOf)) !== undefined;
+    const { first, rest } = begun.take(group);
+    for (let next = first; !next.done; next = rest.next()) {
+      signal.throwIfAborted();
       target.onSent?.();
-      await trx.executeQuery(query).catch((error: unknown) => {
-        throw namingColumn(error, placeOf);
+      await trx.executeQuery(next.value).catch((error: unknown) => {
+        throw namingColumn(noticingMigration(error), placeIn(target.table, group.columns));
       });
     }
   };
+  // Another plugin is to see each insert once, and only as it is made.
+  return mayUnnest ? Object.assign(write, { prepare: begun.prepare.bind(begun) }) : write;
 }
 
 /** Such a type drops the smaller parts of a value, and only the server can read all its forms. */

@@ -54,6 +54,7 @@ export type CommitProber = (trx: AnyKysely) => Promise<CommitProbe | undefined>;
 
 /** It is an object because Kysely 0.27 throws when SQL is awaited. */
 export interface CommitProbe {
+  /** `null` says that the server cannot tell. */
   readonly status: RawBuilder<{ status: 'committed' | 'aborted' | 'in progress' | null }>;
 }
 
@@ -77,7 +78,7 @@ export interface TableDialect {
   /** In the table's order. There are none if the table is missing. */
   readonly columnsOf: (target: Target, ask: Ask) => Promise<Column[]>;
   /** A quick look at the table, which differs once its columns do. */
-  readonly stampOf: (bare: AnyKysely, target: Target) => Promise<string>;
+  readonly stampOf: (trx: AnyKysely, target: Target) => Promise<string>;
   /** The tables whose foreign keys delete or change their rows when those of `target` are deleted. */
   readonly followersOf: (target: Target, ask: Ask) => Promise<Follower[]>;
   /** The names of the tables in the schema of `target` that begin with `prefix`. */
@@ -155,7 +156,11 @@ export interface TableNames {
 }
 
 /** Inserts or upserts rows, in order, within the given transaction. */
-export type Writer = (trx: AnyKysely, group: RowGroup, signal: AbortSignal) => Promise<void>;
+export interface Writer {
+  (trx: AnyKysely, group: RowGroup, signal: AbortSignal): Promise<void>;
+  /** Encodes a group that is soon to be written. */
+  readonly prepare?: (group: RowGroup) => void;
+}
 
 /** Does all of `work` or none, in a transaction or under a savepoint. */
 export type Atomically = (work: (trx: AnyKysely) => Promise<void>) => Promise<void>;

@@ -102,9 +102,9 @@ export const columnsOf: TableDialect['columnsOf'] = async ({ names: { name, sche
   });
 };
 
-export const stampOf: TableDialect['stampOf'] = async (bare, { names: { name, schema } }) => {
+export const stampOf: TableDialect['stampOf'] = async (trx, { names: { name, schema } }) => {
   const { rows } = await sql<{ stamp: string | null }>`
     select group_concat(name || ' ' || type || hidden || "notnull" || (dflt_value is null)) as stamp
-    from pragma_table_xinfo(${name}, ${schema})`.execute(bare);
+    from pragma_table_xinfo(${name}, ${schema})`.execute(trx.withoutPlugins());
   return rows[0]?.stamp ?? '';
 };

@@ -9,7 +9,7 @@ import { drop, put, VERSIONED } from './tables.js';
 const COLUMNS = "id integer primary key, name varchar(4) not null default '', n int check (n >= 0)";
 
 /** The last statement of a transaction of plain inserts. */
-const IS_PROBE = /txid_current|^replace into/;
+const IS_LAST = /^insert into "items"|^replace into/;
 const lostReply = () => Object.assign(new Error('The reply is lost.'), { code: 'ECONNRESET' });
 
 export function connect(database, ...options) {
@@ -31,6 +31,30 @@ export function describeWriting(database) {
       await load(database.db, [rows]);
       expect(await idsIn(database.db)).toEqual(rows.map(({ id }) => id));
     });
+
+    test.each([{}, { upsertOn: ['id'] }])(
+      'a batch is made ready once, while the one before it is written: %j',
+      async (options) => {
+        await database.create(COLUMNS);
+        const rows = items(900).map(({ id }) => ({ id, name: id === 700 ? 'too long' : '', n: 1 }));
+        const seen = [];
+        const row = (record) => (seen.push(record.id), record);
+        async function log({ query: { sql } }) {
+          // The first batch does not commit until the second has been read.
+          if (/^insert into .items/.test(sql)) await expect.poll(() => seen).toContain(599);
+        }
+        const batches = [0, 300, 600].map((from) => rows.slice(from, from + 300));
+        const letters = await database.load(
+          batches,
+          { ...options, row },
+          connect(database, {}, { log }),
+        );
+        expect(seen.slice(0, 600)).toEqual(items(600).map(({ id }) => id));
+        expect(seen.filter((id) => id < 600)).toHaveLength(600);
+        expect(letters).toMatchObject([{ value: rows[700] }]);
+        expect(await database.stored()).toEqual(rows.toSpliced(700, 1));
+      },
+    );
 
     test('repeated keys are collapsed, and written in key order', async () => {
       await database.create(COLUMNS);
@@ -131,10 +155,10 @@ export function describeOutages(database) {
 
     test('a commit whose reply is lost is not made twice', async () => {
       await database.create('id integer');
-      let [hasProbed, losses] = [false, 0];
+      let [hasWritten, losses] = [false, 0];
       function log({ query: { sql } }) {
-        if (sql !== 'commit' || !hasProbed) return void (hasProbed ||= IS_PROBE.test(sql));
-        hasProbed = false;
+        if (sql !== 'commit' || !hasWritten) return void (hasWritten ||= IS_LAST.test(sql));
+        hasWritten = false;
         if (++losses <= 3) throw lostReply();
       }
       await load(connect(database, {}, { log }), [[{ id: 0 }], [{ id: 1 }], [{ id: 2 }]]);
@@ -145,20 +169,20 @@ export function describeOutages(database) {
       await database.create('id integer');
       const proxy = await startProxy(database.server);
       onTestFinished(proxy.stop);
-      let probes = 0;
+      let writes = 0;
       const log = ({ query: { sql } }) =>
-        IS_PROBE.test(sql) && ++probes === 2 ? proxy.cut() : undefined;
+        IS_LAST.test(sql) && ++writes === 2 ? proxy.cut() : undefined;
       await load(connect(database, { port: proxy.port }, { log }), [[{ id: 0 }], [{ id: 1 }]]);
       expect(await idsIn(database.db)).toEqual([0, 1]);
-      expect(probes).toBe(3);
+      expect(writes).toBe(3);
     });
 
     test('a commit of unknown fate fails the run, and is not repeated on a guess', async () => {
       await database.create('id integer');
-      let hasProbed = false;
+      let hasWritten = false;
       function log({ query: { sql } }) {
-        hasProbed ||= IS_PROBE.test(sql);
-        if (!hasProbed || !/^commit|as status/.test(sql)) return;
+        hasWritten ||= IS_LAST.test(sql);
+        if (!hasWritten || !/^commit|as status/.test(sql)) return;
         throw lostReply();
       }
       const loading = load(connect(database, {}, { log }), [items(1)], { retry: { attempts: 2 } });

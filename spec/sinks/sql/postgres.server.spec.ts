@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { idsIn, items, load, query } from '../../support/sqlite.js';
 import { describeChanges } from './changes.js';
 import { describeDeadLetters } from './dead-letters.js';
@@ -19,6 +19,10 @@ describeDeadLetters(database);
 describe('a large batch, which is sent as arrays', () => {
   const date = new Date('2024-02-29T12:34:56.789Z');
   const texts = ['', 'NULL', 'null', ' a ', '"', '\\', '{a,b}', "'", '\n\t', '📦', '$&', null];
+  const times = [
+    ...['1900-01-01 00:00:00', '1969-12-31T23:59:59.999999', '1999-12-31 23:59:59.5'],
+    ...['2000-02-29T12:34:56.01', '2038-01-31T03:14:08.00120', '2199-12-31T23:59:59.999999'],
+  ];
 
   test.each([
     ['text', [...texts, 7, 1e21, true, 10n, { a: ['"'] }]],
@@ -38,12 +42,26 @@ describe('a large batch, which is sent as arrays', () => {
     ['bytea', [Buffer.from([0, 92, 34, 255]), new Uint8Array(0), '\\x00', null]],
     ['jsonb', [{ a: [1, null], b: '"\\', date }, '[1]', 'null', 7, null]],
     ['json', ['{"a":  1}']],
-    ['text[]', [texts, [['a'], ['b']], [], null], false],
-    ['jsonb[]', [[{ a: 1 }]], false],
-    ['text', [Buffer.from('bytes')], false],
-    ['text', [{ toPostgres: () => 'custom' }], false],
-    ['box', ['(1,1),(0,0)'], false],
-  ])('stores in %s what a plain insert stores: %#', async (type, values, isArrays = true) => {
+    ['text[]', [texts, [['a'], ['b']], [], null], 'rows'],
+    ['jsonb[]', [[{ a: 1 }]], 'rows'],
+    ['text', [Buffer.from('bytes')], 'rows'],
+    ['text', [{ toPostgres: () => 'custom' }], 'rows'],
+    ['box', ['(1,1),(0,0)'], 'rows'],
+    ['timestamp', ['0099-01-01 00:00:00', '9999-12-31 23:59:59.999999', 'infinity']],
+    ['timestamptz', [new Date(0), new Date(8e14), date]],
+    ...[
+      ['text', texts],
+      ['varchar(5)', [...texts, 'ééééé']],
+      ['boolean', [true, false, null]],
+      ['smallint', [2 ** 15 - 1, -(2 ** 15), 0, null]],
+      ['integer', [2 ** 31 - 1, -(2 ** 31), '12', -0, null]],
+      ['bigint', [-(2n ** 63n), 2 ** 53 - 1, -(2 ** 32), -(2 ** 32) - 1, 2 ** 31, -1]],
+      ['float8', [Number.MAX_VALUE, 0.1 + 0.2, NaN, -Infinity, 0, null]],
+      ['timestamp', [...times, ...times.map((time) => `${time}Z`), null]],
+      ['timestamp(3)', ['2024-01-01 00:00:00.123']],
+      ['timestamptz', [...times.map((time) => `${time}Z`), date, null]],
+    ].map((one) => [...one, 'binary']),
+  ])('stores in %s what a plain insert stores: %#', async (type, values, form = 'arrays') => {
     await database.create(`id integer, x ${type}`);
     const rows = items(100).map(({ id }) => ({ id, x: values[id % values.length] }));
     const takeAll = () =>
@@ -53,8 +71,10 @@ describe('a large batch, which is sent as arrays', () => {
     await database.db.insertInto('items').values(rows).execute();
     const plain = await takeAll();
     const sent = [];
-    await load(connect(database, {}, { log: ({ query }) => sent.push(query.sql) }), [rows]);
-    expect(sent.join().includes('unnest')).toBe(isArrays);
+    await load(connect(database, {}, { log: ({ query }) => sent.push(query) }), [rows]);
+    const arrays = sent.find(({ sql }) => sql.includes('unnest'))?.parameters;
+    expect(arrays === undefined).toBe(form === 'rows');
+    if (form === 'binary') expect(arrays[1]).toBeInstanceOf(Buffer);
     expect(await takeAll()).toEqual(plain);
     await load(database.db, [rows.slice(0, 50), rows.slice(50)]);
     expect(await takeAll()).toEqual(plain);
@@ -62,6 +82,13 @@ describe('a large batch, which is sent as arrays', () => {
 
   test.each([
     ['text', 'a', 'a\0b'],
+    ['varchar(3)', 'abc', 'abcd'],
+    ['smallint', 1, 2 ** 15],
+    ['integer', 1, -(2 ** 31) - 1],
+    ['bigint', 1, 2n ** 63n],
+    ['timestamp', '2024-02-29 00:00:00', '2023-02-29 00:00:00'],
+    ['timestamptz', date, '2024-04-31T00:00:00Z'],
+    ['timestamptz', date, '2024-13-01T00:00:00Z'],
     ['text unique', null, randomBytes(9000).toString('hex')],
     ['code', 'abc', 'abcd'],
     ['char(3)', 'abc', 'abcd'],
@@ -102,6 +129,27 @@ describe('a large batch, which is sent as arrays', () => {
     const stored = await database.query('select distinct x from items order by x');
     expect(stored.map(({ x }) => x)).toEqual(['007', '1', String(2 ** 40), 'a']);
     expect(sent.filter((text) => text.includes('format_type'))).toHaveLength(4);
+  });
+
+  test('follows a migration that it has to wait for', async () => {
+    await database.create('id integer, x text');
+    const migration = await database.db.startTransaction().execute();
+    await query(migration, 'alter table items alter x type integer using 0');
+    const rows = items(100).map(({ id }) => ({ id, x: id }));
+    const loading = database.load([rows]);
+    const waits = () => database.query('select 1 from pg_locks where not granted');
+    await vi.waitUntil(async () => (await waits()).length, { timeout: 200_000 });
+    await migration.commit().execute();
+    expect(await loading).toEqual([]);
+    expect(await database.stored()).toEqual(rows);
+  });
+
+  test('takes four round trips', async () => {
+    await database.create('id integer, x integer');
+    const sent = [];
+    const db = connect(database, {}, { log: ({ query }) => sent.push(query.sql) });
+    await load(db, [items(300), items(300)]);
+    expect(sent.slice(sent.lastIndexOf('begin'))).toHaveLength(4);
   });
 
   test("goes to a view, and to a table that has a type's name", async () => {

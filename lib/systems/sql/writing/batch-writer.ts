@@ -3,6 +3,7 @@ import type { AnyKysely, Atomically, Target, Writer } from '../dialect.js';
 import { onlyRenames } from '../kysely-internals.js';
 import { joinAlike, splitRows, statementsOf, withoutGenerated, type RowGroup } from '../rows.js';
 import { transact } from '../transact.js';
+import { Early } from './early.js';
 import { inKeyOrder, type Arrange } from './key-order.js';
 import { KeyedTable, type RowTest } from './keyed-table.js';
 import { Tombstones } from './tombstones.js';
@@ -20,6 +21,8 @@ export class BatchWriter {
   readonly #tombstones: Tombstones | undefined;
   /** In a statement. It halves after one that ran out of time, and grows again. */
   #mostValues = Infinity;
+  readonly #joined = new Early(joinAlike);
+  readonly #sorted = new Early((rows: readonly RowGroup[]) => inKeyOrder(rows, this.target));
 
   /** A table of our own format needs no `typed`. */
   constructor(
@@ -36,6 +39,19 @@ export class BatchWriter {
   }
 
   readonly open = async (signal: AbortSignal): Promise<void> => this.#tombstones?.open(signal);
+
+  /** Does for a coming `apply` what needs no database. */
+  prepare(changes: readonly RowGroup[]): void {
+    const converted = (rows: readonly RowGroup[]) => this.typed?.prepare(rows) ?? rows;
+    const [first] = this.#sorts
+      ? this.#sorted.prepare(converted(changes))
+      : converted(this.#joined.prepare(changes));
+    if (first && !first.isDelete && !this.#tombstones) this.#insert.prepare?.(first);
+  }
+
+  get #sorts(): boolean {
+    return this.target.upsertOn !== undefined && !this.target.dialect.hasOneWriter;
+  }
 
   async apply(
     changes: readonly RowGroup[],
@@ -72,9 +88,9 @@ export class BatchWriter {
     signal: AbortSignal,
     atomically: Atomically,
   ): Promise<void> {
-    const { dialect, upsertOn } = this.target;
+    const { dialect } = this.target;
     const writeIn = (arrange: Arrange) => atomically(this.#work(changes, arrange, whole, signal));
-    if (dialect.hasOneWriter || !upsertOn) return writeIn(joinAlike);
+    if (!this.#sorts) return writeIn(joinAlike);
     try {
       await writeIn(inKeyOrder);
     } catch (error) {
@@ -90,14 +106,14 @@ export class BatchWriter {
     whole: Whole,
     signal: AbortSignal,
   ): (trx: AnyKysely) => Promise<void> {
-    const { target, typed } = this;
+    const { typed } = this;
     const tombstones = this.#tombstones;
     // Rows are sorted by their converted keys. Those that keep their order convert faster together.
-    const given = arrange === joinAlike ? joinAlike(changes) : changes;
+    const given = arrange === joinAlike ? this.#joined.take(changes) : changes;
     return (trx) => {
       const write = async (rows: readonly RowGroup[]): Promise<void> => {
         await tombstones?.lock(trx, rows, arrange, signal);
-        const groups = arrange === joinAlike ? rows : arrange(rows, target);
+        const groups = arrange === inKeyOrder ? this.#sorted.take(rows) : rows;
         for (const group of groups.flatMap(this.#parts))
           await this.#write(trx, group, whole, signal);
         await tombstones?.unlock(trx, rows);

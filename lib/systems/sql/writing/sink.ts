@@ -10,6 +10,7 @@ import {
 import type { Database } from '../dialect.js';
 import { InUseError, NoAnswerError } from '../errors.js';
 import { sharesPool } from '../kysely-internals.js';
+import { Early } from './early.js';
 import { noteSink } from './pool-users.js';
 import { StagedRows, type RowWriter } from './staged-rows.js';
 
@@ -30,10 +31,13 @@ export function sqlSink<Batch>(
     const writer = open(context);
     const leavePool = noteSink(db);
     let staged: StagedRows<RecordOf<Batch>> | undefined;
+    const changesIn = new Early((records: readonly RecordOf<Batch>[]) =>
+      records.map(writer.changeOf),
+    );
 
     async function write(batch: Batch, signal: AbortSignal): Promise<void> {
       const records = recordsOf(batch);
-      const changes = records.map(writer.changeOf);
+      const changes = changesIn.take(records);
       if (changes.length === 0) return;
       const commits = staged ? undefined : context.commits();
       if (commits && sharesPool(db, commits.client)) {
@@ -52,6 +56,9 @@ export function sqlSink<Batch>(
           const isAway = cause instanceof InUseError && context.outage().isEndless;
           throw isAway ? new NoAnswerError(cause.message) : cause;
         }),
+      prepare(batch) {
+        if (Array.isArray(batch) && !staged) writer.prepare?.(changesIn.prepare(batch));
+      },
       tellsWhenSent: writer.tellsWhenSent === true && !dialect.hasOneWriter,
       isOutage: (error) => !dialect.errors.blamesRow(error),
       close(isComplete) {

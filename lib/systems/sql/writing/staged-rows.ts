@@ -17,6 +17,8 @@ const ROW_BYTES = 100;
 export interface RowWriter<Record> {
   readonly changeOf: (record: Record) => RowGroup;
   readonly tellsWhenSent?: boolean;
+  /** Does for a coming `apply` what needs no database. */
+  readonly prepare?: (changes: readonly RowGroup[]) => void;
   /** Does what cannot be done within a transaction. */
   readonly open?: (signal: AbortSignal) => Promise<void>;
   /** After the last batch, writes what it has held back. */

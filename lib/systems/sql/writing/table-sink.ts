@@ -27,7 +27,8 @@ export function tableSink<Batch>(
       retrying: (ask, signal) => retrying(ask, retry, signal, outage()),
     };
     const writer = new BatchWriter(own, new TypedTable(target, declared), tombstoneTable);
-    return { changeOf, open: writer.open, apply: writer.apply.bind(writer), tellsWhenSent: true };
+    const [prepare, apply] = [writer.prepare.bind(writer), writer.apply.bind(writer)];
+    return { changeOf, open: writer.open, prepare, apply, tellsWhenSent: true };
   });
 }
 

@@ -8,6 +8,7 @@ import { areAlike, type RowGroup } from '../rows.js';
 import { columnNames, LONGEST_NAME } from '../target.js';
 import { placeIn } from '../values.js';
 import { identifying } from './changes.js';
+import { Early } from './early.js';
 
 /** The database says what is wrong with a column that is not known. */
 const UNKNOWN: ColumnType = { convert: (value) => value, takesEmpty: true };
@@ -19,6 +20,7 @@ export class TypedTable {
   /** The names so far that the database would cut, by what it would leave of them. */
   readonly #longNames = new Map<string, string>();
   #lastKnown: Required<Pick<RowGroup, 'columns' | 'known'>> | undefined;
+  readonly #converted = new Early((given: readonly RowGroup[]) => this.#convert(given));
 
   constructor(
     private readonly target: Target,
@@ -36,28 +38,38 @@ export class TypedTable {
     given: readonly RowGroup[],
     write: (groups: readonly RowGroup[]) => Promise<void>,
   ): Promise<void> {
-    const bare = trx.withoutPlugins();
-    await this.#learn(bare);
+    const { target } = this;
+    await this.#learn(trx);
+    const groups = this.#converted.take(given);
+    await (target.dialect.around?.(trx.withoutPlugins(), groups, write, target) ?? write(groups));
+  }
+
+  /** Converts rows beforehand. `converting` uses them unless the table has changed by then. */
+  prepare(given: readonly RowGroup[]): readonly RowGroup[] {
+    return this.#converted.prepare(given);
+  }
+
+  #convert(given: readonly RowGroup[]): readonly RowGroup[] {
     let last: { group: RowGroup; convert: (group: RowGroup) => RowGroup } | undefined;
-    const groups = given.map((group) => {
+    return given.map((group) => {
       if (!last || !areAlike(last.group, group)) last = { group, convert: this.#converter(group) };
       return last.convert(group);
     });
-    await (this.target.dialect.around?.(bare, groups, write, this.target) ?? write(groups));
   }
 
-  async #learn(bare: AnyKysely): Promise<void> {
+  async #learn(trx: AnyKysely): Promise<void> {
     const { tables } = this.target.dialect;
-    const stamp = await tables.stampOf(bare, this.target);
+    const stamp = await tables.stampOf(trx, this.target);
     if (stamp === this.#stamp) return;
     const columns = await tables.columnsOf(this.target, async (query) => {
-      return (await query.execute(bare)).rows;
+      return (await query.execute(trx.withoutPlugins())).rows;
     });
     this.#columns = new Map(columns.map((column) => [tables.fold(column.name), column]));
     this.required = columns.filter((column) => column.isRequired);
     this.writable = columns.filter((column) => !column.isGenerated);
     this.#stamp = stamp;
     this.#lastKnown = undefined;
+    this.#converted.forget();
   }
 
   #columnFor(name: string): Column | undefined {
