@@ -32,7 +32,7 @@ export const commitProbe: CommitProber = async (trx) => {
 /**
  * After a crash or a failover, an id that never reached the disk is given out again, so a commit
  * under it may be another's. When only one of its processes crashes, the server keeps its start
- * time, but resets its statistics.
+ * time, but resets its statistics. An id with no age has not been given out yet.
  */
 const statusOf = ({ id, server, began }: Identity): CommitProbe['status'] => sql`
   select case
@@ -40,7 +40,7 @@ const statusOf = ({ id, server, began }: Identity): CommitProbe['status'] => sql
       and extract(epoch from pg_stat_get_bgwriter_stat_reset_time()) < ${began}::numeric
       then txid_status(${id}::bigint)
     when pg_is_in_recovery() then 'in progress'
-    when ${id}::bigint >= txid_current() then 'aborted'
+    when age((${id}::bigint % 4294967296)::text::xid) <= 0 then 'aborted'
     else nullif(txid_status(${id}::bigint), 'committed')
   end as status`;
 

@@ -9,8 +9,9 @@ import { drop, put, VERSIONED } from './tables.js';
 const COLUMNS = "id integer primary key, name varchar(4) not null default '', n int check (n >= 0)";
 
 /** The last statement of a transaction of plain inserts. */
-const IS_LAST = /^insert into "items"|^replace into/;
-const lostReply = () => Object.assign(new Error('The reply is lost.'), { code: 'ECONNRESET' });
+const IS_LAST = /^insert into "|^replace into/;
+export const lostReply = () =>
+  Object.assign(new Error('The reply is lost.'), { code: 'ECONNRESET' });
 
 export function connect(database, ...options) {
   const db = database.connect(...options);
@@ -191,10 +192,10 @@ export function describeOutages(database) {
     });
 
     test('nor is a dead letter', async () => {
-      let hasProbed = false;
+      let hasWritten = false;
       function log({ query: { sql } }) {
-        hasProbed ||= IS_PROBE.test(sql);
-        if (hasProbed && /^commit|as status/.test(sql)) throw lostReply();
+        hasWritten ||= IS_LAST.test(sql);
+        if (hasWritten && /^commit|as status/.test(sql)) throw lostReply();
       }
       const retry = { attempts: 2 };
       const keep = deadLetterTable(connect(database, {}, { log }), 'unsure_letters', { retry });

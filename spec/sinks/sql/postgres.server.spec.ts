@@ -1,11 +1,13 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
+import pg from 'pg';
+import { deadLetterTable } from 'rx-sluice/sql';
 import { describe, expect, test, vi } from 'vitest';
 import { idsIn, items, load, query } from '../../support/sqlite.js';
 import { describeChanges } from './changes.js';
 import { describeDeadLetters } from './dead-letters.js';
-import { connect, describeOutages, describeWriting } from './on-a-server.js';
+import { connect, describeOutages, describeWriting, lostReply } from './on-a-server.js';
 import { drop, put, useDatabase, VERSIONED } from './tables.js';
 import { describeValues } from './values.js';
 
@@ -253,6 +255,54 @@ test("the manual's example applies its change events", async () => {
   const args = ['--import', 'tsx', 'docs/examples/sql/changes.ts'];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env });
   expect(stdout).toBe("[ { id: 2, name: 'Bo', revision: 1 } ]\n");
+});
+
+describe('a commit whose reply is lost in a crash', () => {
+  /** The server ends all its other processes and recovers, but is not started anew. */
+  async function killOneProcess() {
+    async function look(then = () => undefined) {
+      const client = new pg.Client(database.server.config).on('error', () => undefined);
+      try {
+        await client.connect();
+        const { rows } = await client.query('select stats_reset::text from pg_stat_bgwriter');
+        then(client.processID);
+        return rows[0].stats_reset;
+      } finally {
+        await client.end();
+      }
+    }
+    const before = await look((pid) => process.kill(pid, 'SIGKILL'));
+    await vi.waitUntil(async () => (await look().catch(() => before)) !== before, 200_000);
+  }
+
+  /** Its server crashes once, when the first insert has been committed. */
+  function crashingAfterCommit(crash) {
+    let state = 'writing';
+    async function log({ query: { sql } }) {
+      if (state === 'writing' && sql.startsWith('insert')) state = 'committing';
+      if (state !== 'committing' || sql !== 'commit') return;
+      state = 'over';
+      await crash();
+      throw lostReply();
+    }
+    return connect(database, {}, { log });
+  }
+
+  test.each([
+    ['the server', () => database.server.restart()],
+    ['one of its processes', killOneProcess],
+  ])('of %s fails the run, since the id of a transaction is given out again', async (_, crash) => {
+    await database.create('id integer');
+    const loading = database.load([items(1)], {}, crashingAfterCommit(crash));
+    await expect(loading).rejects.toThrow('cannot say if it went through');
+    expect(await idsIn(connect(database))).toEqual([0]);
+  });
+
+  test('repeats a dead letter instead', async () => {
+    const keep = deadLetterTable(crashingAfterCommit(database.server.restart), 'twice');
+    await keep({ value: 1, error: new Error('bad'), stage: 's', attempts: 1 });
+    expect(await query(connect(database), 'select from twice')).toHaveLength(2);
+  });
 });
 
 describeOutages(database);

@@ -43,6 +43,8 @@ it('finds a reply that is lost just as a drain begins', async () => {
   const proxy = await rig.proxy();
   const reader = consume(rig.client({ port: proxy.port }));
   await untilBlocked();
+  // The new entries end its wait, and that answer must not get through.
+  proxy.freeze();
   await loseReply([0, 1]);
   proxy.cut();
   await reader.handle.drain();

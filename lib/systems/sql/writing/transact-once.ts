@@ -33,15 +33,16 @@ async function isCommitted(
   { status }: CommitProbe,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { isTransientOrLate } = target.dialect.errors;
   const query = status.compile(target.db.withoutPlugins());
   async function look(): Promise<boolean> {
     const [row] = await ask(target, query, { ...SHORT_DEADLINES, signal });
+    if (row?.status === null && !target.mayRepeat)
+      throw new Error('it has restarted or failed over.');
     if (row?.status === 'in progress') throw new NoAnswerError('The commit is still under way.');
     return row?.status === 'committed';
   }
   return (target.retrying?.(look, signal) ?? look()).catch((error: unknown) => {
-    if (signal.aborted || !isTransientOrLate(error)) return false;
+    if (signal.aborted) return false;
     // With no cause, so that no retry writes the rows on a guess.
     throw new DatabaseError(
       `The reply to a commit was lost, and the database cannot say if it went through: ${messageOf(error)}`,
