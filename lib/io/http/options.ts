@@ -32,13 +32,10 @@ export const tokensRule: Rule<Tokens> = {
 };
 
 export const accessOptions = {
-  token: option(tokenRule, 'Requests must then carry it, as `Authorization: Bearer …`.', {
+  token: option(tokenRule, 'A token that requests must send, as `Authorization: Bearer …`.', {
     yaml: 'token',
   }),
-  tokens: option(
-    tokensRule,
-    "Several, as `{ name: token }`, in place of `token`, whose own name is `'token'`.",
-  ),
+  tokens: option(tokensRule, 'Several tokens, as `{ name: token }`, instead of `token`.'),
 };
 
 /** Who may use a server. */

@@ -31,20 +31,23 @@ import type { IdOption } from '../../strategies/stores/format.js';
 export const receiveOptions = {
   port: option(
     required(either(portRule, { ...oneOf(null), takes: 'null to mount its handler' })),
-    '0 takes any free port. `null` listens nowhere, for mounting `handler` on your own server.',
+    'The port, or 0 for any free port. With `null`, mount `handler` on your own server.',
   ),
-  host: option(text, '`0.0.0.0` or `::` lets other machines in.', {
+  host: option(text, 'The address to listen on. Use `0.0.0.0` or `::` to accept other machines.', {
     default: LOOPBACK,
     yaml: 'host',
   }),
-  onListening: option(callable, 'Called once requests can be sent. Its `url` ends in `path`.'),
+  onListening: option(callable, 'Called with `{ url }` once the server is listening.'),
   path: option(
     matching(/^\/[!"$->@-~]*$/, "a URL's path, such as '/events'"),
-    'The one path that takes records. The query is ignored.',
+    'The only path that accepts records. The query is ignored.',
     { defaultInWords: 'any', yaml: 'path' },
   ),
   ...accessOptions,
-  verify: option(callable, 'Checks a signature before the body is parsed. Only `true` passes.'),
+  verify: option(
+    callable,
+    'Checks a signature before the body is parsed. Must return `true` to accept the request.',
+  ),
   decode: option(
     callable,
     'Turns each JSON value into a record. Without it, each must be an object.',
@@ -58,10 +61,14 @@ export const receiveOptions = {
     "Answer 200 once the records are `'finished'`, or 202 once they are `'accepted'` into memory.",
     { default: 'finished' },
   ),
-  maxBodyBytes: option(whole(1, 256 * MEGABYTE), 'A body that is larger, unzipped, gets 413.', {
-    default: 10 * MEGABYTE,
-    yaml: 'max_body_bytes',
-  }),
+  maxBodyBytes: option(
+    whole(1, 256 * MEGABYTE),
+    'The largest body, after decompression. A larger one gets 413.',
+    {
+      default: 10 * MEGABYTE,
+      yaml: 'max_body_bytes',
+    },
+  ),
   bodyTimeoutMs: option(milliseconds(), 'A body that stalls for this long gets 408.', {
     default: BODY_TIMEOUT_MS,
   }),
@@ -70,7 +77,7 @@ export const receiveOptions = {
   }),
   maxPendingBytes: option(
     whole(1, Number.MAX_SAFE_INTEGER),
-    'The most bytes of bodies that are arriving or unfinished. More gets 429.',
+    'Requests get 429 while this many bytes are arriving or unfinished.',
     { defaultInWords: 'five times `maxBodyBytes`' },
   ),
   ...streamSourceOptions,
@@ -137,24 +144,33 @@ export const headersRule: Rule = {
 };
 
 export const sendOptions = {
-  method: option(either(methodRule, callable), "`'GET'` sends no body.", { default: 'POST' }),
+  method: option(either(methodRule, callable), "The HTTP method. `'GET'` sends no body.", {
+    default: 'POST',
+  }),
   headers: option(
     { ...either(headersRule, callable), isSecret: true },
-    'Sent with each request. A POST or PATCH without an `idempotency-key` is given one.',
+    'The headers of each request.',
   ),
   body: option(
     { takes: 'anything', accepts: () => true },
-    'A string, bytes or `URLSearchParams` go as they are, `null` is no body, ' +
-      'and anything else goes in `format`.',
+    'A string, bytes or `URLSearchParams` are sent unchanged, `null` is no body, ' +
+      'and anything else is encoded in `format`.',
     { defaultInWords: 'the item' },
   ),
-  format: option(oneOf('json', 'json-lines'), 'In JSON, a batch is an array.', {
-    defaultInWords: 'what `content-type` says, or else JSON',
-  }),
-  outcomeOf: option(callable, 'Overrides what a status means. `undefined` keeps the default.'),
+  format: option(
+    oneOf('json', 'json-lines'),
+    "`'json'`, in which a batch is an array, or `'json-lines'`.",
+    {
+      defaultInWords: 'what `content-type` says, or else JSON',
+    },
+  ),
+  outcomeOf: option(
+    callable,
+    'Returns the outcome for a status code, or `undefined` for the default.',
+  ),
   onResponse: option(
     callable,
-    'Called and awaited for each written request, with a `body` of up to 10 MB of text. ' +
+    'Called and awaited for each successful response, with a `body` of up to 10 MB of text. ' +
       'If it throws, the item has failed.',
   ),
   timeoutMs: option(milliseconds(), 'An attempt fails after this much silence.', {
