@@ -38,7 +38,10 @@ export function deadLetterTable<DB>(
 ): (letter: DeadLetter<unknown>) => Promise<void> {
   const database = writableOf('deadLetterTable', db, table);
   const { timeoutMs } = settingsOf('deadLetterTable', options, attemptOptions);
-  const target = { ...targetOf({ ...database, silenceMs: timeoutMs }, table), mayRepeat: true };
+  const target = {
+    ...targetOf({ ...database, silenceMs: timeoutMs }, table),
+    mayRepeat: () => true,
+  };
   const { errors, tables } = target.dialect;
   const retry = outageRetry(options.retry, errors.isTransientOrLate);
   const fields = Object.keys(COLUMNS) as (keyof StoredLetter)[];

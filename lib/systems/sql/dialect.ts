@@ -142,7 +142,7 @@ export interface Target extends Database, TableKeys {
   /** Told as rows leave for a server, which then has work for a while. */
   readonly onSent?: () => void;
   /** If the server has lost track of a commit, its rows are written again rather than failing the run. */
-  readonly mayRepeat?: boolean;
+  readonly mayRepeat?: () => boolean;
   /** Retries a question for as long as the sink would retry a write. */
   readonly retrying?: <R>(ask: () => Promise<R>, signal: AbortSignal) => Promise<R>;
 }

@@ -11,7 +11,7 @@ import { ENTRIES, Surface } from './surface.js';
 const FILES = ['README.md', ...ENTRIES.map(fileOf)];
 
 /** Signatures take only a part of these. */
-const TAKEN_APART = ['Assignment', 'AttemptId', 'DELIMITERS', 'Sorted'];
+const TAKEN_APART = ['Assignment', 'AttemptId', 'DELIMITERS', 'RECORD_FIELDS', 'Sorted'];
 
 /** Descriptions of options spell these out, so that no signature has their names. */
 const SPELT_OUT = ['BatchSourceOptions', 'Tokens'];

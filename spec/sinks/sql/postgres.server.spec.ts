@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { deadLetterTable } from 'rx-sluice/sql';
+import { pull, run } from 'rx-sluice';
+import { deadLetterTable, toSql } from 'rx-sluice/sql';
 import { describe, expect, test, vi } from 'vitest';
 import { idsIn, items, load, query } from '../../support/sqlite.js';
 import { describeChanges } from './changes.js';
@@ -296,6 +297,13 @@ describe('a commit whose reply is lost in a crash', () => {
     const loading = database.load([items(1)], {}, crashingAfterCommit(crash));
     await expect(loading).rejects.toThrow('cannot say if it went through');
     expect(await idsIn(connect(database))).toEqual([0]);
+  });
+
+  test('is waited out behind an endless source, whose batch is written again', async () => {
+    await database.create('id integer');
+    const db = crashingAfterCommit(database.server.restart);
+    await run(pull([items(1)], { isEndless: true }).pipe(toSql(db, 'items')));
+    expect(await idsIn(connect(database))).toEqual([0, 0]);
   });
 
   test('repeats a dead letter instead', async () => {

@@ -24,6 +24,8 @@ export function tableSink<Batch>(
     const own: Target = {
       ...target,
       onSent: noteSent,
+      // To fail would prevent nothing: an endless source gives the batch again after a restart.
+      mayRepeat: () => outage().isEndless,
       retrying: (ask, signal) => retrying(ask, retry, signal, outage()),
     };
     const writer = new BatchWriter(own, new TypedTable(target, declared), tombstoneTable);

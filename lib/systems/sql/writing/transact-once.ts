@@ -5,6 +5,10 @@ import type { AnyKysely, CommitProbe, Target } from '../dialect.js';
 import { DatabaseError, NoAnswerError } from '../errors.js';
 import { transact } from '../transact.js';
 
+const RESTARTED =
+  'it has restarted or failed over. Check the table before you run this again. ' +
+  'With upsertOn or a store, a run goes on by itself.';
+
 /** For work that a repeat would double. If the answer to its commit is lost, the server is asked. */
 export async function transactOnce(
   target: Target,
@@ -36,8 +40,7 @@ async function isCommitted(
   const query = status.compile(target.db.withoutPlugins());
   async function look(): Promise<boolean> {
     const [row] = await ask(target, query, { ...SHORT_DEADLINES, signal });
-    if (row?.status === null && !target.mayRepeat)
-      throw new Error('it has restarted or failed over.');
+    if (row?.status === null && !target.mayRepeat?.()) throw new Error(RESTARTED);
     if (row?.status === 'in progress') throw new NoAnswerError('The commit is still under way.');
     return row?.status === 'committed';
   }
