@@ -87,15 +87,15 @@ describe('rule 6: a drain during a read that pops a queue', () => {
     return { popped: popped.length, seen, warnings: warn.mock.calls.flat() };
   }
 
-  it.each([20, 400, 9000])(
+  it.each([20, 400, 2900])(
     'finishes the item of a read of %i ms, and starts no other',
     async (ms) => {
       expect(await drainWhilePopping(ms)).toEqual({ popped: 2, seen: [1, 2], warnings: [] });
     },
   );
 
-  it('gives up on it after a third of the timeout, and says so', async () => {
-    const warnings = [expect.stringMatching(/^pull: the drain waited 10000 ms.*signal.*onDrain/)];
+  it('gives up on it after a tenth of the timeout, and says so', async () => {
+    const warnings = [expect.stringMatching(/^pull: the drain waited 3000 ms.*signal.*onDrain/)];
     expect(await drainWhilePopping(20_000)).toEqual({ popped: 2, seen: [1], warnings });
   });
 

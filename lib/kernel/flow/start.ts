@@ -159,7 +159,8 @@ class Supervisor {
     this.#timers.add(
       after(Math.max(timeoutMs / 3, PATIENCE_MS), this.#run.giveBack.bind(this.#run)),
     );
-    this.#run.lastReadMs = timeoutMs / 3;
+    // Partial batches wait too, and a container may be killed ten seconds after its SIGTERM.
+    this.#run.lastReadMs = timeoutMs / 10;
     this.#enter(() => {
       this.#run.drain();
     });
