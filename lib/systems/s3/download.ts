@@ -43,7 +43,7 @@ export class Download {
   }
 
   /** Gives the start of `room`, which by default nothing else shares. */
-  async whole(length: number, room = new ArrayBuffer(length)): Promise<Buffer<ArrayBuffer>> {
+  async whole(length: number, room: ArrayBufferLike = new ArrayBuffer(length)): Promise<Buffer> {
     const bytes = Buffer.from(room, 0, length);
     let filled = 0;
     for await (const chunk of this.chunks()) {
@@ -111,7 +111,7 @@ export class Download {
 
 /** Reads by ranges. Reads that follow on each other fetch ever further ahead, which saves requests. */
 export function seekable(calls: Calls, address: Address, { etag, size }: Version): SeekableFile {
-  const nothing = { start: 0, bytes: new Uint8Array() };
+  const nothing: { start: number; bytes: Uint8Array } = { start: 0, bytes: new Uint8Array() };
   let held = nothing;
   let [runStart, runEnd] = [0, 0];
   return {
