@@ -17,7 +17,7 @@ export interface Suspect {
   /** The error is more often a record's doing than the system's. */
   readonly isLikely: boolean;
   readonly receipt: Receipt | undefined;
-  /** Missing for the rest of a batch, which was not tried since the system is down. */
+  /** Missing for what has not failed, and only has to keep its place behind what has. */
   readonly reject: (() => Promise<void>) | undefined;
 }
 
@@ -49,8 +49,8 @@ export class Suspects {
   #timer: Timer | undefined;
   #rejections: Promise<unknown> = Promise.resolve();
 
-  /** The trial has shown an outage, and the suspects go back once every lane has come to rest. */
-  isDown = false;
+  /** What the trial has shown of the system. The suspects go back once every lane has come to rest. */
+  #verdict: 'up' | 'down' | undefined;
   readonly #lastTries = new Set<unknown>();
   #salvaging = 0;
   readonly #resting: (() => void)[] = [];
@@ -63,6 +63,10 @@ export class Suspects {
 
   get waitsOut(): boolean {
     return this.court.waitsOut();
+  }
+
+  get areGoingBack(): boolean {
+    return this.#verdict !== undefined;
   }
 
   get #areHeld(): boolean {
@@ -79,7 +83,7 @@ export class Suspects {
     this.#salvaging++;
     const result = await salvage();
     this.#salvaging--;
-    if (this.isDown) {
+    if (this.areGoingBack) {
       await new Promise<void>((resolve) => {
         this.#resting.push(resolve);
         this.#awaitMore();
@@ -94,16 +98,24 @@ export class Suspects {
     return ++this.#turns;
   }
 
+  /** Call it before `end` for a write that has succeeded. Says whether suspects will be written after it. */
+  noteOvertaking(turn: number): boolean {
+    if (!this.#followsHeld(turn) || !(this.areGoingBack || this.waitsOut)) return false;
+    this.#verdict = 'up';
+    return true;
+  }
+
+  /** A write that began earlier may only have outlasted the outage. */
+  #followsHeld(turn: number): boolean {
+    return this.#areHeld && turn > this.#heldAt.turn;
+  }
+
   end(turn: number, isWritten: boolean): void {
     this.#underWay--;
     if (isWritten) {
       this.#hasWritten = true;
       this.#lastWritten = Math.max(this.#lastWritten, turn);
-      // One that began earlier may only have outlasted the outage.
-      if (this.#areHeld && turn > this.#heldAt.turn) {
-        if (this.isDown || this.waitsOut) this.#putBack(true);
-        else this.#rejectAll();
-      }
+      if (this.#followsHeld(turn) && !this.areGoingBack) this.#rejectAll();
     }
     this.#awaitMore();
   }
@@ -113,8 +125,8 @@ export class Suspects {
     this.#held.push(suspect);
     const isOver =
       this.#held.length > MOST_HELD || steadyTime() - this.#heldAt.time > LONGEST_TRIAL_MS;
-    this.isDown ||= isOver && this.waitsOut;
-    if (isOver && !this.isDown) this.court.fail(suspect.error);
+    if (isOver && this.waitsOut) this.#verdict ??= 'down';
+    if (isOver && !this.areGoingBack) this.court.fail(suspect.error);
     else this.#awaitMore();
   }
 
@@ -122,7 +134,7 @@ export class Suspects {
   async settle(): Promise<void> {
     this.#timer?.unsubscribe();
     if (this.waitsOut) {
-      this.#putBack(false);
+      this.#putBack();
       return;
     }
     const [last, ...others] = this.#held.filter(({ turn }) => turn > this.#lastWritten);
@@ -144,13 +156,14 @@ export class Suspects {
   #awaitMore(): void {
     if (!this.#areHeld || this.#underWay > 0) return;
     this.#timer?.unsubscribe();
-    if (!this.isDown) this.#timer = after(PATIENCE_MS, () => void this.settle());
-    else if (this.#salvaging === 0) this.#putBack(false);
+    if (!this.areGoingBack) this.#timer = after(PATIENCE_MS, () => void this.settle());
+    else if (this.#salvaging === 0) this.#putBack();
   }
 
-  #putBack(isLastTry: boolean): void {
+  #putBack(): void {
     const held = this.#held.splice(0);
-    this.isDown = false;
+    const isLastTry = this.#verdict === 'up';
+    this.#verdict = undefined;
     for (const [at, item] of this.court.putBack(held).entries()) {
       if (isLastTry && held[at]?.reject) this.#lastTries.add(item);
     }

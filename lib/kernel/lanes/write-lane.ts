@@ -16,6 +16,8 @@ export interface WriteHooks {
    * unless the outage is waited out.
    */
   readonly suspicionOf?: (error: unknown) => 'likely' | 'possible' | undefined;
+  /** The lane's last write has overtaken suspects. With `true`, it is made again after theirs. */
+  readonly willRepeat?: (written: unknown, lane: number) => boolean;
   /**
    * For writes that are safe only later, as when a file is closed. Called after each write. The batch
    * is passed on at once, but acknowledged only when the promise resolves, and never if it rejects.
@@ -36,6 +38,7 @@ export class WriteLane<T> extends Lane<T, T> {
 
   readonly #suspects: Suspects | undefined;
   #turn = 0;
+  #hasOvertaken = false;
 
   constructor(
     policy: LanePolicy<T, T>,
@@ -57,10 +60,18 @@ export class WriteLane<T> extends Lane<T, T> {
   override returned(): void {
     // Nothing is sent for an empty batch, so it says nothing of the system.
     const batch = this.item?.value;
-    this.#suspects?.closeCase(this.item);
-    this.#suspects?.end(this.#turn, !Array.isArray(batch) || batch.length > 0);
+    const isWritten = !Array.isArray(batch) || batch.length > 0;
+    const [suspects, turn] = [this.#suspects, this.#turn];
+    suspects?.closeCase(this.item);
+    this.#hasOvertaken = isWritten && suspects?.noteOvertaking(turn) === true;
+    if (this.#hasOvertaken && !this.#onPartWritten) {
+      this.#conclude(() => Promise.resolve(this.#settled(Array.isArray(batch) ? batch : [batch])));
+      suspects?.end(turn, true);
+      return;
+    }
+    suspects?.end(turn, isWritten);
     if (this.#onPartWritten) this.#onPartWritten();
-    else this.#passOn(this.item?.value as T);
+    else this.#passOn(batch as T);
   }
 
   override emitted(item: Item<T>, inlet: Inlet<T>): void {
@@ -76,6 +87,8 @@ export class WriteLane<T> extends Lane<T, T> {
     const batch = this.item?.value;
     const [suspects, turn] = [this.#suspects, this.#turn];
     const isLastTry = suspects?.closeCase(this.item) ?? false;
+    this.#hasOvertaken =
+      error instanceof PartialWriteError && suspects?.noteOvertaking(turn) === true;
     const goesOnTrial = !isLastTry && suspects?.waitsOut && this.#hooks.suspicionOf?.(error);
     if (this.#onPartWritten) {
       this.#onPartWritten({ error, attempts });
@@ -83,13 +96,29 @@ export class WriteLane<T> extends Lane<T, T> {
       super.gaveUp(error, attempts);
     } else {
       const records: unknown[] = Array.isArray(batch) ? batch : [batch];
-      const salvage = () => this.#salvage(records, { error, attempts }, isLastTry);
-      this.whenDone(suspects?.during(salvage) ?? salvage(), (written) => {
-        if (written.length > 0) this.#passOn(written as T);
-        else this.finishEmpty();
-      });
+      this.#conclude(() => this.#salvage(records, { error, attempts }, isLastTry));
     }
     suspects?.end(turn, false);
+  }
+
+  /** Ends an item with the records that `work` gives. */
+  #conclude(work: () => Promise<unknown[]>): void {
+    this.whenDone(this.#suspects?.during(work) ?? work(), (written) => {
+      if (written.length === 0) this.finishEmpty();
+      else this.#passOn(this.#asItem(written));
+    });
+  }
+
+  #asItem(records: unknown[]): T {
+    return (Array.isArray(this.item?.value) ? records : records[0]) as T;
+  }
+
+  /** Gives the records of the last write, or none if they are to be written again. */
+  #settled(written: unknown[]): unknown[] {
+    if (!this.#hasOvertaken || written.length === 0) return written;
+    if (!this.#hooks.willRepeat?.(this.#asItem(written), this.index)) return written;
+    this.#hold(written);
+    return [];
   }
 
   #passOn(written: T): void {
@@ -120,7 +149,7 @@ export class WriteLane<T> extends Lane<T, T> {
       if (!this.#hooks.suspicionOf?.(failure.error)) throw failure.error;
       if (records.length > 1 && !this.#isToHalve(failure)) throw failure.error;
       if (records.length === 1 && !isLastTry) {
-        this.#hold(records, failure, true);
+        this.#hold(records, failure);
         return [];
       }
     }
@@ -131,7 +160,7 @@ export class WriteLane<T> extends Lane<T, T> {
         await this.#reject(records[at], { ...failure, error }, syncs);
       }
       await syncs.run();
-      return records.filter((_, at) => !rejected.has(at));
+      return this.#settled(records.filter((_, at) => !rejected.has(at)));
     }
     if (records.length <= 1) {
       for (const record of records) await this.#reject(record, failure);
@@ -140,12 +169,12 @@ export class WriteLane<T> extends Lane<T, T> {
     const middle = Math.ceil(records.length / 2);
     const written: unknown[][] = [];
     for (const half of [records.slice(0, middle), records.slice(middle)]) {
-      if (this.#suspects?.isDown) {
-        this.#hold(half, failure, false);
+      if (this.#suspects?.areGoingBack) {
+        this.#hold(half);
         continue;
       }
       const failureOfHalf = await this.#write(half);
-      written.push(failureOfHalf ? await this.#salvage(half, failureOfHalf) : half);
+      written.push(failureOfHalf ? await this.#salvage(half, failureOfHalf) : this.#settled(half));
     }
     return written.flat();
   }
@@ -172,20 +201,22 @@ export class WriteLane<T> extends Lane<T, T> {
     return suspicion === 'likely' || (suspicion !== undefined && this.#suspects?.waitsOut === true);
   }
 
-  #hold(records: unknown[], failure: Failure, wasTried: boolean): void {
-    const { error } = failure;
+  #hold(records: unknown[], failure?: Failure): void {
+    const error = failure?.error;
     const receipt = this.item?.receipt?.claim();
-    const reject = async (): Promise<void> => {
-      if (this.host.outlet.isStopped) receipt?.spoil();
-      await this.#reject(records[0], failure);
-    };
+    const reject =
+      failure &&
+      (async (): Promise<void> => {
+        if (this.host.outlet.isStopped) receipt?.spoil();
+        await this.#reject(records[0], failure);
+      });
     this.#suspects?.hold({
       turn: this.#turn,
-      value: Array.isArray(this.item?.value) ? records : records[0],
+      value: this.#asItem(records),
       error,
-      isLikely: this.#hooks.suspicionOf?.(error) === 'likely',
+      isLikely: failure !== undefined && this.#hooks.suspicionOf?.(error) === 'likely',
       receipt,
-      reject: wasTried ? reject : undefined,
+      reject,
     });
   }
 

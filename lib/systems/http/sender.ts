@@ -18,6 +18,7 @@ const MOST_TIMEOUTS = 3;
 interface Sending extends Keyed {
   mayHaveLanded: boolean;
   timeouts: number;
+  method?: string;
 }
 
 const isOutage = (error: unknown): boolean =>
@@ -50,6 +51,9 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
   return connectorSink('toHttp', { ...settings, retry, timeoutMs: undefined }, ({ outage }) => {
     const keys = new IdempotencyKeys(typeof settings.headers !== 'function');
     const byLane = new Map<number, Sending>();
+    const lastMethods: string[] = [];
+    /** These have been written once, so a DELETE will find nothing. */
+    const toRepeat = new Set<unknown>();
     /** An item that is put back in line, or a half of a batch, begins again at attempt 1. */
     const unfinished = new WeakMap<object, Sending>();
 
@@ -57,7 +61,7 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
       const { attempt, lane } = context;
       if (recordsOf(item).length === 0) return;
       const earlier = attempt > 1 ? byLane.get(lane) : unfinished.get(item as object);
-      const sending = earlier ?? { mayHaveLanded: false, timeouts: 0 };
+      const sending = earlier ?? { mayHaveLanded: toRepeat.delete(item), timeouts: 0 };
       byLane.set(lane, sending);
       unfinished.delete(item as object);
       try {
@@ -68,10 +72,18 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
         const mayComeBack = Array.isArray(item) ? isTransient(error) : suspicionOf(error);
         if (mayComeBack && typeof item === 'object' && item) unfinished.set(item, sending);
         throw error;
+      } finally {
+        lastMethods[lane] = sending.method ?? '';
       }
     }
 
-    return { write, isOutage, suspicionOf: setsAside ? suspicionOf : undefined };
+    function willRepeat(item: unknown, lane: number): boolean {
+      if (isUnsafeToRepeat(lastMethods[lane] ?? '')) return false;
+      toRepeat.add(item);
+      return true;
+    }
+
+    return { write, isOutage, willRepeat, suspicionOf: setsAside ? suspicionOf : undefined };
   });
 
   async function attemptOf(
@@ -88,6 +100,7 @@ export function httpSink<Item>(settings: SenderSettings<Item>): MonoTypeOperator
         const made = await requestFor(item, settings, context.traceparent);
         request = keys.keyed(made, sending, isRepeat);
         sending.mayHaveLanded = true;
+        sending.method = request.method;
         const followed = patience.following(request, sending.timeouts);
         const { heard } = patience;
         const response = await deliver(followed, settings, signal, { isRepeat, heard });

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { pull, start } from 'rx-sluice';
+import { PartialWriteError, pull, start } from 'rx-sluice';
 import { toHttp } from 'rx-sluice/http';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { silentLog } from '../../../lib/base/log.js';
@@ -103,6 +103,61 @@ describe('behind an endless source', () => {
     const check = async (length) => {
       const { stored } = await outcomeOf(upTo(60), (_, number) => (number <= length ? 500 : 200));
       expect(stored.slice(1)).toEqual(upTo(60).filter((record) => record !== stored[0]));
+    };
+    return fc.assert(fc.asyncProperty(fc.nat(100), check), { numRuns: 6 });
+  });
+
+  describe.each([
+    ['one at a time', upTo(60), {}],
+    ['in batches', [upTo(32), upTo(60).slice(32)], {}],
+    ['by key', upTo(60), { concurrency: 3, key: (n) => n % 4 }],
+    ['in batches by key', [upTo(32), upTo(60).slice(32)], { concurrency: 3, key: (n) => n % 4 }],
+  ])('a PUT that is sent %s', (_, items, options) => {
+    const lastWrites = (stored) => stored.filter((one, at) => stored.lastIndexOf(one) === at);
+    const byKey = (records) =>
+      options.key ? records.toSorted((a, b) => (a % 4) - (b % 4)) : records;
+
+    it('is not undone by an older one, whenever the outage ends', () => {
+      const check = async (length) => {
+        const answer = (_, number) => (number <= length ? 500 : 200);
+        const { stored, rejected } = await outcomeOf(items, answer, { ...options, method: 'PUT' });
+        expect([byKey(lastWrites(stored)), rejected]).toEqual([byKey(upTo(60)), []]);
+      };
+      return fc.assert(fc.asyncProperty(fc.nat(100), check), { numRuns: 6 });
+    });
+
+    it('gets past a record that always gets a 500', async () => {
+      const answer = (records) => (records.includes(5) ? 500 : 200);
+      const { stored, rejected } = await outcomeOf(items, answer, { ...options, method: 'PUT' }, 1);
+      expect([byKey(lastWrites(stored)), rejected]).toEqual([byKey(upTo(60).toSpliced(5, 1)), [5]]);
+    });
+  });
+
+  it('takes a 404 for done when it repeats a DELETE', async () => {
+    const deleted = new Set();
+    const answer = ([id]) => (id === 0 ? 500 : deleted.has(id) ? 404 : deleted.add(id) && 200);
+    const outcome = await outcomeOf(upTo(4), answer, { method: 'DELETE' });
+    expect(outcome).toMatchObject({ status: 'done', stored: [1, 2, 3], rejected: [0] });
+  });
+
+  it('repeats what the server took of a batch that it took in part', async () => {
+    const onResponse = (_, batch) => {
+      if (batch.includes(2)) throw new PartialWriteError(new Map([[1, new Error('No.')]]));
+    };
+    let isUp = false;
+    const answer = (records) => ((isUp ||= records.includes(2)) ? 200 : 500);
+    const outcome = await outcomeOf([[0], [1, 2]], answer, { method: 'PUT', onResponse });
+    expect(outcome).toMatchObject({ stored: [1, 2, 0, 1], rejected: [2] });
+  });
+
+  it('lets one request at most overtake within a batch', () => {
+    const check = async (length) => {
+      const sizes = [];
+      const answer = (records, number) =>
+        number <= length ? 500 : sizes.push(records.length) && 200;
+      const { stored } = await outcomeOf([upTo(32)], answer);
+      const first = stored.slice(0, sizes[0]);
+      expect(stored.slice(first.length)).toEqual(upTo(32).filter((one) => !first.includes(one)));
     };
     return fc.assert(fc.asyncProperty(fc.nat(100), check), { numRuns: 6 });
   });
