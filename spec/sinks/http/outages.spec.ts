@@ -145,7 +145,10 @@ describe('behind an endless source', () => {
       if (batch.includes(2)) throw new PartialWriteError(new Map([[1, new Error('No.')]]));
     };
     let isUp = false;
-    const answer = (records) => ((isUp ||= records.includes(2)) ? 200 : 500);
+    const answer = (records) => {
+      isUp ||= records.includes(2);
+      return isUp ? 200 : 500;
+    };
     const outcome = await outcomeOf([[0], [1, 2]], answer, { method: 'PUT', onResponse });
     expect(outcome).toMatchObject({ stored: [1, 2, 0, 1], rejected: [2] });
   });
