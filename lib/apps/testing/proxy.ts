@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { connect, createServer, type AddressInfo, type Server, type Socket } from 'node:net';
+import { connect, createServer, Socket, type AddressInfo, type Server } from 'node:net';
 import { Duplex } from 'node:stream';
 import { sleep, steadyTime } from '../../base/clock.js';
 
@@ -96,10 +96,29 @@ export class TcpProxy {
     down: this.#down.bytes,
   });
 
+  /**
+   * How many of the bytes `down` a client in this process has yet to read. They lie in the operating
+   * system's buffers, which Linux grows to as much as 36 MB for one connection.
+   */
+  readonly unread = (): number => {
+    let bytes = 0;
+    for (const client of openSockets()) {
+      for (const end of this.#sockets.keys()) {
+        const isPeer = end.remotePort === client.localPort && end.localPort === client.remotePort;
+        if (isPeer && this.#listensOn(end.localPort)) bytes += end.bytesWritten - client.bytesRead;
+      }
+    }
+    return bytes;
+  };
+
   readonly stop = async (): Promise<void> => {
     this.sever();
     await Promise.all(this.#listeners.splice(0).map((one) => once(one.close(), 'close')));
   };
+
+  #listensOn(port: number | undefined): boolean {
+    return this.#listeners.some((one) => (one.address() as AddressInfo).port === port);
+  }
 
   #carry(from: Socket, to: Socket, direction: Direction): void {
     const pacer = Duplex.from((chunks: AsyncIterable<Buffer>) => direction.pace(chunks));
@@ -116,4 +135,10 @@ export class TcpProxy {
     from.on('error', hangUp).on('close', () => this.#sockets.delete(from));
     from.pipe(pacer).on('error', hangUp).pipe(to);
   }
+}
+
+/** Node has no documented way to reach the sockets that a client library has made. */
+function openSockets(): Socket[] {
+  const handles = (process as { _getActiveHandles?: () => unknown[] })._getActiveHandles?.() ?? [];
+  return handles.filter((handle): handle is Socket => handle instanceof Socket);
 }

@@ -86,8 +86,8 @@ export const sourceFaultCases = (): CheckCase<SourceSubject, SourceRig>[] => [
       const run = await rig.startAndStall();
       await check.quiet(() => proxy.bytes().down);
       const { arrived, finished } = rig.downstream;
-      const crossed = Math.floor(proxy.bytes().down / LARGE.bytes);
-      const held = Math.max(await rig.fetched(), arrived.length, crossed) - finished.length;
+      const received = Math.floor((proxy.bytes().down - proxy.unread()) / LARGE.bytes);
+      const held = Math.max(await rig.fetched(), arrived.length, received) - finished.length;
       check.demand(
         held <= LARGE.mostHeld,
         `It held ${held} records of 1 MB, and may hold ${LARGE.mostHeld}.`,

@@ -42,3 +42,15 @@ it('passes nothing on a frozen connection, which stays open while a new one work
   expect(proxy.bytes()).toEqual({ up: 2, down: 2 });
   expect(frozen.readyState).toBe('open');
 });
+
+it('tells the bytes that a client has read from those that still lie on their way', async () => {
+  const { proxy, open } = await echoBehindProxy();
+  const socket = await open();
+  const sent = 300_000;
+  socket.write(Buffer.alloc(sent));
+  await expect.poll(() => proxy.unread() + socket.bytesRead).toBe(sent + 1);
+  expect(proxy.unread()).toBeGreaterThan(0);
+  socket.resume();
+  await expect.poll(() => socket.bytesRead).toBe(sent + 1);
+  expect(proxy.unread()).toBe(0);
+});
