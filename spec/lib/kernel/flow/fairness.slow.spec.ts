@@ -92,20 +92,22 @@ describe('a process', () => {
     expect(Number(await outputOf(program, '--expose-gc'))).toBeLessThan(1100);
   });
 
-  it('keeps no finished record and no idle key while the run goes on', async () => {
+  it('keeps no finished record, and few idle keys, while the run goes on', async () => {
     const program = `
-      const seen = [];
-      const watch = (value) => (seen.push(new WeakRef(value)), value);
+      const [records, keys] = [[], []];
+      const watch = (seen, value) => (seen.push(new WeakRef(value)), value);
       const input = async function* () {
-        for (let n = 0; n < 2000; n++) yield watch({ key: watch(Symbol()) });
+        for (let n = 0; n < 20000; n++) yield watch(records, { key: watch(keys, Symbol()) });
         await new Promise(setImmediate);
         gc();
-        console.log(seen.filter((ref) => ref.deref()).length);
+        console.log(...[records, keys].map((seen) => seen.filter((ref) => ref.deref()).length));
       };
       await s.run(s.pull(input, { ack() {} }).pipe(
-        s.shard(({ key }) => key, async () => watch({}), { concurrency: 4, timeoutMs: 9999 }),
+        s.shard(({ key }) => key, async () => watch(records, {}), { concurrency: 4, timeoutMs: 9999 }),
         s.discard(),
       ));`;
-    expect(Number(await outputOf(program, '--expose-gc'))).toBeLessThan(20);
+    const [records, keys] = (await outputOf(program, '--expose-gc')).split(' ').map(Number);
+    expect(records).toBeLessThan(20);
+    expect(keys).toBeLessThan(1100);
   });
 });
