@@ -13,6 +13,7 @@ const CAUSES = [
 const after = (ms, value) => new Promise((resolve) => setTimeout(resolve, ms, value));
 const waiting = (ms) => (value) => after(ms, value);
 
+const never = () => new Promise(() => {});
 const refused = () => Promise.reject(new Error('connect ECONNREFUSED'));
 const patiently = { attempts: 1000, delayMs: 20 };
 
@@ -80,7 +81,7 @@ function culprits(name, rate, { whole }, { spin, isReal }) {
           { ...options, onError: 'skip' },
         ),
     ],
-    commit: [() => parallel((n) => after(n === 0 ? 600_000 : 1, n), options)],
+    commit: [() => parallel((n) => (n === 0 ? never() : after(1, n)), options)],
     'event-loop': [
       () => sequential(hog, { name }),
       () => parallel((n) => after(1, hog(n)), options),
